@@ -1,0 +1,190 @@
+//! Field names, and finding a field by its name at the speed of the walk.
+
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
+use serde::{Deserialize, Serialize};
+
+use super::walk::{Cursor, Malformed, zero_bytes};
+
+/// A field's name, which real dumps do not keep to valid UTF-8. In JSON it is a string or, failing that, its bytes.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(from = "StoredKey", into = "StoredKey")]
+pub struct Key(pub Vec<u8>);
+
+impl Key {
+    pub fn lossy(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.0)
+    }
+}
+
+impl From<&str> for Key {
+    fn from(name: &str) -> Self {
+        Self(name.into())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum StoredKey {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl From<StoredKey> for Key {
+    fn from(stored: StoredKey) -> Self {
+        match stored {
+            StoredKey::Text(text) => Self(text.into()),
+            StoredKey::Bytes(bytes) => Self(bytes),
+        }
+    }
+}
+
+impl From<Key> for StoredKey {
+    fn from(key: Key) -> Self {
+        String::from_utf8(key.0).map_or_else(|error| Self::Bytes(error.into_bytes()), Self::Text)
+    }
+}
+
+const HEAD: usize = 16;
+
+/// `MASKS[n]` keeps the first `n` bytes of a head.
+const MASKS: [u128; HEAD + 1] = {
+    let mut masks = [u128::MAX; HEAD + 1];
+    let mut bytes = 0;
+    while bytes < HEAD {
+        masks[bytes] = (1 << (8 * bytes)) - 1;
+        bytes += 1;
+    }
+    masks
+};
+
+/// A key's first 16 bytes, closing NUL included, so that most keys compare in one step.
+#[derive(Debug, Clone, Copy)]
+struct Head {
+    bytes: u128,
+    mask: u128,
+    len: usize,
+}
+
+impl Head {
+    fn of(key: &[u8]) -> Self {
+        let mut bytes = [0; HEAD];
+        let kept = key.len().min(HEAD);
+        bytes[..kept].copy_from_slice(&key[..kept]);
+        Self { bytes: u128::from_le_bytes(bytes), mask: MASKS[(key.len() + 1).min(HEAD)], len: key.len() }
+    }
+}
+
+/// Numbers the keys of one subdocument in order of insertion.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(from = "Vec<Key>", into = "Vec<Key>")]
+pub struct KeyIndex {
+    heads: Vec<Head>,
+    keys: Vec<Key>,
+    /// Open addressing, at most a quarter full: a key's number plus one, or 0 for a free slot.
+    slots: Vec<u32>,
+}
+
+impl KeyIndex {
+    pub fn keys(&self) -> &[Key] {
+        &self.keys
+    }
+
+    /// Reads the key at the cursor, and gives its number or else the unknown key. `guess` is tried first:
+    /// documents mostly repeat their order of fields.
+    #[inline(always)]
+    pub fn read<'a>(&self, cursor: &mut Cursor<'a>, guess: usize) -> Result<Result<usize, &'a [u8]>, Malformed> {
+        let ahead = cursor.ahead();
+        let Some(window) = ahead.first_chunk().map(|window| u128::from_le_bytes(*window)) else {
+            let key = cursor.key()?;
+            return Ok(self.find(key).ok_or(key));
+        };
+        if let Some(head) = self.heads.get(guess)
+            && window & head.mask == head.bytes
+            && (head.len < HEAD || self.opens(guess, ahead))
+        {
+            cursor.skip(head.len + 1);
+            return Ok(Ok(guess));
+        }
+        let zeros = u128::from(zero_bytes(window as u64)) | u128::from(zero_bytes((window >> 64) as u64)) << 64;
+        let (key, head) = if zeros == 0 {
+            (cursor.key()?, window)
+        } else {
+            let len = zeros.trailing_zeros() as usize / 8;
+            cursor.skip(len + 1);
+            (&ahead[..len], window & MASKS[len])
+        };
+        Ok(self.probe(key, head).ok_or(key))
+    }
+
+    pub fn find(&self, key: &[u8]) -> Option<usize> {
+        self.probe(key, Head::of(key).bytes)
+    }
+
+    /// Adds a key that is not there yet, and gives its number.
+    pub fn insert(&mut self, key: &[u8]) -> usize {
+        let number = self.keys.len();
+        self.heads.push(Head::of(key));
+        self.keys.push(Key(key.to_vec()));
+        let mut unplaced = number;
+        if self.slots.len() < 4 * self.keys.len() {
+            self.slots = vec![0; (8 * self.keys.len()).next_power_of_two()];
+            unplaced = 0;
+        }
+        for index in unplaced..=number {
+            let mut slot = hash(&self.keys[index].0, self.heads[index].bytes);
+            let mask = self.slots.len() - 1;
+            while self.slots[slot & mask] != 0 {
+                slot = slot.wrapping_add(1);
+            }
+            self.slots[slot & mask] = index as u32 + 1;
+        }
+        number
+    }
+
+    fn opens(&self, number: usize, bytes: &[u8]) -> bool {
+        bytes.strip_prefix(self.keys[number].0.as_slice()).is_some_and(|rest| rest.first() == Some(&0))
+    }
+
+    #[inline(always)]
+    fn probe(&self, key: &[u8], head: u128) -> Option<usize> {
+        let mut slot = hash(key, head);
+        loop {
+            let number = (*self.slots.get(slot & self.slots.len().wrapping_sub(1))? as usize).checked_sub(1)?;
+            if self.heads[number].bytes == head && (key.len() < HEAD || self.keys[number].0 == key) {
+                return Some(number);
+            }
+            slot = slot.wrapping_add(1);
+        }
+    }
+}
+
+#[inline(always)]
+fn hash(key: &[u8], head: u128) -> usize {
+    let state = FixedState::default();
+    (if key.len() < HEAD { state.hash_one(head) } else { state.hash_one(key) }) as usize
+}
+
+impl From<Vec<Key>> for KeyIndex {
+    fn from(keys: Vec<Key>) -> Self {
+        let mut index = Self::default();
+        for key in keys {
+            index.insert(&key.0);
+        }
+        index
+    }
+}
+
+impl From<KeyIndex> for Vec<Key> {
+    fn from(index: KeyIndex) -> Self {
+        index.keys
+    }
+}
+
+impl PartialEq for KeyIndex {
+    fn eq(&self, other: &Self) -> bool {
+        self.keys == other.keys
+    }
+}

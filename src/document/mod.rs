@@ -1,0 +1,15 @@
+//! The one walker over BSON bytes, and how each value is spelled.
+
+mod decimal;
+pub mod json;
+mod keys;
+mod kind;
+pub mod spell;
+mod validate;
+mod walk;
+
+pub use decimal::{Decimal, Finite};
+pub use keys::{Key, KeyIndex};
+pub use kind::{Kind, Kinds, LegacyUuid, Vector};
+pub use validate::{Damage, validate};
+pub use walk::{Cursor, MAX_DEPTH, MAX_DOCUMENT_BYTES, Malformed, Value, documents, tag};

@@ -1,0 +1,283 @@
+//! Steps through BSON bytes without copying or allocating. Every length is checked, so any bytes are safe.
+
+use crate::error::Error;
+
+/// Deepest nesting accepted. A server stores at most 180 levels.
+pub const MAX_DEPTH: usize = 200;
+/// Largest document accepted. A server stores 16 MiB; JSON from elsewhere can grow as BSON.
+pub const MAX_DOCUMENT_BYTES: usize = 64 << 20;
+
+/// The type byte before each element.
+pub mod tag {
+    pub const DOUBLE: u8 = 0x01;
+    pub const STRING: u8 = 0x02;
+    pub const DOCUMENT: u8 = 0x03;
+    pub const ARRAY: u8 = 0x04;
+    pub const BINARY: u8 = 0x05;
+    pub const UNDEFINED: u8 = 0x06;
+    pub const OBJECT_ID: u8 = 0x07;
+    pub const BOOL: u8 = 0x08;
+    pub const DATE: u8 = 0x09;
+    pub const NULL: u8 = 0x0A;
+    pub const REGEX: u8 = 0x0B;
+    pub const DB_POINTER: u8 = 0x0C;
+    pub const CODE: u8 = 0x0D;
+    pub const SYMBOL: u8 = 0x0E;
+    pub const CODE_WITH_SCOPE: u8 = 0x0F;
+    pub const INT32: u8 = 0x10;
+    pub const TIMESTAMP: u8 = 0x11;
+    pub const INT64: u8 = 0x12;
+    pub const DECIMAL: u8 = 0x13;
+    pub const MAX_KEY: u8 = 0x7F;
+    pub const MIN_KEY: u8 = 0xFF;
+}
+
+/// The bytes are not BSON. It carries nothing, to keep the hot path lean; [`super::validate`] finds the place.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Malformed;
+
+impl From<Malformed> for Error {
+    #[cold]
+    fn from(_: Malformed) -> Self {
+        Self::Malformed
+    }
+}
+
+/// One value whose own length has been checked. The inside of a document or array is checked as it is walked.
+#[derive(Debug, Clone, Copy)]
+pub struct Value<'a> {
+    pub tag: u8,
+    len: u32,
+    /// Runs on past the value, so that short keys and strings can be read in whole words.
+    rest: &'a [u8],
+}
+
+impl<'a> Value<'a> {
+    /// Reads a value of type `tag` from the start of `bytes`.
+    #[inline(always)]
+    pub fn read(tag: u8, bytes: &'a [u8]) -> Result<Self, Malformed> {
+        Self::within(tag, bytes, bytes.len())
+    }
+
+    #[inline(always)]
+    fn within(tag: u8, rest: &'a [u8], room: usize) -> Result<Self, Malformed> {
+        let len = match tag {
+            tag::DOUBLE | tag::DATE | tag::INT64 | tag::TIMESTAMP => 8,
+            tag::INT32 => 4,
+            tag::OBJECT_ID => 12,
+            tag::STRING | tag::CODE | tag::SYMBOL => string_length(rest)?,
+            tag::DOCUMENT | tag::ARRAY => document_length(rest)?,
+            tag::BOOL if matches!(rest.first(), Some(0 | 1)) => 1,
+            tag::NULL | tag::UNDEFINED | tag::MIN_KEY | tag::MAX_KEY => 0,
+            tag::DECIMAL => 16,
+            _ => rare_length(tag, rest)?,
+        };
+        if len > room { Err(Malformed) } else { Ok(Self { tag, len: len as u32, rest }) }
+    }
+
+    /// The value as it stands in BSON, length prefix included.
+    #[inline(always)]
+    pub fn bytes(self) -> &'a [u8] {
+        &self.rest[..self.len as usize]
+    }
+
+    #[inline(always)]
+    pub fn size(self) -> usize {
+        self.len as usize
+    }
+
+    /// The first `N` bytes of a fixed-size value.
+    #[inline(always)]
+    pub fn fixed<const N: usize>(self) -> [u8; N] {
+        self.rest.first_chunk().copied().unwrap_or([0; N])
+    }
+
+    /// An int32, an int64, or a date's milliseconds.
+    #[inline(always)]
+    pub fn int(self) -> i64 {
+        if self.tag == tag::INT32 { i32::from_le_bytes(self.fixed()).into() } else { i64::from_le_bytes(self.fixed()) }
+    }
+
+    #[inline(always)]
+    pub fn double(self) -> f64 {
+        f64::from_le_bytes(self.fixed())
+    }
+
+    #[inline(always)]
+    pub fn bool(self) -> bool {
+        self.fixed() == [1]
+    }
+
+    /// The bytes of a string, symbol or code, which need not be valid UTF-8.
+    #[inline(always)]
+    pub fn text(self) -> &'a [u8] {
+        &self.rest[4..self.len as usize - 1]
+    }
+
+    /// The first `N` bytes from the start of a string's text, whatever follows it included.
+    #[inline(always)]
+    pub fn text_window<const N: usize>(self) -> Option<&'a [u8; N]> {
+        self.rest.get(4..)?.first_chunk()
+    }
+
+    /// A binary's subtype and content. The second length inside the old subtype 2 is not content.
+    pub fn binary(self) -> (u8, &'a [u8]) {
+        let (subtype, content) = (self.rest[4], &self.bytes()[5..]);
+        match subtype {
+            2 if length(content) == Ok(content.len().wrapping_sub(4)) => (2, &content[4..]),
+            _ => (subtype, content),
+        }
+    }
+
+    /// The code and the scope of a code-with-scope.
+    pub fn code_and_scope(self) -> Result<(Self, Self), Malformed> {
+        let code = Self::read(tag::STRING, &self.bytes()[4..])?;
+        Ok((code, Self::read(tag::DOCUMENT, &self.bytes()[4 + code.size()..])?))
+    }
+
+    /// The elements of a document or array.
+    #[inline(always)]
+    pub fn elements(self) -> Cursor<'a> {
+        Cursor { rest: self.rest, at: 4, end: self.len as usize - 1 }
+    }
+
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.len == 5
+    }
+
+    /// The first field of a document with this key.
+    pub fn get(self, key: &[u8]) -> Result<Option<Self>, Malformed> {
+        for element in self.elements() {
+            let (found, value) = element?;
+            if found == key {
+                return Ok(Some(value));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// A place among the elements of one document or array.
+///
+/// As an iterator it gives keys and values. Hot loops call [`Self::tag`], then [`Self::key`] or
+/// [`super::KeyIndex::read`], then [`Self::value`].
+#[derive(Debug, Clone)]
+pub struct Cursor<'a> {
+    rest: &'a [u8],
+    at: usize,
+    end: usize,
+}
+
+impl<'a> Cursor<'a> {
+    /// Reads the next element's type, or `None` after the last element.
+    #[inline(always)]
+    pub fn tag(&mut self) -> Option<u8> {
+        if self.at >= self.end {
+            return None;
+        }
+        self.at += 1;
+        self.rest.get(self.at - 1).copied()
+    }
+
+    #[inline(always)]
+    pub fn key(&mut self) -> Result<&'a [u8], Malformed> {
+        let ahead = self.ahead();
+        let len = match ahead.first_chunk().map(|word| zero_bytes(u64::from_le_bytes(*word))) {
+            Some(zeros @ 1..) => zeros.trailing_zeros() as usize / 8,
+            _ => memchr::memchr(0, ahead).ok_or(Malformed)?,
+        };
+        self.skip(len + 1);
+        Ok(&ahead[..len])
+    }
+
+    #[inline(always)]
+    pub fn value(&mut self, tag: u8) -> Result<Value<'a>, Malformed> {
+        let value = Value::within(tag, self.ahead(), self.end.checked_sub(self.at).ok_or(Malformed)?)?;
+        self.skip(value.size());
+        Ok(value)
+    }
+
+    /// Bytes from the start of the document to this place.
+    pub fn offset(&self) -> usize {
+        self.at
+    }
+
+    #[inline(always)]
+    pub(super) fn ahead(&self) -> &'a [u8] {
+        self.rest.get(self.at..).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub(super) fn skip(&mut self, bytes: usize) {
+        self.at += bytes;
+    }
+}
+
+impl<'a> Iterator for Cursor<'a> {
+    type Item = Result<(&'a [u8], Value<'a>), Malformed>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let tag = self.tag()?;
+        let element = self.key().and_then(|key| Ok((key, self.value(tag)?)));
+        if element.is_err() {
+            self.at = self.end;
+        }
+        Some(element)
+    }
+}
+
+/// The documents that stand back to back in `bytes`. It ends after the first error.
+#[inline]
+pub fn documents(mut bytes: &[u8]) -> impl Iterator<Item = Result<Value<'_>, Malformed>> {
+    std::iter::from_fn(move || {
+        if bytes.is_empty() {
+            return None;
+        }
+        let document = Value::within(tag::DOCUMENT, bytes, MAX_DOCUMENT_BYTES);
+        bytes = document.map_or(&[], |document| &bytes[document.size()..]);
+        Some(document)
+    })
+}
+
+/// The high bit of each byte that is zero; exact up to and including the first.
+#[inline(always)]
+pub(super) fn zero_bytes(word: u64) -> u64 {
+    word.wrapping_sub(0x0101_0101_0101_0101) & !word & 0x8080_8080_8080_8080
+}
+
+#[inline(always)]
+fn length(bytes: &[u8]) -> Result<usize, Malformed> {
+    bytes.first_chunk().map(|prefix| u32::from_le_bytes(*prefix) as usize).ok_or(Malformed)
+}
+
+#[inline(always)]
+fn closed_by_nul(bytes: &[u8], len: usize) -> Result<usize, Malformed> {
+    if len >= 5 && bytes.get(len - 1) == Some(&0) { Ok(len) } else { Err(Malformed) }
+}
+
+#[inline(always)]
+fn string_length(bytes: &[u8]) -> Result<usize, Malformed> {
+    closed_by_nul(bytes, length(bytes)?.saturating_add(4))
+}
+
+#[inline(always)]
+fn document_length(bytes: &[u8]) -> Result<usize, Malformed> {
+    closed_by_nul(bytes, length(bytes)?)
+}
+
+#[inline(never)]
+fn rare_length(tag: u8, bytes: &[u8]) -> Result<usize, Malformed> {
+    match tag {
+        tag::BINARY => Ok(length(bytes)?.saturating_add(5)),
+        tag::REGEX => memchr::memchr_iter(0, bytes).nth(1).map(|end| end + 1).ok_or(Malformed),
+        tag::DB_POINTER => Ok(string_length(bytes)? + 12),
+        tag::CODE_WITH_SCOPE => {
+            let whole = length(bytes)?;
+            let scope_start = 4 + string_length(&bytes[4..])?;
+            if scope_start + document_length(&bytes[scope_start..])? == whole { Ok(whole) } else { Err(Malformed) }
+        }
+        _ => Err(Malformed),
+    }
+}

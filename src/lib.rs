@@ -1,0 +1,18 @@
+//! Turns a MongoDB backup into typed relational tables.
+
+// Each module uses only those above it.
+mod error;
+
+mod document;
+
+mod source;
+
+mod target;
+
+mod mapping;
+
+mod plan;
+
+mod sink;
+
+pub use error::{Error, Result};

@@ -1,0 +1,110 @@
+//! The choices that hold for a whole run.
+
+use serde::{Deserialize, Serialize};
+
+use crate::document::LegacyUuid;
+use crate::document::json::{JsonStyle, JsonWriter};
+
+/// How documents become tables. A choice left out comes from the mapping file, or else is the default.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields)]
+#[command(next_help_heading = "Schema", about = None, long_about = None)]
+pub struct SchemaOptions {
+    /// What subdocuments and arrays become (default: tables)
+    #[arg(long, value_name = "LAYOUT")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nested: Option<Nested>,
+    /// How tables and columns are named (default: snake)
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub case: Option<Case>,
+    /// What a field with several scalar types becomes (default: split)
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mixed: Option<Mixed>,
+    /// What to do with documents that repeat an _id (default: keep)
+    #[arg(long)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duplicates: Option<Duplicates>,
+    /// Read binary subtype 3 as a UUID, in the byte order of this driver
+    #[arg(long, value_name = "DRIVER")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub legacy_uuid: Option<LegacyUuid>,
+    /// How JSON columns spell the types that JSON lacks (default: plain)
+    #[arg(long, value_name = "STYLE")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub json_style: Option<JsonStyle>,
+    /// Add a _document column with each whole document as canonical Extended JSON
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub keep_document: bool,
+}
+
+impl SchemaOptions {
+    /// These choices, with `fallback`'s where they make none.
+    pub(crate) fn or(&self, fallback: &Self) -> Self {
+        Self {
+            nested: self.nested.or(fallback.nested),
+            case: self.case.or(fallback.case),
+            mixed: self.mixed.or(fallback.mixed),
+            duplicates: self.duplicates.or(fallback.duplicates),
+            legacy_uuid: self.legacy_uuid.or(fallback.legacy_uuid),
+            json_style: self.json_style.or(fallback.json_style),
+            keep_document: self.keep_document || fallback.keep_document,
+        }
+    }
+
+    pub(crate) fn json_writer(&self) -> JsonWriter {
+        JsonWriter { style: self.json_style.unwrap_or_default(), legacy_uuid: self.legacy_uuid }
+    }
+}
+
+/// What subdocuments and arrays become.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Nested {
+    /// A child table for each
+    #[default]
+    Tables,
+    /// Prefixed columns for subdocuments; child tables for arrays and maps
+    Flatten,
+    /// One JSON column for each
+    Json,
+    /// STRUCT and ARRAY columns where the target holds the data exactly, else JSON
+    Native,
+}
+
+/// How tables and columns are named.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Case {
+    /// userId becomes user_id
+    #[default]
+    Snake,
+    /// userId becomes USER_ID
+    Upper,
+    /// userId stays userId
+    Preserve,
+}
+
+/// What a field with several scalar types becomes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Mixed {
+    /// A column for each type
+    #[default]
+    Split,
+    /// One text column
+    Text,
+}
+
+/// What to do with documents that repeat a key.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Duplicates {
+    /// Keep all, and key the table by row number
+    #[default]
+    Keep,
+    /// Keep the first of each, as mongorestore does
+    First,
+}

@@ -1,0 +1,61 @@
+//! `manifest.json`: what an output folder holds, and how it was made.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::mapping::SchemaOptions;
+use crate::plan::{Decision, Plan};
+use crate::source::{Selection, Survey};
+use crate::target::Target;
+
+/// What an output folder holds. It has no data values, timings or absolute paths.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format_version: u32,
+    pub options: SchemaOptions,
+    /// How the input was read; reading it so again gives the same documents.
+    pub selection: Selection,
+    /// What the input held besides the collections.
+    pub input: Survey,
+    /// Sorted by database and name.
+    pub collections: Vec<CollectionSummary>,
+    pub targets: BTreeMap<Target, Plan>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CollectionSummary {
+    pub database: Option<String>,
+    pub name: String,
+    /// All that the input holds, `duplicates` included.
+    pub documents: u64,
+    /// Documents left out because an earlier one has the same key.
+    pub duplicates: u64,
+    /// What holds for every target.
+    pub decisions: Vec<Decision>,
+}
+
+impl Manifest {
+    pub const FILE: &str = "manifest.json";
+    pub const FORMAT_VERSION: u32 = 1;
+
+    /// Reads the manifest of an output folder.
+    pub fn read(out: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format_version: u32,
+        }
+
+        let path = out.join(Self::FILE);
+        let text = fs::read(&path).map_err(Error::io("read", &path))?;
+        let invalid = |error| Error::Input(format!("{} is no manifest of unbson: {error}", path.display()));
+        let version = serde_json::from_slice::<Versioned>(&text).map_err(invalid)?.format_version;
+        if version > Self::FORMAT_VERSION {
+            return Err(Error::Input(format!("{} has format version {version}; upgrade unbson", path.display())));
+        }
+        serde_json::from_slice(&text).map_err(invalid)
+    }
+}

@@ -1,0 +1,85 @@
+//! What the planner asks of a database. Each target answers in a file of its own.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Compression, CsvStyle, Format, Shape, Type};
+
+/// The facts of one database.
+pub trait Dialect: Sync {
+    /// The formats that its loader reads, best first.
+    fn formats(&self) -> &'static [Format];
+
+    /// Whether its loader reads this codec. Asked only of codecs that the format has.
+    fn reads(&self, format: Format, compression: Compression) -> bool;
+
+    fn csv(&self) -> CsvStyle;
+
+    fn values(&self, format: Format) -> ValueLimits;
+
+    /// The name with what the target forbids replaced, and reserved names changed. Length is handled apart.
+    fn legal_name(&self, name: &str, named: Named) -> String;
+
+    /// Whether the name is short enough. Every prefix of a name that fits must fit.
+    fn name_fits(&self, name: &str, named: Named) -> bool;
+
+    fn holds_decimal(&self, precision: u32, scale: u32) -> bool;
+
+    /// Whether a list or struct with these gaps loads unaltered from this format. If not, the column is JSON.
+    fn holds_native(&self, ty: &Type, gaps: Gaps, format: Format) -> bool;
+
+    /// Whether these columns can be a primary key, given the longest value of any of them in bytes.
+    fn holds_key(&self, columns: &[Shape], longest: usize) -> bool;
+
+    /// Whether text keys that differ only in trailing spaces compare equal.
+    fn pads_keys(&self) -> bool;
+
+    /// What one table may hold, in the units of [`Self::row_cost`].
+    fn row_budget(&self) -> RowCost;
+
+    fn row_cost(&self, column: &Shape) -> RowCost;
+
+    fn sql_type(&self, column: &Shape) -> String;
+}
+
+/// What a name is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Named {
+    Schema,
+    Table,
+    /// A column, or a field of a struct.
+    Column,
+}
+
+/// Columns, and two measures of a row's bytes that each target defines for itself.
+pub type RowCost = [usize; 3];
+
+/// Where a native column has nulls, which some targets turn into empty or default values.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Gaps {
+    /// A list, at any level, is null or missing.
+    pub null_lists: bool,
+    /// A struct, at any level, is null or missing.
+    pub null_structs: bool,
+    /// A list has a null element.
+    pub null_elements: bool,
+}
+
+/// The values that a target stores unaltered. Others go to the overflow table.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ValueLimits {
+    /// The first and last date, in milliseconds, within the years 1 to 9999.
+    pub dates: (i64, i64),
+    /// NaN and the infinities.
+    pub non_finite: bool,
+    pub negative_zero: bool,
+    /// Doubles between zero and 2.2e-308.
+    pub subnormal: bool,
+    pub nul_in_text: bool,
+    /// `\u0000` in a JSON column.
+    pub nul_in_json: bool,
+    pub text_bytes: usize,
+    pub binary_bytes: usize,
+    pub json_bytes: usize,
+    /// Levels of brackets and braces.
+    pub json_depth: usize,
+}

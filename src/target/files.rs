@@ -1,0 +1,56 @@
+//! The data files that targets load: formats, codecs and CSV spellings.
+
+use serde::{Deserialize, Serialize};
+
+/// The format of the data files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// Typed and compressed
+    Parquet,
+    /// With a header, in the spelling that the target reads exactly
+    Csv,
+}
+
+/// How data files are compressed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Compression {
+    /// The default for CSV
+    None,
+    /// The default for Parquet
+    Snappy,
+    /// For Parquet: smaller, and slower to write
+    Zstd,
+    /// For CSV
+    Gzip,
+}
+
+/// How one target's CSV spells values. Files are UTF-8, with a header line, commas and LF.
+///
+/// Text, JSON and lists always stand in double quotes, with `"` doubled; nothing else does.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CsvStyle {
+    /// The unquoted word for NULL.
+    pub null: String,
+    /// The words for false and true.
+    pub bools: [String; 2],
+    /// The words for NaN, infinity and negative infinity.
+    pub non_finite: [String; 3],
+    /// `2020-01-02T03:04:05.678Z` rather than `2020-01-02 03:04:05.678`.
+    pub iso_dates: bool,
+    pub binary: BinaryStyle,
+    /// Write a `\.` that starts a line inside a value as `\"."`, since psql takes it for the end of the data.
+    pub guard_end_marker: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BinaryStyle {
+    /// `\x00ff`
+    PrefixedHex,
+    /// `"00ff"`
+    Hex,
+    /// `"AP8="`
+    Base64,
+}

@@ -1,0 +1,117 @@
+//! The portable column types, which each target spells in its own SQL.
+
+use serde::{Deserialize, Serialize};
+
+use crate::document::Key;
+
+/// The type of a column, or of a part of a native one.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Type {
+    /// A signed integer of 32 or 64 bits.
+    Int {
+        bits: u8,
+    },
+    Double,
+    /// Up to 18 digits are INT64 in Parquet, and up to 38 are 16 fixed bytes. Wider ones are written as text, in
+    /// Decimal128's own spelling (`1.5E+40`), for the loader to cast.
+    Decimal {
+        precision: u32,
+        scale: u32,
+    },
+    /// Milliseconds in UTC; TIMESTAMP(MICROS, UTC) in Parquet.
+    Date,
+    Bool,
+    /// 24 hex digits; STRING in Parquet.
+    ObjectId,
+    /// 36 characters with hyphens; STRING in Parquet.
+    Uuid,
+    String,
+    Binary,
+    /// JSON text; a plain STRING in Parquet.
+    Json,
+    List {
+        element: Box<Type>,
+    },
+    Struct {
+        fields: Vec<StructField>,
+    },
+}
+
+/// One field of a [`Type::Struct`].
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct StructField {
+    pub name: String,
+    /// The field's name in the documents.
+    pub key: Key,
+    #[serde(flatten)]
+    pub ty: Type,
+}
+
+impl Type {
+    pub const INT32: Self = Self::Int { bits: 32 };
+    pub const INT64: Self = Self::Int { bits: 64 };
+    /// The most digits that a decimal has as a number in a data file.
+    pub const MAX_FIXED_PRECISION: u32 = 38;
+
+    /// The type's name in the manifest and the docs.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Int { .. } => "int",
+            Self::Double => "double",
+            Self::Decimal { .. } => "decimal",
+            Self::Date => "date",
+            Self::Bool => "bool",
+            Self::ObjectId => "objectid",
+            Self::Uuid => "uuid",
+            Self::String => "string",
+            Self::Binary => "binary",
+            Self::Json => "json",
+            Self::List { .. } => "list",
+            Self::Struct { .. } => "struct",
+        }
+    }
+
+    pub fn is_native(&self) -> bool {
+        matches!(self, Self::List { .. } | Self::Struct { .. })
+    }
+}
+
+/// All that a target needs to know of a column to choose its SQL type and count it against a row's limits.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shape {
+    #[serde(flatten)]
+    pub ty: Type,
+    /// For text, JSON and binary: no value has more bytes. One of [`SIZES`], so that it rarely changes with the data,
+    /// and it can exceed the target's limit, past which values overflow.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<usize>,
+    /// The VARCHAR length, in characters, that the mapping asks for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub length: Option<usize>,
+    /// Part of the table's primary key.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_key: bool,
+    /// A document's ordinal, which is never negative.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ordinal: bool,
+    /// For JSON that stands in for a native column: what all its values are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub container: Option<Container>,
+}
+
+/// The sizes that [`Shape::size`] is rounded up to.
+pub const SIZES: [usize; 9] = [255, 400, 700, 2000, 4000, 16_000, 65_535, 1 << 20, 1 << 30];
+
+impl Shape {
+    pub fn of(ty: Type) -> Self {
+        Self { ty, size: None, length: None, in_key: false, ordinal: false, container: None }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Container {
+    Object,
+    Array,
+}
