@@ -15,4 +15,7 @@ mod plan;
 
 mod sink;
 
+mod verify;
+
 pub use error::{Error, Result};
+pub use verify::{Difference, Differences, Verification, verify};

@@ -1,0 +1,131 @@
+//! What a verification found, as data and in words.
+
+use std::fmt;
+
+use serde::Serialize;
+
+/// How many differences are described. The rest are only counted.
+const DESCRIBED: usize = 20;
+
+/// The result of checking an output folder.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Verification {
+    /// Data files whose size and digest were checked.
+    pub files: u64,
+    /// Documents compared, or `None` if no input was given.
+    pub documents: Option<u64>,
+    /// Values compared, over all distinct sets of files.
+    pub values: u64,
+    /// What differs.
+    #[serde(flatten)]
+    pub differences: Differences,
+    /// What the input holds and the output, by request or necessity, does not.
+    pub not_verified: Vec<String>,
+}
+
+/// A count of differences, with the first few.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Differences {
+    /// All that were found.
+    #[serde(rename = "difference_count")]
+    pub count: u64,
+    /// The first of them: those in documents, then those in whole files.
+    #[serde(rename = "differences")]
+    pub first: Vec<Difference>,
+}
+
+/// One place where the output is not what the input and the manifest call for.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Difference {
+    /// `database.collection`, or the collection's name alone.
+    pub collection: Option<String>,
+    /// The document's ordinal in its collection, from 0.
+    pub document: Option<u64>,
+    /// The document's `_id`, as Extended JSON.
+    pub id: Option<String>,
+    /// A JSON Pointer into the document.
+    pub path: Option<String>,
+    /// A data file or its folder, relative to the output folder.
+    pub file: Option<String>,
+    /// The column concerned.
+    pub column: Option<String>,
+    /// What is wrong, without data values.
+    pub problem: String,
+}
+
+impl Verification {
+    /// Whether nothing differs.
+    pub fn passed(&self) -> bool {
+        self.differences.count == 0
+    }
+}
+
+impl Differences {
+    /// Counts a difference, and describes it only if it is among the first.
+    pub(super) fn add(&mut self, describe: impl FnOnce() -> Difference) {
+        self.count += 1;
+        if self.first.len() < DESCRIBED {
+            self.first.push(describe());
+        }
+    }
+
+    pub(super) fn append(&mut self, later: Self) {
+        self.count += later.count;
+        self.first.extend(later.first);
+        self.first.truncate(DESCRIBED);
+    }
+}
+
+impl Difference {
+    pub(super) fn in_file(file: &str, problem: impl Into<String>) -> Self {
+        Self { file: Some(file.to_owned()), problem: problem.into(), ..Self::default() }
+    }
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        // Names come from the input, and must not steer a terminal.
+        let tame = |text: &String| text.replace(char::is_control, "\u{FFFD}");
+        let place = [
+            self.collection.as_ref().map(tame),
+            self.document.map(|ordinal| match &self.id {
+                Some(id) => format!("document {ordinal} (_id {})", tame(id)),
+                None => format!("document {ordinal}"),
+            }),
+            self.path.as_ref().filter(|path| !path.is_empty()).map(tame),
+            self.file.as_ref().map(tame),
+            self.column.as_ref().map(|column| format!("column {}", tame(column))),
+        ];
+        write!(f, "{}: {}", place.into_iter().flatten().collect::<Vec<_>>().join(", "), tame(&self.problem))
+    }
+}
+
+impl fmt::Display for Verification {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Differences { count, first } = &self.differences;
+        let files = counted(self.files, "file");
+        let checked = match self.documents {
+            Some(documents) => {
+                format!("{} and {} in {files}", counted(documents, "document"), counted(self.values, "value"))
+            }
+            None => format!("the size and digest of {files}"),
+        };
+        if self.passed() {
+            write!(f, "Verified {checked}.")?;
+        } else {
+            write!(f, "Checked {checked}, and found {}:", counted(*count, "difference"))?;
+            first.iter().try_for_each(|difference| write!(f, "\n  {difference}"))?;
+            if *count > first.len() as u64 {
+                write!(f, "\n  and {} more", count - first.len() as u64)?;
+            }
+        }
+        if self.documents.is_none() {
+            write!(f, "\nGive the input too, to compare every value.")?;
+        }
+        self.not_verified.iter().try_for_each(|what| write!(f, "\nNot verified: {what}"))
+    }
+}
+
+pub(super) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
