@@ -23,7 +23,8 @@ pub struct Shredding {
     pub cells: Vec<Cell>,
     /// For each row set, how many positions its key has.
     pub row_sets: Vec<usize>,
-    /// Removed from each document before anything else looks at it.
+    /// Removed from each document before anything else looks at it. As in a MongoDB projection these paths have no
+    /// `[]`: arrays are looked through, at any depth. `*` stands for any key.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dropped: Vec<Path>,
     /// The text cell that holds the whole document as canonical Extended JSON.
