@@ -15,6 +15,8 @@ mod plan;
 
 mod sink;
 
+mod script;
+
 mod verify;
 
 pub use error::{Error, Result};

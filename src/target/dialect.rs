@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Compression, CsvStyle, Format, Shape, Type};
+use crate::document::spell::DATES;
 
 /// The facts of one database.
 pub trait Dialect: Sync {
@@ -82,4 +83,20 @@ pub struct ValueLimits {
     pub json_bytes: usize,
     /// Levels of brackets and braces.
     pub json_depth: usize,
+}
+
+impl ValueLimits {
+    /// All that BSON can hold and a data file can spell. Targets narrow it.
+    pub(super) const WIDEST: Self = Self {
+        dates: (*DATES.start(), *DATES.end()),
+        non_finite: true,
+        negative_zero: true,
+        subnormal: true,
+        nul_in_text: true,
+        nul_in_json: true,
+        text_bytes: 1 << 30,
+        binary_bytes: 1 << 30,
+        json_bytes: 1 << 30,
+        json_depth: 1000,
+    };
 }

@@ -1,7 +1,6 @@
 //! DuckDB's facts.
 
-use super::{BinaryStyle, Compression, CsvStyle, Dialect, Format, Gaps, Named, RowCost, Shape, Type, ValueLimits};
-use crate::document::spell::DATES;
+use super::{Compression, CsvStyle, Dialect, Format, Gaps, Named, RowCost, Shape, Type, ValueLimits, names, quote};
 
 pub struct DuckDb;
 
@@ -15,33 +14,19 @@ impl Dialect for DuckDb {
     }
 
     fn csv(&self) -> CsvStyle {
-        CsvStyle {
-            null: "NULL".into(),
-            bools: ["0", "1"].map(Into::into),
-            non_finite: ["NaN", "Infinity", "-Infinity"].map(Into::into),
-            iso_dates: false,
-            binary: BinaryStyle::PrefixedHex,
-            guard_end_marker: false,
-        }
+        CsvStyle::common()
     }
 
     fn values(&self, _: Format) -> ValueLimits {
-        ValueLimits {
-            dates: (*DATES.start(), *DATES.end()),
-            non_finite: true,
-            negative_zero: true,
-            subnormal: true,
-            nul_in_text: true,
-            nul_in_json: true,
-            text_bytes: 1 << 30,
-            binary_bytes: 1 << 30,
-            json_bytes: 1 << 30,
-            json_depth: 1000,
-        }
+        ValueLimits::WIDEST
     }
 
-    fn legal_name(&self, name: &str, _: Named) -> String {
-        name.into()
+    fn legal_name(&self, name: &str, named: Named) -> String {
+        let name = names::without(name, |_| false);
+        match named {
+            Named::Schema => names::unless_reserved(name, &["information_schema", "pg_catalog", "system", "temp"]),
+            Named::Table | Named::Column => name,
+        }
     }
 
     fn name_fits(&self, name: &str, _: Named) -> bool {
@@ -56,8 +41,8 @@ impl Dialect for DuckDb {
         format == Format::Parquet
     }
 
-    fn holds_key(&self, _: &[Shape], _: usize) -> bool {
-        true
+    fn holds_key(&self, columns: &[Shape], _: usize) -> bool {
+        columns.iter().all(Shape::is_scalar)
     }
 
     fn pads_keys(&self) -> bool {
@@ -82,13 +67,13 @@ impl Dialect for DuckDb {
             Type::Date => "TIMESTAMPTZ".into(),
             Type::Bool => "BOOLEAN".into(),
             Type::Uuid => "UUID".into(),
-            Type::ObjectId | Type::String => "VARCHAR".into(),
+            Type::ObjectId | Type::String => column.length.map_or("VARCHAR".into(), |n| format!("VARCHAR({n})")),
             Type::Binary => "BLOB".into(),
             Type::Json => "JSON".into(),
             Type::List { element } => format!("{}[]", of(element)),
             Type::Struct { fields } => {
                 let fields =
-                    fields.iter().map(|field| format!("\"{}\" {}", field.name.replace('"', "\"\""), of(&field.ty)));
+                    fields.iter().map(|field| format!("{} {}", quote::doubling('"', &field.name), of(&field.ty)));
                 format!("STRUCT({})", fields.collect::<Vec<_>>().join(", "))
             }
         }

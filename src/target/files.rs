@@ -31,7 +31,7 @@ pub enum Compression {
 /// Text, JSON and lists always stand in double quotes, with `"` doubled; nothing else does.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CsvStyle {
-    /// The unquoted word for NULL.
+    /// The unquoted word for NULL, which may be empty. A field in quotes is never NULL.
     pub null: String,
     /// The words for false and true.
     pub bools: [String; 2],
@@ -40,8 +40,37 @@ pub struct CsvStyle {
     /// `2020-01-02T03:04:05.678Z` rather than `2020-01-02 03:04:05.678`.
     pub iso_dates: bool,
     pub binary: BinaryStyle,
+    pub text: TextStyle,
     /// Write a `\.` that starts a line inside a value as `\"."`, since psql takes it for the end of the data.
     pub guard_end_marker: bool,
+}
+
+impl CsvStyle {
+    /// The spelling that PostgreSQL, MySQL and DuckDB all read exactly. Other targets start from it.
+    pub(super) fn common() -> Self {
+        Self {
+            null: "NULL".into(),
+            bools: ["0", "1"].map(Into::into),
+            non_finite: ["NaN", "Infinity", "-Infinity"].map(Into::into),
+            iso_dates: false,
+            binary: BinaryStyle::PrefixedHex,
+            text: TextStyle::Plain,
+            guard_end_marker: false,
+        }
+    }
+}
+
+/// What stands between the quotes for a value of a `string` or `json` column, before its own quotes are doubled.
+/// The header is always plain. The load script undoes the others.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TextStyle {
+    Plain,
+    /// A text that starts with a backslash gets one more in front, so that no text is spelled `\N`.
+    GuardBackslash,
+    /// Printable ASCII (0x20 to 0x7E) stands as it is, unless it is empty, starts with `0x` or `0X`, or starts or
+    /// ends with a space. Any other text is `0x` and then the hex digits of its UTF-16LE, which no code page alters.
+    AsciiOrUtf16Hex,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,8 +1,17 @@
 //! A file per database: its types, limits, quoting and encodings.
 
+mod bigquery;
+mod clickhouse;
 mod dialect;
 mod duckdb;
 mod files;
+mod mysql;
+mod names;
+mod postgres;
+pub(crate) mod quote;
+mod redshift;
+mod snowflake;
+mod sqlserver;
 mod types;
 
 use std::fmt;
@@ -10,7 +19,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use dialect::{Dialect, Gaps, Named, RowCost, ValueLimits};
-pub use files::{BinaryStyle, Compression, CsvStyle, Format};
+pub use files::{BinaryStyle, Compression, CsvStyle, Format, TextStyle};
 pub use types::{Container, SIZES, Shape, StructField, Type};
 
 /// A database to load into.
@@ -20,6 +29,22 @@ pub use types::{Container, SIZES, Shape, StructField, Type};
 pub enum Target {
     /// DuckDB
     DuckDb,
+    /// PostgreSQL
+    Postgres,
+    /// MySQL
+    MySql,
+    /// MariaDB
+    MariaDb,
+    /// Microsoft SQL Server
+    SqlServer,
+    /// Google BigQuery
+    BigQuery,
+    /// Snowflake
+    Snowflake,
+    /// Amazon Redshift
+    Redshift,
+    /// ClickHouse
+    ClickHouse,
 }
 
 impl Target {
@@ -31,6 +56,14 @@ impl Target {
     pub(crate) fn dialect(self) -> &'static dyn Dialect {
         match self {
             Self::DuckDb => &duckdb::DuckDb,
+            Self::Postgres => &postgres::Postgres,
+            Self::MySql => &mysql::MySql::Oracle,
+            Self::MariaDb => &mysql::MySql::Maria,
+            Self::SqlServer => &sqlserver::SqlServer,
+            Self::BigQuery => &bigquery::BigQuery,
+            Self::Snowflake => &snowflake::Snowflake,
+            Self::Redshift => &redshift::Redshift,
+            Self::ClickHouse => &clickhouse::ClickHouse,
         }
     }
 }

@@ -75,6 +75,39 @@ impl Type {
     pub fn is_native(&self) -> bool {
         matches!(self, Self::List { .. } | Self::Struct { .. })
     }
+
+    /// Whether this is a decimal that data files hold as text.
+    pub fn is_wide_decimal(&self) -> bool {
+        matches!(self, Self::Decimal { precision, .. } if *precision > Self::MAX_FIXED_PRECISION)
+    }
+
+    /// Whether the test holds for this type or any part of it.
+    pub fn contains(&self, test: &dyn Fn(&Self) -> bool) -> bool {
+        test(self)
+            || match self {
+                Self::List { element } => element.contains(test),
+                Self::Struct { fields } => fields.iter().any(|field| field.ty.contains(test)),
+                _ => false,
+            }
+    }
+
+    /// Levels of lists and structs.
+    pub(super) fn depth(&self) -> usize {
+        match self {
+            Self::List { element } => 1 + element.depth(),
+            Self::Struct { fields } => 1 + fields.iter().map(|field| field.ty.depth()).max().unwrap_or(0),
+            _ => 0,
+        }
+    }
+
+    /// The columns that it counts as: one, and one for each field of a struct.
+    pub(super) fn parts(&self) -> usize {
+        match self {
+            Self::List { element } => element.parts(),
+            Self::Struct { fields } => 1 + fields.iter().map(|field| field.ty.parts()).sum::<usize>(),
+            _ => 1,
+        }
+    }
 }
 
 /// All that a target needs to know of a column to choose its SQL type and count it against a row's limits.
@@ -106,6 +139,16 @@ pub const SIZES: [usize; 9] = [255, 400, 700, 2000, 4000, 16_000, 65_535, 1 << 2
 impl Shape {
     pub fn of(ty: Type) -> Self {
         Self { ty, size: None, length: None, in_key: false, ordinal: false, container: None }
+    }
+
+    /// The most bytes of a value, where the target takes up to `limit`.
+    pub(super) fn bytes(&self, limit: usize) -> usize {
+        self.size.map_or(limit, |size| size.min(limit))
+    }
+
+    /// Whether values compare as a key must. JSON and native values do not, in most targets.
+    pub(super) fn is_scalar(&self) -> bool {
+        self.ty != Type::Json && !self.ty.is_native()
     }
 }
 
