@@ -1,21 +1,33 @@
 //! Any input -> collections -> chunks of whole BSON documents.
 
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+mod blob;
+mod bson;
+mod catalog;
+mod format;
+mod json;
+mod ordered;
+mod pass;
+mod piece;
+mod reader;
+mod salvage;
+mod selection;
+mod spool;
+#[cfg(test)]
+mod tests;
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+pub use selection::Selection;
+
+use crate::error::{Error, Result};
 
 /// A chunk holds the documents that start within this many bytes of its collection's data.
 pub const CHUNK_BYTES: usize = 16 << 20;
-
-/// Which documents of the input are read.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
-#[serde(default)]
-#[command(next_help_heading = "Input", about = None, long_about = None)]
-pub struct Selection {}
 
 /// What a run may use. None of it changes the output.
 #[derive(Debug, Clone)]
@@ -30,12 +42,18 @@ pub struct Resources {
     pub progress: Arc<AtomicU64>,
 }
 
+impl Resources {
+    fn check_cancel(&self) -> Result<()> {
+        if self.cancel.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+}
+
 /// One collection of the input.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Collection {
     pub database: Option<String>,
     pub name: String,
-    /// The `indexes` of the dump's metadata, as they stand there.
+    /// The `indexes` of the dump's metadata, as plain JSON.
     pub indexes: Vec<serde_json::Value>,
 }
 
@@ -46,6 +64,24 @@ pub struct Survey {
     pub skipped: Vec<Skipped>,
     /// Plain sentences for the summary.
     pub notes: Vec<String>,
+    /// What `--salvage` skipped.
+    pub damaged: Vec<Damaged>,
+}
+
+impl Survey {
+    /// Whether `--salvage` met any damage.
+    pub fn is_damaged(&self) -> bool {
+        !self.damaged.is_empty()
+    }
+}
+
+/// The damage in one file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Damaged {
+    pub file: String,
+    pub places: u64,
+    /// The bytes that were skipped and saved.
+    pub bytes: u64,
 }
 
 /// Something that the input holds and the output does not.
@@ -66,26 +102,49 @@ pub struct Chunk<'a> {
 }
 
 /// An opened input, which can be read any number of times and gives the same chunks each time.
-pub struct Input {}
+pub struct Input {
+    files: pass::Files,
+    chosen: selection::Chosen,
+}
 
 impl Input {
     pub fn open(paths: &[PathBuf], selection: &Selection, resources: &Resources) -> Result<Self> {
-        todo!()
+        let losses = selection.salvage.then(|| salvage::Losses::new(&resources.temp_dir));
+        let catalog = catalog::Catalog::read(paths, losses.as_ref(), resources)?;
+        let chosen = selection.choose(&catalog)?;
+        if chosen.collections.is_empty() {
+            let reasons = chosen.skipped.iter().take(5).map(|Skipped { name, reason }| format!("\n  {name}: {reason}"));
+            return Err(Error::Input(format!("the input has no collection to read{}", reasons.collect::<String>())));
+        }
+        Ok(Self { files: pass::Files::new(catalog, losses, resources), chosen })
     }
 
-    /// Complete once the first scan has ended: a stream can name more as it goes, but never renumbers them.
     pub fn collections(&self) -> &[Collection] {
-        todo!()
+        &self.chosen.collections
     }
 
     /// Complete once the first scan has ended.
     pub fn survey(&self) -> Survey {
-        todo!()
+        let mut skipped = [&self.chosen.skipped[..], &self.files.catalog.skipped].concat();
+        skipped.sort_by(|one, other| one.name.cmp(&other.name));
+        let damaged = self.files.losses.as_ref().map(salvage::Losses::summary).unwrap_or_default();
+        let note = |Damaged { file, places, bytes }: &Damaged| {
+            format!(
+                "{file} is damaged in {places} {}; {bytes} bytes were skipped",
+                if *places == 1 { "place" } else { "places" }
+            )
+        };
+        Survey { skipped, notes: damaged.iter().map(note).collect(), damaged }
+    }
+
+    /// Saves the bytes that `--salvage` skipped, with their offsets, in a new folder.
+    pub fn write_salvage(&self, folder: &Path) -> Result<()> {
+        self.files.losses.as_ref().map_or(Ok(()), |losses| losses.write(folder))
     }
 
     /// The size of the input files, as far as it is known.
     pub fn bytes(&self) -> u64 {
-        todo!()
+        self.files.bytes(&self.chosen.routes)
     }
 
     /// One pass. `work` runs on the current rayon pool's threads, and `gather` gets its results one at a time, each
@@ -96,8 +155,16 @@ impl Input {
     pub fn scan<T: Send>(
         &mut self,
         work: impl Fn(Chunk, &Collection) -> Result<T> + Sync,
-        gather: impl FnMut(T) -> Result<std::ops::ControlFlow<()>> + Send,
+        gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
     ) -> Result<()> {
-        todo!()
+        let selection::Chosen { collections, routes, .. } = &self.chosen;
+        // Every chunk passes here as its file holds it, with the number of its part in the catalog.
+        let raw = |chunk: Chunk, _part: usize| work(chunk, &collections[chunk.collection]);
+        self.files.pass(routes, raw, gather).map(|_| ())
     }
+}
+
+/// A panic elsewhere already ends the run, so a poisoned lock need not start another.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,0 +1,161 @@
+//! A run of bytes that can be read again and again: a file, a member of a tar file, or part of a temporary file.
+//!
+//! A blob holds no open file of the input, so a dump can have more files than a process may open.
+
+use std::fs::{File, Metadata};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
+
+use memmap2::{Mmap, MmapOptions};
+
+use super::format;
+use super::lock;
+use super::reader::Reader;
+use crate::error::{Error, Result};
+
+/// The length of a blob that ends where its data does.
+const UNKNOWN: u64 = u64::MAX;
+
+#[derive(Clone)]
+pub struct Blob {
+    /// What messages call it.
+    pub path: PathBuf,
+    pub len: u64,
+    start: u64,
+    home: Home,
+}
+
+#[derive(Clone)]
+enum Home {
+    File(PathBuf, Stamp),
+    Open(Arc<Mutex<File>>),
+    Inflated(Arc<Inflated>),
+}
+
+/// Tells whether a file has changed between two reads.
+type Stamp = (u64, Option<SystemTime>);
+
+fn stamp(metadata: &Metadata) -> Stamp {
+    (metadata.len(), metadata.modified().ok())
+}
+
+/// The contents of a compressed tar file. Its members share one decoder, so reading them in order inflates it once.
+struct Inflated {
+    compressed: Blob,
+    decoder: Mutex<Option<Reader>>,
+}
+
+impl Blob {
+    pub fn file(path: &Path) -> Result<Self> {
+        let metadata = path.metadata().map_err(Error::io("read", path))?;
+        Ok(Self { path: path.into(), len: metadata.len(), start: 0, home: Home::File(path.into(), stamp(&metadata)) })
+    }
+
+    pub fn temporary(path: &Path, file: Arc<Mutex<File>>, start: u64, len: u64) -> Self {
+        Self { path: path.into(), len, start, home: Home::Open(file) }
+    }
+
+    pub fn slice(&self, start: u64, len: u64) -> Self {
+        Self { start: self.start.saturating_add(start), len, ..self.clone() }
+    }
+
+    /// What this blob inflates to.
+    pub fn inflated(&self) -> Self {
+        let home = Home::Inflated(Arc::new(Inflated { compressed: self.clone(), decoder: Mutex::new(None) }));
+        Self { path: self.path.clone(), len: UNKNOWN, start: 0, home }
+    }
+
+    pub fn is_mappable(&self) -> bool {
+        !matches!(self.home, Home::Inflated(_))
+    }
+
+    /// Whether the two are members of one compressed tar file.
+    pub fn shares_decoder(&self, other: &Self) -> bool {
+        matches!((&self.home, &other.home), (Home::Inflated(one), Home::Inflated(other)) if Arc::ptr_eq(one, other))
+    }
+
+    /// Maps the bytes. With `whole`, all of them will be read, and the system loads them in one go.
+    #[allow(unsafe_code)]
+    pub fn map(&self, whole: bool) -> Result<Mmap> {
+        let Home::Open(file) = self.opened()? else { unreachable!("only mappable blobs are mapped") };
+        let mut options = MmapOptions::new();
+        options.offset(self.start).len(self.len as usize);
+        if whole {
+            options.populate();
+        }
+        let file = lock(&file).try_clone().map_err(Error::io("read", &self.path))?;
+        // SAFETY: the map is sound while no one writes to the file. A temporary file has no name, and the bytes mapped
+        // are never written again. An input was just seen unchanged, and the manual asks that it stay so.
+        unsafe { options.map(&file) }.map_err(Error::io("map", &self.path))
+    }
+
+    pub fn reader(&self) -> Result<BlobReader> {
+        Ok(BlobReader { blob: Self { home: self.opened()?, ..self.clone() }, position: Arc::default() })
+    }
+
+    fn opened(&self) -> Result<Home> {
+        let Home::File(path, seen) = &self.home else { return Ok(self.home.clone()) };
+        let file = File::open(path).map_err(Error::io("read", path))?;
+        if stamp(&file.metadata().map_err(Error::io("read", path))?) != *seen {
+            let path = path.display();
+            return Err(Error::Input(format!("{path} changed while it was read; run again once it is complete")));
+        }
+        Ok(Home::Open(Arc::new(Mutex::new(file))))
+    }
+}
+
+pub struct BlobReader {
+    blob: Blob,
+    /// Shared, so that progress shows through the decoders that come to own this reader.
+    pub position: Arc<AtomicU64>,
+}
+
+impl Read for BlobReader {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let position = self.position.load(Ordering::Relaxed);
+        let wanted = self.blob.len.saturating_sub(position).min(out.len() as u64) as usize;
+        if wanted == 0 {
+            return Ok(0);
+        }
+        let (out, offset) = (&mut out[..wanted], self.blob.start.saturating_add(position));
+        let bytes = match &self.blob.home {
+            Home::Inflated(inflated) => inflated.read_at(offset, out)?,
+            Home::Open(file) => {
+                let mut file = lock(file);
+                file.seek(SeekFrom::Start(offset))?;
+                file.read(out)?
+            }
+            Home::File(..) => unreachable!("a reader's file is open"),
+        };
+        if bytes == 0 && self.blob.len != UNKNOWN {
+            return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the file ends early"));
+        }
+        self.position.fetch_add(bytes as u64, Ordering::Relaxed);
+        Ok(bytes)
+    }
+}
+
+/// Only as far as listing a tar file needs it: to step over a member.
+impl Seek for BlobReader {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let SeekFrom::Current(step) = to else { return Err(io::ErrorKind::Unsupported.into()) };
+        let position = self.position.load(Ordering::Relaxed).saturating_add_signed(step);
+        self.position.store(position, Ordering::Relaxed);
+        Ok(position)
+    }
+}
+
+impl Inflated {
+    fn read_at(&self, offset: u64, out: &mut [u8]) -> io::Result<usize> {
+        let mut slot = lock(&self.decoder);
+        let decoder = match slot.take().filter(|decoder| decoder.offset() <= offset) {
+            Some(decoder) => slot.insert(decoder),
+            None => slot.insert(format::open(&self.compressed).map_err(io::Error::other)?.reader),
+        };
+        decoder.advance_to(offset);
+        decoder.read(out)
+    }
+}

@@ -1,0 +1,69 @@
+//! Cuts a plain `.bson` file without reading it: each chunk's end is guessed from the bytes there.
+//!
+//! The first chunk starts at a document. So if walking a chunk succeeds, its end is a document's start too, and the
+//! guess is proven. Nothing else is trusted.
+
+use super::{hop, opening_length};
+use crate::document::{MAX_DOCUMENT_BYTES, validate};
+use crate::error::{Error, Result};
+use crate::source::piece::{Piece, Pieces, Reading, chunk_limit};
+use crate::source::spool::Stored;
+
+/// How far a guess looks. Where documents are longer, there are few, and stepping over them costs less.
+const SEARCH_BYTES: usize = 32 << 10;
+/// Sound documents in a row that make a guess.
+const CHAIN: usize = 4;
+/// Openings that may turn out false before the search gives up.
+const TRIES: usize = 256;
+
+pub struct Mapped<'a> {
+    reading: Reading<'a>,
+    start: u64,
+}
+
+impl<'a> Mapped<'a> {
+    pub fn new(reading: Reading<'a>) -> Self {
+        Self { start: reading.resume[reading.file.parts.start], reading }
+    }
+
+    /// The length of the chunk at `self.start`, with `left` bytes of the file from there on.
+    fn chunk_length(&self, left: u64) -> Result<u64> {
+        let limit = (chunk_limit(self.start) - self.start) as usize;
+        if left <= limit as u64 {
+            return Ok(left);
+        }
+        let reach = limit + SEARCH_BYTES + (CHAIN + 1) * MAX_DOCUMENT_BYTES;
+        let bytes = self.reading.file.blob.slice(self.start, left.min(reach as u64)).map(false)?;
+        let len = guess(&bytes[limit..]).map_or_else(|| hop(&bytes, limit).0, |found| limit + found);
+        if len < limit { Err(Error::Malformed) } else { Ok(len as u64) }
+    }
+}
+
+impl Pieces for Mapped<'_> {
+    fn next(&mut self) -> Result<Option<Piece>> {
+        let file = self.reading.file;
+        if self.start >= file.blob.len {
+            return Ok(None);
+        }
+        let bytes = file.blob.slice(self.start, self.chunk_length(file.blob.len - self.start)?);
+        self.start += bytes.len;
+        Ok(Some(Piece {
+            part: file.parts.start,
+            end: self.start,
+            reached: self.start,
+            bytes: Stored::Disk(bytes),
+            text: None,
+        }))
+    }
+}
+
+/// The first place where documents seem to start. A true start always passes, so none is overlooked.
+fn guess(bytes: &[u8]) -> Option<usize> {
+    let openings = (0..bytes.len().min(SEARCH_BYTES)).filter(|at| opening_length(&bytes[*at..]).is_some());
+    openings.take(TRIES).find(|at| {
+        let step = |rest: &'_ [u8]| {
+            if rest.is_empty() { Some(0) } else { opening_length(rest).and_then(|_| validate(rest).ok()) }
+        };
+        (0..CHAIN).try_fold(*at, |at, _| Some(at + step(&bytes[at..])?)).is_some()
+    })
+}

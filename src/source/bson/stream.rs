@@ -1,0 +1,103 @@
+//! Reads documents that stand back to back in a stream, and deals with damage among them.
+
+use std::sync::atomic::Ordering;
+
+use super::resync::Resync;
+use super::{hop, stated_length};
+use crate::document::{Damage, validate};
+use crate::error::Result;
+use crate::source::format::Opened;
+use crate::source::piece::{Cutter, END, Piece, Pieces, Reading, chunk_limit};
+use crate::source::reader::Reader;
+
+/// One part's documents, which an archive gives in several blocks.
+pub struct Run {
+    pub cutter: Cutter,
+    /// Bytes of the part so far, damaged ones included.
+    pub offset: u64,
+    pub sound: u64,
+    /// Of a part that is wanted and is in an archive.
+    pub checksum: Option<crc_fast::Digest>,
+    /// A recent sound document, to know its like after damage.
+    sample: Vec<u8>,
+}
+
+impl Run {
+    pub fn new(part: usize, reading: &Reading) -> Self {
+        Self { cutter: Cutter::new(part, reading), offset: 0, sound: 0, checksum: None, sample: Vec::new() }
+    }
+
+    /// Takes in one or more documents, or else skips damage. The reader is not at its end.
+    pub fn read(&mut self, reader: &mut Reader, reading: &Reading, in_archive: bool) -> Result<()> {
+        let first = stated_length(reader.fill(4)).unwrap_or(0);
+        let ahead = reader.fill(first);
+        let (len, count) = if reading.careful && (self.cutter.wants(self.offset) || reading.losses.is_some()) {
+            (validate(ahead).unwrap_or(0), 1)
+        } else {
+            hop(ahead, (chunk_limit(self.offset) - self.offset) as usize)
+        };
+        if len == 0 {
+            let damage = validate(ahead).expect_err("no whole document is ahead");
+            return self.skip(reader, reading, in_archive, &damage);
+        }
+        if let Some(checksum) = &mut self.checksum {
+            checksum.update(&ahead[..len]);
+        }
+        if in_archive && reading.losses.is_some() {
+            ahead[..len].clone_into(&mut self.sample);
+        }
+        self.cutter.push(self.offset, &ahead[..len]);
+        reader.advance(len);
+        self.offset += len as u64;
+        self.sound += count;
+        Ok(())
+    }
+
+    fn skip(&mut self, reader: &mut Reader, reading: &Reading, in_archive: bool, damage: &Damage) -> Result<()> {
+        let start = reader.offset();
+        if stated_length(reader.ahead()).unwrap_or(4) > reader.ahead().len() {
+            reading.check_end(reader, self.sound)?;
+        }
+        let Damage { offset, field, cause } = damage;
+        let place = if field.is_empty() {
+            String::new()
+        } else {
+            format!(" in field {field} (offset {})", start + *offset as u64)
+        };
+        let what = format!("the document at offset {start} is damaged{place}: {cause}");
+        reading.tolerate(&what, self.sound)?;
+        // What was not asked for stays out of the output, since it can be credentials.
+        let save = !in_archive || self.checksum.is_some();
+        Resync { reading, what: &what, save, archive_sample: in_archive.then_some(&self.sample) }.skip(reader)?;
+        self.offset += reader.offset() - start;
+        Ok(())
+    }
+}
+
+/// A `.bson` file that is compressed, or is read carefully.
+pub struct Stream<'a> {
+    reading: Reading<'a>,
+    opened: Opened,
+    run: Run,
+}
+
+impl<'a> Stream<'a> {
+    pub fn new(reading: Reading<'a>, opened: Opened) -> Self {
+        Self { run: Run::new(reading.file.parts.start, &reading), reading, opened }
+    }
+}
+
+impl Pieces for Stream<'_> {
+    fn next(&mut self) -> Result<Option<Piece>> {
+        let Opened { reader, position, .. } = &mut self.opened;
+        while !reader.fill(1).is_empty() {
+            self.reading.resources.check_cancel()?;
+            if let Some(piece) = self.run.cutter.cut(self.run.offset, position.load(Ordering::Relaxed)) {
+                return Ok(Some(piece));
+            }
+            self.run.read(reader, &self.reading, false)?;
+        }
+        self.reading.check_end(reader, self.run.sound)?;
+        Ok(self.run.cutter.cut(END, END))
+    }
+}

@@ -1,0 +1,153 @@
+//! Makes sense of a listing: pairs data with metadata, and finds each collection's real name.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+
+use super::listing::{Content, Entry, Listing};
+use super::{BUCKETS, Catalog, File, Metadata, Part, Role};
+use crate::error::{Error, Result};
+use crate::source::Skipped;
+use crate::source::format::{Format, WIRED_TIGER};
+
+pub const METADATA: &str = ".metadata.json";
+const JSON_SUFFIXES: [&str; 4] = [".json", ".jsonl", ".ndjson", ".ejson"];
+
+fn strip_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
+    let (stem, end) = name.split_at_checked(name.len().checked_sub(suffix.len())?)?;
+    end.eq_ignore_ascii_case(suffix).then_some(stem)
+}
+
+fn uncompressed(name: &str) -> &str {
+    [".gz", ".gzip", ".zst", ".zstd"].iter().find_map(|suffix| strip_suffix(name, suffix)).unwrap_or(name)
+}
+
+/// The name without `suffix` and any suffix of compression. Other dots are part of a collection's name.
+pub fn stem<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
+    strip_suffix(uncompressed(name), suffix)
+}
+
+pub fn is_bson_name(path: &Path) -> bool {
+    stem(&path.to_string_lossy(), ".bson").is_some()
+}
+
+fn json_stem(name: &str) -> Option<&str> {
+    JSON_SUFFIXES.iter().find_map(|suffix| stem(name, suffix))
+}
+
+/// The folder and the rest.
+fn split(name: &str) -> (&str, &str) {
+    name.rsplit_once('/').unwrap_or(("", name))
+}
+
+/// `only_input` says that no other input stands beside this one.
+pub fn add(catalog: &mut Catalog, listing: Listing, only_input: bool) -> Result<()> {
+    let Listing { input, root, lone, entries } = listing;
+    if entries.iter().any(|entry| split(&entry.name).1 == "WiredTiger.wt") {
+        return Err(Error::Input(format!("{input} {WIRED_TIGER}")));
+    }
+    let mut dump = Dump::new(root, &entries);
+    let is_dump = !dump.bson_files.is_empty();
+    let is_alone = only_input && dump.bson_files.values().sum::<usize>() <= 1;
+    let before = catalog.parts.len();
+    for Entry { name, content } in entries {
+        // Beside `.bson` files, JSON is someone's notes. Archives are known by their content.
+        let is_data = lone || stem(&name, ".bson").is_some() || (!is_dump && json_stem(&name).is_some());
+        match content {
+            Content::Metadata(_) | Content::Ignored => {}
+            Content::File(file, parts) if file.format == Format::Archive => catalog.add(file, parts),
+            Content::File(File { format: Format::Other(what), blob, .. }, _) if is_data => {
+                return Err(Error::Input(format!("{} {what}", blob.path.display())));
+            }
+            Content::File(file, _) if is_data && file.format != Format::Tar => {
+                let part = dump.part(&name, is_alone);
+                catalog.add(file, [part]);
+            }
+            Content::Unreadable(error) if is_data || stem(&name, METADATA).is_some() => return Err(error),
+            Content::File(..) | Content::Unreadable(_) => {
+                catalog.skipped.push(Skipped { name, reason: "a file that is no part of the dump".into() });
+            }
+        }
+    }
+    // A lone metadata file comes from a shell's `*`, as does its data file.
+    if !lone {
+        dump.add_unpaired(catalog);
+        if catalog.parts.len() == before && (only_input || dump.metadata.is_empty()) {
+            let remedy = "give the folder that mongodump wrote";
+            return Err(Error::Input(format!("{input} holds no .bson file, archive or JSON export; {remedy}")));
+        }
+    }
+    Ok(())
+}
+
+struct Dump {
+    root: Option<String>,
+    /// By path without suffix.
+    metadata: BTreeMap<String, Metadata>,
+    paired: HashSet<String>,
+    /// How many each folder has.
+    bson_files: HashMap<String, usize>,
+    /// Whether the tools were new enough to write a space as `+`.
+    plus_is_space: bool,
+}
+
+impl Dump {
+    fn new(root: Option<String>, entries: &[Entry]) -> Self {
+        let (mut metadata, mut bson_files) = (BTreeMap::new(), HashMap::new());
+        for Entry { name, content } in entries {
+            match (content, stem(name, METADATA)) {
+                (Content::Metadata(found), Some(stem)) => _ = metadata.insert(stem.into(), found.clone()),
+                (Content::File(..), _) if stem(name, ".bson").is_some() => {
+                    *bson_files.entry(split(name).0.into()).or_default() += 1;
+                }
+                _ => {}
+            }
+        }
+        let plus_is_space = metadata.values().any(|metadata: &Metadata| metadata.collection_name().is_some());
+        Self { root, metadata, paired: HashSet::new(), bson_files, plus_is_space }
+    }
+
+    fn part(&mut self, name: &str, is_alone: bool) -> Part {
+        let (folder, base) = split(name);
+        let Some(stem) = stem(base, ".bson") else {
+            let stem = json_stem(base)
+                .unwrap_or_else(|| uncompressed(base).rsplit_once('.').map_or(uncompressed(base), |(stem, _)| stem));
+            let database = (!folder.is_empty()).then(|| split(folder).1.into());
+            return Part::new(database, if stem.is_empty() { base } else { stem }.into(), Metadata::default());
+        };
+        let path = |stem: &str| if folder.is_empty() { stem.into() } else { format!("{folder}/{stem}") };
+        let series = stem.strip_prefix(BUCKETS).map(path);
+        let series = series.filter(|path| self.metadata.get(path).is_some_and(|found| found.time_series().is_some()));
+        let path = series.unwrap_or_else(|| path(stem));
+        let part = self.named(&path);
+        let described = self.metadata.contains_key(&path);
+        self.paired.insert(path);
+        if stem == "oplog" && !described && !is_alone && self.bson_files[folder] == 1 {
+            return Part { database: None, role: Role::Oplog, ..part };
+        }
+        part
+    }
+
+    /// The part whose files have this path before their suffixes.
+    fn named(&self, path: &str) -> Part {
+        let (folder, stem) = split(path);
+        let database = if folder.is_empty() { self.root.clone() } else { Some(split(folder).1.into()) };
+        let metadata = self.metadata.get(path).cloned().unwrap_or_default();
+        let name = metadata.collection_name().map(String::from).unwrap_or_else(|| {
+            let spaced = if self.plus_is_space { stem.replace('+', " ") } else { stem.into() };
+            percent_encoding::percent_decode_str(&spaced).decode_utf8().map_or_else(|_| stem.into(), String::from)
+        });
+        Part::new(database, name, metadata)
+    }
+
+    fn add_unpaired(&self, catalog: &mut Catalog) {
+        for path in self.metadata.keys().filter(|path| !self.paired.contains(*path)) {
+            match self.named(path) {
+                view if view.role == Role::View => catalog.parts.push(view),
+                part => {
+                    let reason = "the dump has its metadata, but no data file".into();
+                    catalog.skipped.push(Skipped { name: part.full_name(), reason });
+                }
+            }
+        }
+    }
+}

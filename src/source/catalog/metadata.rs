@@ -1,0 +1,39 @@
+//! What mongodump records of a collection beside its documents. Every key is optional.
+
+use serde_json::Value;
+
+use crate::document::json::JsonWriter;
+use crate::document::{self, tag};
+use crate::source::json;
+
+/// As plain JSON: numbers have no wrappers, whichever tools wrote them.
+#[derive(Debug, Clone, Default)]
+pub struct Metadata(pub Value);
+
+impl Metadata {
+    /// Old tools write legacy Extended JSON, which is not always JSON.
+    pub fn parse(text: &[u8]) -> Result<Self, String> {
+        let (bson, mut plain) = (json::parse_all(text)?, Vec::new());
+        let Ok(document) = document::Value::read(tag::DOCUMENT, &bson) else { return Ok(Self::default()) };
+        JsonWriter::default().write(&mut plain, document).map_err(|_| "it is nested too deeply")?;
+        serde_json::from_slice(&plain).map(Self).map_err(|error| error.to_string())
+    }
+
+    pub fn collection_name(&self) -> Option<&str> {
+        self.0["collectionName"].as_str()
+    }
+
+    pub fn indexes(&self) -> Vec<Value> {
+        self.0["indexes"].as_array().cloned().unwrap_or_default()
+    }
+
+    /// The `timeField`, `metaField` and bucketing of a time series.
+    pub fn time_series(&self) -> Option<&Value> {
+        self.0["options"].get("timeseries")
+    }
+
+    /// `--viewsAsCollections` drops the definition, and dumps the rows.
+    pub fn is_view(&self) -> bool {
+        self.time_series().is_none() && self.0["options"].get("viewOn").is_some()
+    }
+}

@@ -1,0 +1,125 @@
+//! What the inputs hold: files, and in them the parts that become collections.
+
+mod dump;
+mod listing;
+mod metadata;
+
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+pub use dump::is_bson_name;
+pub use metadata::Metadata;
+
+use super::blob::Blob;
+use super::format::Format;
+use super::salvage::Losses;
+use super::spool::Spool;
+use super::{Resources, Skipped};
+use crate::error::{Error, Result};
+use listing::Lister;
+
+/// What the name of a time series' buckets starts with.
+pub const BUCKETS: &str = "system.buckets.";
+
+#[derive(Default)]
+pub struct Catalog {
+    /// In the order of the inputs.
+    pub files: Vec<File>,
+    pub parts: Vec<Part>,
+    /// Files that hold no part, and metadata without data.
+    pub skipped: Vec<Skipped>,
+}
+
+/// A file of documents.
+pub struct File {
+    pub blob: Blob,
+    /// Its path within its input.
+    pub name: String,
+    pub format: Format,
+    pub mappable: bool,
+    /// One part, or those of an archive's prelude.
+    pub parts: Range<usize>,
+}
+
+/// The documents that one file holds of one collection.
+#[derive(Debug, Clone)]
+pub struct Part {
+    pub database: Option<String>,
+    /// For a time series its own name, whichever name its buckets have.
+    pub name: String,
+    pub metadata: Metadata,
+    pub role: Role,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Documents,
+    /// The buckets of a time series.
+    Buckets,
+    /// A view whose rows the dump does not hold.
+    View,
+    /// The writes made during a dump.
+    Oplog,
+}
+
+impl Part {
+    fn new(database: Option<String>, name: String, metadata: Metadata) -> Self {
+        let role = if metadata.is_view() {
+            Role::View
+        } else if metadata.time_series().is_some() {
+            Role::Buckets
+        } else {
+            Role::Documents
+        };
+        Self { database, name, metadata, role }
+    }
+
+    pub fn full_name(&self) -> String {
+        self.database.as_ref().map_or_else(|| self.name.clone(), |database| format!("{database}.{}", self.name))
+    }
+}
+
+impl Catalog {
+    pub fn read(paths: &[PathBuf], losses: Option<&Losses>, resources: &Resources) -> Result<Self> {
+        let (mut catalog, lister) = (Self::default(), Lister { losses, resources });
+        for path in paths {
+            let listing = if path == Path::new("-") {
+                lister.file(copy(io::stdin().lock(), Path::new("stdin"), resources)?, None)?
+            } else if path.is_dir() {
+                lister.folder(path)?
+            } else if path.is_file() {
+                lister.file(Blob::file(path)?, Some(path))?
+            } else {
+                lister
+                    .file(copy(std::fs::File::open(path).map_err(Error::io("read", path))?, path, resources)?, None)?
+            };
+            dump::add(&mut catalog, listing, paths.len() == 1)?;
+        }
+        Ok(catalog)
+    }
+
+    fn add(&mut self, file: File, parts: impl IntoIterator<Item = Part>) {
+        let first = self.parts.len();
+        self.parts.extend(parts);
+        self.files.push(File { parts: first..self.parts.len(), ..file });
+    }
+}
+
+/// A pipe can be read only once, so it goes to a temporary file as it comes, compressed or not.
+fn copy(mut pipe: impl Read, name: &Path, resources: &Resources) -> Result<Blob> {
+    let (spool, mut block) = (Spool::new(&resources.temp_dir, 0), Vec::new());
+    let mut whole = spool.append(&[])?;
+    while pipe.by_ref().take(1 << 20).read_to_end(&mut block).map_err(Error::io("read", name))? > 0 {
+        resources.check_cancel()?;
+        whole.len += spool.append(&block)?.len;
+        block.clear();
+    }
+    // Ctrl-C ends the program at the other end of the pipe too.
+    resources.check_cancel()?;
+    if whole.len == 0 {
+        return Err(Error::Input(format!("{} is empty; check the command that feeds it", name.display())));
+    }
+    whole.path = name.into();
+    Ok(whole)
+}

@@ -1,0 +1,52 @@
+//! ISO 8601 dates, over the whole range of BSON's.
+
+use crate::document::spell;
+
+const DAY: i64 = 86_400_000;
+/// The calendar repeats every 400 years.
+const CYCLE: i64 = 146_097 * DAY;
+
+/// The form that the tools write, `2020-01-02T03:04:05.678Z` with up to three places. Gives its length too.
+#[inline(always)]
+pub fn common(text: &[u8]) -> Option<(i64, usize)> {
+    const PATTERN: &[u8; 19] = b"0000-00-00T00:00:00";
+    let text: &[u8; 24] = text.first_chunk()?;
+    let digits: [u8; 19] = std::array::from_fn(|at| text[at] ^ PATTERN[at]);
+    let misfit = |any, (digit, mark): (&u8, &u8)| any | (*digit > if *mark == b'0' { 9 } else { 0 });
+    if digits.iter().zip(PATTERN).fold(false, misfit) {
+        return None;
+    }
+    let pair = |at: usize| u32::from(digits[at]) * 10 + u32::from(digits[at + 1]);
+    let digit = |byte: u8| u32::from(byte - b'0');
+    let (milli, len) = match text[19..] {
+        [b'.', a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9', b'Z'] => {
+            (digit(a) * 100 + digit(b) * 10 + digit(c), 24)
+        }
+        [b'.', a @ b'0'..=b'9', b @ b'0'..=b'9', b'Z', _] => (digit(a) * 100 + digit(b) * 10, 23),
+        [b'.', a @ b'0'..=b'9', b'Z', ..] => (digit(a) * 100, 22),
+        [b'Z', ..] => (0, 20),
+        _ => return None,
+    };
+    let (year, month, day, hour, minute, second) =
+        (pair(0) * 100 + pair(2), pair(5), pair(8), pair(11), pair(14), pair(17));
+    // The 29th of February is left to the general parser.
+    let last_day = *[31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31].get(month.wrapping_sub(1) as usize)?;
+    if year == 0 || day == 0 || day > last_day || hour > 23 || minute > 59 || second > 59 {
+        return None;
+    }
+    let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
+    let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day - 1;
+    let time = ((hour * 60 + minute) * 60 + second) * 1000 + milli;
+    Some(((i64::from(days) - 719_468) * DAY + i64::from(time), len))
+}
+
+/// Any ISO 8601 date or time, with a year of any length, that has no digits finer than milliseconds.
+pub fn parse(text: &str) -> Option<i64> {
+    if let Some((millis, _)) = common(text.as_bytes()).filter(|(_, len)| *len == text.len()) {
+        return Some(millis);
+    }
+    let (year, rest) = text.split_at(1 + text.get(1..)?.find('-').filter(|len| *len >= 3)?);
+    let cycles = i64::from(year.parse::<i32>().ok()?) - 2000;
+    let millis = spell::parse_date(format!("{}{rest}", 2000 + cycles.rem_euclid(400)).as_bytes())?;
+    (i128::from(millis) + i128::from(cycles.div_euclid(400)) * i128::from(CYCLE)).try_into().ok()
+}

@@ -1,0 +1,225 @@
+//! The structure of the text: documents, arrays, and what stands between them.
+//!
+//! Every function takes the place where its subject starts, appends BSON, and gives the place where it ends.
+
+use super::{BYTE_ORDER_MARK, Fault, Parsed, fault, number, shell, string, wrapper};
+use crate::document::{MAX_DEPTH, MAX_DOCUMENT_BYTES, tag};
+
+pub const CUT: &str = "the text ends inside a document";
+
+/// Parses documents up to the end of the text. Gives whether that is inside an array of them.
+pub fn documents(text: &[u8], mut in_array: bool, out: &mut Vec<u8>) -> Parsed<bool> {
+    let mut at = gap(text, 0, &mut in_array)?;
+    while at < text.len() {
+        at = document(text, at, out)?;
+        at = if text[at..].starts_with(b"\n{") { at + 1 } else { gap(text, at, &mut in_array)? };
+    }
+    Ok(in_array)
+}
+
+/// Steps over what stands between documents, to the next one or to the end of the text.
+pub fn gap(text: &[u8], mut at: usize, in_array: &mut bool) -> Parsed<usize> {
+    loop {
+        at = space(text, at)?;
+        match &text[at..] {
+            [] | [b'{', ..] => return Ok(at),
+            [b',', ..] => {}
+            [b'[', ..] if !*in_array => *in_array = true,
+            [b']', ..] if *in_array => *in_array = false,
+            // Files that were joined bring their marks along.
+            rest if rest.starts_with(BYTE_ORDER_MARK) => at += BYTE_ORDER_MARK.len() - 1,
+            rest if rest.starts_with(b"Type \"it\"") => {
+                return fault(at, "the shell printed only its first batch; export with mongoexport");
+            }
+            _ => return fault(at, "a document must start with {"),
+        }
+        at += 1;
+    }
+}
+
+/// A whole document, which is never taken for a wrapper.
+pub fn document(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
+    let start = out.len();
+    let end = object(text, at, out, 1)?;
+    if out.len() - start > MAX_DOCUMENT_BYTES {
+        return fault(at, format!("the document is past the limit of {MAX_DOCUMENT_BYTES} bytes as BSON"));
+    }
+    Ok(end)
+}
+
+#[inline(always)]
+pub fn byte(text: &[u8], at: usize) -> u8 {
+    text.get(at).copied().unwrap_or(0)
+}
+
+/// Steps over white space and comments.
+#[inline(always)]
+pub fn space(text: &[u8], mut at: usize) -> Parsed<usize> {
+    loop {
+        match byte(text, at) {
+            b' ' | b'\t' | b'\n' | b'\r' => at += 1,
+            b'/' if matches!(byte(text, at + 1), b'/' | b'*') => at = comment(text, at)?,
+            _ => return Ok(at),
+        }
+    }
+}
+
+#[cold]
+fn comment(text: &[u8], at: usize) -> Parsed<usize> {
+    let rest = &text[at + 2..];
+    match text[at + 1] {
+        b'/' => Ok(memchr::memchr2(b'\n', b'\r', rest).map_or(text.len(), |end| at + 2 + end)),
+        _ => memchr::memmem::find(rest, b"*/")
+            .map_or_else(|| fault(text.len(), "a comment never ends"), |end| Ok(at + end + 4)),
+    }
+}
+
+#[cold]
+pub fn expected<T>(text: &[u8], at: usize, what: &str) -> Parsed<T> {
+    if at >= text.len() { fault(text.len(), CUT) } else { fault(at, format!("expected {what}")) }
+}
+
+/// Starts a document or an array.
+#[inline(always)]
+fn open(at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<usize> {
+    if depth > MAX_DEPTH {
+        return fault(at, format!("nesting is deeper than the limit of {MAX_DEPTH} levels"));
+    }
+    out.extend_from_slice(&[0; 4]);
+    Ok(out.len() - 4)
+}
+
+#[inline(always)]
+pub fn close(out: &mut Vec<u8>, start: usize) {
+    out.push(0);
+    let len = (out.len() - start) as u32;
+    out[start..start + 4].copy_from_slice(&len.to_le_bytes());
+}
+
+fn object(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<usize> {
+    let start = open(at, out, depth)?;
+    at += 1;
+    loop {
+        let element = out.len();
+        out.push(0);
+        if byte(text, at) != b'"' {
+            at = space(text, at)?;
+            if byte(text, at) == b'}' {
+                out.pop();
+                break;
+            }
+        }
+        at = string::key(text, at, out)?;
+        if byte(text, at) != b':' {
+            at = space(text, at)?;
+            if byte(text, at) != b':' {
+                return expected(text, at, "a colon after the field's name");
+            }
+        }
+        at = self::element(text, at + 1, out, element, depth, b'}')?;
+        if text[at] == b'}' {
+            break;
+        }
+        at += 1;
+    }
+    close(out, start);
+    Ok(at + 1)
+}
+
+/// An array, or the arguments of a call, up to the bracket `closer`.
+pub fn list(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize, closer: u8) -> Parsed<usize> {
+    let start = open(at, out, depth)?;
+    for index in 0u32.. {
+        at = space(text, at + 1)?;
+        if byte(text, at) == closer {
+            break;
+        }
+        let element = out.len();
+        if index < 10 {
+            out.extend_from_slice(&[0, b'0' + index as u8, 0]);
+        } else {
+            out.push(0);
+            out.extend_from_slice(itoa::Buffer::new().format(index).as_bytes());
+            out.push(0);
+            // Short elements grow several times over, so the limit cannot wait for the document's end.
+            if element - start > MAX_DOCUMENT_BYTES {
+                return fault(at, format!("the array is past the limit of {MAX_DOCUMENT_BYTES} bytes as BSON"));
+            }
+        }
+        at = self::element(text, at, out, element, depth, closer)?;
+        if text[at] == closer {
+            break;
+        }
+    }
+    close(out, start);
+    Ok(at + 1)
+}
+
+/// The value of the element that starts at `out[element]`. Ends at the comma or `closer` after it.
+#[inline(always)]
+fn element(text: &[u8], at: usize, out: &mut Vec<u8>, element: usize, depth: usize, closer: u8) -> Parsed<usize> {
+    let (tag, mut end) = value(text, at, out, depth).map_err(|fault| within(fault, &out[element + 1..]))?;
+    out[element] = tag;
+    if byte(text, end) != b',' && byte(text, end) != closer {
+        end = separator(text, end, out, element, closer).map_err(|fault| within(fault, &out[element + 1..]))?;
+    }
+    Ok(end)
+}
+
+#[inline(never)]
+fn separator(text: &[u8], mut at: usize, out: &mut Vec<u8>, element: usize, closer: u8) -> Parsed<usize> {
+    loop {
+        at = space(text, at)?;
+        match byte(text, at) {
+            b'+' if out[element] == tag::STRING => at = string::join(text, space(text, at + 1)?, out, element)?,
+            found if found == b',' || found == closer => return Ok(at),
+            b'.' if text[at..].starts_with(b"...") => return fault(at, shell::ABRIDGED),
+            _ => return expected(text, at, &format!("a comma or {}", closer as char)),
+        }
+    }
+}
+
+#[cold]
+fn within(mut fault: Box<Fault>, element: &[u8]) -> Box<Fault> {
+    let key = element.split(|byte| *byte == 0).next().unwrap_or_default();
+    fault.fields.push(String::from_utf8_lossy(&key[..key.len().min(80)]).escape_debug().to_string());
+    fault
+}
+
+/// Gives the value's type too.
+#[inline(always)]
+fn value(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<(u8, usize)> {
+    if matches!(byte(text, at), 0..=b' ' | b'/') {
+        at = space(text, at)?;
+    }
+    let rest = &text[at..];
+    match byte(text, at) {
+        b'"' => Ok((tag::STRING, string::value(text, at, out)?)),
+        b'0'..=b'9' | b'-' => number::value(text, at, out),
+        b'{' => subdocument(text, at, out, depth),
+        b'[' => Ok((tag::ARRAY, list(text, at, out, depth + 1, b']')?)),
+        b't' if rest.starts_with(b"true") => {
+            out.push(1);
+            Ok((tag::BOOL, at + 4))
+        }
+        b'f' if rest.starts_with(b"false") => {
+            out.push(0);
+            Ok((tag::BOOL, at + 5))
+        }
+        b'n' if rest.starts_with(b"null") => Ok((tag::NULL, at + 4)),
+        _ => shell::value(text, at, out, depth),
+    }
+}
+
+#[inline(always)]
+fn subdocument(text: &[u8], at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<(u8, usize)> {
+    if let Some((tag, len)) = wrapper::common(&text[at..], out) {
+        return Ok((tag, at + len));
+    }
+    let start = out.len();
+    let end = object(text, at, out, depth + 1)?;
+    if out.get(start + 5) != Some(&b'$') {
+        return Ok((tag::DOCUMENT, end));
+    }
+    wrapper::unwrap(out, start).map_or_else(|cause| fault(at, cause), |tag| Ok((tag, end)))
+}

@@ -1,0 +1,152 @@
+//! Cuts JSON without parsing it: each chunk's end is guessed from the text there, and proven when the chunk parses.
+
+use std::sync::atomic::Ordering;
+
+use bytes::Bytes;
+
+use super::{BYTE_ORDER_MARK, parse};
+use crate::document::MAX_DOCUMENT_BYTES;
+use crate::error::{Error, Result};
+use crate::source::format::Opened;
+use crate::source::piece::{END, Piece, Pieces, Reading, chunk_limit};
+use crate::source::spool::Stored;
+
+/// So much of an array's elements must parse in a row, before they are taken for documents and not for an inner array.
+const CHAIN_BYTES: usize = 128 << 10;
+/// How far past a chunk's limit to look first.
+pub const LOOK_BYTES: usize = 4 * CHAIN_BYTES;
+
+/// How the documents of a file are set apart, judged by the first.
+#[derive(Clone)]
+pub enum Layout {
+    /// Each starts a line, with these bytes: the line break, the indentation and the brace.
+    Lines(Vec<u8>),
+    Array,
+}
+
+impl Layout {
+    /// `before` is the text before the first document.
+    pub fn of(before: &[u8], in_array: bool) -> Self {
+        let line = before.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
+        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+        let indentation = if line.trim_ascii().is_empty() { line } else { &[] };
+        if in_array { Self::Array } else { Self::Lines([b"\n", indentation, b"{"].concat()) }
+    }
+
+    /// Where the first document from `from` on seems to start. `whole` says that the file ends with the text.
+    pub fn find(&self, text: &[u8], from: usize, whole: bool) -> Option<usize> {
+        let Self::Lines(opening) = self else { return find_element(text, from, whole) };
+        let back = from.saturating_sub(opening.len() - 1);
+        memchr::memmem::find(&text[back..], opening).map(|found| back + found + opening.len() - 1)
+    }
+}
+
+fn find_element(text: &[u8], mut from: usize, whole: bool) -> Option<usize> {
+    let mut scratch = Vec::new();
+    loop {
+        let start = from + memchr::memchr(b'{', &text[from..])?;
+        from = start + 1;
+        if !text[..start].trim_ascii_end().ends_with(b",") {
+            continue;
+        }
+        let (mut at, mut in_array) = (start, true);
+        while in_array && at < text.len() {
+            if at - start > CHAIN_BYTES {
+                return Some(start);
+            }
+            scratch.clear();
+            let end = parse::document(text, at, &mut scratch);
+            from = end.as_ref().map_or(from, |end| *end);
+            match end.and_then(|end| parse::gap(text, end, &mut in_array)) {
+                Ok(next) => at = next,
+                Err(fault) if !whole && fault.is_near_end(text) => return None,
+                // Sound elements, then damage.
+                Err(_) if in_array && at > start => return Some(start),
+                Err(_) => break,
+            }
+        }
+        if at == text.len() {
+            return whole.then_some(start);
+        }
+    }
+}
+
+/// What a piece of text is taken to be.
+#[derive(Debug, Clone, Copy)]
+pub struct Span {
+    in_array: bool,
+    last: bool,
+}
+
+impl Span {
+    pub fn parse(self, text: &[u8]) -> Result<Vec<u8>> {
+        // Pages that are never written cost nothing, and growing would copy.
+        let mut out = Vec::with_capacity(text.len() + text.len() / 4 + 64);
+        let in_array = parse::documents(text, self.in_array, &mut out).map_err(|_| Error::Malformed)?;
+        if in_array == (self.in_array && !self.last) { Ok(out) } else { Err(Error::Malformed) }
+    }
+}
+
+pub struct Split<'a> {
+    reading: Reading<'a>,
+    opened: Opened,
+    layout: Layout,
+    /// Of the next document.
+    start: u64,
+}
+
+impl<'a> Split<'a> {
+    pub fn new(reading: Reading<'a>, mut opened: Opened) -> Result<Self> {
+        let (head, mut in_array) = (opened.reader.fill(4096), false);
+        let first = parse::gap(head, 0, &mut in_array).map_err(|_| Error::Malformed)?;
+        if first == head.len() {
+            // No document in sight: a careful reading finds out why.
+            return Err(Error::Malformed);
+        }
+        let layout = Layout::of(&head[..first], in_array);
+        Ok(Self { start: reading.resume[reading.file.parts.start].max(first as u64), reading, opened, layout })
+    }
+
+    /// Shows `find` up to `wanted` bytes from the next document on, and takes as many as it says.
+    fn cut(&mut self, wanted: usize, find: impl Fn(&[u8]) -> Option<usize>) -> Result<Option<(Stored, usize)>> {
+        let blob = &self.reading.file.blob;
+        if self.opened.mappable {
+            let len = find(&blob.slice(self.start, (blob.len - self.start).min(wanted as u64)).map(false)?);
+            return Ok(len.map(|len| (Stored::Disk(blob.slice(self.start, len as u64)), len)));
+        }
+        let reader = &mut self.opened.reader;
+        reader.advance_to(self.start);
+        reader.fill(wanted);
+        self.reading.check_end(reader, 0)?;
+        let text = &reader.ahead()[..reader.ahead().len().min(wanted)];
+        Ok(find(text).map(|len| (Stored::Memory(Bytes::copy_from_slice(&text[..len])), len)))
+    }
+}
+
+impl Pieces for Split<'_> {
+    fn next(&mut self) -> Result<Option<Piece>> {
+        if self.start == END {
+            return Ok(None);
+        }
+        let (limit, layout) = ((chunk_limit(self.start) - self.start) as usize, self.layout.clone());
+        let mut look = LOOK_BYTES;
+        while look <= MAX_DOCUMENT_BYTES / 2 {
+            let last = std::cell::Cell::new(false);
+            let found = self.cut(limit + look, |text| {
+                let whole = text.len() < limit + look;
+                let next = (text.len() > limit).then(|| layout.find(text, limit, whole)).flatten();
+                last.set(next.is_none());
+                next.or(whole.then_some(text.len()))
+            })?;
+            if let Some((bytes, len)) = found {
+                self.start = if last.get() { END } else { self.start + len as u64 };
+                let reached =
+                    if self.opened.mappable { self.start } else { self.opened.position.load(Ordering::Relaxed) };
+                let text = Some(Span { in_array: matches!(layout, Layout::Array), last: last.get() });
+                return Ok(Some(Piece { part: self.reading.file.parts.start, end: self.start, reached, bytes, text }));
+            }
+            look *= 4;
+        }
+        Err(Error::Malformed)
+    }
+}

@@ -1,0 +1,107 @@
+//! The wrappers of Extended JSON, such as `{"$oid": "…"}`: canonical, relaxed and legacy.
+//!
+//! A subdocument is a wrapper only if it has exactly a wrapper's keys, so DBRefs and stored queries stay subdocuments.
+
+use super::date;
+use super::number::{self, Number};
+use super::typed::{self, Typed, bytes, field, integer, text};
+use crate::document::{Value, tag};
+
+/// The wrappers that most exports are full of, as mongoexport or Python spaces them. Gives the type and the length.
+#[inline(always)]
+pub fn common(text: &[u8], out: &mut Vec<u8>) -> Option<(u8, usize)> {
+    text.starts_with(b"{\"$").then(|| common_after_dollar(text, out))?
+}
+
+#[inline(never)]
+fn common_after_dollar(text: &[u8], out: &mut Vec<u8>) -> Option<(u8, usize)> {
+    let opening = |key: &[u8]| match text[3..].strip_prefix(key)? {
+        [b'"', b':', b'"', ..] => Some(key.len() + 6),
+        [b'"', b':', b' ', b'"', ..] => Some(key.len() + 7),
+        _ => None,
+    };
+    let mut put = |tag: u8, bytes: &[u8], end: usize| {
+        (text.get(end..end + 2)? == b"\"}").then(|| {
+            out.extend_from_slice(bytes);
+            (tag, end + 2)
+        })
+    };
+    if let Some(at) = opening(b"oid") {
+        put(tag::OBJECT_ID, &object_id(text[at..].first_chunk()?)?, at + 24)
+    } else if let Some(at) = opening(b"date") {
+        let (millis, len) = date::common(&text[at..])?;
+        put(tag::DATE, &millis.to_le_bytes(), at + len)
+    } else if let Some(at) = opening(b"numberInt") {
+        let (Number::Int(int), end) = number::short(text, at)? else { return None };
+        put(tag::INT32, &i32::try_from(int).ok()?.to_le_bytes(), end)
+    } else if let Some(at) = opening(b"numberLong") {
+        let (Number::Int(int), end) = number::short(text, at)? else { return None };
+        put(tag::INT64, &int.to_le_bytes(), end)
+    } else {
+        let (Number::Double(double), end) = number::short(text, opening(b"numberDouble")?)? else { return None };
+        put(tag::DOUBLE, &double.to_le_bytes(), end)
+    }
+}
+
+/// Decodes lower-case hex digits eight at a time, and checks them by spelling the result again.
+#[inline(always)]
+fn object_id(digits: &[u8; 24]) -> Option<[u8; 12]> {
+    let mut id = [0; 12];
+    for (bytes, word) in id.as_chunks_mut::<4>().0.iter_mut().zip(digits.as_chunks().0) {
+        let word = u64::from_le_bytes(*word);
+        let nibbles = (word & 0x0F0F_0F0F_0F0F_0F0F) + (word >> 6 & 0x0101_0101_0101_0101) * 9;
+        let pairs = (nibbles << 4 | nibbles >> 8) & 0x00FF_00FF_00FF_00FF;
+        let halves = (pairs | pairs >> 8) & 0x0000_FFFF_0000_FFFF;
+        *bytes = ((halves | halves >> 16) as u32).to_le_bytes();
+    }
+    (crate::document::spell::object_id(id) == *digits).then_some(id)
+}
+
+/// Replaces the subdocument at `out[start..]` with the value that it wraps, if it is a wrapper. Gives the type.
+pub fn unwrap(out: &mut Vec<u8>, start: usize) -> Result<u8, String> {
+    let mut invalid = None;
+    let tag = typed::replace(out, start, |document, written| {
+        let mut elements = document.elements().flatten();
+        let (first, second, None) = (elements.next()?, elements.next(), elements.next()) else { return None };
+        let (first, second) = match second {
+            Some(second) if second.0 < first.0 => (second, Some(first)),
+            _ => (first, second),
+        };
+        let value = read(first.0, first.1, second)?;
+        if value.is_none() {
+            invalid = Some(format!("this is no valid {}", String::from_utf8_lossy(first.0)));
+        }
+        value.map(|value| value.write(written))
+    });
+    invalid.map_or(Ok(tag.unwrap_or(tag::DOCUMENT)), Err)
+}
+
+/// `None` if the keys, in byte order, are no wrapper's; `Some(None)` if they are, but the values are wrong.
+fn read<'a>(key: &[u8], value: Value<'a>, second: Option<(&[u8], Value<'a>)>) -> Option<Option<Typed<'a>>> {
+    let subtype = |value| u8::from_str_radix(text(value)?, 16).ok();
+    let unit = |tag, fits: bool| fits.then_some(Typed::Unit(tag));
+    let pair = |one, other| Some((field(value, one)?, field(value, other)?)).filter(|_| value.elements().count() == 2);
+    Some(match (key, second) {
+        (b"$oid", None) => Typed::object_id(value),
+        (b"$date", None) => Typed::date(value),
+        (b"$numberInt", None) => integer(value).map(Typed::Int32),
+        (b"$numberLong", None) => integer(value).map(Typed::Int64),
+        (b"$numberDouble", None) => Typed::double(value),
+        (b"$numberDecimal", None) => text(value).and_then(Typed::decimal),
+        (b"$uuid", None) => Typed::uuid(4, value, &[]),
+        (b"$binary", None) => pair("base64", "subType").and_then(|(data, kind)| Typed::base64(subtype(kind)?, data)),
+        (b"$binary", Some((b"$type", kind))) => subtype(kind).and_then(|subtype| Typed::base64(subtype, value)),
+        (b"$regularExpression", None) => pair("pattern", "options").and_then(|(text, flags)| Typed::regex(text, flags)),
+        // With other values than strings, this is the query operator.
+        (b"$options", Some((b"$regex", pattern))) => Some(Typed::regex(pattern, value)?),
+        (b"$timestamp", None) => pair("t", "i").and_then(|_| Typed::timestamp(value)),
+        (b"$dbPointer", None) => pair("$ref", "$id").and_then(|(name, id)| Typed::db_pointer(name, id)),
+        (b"$symbol", None) => bytes(value).map(Typed::Symbol),
+        (b"$code", None) => Typed::code(value, None),
+        (b"$code", Some((b"$scope", scope))) => Typed::code(value, Some(scope)),
+        (b"$minKey", None) => unit(tag::MIN_KEY, integer(value) == Some(1)),
+        (b"$maxKey", None) => unit(tag::MAX_KEY, integer(value) == Some(1)),
+        (b"$undefined", None) => unit(tag::UNDEFINED, value.tag == tag::BOOL && value.bool()),
+        _ => return None,
+    })
+}

@@ -1,0 +1,128 @@
+//! What every format's reader gives: pieces of a file, each of which becomes one chunk.
+
+use std::io;
+use std::mem;
+
+use super::catalog::File;
+use super::json;
+use super::reader::Reader;
+use super::salvage::Losses;
+use super::spool::Stored;
+use super::{CHUNK_BYTES, Resources};
+use crate::error::{Error, Result};
+
+/// The end of a part's last piece.
+pub const END: u64 = u64::MAX;
+
+#[derive(Clone)]
+pub struct Piece {
+    /// An index into the catalog's parts.
+    pub part: usize,
+    /// Where the next piece starts in the part's data.
+    pub end: u64,
+    /// How much of the file had been read, for the progress count.
+    pub reached: u64,
+    pub bytes: Stored,
+    /// Set if the bytes are JSON that is not parsed yet.
+    pub text: Option<json::Span>,
+}
+
+/// Reads one file. It is not asked again after `None` or an error.
+pub trait Pieces: Send {
+    fn next(&mut self) -> Result<Option<Piece>>;
+}
+
+/// The terms on which one file is read.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    pub file: &'a File,
+    /// Guess nothing and check every document before passing it on, so as to name the place of any damage.
+    pub careful: bool,
+    /// For each part of the catalog, the offset in its data from which pieces are wanted: [`END`] for none.
+    pub resume: &'a [u64],
+    /// Where damage is recorded, if it is to be skipped.
+    pub losses: Option<&'a Losses>,
+    pub resources: &'a Resources,
+}
+
+impl Reading<'_> {
+    /// Fails, unless damage is to be skipped. `what` gives the place and the cause.
+    pub fn tolerate(&self, what: &str, sound: u64) -> Result<()> {
+        if self.losses.is_some() {
+            return Ok(());
+        }
+        let (path, documents) = (self.file.blob.path.display(), if sound == 1 { "document" } else { "documents" });
+        Err(Error::Input(format!(
+            "{path}: {what}, after {sound} sound {documents}; get a good copy, or pass --salvage to convert every sound \
+             document"
+        )))
+    }
+
+    /// Records bytes that were skipped.
+    pub fn lose(&self, offset: u64, bytes: &[u8], what: &str) -> Result<()> {
+        self.losses.map_or(Ok(()), |losses| losses.record(&self.file.blob.path, &self.file.name, offset, bytes, what))
+    }
+
+    /// For a reader that has run out: finds out whether that was the end of the data.
+    pub fn check_end(&self, reader: &mut Reader, sound: u64) -> Result<()> {
+        let Some(failure) = reader.take_failure() else { return Ok(()) };
+        if is_refusal(&failure) {
+            return Err(Error::io("read", &self.file.blob.path)(failure));
+        }
+        let offset = reader.offset() + reader.ahead().len() as u64;
+        let what = format!("at offset {offset} the data is cut or does not decompress ({failure})");
+        self.tolerate(&what, sound)?;
+        self.lose(offset, &[], &what)
+    }
+}
+
+/// Whether the system failed to read, which says nothing of the data and is never skipped.
+pub fn is_refusal(error: &io::Error) -> bool {
+    error.raw_os_error().is_some() || error.get_ref().is_some_and(|inner| inner.is::<Error>())
+}
+
+/// Where the chunk that holds the document at `offset` stops taking documents.
+pub fn chunk_limit(offset: u64) -> u64 {
+    (offset / CHUNK_BYTES as u64 + 1) * CHUNK_BYTES as u64
+}
+
+/// Collects the documents of one part, as a stream gives them, into pieces.
+pub struct Cutter {
+    part: usize,
+    resume: u64,
+    limit: u64,
+    buffer: Vec<u8>,
+}
+
+impl Cutter {
+    pub fn new(part: usize, reading: &Reading) -> Self {
+        Self { part, resume: reading.resume[part], limit: 0, buffer: Vec::new() }
+    }
+
+    /// Whether the document at `offset` is wanted.
+    pub fn wants(&self, offset: u64) -> bool {
+        offset >= self.resume
+    }
+
+    /// The piece that is complete if the next document starts at `offset`.
+    pub fn cut(&mut self, offset: u64, reached: u64) -> Option<Piece> {
+        (offset >= self.limit && !self.buffer.is_empty()).then(|| {
+            let bytes = Stored::Memory(mem::take(&mut self.buffer).into());
+            Piece { part: self.part, end: offset, reached, bytes, text: None }
+        })
+    }
+
+    /// Adds documents that all start in the chunk of the first, which is at `offset`.
+    pub fn push(&mut self, offset: u64, documents: &[u8]) {
+        const SMALL: usize = CHUNK_BYTES / 32;
+        if self.wants(offset) {
+            self.limit = chunk_limit(offset);
+            let needed = self.buffer.len() + documents.len();
+            // Past a small size, one step to the full size saves the copies of doubling.
+            if needed > self.buffer.capacity().max(SMALL) {
+                self.buffer.reserve((CHUNK_BYTES + SMALL).max(needed) - self.buffer.len());
+            }
+            self.buffer.extend_from_slice(documents);
+        }
+    }
+}

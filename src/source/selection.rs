@@ -1,0 +1,121 @@
+//! Decides which parts of the input are read, and as which collections.
+
+use std::collections::HashMap;
+
+use globset::{GlobBuilder, GlobMatcher};
+use serde::{Deserialize, Serialize};
+
+use super::catalog::{BUCKETS, Catalog, Part, Role};
+use super::{Collection, Skipped};
+use crate::error::{Error, Result};
+
+/// Which documents of the input are read.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[serde(default)]
+#[command(next_help_heading = "Input", about = None, long_about = None)]
+pub struct Selection {
+    /// Read only the collections that match, as in 'shop.*' or 'orders'; can be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub include: Vec<String>,
+    /// Leave out the collections that match; can be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
+    /// Read all inputs, in order, as one collection of this name
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub collection: Option<String>,
+    /// Skip damaged input and read every sound document; the exit status is then 3
+    #[arg(long)]
+    pub salvage: bool,
+}
+
+/// The outcome of a selection.
+#[derive(Default)]
+pub struct Chosen {
+    pub collections: Vec<Collection>,
+    /// For each part of the catalog, the collection that it goes to.
+    pub routes: Vec<Option<usize>>,
+    pub skipped: Vec<Skipped>,
+}
+
+impl Selection {
+    pub(super) fn choose(&self, catalog: &Catalog) -> Result<Chosen> {
+        let include = Patterns::new("--include", &self.include, &catalog.parts)?;
+        let exclude = Patterns::new("--exclude", &self.exclude, &catalog.parts)?;
+        let (mut chosen, mut numbers) = (Chosen::default(), HashMap::new());
+        for (index, part) in catalog.parts.iter().enumerate() {
+            let reason = match part.role {
+                Role::Oplog => "the oplog is not replayed, so the tables can differ from any one moment",
+                _ if is_internal(part) && !self.include.contains(&part.full_name()) => {
+                    "credentials or system data; read only if --include names it exactly"
+                }
+                _ if !self.include.is_empty() && !include.matches(part) => "not matched by --include",
+                _ if exclude.matches(part) => "matched by --exclude",
+                Role::View => "a view; the dump holds its definition, but no rows",
+                Role::Buckets => "a time series, whose buckets are not unpacked",
+                Role::Documents => "",
+            };
+            if !reason.is_empty() {
+                chosen.skipped.push(Skipped { name: part.full_name(), reason: reason.into() });
+                chosen.routes.push(None);
+                continue;
+            }
+            let (database, name) =
+                self.collection.clone().map_or((part.database.clone(), part.name.clone()), |name| (None, name));
+            let (number, first) =
+                *numbers.entry((database.clone(), name.clone())).or_insert((chosen.collections.len(), index));
+            if first == index {
+                chosen.collections.push(Collection { database, name, indexes: part.metadata.indexes() });
+            } else if self.collection.is_none() {
+                return Err(clash(catalog, first, index));
+            }
+            chosen.routes.push(Some(number));
+        }
+        Ok(chosen)
+    }
+}
+
+fn is_internal(part: &Part) -> bool {
+    matches!(part.database.as_deref(), Some("admin" | "config" | "local"))
+        || (part.name.starts_with("system.") && !part.name.starts_with(BUCKETS))
+        || part.name.starts_with("$admin.")
+}
+
+fn clash(catalog: &Catalog, one: usize, other: usize) -> Error {
+    let path = |part| catalog.files[catalog.files.partition_point(|file| file.parts.end <= part)].blob.path.display();
+    Error::Usage(format!(
+        "{} and {} both hold {}; convert them one at a time, or pass --collection NAME to read them as one",
+        path(one),
+        path(other),
+        catalog.parts[one].full_name()
+    ))
+}
+
+struct Patterns<'a>(Vec<(&'a str, Option<GlobMatcher>)>);
+
+impl<'a> Patterns<'a> {
+    fn new(option: &str, texts: &'a [String], parts: &[Part]) -> Result<Self> {
+        let compile =
+            |text| GlobBuilder::new(text).backslash_escape(true).build().ok().map(|glob| glob.compile_matcher());
+        let patterns = Self(texts.iter().map(|text| (text.as_str(), compile(text))).collect());
+        if let Some((text, _)) = patterns.0.iter().find(|pattern| !parts.iter().any(|part| Self::fits(pattern, part))) {
+            let mut names: Vec<String> = parts.iter().map(Part::full_name).collect();
+            names.sort_by_cached_key(|name| strsim::levenshtein(name, text));
+            names.truncate(5);
+            return Err(Error::Usage(format!(
+                "{option} '{text}' matches no collection; the nearest are {}",
+                names.join(", ")
+            )));
+        }
+        Ok(patterns)
+    }
+
+    /// A name that is no valid glob, or means something else as one, still matches itself.
+    fn fits((text, glob): &(&str, Option<GlobMatcher>), part: &Part) -> bool {
+        let fits = |name: &str| name == *text || glob.as_ref().is_some_and(|glob| glob.is_match(name));
+        fits(&part.full_name()) || (!text.contains('.') && fits(&part.name)) || part.name == *text
+    }
+
+    fn matches(&self, part: &Part) -> bool {
+        self.0.iter().any(|pattern| Self::fits(pattern, part))
+    }
+}

@@ -1,0 +1,63 @@
+//! Keeps bytes for a later pass: in memory up to a budget, and past it in a temporary file that has no name.
+
+use std::fs::File;
+use std::io::{Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use bytes::Bytes;
+
+use super::blob::Blob;
+use super::lock;
+use crate::error::{Error, Result};
+
+/// Bytes that are in memory, or that the thread which needs them will map.
+#[derive(Clone)]
+pub enum Stored {
+    Memory(Bytes),
+    Disk(Blob),
+}
+
+impl Stored {
+    /// A map lives only as long as the result, so that mapped pages do not add up.
+    pub fn load(&self) -> Result<Bytes> {
+        match self {
+            Self::Memory(bytes) => Ok(bytes.clone()),
+            Self::Disk(blob) => Ok(Bytes::from_owner(blob.map(true)?)),
+        }
+    }
+}
+
+pub struct Spool {
+    folder: PathBuf,
+    room: AtomicUsize,
+    file: Mutex<Option<Arc<Mutex<File>>>>,
+}
+
+impl Spool {
+    pub fn new(folder: &Path, budget: usize) -> Self {
+        Self { folder: folder.into(), room: AtomicUsize::new(budget), file: Mutex::new(None) }
+    }
+
+    pub fn keep(&self, bytes: Bytes) -> Result<Stored> {
+        if self.room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |room| room.checked_sub(bytes.len())).is_ok() {
+            return Ok(Stored::Memory(bytes));
+        }
+        self.append(&bytes).map(Stored::Disk)
+    }
+
+    /// Writes to the end of the file.
+    pub fn append(&self, bytes: &[u8]) -> Result<Blob> {
+        let failed = || Error::io("write a temporary file in", &self.folder);
+        let mut slot = lock(&self.file);
+        let shared = match &*slot {
+            Some(file) => file,
+            None => slot.insert(Arc::new(Mutex::new(tempfile::tempfile_in(&self.folder).map_err(failed())?))),
+        };
+        let mut file = lock(shared);
+        let start = file.seek(SeekFrom::End(0)).map_err(failed())?;
+        file.write_all(bytes).map_err(failed())?;
+        Ok(Blob::temporary(&self.folder, shared.clone(), start, bytes.len() as u64))
+    }
+}

@@ -1,0 +1,149 @@
+//! Every container gives the same chunks, under the right names.
+
+use super::*;
+
+#[test]
+fn every_form_of_a_dump_gives_the_same_chunks() {
+    let scratch = Scratch::with_fixtures();
+    let expected = scratch.read("dumps/dump");
+    assert_eq!(expected["shop.orders"], [scratch.bytes("dumps/dump/shop/orders.bson")]);
+    let archive = scratch.bytes("dumps/archives/all.archive");
+    scratch.write("dump.tar", scratch.tar("dumps/dump"));
+    scratch.write("dump.tgz", gzip(&scratch.tar("dumps/dump-gzip")));
+    scratch.write("zstd", zstd::encode_all(&archive[..], 1).unwrap());
+    scratch.write("wrapped/any name", gzip(&archive));
+    scratch.write("wrapped.tar.zst", zstd::encode_all(&scratch.tar("wrapped")[..], 1).unwrap());
+    let fixtures = ["dumps/dump-gzip", "dumps/archives/all.archive", "dumps/archives/all.archive.gz"];
+    for form in fixtures.into_iter().chain(["dump.tar", "dump.tgz", "zstd", "wrapped", "wrapped.tar.zst"]) {
+        assert!(scratch.read(form) == expected, "{form}");
+    }
+}
+
+#[test]
+fn collections_have_their_real_names_and_the_rest_is_listed() {
+    let scratch = Scratch::with_fixtures();
+    scratch.write("dumps/dump/shop/._orders.bson", [0, 5, 22, 7]);
+    scratch.write("dumps/dump/notes.json", "{}");
+    fs::remove_file(scratch.path("dumps/dump/shop/gift+cards.metadata.json")).unwrap();
+    fs::remove_file(scratch.path("dumps/dump/shop/menus.bson")).unwrap();
+    let (contents, input) = scratch.read_with(&["dumps/dump"], &Selection::default()).unwrap();
+    for name in ["in/out", "gift cards", "audit.log", "größen_商品", "a+b 100%", "fs.files"] {
+        assert_eq!(count(&contents[&format!("shop.{name}")][0]), 2, "{name}");
+    }
+    assert!(contents.keys().any(|name| name.len() == "shop.".len() + 237));
+    assert!(contents["shop.returns"].is_empty());
+    let skipped =
+        input.survey().skipped.into_iter().map(|skipped| skipped.name).filter(|name| !name.starts_with("metrics"));
+    let system = ["admin.system.roles", "admin.system.users", "admin.system.version"];
+    assert_eq!(skipped.collect::<Vec<_>>(), [&system[..], &["notes.json", "shop.menus", "shop.open_orders"]].concat());
+    let orders = input.collections().iter().find(|collection| collection.name == "orders").unwrap();
+    assert_eq!(orders.indexes[0]["key"], serde_json::json!({"_id": 1}));
+}
+
+#[test]
+fn old_and_partial_dumps_are_read() {
+    let scratch = Scratch::with_fixtures();
+    let names = |name| scratch.read(name).into_keys().collect::<Vec<_>>();
+    assert_eq!(scratch.read("dumps/old/tools-4.0/dump"), scratch.read("dumps/old/tools-4.0/shop.archive.gz"));
+    assert_eq!(names("dumps/variants/one-collection/shop"), ["shop.orders"]);
+    assert_eq!(names("dumps/variants/db-users-and-roles"), ["shop.suppliers"]);
+    assert_eq!(names("dumps/dump/shop/in%2Fout.bson"), ["in/out"]);
+    assert_eq!(count(&scratch.documents("dumps/variants/views-as-collections")), 18);
+    scratch.write("old/db/a+b%20c.bson", []);
+    scratch.write("old/db/a+b%20c.metadata.json", r#"{"options":{"max":+Infinity},"indexes":[]}"#);
+    assert_eq!(names("old"), ["db.a+b c"]);
+}
+
+#[test]
+fn patterns_select_and_only_an_exact_name_reaches_credentials() {
+    let scratch = Scratch::with_fixtures();
+    let select = |include: &[&str], exclude: &[&str]| {
+        let owned = |texts: &[&str]| texts.iter().map(ToString::to_string).collect();
+        let selection = Selection { include: owned(include), exclude: owned(exclude), ..Selection::default() };
+        let read = scratch.read_with(&["dumps/archives/all.archive"], &selection);
+        read.map(|(contents, _)| contents.into_keys().collect::<Vec<_>>()).map_err(|error| error.to_string())
+    };
+    assert_eq!(select(&["products"], &[]).unwrap(), ["shop.products", "warehouse.products"]);
+    assert_eq!(select(&["*"], &["shop.*", "metrics.*", "sites"]).unwrap(), ["warehouse.products"]);
+    assert_eq!(select(&["admin.system.users"], &[]).unwrap(), ["admin.system.users"]);
+    assert_says(&select(&["admin.*"], &[]).unwrap_err(), &["no collection to read", "credentials"]);
+    assert_says(&select(&[], &["shop.order"]).unwrap_err(), &["--exclude 'shop.order' matches no", "shop.orders"]);
+    assert_says(&scratch.error("dumps/dump/admin/system.users.bson"), &["credentials"]);
+}
+
+#[test]
+fn several_files_form_one_collection_only_on_request() {
+    let scratch = Scratch::new();
+    scratch.write("a/day.json", "{n: 1}");
+    scratch.write("b/day.bson.gz", gzip(&encode([doc! {"n": 2}])));
+    scratch.write("c/empty.json", "");
+    scratch.write("d/day.bson", encode([doc! {"n": 3}]));
+    let names = ["a/day.json", "b/day.bson.gz", "c/empty.json", "d/day.bson"];
+    let selection = Selection { collection: Some("days".into()), ..Selection::default() };
+    let contents = scratch.read_with(&names, &selection).unwrap().0;
+    assert_eq!(contents["days"].concat(), encode((1..4).map(|n| doc! {"n": n})));
+    assert_says(&scratch.read_with(&names, &Selection::default()).err().unwrap().to_string(), &["--collection"]);
+}
+
+#[test]
+fn interleaved_blocks_are_cut_like_their_files() {
+    let scratch = Scratch::with_fixtures();
+    let contents = scratch.read("dumps/archives/interleaved.archive.gz");
+    for (name, chunks) in &contents {
+        assert_eq!(chunks.iter().map(|chunk| count(chunk)).collect::<Vec<_>>(), [168, 12]);
+        scratch.write(&format!("dump/{}.bson", name.replace('.', "/")), chunks.concat());
+    }
+    assert!(contents.len() == 2 && scratch.read("dump") == contents);
+}
+
+#[test]
+fn chunks_hold_the_documents_that_start_in_them_whatever_lies_at_the_boundary() {
+    let padding = |len: usize| doc! {"pad": binary(vec![7; len - 15])};
+    let small = || (0..2000).map(|n| doc! {"_id": n, "items": [{"_id": n}, {"_id": n}]});
+    let cases = [
+        [encode([padding(CHUNK_BYTES - 5000)]), encode(small())],
+        [encode([padding(CHUNK_BYTES)]), encode(small())],
+        [encode([padding(CHUNK_BYTES - 5000)]), encode([doc! {"dump": binary(encode(small()))}, doc! {}])],
+        [encode([doc! {}, padding(2 * CHUNK_BYTES + 99)]), encode(small())],
+    ];
+    let scratch = Scratch::new();
+    for case in cases.map(|case| case.concat()) {
+        let (mut expected, mut offset) = (BTreeMap::<usize, Vec<u8>>::new(), 0);
+        for document in documents(&case).flatten() {
+            expected.entry(offset / CHUNK_BYTES).or_default().extend_from_slice(document.bytes());
+            offset += document.size();
+        }
+        scratch.write("t.bson", &case);
+        scratch.write("t.bson.zst", zstd::encode_all(&case[..], 1).unwrap());
+        for name in ["t.bson", "t.bson.zst"] {
+            assert!(scratch.read(name)["t"].iter().eq(expected.values()));
+        }
+    }
+}
+
+#[test]
+fn a_document_whose_length_is_the_mark_of_another_format_is_bson() {
+    let scratch = Scratch::new();
+    for len in [0x08_8B1F, 0xFEFF, 0xFFFE, b'{'.into(), b'['.into(), 0x0A7B, 0x22_007B] {
+        let document = encode([doc! {"pad": binary(vec![0; len - 15])}]);
+        scratch.write("data", &document);
+        assert!(scratch.documents("data") == document, "{len}");
+    }
+}
+
+#[test]
+fn what_is_no_backup_is_named() {
+    let scratch = Scratch::new();
+    let cases: [(&[u8], &str); 4] = [
+        (b"id,name\n1,x\n", "CSV"),
+        (b"PK\x03\x04\x14\0", "zip"),
+        (b"A\xD8\x01\0\x01\0\0\0", "WiredTiger"),
+        (b"\x89PNG", "not BSON"),
+    ];
+    for (bytes, name) in cases {
+        scratch.write("data", bytes);
+        assert_says(&scratch.error("data"), &["data", name]);
+    }
+    scratch.write("db/WiredTiger.wt", "");
+    assert_says(&scratch.error("db"), &["WiredTiger", "mongodump"]);
+}

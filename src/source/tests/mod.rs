@@ -1,0 +1,135 @@
+//! Reads real and made-up inputs, and compares the chunks.
+
+mod containers;
+mod damage;
+mod json;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+
+use ::bson::{Document, doc};
+use tempfile::TempDir;
+
+use super::*;
+use crate::document::{documents, validate};
+
+/// The chunks of each collection, by its full name.
+type Contents = BTreeMap<String, Vec<Vec<u8>>>;
+
+struct Scratch(TempDir);
+
+impl Scratch {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    /// With the fixtures in `dumps/`.
+    fn with_fixtures() -> Self {
+        let scratch = Self::new();
+        let packed = include_bytes!("../../../testdata/dumps.tar.gz");
+        tar::Archive::new(flate2::read::GzDecoder::new(&packed[..])).unpack(scratch.0.path()).unwrap();
+        scratch
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn bytes(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), bytes).unwrap();
+    }
+
+    fn tar(&self, folder: &str) -> Vec<u8> {
+        let mut tar = tar::Builder::new(Vec::new());
+        tar.append_dir_all("backup", self.path(folder)).unwrap();
+        tar.into_inner().unwrap()
+    }
+
+    /// Makes two passes, which must agree, and must each count the input's size as progress.
+    fn read_with(&self, names: &[&str], selection: &Selection) -> Result<(Contents, Input)> {
+        let resources = Resources {
+            memory: 150 << 20,
+            temp_dir: self.0.path().into(),
+            cancel: Arc::default(),
+            progress: Arc::default(),
+        };
+        let paths: Vec<PathBuf> = names.iter().map(|name| self.path(name)).collect();
+        let mut input = Input::open(&paths, selection, &resources)?;
+        let contents = scan(&mut input, 3)?;
+        assert!(contents == scan(&mut input, 1)?);
+        assert_eq!(resources.progress.load(Ordering::Relaxed), 2 * input.bytes());
+        Ok((contents, input))
+    }
+
+    fn read(&self, name: &str) -> Contents {
+        self.read_with(&[name], &Selection::default()).unwrap().0
+    }
+
+    /// The documents of the only collection.
+    fn documents(&self, name: &str) -> Vec<u8> {
+        only(self.read(name))
+    }
+
+    fn error(&self, name: &str) -> String {
+        self.read_with(&[name], &Selection::default()).err().expect("an error").to_string()
+    }
+
+    fn salvage(&self, name: &str) -> (Contents, Input) {
+        self.read_with(&[name], &Selection { salvage: true, ..Selection::default() }).unwrap()
+    }
+}
+
+fn scan(input: &mut Input, threads: usize) -> Result<Contents> {
+    let name = |Collection { database, name, .. }: &Collection| {
+        database.as_ref().map_or(name.clone(), |database| format!("{database}.{name}"))
+    };
+    let mut contents: Contents = input.collections().iter().map(|collection| (name(collection), Vec::new())).collect();
+    let work = |chunk: Chunk, collection: &Collection| {
+        for document in documents(chunk.bytes) {
+            validate(document?.bytes()).map_err(|_| Error::Malformed)?;
+        }
+        Ok((name(collection), chunk.index, chunk.bytes.to_vec()))
+    };
+    let gather = |(name, index, bytes): (String, usize, Vec<u8>)| {
+        let chunks = contents.get_mut(&name).unwrap();
+        assert!(index == chunks.len() && !bytes.is_empty());
+        chunks.push(bytes);
+        Ok(ControlFlow::Continue(()))
+    };
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| input.scan(work, gather))?;
+    Ok(contents)
+}
+
+fn only(mut contents: Contents) -> Vec<u8> {
+    assert_eq!(contents.len(), 1);
+    contents.pop_first().unwrap().1.concat()
+}
+
+fn count(bytes: &[u8]) -> usize {
+    documents(bytes).count()
+}
+
+fn encode(documents: impl IntoIterator<Item = Document>) -> Vec<u8> {
+    documents.into_iter().map(|document| document.to_vec().unwrap()).collect::<Vec<_>>().concat()
+}
+
+fn binary(bytes: Vec<u8>) -> ::bson::Binary {
+    ::bson::Binary { subtype: ::bson::spec::BinarySubtype::Generic, bytes }
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[track_caller]
+fn assert_says(message: &str, parts: &[&str]) {
+    assert!(parts.iter().all(|part| message.contains(part)), "{message}");
+}
