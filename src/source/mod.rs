@@ -27,7 +27,8 @@ pub use selection::Selection;
 use crate::error::{Error, Result};
 
 /// A chunk holds the documents that start within this many bytes of its collection's data.
-pub const CHUNK_BYTES: usize = 16 << 20;
+/// A fuzzer's inputs are short, and must have boundaries too.
+pub const CHUNK_BYTES: usize = if cfg!(fuzzing) { 512 } else { 16 << 20 };
 
 /// What a run may use. None of it changes the output.
 #[derive(Debug, Clone)]
@@ -112,10 +113,6 @@ impl Input {
         let losses = selection.salvage.then(|| salvage::Losses::new(&resources.temp_dir));
         let catalog = catalog::Catalog::read(paths, losses.as_ref(), resources)?;
         let chosen = selection.choose(&catalog)?;
-        if chosen.collections.is_empty() {
-            let reasons = chosen.skipped.iter().take(5).map(|Skipped { name, reason }| format!("\n  {name}: {reason}"));
-            return Err(Error::Input(format!("the input has no collection to read{}", reasons.collect::<String>())));
-        }
         Ok(Self { files: pass::Files::new(catalog, losses, resources), chosen })
     }
 

@@ -9,6 +9,8 @@ use super::catalog::{BUCKETS, Catalog, Part, Role};
 use super::{Collection, Skipped};
 use crate::error::{Error, Result};
 
+const NOT_INCLUDED: &str = "not matched by --include";
+
 /// Which documents of the input are read.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 #[serde(default)]
@@ -48,7 +50,7 @@ impl Selection {
                 _ if is_internal(part) && !self.include.contains(&part.full_name()) => {
                     "credentials or system data; read only if --include names it exactly"
                 }
-                _ if !self.include.is_empty() && !include.matches(part) => "not matched by --include",
+                _ if !self.include.is_empty() && !include.matches(part) => NOT_INCLUDED,
                 _ if exclude.matches(part) => "matched by --exclude",
                 Role::View => "a view; the dump holds its definition, but no rows",
                 Role::Buckets => "a time series, whose buckets are not unpacked",
@@ -69,6 +71,11 @@ impl Selection {
                 return Err(clash(catalog, first, index));
             }
             chosen.routes.push(Some(number));
+        }
+        if chosen.collections.is_empty() {
+            let telling = chosen.skipped.iter().filter(|skipped| skipped.reason != NOT_INCLUDED).take(5);
+            let reasons: String = telling.map(|Skipped { name, reason }| format!("\n  {name}: {reason}")).collect();
+            return Err(Error::Input(format!("the input has no collection to read{reasons}")));
         }
         Ok(chosen)
     }

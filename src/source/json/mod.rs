@@ -58,6 +58,6 @@ fn line_breaks(text: &[u8]) -> u64 {
 /// All the documents of a short text.
 pub fn parse_all(text: &[u8]) -> Result<Vec<u8>, String> {
     let mut out = Vec::new();
-    parse::documents(text, false, &mut out).map_err(|fault| fault.describe(text, 1, 0))?;
+    parse::documents(text, text.len(), &mut false, &mut out).map_err(|fault| fault.describe(text, 1, 0))?;
     Ok(out)
 }

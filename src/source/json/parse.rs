@@ -7,14 +7,15 @@ use crate::document::{MAX_DEPTH, MAX_DOCUMENT_BYTES, tag};
 
 pub const CUT: &str = "the text ends inside a document";
 
-/// Parses documents up to the end of the text. Gives whether that is inside an array of them.
-pub fn documents(text: &[u8], mut in_array: bool, out: &mut Vec<u8>) -> Parsed<bool> {
-    let mut at = gap(text, 0, &mut in_array)?;
-    while at < text.len() {
+/// Parses the documents that start before `limit`, and what follows the last. Keeps track of whether that is inside an
+/// array of documents.
+pub fn documents(text: &[u8], limit: usize, in_array: &mut bool, out: &mut Vec<u8>) -> Parsed<usize> {
+    let mut at = gap(text, 0, in_array)?;
+    while at < limit.min(text.len()) {
         at = document(text, at, out)?;
-        at = if text[at..].starts_with(b"\n{") { at + 1 } else { gap(text, at, &mut in_array)? };
+        at = if text[at..].starts_with(b"\n{") { at + 1 } else { gap(text, at, in_array)? };
     }
-    Ok(in_array)
+    Ok(at)
 }
 
 /// Steps over what stands between documents, to the next one or to the end of the text.

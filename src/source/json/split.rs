@@ -7,12 +7,13 @@ use bytes::Bytes;
 use super::{BYTE_ORDER_MARK, parse};
 use crate::document::MAX_DOCUMENT_BYTES;
 use crate::error::{Error, Result};
+use crate::source::CHUNK_BYTES;
 use crate::source::format::Opened;
 use crate::source::piece::{END, Piece, Pieces, Reading, chunk_limit};
 use crate::source::spool::Stored;
 
 /// So much of an array's elements must parse in a row, before they are taken for documents and not for an inner array.
-const CHAIN_BYTES: usize = 128 << 10;
+const CHAIN_BYTES: usize = CHUNK_BYTES / 128;
 /// How far past a chunk's limit to look first.
 pub const LOOK_BYTES: usize = 4 * CHAIN_BYTES;
 
@@ -74,6 +75,8 @@ fn find_element(text: &[u8], mut from: usize, whole: bool) -> Option<usize> {
 /// What a piece of text is taken to be.
 #[derive(Debug, Clone, Copy)]
 pub struct Span {
+    /// Every document starts before this.
+    limit: usize,
     in_array: bool,
     last: bool,
 }
@@ -82,8 +85,9 @@ impl Span {
     pub fn parse(self, text: &[u8]) -> Result<Vec<u8>> {
         // Pages that are never written cost nothing, and growing would copy.
         let mut out = Vec::with_capacity(text.len() + text.len() / 4 + 64);
-        let in_array = parse::documents(text, self.in_array, &mut out).map_err(|_| Error::Malformed)?;
-        if in_array == (self.in_array && !self.last) { Ok(out) } else { Err(Error::Malformed) }
+        let mut in_array = self.in_array;
+        let end = parse::documents(text, self.limit, &mut in_array, &mut out).map_err(|_| Error::Malformed)?;
+        if end == text.len() && in_array == (self.in_array && !self.last) { Ok(out) } else { Err(Error::Malformed) }
     }
 }
 
@@ -142,7 +146,7 @@ impl Pieces for Split<'_> {
                 self.start = if last.get() { END } else { self.start + len as u64 };
                 let reached =
                     if self.opened.mappable { self.start } else { self.opened.position.load(Ordering::Relaxed) };
-                let text = Some(Span { in_array: matches!(layout, Layout::Array), last: last.get() });
+                let text = Some(Span { limit, in_array: matches!(layout, Layout::Array), last: last.get() });
                 return Ok(Some(Piece { part: self.reading.file.parts.start, end: self.start, reached, bytes, text }));
             }
             look *= 4;
