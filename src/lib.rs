@@ -19,5 +19,8 @@ mod script;
 
 mod verify;
 
+#[cfg(fuzzing)]
+pub mod fuzzing;
+
 pub use error::{Error, Result};
 pub use verify::{Difference, Differences, Verification, verify};

@@ -1,0 +1,61 @@
+//! What the fuzzers in `fuzz/` call. Each function takes any bytes, and panics only where a promise is broken.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::sync::{Arc, LazyLock};
+
+use crate::document::json::JsonWriter;
+use crate::document::{Value, documents, tag, validate};
+use crate::error::{Error, Result};
+use crate::source::{Input, Resources, Selection};
+
+/// A document that is valid can be spelled as JSON, and one that is not is refused or spelled without a panic.
+pub fn document(bytes: &[u8]) {
+    let valid = validate(bytes).is_ok();
+    let Ok(document) = Value::read(tag::DOCUMENT, bytes) else { return assert!(!valid) };
+    for writer in [JsonWriter::default(), JsonWriter::CANONICAL] {
+        let mut json = Vec::new();
+        assert!(writer.write(&mut json, document).is_ok() || !valid);
+        assert!(!valid || serde_json::from_slice::<serde::de::IgnoredAny>(&json).is_ok());
+    }
+}
+
+/// Reads a file of this name the fast way and the careful way of `--salvage`. If that finds no damage, they agree.
+pub fn file(name: &str, bytes: &[u8]) {
+    static POOL: LazyLock<rayon::ThreadPool> =
+        LazyLock::new(|| rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build().unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(name);
+    std::fs::write(&path, bytes).unwrap();
+    let resources =
+        Resources { memory: 1 << 20, temp_dir: folder.path().into(), cancel: Arc::default(), progress: Arc::default() };
+    let read = |salvage| -> Result<_> {
+        let selection = Selection { salvage, ..Selection::default() };
+        let mut input = Input::open(std::slice::from_ref(&path), &selection, &resources)?;
+        Ok((POOL.install(|| chunks(&mut input))?, input.survey().is_damaged()))
+    };
+    match (read(false), read(true)) {
+        (Ok((fast, _)), Ok((careful, false))) => assert_eq!(fast, careful),
+        (Err(error), Ok((_, false))) => panic!("only the fast way fails: {error}"),
+        (Ok(_), Err(error)) => panic!("only the careful way fails: {error}"),
+        (_, Err(error)) => assert!(!error.to_string().contains("cannot be decoded"), "{error}"),
+        (_, Ok(_)) => {}
+    }
+}
+
+fn chunks(input: &mut Input) -> Result<BTreeMap<(usize, usize), Vec<u8>>> {
+    let mut chunks = BTreeMap::new();
+    input.scan(
+        |chunk, _| {
+            for document in documents(chunk.bytes) {
+                validate(document?.bytes()).map_err(|_| Error::Malformed)?;
+            }
+            Ok(((chunk.collection, chunk.index), chunk.bytes.to_vec()))
+        },
+        |(place, bytes)| {
+            assert!(!bytes.is_empty() && chunks.insert(place, bytes).is_none());
+            Ok(ControlFlow::Continue(()))
+        },
+    )?;
+    Ok(chunks)
+}
