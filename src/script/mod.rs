@@ -1,33 +1,61 @@
 //! Plan -> DDL and load scripts, with a file of statements per database.
+//!
+//! `load.sh` joins the SQL files into one script for the database's own client. Where DDL can be rolled back, that
+//! script is one transaction. Elsewhere it fills and checks tables under staging names, and then renames them.
+
+mod bigquery;
+mod checks;
+mod clickhouse;
+mod ddl;
+#[cfg(test)]
+mod docs;
+mod duckdb;
+mod mysql;
+mod postgres;
+mod redshift;
+mod shell;
+mod snowflake;
+mod sqlserver;
+mod statements;
+
+use statements::{Sql, Stage, Statements};
 
 use crate::plan::Plan;
-use crate::target::{Target, quote};
+use crate::target::Target;
+
+fn statements(target: Target) -> &'static dyn Statements {
+    match target {
+        Target::DuckDb => &duckdb::DuckDb,
+        Target::Postgres => &postgres::Postgres,
+        Target::MySql => &mysql::MYSQL,
+        Target::MariaDb => &mysql::MARIADB,
+        Target::SqlServer => &sqlserver::SqlServer,
+        Target::BigQuery => &bigquery::BigQuery,
+        Target::Snowflake => &snowflake::Snowflake,
+        Target::Redshift => &redshift::Redshift,
+        Target::ClickHouse => &clickhouse::ClickHouse,
+    }
+}
 
 /// The files of `OUT/TARGET/`: each one's name and content.
 pub fn files(plan: &Plan) -> Vec<(String, String)> {
-    vec![("schema.sql".into(), schema(plan))]
+    let sql = Sql::new(plan);
+    let mut files = vec![
+        ("schema.sql", sql.schema(Stage::Final)),
+        ("constraints.sql", sql.constraints(Stage::Final)),
+        ("files.tsv", shell::file_list(plan)),
+        ("load.sh", shell::load_script(&sql)),
+    ];
+    files.extend(sql.steps(&sql));
+    files.into_iter().map(|(name, content)| (name.into(), content)).collect()
 }
 
 /// The CREATE TABLE statements.
 pub fn schema(plan: &Plan) -> String {
-    let tables = plan.tables.iter().map(|table| {
-        let columns = table.columns.iter().map(|c| format!("  {} {}", quote::doubling('"', &c.name), c.sql_type));
-        let columns = columns.collect::<Vec<_>>().join(",\n");
-        format!("CREATE TABLE {} (\n{columns}\n);\n", quote::doubling('"', &table.name))
-    });
-    tables.collect()
+    Sql::new(plan).schema(Stage::Final)
 }
 
 /// Example arguments for the target's `load.sh`.
 pub fn load_hint(target: Target) -> &'static str {
-    match target {
-        Target::DuckDb => "-- data.duckdb",
-        Target::Postgres => "-- -d DATABASE",
-        Target::MySql | Target::MariaDb => "-- -u USER DATABASE",
-        Target::SqlServer => "-- -S HOST -U USER -d DATABASE",
-        Target::BigQuery => "-- --dataset_id=DATASET",
-        Target::Snowflake => "-- -c CONNECTION",
-        Target::Redshift => "-- -h HOST -p 5439 -U USER -d DATABASE",
-        Target::ClickHouse => "-- --host HOST --database DATABASE",
-    }
+    statements(target).client().hint
 }

@@ -58,7 +58,10 @@ impl Dialect for BigQuery {
 
     fn legal_name(&self, name: &str, named: Named) -> String {
         match named {
-            Named::Schema => names::unless_reserved(ascii(name), &["information_schema"]),
+            // A dataset whose name starts with `_` is hidden.
+            Named::Schema => {
+                names::unless_reserved(names::unless_prefixed(ascii(name), &["_"]), &["information_schema"])
+            }
             Named::Table => names::without(name, |c| !c.is_alphanumeric()),
             // Load jobs refuse the flexible column names that DDL takes.
             Named::Column if name.starts_with(|c: char| c.is_ascii_digit()) => format!("_{}", ascii(name)),

@@ -61,7 +61,8 @@ impl Dialect for MySql {
     }
 
     fn legal_name(&self, name: &str, named: Named) -> String {
-        let name = names::without(name, names::is_astral);
+        // Some clients take a backslash between backticks for an escape.
+        let name = names::without(name, |c| c == '\\' || names::is_astral(c));
         match named {
             Named::Schema => {
                 names::unless_reserved(name, &["information_schema", "mysql", "performance_schema", "sys"])

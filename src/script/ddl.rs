@@ -1,0 +1,115 @@
+//! The statements that create, constrain and drop tables, in every database.
+
+use super::statements::{PrimaryKey, Sql, Stage, column_lines, join};
+use crate::plan::Table;
+
+impl Sql<'_> {
+    pub fn create_schemas(&self) -> String {
+        self.schemas().into_iter().flatten().map(|schema| self.create_schema(schema)).collect()
+    }
+
+    /// The schemas and tables.
+    pub fn schema(&self, stage: Stage) -> String {
+        self.create_schemas() + &self.for_each(|table| self.create_table(table, stage))
+    }
+
+    fn create_table(&self, table: &Table, stage: Stage) -> String {
+        let mut lines = column_lines(table, |column| {
+            let required = column.not_null || table.key.contains(&column.name);
+            format!("{} {}", self.identifier(&column.name), self.column_type(self, column, required))
+        });
+        if self.keys().primary == PrimaryKey::InTable {
+            lines += &format!(",\n  PRIMARY KEY ({})", self.identifiers(&table.key));
+        }
+        format!("CREATE TABLE {} (\n{lines}\n){};\n\n", self.table(table, stage), self.table_options(self, table))
+    }
+
+    /// All that is built on the loaded tables: primary keys, then each child's foreign key.
+    pub fn constraints(&self, stage: Stage) -> String {
+        let keys = self.keys();
+        let mut text = String::new();
+        if keys.primary == PrimaryKey::AfterLoad {
+            text += &self.for_each(|table| {
+                let (name, key) = (self.table(table, stage), self.identifiers(&table.key));
+                format!("ALTER TABLE {name} ADD PRIMARY KEY ({key}){};\n", keys.suffix)
+            });
+        }
+        if keys.foreign {
+            text += &self.for_each(|table| {
+                let key = |parent: &Table| self.foreign_key(table, &table.key[..parent.key.len()], parent, stage);
+                self.parent(table).map(key).unwrap_or_default()
+            });
+        }
+        text
+    }
+
+    /// A foreign key from these columns to the primary key of `parent`.
+    pub fn foreign_key(&self, table: &Table, columns: &[String], parent: &Table, stage: Stage) -> String {
+        format!(
+            "ALTER TABLE {} ADD FOREIGN KEY ({}) REFERENCES {} ({}){};\n",
+            self.table(table, stage),
+            self.identifiers(columns),
+            self.table(parent, stage),
+            self.identifiers(&parent.key),
+            self.keys().suffix
+        )
+    }
+
+    fn parent(&self, table: &Table) -> Option<&Table> {
+        let name = table.parent.as_ref()?;
+        self.plan.tables.iter().find(|parent| parent.name == *name && parent.schema == table.schema)
+    }
+
+    /// Drops each table that exists under this name, children first.
+    pub fn drops(&self, stage: Stage) -> String {
+        let tables = self.plan.tables.iter().rev();
+        tables.map(|table| format!("DROP TABLE IF EXISTS {};\n", self.table(table, stage))).collect()
+    }
+
+    /// Creates the tables under their staging names, in place of any that an interrupted load left.
+    pub fn create_staging(&self) -> String {
+        self.create_schemas() + &self.drops(Stage::New) + &self.for_each(|table| self.create_table(table, Stage::New))
+    }
+
+    /// Gives the staging tables their final names. `rename` spells one step, which does nothing if its table is missing.
+    pub fn swap(&self, rename: impl Fn(String, String) -> String) -> String {
+        let renames = self.for_each(|table| {
+            let name = |stage| self.table(table, stage);
+            rename(name(Stage::Final), name(Stage::Old)) + &rename(name(Stage::New), name(Stage::Final))
+        });
+        self.drops(Stage::Old) + &renames + &self.drops(Stage::Old)
+    }
+
+    /// A condition on two columns of INFORMATION_SCHEMA, which holds for the plan's tables.
+    pub fn among_tables(&self, schema_column: &str, name_column: &str) -> String {
+        let conditions = self.schemas().into_iter().map(|schema| {
+            format!(
+                "({schema_column} = {} AND {name_column} IN ({}))",
+                self.listed_schema(schema),
+                self.listed_tables(schema)
+            )
+        });
+        conditions.reduce(|all, next| format!("{all}\n  OR {next}")).unwrap_or("1 = 0".into())
+    }
+
+    pub fn listed_schema(&self, schema: Option<&str>) -> String {
+        schema.map_or(self.current_schema().into(), |schema| self.listed(schema))
+    }
+
+    pub fn listed_tables(&self, schema: Option<&str>) -> String {
+        join(self.tables_in(schema).map(|table| self.listed(&table.name)), ", ")
+    }
+
+    /// Fails if one of the plan's tables exists.
+    pub fn refuse_existing(&self) -> String {
+        self.refuse_listed("INFORMATION_SCHEMA.TABLES", &self.among_tables("TABLE_SCHEMA", "TABLE_NAME"))
+    }
+
+    /// Fails if this view of tables has a row that meets the condition.
+    pub fn refuse_listed(&self, view: &str, condition: &str) -> String {
+        let message = self.literal(" exists already: pass --replace to replace it");
+        self.fail_if(&format!(
+            "SELECT MIN(CONCAT(TABLE_NAME, {message})) AS unbson_problem FROM {view}\nWHERE {condition}"
+        ))
+    }
+}

@@ -1,0 +1,60 @@
+//! PostgreSQL's statements, for psql.
+
+use super::statements::{Client, Sql, Stage, Statements, Steps};
+use crate::plan::Table;
+use crate::target::Compression;
+
+pub struct Postgres;
+
+const SESSION: &str = r"\set ON_ERROR_STOP on
+\cd :out
+SET client_encoding = 'UTF8';
+SET standard_conforming_strings = on;
+SET TimeZone = 'UTC';
+SET client_min_messages = warning;
+SET statement_timeout = 0;
+-- Compiling a check of many columns takes longer than running it.
+SET jit = off;
+";
+
+impl Statements for Postgres {
+    fn client(&self) -> Client {
+        let shell = concat!(include_str!("shell/postgres.sh.in"), include_str!("shell/transaction.sh.in"));
+        Client { hint: "-- -d DATABASE", shell, transactional: true }
+    }
+
+    fn steps(&self, sql: &Sql) -> Steps {
+        // An unqualified DROP would reach into other schemas of the search path, and CASCADE would drop users' views.
+        let drop = format!(
+            "SELECT 'DROP TABLE ' || string_agg(format('%I.%I', schemaname, tablename), ', ') FROM pg_tables\n\
+             WHERE {}\n\\gexec\n",
+            sql.among_tables("schemaname", "tablename")
+        );
+        vec![
+            ("session.sql", SESSION.into()),
+            ("refuse.sql", sql.refuse_existing()),
+            ("replace.sql", drop),
+            ("load.sql", sql.loads()),
+            ("check.sql", sql.checks()),
+        ]
+    }
+
+    /// FREEZE spares the first reader of each page from writing it again.
+    fn load(&self, sql: &Sql, table: &Table) -> String {
+        let name = sql.table(table, Stage::Final);
+        let source = if sql.plan.compression == Compression::Gzip { "PROGRAM 'gzip -dc " } else { "'" };
+        let options = "FORMAT csv, HEADER true, NULL 'NULL', ENCODING 'UTF8', FREEZE";
+        table.files.iter().map(|file| format!("\\copy {name} FROM {source}{file}' WITH ({options})\n")).collect()
+    }
+
+    fn fail_if(&self, query: &str) -> String {
+        format!(
+            "SELECT format('DO %L', format('BEGIN RAISE USING MESSAGE = %L; END', unbson_problem)) FROM (\n{query}\n\
+             ) AS found WHERE unbson_problem IS NOT NULL\n\\gexec\n"
+        )
+    }
+
+    fn utc_suffix(&self) -> &'static str {
+        "+00"
+    }
+}
