@@ -81,15 +81,15 @@ impl Blob {
     #[allow(unsafe_code)]
     pub fn map(&self, whole: bool) -> Result<Mmap> {
         let Home::Open(file) = self.opened()? else { unreachable!("only mappable blobs are mapped") };
-        let mut options = MmapOptions::new();
-        options.offset(self.start).len(self.len as usize);
-        if whole {
-            options.populate();
-        }
         let file = lock(&file).try_clone().map_err(Error::io("read", &self.path))?;
         // SAFETY: the map is sound while no one writes to the file. A temporary file has no name, and the bytes mapped
         // are never written again. An input was just seen unchanged, and the manual asks that it stay so.
-        unsafe { options.map(&file) }.map_err(Error::io("map", &self.path))
+        let map = unsafe { MmapOptions::new().offset(self.start).len(self.len as usize).map(&file) };
+        let map = map.map_err(Error::io("map", &self.path))?;
+        if whole {
+            populate(&map).map_err(Error::io("read", &self.path))?;
+        }
+        Ok(map)
     }
 
     pub fn reader(&self) -> Result<BlobReader> {
@@ -105,6 +105,21 @@ impl Blob {
         }
         Ok(Home::Open(Arc::new(Mutex::new(file))))
     }
+}
+
+/// Besides saving page faults, this turns a disk's error into ours, where touching the page would raise a signal.
+#[cfg(target_os = "linux")]
+fn populate(map: &Mmap) -> io::Result<()> {
+    match map.advise(memmap2::Advice::PopulateRead) {
+        // Kernels before 5.14, and some sandboxes, do not know this advice.
+        Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
+        outcome => outcome.map_err(|_| io::Error::other("the device failed, or the file was cut meanwhile")),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn populate(_: &Mmap) -> io::Result<()> {
+    Ok(())
 }
 
 pub struct BlobReader {

@@ -85,6 +85,7 @@ fn is_internal(part: &Part) -> bool {
     matches!(part.database.as_deref(), Some("admin" | "config" | "local"))
         || (part.name.starts_with("system.") && !part.name.starts_with(BUCKETS))
         || part.name.starts_with("$admin.")
+        || part.name.starts_with("admin.system.")
 }
 
 fn clash(catalog: &Catalog, one: usize, other: usize) -> Error {

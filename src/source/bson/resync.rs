@@ -10,6 +10,9 @@ use crate::source::CHUNK_BYTES;
 use crate::source::piece::Reading;
 use crate::source::reader::Reader;
 
+/// The largest document that a server writes. Random bytes often state a larger one, and looking there costs memory.
+const MAX_STORED_BYTES: usize = (16 << 20) + (16 << 10);
+
 pub struct Resync<'a> {
     pub reading: &'a Reading<'a>,
     pub what: &'a str,
@@ -79,7 +82,7 @@ impl Resync<'_> {
 }
 
 fn sound_document(reader: &mut Reader) -> Option<usize> {
-    let len = opening_length(reader.fill(5))?;
+    let len = opening_length(reader.fill(5)).filter(|len| *len <= MAX_STORED_BYTES)?;
     let bytes = reader.fill(len);
     (bytes.get(len - 1) == Some(&0)).then(|| validate(bytes).ok())?
 }
@@ -90,7 +93,7 @@ fn ends_block(reader: &mut Reader) -> bool {
 
 /// The length of a binary value ahead that is itself a dump, whose documents are not the collection's.
 fn embedded_documents(reader: &mut Reader, before: &[u8]) -> Option<usize> {
-    let len = stated_length(before.last_chunk::<5>()?)?;
+    let len = stated_length(before.last_chunk::<5>()?).filter(|len| *len <= MAX_STORED_BYTES)?;
     opening_length(reader.fill(5))?;
     (super::hop(reader.fill(len), len).0 == len).then_some(len)
 }

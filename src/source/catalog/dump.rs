@@ -63,7 +63,10 @@ pub fn add(catalog: &mut Catalog, listing: Listing, only_input: bool) -> Result<
                 catalog.add(file, [part]);
             }
             Content::Unreadable(error) if is_data || stem(&name, METADATA).is_some() => return Err(error),
-            Content::File(..) | Content::Unreadable(_) => {
+            Content::Unreadable(_) => {
+                catalog.skipped.push(Skipped { name, reason: "a stray file that cannot be read".into() });
+            }
+            Content::File(..) => {
                 catalog.skipped.push(Skipped { name, reason: "a file that is no part of the dump".into() });
             }
         }

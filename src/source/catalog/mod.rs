@@ -4,7 +4,7 @@ mod dump;
 mod listing;
 mod metadata;
 
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -85,6 +85,9 @@ impl Catalog {
         let (mut catalog, lister) = (Self::default(), Lister { losses, resources });
         for path in paths {
             let listing = if path == Path::new("-") {
+                if io::stdin().is_terminal() {
+                    return Err(Error::Usage("- reads a pipe or a redirected file, but stdin is a terminal".into()));
+                }
                 lister.file(copy(io::stdin().lock(), Path::new("stdin"), resources)?, None)?
             } else if path.is_dir() {
                 lister.folder(path)?

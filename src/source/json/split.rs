@@ -43,7 +43,8 @@ impl Layout {
 }
 
 fn find_element(text: &[u8], mut from: usize, whole: bool) -> Option<usize> {
-    let mut scratch = Vec::new();
+    // Inner arrays are parsed again for each level around them, so the search needs a bound to stay linear.
+    let (mut scratch, mut effort) = (Vec::new(), 32 * (text.len() - from));
     loop {
         let start = from + memchr::memchr(b'{', &text[from..])?;
         from = start + 1;
@@ -58,6 +59,7 @@ fn find_element(text: &[u8], mut from: usize, whole: bool) -> Option<usize> {
             scratch.clear();
             let end = parse::document(text, at, &mut scratch);
             from = end.as_ref().map_or(from, |end| *end);
+            effort = effort.checked_sub(end.as_ref().map_or_else(|fault| fault.at, |end| *end).saturating_sub(at))?;
             match end.and_then(|end| parse::gap(text, end, &mut in_array)) {
                 Ok(next) => at = next,
                 Err(fault) if !whole && fault.is_near_end(text) => return None,
