@@ -1,5 +1,6 @@
 //! The one walker over BSON bytes, and how each value is spelled.
 
+mod build;
 mod decimal;
 pub mod json;
 mod keys;
@@ -8,6 +9,7 @@ pub mod spell;
 mod validate;
 mod walk;
 
+pub use build::{close_document, open_document};
 pub use decimal::{Decimal, Finite};
 pub use keys::{Key, KeyIndex};
 pub use kind::{Kind, Kinds, LegacyUuid, Vector};

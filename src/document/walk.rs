@@ -156,6 +156,11 @@ impl<'a> Value<'a> {
         }
         Ok(None)
     }
+
+    /// The first field with this key, if this is a document and the field has this type.
+    pub fn field(self, key: &str, tag: u8) -> Option<Self> {
+        (self.tag == tag::DOCUMENT).then(|| self.get(key.as_bytes()).ok())??.filter(|value| value.tag == tag)
+    }
 }
 
 /// A place among the elements of one document or array.

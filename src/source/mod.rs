@@ -5,6 +5,7 @@ mod bson;
 mod catalog;
 mod format;
 mod json;
+mod oplog;
 mod ordered;
 mod pass;
 mod piece;
@@ -14,6 +15,7 @@ mod selection;
 mod spool;
 #[cfg(test)]
 mod tests;
+mod timeseries;
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -92,7 +94,8 @@ pub struct Skipped {
     pub reason: String,
 }
 
-/// Whole documents of one collection, back to back. Their insides are not checked yet.
+/// Whole documents of one collection, back to back. Their insides are not checked yet. An oplog's
+/// writes can take all of them out of a chunk.
 #[derive(Debug, Clone, Copy)]
 pub struct Chunk<'a> {
     /// An index into [`Input::collections`].
@@ -106,14 +109,18 @@ pub struct Chunk<'a> {
 pub struct Input {
     files: pass::Files,
     chosen: selection::Chosen,
+    replay: Option<oplog::Replay>,
 }
 
 impl Input {
     pub fn open(paths: &[PathBuf], selection: &Selection, resources: &Resources) -> Result<Self> {
         let losses = selection.salvage.then(|| salvage::Losses::new(&resources.temp_dir));
         let catalog = catalog::Catalog::read(paths, losses.as_ref(), resources)?;
-        let chosen = selection.choose(&catalog)?;
-        Ok(Self { files: pass::Files::new(catalog, losses, resources), chosen })
+        let mut files = pass::Files::new(catalog, losses, resources);
+        let replay = if selection.no_oplog { None } else { oplog::Replay::read(&mut files, resources)? };
+        let chosen = selection.choose(&files.catalog)?;
+        replay.iter().try_for_each(|replay| replay.check(&files.catalog.parts, &chosen.routes))?;
+        Ok(Self { files, chosen, replay })
     }
 
     pub fn collections(&self) -> &[Collection] {
@@ -131,7 +138,8 @@ impl Input {
                 if *places == 1 { "place" } else { "places" }
             )
         };
-        Survey { skipped, notes: damaged.iter().map(note).collect(), damaged }
+        let moments = self.replay.iter().flat_map(|replay| replay.notes.clone());
+        Survey { skipped, notes: moments.chain(damaged.iter().map(note)).collect(), damaged }
     }
 
     /// Saves the bytes that `--salvage` skipped, with their offsets, in a new folder.
@@ -155,9 +163,17 @@ impl Input {
         gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
     ) -> Result<()> {
         let selection::Chosen { collections, routes, .. } = &self.chosen;
-        // Every chunk passes here as its file holds it, with the number of its part in the catalog.
-        let raw = |chunk: Chunk, _part: usize| work(chunk, &collections[chunk.collection]);
-        self.files.pass(routes, raw, gather).map(|_| ())
+        let series: Vec<_> = self.files.catalog.parts.iter().map(catalog::Part::series).collect();
+        let unpack = |chunk: Chunk, part: usize| match &series[part] {
+            Some(series) => {
+                work(Chunk { bytes: &series.unpack(chunk.bytes)?, ..chunk }, &collections[chunk.collection])
+            }
+            None => work(chunk, &collections[chunk.collection]),
+        };
+        match &mut self.replay {
+            Some(replay) => replay.pass(&mut self.files, routes, unpack, gather),
+            None => self.files.pass(routes, unpack, gather).map(|_| ()),
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use super::format::{self, Format};
 use super::piece::{END, Piece, Pieces, Reading};
 use super::salvage::Losses;
 use super::spool::{Spool, Stored};
-use super::{CHUNK_BYTES, Chunk, Resources, bson, json, ordered};
+use super::{CHUNK_BYTES, Chunk, Resources, bson, json, ordered, timeseries};
 use crate::error::{Error, Result};
 
 /// What a job in flight is taken to need: its input, that input as BSON, and the result.
@@ -108,6 +108,25 @@ impl Files {
         Ok(ControlFlow::Continue(()))
     }
 
+    /// Reads one part before any pass, which counts neither as a pass nor as progress.
+    pub fn look_ahead<T: Send>(
+        &mut self,
+        part: usize,
+        work: impl Fn(&[u8]) -> Result<T> + Sync,
+        gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
+    ) -> Result<()> {
+        let routes: Vec<_> = (0..self.catalog.parts.len()).map(|other| (other == part).then_some(0)).collect();
+        let progress = std::mem::take(&mut self.resources.progress);
+        let outcome = self.pass(&routes, |chunk, _| work(chunk.bytes), gather);
+        (self.resources.progress, self.completed_once) = (progress, false);
+        outcome.map(|_| ())
+    }
+
+    /// How many jobs may be in flight.
+    pub fn job_limit(&self) -> usize {
+        (self.resources.memory / JOB_BYTES).min(2 * rayon::current_num_threads())
+    }
+
     fn attempt<T: Send>(
         &self,
         routes: &[Option<usize>],
@@ -117,7 +136,6 @@ impl Files {
     ) -> Option<Stop> {
         let before = gathered.clone();
         let lanes = self.lanes(routes, &before).into_iter().map(|files| self.jobs(files, routes, &before)).collect();
-        let limit = (self.resources.memory / JOB_BYTES).min(2 * rayon::current_num_threads());
         let run = |(file, step): Job| {
             let run = |(piece, collection, index)| {
                 let (piece, result) =
@@ -126,7 +144,7 @@ impl Files {
             };
             (file, step.and_then(|step| step.map(run).transpose()))
         };
-        ordered::run(lanes, limit, run, |(file, outcome)| {
+        ordered::run(lanes, self.job_limit(), run, |(file, outcome)| {
             let len = self.catalog.files[file].blob.len;
             let counted = gathered.counted[file].unwrap_or(len);
             let Some((piece, collection, result)) = self.judge(file, outcome)? else {
@@ -216,17 +234,19 @@ impl Files {
 
     fn open<'a>(&'a self, number: usize, before: &'a Gathered) -> Result<Box<dyn Pieces + 'a>> {
         let (file, careful, resume) = (&self.catalog.files[number], self.careful[number], &before.resume[..]);
-        let reading = Reading { file, careful, resume, losses: self.losses.as_ref(), resources: &self.resources };
+        let (parts, losses) = (&self.catalog.parts[..], self.losses.as_ref());
+        let reading = Reading { file, parts, careful, resume, losses, resources: &self.resources };
         if let Some(pieces) = &self.parsed[number] {
             return Ok(Box::new(Kept(&pieces[pieces.partition_point(|piece| piece.end <= resume[piece.part])..])));
         }
-        Ok(match file.format {
+        let pieces: Box<dyn Pieces> = match file.format {
             Format::Json if careful => Box::new(json::Careful::new(reading, format::open(&file.blob)?)),
             Format::Json => Box::new(json::Split::new(reading, format::open(&file.blob)?)?),
             Format::Archive => Box::new(bson::archive::Blocks::new(reading, format::open(&file.blob)?)?),
             _ if file.mappable && !careful => Box::new(bson::Mapped::new(reading)),
             _ => Box::new(bson::Stream::new(reading, format::open(&file.blob)?)),
-        })
+        };
+        Ok(Box::new(timeseries::Split::new(pieces, reading)))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::mem;
 
-use super::catalog::File;
+use super::catalog::{File, Part};
 use super::json;
 use super::reader::Reader;
 use super::salvage::Losses;
@@ -36,6 +36,7 @@ pub trait Pieces: Send {
 #[derive(Clone, Copy)]
 pub struct Reading<'a> {
     pub file: &'a File,
+    pub parts: &'a [Part],
     /// Guess nothing and check every document before passing it on, so as to name the place of any damage.
     pub careful: bool,
     /// For each part of the catalog, the offset in its data from which pieces are wanted: [`END`] for none.
@@ -102,6 +103,11 @@ impl Cutter {
     /// Whether the document at `offset` is wanted.
     pub fn wants(&self, offset: u64) -> bool {
         offset >= self.resume
+    }
+
+    /// How far documents can be pushed along with the one at `offset`. A pass can resume within a chunk of buckets.
+    pub fn reach(&self, offset: u64) -> u64 {
+        if self.wants(offset) { chunk_limit(offset) } else { chunk_limit(offset).min(self.resume) }
     }
 
     /// The piece that is complete if the next document starts at `offset`.

@@ -28,6 +28,9 @@ pub struct Selection {
     /// Skip damaged input and read every sound document; the exit status is then 3
     #[arg(long)]
     pub salvage: bool,
+    /// Do not replay a dump's oplog; the tables then show no single moment
+    #[arg(long)]
+    pub no_oplog: bool,
 }
 
 /// The outcome of a selection.
@@ -46,6 +49,10 @@ impl Selection {
         let (mut chosen, mut numbers) = (Chosen::default(), HashMap::new());
         for (index, part) in catalog.parts.iter().enumerate() {
             let reason = match part.role {
+                Role::Replayed => {
+                    chosen.routes.push(None);
+                    continue;
+                }
                 Role::Oplog => "the oplog is not replayed, so the tables can differ from any one moment",
                 _ if is_internal(part) && !self.include.contains(&part.full_name()) => {
                     "credentials or system data; read only if --include names it exactly"
@@ -53,8 +60,8 @@ impl Selection {
                 _ if !self.include.is_empty() && !include.matches(part) => NOT_INCLUDED,
                 _ if exclude.matches(part) => "matched by --exclude",
                 Role::View => "a view; the dump holds its definition, but no rows",
-                Role::Buckets => "a time series, whose buckets are not unpacked",
-                Role::Documents => "",
+                Role::Gone(reason) => reason,
+                Role::Documents | Role::Buckets => "",
             };
             if !reason.is_empty() {
                 chosen.skipped.push(Skipped { name: part.full_name(), reason: reason.into() });
@@ -81,7 +88,7 @@ impl Selection {
     }
 }
 
-fn is_internal(part: &Part) -> bool {
+pub fn is_internal(part: &Part) -> bool {
     matches!(part.database.as_deref(), Some("admin" | "config" | "local"))
         || (part.name.starts_with("system.") && !part.name.starts_with(BUCKETS))
         || part.name.starts_with("$admin.")
@@ -89,7 +96,8 @@ fn is_internal(part: &Part) -> bool {
 }
 
 fn clash(catalog: &Catalog, one: usize, other: usize) -> Error {
-    let path = |part| catalog.files[catalog.files.partition_point(|file| file.parts.end <= part)].blob.path.display();
+    let file = |part| catalog.files.iter().find(|file| file.parts.contains(&part));
+    let path = |part| file(part).map_or("an oplog".into(), |file| file.blob.path.display().to_string());
     Error::Usage(format!(
         "{} and {} both hold {}; convert them one at a time, or pass --collection NAME to read them as one",
         path(one),

@@ -59,12 +59,8 @@ fn fill_document(reader: &mut Reader) -> &[u8] {
     reader.fill(len)
 }
 
-fn field<'a>(document: Value<'a>, key: &str, tag: u8) -> Option<Value<'a>> {
-    document.get(key.as_bytes()).ok()?.filter(|value| value.tag == tag)
-}
-
 fn text(document: Value, key: &str) -> Option<String> {
-    field(document, key, tag::STRING).map(|value| String::from_utf8_lossy(value.text()).into())
+    document.field(key, tag::STRING).map(|value| String::from_utf8_lossy(value.text()).into())
 }
 
 fn namespace(document: Value) -> Option<Namespace> {
@@ -80,8 +76,8 @@ pub struct BlockHeader {
 
 pub fn block_header(bytes: &[u8]) -> Option<BlockHeader> {
     let header = Value::read(tag::DOCUMENT, bytes).ok()?;
-    let checksum = field(header, "CRC", tag::INT64)?.int() as u64;
-    let checksum = field(header, "EOF", tag::BOOL)?.bool().then_some(checksum);
+    let checksum = header.field("CRC", tag::INT64)?.int() as u64;
+    let checksum = header.field("EOF", tag::BOOL)?.bool().then_some(checksum);
     Some(BlockHeader { len: header.size(), namespace: namespace(header)?, checksum })
 }
 

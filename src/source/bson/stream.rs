@@ -7,8 +7,9 @@ use super::{hop, stated_length};
 use crate::document::{Damage, validate};
 use crate::error::Result;
 use crate::source::format::Opened;
-use crate::source::piece::{Cutter, END, Piece, Pieces, Reading, chunk_limit};
+use crate::source::piece::{Cutter, END, Piece, Pieces, Reading};
 use crate::source::reader::Reader;
+use crate::source::timeseries::Series;
 
 /// One part's documents, which an archive gives in several blocks.
 pub struct Run {
@@ -20,11 +21,18 @@ pub struct Run {
     pub checksum: Option<crc_fast::Digest>,
     /// A recent sound document, to know its like after damage.
     sample: Vec<u8>,
+    /// Of a wanted part that holds buckets, which are sound only if they unpack.
+    series: Option<Series>,
 }
 
 impl Run {
     pub fn new(part: usize, reading: &Reading) -> Self {
-        Self { cutter: Cutter::new(part, reading), offset: 0, sound: 0, checksum: None, sample: Vec::new() }
+        let series = reading.parts[part].series().filter(|_| reading.resume[part] != END);
+        Self { cutter: Cutter::new(part, reading), offset: 0, sound: 0, checksum: None, sample: Vec::new(), series }
+    }
+
+    fn check(&self, bytes: &[u8]) -> Result<usize, Damage> {
+        self.series.as_ref().map_or_else(|| validate(bytes), |series| series.check(bytes))
     }
 
     /// Takes in one or more documents, or else skips damage. The reader is not at its end.
@@ -32,12 +40,12 @@ impl Run {
         let first = stated_length(reader.fill(4)).unwrap_or(0);
         let ahead = reader.fill(first);
         let (len, count) = if reading.careful && (self.cutter.wants(self.offset) || reading.losses.is_some()) {
-            (validate(ahead).unwrap_or(0), 1)
+            (self.check(ahead).unwrap_or(0), 1)
         } else {
-            hop(ahead, (chunk_limit(self.offset) - self.offset) as usize)
+            hop(ahead, (self.cutter.reach(self.offset) - self.offset) as usize)
         };
         if len == 0 {
-            let damage = validate(ahead).expect_err("no whole document is ahead");
+            let damage = self.check(ahead).expect_err("no whole document is ahead");
             return self.skip(reader, reading, in_archive, &damage);
         }
         if let Some(checksum) = &mut self.checksum {

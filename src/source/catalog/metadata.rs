@@ -13,8 +13,11 @@ pub struct Metadata(pub Value);
 impl Metadata {
     /// Old tools write legacy Extended JSON, which is not always JSON.
     pub fn parse(text: &[u8]) -> Result<Self, String> {
-        let (bson, mut plain) = (json::parse_all(text)?, Vec::new());
-        let Ok(document) = document::Value::read(tag::DOCUMENT, &bson) else { return Ok(Self::default()) };
+        document::Value::read(tag::DOCUMENT, &json::parse_all(text)?).map_or(Ok(Self::default()), Self::of)
+    }
+
+    pub fn of(document: document::Value) -> Result<Self, String> {
+        let mut plain = Vec::new();
         JsonWriter::default().write(&mut plain, document).map_err(|_| "it is nested too deeply")?;
         serde_json::from_slice(&plain).map(Self).map_err(|error| error.to_string())
     }

@@ -15,6 +15,7 @@ use super::blob::Blob;
 use super::format::Format;
 use super::salvage::Losses;
 use super::spool::Spool;
+use super::timeseries::Series;
 use super::{Resources, Skipped};
 use crate::error::{Error, Result};
 use listing::Lister;
@@ -61,10 +62,14 @@ pub enum Role {
     View,
     /// The writes made during a dump.
     Oplog,
+    /// An oplog that has been applied to the other parts.
+    Replayed,
+    /// A collection that has no table once the oplog is replayed, and why.
+    Gone(&'static str),
 }
 
 impl Part {
-    fn new(database: Option<String>, name: String, metadata: Metadata) -> Self {
+    pub fn new(database: Option<String>, name: String, metadata: Metadata) -> Self {
         let role = if metadata.is_view() {
             Role::View
         } else if metadata.time_series().is_some() {
@@ -73,6 +78,10 @@ impl Part {
             Role::Documents
         };
         Self { database, name, metadata, role }
+    }
+
+    pub fn series(&self) -> Option<Series> {
+        self.metadata.time_series().map(Series::new)
     }
 
     pub fn full_name(&self) -> String {

@@ -3,7 +3,7 @@
 //! Every function takes the place where its subject starts, appends BSON, and gives the place where it ends.
 
 use super::{BYTE_ORDER_MARK, Fault, Parsed, fault, number, shell, string, wrapper};
-use crate::document::{MAX_DEPTH, MAX_DOCUMENT_BYTES, tag};
+use crate::document::{MAX_DEPTH, MAX_DOCUMENT_BYTES, close_document, open_document, tag};
 
 pub const CUT: &str = "the text ends inside a document";
 
@@ -86,15 +86,7 @@ fn open(at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<usize> {
     if depth > MAX_DEPTH {
         return fault(at, format!("nesting is deeper than the limit of {MAX_DEPTH} levels"));
     }
-    out.extend_from_slice(&[0; 4]);
-    Ok(out.len() - 4)
-}
-
-#[inline(always)]
-pub fn close(out: &mut Vec<u8>, start: usize) {
-    out.push(0);
-    let len = (out.len() - start) as u32;
-    out[start..start + 4].copy_from_slice(&len.to_le_bytes());
+    Ok(open_document(out))
 }
 
 fn object(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<usize> {
@@ -123,7 +115,7 @@ fn object(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed
         }
         at += 1;
     }
-    close(out, start);
+    close_document(out, start);
     Ok(at + 1)
 }
 
@@ -152,7 +144,7 @@ pub fn list(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize, closer:
             break;
         }
     }
-    close(out, start);
+    close_document(out, start);
     Ok(at + 1)
 }
 

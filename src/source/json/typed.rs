@@ -3,8 +3,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 
-use super::{date, parse};
-use crate::document::{Value, tag};
+use super::date;
+use crate::document::{Value, close_document, tag};
 
 pub enum Typed<'a> {
     Int32(i32),
@@ -142,7 +142,7 @@ impl<'a> Typed<'a> {
                 for (key, value) in ["$ref\0", "$id\0", "$db\0"].iter().zip(values) {
                     out.extend([value.tag].iter().chain(key.as_bytes()).chain(value.bytes()));
                 }
-                parse::close(out, start);
+                close_document(out, start);
                 tag::DOCUMENT
             }
         }

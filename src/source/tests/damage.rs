@@ -106,13 +106,15 @@ fn an_archive_s_checksums_are_checked_and_its_collections_never_mix() {
         scratch.write("wiped", wiped);
         let (contents, input) = scratch.salvage("wiped");
         let mut kept = 0;
-        for (name, chunks) in &contents {
+        // One bucket stands for many documents.
+        let plain = |(name, _): &(&String, &Vec<Vec<u8>>)| !name.starts_with("metrics.");
+        for (name, chunks) in contents.iter().filter(plain) {
             for document in documents(&chunks.concat()).flatten().map(|document| document.bytes()) {
                 assert!(known(name, document) || document.contains(&0xEE), "{at} {name}");
                 kept += 1;
             }
         }
-        let total: usize = whole.values().flatten().map(|chunk| count(chunk)).sum();
+        let total: usize = whole.iter().filter(plain).flat_map(|(_, chunks)| chunks).map(|chunk| count(chunk)).sum();
         assert!(kept + 70 > total, "{at}: {kept} of {total}");
         input.write_salvage(&scratch.path("salvage")).unwrap();
         assert!(memchr::memmem::find(&scratch.bytes("salvage/skipped.bin"), b"storedKey").is_none());

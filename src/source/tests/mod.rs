@@ -3,6 +3,8 @@
 mod containers;
 mod damage;
 mod json;
+mod oplog;
+mod timeseries;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -96,9 +98,10 @@ fn scan(input: &mut Input, threads: usize) -> Result<Contents> {
         }
         Ok((name(collection), chunk.index, chunk.bytes.to_vec()))
     };
+    let replays = input.replay.is_some();
     let gather = |(name, index, bytes): (String, usize, Vec<u8>)| {
         let chunks = contents.get_mut(&name).unwrap();
-        assert!(index == chunks.len() && !bytes.is_empty());
+        assert!(index == chunks.len() && (replays || !bytes.is_empty()));
         chunks.push(bytes);
         Ok(ControlFlow::Continue(()))
     };

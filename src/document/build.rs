@@ -1,0 +1,15 @@
+//! The frame of a document or array that is being written.
+
+/// Leaves room for the length, and gives that place.
+#[inline(always)]
+pub fn open_document(out: &mut Vec<u8>) -> usize {
+    out.extend_from_slice(&[0; 4]);
+    out.len() - 4
+}
+
+#[inline(always)]
+pub fn close_document(out: &mut Vec<u8>, start: usize) {
+    out.push(0);
+    let len = (out.len() - start) as u32;
+    out[start..start + 4].copy_from_slice(&len.to_le_bytes());
+}

@@ -1,0 +1,110 @@
+//! Reads an oplog's entries in turn, holds back transactions until they commit, and files each write.
+
+use std::collections::HashMap;
+
+use super::Refusal;
+use super::index::Effect;
+use super::journal::Journal;
+use super::namespaces::Namespaces;
+use super::store::Place;
+use crate::document::{Value, tag};
+use crate::error::Result;
+
+/// Operations that change no document: no-ops, and a server's own bookkeeping.
+const IDLE_OPERATIONS: [&[u8]; 6] = [b"n", b"db", b"ci", b"cu", b"cd", b"km"];
+
+/// One oplog, as far as it has been read.
+pub struct Entries<'a> {
+    pub namespaces: Namespaces<'a>,
+    journal: &'a mut Journal,
+    /// The entries of each transaction that has not committed, by its session and number.
+    open: HashMap<Vec<u8>, Vec<Place>>,
+    offset: u64,
+    pub count: u64,
+    /// The last entry's seconds since 1970, and its number within that second.
+    pub moment: Option<(u32, u32)>,
+}
+
+impl<'a> Entries<'a> {
+    pub fn new(namespaces: Namespaces<'a>, journal: &'a mut Journal) -> Self {
+        Self { namespaces, journal, open: HashMap::new(), offset: 0, count: 0, moment: None }
+    }
+
+    /// Takes the next entry, which is valid BSON.
+    pub fn push(&mut self, entry: Value) -> Result<()> {
+        let offset = self.offset;
+        self.offset += entry.size() as u64;
+        self.count += 1;
+        if let Some(time) = entry.field("ts", tag::TIMESTAMP).map(Value::int) {
+            self.moment = Some(((time >> 32) as u32, time as u32));
+        }
+        let is_command = entry.field("op", tag::STRING).is_some_and(|operation| operation.text() == b"c");
+        let Some(command) = entry.field("o", tag::DOCUMENT).filter(|_| is_command) else {
+            return self.apply(entry, offset);
+        };
+        let is_set = |key| command.field(key, tag::BOOL).is_some_and(Value::bool);
+        match command.elements().flatten().next().map(|(name, _)| name) {
+            Some(b"applyOps") if is_set("partialTxn") || is_set("prepare") => {
+                let place = self.journal.keep(offset, entry.bytes())?;
+                self.open.entry(transaction(entry)).or_default().push(place);
+            }
+            Some(b"abortTransaction") => _ = self.open.remove(&transaction(entry)),
+            Some(name @ (b"applyOps" | b"commitTransaction")) => {
+                // Parts from before the oplog's start are of a transaction that ended before the dump began.
+                for place in self.open.remove(&transaction(entry)).unwrap_or_default() {
+                    let (offset, part) = self.journal.read(place)?;
+                    self.apply(Value::read(tag::DOCUMENT, &part)?, offset)?;
+                }
+                if name == b"applyOps" {
+                    self.apply(entry, offset)?;
+                }
+            }
+            _ => self.apply(entry, offset)?,
+        }
+        Ok(())
+    }
+
+    /// `operation` is the entry at `offset`, or is part of its batch.
+    fn apply(&mut self, operation: Value, offset: u64) -> Result<()> {
+        let kind = operation.field("op", tag::STRING).map(Value::text);
+        if kind.is_some_and(|kind| IDLE_OPERATIONS.contains(&kind)) {
+            return Ok(());
+        }
+        let namespace = operation.field("ns", tag::STRING).map(|text| String::from_utf8_lossy(text.text()));
+        let (Some(kind), Some((database, name)), Some(body)) =
+            (kind, namespace.as_ref().and_then(|text| text.split_once('.')), operation.field("o", tag::DOCUMENT))
+        else {
+            return Err(self.namespaces.error(offset, Refusal("it lacks an operation, a namespace or a document")));
+        };
+        let uuid = operation.field("ui", tag::BINARY).and_then(|uuid| uuid.uuid(None));
+        if kind == b"c" {
+            return match body.field("applyOps", tag::ARRAY) {
+                Some(batch) => batch.elements().try_for_each(|element| self.apply(element?.1, offset)),
+                None => self.namespaces.command(database, uuid, body, offset),
+            };
+        }
+        let Some(part) = self.namespaces.written(database, name, uuid) else { return Ok(()) };
+        let id = |document: Value<'_>| document.get(b"_id").is_ok_and(|id| id.is_some());
+        let (effect, target) = match kind {
+            b"i" => (Effect::Put, Some(body)),
+            b"d" => (Effect::Delete, Some(body)),
+            b"u" if id(body) => (Effect::Put, operation.field("o2", tag::DOCUMENT)),
+            b"u" => (Effect::Update, operation.field("o2", tag::DOCUMENT)),
+            _ => {
+                self.namespaces.refuse(part, offset, Refusal("its operation is unknown"));
+                return Ok(());
+            }
+        };
+        match target.and_then(|target| target.get(b"_id").ok()?) {
+            Some(id) => self.journal.write(part, id, effect, offset, body)?,
+            None => self.namespaces.refuse(part, offset, Refusal("it names no _id")),
+        }
+        Ok(())
+    }
+}
+
+/// Empty for a batch outside any session, whose parts follow one another directly.
+fn transaction(entry: Value) -> Vec<u8> {
+    let session = entry.field("lsid", tag::DOCUMENT).map_or(&[][..], Value::bytes);
+    [session, entry.get(b"txnNumber").ok().flatten().map_or(&[], Value::bytes)].concat()
+}

@@ -1,0 +1,175 @@
+//! One pass under replay: the documents without writes as the files hold them, then those with writes.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::mem;
+use std::ops::ControlFlow;
+
+use bytes::Bytes;
+
+use super::index::{Effect, Index, Keys};
+use super::tree::Node;
+use super::{Refusal, Replay, update};
+use crate::document::{Malformed, Value, documents, tag, validate};
+use crate::error::{Error, Result};
+use crate::source::catalog::Part;
+use crate::source::pass::Files;
+use crate::source::spool::{Spool, Stored};
+use crate::source::{CHUNK_BYTES, Chunk, ordered};
+
+/// The fraction of the memory in which rewritten documents wait for the next pass.
+const MEMORY_SHARE: usize = 8;
+
+impl Replay {
+    /// As [`Files::pass`].
+    pub fn pass<T: Send>(
+        &mut self,
+        files: &mut Files,
+        routes: &[Option<usize>],
+        work: impl Fn(Chunk, usize) -> Result<T> + Sync,
+        mut gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
+    ) -> Result<()> {
+        let written: Vec<bool> = (0..routes.len()).map(|part| self.journal.has_writes(part)).collect();
+        let sieve = Sieve { writes: &self.writes, keys: self.journal.keys, wants_originals: self.rewritten.is_none() };
+        let mut chunks: HashMap<usize, usize> = HashMap::new();
+        let sift = |chunk: Chunk, part: usize| {
+            let (bytes, originals) =
+                if written[part] { sieve.sift(chunk.bytes, part)? } else { (chunk.bytes.into(), Vec::new()) };
+            Ok((work(Chunk { bytes: &bytes, ..chunk }, part)?, chunk.collection, part, originals))
+        };
+        let flow = files.pass(routes, sift, |(result, collection, part, originals): (T, usize, usize, Vec<u8>)| {
+            *chunks.entry(collection).or_default() += 1;
+            for original in documents(&originals) {
+                let original = original?;
+                self.journal.write(part, original.get(b"_id")?.ok_or(Malformed)?, Effect::Put, 0, original)?;
+            }
+            gather(result)
+        })?;
+        if flow.is_break() {
+            return Ok(());
+        }
+        if self.rewritten.is_none() {
+            self.rewritten = Some(self.rewrite(files, routes)?);
+        }
+        let jobs = self.rewritten.iter().flatten().map(|(part, stored)| {
+            let collection = routes[*part].expect("only routed parts are rewritten");
+            let index = chunks.entry(collection).or_default();
+            (*part, collection, mem::replace(index, *index + 1), stored)
+        });
+        let run = |(part, collection, index, stored): (usize, usize, usize, &Stored)| {
+            self.resources.check_cancel()?;
+            work(Chunk { collection, index, bytes: &stored.load()? }, part)
+        };
+        let stop = ordered::run(vec![jobs], files.job_limit(), run, |result| match result.and_then(&mut gather) {
+            Ok(flow) => flow.map_break(Ok),
+            Err(error) => ControlFlow::Break(Err(error)),
+        });
+        stop.unwrap_or(Ok(()))
+    }
+
+    /// What the writes make of their documents, in the order of their first writes.
+    fn rewrite(&mut self, files: &Files, routes: &[Option<usize>]) -> Result<Vec<(usize, Stored)>> {
+        let originals = self.journal.take_index(&self.resources)?;
+        let salvaged = files.losses.as_ref().is_some_and(|losses| !losses.summary().is_empty());
+        let spool = Spool::new(&self.resources.temp_dir, self.resources.memory / MEMORY_SHARE);
+        let (mut pieces, mut piece) = (Vec::new(), Vec::new());
+        let mut keys = self.writes.documents(&self.resources)?.filter(|(part, _)| routes[*part].is_some()).peekable();
+        while let Some(&(number, _)) = keys.peek() {
+            let (part, mut unpacked) = (&files.catalog.parts[number], 0);
+            // The original can be among the damage, and servers before 5.0 log no eviction from a capped collection.
+            let may_be_gone = salvaged || part.metadata.0["options"]["capped"] == true;
+            let series = part.series();
+            while let Some((_, key)) = keys.next_if(|(next, _)| *next == number && unpacked < CHUNK_BYTES) {
+                self.resources.check_cancel()?;
+                let refuse = |offset, refusal| self.refusal(number, part, offset, refusal);
+                let Some((offset, document)) = self.replay(key, &originals, may_be_gone, refuse)? else { continue };
+                unpacked += match &series {
+                    Some(series) => {
+                        (series.check(&document).ok().and_then(|_| series.unpacked_size(&document).ok()))
+                            .ok_or_else(|| refuse(offset, Refusal("it leaves a bucket that cannot be unpacked")))?
+                    }
+                    None => validate(&document).map_err(|_| refuse(offset, Refusal("it nests too deeply")))?,
+                };
+                piece.extend_from_slice(&document);
+            }
+            if !piece.is_empty() {
+                pieces.push((number, spool.keep(mem::take(&mut piece).into())?));
+            }
+        }
+        Ok(pieces)
+    }
+
+    /// One document after its last write, with the offset of that write's entry.
+    fn replay(
+        &self,
+        key: u128,
+        originals: &Index,
+        may_be_gone: bool,
+        refuse: impl Fn(u64, Refusal) -> Error,
+    ) -> Result<Option<(u64, Bytes)>> {
+        let writes = self.writes.get(key);
+        let updates = writes.clone().rev().take_while(|write| write.effect == Effect::Update).count();
+        let updates_start = writes.len() - updates;
+        // Of a document that the dump holds twice, the first copy counts.
+        let start = match updates_start.checked_sub(1) {
+            Some(last) => writes.clone().nth(last),
+            None => originals.get(key).next(),
+        };
+        let mut updates = writes.skip(updates_start);
+        let Some(start) = start.filter(|start| start.effect == Effect::Put) else {
+            let Some(orphan) = updates.next().filter(|_| !may_be_gone) else { return Ok(None) };
+            let cause = Refusal("it updates a document that neither the dump nor the oplog holds");
+            return Err(refuse(self.journal.read(orphan.place)?.0, cause));
+        };
+        let (mut offset, document) = self.journal.read(start.place)?;
+        let mut document = Node::Whole(tag::DOCUMENT, document);
+        for write in updates {
+            let update;
+            (offset, update) = self.journal.read(write.place)?;
+            update::apply(&mut document, &update).map_err(|refusal| refuse(offset, refusal))?;
+        }
+        Ok(Some((offset, document.into_bytes().map_err(|refusal| refuse(offset, refusal))?)))
+    }
+
+    fn refusal(&self, number: usize, part: &Part, offset: u64, refusal: Refusal) -> Error {
+        let oplog = self.oplogs.iter().find(|oplog| oplog.parts.contains(&number));
+        oplog.expect("a part with writes has an oplog").error(Some(offset), Some(part), refusal)
+    }
+}
+
+/// Takes the documents that have writes out of a chunk.
+struct Sieve<'a> {
+    writes: &'a Index,
+    keys: Keys,
+    wants_originals: bool,
+}
+
+impl Sieve<'_> {
+    /// The documents without writes, and those that only updates apply to.
+    fn sift<'a>(&self, bytes: &'a [u8], part: usize) -> Result<(Cow<'a, [u8]>, Vec<u8>), Malformed> {
+        let (mut kept, mut originals, mut scratch) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut run_start, mut end) = (0, 0);
+        for document in documents(bytes) {
+            let document: Value = document?;
+            end += document.size();
+            let Some(id) = document.get(b"_id")? else { continue };
+            let mut writes = self.writes.get(self.keys.of(part, id, &mut scratch)?);
+            if writes.len() == 0 {
+                continue;
+            }
+            // No later stage walks this document, and the file's damage must not depend on the oplog.
+            validate(document.bytes()).map_err(|_| Malformed)?;
+            if self.wants_originals && writes.all(|write| write.effect == Effect::Update) {
+                originals.extend_from_slice(document.bytes());
+            }
+            kept.reserve(bytes.len() - kept.len());
+            kept.extend_from_slice(&bytes[run_start..end - document.size()]);
+            run_start = end;
+        }
+        if run_start == 0 {
+            return Ok((bytes.into(), originals));
+        }
+        kept.extend_from_slice(&bytes[run_start..]);
+        Ok((kept.into(), originals))
+    }
+}
