@@ -1,4 +1,22 @@
-//! Turns a MongoDB backup into typed relational tables.
+//! Turns a MongoDB backup into typed relational tables, with no server and no network.
+//!
+//! [`convert`] does what `unbson convert` does, and [`verify`] proves the result:
+//!
+//! ```
+//! use unbson::{Control, ConvertOptions, Limits, Target};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let mut options = ConvertOptions::new("testdata/sample", folder.path().join("out"));
+//! options.targets = vec![Target::DuckDb, Target::Postgres];
+//!
+//! let summary = unbson::convert(&options, &Control::default())?;
+//! let items = summary.tables.iter().find(|table| table.name == "orders_items");
+//! assert_eq!(items.map(|table| table.rows), Some(117));
+//!
+//! let proof = unbson::verify(&options.out, &options.input.paths, &Limits::default(), &Control::default())?;
+//! assert!(proof.passed());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 // Each module uses only those above it.
 mod error;
@@ -11,7 +29,11 @@ mod target;
 
 mod mapping;
 
+mod profile;
+
 mod plan;
+
+mod shred;
 
 mod sink;
 
@@ -19,8 +41,21 @@ mod script;
 
 mod verify;
 
+mod pipeline;
+
+#[doc(hidden)]
+pub mod cli;
+
 #[cfg(fuzzing)]
 pub mod fuzzing;
 
+pub use document::LegacyUuid;
+pub use document::json::JsonStyle;
 pub use error::{Error, Result};
-pub use verify::{Difference, Differences, Verification, verify};
+pub use mapping::{Case, Duplicates, Mixed, Nested, SchemaOptions};
+pub use pipeline::{
+    Control, ConvertOptions, InputOptions, Limits, Note, Phase, Progress, Summary, TableSummary, convert, verify,
+};
+pub use source::Selection;
+pub use target::{Compression, Format, Target};
+pub use verify::{Difference, Differences, Verification};

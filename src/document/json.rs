@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::walk::{MAX_DEPTH, Malformed, Value, tag};
-use super::{Decimal, LegacyUuid, spell};
+use super::{Decimal, LegacyUuid, Vector, spell};
 
 /// How JSON columns spell the types that JSON lacks.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -63,6 +63,17 @@ impl JsonWriter {
                 }
             }
         }
+        Ok(())
+    }
+
+    /// A vector as a plain array of numbers.
+    pub fn write_vector(out: &mut Vec<u8>, vector: Vector) -> Result<(), Malformed> {
+        out.push(b'[');
+        for (index, number) in vector.numbers().enumerate() {
+            out.extend((index > 0).then_some(b','));
+            Self::default().write(out, Value::read(tag::DOUBLE, &number.to_le_bytes())?)?;
+        }
+        out.push(b']');
         Ok(())
     }
 

@@ -60,6 +60,13 @@ const MASKS: [u128; HEAD + 1] = {
     masks
 };
 
+/// The first `len` bytes, or the first 16, as one number. It is quickest where `bytes` runs on past them.
+#[inline(always)]
+pub fn head_of(bytes: &[u8], len: usize) -> u128 {
+    let window = bytes.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|at| *bytes.get(at).unwrap_or(&0)));
+    u128::from_le_bytes(window) & MASKS[len.min(HEAD)]
+}
+
 /// A key's first 16 bytes, closing NUL included, so that most keys compare in one step.
 #[derive(Debug, Clone, Copy)]
 struct Head {
@@ -70,10 +77,7 @@ struct Head {
 
 impl Head {
     fn of(key: &[u8]) -> Self {
-        let mut bytes = [0; HEAD];
-        let kept = key.len().min(HEAD);
-        bytes[..kept].copy_from_slice(&key[..kept]);
-        Self { bytes: u128::from_le_bytes(bytes), mask: MASKS[(key.len() + 1).min(HEAD)], len: key.len() }
+        Self { bytes: head_of(key, key.len()), mask: MASKS[(key.len() + 1).min(HEAD)], len: key.len() }
     }
 }
 

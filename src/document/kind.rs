@@ -181,6 +181,16 @@ pub enum Vector<'a> {
     Float32(&'a [[u8; 4]]),
 }
 
+impl Vector<'_> {
+    pub fn numbers(self) -> impl Iterator<Item = f64> {
+        let (ints, floats) = match self {
+            Self::Int8(ints) => (ints, &[][..]),
+            Self::Float32(floats) => (&[][..], floats),
+        };
+        ints.iter().map(|int| f64::from(*int as i8)).chain(floats.iter().map(|bytes| f32::from_le_bytes(*bytes).into()))
+    }
+}
+
 impl<'a> Value<'a> {
     /// A binary as a UUID in standard byte order, if it is one.
     pub fn uuid(self, legacy: Option<LegacyUuid>) -> Option<[u8; 16]> {

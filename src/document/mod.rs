@@ -11,7 +11,7 @@ mod walk;
 
 pub use build::{close_document, open_document};
 pub use decimal::{Decimal, Finite};
-pub use keys::{Key, KeyIndex};
+pub use keys::{Key, KeyIndex, head_of};
 pub use kind::{Kind, Kinds, LegacyUuid, Vector};
 pub use validate::{Damage, validate};
 pub use walk::{Cursor, MAX_DEPTH, MAX_DOCUMENT_BYTES, Malformed, Value, documents, tag};

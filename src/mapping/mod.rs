@@ -1,7 +1,15 @@
 //! The user's choices.
 
+mod drops;
+mod file;
+mod model;
 mod options;
 mod path;
+mod type_name;
 
+pub use drops::Drops;
+pub use file::suggestion;
+pub use model::{CollectionMapping, Field, Line, Mapping, qualified_name};
 pub use options::{Case, Duplicates, Mixed, Nested, SchemaOptions};
 pub use path::{Path, Step};
+pub use type_name::TypeName;

@@ -1,7 +1,22 @@
 //! Profile + mapping + target -> tables and columns. Pure: nothing here reads or writes a file.
+//!
+//! [`infer`] makes the choices that hold for every target. Its [`Schema`] can be written out as a full mapping,
+//! and fitted to each target's limits.
 
+mod describe;
+mod export;
+mod fit;
+mod hints;
+mod infer;
+mod names;
+mod naming;
 mod routes;
+mod schema;
 mod tables;
 
+pub use describe::{CollectionView, FieldView};
+pub use fit::Output;
+pub use infer::{Pins, Profiled, infer};
 pub use routes::*;
+pub use schema::Schema;
 pub use tables::*;

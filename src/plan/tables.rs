@@ -148,3 +148,11 @@ pub struct Group {
     pub offset: u64,
     pub bytes: u64,
 }
+
+impl Totals {
+    pub fn add(&mut self, more: &Self) {
+        self.non_null += more.non_null;
+        self.text_bytes = self.text_bytes.into_iter().chain(more.text_bytes).reduce(|a, b| a + b);
+        self.days = self.days.into_iter().chain(more.days).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+    }
+}

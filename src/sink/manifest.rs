@@ -1,6 +1,6 @@
 //! `manifest.json`: what an output folder holds, and how it was made.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -23,6 +23,8 @@ pub struct Manifest {
     pub input: Survey,
     /// Sorted by database and name.
     pub collections: Vec<CollectionSummary>,
+    /// The files that are neither data files nor the manifest.
+    pub other_files: BTreeSet<String>,
     pub targets: BTreeMap<Target, Plan>,
 }
 
@@ -41,6 +43,16 @@ pub struct CollectionSummary {
 impl Manifest {
     pub const FILE: &str = "manifest.json";
     pub const FORMAT_VERSION: u32 = 1;
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("a manifest has only strings as keys") + "\n"
+    }
+
+    /// Every file that the run wrote.
+    pub fn all_files(&self) -> BTreeSet<String> {
+        let data = self.targets.values().flat_map(|plan| &plan.tables).flat_map(|table| &table.files);
+        data.chain(&self.other_files).cloned().chain([Self::FILE.into()]).collect()
+    }
 
     /// Reads the manifest of an output folder.
     pub fn read(out: &Path) -> Result<Self> {

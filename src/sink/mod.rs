@@ -1,5 +1,14 @@
 //! Batches -> Parquet or CSV parts; the manifest; publishing the output folder.
 
+mod csv;
+mod folder;
+mod layout;
 mod manifest;
+mod parquet;
+mod payload;
+mod table;
 
+pub use folder::Staging;
+pub use layout::{SharedTable, share_files};
 pub use manifest::{CollectionSummary, Manifest};
+pub use table::{EncodedGroup, Scratch, TableEncoder, TableWriter};

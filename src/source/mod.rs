@@ -4,6 +4,7 @@ mod blob;
 mod bson;
 mod catalog;
 mod format;
+mod head;
 mod json;
 mod oplog;
 mod ordered;

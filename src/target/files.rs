@@ -1,5 +1,7 @@
 //! The data files that targets load: formats, codecs and CSV spellings.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 /// The format of the data files.
@@ -24,6 +26,28 @@ pub enum Compression {
     Zstd,
     /// For CSV
     Gzip,
+}
+
+impl Format {
+    /// The codecs that it can have, the default first.
+    pub(crate) fn codecs(self) -> &'static [Compression] {
+        match self {
+            Self::Parquet => &[Compression::Snappy, Compression::Zstd, Compression::None],
+            Self::Csv => &[Compression::None, Compression::Gzip],
+        }
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Compression {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// How one target's CSV spells values. Files are UTF-8, with a header line, commas and LF.

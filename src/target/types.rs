@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::document::Key;
+use crate::document::{Key, Kind, Kinds};
 
 /// The type of a column, or of a part of a native one.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -89,6 +89,32 @@ impl Type {
                 Self::Struct { fields } => fields.iter().any(|field| field.ty.contains(test)),
                 _ => false,
             }
+    }
+
+    /// The scalar parts, in order; a scalar is its own.
+    pub fn leaves(&self) -> Vec<&Self> {
+        match self {
+            Self::List { element } => element.leaves(),
+            Self::Struct { fields } => fields.iter().flat_map(|field| field.ty.leaves()).collect(),
+            _ => vec![self],
+        }
+    }
+
+    /// The kinds of value that this type holds with no conversion that the user must ask for.
+    pub fn own_kinds(&self) -> Kinds {
+        match self {
+            Self::Int { .. } => Kind::Int.into(),
+            Self::Double => Kinds::of(&[Kind::Int, Kind::Double]),
+            Self::Decimal { .. } => Kinds::of(&[Kind::Int, Kind::Decimal]),
+            Self::Date => Kind::Date.into(),
+            Self::Bool => Kind::Bool.into(),
+            Self::ObjectId => Kind::ObjectId.into(),
+            Self::Uuid => Kind::Uuid.into(),
+            Self::String => Kinds::of(&[Kind::ObjectId, Kind::String]),
+            Self::Binary => Kind::Binary.into(),
+            Self::Json => Kinds::NESTED | Kind::Special.into(),
+            Self::List { .. } | Self::Struct { .. } => Kinds::NONE,
+        }
     }
 
     /// Levels of lists and structs.

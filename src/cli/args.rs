@@ -1,0 +1,105 @@
+//! The commands and their arguments. Help, completions and the man page all come from here.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::pipeline::{ConvertOptions, InputOptions, Limits};
+use crate::target::{Format, Target};
+
+const EXIT_STATUS: &str = "Exit status: 0 done; 1 failed; 2 wrong usage; \
+3 done, but --salvage skipped damaged input or the data has outgrown --mapping.";
+
+/// Turn a MongoDB backup into typed relational tables, with no server and no network
+#[derive(Debug, Parser)]
+#[command(name = "unbson", version, after_help = EXIT_STATUS, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Write tables, DDL and load scripts
+    #[command(after_help = EXIT_STATUS)]
+    Convert {
+        #[command(flatten)]
+        targets: Targets,
+        /// Print the summary as JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        options: ConvertOptions,
+    },
+    /// Show every path: its types, null fraction, sample values, and the column it becomes
+    Inspect {
+        #[command(flatten)]
+        target: OneTarget,
+        /// Look at only the first N documents of each collection
+        #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "500", value_parser = clap::value_parser!(u64).range(1..))]
+        sample: Option<u64>,
+        /// Print it all as JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        input: InputOptions,
+    },
+    /// Print the mapping as editable TOML; with --mapping, print it updated for this input
+    Plan {
+        #[command(flatten)]
+        input: InputOptions,
+    },
+    /// Print the CREATE TABLE statements, from an input or from a full --mapping alone
+    #[command(mut_arg("paths", |paths| paths.required(false).required_unless_present("mapping")))]
+    Ddl {
+        #[command(flatten)]
+        target: OneTarget,
+        #[command(flatten)]
+        input: InputOptions,
+    },
+    /// Prove that the tables hold what the input holds; without an input, check the files' digests
+    Verify {
+        /// The folder that `convert` wrote
+        out: PathBuf,
+        /// The input that it was converted from
+        #[arg(value_name = "INPUT")]
+        inputs: Vec<PathBuf>,
+        /// Print the result as JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        limits: Limits,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Debug, Args)]
+pub struct Targets {
+    /// The databases to load into, with commas between them
+    #[arg(short, long, value_name = "TARGET", value_delimiter = ',', default_value = "duckdb", value_parser = target_or_all())]
+    target: Vec<Vec<Target>>,
+}
+
+impl Targets {
+    pub fn all(self) -> Vec<Target> {
+        self.target.concat()
+    }
+}
+
+fn target_or_all() -> impl TypedValueParser<Value = Vec<Target>> {
+    let names = Target::all().iter().filter_map(Target::to_possible_value).map(|name| name.help(None));
+    PossibleValuesParser::new(names.chain([PossibleValue::new("all")]))
+        .map(|name| Target::from_str(&name, false).map_or_else(|_| Target::all().to_vec(), |target| vec![target]))
+}
+
+#[derive(Debug, Args)]
+pub struct OneTarget {
+    /// The database whose types and limits apply
+    #[arg(short, long, default_value = "duckdb")]
+    pub target: Target,
+    /// The format that it would load (default: what it loads best)
+    #[arg(long)]
+    pub format: Option<Format>,
+}

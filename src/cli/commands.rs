@@ -1,0 +1,94 @@
+//! What each command does.
+
+use std::env::temp_dir;
+
+use clap::CommandFactory;
+
+use super::Status;
+use super::args::{Cli, Command, OneTarget};
+use super::inspect::Inspection;
+use super::terminal::{present, print, tell, watched};
+use crate::error::{Error, Result};
+use crate::mapping::Mapping;
+use crate::pipeline::{Analysis, ConvertOptions, InputOptions, Look, convert, printable, verify};
+use crate::plan::{Output, Pins, Profiled, infer};
+use crate::script;
+
+pub fn run(command: Command) -> Result<Status> {
+    match command {
+        Command::Convert { targets, json, options } => {
+            let options = ConvertOptions { targets: targets.all(), ..options };
+            let summary = watched(|control| convert(&options, control))?;
+            present(&summary, json)?;
+            return Ok(if summary.salvaged || summary.outgrown { Status::NeedsAttention } else { Status::Done });
+        }
+        Command::Inspect { target, sample, json, input } => {
+            let output = target.output()?;
+            let look = Look { samples: true, first: sample };
+            present(&analyse(&input, look, |analysis| Inspection::new(&analysis, output, sample))?, json)?;
+        }
+        Command::Plan { input } => plan(&input)?,
+        Command::Ddl { target, input } => ddl(target.output()?, &input)?,
+        Command::Verify { out, inputs, json, limits } => {
+            let verification = watched(|control| verify(&out, &inputs, &limits, control))?;
+            present(&verification, json)?;
+            return Ok(if verification.passed() { Status::Done } else { Status::Failed });
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "unbson", &mut script);
+            print(String::from_utf8_lossy(&script))?;
+        }
+    }
+    Ok(Status::Done)
+}
+
+impl OneTarget {
+    fn output(&self) -> Result<Output> {
+        Output::choose(self.target, self.format, None)
+    }
+}
+
+/// Profiles the input, and hands it to `task` on the same threads.
+fn analyse<T: Send>(input: &InputOptions, look: Look, task: impl FnOnce(Analysis) -> Result<T> + Send) -> Result<T> {
+    watched(|control| {
+        input.limits.run(&temp_dir(), control, |resources| task(Analysis::read(input, look, resources, control)?))
+    })
+}
+
+fn plan(input: &InputOptions) -> Result<()> {
+    let (mut updated, earlier) = analyse(input, Look::default(), |analysis| {
+        Ok((analysis.schema(Pins::Extend)?.to_mapping(), analysis.mapping))
+    })?;
+    let Some(earlier) = earlier.filter(Mapping::is_pinned) else { return print(updated.to_toml()) };
+    // What this input lacks may well be in the next.
+    for (name, entry) in &earlier.collections {
+        updated.collections.entry(name.clone()).or_insert_with(|| entry.clone());
+    }
+    let changes = earlier.changes(&updated);
+    tell(if changes.is_empty() { "The mapping already covers this input." } else { "Changes to the mapping:" });
+    changes.iter().for_each(|change| tell(printable(change)));
+    print(updated.to_toml())
+}
+
+fn ddl(output: Output, input: &InputOptions) -> Result<()> {
+    let statements = |schema: crate::plan::Schema| script::schema(&schema.fit(output));
+    let (true, Some(path)) = (input.paths.is_empty(), &input.mapping) else {
+        return print(analyse(input, Look::default(), |analysis| analysis.schema(Pins::Hold).map(statements))?);
+    };
+    let mapping = Mapping::read(path)?;
+    if mapping.collections.is_empty() || mapping.collections.values().any(|entry| entry.table.is_none()) {
+        return Err(Error::Usage(format!(
+            "{} is no full mapping; name the INPUT too, or make one with `unbson plan`",
+            path.display()
+        )));
+    }
+    let listed = mapping.collections.iter().map(|(name, entry)| {
+        let own = entry.database.as_ref().and_then(|database| name.strip_prefix(database)?.strip_prefix('.'));
+        Profiled { database: entry.database.clone(), name: own.unwrap_or(name).into(), ..Profiled::default() }
+    });
+    let options = input.schema.or(&mapping.options);
+    print(input.limits.run(&temp_dir(), &Default::default(), |_| {
+        infer(&listed.collect::<Vec<_>>(), Some(&mapping), &options, Pins::Hold).map(statements)
+    })?)
+}

@@ -1,0 +1,131 @@
+//! The mapping as TOML: one line a path, so that it reads well in a diff.
+
+use std::fmt::Write;
+
+use serde::Serialize;
+use toml::de::{DeTable, DeValue};
+
+use super::model::{Line, Mapping};
+use crate::error::{Error, Result};
+
+const HEADER: &str = "\
+# An unbson mapping: edit it, then run `unbson convert INPUT -o OUT --mapping THIS_FILE`.
+#
+# A path has dots between names, [] for an array's elements and * for a map's values. For any path:
+#   column = \"name\"   table = \"name\"   drop = true   not_null = true   length = 80
+#   type = \"int64\"    (int32, double, decimal(18,2), date, bool, objectid, uuid, string, binary, json)
+#   sql_type = { postgres = \"CITEXT\" }   layout = \"flatten\" (tables, json, native)   map = false
+#   extract = [\"city\"]   gives a subfield of a JSON column a column too
+# `from` lists the types that a column takes. In a pinned collection, new fields and types go to the
+# overflow table; `unbson plan INPUT --mapping THIS_FILE` gives them columns.
+";
+
+impl Mapping {
+    /// Reads a mapping file.
+    pub fn read(path: &std::path::Path) -> Result<Self> {
+        let text = std::fs::read_to_string(path).map_err(Error::io("read", path))?;
+        Self::parse(&text).map_err(|problem| Error::Conflict(format!("{}, {problem}", path.display())))
+    }
+
+    /// Reads a mapping's text. An error starts with its line.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let line_ends: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
+        let line = |offset: usize| line_ends.partition_point(|end| *end < offset) + 1;
+        let located = |error: toml::de::Error| {
+            format!("line {}: {}", line(error.span().map_or(0, |span| span.start)), with_suggestion(error.message()))
+        };
+        let spanned = DeTable::parse(text).map_err(located)?.into_inner();
+        let version = spanned.get("format_version");
+        if let Some(version) = version.filter(|version| !is_known(version.get_ref())) {
+            let line = line(version.span().start);
+            return Err(format!("line {line}: this unbson reads format_version {}; upgrade it", Self::FORMAT_VERSION));
+        }
+        let mut mapping: Self = toml::from_str(text).map_err(located)?;
+        for (name, entry) in table(&spanned, "collections").into_iter().flatten() {
+            let Some(collection) = mapping.collections.get_mut(name.get_ref().as_ref()) else { continue };
+            collection.line = Line(Some(line(name.span().start)));
+            for (path, _) in entry.get_ref().as_table().and_then(|entry| table(entry, "fields")).into_iter().flatten() {
+                let parsed: Option<super::Path> = path.get_ref().parse().ok();
+                if let Some(field) = parsed.and_then(|parsed| collection.fields.get_mut(&parsed)) {
+                    field.line = Line(Some(line(path.span().start)));
+                }
+            }
+        }
+        Ok(mapping)
+    }
+
+    pub fn to_toml(&self) -> String {
+        let mut text = format!("{HEADER}\nformat_version = {}\n", Self::FORMAT_VERSION);
+        section(&mut text, "options", lines(&self.options));
+        for (name, collection) in &self.collections {
+            let name = format!("collections.{}", toml_edit::Key::new(name));
+            let settings = super::CollectionMapping { fields: Default::default(), ..collection.clone() };
+            section(&mut text, &name, lines(&settings).into_iter().filter(|(key, _)| key != "fields").collect());
+            section(&mut text, &format!("{name}.fields"), lines(&collection.fields));
+        }
+        text
+    }
+
+    /// The entries that differ in `newer`, a line each.
+    pub fn changes(&self, newer: &Self) -> Vec<String> {
+        let mut changes = Vec::new();
+        for (name, new) in &newer.collections {
+            let Some(old) = self.collections.get(name) else {
+                changes.push(format!("+ {name}: a new collection"));
+                continue;
+            };
+            for (path, field) in new.fields.iter().filter(|(path, field)| old.fields.get(*path) != Some(field)) {
+                let sign = if old.fields.contains_key(path) { '~' } else { '+' };
+                changes.push(format!("{sign} {name}: {path} = {}", inline(field)));
+            }
+        }
+        changes
+    }
+}
+
+fn is_known(version: &DeValue) -> bool {
+    version
+        .as_integer()
+        .and_then(|number| number.as_str().parse().ok())
+        .is_none_or(|n: u32| n <= Mapping::FORMAT_VERSION)
+}
+
+fn table<'a, 't>(parent: &'a DeTable<'t>, key: &str) -> Option<&'a DeTable<'t>> {
+    parent.get(key)?.get_ref().as_table()
+}
+
+fn inline(value: &impl Serialize) -> toml_edit::Value {
+    value.serialize(toml_edit::ser::ValueSerializer::new()).expect("a mapping has only strings as keys")
+}
+
+fn lines(value: &impl Serialize) -> Vec<(String, String)> {
+    let table = inline(value);
+    let entries = table.as_inline_table().into_iter().flatten();
+    entries.map(|(key, value)| (toml_edit::Key::new(key).to_string(), value.to_string().trim().into())).collect()
+}
+
+fn section(text: &mut String, name: &str, lines: Vec<(String, String)>) {
+    if !lines.is_empty() {
+        _ = writeln!(text, "\n[{name}]");
+        lines.iter().for_each(|(key, value)| _ = writeln!(text, "{key} = {value}"));
+    }
+}
+
+/// Serde's message for an unknown name quotes it and then the known ones; this puts the nearest first.
+fn with_suggestion(message: &str) -> String {
+    let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
+    match (message.split_once(", expected "), quoted.split_first()) {
+        (Some((problem, _)), Some((typo, known))) if problem.starts_with("unknown") => {
+            format!("{problem}{} (expected {})", suggestion(typo, known.iter().copied()), known.join(", "))
+        }
+        _ => message.into(),
+    }
+}
+
+/// "; did you mean `x`?" for the nearest of `known`, or nothing if none is near.
+pub fn suggestion<'a>(typo: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let scored =
+        known.map(|name| (strsim::normalized_damerau_levenshtein(&typo.to_lowercase(), &name.to_lowercase()), name));
+    let nearest = scored.filter(|(score, _)| *score >= 0.5).max_by(|a, b| a.0.total_cmp(&b.0));
+    nearest.map_or_else(String::new, |(_, name)| format!("; did you mean `{name}`?"))
+}

@@ -1,0 +1,155 @@
+//! The mapping: every choice is optional, and what is left out is inferred.
+
+use std::collections::BTreeMap;
+use std::ops::Not;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::options::{Nested, SchemaOptions};
+use super::path::{Path, Step};
+use super::type_name::TypeName;
+use crate::document::Kinds;
+use crate::target::Target;
+
+/// A mapping file.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mapping {
+    pub format_version: Option<u32>,
+    pub options: SchemaOptions,
+    /// By `database.collection`, or by `collection` for that name in any database.
+    pub collections: IndexMap<String, CollectionMapping>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CollectionMapping {
+    /// Tells where the database's name ends, for use without an input.
+    pub database: Option<String>,
+    pub table: Option<String>,
+    /// Empty for the row number.
+    pub primary_key: Option<Vec<Path>>,
+    /// New names for generated columns, by their usual names.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub keys: BTreeMap<String, String>,
+    /// `fields` is complete: what it has no place for overflows.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub pinned: bool,
+    pub fields: IndexMap<Path, Field>,
+    #[serde(skip)]
+    pub line: Line,
+}
+
+/// The choices for one path: first for its column, then for its subdocuments and arrays.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Field {
+    #[serde(skip_serializing_if = "Not::not")]
+    pub drop: bool,
+
+    pub column: Option<String>,
+    #[serde(rename = "type")]
+    pub ty: Option<TypeName>,
+    /// The kinds of value that the column takes.
+    pub from: Option<Kinds>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sql_type: BTreeMap<Target, String>,
+    /// VARCHAR's length in characters.
+    pub length: Option<usize>,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub not_null: bool,
+    /// Bytes to make room for, in targets that size their columns. Longer values widen the column.
+    pub size: Option<usize>,
+    /// The subtype that all binaries have.
+    pub subtype: Option<u8>,
+    pub subtype_column: Option<String>,
+    /// In a table too wide for its target, the columns of lowest rank stay.
+    pub rank: Option<usize>,
+    /// The columns for the field's other types.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<Field>,
+
+    pub layout: Option<Nested>,
+    pub map: Option<bool>,
+    /// Subfields that also get columns beside a JSON column, by their paths from here.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub extract: Vec<Path>,
+    /// The two columns of an array that is a pair.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pair: Vec<Field>,
+    /// The array's table or, without an array, that of the subdocument or map.
+    pub table: Option<String>,
+    /// The table of a subdocument or map that stands beside arrays.
+    pub object_table: Option<String>,
+    /// New names for the generated columns of these tables, by their usual names.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub keys: BTreeMap<String, String>,
+    /// The column of a map's keys.
+    pub key_column: Option<String>,
+    /// The column of an array's length.
+    pub count_column: Option<String>,
+    /// The column of a map's size.
+    pub map_count_column: Option<String>,
+    /// The kinds of value that stand for an array of one.
+    pub lone: Option<Kinds>,
+    pub is_array_column: Option<String>,
+
+    #[serde(skip)]
+    pub line: Line,
+}
+
+/// Where an entry stands in its file, if it came from one. It never makes two entries differ.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Line(pub Option<usize>);
+
+impl PartialEq for Line {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl std::fmt::Display for Line {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("the mapping")?;
+        self.0.map_or(Ok(()), |line| write!(f, ", line {line}"))
+    }
+}
+
+/// A collection's name with its database's, as mappings and messages give it.
+pub fn qualified_name(database: Option<&str>, collection: &str) -> String {
+    database.map_or_else(|| collection.into(), |database| format!("{database}.{collection}"))
+}
+
+impl Mapping {
+    pub const FORMAT_VERSION: u32 = 1;
+
+    /// The entry for a collection, and its name. An export, which names no database, takes the only entry that fits.
+    pub fn entry(&self, database: Option<&str>, collection: &str) -> Option<(&String, &CollectionMapping)> {
+        let exact = self.collections.get_key_value(&qualified_name(database, collection));
+        exact.or_else(|| self.collections.get_key_value(collection)).or_else(|| {
+            let mut fitting = (self.collections.iter().filter(|_| database.is_none()))
+                .filter(|(name, _)| name.split_once('.').is_some_and(|(_, rest)| rest == collection));
+            fitting.next().filter(|_| fitting.next().is_none())
+        })
+    }
+
+    /// The paths whose values make a collection's key, if the data allows.
+    pub fn key_paths(&self, database: Option<&str>, collection: &str) -> Vec<Path> {
+        let chosen = self.entry(database, collection).and_then(|(_, entry)| entry.primary_key.clone());
+        chosen.filter(|paths| !paths.is_empty()).unwrap_or_else(|| vec![Path::field("_id")])
+    }
+
+    /// Whether it was written out in full, and so is expected to list every collection.
+    pub fn is_pinned(&self) -> bool {
+        self.collections.values().any(|collection| collection.pinned)
+    }
+}
+
+impl CollectionMapping {
+    /// The dropped paths, without their `[]`.
+    pub fn dropped(&self) -> Vec<Path> {
+        let without_elements = |path: &Path| path.0.iter().filter(|step| **step != Step::Elements).cloned().collect();
+        self.fields.iter().filter(|(_, field)| field.drop).map(|(path, _)| Path(without_elements(path))).collect()
+    }
+}

@@ -1,0 +1,150 @@
+//! Pass 1: an input, opened and profiled.
+
+use std::ops::ControlFlow;
+
+use super::control::{Control, Phase};
+use super::options::InputOptions;
+use crate::document::{Malformed, Value, documents};
+use crate::error::{Error, Result};
+use crate::mapping::{Duplicates, Mapping, SchemaOptions, qualified_name};
+use crate::plan::{Pins, Profiled, Schema, infer};
+use crate::profile::{KeyCheck, KeyRun, Object, PrintStore, Profile, Profiler, Repeats};
+use crate::source::{Chunk, Collection, Input, Resources};
+
+/// The share of the memory that keys may take before they go to disk.
+const KEY_SHARE: usize = 6;
+
+/// How closely to look at the documents.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Look {
+    /// Keep a few values of each path.
+    pub samples: bool,
+    /// Profile only this many documents of each collection.
+    pub first: Option<u64>,
+}
+
+/// An input with all that planning needs to know of it.
+pub struct Analysis {
+    pub input: Input,
+    pub mapping: Option<Mapping>,
+    /// The command line's choices, and then the mapping's.
+    pub options: SchemaOptions,
+    /// Sorted by database and name.
+    pub collections: Vec<Profiled>,
+    /// One for each of `collections`.
+    pub(super) contents: Vec<Contents>,
+    /// For each of the input's collections, its place in `collections`.
+    pub(super) places: Vec<usize>,
+}
+
+/// Which documents a collection has, and where.
+#[derive(Default)]
+pub(super) struct Contents {
+    /// The ordinal of each chunk's first document.
+    pub chunk_starts: Vec<u64>,
+    pub documents: u64,
+    pub bytes: u64,
+    /// Left out under `--duplicates first`.
+    pub duplicates: Repeats,
+    pub duplicate_count: u64,
+}
+
+impl Contents {
+    /// The chunk's documents that are kept, with their ordinals.
+    pub fn documents<'c>(&self, chunk: Chunk<'c>) -> impl Iterator<Item = (u64, Result<Value<'c>, Malformed>)> {
+        let first = self.chunk_starts.get(chunk.index).copied().unwrap_or(self.documents);
+        (first..).zip(documents(chunk.bytes)).filter(|(ordinal, _)| !self.duplicates.has(*ordinal))
+    }
+}
+
+impl Analysis {
+    pub fn read(options: &InputOptions, look: Look, resources: &Resources, control: &Control) -> Result<Self> {
+        let mapping = options.mapping.as_deref().map(Mapping::read).transpose()?;
+        let schema = options.schema.or(&mapping.as_ref().map(|mapping| mapping.options.clone()).unwrap_or_default());
+        let input = Input::open(&options.paths, &options.selection, resources)?;
+        let mut order: Vec<_> = (0..input.collections().len()).collect();
+        order.sort_by_key(|number| (&input.collections()[*number].database, &input.collections()[*number].name));
+        let mut places = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(place, number)| places[*number] = place);
+        let unprofiled = |Collection { database, name, .. }: &Collection| Profiled {
+            database: database.clone(),
+            name: name.clone(),
+            profile: Profile::default(),
+        };
+        let collections = order.iter().map(|number| unprofiled(&input.collections()[*number])).collect();
+        let contents = order.iter().map(|_| Contents::default()).collect();
+        let mut analysis = Self { input, mapping, options: schema, collections, contents, places };
+
+        // The schema must come from the documents that are kept, so finding the others takes a pass of its own.
+        if analysis.options.duplicates == Some(Duplicates::First) {
+            analysis.profile(true, look, resources, control)?;
+        }
+        analysis.profile(false, look, resources, control)?;
+        Ok(analysis)
+    }
+
+    pub fn schema(&self, pins: Pins) -> Result<Schema> {
+        infer(&self.collections, self.mapping.as_ref(), &self.options, pins)
+    }
+
+    fn profile(&mut self, find_duplicates: bool, look: Look, resources: &Resources, control: &Control) -> Result<()> {
+        control.start(Phase::Reading, self.input.bytes())?;
+        let (no_mapping, legacy_uuid) = (Mapping::default(), self.options.legacy_uuid);
+        let mapping = self.mapping.as_ref().unwrap_or(&no_mapping);
+        let key_paths: Vec<_> =
+            self.collections.iter().map(|found| mapping.key_paths(found.database.as_deref(), &found.name)).collect();
+        let mut store = PrintStore::new(resources.memory / KEY_SHARE, resources.temp_dir.clone());
+        let mut found: Vec<(Profile, KeyCheck, Contents)> =
+            self.collections.iter().map(|_| Default::default()).collect();
+        let (places, earlier) = (&self.places, &self.contents);
+
+        let work = |chunk: Chunk, collection: &Collection| {
+            let place = places[chunk.collection];
+            let mut keys = KeyRun::new(&key_paths[place], legacy_uuid, find_duplicates);
+            let kept = earlier[place].documents(chunk).map(|(_, document)| document);
+            let root = Profiler::new(legacy_uuid, look.samples)
+                .run(kept, &mut keys)
+                .map_err(|error| naming(collection, error))?;
+            Ok((place, root, keys.finish(), chunk.bytes.len()))
+        };
+        let mut gather = |(place, root, keys, bytes): (usize, Object, _, usize)| {
+            let (profile, check, contents) = &mut found[place];
+            contents.chunk_starts.push(contents.documents);
+            contents.documents += root.instances;
+            contents.bytes += bytes as u64;
+            check.add(keys, root.instances, &mut store)?;
+            profile.merge(root)
+        };
+        match look.first {
+            None => self.input.scan(work, |result| gather(result).map(ControlFlow::Continue))?,
+            Some(wanted) => {
+                let collections = self.input.collections().to_vec();
+                self.input.scan_head(wanted, |chunk| gather(work(chunk, &collections[chunk.collection])?))?;
+            }
+        }
+
+        for (place, (mut profile, check, contents)) in found.into_iter().enumerate() {
+            control.check()?;
+            let repeats;
+            (profile.key, repeats) = check.finish(&store)?;
+            if find_duplicates {
+                self.contents[place] =
+                    Contents { duplicates: repeats, duplicate_count: profile.key.repeats, ..contents };
+            } else if self.contents[place].duplicate_count == 0 {
+                self.contents[place] = contents;
+            }
+            self.collections[place].profile = profile;
+        }
+        Ok(())
+    }
+}
+
+/// Adds the collection's name to an error that arose in one of its documents.
+pub(super) fn naming(collection: &Collection, error: Error) -> Error {
+    let name = qualified_name(collection.database.as_deref(), &collection.name);
+    match error {
+        Error::Input(problem) => Error::Input(format!("{name}: {problem}")),
+        Error::Conflict(problem) => Error::Conflict(format!("{name}: {problem}")),
+        other => other,
+    }
+}

@@ -1,0 +1,91 @@
+//! The main job: profile, plan, write, publish.
+
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+use super::analysis::{Analysis, Look};
+use super::control::{Control, Phase};
+use super::options::ConvertOptions;
+use super::summary::Summary;
+use super::writing::write_tables;
+use crate::error::Result;
+use crate::plan::{Output, Pins, Plan, Schema};
+use crate::script;
+use crate::sink::{CollectionSummary, Manifest, Staging};
+use crate::target::Target;
+
+/// Converts a backup into tables, DDL and load scripts. The output folder appears whole or not at all.
+///
+/// # Errors
+///
+/// If the options contradict each other, the input is damaged, the data violates the mapping, a file cannot be
+/// read or written, or `control` cancels the run.
+pub fn convert(options: &ConvertOptions, control: &Control) -> Result<Summary> {
+    let started = Instant::now();
+    let outputs = outputs(options)?;
+    let near_out = Staging::check(&options.out, options.overwrite)?;
+    options.input.limits.run(&near_out, control, |resources| {
+        let mut analysis = Analysis::read(&options.input, Look::default(), resources, control)?;
+        let schema = analysis.schema(Pins::Hold)?;
+        let mut plans: Vec<_> = outputs.par_iter().map(|output| schema.fit(*output)).collect();
+
+        control.start(Phase::Writing, analysis.input.bytes())?;
+        let staging = Staging::create(&options.out, options.overwrite)?;
+        write_tables(&mut analysis, &mut plans, staging.path(), options.strict, resources)?;
+        let manifest = write_the_rest(&staging, &analysis, &schema, plans, options)?;
+        control.check()?;
+        staging.publish()?;
+        Ok(Summary::new(&manifest, &schema, &options.out, analysis.input.bytes(), started.elapsed()))
+    })
+}
+
+/// In the targets' own order, so that the order on the command line changes no byte.
+fn outputs(options: &ConvertOptions) -> Result<Vec<Output>> {
+    let chosen = if options.targets.is_empty() { &[Target::DuckDb][..] } else { &options.targets };
+    let targets = Target::all().iter().filter(|target| chosen.contains(target));
+    targets.map(|target| Output::choose(*target, options.format, options.compression)).collect()
+}
+
+/// Writes all that is not a data file, the manifest last.
+fn write_the_rest(
+    staging: &Staging,
+    analysis: &Analysis,
+    schema: &Schema,
+    plans: Vec<Plan>,
+    options: &ConvertOptions,
+) -> Result<Manifest> {
+    let write_scripts = |plan: &Plan| {
+        script::files(plan)
+            .into_iter()
+            .try_for_each(|(name, content)| staging.write(&format!("{}/{name}", plan.target), &content))
+    };
+    let (scripts, mapping) = rayon::join(
+        || plans.par_iter().try_for_each(write_scripts),
+        || staging.write("mapping.toml", &schema.to_mapping().to_toml()),
+    );
+    scripts.and(mapping)?;
+    let survey = analysis.input.survey();
+    if survey.is_damaged() {
+        analysis.input.write_salvage(&staging.path().join("salvage"))?;
+    }
+    let collections =
+        schema.collections.iter().zip(&analysis.contents).map(|(collection, contents)| CollectionSummary {
+            database: collection.database.clone(),
+            name: collection.name.clone(),
+            documents: contents.documents,
+            duplicates: contents.duplicate_count,
+            decisions: collection.decisions.clone(),
+        });
+    let manifest = Manifest {
+        format_version: Manifest::FORMAT_VERSION,
+        options: schema.options.clone(),
+        selection: options.input.selection.clone(),
+        input: survey,
+        collections: collections.collect(),
+        other_files: staging.files_outside(&["parquet", "csv", "data"])?,
+        targets: plans.into_iter().map(|plan| (plan.target, plan)).collect(),
+    };
+    staging.write(Manifest::FILE, &manifest.to_json())?;
+    Ok(manifest)
+}

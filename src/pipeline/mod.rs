@@ -1,0 +1,16 @@
+//! The runs that join the stages: reading an input for its schema, and converting it.
+
+mod analysis;
+mod control;
+mod convert;
+mod options;
+mod summary;
+mod verify;
+mod writing;
+
+pub use analysis::{Analysis, Look};
+pub use control::{Control, Phase, Progress};
+pub use convert::convert;
+pub use options::{ConvertOptions, InputOptions, Limits};
+pub use summary::{Note, Summary, TableSummary, counted, printable};
+pub use verify::verify;

@@ -1,0 +1,223 @@
+//! What a conversion did, for people and for programs.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use indicatif::{DecimalBytes, HumanCount};
+use serde::Serialize;
+
+use crate::mapping::{self, qualified_name};
+use crate::plan::{Decision, Reason, Schema};
+use crate::script;
+use crate::sink::Manifest;
+use crate::target::Target;
+
+/// Notes past this many are left to the manifest.
+const SHOWN_NOTES: usize = 40;
+
+/// What a conversion did. Its `Display` is the summary that the command line prints.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The output folder.
+    pub out: PathBuf,
+    /// Documents converted.
+    pub documents: u64,
+    /// The size of the input files.
+    pub input_bytes: u64,
+    /// The size of all data files.
+    pub output_bytes: u64,
+    /// The time from start to end.
+    pub seconds: f64,
+    /// Megabytes of input a second.
+    pub mb_per_second: f64,
+    /// The tables of the first target. The manifest has those of all.
+    pub tables: Vec<TableSummary>,
+    /// What was decided for the user, overflowed or left out.
+    pub notes: Vec<Note>,
+    /// Damaged input was skipped.
+    pub salvaged: bool,
+    /// The data has fields, types or collections that the mapping lacks.
+    pub outgrown: bool,
+    /// For each target, the command that loads it.
+    pub next: IndexMap<Target, String>,
+}
+
+/// One table of the output.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct TableSummary {
+    /// Its schema, where the input has several databases.
+    pub schema: Option<String>,
+    /// Its name.
+    pub name: String,
+    /// Its rows.
+    pub rows: u64,
+    /// The size of its files.
+    pub bytes: u64,
+}
+
+/// Something that the user should know.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct Note {
+    /// The collection, path or file concerned.
+    pub about: String,
+    /// What happened.
+    pub what: String,
+    /// How to choose otherwise, if one can.
+    pub otherwise: String,
+    /// The targets that it holds for; empty for all.
+    pub targets: Vec<Target>,
+}
+
+impl Summary {
+    pub(super) fn new(manifest: &Manifest, schema: &Schema, out: &Path, input_bytes: u64, time: Duration) -> Self {
+        let all_tables = || manifest.targets.values().flat_map(|plan| &plan.tables);
+        let files: foldhash::HashMap<_, _> =
+            all_tables().flat_map(|table| table.files.iter().zip(&table.parts)).collect();
+        let tables = manifest.targets.values().take(1).flat_map(|plan| &plan.tables).map(|table| TableSummary {
+            schema: table.schema.clone(),
+            name: table.name.clone(),
+            rows: table.rows,
+            bytes: table.parts.iter().map(|part| part.bytes).sum(),
+        });
+        let mut overflow = manifest.targets.values().flat_map(|plan| &plan.collections).flat_map(|plan| &plan.overflow);
+        let command = |target: &Target| {
+            let script = out.join(target.to_string()).join("load.sh");
+            (*target, format!("{} {}", shell_word(&script.to_string_lossy()), script::load_hint(*target)))
+        };
+        Self {
+            out: out.into(),
+            documents: manifest.collections.iter().map(|collection| collection.documents - collection.duplicates).sum(),
+            input_bytes,
+            output_bytes: files.values().map(|part| part.bytes).sum(),
+            seconds: time.as_secs_f64(),
+            mb_per_second: input_bytes as f64 / 1e6 / time.as_secs_f64(),
+            tables: tables.collect(),
+            notes: notes(manifest, schema),
+            salvaged: manifest.input.is_damaged(),
+            outgrown: schema.collections.iter().any(|collection| collection.unlisted)
+                || overflow.any(|count| matches!(count.reason, Reason::Unmapped | Reason::Outgrown)),
+            next: manifest.targets.keys().map(command).collect(),
+        }
+    }
+}
+
+fn notes(manifest: &Manifest, schema: &Schema) -> Vec<Note> {
+    let note = |about: &str, what: String, otherwise: &str| Note {
+        about: about.into(),
+        what,
+        otherwise: otherwise.into(),
+        targets: Vec::new(),
+    };
+    let (mut first, mut rest) = (IndexMap::<Note, Vec<Target>>::new(), IndexMap::<Note, Vec<Target>>::new());
+    first.extend(manifest.input.notes.iter().map(|text| (note("", text.clone(), ""), Vec::new())));
+    for (place, (collection, inferred)) in manifest.collections.iter().zip(&schema.collections).enumerate() {
+        let name = qualified_name(collection.database.as_deref(), &collection.name);
+        let about = |path: &mapping::Path| if path.is_root() { name.clone() } else { format!("{name}: {path}") };
+        let decided = |decision: &Decision| note(&about(&decision.path), decision.what.clone(), &decision.otherwise);
+        if collection.duplicates > 0 {
+            let what =
+                format!("has {} that repeat a key, which were left out", counted(collection.duplicates, "document"));
+            first.insert(note(&name, what, "--duplicates keep keeps them"), Vec::new());
+        }
+        if inferred.unlisted {
+            first.insert(note(&name, "is not in the mapping, so its tables were inferred".into(), ""), Vec::new());
+        }
+        rest.extend(collection.decisions.iter().map(|decision| (decided(decision), Vec::new())));
+        for (target, plan) in &manifest.targets {
+            let fitted = &plan.collections[place];
+            fitted.decisions.iter().for_each(|decision| rest.entry(decided(decision)).or_default().push(*target));
+            for count in &fitted.overflow {
+                let table = &plan.tables[fitted.tables.end - 1].name;
+                let what = format!("has {} in {table}: {}", counted(count.values, "value"), count.reason);
+                first.entry(note(&about(&count.path), what, "--strict fails instead")).or_default().push(*target);
+            }
+        }
+    }
+    let skipped = manifest
+        .input
+        .skipped
+        .iter()
+        .map(|skipped| note(&skipped.name, format!("was skipped: {}", skipped.reason), ""));
+    let for_some = |(note, targets): (Note, Vec<Target>)| {
+        if targets.len() < manifest.targets.len() { Note { targets, ..note } } else { note }
+    };
+    first.into_iter().map(for_some).chain(skipped).chain(rest.into_iter().map(for_some)).collect()
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let names: Vec<_> =
+            self.tables.iter().map(|table| printable(&qualified_name(table.schema.as_deref(), &table.name))).collect();
+        let width = names.iter().map(|name| name.chars().count()).filter(|len| *len <= 60).fold(5, usize::max);
+        writeln!(f, "{:width$}  {:>13}  {:>10}", "table", "rows", "size")?;
+        for (name, table) in names.iter().zip(&self.tables) {
+            writeln!(
+                f,
+                "{name:width$}  {:>13}  {:>10}",
+                HumanCount(table.rows).to_string(),
+                DecimalBytes(table.bytes).to_string()
+            )?;
+        }
+        writeln!(
+            f,
+            "\n{} ({}) became {} ({}) in {:.2} s, {:.1} MB/s.",
+            counted(self.documents, "document"),
+            DecimalBytes(self.input_bytes),
+            counted(self.tables.len() as u64, "table"),
+            DecimalBytes(self.output_bytes),
+            self.seconds,
+            self.mb_per_second
+        )?;
+        if !self.notes.is_empty() {
+            writeln!(f, "\nWorth knowing:")?;
+            let mut told = foldhash::HashSet::default();
+            for note in self.notes.iter().take(SHOWN_NOTES) {
+                // The way to choose otherwise is told once.
+                let otherwise = if told.insert(&note.otherwise) { note.otherwise.clone() } else { String::new() };
+                writeln!(f, "- {}", Note { otherwise, ..note.clone() })?;
+            }
+            if self.notes.len() > SHOWN_NOTES {
+                writeln!(f, "- and {} more, in manifest.json and under --json.", self.notes.len() - SHOWN_NOTES)?;
+            }
+        }
+        if self.outgrown {
+            writeln!(
+                f,
+                "\nThe data has outgrown the mapping. `unbson plan INPUT --mapping FILE` writes one that covers it."
+            )?;
+        }
+        writeln!(f, "\nNext:")?;
+        self.next.values().try_for_each(|command| writeln!(f, "  {command}"))
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if !self.targets.is_empty() {
+            write!(f, "In {}, ", self.targets.iter().map(Target::to_string).collect::<Vec<_>>().join(" and "))?;
+        }
+        f.write_str(printable(&format!("{} {}", self.about, self.what)).trim_start().trim_end_matches('.'))?;
+        if self.otherwise.is_empty() { f.write_str(".") } else { write!(f, " ({}).", self.otherwise) }
+    }
+}
+
+/// `1 table`, `2 tables`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
+/// Text from the input, without the control characters that could steer a terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{FFFD}")
+}
+
+/// The text as one word of a POSIX shell.
+fn shell_word(text: &str) -> String {
+    let is_plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-+:,@".contains(letter));
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}

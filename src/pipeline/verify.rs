@@ -1,0 +1,20 @@
+//! Running a verification on its own threads.
+
+use std::path::{Path, PathBuf};
+
+use super::control::Control;
+use super::options::Limits;
+use crate::error::Result;
+use crate::verify::Verification;
+
+/// Reads the tables in `out` back and compares them with `inputs`. With no inputs, it checks only that the files
+/// have the sizes and digests that the manifest records.
+///
+/// # Errors
+///
+/// If the manifest or an input cannot be read. Differences are no error: see [`Verification::passed`].
+pub fn verify(out: &Path, inputs: &[PathBuf], limits: &Limits, control: &Control) -> Result<Verification> {
+    // An output that was carried here may well be read-only.
+    let temp_dir = if tempfile::tempfile_in(out).is_ok() { out.into() } else { std::env::temp_dir() };
+    limits.run(&temp_dir, control, |resources| crate::verify::verify(out, inputs, resources))
+}

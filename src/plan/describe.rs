@@ -1,0 +1,156 @@
+//! Every path of a collection with what was seen there and what it becomes, for people to look at.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+use serde::Serialize;
+
+use super::infer::{Profiled, map_evidence};
+use super::schema::{CollectionSchema, Schema};
+use super::tables::{Decision, Plan, Role, Table};
+use crate::document::{Kind, Kinds};
+use crate::mapping::{Path, Step};
+use crate::profile::{Node, Object};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct CollectionView {
+    pub database: Option<String>,
+    pub name: String,
+    pub documents: u64,
+    /// The root table, and its key.
+    pub table: String,
+    pub key: Vec<String>,
+    /// Each path before those below it.
+    pub fields: Vec<FieldView>,
+    pub decisions: Vec<Decision>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct FieldView {
+    pub path: Path,
+    /// The most frequent first.
+    pub types: Vec<TypeShare>,
+    /// Of the subdocuments, elements or entries that could have a value here, those where it is null or missing.
+    pub null_fraction: f64,
+    /// As JSON, shortened. Empty unless the profile was made with samples.
+    pub samples: Vec<String>,
+    pub dropped: bool,
+    /// The tables that its subdocuments, arrays or maps become.
+    pub tables: Vec<String>,
+    pub columns: Vec<ColumnPlace>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct TypeShare {
+    #[serde(rename = "type")]
+    pub kind: Kind,
+    pub count: u64,
+    /// Of the values that are not null.
+    pub share: f64,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ColumnPlace {
+    pub table: String,
+    pub column: String,
+    #[serde(rename = "type")]
+    pub ty: &'static str,
+    pub sql_type: String,
+}
+
+impl Schema {
+    /// `profiles` are those that the schema was inferred from, and `plan` is fitted from it.
+    pub fn describe(&self, profiles: &[Profiled], plan: &Plan) -> Vec<CollectionView> {
+        let collections = self.collections.iter().zip(profiles).zip(&plan.collections);
+        let view = |((schema, found), fitted): ((&CollectionSchema, &Profiled), &super::CollectionPlan)| {
+            let tables = &plan.tables[fitted.tables.clone()];
+            let mut describer = Describer::new(schema, tables);
+            describer.object(&found.profile.root, &Path::default());
+            CollectionView {
+                database: schema.database.clone(),
+                name: schema.name.clone(),
+                documents: found.profile.root.instances,
+                table: tables[0].name.clone(),
+                key: tables[0].key.clone(),
+                fields: describer.fields,
+                decisions: [&schema.decisions[..], &fitted.decisions].concat(),
+            }
+        };
+        collections.map(view).collect()
+    }
+}
+
+struct Describer<'a> {
+    schema: &'a CollectionSchema,
+    tables: HashMap<&'a Path, Vec<&'a Table>>,
+    columns: HashMap<&'a Path, Vec<ColumnPlace>>,
+    fields: Vec<FieldView>,
+}
+
+impl<'a> Describer<'a> {
+    fn new(schema: &'a CollectionSchema, tables: &'a [Table]) -> Self {
+        let mut describer =
+            Self { schema, tables: HashMap::default(), columns: HashMap::default(), fields: Vec::new() };
+        for table in tables {
+            if !matches!(table.role, Role::Root | Role::Overflow) {
+                describer.tables.entry(&table.path).or_default().push(table);
+            }
+            // The root's key stands again in the tables that continue it.
+            for column in table.columns.iter().filter(|column| table.role != Role::More || !column.shape.in_key) {
+                let (ty, sql_type) = (column.shape.ty.name(), column.sql_type.clone());
+                let place = ColumnPlace { table: table.name.clone(), column: column.name.clone(), ty, sql_type };
+                column.path.iter().for_each(|path| describer.columns.entry(path).or_default().push(place.clone()));
+            }
+        }
+        describer
+    }
+
+    fn object(&mut self, object: &Object, path: &Path) {
+        let has_entry =
+            |key: &crate::document::Key| self.schema.entries.contains_key(&path.then(Step::Field(key.clone())));
+        let is_map = self.tables.get(path).is_some_and(|tables| tables.iter().any(|table| table.role == Role::Map))
+            || object.collapsed.is_some()
+            // Inside a JSON column too, keys that are data are not names to list.
+            || (!path.is_root() && map_evidence(object).is_some() && !object.keys.keys().iter().any(has_entry));
+        for (key, field) in object.keys.keys().iter().zip(&object.fields) {
+            let path = path.then(Step::Field(key.clone()));
+            if !is_map || self.schema.entries.contains_key(&path) {
+                self.node(field, path, object.instances);
+            }
+        }
+        if is_map {
+            let values = object.values();
+            self.node(&values, path.then(Step::Values), values.total());
+        }
+    }
+
+    fn node(&mut self, node: &Node, path: Path, instances: u64) {
+        let (values, dropped) = (node.count(Kinds::VALUES), self.schema.is_dropped(&path));
+        let share = |kind| TypeShare { kind, count: node.count(kind), share: node.count(kind) as f64 / values as f64 };
+        let mut types: Vec<_> = node.kinds().iter().map(share).collect();
+        types.sort_by_key(|share| std::cmp::Reverse(share.count));
+        self.fields.push(FieldView {
+            path: path.clone(),
+            types,
+            null_fraction: instances.saturating_sub(values) as f64 / instances.max(1) as f64,
+            samples: if dropped { Vec::new() } else { node.samples.clone() },
+            dropped,
+            tables: self.tables.get(&path).into_iter().flatten().map(|table| table.name.clone()).collect(),
+            columns: self.columns.remove(&path).unwrap_or_default(),
+        });
+        if dropped {
+            return;
+        }
+        let lone = self.schema.entries.get(&path).and_then(|entry| entry.lone).unwrap_or_default();
+        if let Some(array) = &node.array {
+            let mut element = Cow::Borrowed(&array.element);
+            if !lone.is_empty() {
+                element.to_mut().merge(node.only(lone));
+            }
+            if element.total() > 0 {
+                self.node(&element, path.then(Step::Elements), element.total());
+            }
+        }
+        node.object.iter().filter(|_| !lone.has(Kind::Document)).for_each(|object| self.object(object, &path));
+    }
+}

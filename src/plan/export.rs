@@ -1,0 +1,111 @@
+//! The schema as a full mapping, from which the same schema follows with or without the data.
+
+use indexmap::IndexMap;
+
+use super::routes::{CellId, Subtype};
+use super::schema::{CollectionSchema, Purpose, Schema};
+use super::tables::Role;
+use crate::mapping::{CollectionMapping, Field, Line, Mapping, Path, qualified_name};
+use crate::target::SIZES;
+
+/// No target splits a table of fewer columns, so narrower ones need no ranks.
+const RANKED_FROM: usize = 60;
+
+impl Schema {
+    pub fn to_mapping(&self) -> Mapping {
+        let entry = |collection: &CollectionSchema| {
+            (qualified_name(collection.database.as_deref(), &collection.name), collection.to_mapping())
+        };
+        Mapping {
+            format_version: Some(Mapping::FORMAT_VERSION),
+            options: self.options.clone(),
+            collections: self.collections.iter().map(entry).collect(),
+        }
+    }
+}
+
+impl CollectionSchema {
+    fn to_mapping(&self) -> CollectionMapping {
+        let root = &self.tables[0];
+        let mut mapping = CollectionMapping {
+            database: self.database.clone(),
+            table: Some(root.name.text.clone()),
+            keys: root.renamed_keys.clone(),
+            pinned: self.settled,
+            ..CollectionMapping::default()
+        };
+        // Nothing is known of an empty collection, so its first documents may decide. What is dropped stays dropped.
+        if !self.settled {
+            mapping.fields =
+                self.entries.iter().filter(|(_, field)| field.drop).map(|(p, f)| (p.clone(), f.clone())).collect();
+            return mapping;
+        }
+        mapping.primary_key = Some(self.key.iter().map(|cell| self.columns[*cell].path.clone()).collect());
+        mapping.fields = self.entries.clone();
+        self.add_columns(&mut mapping.fields);
+        self.add_tables(&mut mapping.fields);
+        // A path with nothing to say is implied by those below it.
+        mapping.fields.retain(|_, field| *field != Field::default());
+        mapping
+    }
+
+    fn add_columns(&self, fields: &mut IndexMap<Path, Field>) {
+        let mut ranks = vec![None; self.columns.len()];
+        for cells in self.cells_by_table().iter().filter(|cells| cells.len() >= RANKED_FROM) {
+            let mut next = cells.iter().filter_map(|cell| self.columns[*cell].choice.rank).max().unwrap_or(0);
+            for cell in self.by_rank(cells).into_iter().filter(|cell| self.columns[*cell].purpose == Purpose::Value) {
+                next += usize::from(self.columns[cell].choice.rank.is_none());
+                ranks[cell] = self.columns[cell].choice.rank.or(Some(next));
+            }
+        }
+        for (cell, column) in self.columns.iter().enumerate() {
+            let field = fields.entry(column.path.clone()).or_default();
+            let name = Some(column.name.text.clone());
+            match column.purpose {
+                Purpose::Value if field.from.is_none() => {
+                    *field = self.column(cell, ranks[cell], std::mem::take(field))
+                }
+                Purpose::Value => field.also.push(self.column(cell, ranks[cell], Field::default())),
+                Purpose::PairPart => field.pair.push(self.column(cell, None, Field::default())),
+                Purpose::MapKey => field.key_column = name,
+                Purpose::Count => field.count_column = name,
+                Purpose::MapCount => field.map_count_column = name,
+                Purpose::IsArray => field.is_array_column = name,
+                Purpose::Subtype | Purpose::Document => {}
+            }
+        }
+    }
+
+    fn column(&self, cell: CellId, rank: Option<usize>, rest: Field) -> Field {
+        let (spec, column) = (&self.shredding.cells[cell], &self.columns[cell]);
+        let (subtype, subtype_column) = match spec.subtype {
+            Some(Subtype::Always(subtype)) => (Some(subtype), None),
+            Some(Subtype::Cell(beside)) => (None, Some(self.columns[beside].name.text.clone())),
+            None => (None, None),
+        };
+        Field {
+            column: Some(column.name.text.clone()),
+            ty: Some((&spec.ty).into()),
+            from: Some(spec.from),
+            sql_type: column.choice.sql_type.clone(),
+            length: spec.length,
+            not_null: column.choice.not_null,
+            size: column.size(&spec.ty).filter(|size| *size > SIZES[0]),
+            subtype,
+            subtype_column,
+            rank,
+            line: Line::default(),
+            ..rest
+        }
+    }
+
+    fn add_tables(&self, fields: &mut IndexMap<Path, Field>) {
+        for table in self.tables.iter().filter(|table| table.row_set.is_some() && table.role != Role::Root) {
+            let field = fields.entry(table.path.clone()).or_default();
+            // An array's table comes before that of a subdocument at the same path.
+            let slot = if field.table.is_none() { &mut field.table } else { &mut field.object_table };
+            *slot = Some(table.name.text.clone());
+            field.keys = table.renamed_keys.clone();
+        }
+    }
+}

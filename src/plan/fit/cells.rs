@@ -1,0 +1,139 @@
+//! Fitting each column's type to a target, and finding which columns can hold a value that the target cannot.
+
+use crate::document::{Kind, Kinds};
+use crate::plan::routes::Cell;
+use crate::plan::schema::ColumnDraft;
+use crate::profile::{Extremes, Flags};
+use crate::target::{Container, Dialect, Format, Named, SIZES, Shape, Type, ValueLimits};
+
+use super::names::fitted_names;
+
+impl ColumnDraft {
+    /// No value of this column, written as `ty`, has more bytes. `None` for a type of fixed size.
+    pub(super) fn longest(&self, ty: &Type) -> Option<usize> {
+        let Extremes { kinds, longest_text, longest_binary, longest_json, .. } = self.extremes;
+        match ty {
+            Type::String if kinds.is_within(Kind::String.into()) => Some(longest_text),
+            Type::String if kinds.overlaps(Kinds::NESTED | Kinds::of(&[Kind::Special, Kind::Binary, Kind::Vector])) => {
+                Some(longest_json)
+            }
+            // The longest scalar is a decimal.
+            Type::String => Some(longest_text.max(42)),
+            Type::Json => Some(longest_json),
+            Type::Binary => Some(longest_binary),
+            _ => None,
+        }
+    }
+
+    pub(in crate::plan) fn size(&self, ty: &Type) -> Option<usize> {
+        let longest = self.longest(ty)?.max(self.choice.size.unwrap_or(0));
+        SIZES.into_iter().find(|size| *size >= longest).or(SIZES.last().copied())
+    }
+}
+
+/// One target's view of columns.
+pub struct CellFitter {
+    pub dialect: &'static dyn Dialect,
+    pub format: Format,
+    pub limits: ValueLimits,
+}
+
+impl CellFitter {
+    /// Gives the cell the type and limits that it has in this target, and says what it became if that differs.
+    pub fn fit(&self, cell: &mut Cell, column: &ColumnDraft) -> (Shape, Option<&'static str>) {
+        let (mut container, mut change) = (None, None);
+        if cell.ty.is_native() {
+            self.fit_field_names(&mut cell.ty);
+            if !self.holds_native(&cell.ty, column) {
+                container =
+                    Some(if matches!(cell.ty, Type::List { .. }) { Container::Array } else { Container::Object });
+                cell.ty = Type::Json;
+                change = Some("is JSON, as no list or struct here would hold it exactly");
+            }
+        } else if !self.holds_decimals(&cell.ty) {
+            cell.ty = Type::String;
+            change = Some("is text, as its decimals have more digits than a number here");
+        }
+        if self.is_at_risk(cell, column) {
+            cell.limits = Some(self.limits.clone().into());
+        }
+        (Shape { size: column.size(&cell.ty), length: cell.length, container, ..Shape::of(cell.ty.clone()) }, change)
+    }
+
+    fn is_at_risk(&self, cell: &Cell, column: &ColumnDraft) -> bool {
+        let (extremes, limits) = (&column.extremes, &self.limits);
+        let converts = !extremes.kinds.is_within(cell.ty.own_kinds());
+        let longest = column.longest(&cell.ty).unwrap_or(0);
+        match cell.ty {
+            Type::Date => converts || self.has_bad_date(extremes),
+            Type::Double => converts || self.has_bad_double(extremes),
+            Type::String => {
+                (extremes.kinds.has(Kind::String) && self.has_bad_text(extremes))
+                    || longest > limits.text_bytes.min(cell.length.unwrap_or(usize::MAX))
+            }
+            Type::Binary => longest > limits.binary_bytes,
+            Type::Json => {
+                (extremes.flags.has(Flags::NUL) && !limits.nul_in_json)
+                    || extremes.flags.has(Flags::REPEATED_KEY)
+                    || extremes.flags.has(Flags::OPAQUE)
+                    || longest > limits.json_bytes
+                    || extremes.json_depth > limits.json_depth
+            }
+            _ => false,
+        }
+    }
+
+    fn holds_native(&self, ty: &Type, column: &ColumnDraft) -> bool {
+        let extremes = &column.extremes;
+        let alters_a_value = self.has_bad_date(extremes)
+            || self.has_bad_double(extremes)
+            || self.has_bad_text(extremes)
+            || extremes.flags.has(Flags::NON_FINITE_DECIMAL)
+            || extremes.flags.has(Flags::REPEATED_KEY)
+            || extremes.longest_text > self.limits.text_bytes
+            || extremes.longest_binary > self.limits.binary_bytes;
+        !alters_a_value
+            && !ty.contains(&|part| part.is_wide_decimal() || !self.holds_decimals(part))
+            && self.dialect.holds_native(ty, column.gaps, self.format)
+    }
+
+    fn holds_decimals(&self, ty: &Type) -> bool {
+        !matches!(ty, Type::Decimal { precision, scale } if !self.dialect.holds_decimal(*precision, *scale))
+    }
+
+    fn has_bad_date(&self, extremes: &Extremes) -> bool {
+        !extremes.dates.is_within(self.limits.dates.0, self.limits.dates.1)
+    }
+
+    fn has_bad_double(&self, extremes: &Extremes) -> bool {
+        let ValueLimits { non_finite, negative_zero, subnormal, .. } = self.limits;
+        let specials =
+            [(Flags::NON_FINITE, non_finite), (Flags::NEGATIVE_ZERO, negative_zero), (Flags::SUBNORMAL, subnormal)];
+        specials.into_iter().any(|(special, held)| extremes.flags.has(special) && !held)
+    }
+
+    fn has_bad_text(&self, extremes: &Extremes) -> bool {
+        extremes.flags.has(Flags::INVALID_UTF8) || (extremes.flags.has(Flags::NUL) && !self.limits.nul_in_text)
+    }
+
+    fn fit_field_names(&self, ty: &mut Type) {
+        match ty {
+            Type::List { element } => self.fit_field_names(element),
+            Type::Struct { fields } => {
+                let names = fitted_names(self.dialect, Named::Column, fields.iter().map(|field| field.name.as_str()));
+                for (field, name) in fields.iter_mut().zip(names) {
+                    field.name = name;
+                    self.fit_field_names(&mut field.ty);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whether a value of the column can end up in the overflow table, the mapping aside.
+pub fn can_overflow(cell: &Cell, column: &ColumnDraft) -> bool {
+    let has_non_finite =
+        matches!(cell.ty, Type::Decimal { .. }) && column.extremes.flags.has(Flags::NON_FINITE_DECIMAL);
+    !column.copy && (cell.limits.is_some() || has_non_finite)
+}

@@ -1,0 +1,267 @@
+//! The tables of one collection in one target: its key, its overflow table, and wide tables in parts.
+
+use super::cells::{CellFitter, can_overflow};
+use super::names::fitted_names;
+use crate::document::Kinds;
+use crate::mapping::{Case, Line, Path};
+use crate::plan::names::{Namespace, generated, join};
+use crate::plan::routes::{Cell, CellId, OverflowRoute, Shredding};
+use crate::plan::schema::{Claim, CollectionSchema, Name, Schema, TableDraft};
+use crate::plan::tables::{CollectionPlan, Column, Decision, Plan, Role, Source, Table, Totals};
+use crate::profile::Flags;
+use crate::target::{Named, RowCost, SIZES, Shape, Target, Type};
+
+/// Pieces of an overflowing value leave this much of a target's limit unused, for its loader's own needs.
+const PIECE_MARGIN: usize = 1024;
+
+struct Fitting<'a> {
+    schema: &'a CollectionSchema,
+    fitter: &'a CellFitter,
+    target: Target,
+    case: Case,
+    shredding: Shredding,
+    /// One for each cell of the schema.
+    shapes: Vec<Shape>,
+    key: Vec<CellId>,
+    decisions: Vec<Decision>,
+}
+
+/// Adds a collection to the plan, and the index of each new table's parent to `parents`.
+pub fn fit(
+    all: &Schema,
+    schema: &CollectionSchema,
+    fitter: &CellFitter,
+    plan: &mut Plan,
+    parents: &mut Vec<Option<usize>>,
+) {
+    let mut fitting = Fitting {
+        schema,
+        fitter,
+        target: plan.target,
+        case: all.options.case.unwrap_or_default(),
+        shredding: schema.shredding.clone(),
+        shapes: Vec::new(),
+        key: schema.key.clone(),
+        decisions: Vec::new(),
+    };
+    fitting.fit_cells();
+    fitting.fit_key();
+
+    let root = plan.tables.len();
+    let mut places = Vec::new();
+    for (draft, cells) in schema.tables.iter().zip(schema.cells_by_table()) {
+        let parent = draft.parent.map(|parent| places[parent]);
+        // A wrapper's children belong to the table above it.
+        places.push(parent.filter(|_| draft.row_set.is_none()).unwrap_or(plan.tables.len()));
+        let first = plan.tables.len();
+        for (index, table) in fitting.tables(draft, cells).into_iter().enumerate() {
+            parents.push(if index == 0 { parent } else { Some(first) });
+            plan.tables.push(table);
+        }
+    }
+    let mut cells = fitting.shredding.cells.iter().zip(&schema.columns);
+    if all.mapped || schema.repeats || cells.any(|(cell, column)| can_overflow(cell, column)) {
+        parents.push(Some(root));
+        plan.tables.push(fitting.overflow_table());
+    }
+    let Fitting { shredding, decisions, .. } = fitting;
+    plan.collections.push(CollectionPlan {
+        tables: root..plan.tables.len(),
+        shredding,
+        decisions,
+        overflow: Vec::new(),
+    });
+}
+
+impl Fitting<'_> {
+    fn fit_cells(&mut self) {
+        for (cell, column) in self.shredding.cells.iter_mut().zip(&self.schema.columns) {
+            let (shape, change) = self.fitter.fit(cell, column);
+            self.shapes.push(shape);
+            self.decisions.extend(change.map(|what| Decision {
+                path: column.path.clone(),
+                what: what.into(),
+                otherwise: "a mapping can set another type or layout".into(),
+            }));
+        }
+    }
+
+    /// Falls back to the row number where this target cannot have the key.
+    fn fit_key(&mut self) {
+        let dialect = self.fitter.dialect;
+        let parts = || self.key.iter().map(|cell| (&self.shredding.cells[*cell], &self.schema.columns[*cell]));
+        let positions = self.schema.tables.iter().map(|table| table.levels.len()).max().unwrap_or(0).max(2);
+        let shapes =
+            self.key.iter().map(|cell| self.shapes[*cell].clone()).chain(vec![Shape::of(Type::INT32); positions]);
+        let shapes: Vec<_> = shapes.map(|shape| Shape { in_key: true, ..shape }).collect();
+        let longest = parts().filter_map(|(cell, column)| column.longest(&cell.ty)).max().unwrap_or(0);
+        let problem = if parts().any(|(cell, column)| can_overflow(cell, column) && cell.length.is_none()) {
+            "some of its keys do not fit a column"
+        } else if dialect.pads_keys() && parts().any(|(_, column)| column.extremes.flags.has(Flags::TRAILING_SPACE)) {
+            "some of its keys end in a space, which comparisons here ignore"
+        } else if !self.key.is_empty() && !dialect.holds_key(&shapes, longest) {
+            "its keys are too long for a primary key here, or of a type that cannot be one"
+        } else {
+            return self.key.iter().for_each(|cell| self.shredding.cells[*cell].required = true);
+        };
+        self.key.clear();
+        self.decisions.push(Decision {
+            path: Path::default(),
+            what: format!("is keyed by row number, because {problem}"),
+            otherwise: "primary_key in a mapping chooses another key".into(),
+        });
+    }
+
+    /// The table of a draft, followed by those that its columns continue in. A wrapper has none.
+    fn tables(&mut self, draft: &TableDraft, mut cells: Vec<CellId>) -> Vec<Table> {
+        if draft.row_set.is_none() {
+            return Vec::new();
+        }
+        cells.retain(|cell| !self.key.contains(cell));
+        let dialect = self.fitter.dialect;
+        let add = |cost: RowCost, shape: &Shape| {
+            let more = dialect.row_cost(shape);
+            std::array::from_fn(|unit| cost[unit].saturating_add(more[unit]))
+        };
+        let key_cost = self.key_columns(draft).iter().fold([0; 3], |cost, column| add(cost, &column.shape));
+        let (mut parts, mut cost) = (vec![Vec::new()], key_cost);
+        for cell in self.schema.by_rank(&cells) {
+            cost = add(cost, &self.shapes[cell]);
+            let fits = cost.iter().zip(dialect.row_budget()).all(|(cost, budget)| *cost <= budget);
+            match parts.last_mut() {
+                Some(part) if fits || part.is_empty() => part.push(cell),
+                _ => {
+                    parts.push(vec![cell]);
+                    cost = add(key_cost, &self.shapes[cell]);
+                }
+            }
+        }
+        if parts.len() > 1 {
+            self.decisions.push(Decision {
+                path: draft.path.clone(),
+                what: format!(
+                    "is too wide for one table, so its columns continue in {} more, rarest last",
+                    parts.len() - 1
+                ),
+                otherwise: "a mapping can drop columns, or rank them".into(),
+            });
+        }
+        let table = |(index, mut cells): (usize, Vec<CellId>)| {
+            cells.sort_unstable();
+            let columns = cells.into_iter().map(|cell| self.value_column(cell)).collect();
+            let more = join(&draft.name.text, &generated("more", self.case));
+            match index {
+                0 => self.table(draft, draft.role, draft.name.text.clone(), columns),
+                1 => self.table(draft, Role::More, more, columns),
+                _ => self.table(draft, Role::More, format!("{more}_{index}"), columns),
+            }
+        };
+        parts.into_iter().enumerate().map(table).collect()
+    }
+
+    fn overflow_table(&mut self) -> Table {
+        let name = join(&self.schema.tables[0].name.text, &generated("overflow", self.case));
+        let draft = TableDraft {
+            parent: Some(0),
+            role: Role::Overflow,
+            path: Path::default(),
+            name: Name { text: name.clone(), claim: Claim::Generated, line: Line::default() },
+            row_set: Some(self.shredding.row_sets.len()),
+            levels: vec![String::new()],
+            ..self.schema.tables[0].clone()
+        };
+        let (part, largest) = (self.shredding.cells.len(), SIZES[SIZES.len() - 1]);
+        let text_bytes = self.fitter.limits.text_bytes;
+        self.shredding.overflow = Some(OverflowRoute {
+            rows: self.shredding.row_sets.len(),
+            part,
+            path: part + 1,
+            reason: part + 2,
+            value: part + 3,
+            piece_bytes: (text_bytes < largest).then(|| text_bytes - PIECE_MARGIN),
+        });
+        self.shredding.row_sets.push(1);
+        let sizes = [("part", None), ("path", Some(largest)), ("reason", Some(SIZES[0])), ("value", Some(largest))];
+        let columns = sizes.into_iter().zip(part..).map(|((name, size), cell)| {
+            let ty = if size.is_some() { Type::String } else { Type::INT32 };
+            let spec =
+                Cell { ty: ty.clone(), from: Kinds::NONE, subtype: None, limits: None, length: None, required: false };
+            self.shredding.cells.push(spec);
+            (generated(name, self.case), Shape { size, in_key: size.is_none(), ..Shape::of(ty) }, Source::Cell(cell))
+        });
+        let columns: Vec<_> = columns.collect();
+        let columns = columns.into_iter().map(|(name, shape, source)| self.column(name, shape, source)).collect();
+        self.table(&draft, Role::Overflow, name, columns)
+    }
+
+    fn table(&self, draft: &TableDraft, role: Role, name: String, mut values: Vec<Column>) -> Table {
+        let mut columns = self.key_columns(draft);
+        let mut namespace = Namespace::default();
+        let is_generated = |column: &Column| !matches!(column.source, Source::Cell(_));
+        values
+            .iter()
+            .chain(&columns)
+            .filter(|column| !is_generated(column))
+            .for_each(|column| _ = namespace.claim(&column.name));
+        columns
+            .iter_mut()
+            .filter(|column| is_generated(column))
+            .for_each(|column| column.name = namespace.claim_generated(&column.name));
+        columns.append(&mut values);
+        let names = fitted_names(self.fitter.dialect, Named::Column, columns.iter().map(|column| column.name.as_str()));
+        columns.iter_mut().zip(names).for_each(|(column, name)| column.name = name);
+        Table {
+            database: self.schema.database.clone(),
+            collection: self.schema.name.clone(),
+            schema: self.schema.schema.clone(),
+            name,
+            parent: None,
+            role,
+            path: draft.path.clone(),
+            key: columns.iter().filter(|column| column.shape.in_key).map(|column| column.name.clone()).collect(),
+            rows: 0,
+            files: Vec::new(),
+            columns,
+            row_set: draft.row_set.unwrap_or_default(),
+            parts: Vec::new(),
+        }
+    }
+
+    fn key_columns(&self, draft: &TableDraft) -> Vec<Column> {
+        let own = self.key.iter().map(|cell| self.value_column(*cell));
+        if draft.role == Role::Root && !self.key.is_empty() {
+            return own.collect();
+        }
+        let in_key = |ty| Shape { in_key: true, ..Shape::of(ty) };
+        let ordinal = self
+            .key
+            .is_empty()
+            .then(|| self.column(String::new(), Shape { ordinal: true, ..in_key(Type::INT64) }, Source::Ordinal));
+        let inherited =
+            own.zip(&self.key).map(|(column, cell)| Column { source: Source::RootKey(*cell), path: None, ..column });
+        let positions = (0..draft.levels.len())
+            .map(|level| self.column(String::new(), in_key(Type::INT32), Source::Position(level)));
+        let columns = ordinal.into_iter().chain(inherited).chain(positions);
+        columns
+            .zip(self.schema.key_names(draft, &self.key, self.case))
+            .map(|(column, name)| Column { name, ..column })
+            .collect()
+    }
+
+    fn value_column(&self, cell: CellId) -> Column {
+        let draft = &self.schema.columns[cell];
+        let shape = Shape { in_key: self.key.contains(&cell), ..self.shapes[cell].clone() };
+        let column = self.column(draft.name.text.clone(), shape, Source::Cell(cell));
+        Column {
+            sql_type: draft.choice.sql_type.get(&self.target).cloned().unwrap_or(column.sql_type),
+            not_null: self.shredding.cells[cell].required,
+            path: Some(draft.path.clone()),
+            ..column
+        }
+    }
+
+    fn column(&self, name: String, shape: Shape, source: Source) -> Column {
+        let sql_type = self.fitter.dialect.sql_type(&shape);
+        Column { name, not_null: shape.in_key, shape, sql_type, path: None, source, totals: Totals::default() }
+    }
+}

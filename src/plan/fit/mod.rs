@@ -1,0 +1,59 @@
+//! Schema + target -> plan. All that the target cannot hold is settled here, so that a load never finds out.
+
+mod cells;
+mod collection;
+mod names;
+
+use super::schema::Schema;
+use super::tables::Plan;
+use crate::error::{Error, Result};
+use crate::target::{Compression, Format, Target};
+use cells::CellFitter;
+
+/// A target, and the files that it is to load.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Output {
+    pub target: Target,
+    pub format: Format,
+    pub compression: Compression,
+}
+
+impl Output {
+    /// Fills in what the target loads best, and refuses what it cannot load.
+    pub fn choose(target: Target, format: Option<Format>, compression: Option<Compression>) -> Result<Self> {
+        let dialect = target.dialect();
+        let has_codec = |format: Format| compression.is_none_or(|codec| format.codecs().contains(&codec));
+        let best = dialect.formats().iter().copied().find(|format| has_codec(*format)).unwrap_or(dialect.formats()[0]);
+        let format = format.unwrap_or(best);
+        let compression = compression.unwrap_or(format.codecs()[0]);
+        if !dialect.formats().contains(&format) {
+            return Err(Error::Usage(format!(
+                "{target} cannot load {format}; leave out --format, and each target gets what it loads best"
+            )));
+        }
+        if !has_codec(format) || !dialect.reads(format, compression) {
+            let usable = format.codecs().iter().filter(|codec| dialect.reads(format, **codec)).map(ToString::to_string);
+            let usable = usable.collect::<Vec<_>>().join(", ");
+            return Err(Error::Usage(format!(
+                "{target} cannot load {format} with --compression {compression}; choose from {usable}"
+            )));
+        }
+        Ok(Self { target, format, compression })
+    }
+}
+
+impl Schema {
+    pub fn fit(&self, output: Output) -> Plan {
+        let Output { target, format, compression } = output;
+        let dialect = target.dialect();
+        let fitter = CellFitter { dialect, format, limits: dialect.values(format) };
+        let csv = (format == Format::Csv).then(|| dialect.csv());
+        let mut plan = Plan { target, format, compression, csv, tables: Vec::new(), collections: Vec::new() };
+        let mut parents = Vec::new();
+        for collection in &self.collections {
+            collection::fit(self, collection, &fitter, &mut plan, &mut parents);
+        }
+        names::name_tables(dialect, &mut plan.tables, &parents);
+        plan
+    }
+}

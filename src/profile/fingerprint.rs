@@ -1,0 +1,86 @@
+//! A key's value as 128 bits. ObjectIds, integers and dates keep their order; all else is hashed.
+//!
+//! Values that a column would spell alike share a fingerprint: 12, 12.0 and "12", or an ObjectId and its hex.
+
+use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+use crate::document::json::JsonWriter;
+use crate::document::{Decimal, Kind, LegacyUuid, Malformed, Value, spell};
+
+/// The fingerprint of a value. `text` is scratch space, and keeps a subdocument's JSON.
+#[inline(always)]
+pub fn of_value(value: Value, legacy_uuid: Option<LegacyUuid>, text: &mut Vec<u8>) -> Result<u128, Malformed> {
+    Ok(match Kind::of(value, legacy_uuid) {
+        Kind::ObjectId => of_object_id(value.fixed()),
+        Kind::Int => of_int(value.int()),
+        Kind::String => of_text(value.text()),
+        Kind::Date => ordered(3, value.int()),
+        Kind::Uuid => hashed(Kind::Uuid, &value.uuid(legacy_uuid).unwrap_or_default()),
+        kind => return of_rare_value(kind, value, legacy_uuid, text),
+    })
+}
+
+fn of_rare_value(
+    kind: Kind,
+    value: Value,
+    legacy_uuid: Option<LegacyUuid>,
+    text: &mut Vec<u8>,
+) -> Result<u128, Malformed> {
+    text.clear();
+    match kind {
+        Kind::Double if (value.double() as i64) as f64 == value.double() => return Ok(of_int(value.double() as i64)),
+        Kind::Binary => return Ok(hashed(kind, value.binary().1)),
+        Kind::Decimal => match Decimal::decode(value.fixed()) {
+            Decimal::Finite(number) => match number.units(0).map(i64::try_from) {
+                Some(Ok(int)) => return Ok(of_int(int)),
+                _ => Decimal::Finite(number.normalized()).write(text),
+            },
+            other => other.write(text),
+        },
+        _ => JsonWriter { legacy_uuid, ..JsonWriter::default() }.write_text(text, value)?,
+    }
+    Ok(hashed(Kind::String, text))
+}
+
+/// The fingerprint of a value as the server compares it, where a string differs from what it spells.
+pub fn of_typed_value(value: Value, text: &mut Vec<u8>) -> Result<u128, Malformed> {
+    match Kind::of(value, None) {
+        Kind::ObjectId | Kind::Int | Kind::Double | Kind::Decimal | Kind::Date => of_value(value, None, text),
+        kind => Ok(hashed(kind, value.bytes()) ^ u128::from(value.tag)),
+    }
+}
+
+/// The fingerprint of a key of several columns, from those of its first columns and its next.
+pub fn of_pair(first: u128, next: u128) -> u128 {
+    hashed(Kind::Array, [first, next].map(u128::to_le_bytes).as_flattened())
+}
+
+#[inline]
+pub fn of_int(value: i64) -> u128 {
+    ordered(2, value)
+}
+
+#[inline]
+pub fn of_text(text: &[u8]) -> u128 {
+    (spell::parse_object_id(text).map(of_object_id))
+        .or_else(|| spell::parse_int(text).map(of_int))
+        .or_else(|| spell::parse_uuid(text).map(|uuid| hashed(Kind::Uuid, &uuid)))
+        .unwrap_or_else(|| hashed(Kind::String, text))
+}
+
+#[inline(always)]
+fn of_object_id(id: [u8; 12]) -> u128 {
+    let mut bytes = [0; 16];
+    bytes[3] = 1;
+    bytes[4..].copy_from_slice(&id);
+    u128::from_be_bytes(bytes)
+}
+
+#[inline(always)]
+fn ordered(class: u8, value: i64) -> u128 {
+    u128::from(class) << 96 | u128::from((value ^ i64::MIN) as u64)
+}
+
+fn hashed(kind: Kind, bytes: &[u8]) -> u128 {
+    xxh3_128_with_seed(bytes, kind as u64) | 1 << 127
+}

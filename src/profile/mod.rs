@@ -1,0 +1,39 @@
+//! Pass 1: chunks -> a tree of paths, and the fingerprints of the keys. Profiles merge, in chunk order.
+
+mod extremes;
+mod fingerprint;
+mod keys;
+mod observe;
+mod print_set;
+mod tree;
+
+use serde::{Deserialize, Serialize};
+
+pub use extremes::{Extremes, Flags};
+pub use keys::{KeyCheck, KeyFacts, KeyRun, Repeats};
+pub use observe::Profiler;
+pub use print_set::PrintStore;
+pub use tree::{Node, Object};
+
+use crate::error::Result;
+
+/// All that planning needs to know of a collection.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Profile {
+    pub root: Object,
+    pub key: KeyFacts,
+}
+
+impl Default for Profile {
+    fn default() -> Self {
+        Self { root: Object::root(), key: KeyFacts::default() }
+    }
+}
+
+impl Profile {
+    /// Adds the profile of the documents that follow.
+    pub fn merge(&mut self, later: Object) -> Result<()> {
+        self.root.merge(later);
+        self.root.limit_paths().map(drop)
+    }
+}

@@ -1,0 +1,112 @@
+//! Fingerprints, sorted into buckets that can each be examined alone. Past a budget they wait on disk.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use crate::error::{Error, Result};
+
+pub const BUCKETS: usize = 256;
+/// A fingerprint, then a 32-bit tag that the caller gives meaning to.
+const ENTRY: usize = 20;
+
+/// Spreads fingerprints evenly, however regular they are. The top byte picks the bucket.
+#[inline(always)]
+pub fn spread(print: u128) -> u64 {
+    let folded = (print as u64 ^ ((print >> 64) as u64).rotate_left(32)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    (folded ^ folded >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93)
+}
+
+/// The fingerprints of one chunk, bucket after bucket, each bucket in its order of arrival.
+pub struct Run {
+    /// Where each bucket starts, in entries, and where the last ends.
+    starts: Vec<u32>,
+    entries: Entries,
+}
+
+enum Entries {
+    Held(Vec<[u8; ENTRY]>),
+    Spilled { offset: u64 },
+}
+
+impl Run {
+    pub fn new(tagged: impl Iterator<Item = (u128, u32)> + Clone) -> Self {
+        let bucket = |print| (spread(print) >> 56) as usize;
+        let mut starts = vec![0; BUCKETS + 1];
+        tagged.clone().for_each(|(print, _)| starts[bucket(print) + 1] += 1);
+        (0..BUCKETS).for_each(|bucket| starts[bucket + 1] += starts[bucket]);
+        let (mut entries, mut next) = (vec![[0; ENTRY]; starts[BUCKETS] as usize], starts.clone());
+        for (print, tag) in tagged {
+            let at = &mut next[bucket(print)];
+            entries[*at as usize][..16].copy_from_slice(&print.to_le_bytes());
+            entries[*at as usize][16..].copy_from_slice(&tag.to_le_bytes());
+            *at += 1;
+        }
+        Self { starts, entries: Entries::Held(entries) }
+    }
+
+    pub fn len(&self, bucket: usize) -> usize {
+        (self.starts[bucket + 1] - self.starts[bucket]) as usize
+    }
+}
+
+/// Keeps the runs of all collections within one budget.
+pub struct PrintStore {
+    pub(super) budget: usize,
+    held: usize,
+    temp_dir: PathBuf,
+    file: Mutex<Option<File>>,
+}
+
+impl PrintStore {
+    pub fn new(budget: usize, temp_dir: PathBuf) -> Self {
+        Self { budget, held: 0, temp_dir, file: Mutex::default() }
+    }
+
+    /// Counts a run against the budget, and moves it to disk if that is spent.
+    pub fn keep(&mut self, mut run: Run) -> Result<Run> {
+        if let Entries::Held(entries) = &run.entries {
+            let bytes = entries.as_flattened();
+            if self.held + bytes.len() <= self.budget {
+                self.held += bytes.len();
+            } else {
+                let offset = self.with_file("write a temporary file in", |file| {
+                    let offset = file.seek(SeekFrom::End(0))?;
+                    file.write_all(bytes).map(|()| offset)
+                })?;
+                run.entries = Entries::Spilled { offset };
+            }
+        }
+        Ok(run)
+    }
+
+    /// Visits the fingerprints and tags of one bucket of a run.
+    pub fn read(&self, run: &Run, bucket: usize, mut visit: impl FnMut(u128, u32)) -> Result<()> {
+        let (start, len) = (run.starts[bucket] as usize, run.len(bucket));
+        let mut loaded;
+        let entries = match &run.entries {
+            Entries::Held(entries) => &entries[start..start + len],
+            Entries::Spilled { offset } => {
+                loaded = vec![[0; ENTRY]; len];
+                self.with_file("read a temporary file in", |file| {
+                    file.seek(SeekFrom::Start(offset + (start * ENTRY) as u64))?;
+                    file.read_exact(loaded.as_flattened_mut())
+                })?;
+                &loaded
+            }
+        };
+        for [print @ .., a, b, c, d] in entries {
+            visit(u128::from_le_bytes(*print), u32::from_le_bytes([*a, *b, *c, *d]));
+        }
+        Ok(())
+    }
+
+    fn with_file<T>(&self, action: &'static str, task: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T> {
+        let outcome = match &mut *self.file.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some(file) => task(file),
+            none => tempfile::tempfile_in(&self.temp_dir).and_then(|file| task(none.insert(file))),
+        };
+        outcome.map_err(Error::io(action, &self.temp_dir))
+    }
+}

@@ -1,0 +1,195 @@
+//! The columns of one chunk. They cost by values, not by rows, so sparse tables stay cheap.
+//!
+//! Values lie back to back as *records*: a number's little-endian bytes, a date's milliseconds, an ObjectId's or
+//! UUID's raw bytes, or a 32-bit length and the bytes of a text. That is nearly Parquet's PLAIN encoding.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use crate::mapping::Path;
+use crate::plan::{Reason, RowSetId, Shredding, Source};
+use crate::target::Type;
+
+/// The bytes of each record of a type, or `None` where they start with a length.
+pub fn width(ty: &Type) -> Option<usize> {
+    match ty {
+        Type::Bool => Some(1),
+        Type::Int { bits } => Some(usize::from(bits / 8)),
+        Type::Double | Type::Date | Type::Decimal { precision: ..=18, .. } => Some(8),
+        Type::ObjectId => Some(12),
+        Type::Uuid | Type::Decimal { precision: ..=Type::MAX_FIXED_PRECISION, .. } => Some(16),
+        _ => None,
+    }
+}
+
+/// A record of whatever `content` writes.
+pub fn with_length<T>(out: &mut Vec<u8>, content: impl FnOnce(&mut Vec<u8>) -> T) -> T {
+    let start = out.len();
+    out.extend([0; 4]);
+    let result = content(out);
+    let length = (out.len() - start - 4) as u32;
+    out[start..start + 4].copy_from_slice(&length.to_le_bytes());
+    result
+}
+
+/// Steps through records.
+#[derive(Debug, Clone)]
+pub struct Records<'a> {
+    /// What is left.
+    pub data: &'a [u8],
+    pub width: Option<usize>,
+}
+
+impl<'a> Iterator for Records<'a> {
+    /// A whole record, with its length if it has one.
+    type Item = &'a [u8];
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<&'a [u8]> {
+        let size = self.width.or_else(|| Some(4 + u32::from_le_bytes(*self.data.first_chunk()?) as usize))?;
+        let (record, rest) = self.data.split_at_checked(size)?;
+        self.data = rest;
+        Some(record)
+    }
+}
+
+/// The values of one cell, down all rows.
+#[derive(Debug, Clone, Default)]
+pub struct Cells {
+    /// The rows that have a value, ascending.
+    pub rows: Vec<u32>,
+    pub data: Vec<u8>,
+    /// For a list or struct, in place of `data`.
+    pub leaves: Vec<Leaf>,
+}
+
+/// One scalar part of a list or struct, with Parquet's levels. Rows without a value have no levels.
+#[derive(Debug, Clone, Default)]
+pub struct Leaf {
+    pub repetitions: Vec<u8>,
+    pub definitions: Vec<u8>,
+    pub data: Vec<u8>,
+}
+
+/// The keys of a row set, as a run of rows for each array, map or subdocument.
+#[derive(Debug, Clone, Default)]
+pub(super) struct RowSet {
+    pub len: u32,
+    /// The root row and the number of rows of each run.
+    pub runs: Vec<(u32, u32)>,
+    /// For each run, the positions that all its rows share.
+    pub shared: Vec<u32>,
+}
+
+/// The rows that one chunk gives.
+#[derive(Debug, Default)]
+pub struct Batch {
+    /// Of each root row.
+    pub(super) ordinals: Vec<u64>,
+    pub(super) row_sets: Vec<RowSet>,
+    pub(super) cells: Vec<Cells>,
+    pub overflow: BTreeMap<(Path, Reason), u64>,
+}
+
+/// One column of a table.
+#[derive(Debug, Default)]
+pub struct ColumnView<'a> {
+    pub data: Cow<'a, [u8]>,
+    /// The rows that have a value, unless all do.
+    pub rows: Option<&'a [u32]>,
+    /// How many rows each record fills, unless each fills one.
+    pub repeats: Option<Vec<u32>>,
+    pub leaves: &'a [Leaf],
+}
+
+impl Batch {
+    /// Empties the batch for another chunk. It keeps its buffers, which spares the system fresh pages.
+    pub(super) fn reset(&mut self, shredding: &Shredding) {
+        self.ordinals.clear();
+        self.overflow.clear();
+        self.row_sets.resize_with(shredding.row_sets.len(), RowSet::default);
+        for rows in &mut self.row_sets {
+            rows.len = 0;
+            recycle(&mut rows.runs);
+            recycle(&mut rows.shared);
+        }
+        self.cells.resize_with(shredding.cells.len(), Cells::default);
+        for (cells, spec) in self.cells.iter_mut().zip(&shredding.cells) {
+            recycle(&mut cells.rows);
+            recycle(&mut cells.data);
+            cells.leaves.resize_with(if spec.ty.is_native() { spec.ty.leaves().len() } else { 0 }, Leaf::default);
+            for Leaf { repetitions, definitions, data } in &mut cells.leaves {
+                [repetitions, definitions, data].into_iter().for_each(recycle);
+            }
+        }
+    }
+
+    pub fn rows(&self, row_set: RowSetId) -> usize {
+        self.row_sets[row_set].len as usize
+    }
+
+    pub fn column(&self, row_set: RowSetId, source: Source, ty: &Type) -> ColumnView<'_> {
+        let rows = &self.row_sets[row_set];
+        match source {
+            Source::Cell(cell) => {
+                let Cells { rows: present, data, leaves } = &self.cells[cell];
+                let rows = (present.len() < rows.len as usize).then_some(present.as_slice());
+                ColumnView { data: data.into(), rows, repeats: None, leaves }
+            }
+            Source::Ordinal if row_set == 0 => {
+                let data =
+                    self.ordinals.iter().map(|ordinal| ordinal.to_le_bytes()).collect::<Vec<_>>().into_flattened();
+                ColumnView { data: data.into(), ..ColumnView::default() }
+            }
+            Source::Ordinal => rows.per_root(|root, data| data.extend_from_slice(&self.ordinals[root].to_le_bytes())),
+            Source::RootKey(cell) => {
+                let mut keys = Records { data: &self.cells[cell].data, width: width(ty) }.enumerate();
+                rows.per_root(|root, data| {
+                    data.extend_from_slice(keys.find(|(row, _)| *row == root).unwrap_or_default().1)
+                })
+            }
+            Source::Position(level) => ColumnView { data: rows.positions(level).into(), ..ColumnView::default() },
+        }
+    }
+}
+
+/// Buffers that their last use left mostly empty are let go, so that memory follows the data.
+fn recycle<T>(buffer: &mut Vec<T>) {
+    if buffer.len() < buffer.capacity() / 8 {
+        *buffer = Vec::new();
+    }
+    buffer.clear();
+}
+
+impl RowSet {
+    /// A column with one record for all the rows of each root row.
+    fn per_root(&self, mut record: impl FnMut(usize, &mut Vec<u8>)) -> ColumnView<'static> {
+        let (mut data, mut repeats) = (Vec::new(), Vec::new());
+        for runs in self.runs.chunk_by(|a, b| a.0 == b.0) {
+            record(runs[0].0 as usize, &mut data);
+            repeats.push(runs.iter().map(|(_, rows)| rows).sum());
+        }
+        ColumnView {
+            data: data.into(),
+            repeats: (repeats.len() < self.len as usize).then_some(repeats),
+            ..ColumnView::default()
+        }
+    }
+
+    fn positions(&self, level: usize) -> Vec<u8> {
+        let levels = self.shared.len() / self.runs.len().max(1);
+        let mut data = Vec::with_capacity(self.len as usize + 8);
+        for (run, (_, rows)) in self.runs.iter().enumerate() {
+            let (first, step) = if level < levels { (self.shared[run * levels + level], 0) } else { (0, 1) };
+            let end = data.len() + *rows as usize;
+            // Eight at a time and then cut back, since a short run's exact length cannot be predicted.
+            for eighth in 0..rows.div_ceil(8) {
+                data.extend_from_slice(&std::array::from_fn::<_, 8, _>(|at| {
+                    (first + step * (8 * eighth + at as u32)).to_le_bytes()
+                }));
+            }
+            data.truncate(end);
+        }
+        data.into_flattened()
+    }
+}

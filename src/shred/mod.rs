@@ -1,0 +1,13 @@
+//! Pass 2: chunk + plan -> a batch of columns for all of a collection's tables.
+
+mod batch;
+mod convert;
+mod drops;
+mod json_check;
+mod native;
+mod overflow;
+mod program;
+mod walk;
+
+pub use batch::{Batch, ColumnView, Leaf, Records, width, with_length};
+pub use program::Program;

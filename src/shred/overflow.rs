@@ -1,0 +1,148 @@
+//! Rows of the overflow table. The walk only notes where each value lies; its pointer is worked out here.
+
+use foldhash::HashMap;
+
+use super::batch::Batch;
+use super::convert::floor_char_boundary;
+use crate::document::json::JsonWriter;
+use crate::document::{Key, Malformed, Value, spell, tag};
+use crate::error::{Error, Result};
+use crate::mapping::{Path, Step};
+use crate::plan::{OverflowRoute, Reason, Shredding};
+
+/// In a chunk, the unmapped keys past this many are counted as one path: they are data rather than names.
+const MAX_COUNTED_PATHS: usize = 200;
+
+/// A value that is to overflow.
+pub(super) struct Pending<'w> {
+    /// The route's path, which it is counted under.
+    pub path: &'w Path,
+    /// It is a field, with no route, of the subdocument at `path`.
+    pub below: bool,
+    pub reason: Reason,
+    /// Its cell must have a value, so the run fails instead.
+    pub required: bool,
+    /// Where the value's bytes start in memory, which no other value of the document shares.
+    pub address: usize,
+}
+
+impl<'w> Pending<'w> {
+    pub fn new(path: &'w Path, value: Value, reason: Reason) -> Self {
+        Self { path, below: false, reason, required: false, address: value.bytes().as_ptr().addr() }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Spill<'w> {
+    counts: HashMap<(&'w Path, Option<Step>, Reason), u64>,
+    pointer: Vec<u8>,
+    json: Vec<u8>,
+    /// Of the next value in its document.
+    position: u32,
+}
+
+struct Table<'t> {
+    route: &'t OverflowRoute,
+    batch: &'t mut Batch,
+}
+
+impl<'w> Spill<'w> {
+    /// Writes a document's pending values, and takes them off the list.
+    pub fn write(
+        &mut self,
+        shredding: &Shredding,
+        document: Value,
+        pending: &mut Vec<Pending<'w>>,
+        batch: &mut Batch,
+    ) -> Result<()> {
+        let Some(route) = &shredding.overflow else {
+            return Err(Error::Input(format!(
+                "`{}` changed between the two passes; is the input still being written?",
+                pending[0].path
+            )));
+        };
+        let mut table = Table { route, batch };
+        self.position = 0;
+        pending.reverse();
+        self.find(document, pending, &mut table)?;
+        // All that can be left is the whole document.
+        pending.drain(..).try_for_each(|whole| self.add(&whole, b"", document, &mut table))?;
+        Ok(())
+    }
+
+    /// `pending` has the next value last.
+    fn find(&mut self, container: Value, pending: &mut Vec<Pending<'w>>, table: &mut Table) -> Result<(), Malformed> {
+        for (index, element) in container.elements().enumerate() {
+            let (key, value) = element?;
+            let start = value.bytes().as_ptr().addr();
+            let is_next = |pending: &[Pending]| {
+                pending.last().is_some_and(|next| (start..=start + value.size()).contains(&next.address))
+            };
+            if !is_next(pending) {
+                continue;
+            }
+            let above = self.pointer.len();
+            self.pointer.push(b'/');
+            match container.tag {
+                tag::ARRAY => spell::int(&mut self.pointer, index as i64),
+                _ => self.pointer.extend(String::from_utf8_lossy(key).replace('~', "~0").replace('/', "~1").bytes()),
+            }
+            while let Some(next) = pending.pop_if(|next| next.address == start) {
+                self.add(&next, key, value, table)?;
+            }
+            if is_next(pending) {
+                self.find(value, pending, table)?;
+            }
+            self.pointer.truncate(above);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, pending: &Pending<'w>, key: &[u8], value: Value, table: &mut Table) -> Result<(), Malformed> {
+        let mut counted = (pending.path, pending.below.then(|| Step::Field(Key(key.to_vec()))), pending.reason);
+        if pending.below && self.counts.len() >= MAX_COUNTED_PATHS && !self.counts.contains_key(&counted) {
+            counted.1 = Some(Step::Values);
+        }
+        *self.counts.entry(counted).or_default() += 1;
+
+        self.json.clear();
+        if pending.reason == Reason::MapKey {
+            let string = [&(key.len() as u32 + 1).to_le_bytes(), key, b"\0"].concat();
+            JsonWriter::CANONICAL.write(&mut self.json, Value::read(tag::STRING, &string)?)?;
+        } else {
+            JsonWriter::CANONICAL.write(&mut self.json, value)?;
+        }
+        let (route, reason) = (table.route, pending.reason.to_string());
+        let (first, mut rest, mut parts) = (table.batch.row_sets[route.rows].len, self.json.as_slice(), 0u32);
+        while !rest.is_empty() {
+            let piece;
+            (piece, rest) = rest.split_at(floor_char_boundary(rest, route.piece_bytes.unwrap_or(usize::MAX)));
+            table.batch.cells[route.part].rows.push(first + parts);
+            table.batch.cells[route.part].data.extend(parts.to_le_bytes());
+            for (cell, text) in
+                [(route.path, self.pointer.as_slice()), (route.reason, reason.as_bytes()), (route.value, piece)]
+            {
+                let cells = &mut table.batch.cells[cell];
+                cells.rows.push(first + parts);
+                cells.data.extend((text.len() as u32).to_le_bytes());
+                cells.data.extend_from_slice(text);
+            }
+            parts += 1;
+        }
+        let root = table.batch.row_sets[0].len - 1;
+        let rows = &mut table.batch.row_sets[route.rows];
+        rows.len += parts;
+        rows.runs.push((root, parts));
+        rows.shared.push(self.position);
+        self.position += 1;
+        Ok(())
+    }
+
+    /// Hands the counts to the batch.
+    pub fn count(self, batch: &mut Batch) {
+        for ((path, step, reason), values) in self.counts {
+            let path = step.map_or_else(|| path.clone(), |step| path.then(step));
+            *batch.overflow.entry((path, reason)).or_default() += values;
+        }
+    }
+}

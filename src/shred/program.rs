@@ -1,0 +1,115 @@
+//! A shredding made ready to run: each route knows beforehand which BSON types go straight to a cell.
+
+use crate::document::json::JsonWriter;
+use crate::document::{KeyIndex, Kind};
+use crate::mapping::{Drops, Path, Step};
+use crate::plan::{ArrayRoute, CellId, MapRoute, ObjectRoute, Route, Shredding};
+use crate::target::Type;
+
+/// Turns the documents of one collection into batches.
+pub struct Program<'p> {
+    pub(super) shredding: &'p Shredding,
+    pub(super) root: ObjectNode<'p>,
+    pub(super) json: JsonWriter,
+    pub(super) drops: Option<Drops>,
+    /// The cells that every row must have, each with its row set and path.
+    pub(super) required: Vec<(CellId, usize, Path)>,
+}
+
+/// The cell that takes a kind as it is, with no check and no conversion.
+#[derive(Clone, Copy)]
+pub(super) struct Direct(u32);
+
+impl Direct {
+    #[inline(always)]
+    pub fn cell(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Out of the range of any batch's cells.
+const NO_CELL: Direct = Direct(u32::MAX);
+
+pub(super) struct Node<'p> {
+    pub string: Direct,
+    pub double: Direct,
+    pub date: Direct,
+    pub object_id: Direct,
+    pub bool: Direct,
+    pub int32: Direct,
+    pub int64: Direct,
+    pub rest: Box<Rest<'p>>,
+}
+
+/// What scalars on their direct way never look at.
+pub(super) struct Rest<'p> {
+    pub route: &'p Route,
+    pub path: Path,
+    pub object: Option<ObjectNode<'p>>,
+    pub element: Option<Node<'p>>,
+}
+
+pub(super) struct ObjectNode<'p> {
+    pub route: &'p ObjectRoute,
+    pub keys: &'p KeyIndex,
+    pub path: Path,
+    pub fields: Vec<Node<'p>>,
+    pub map: Option<(&'p MapRoute, Node<'p>)>,
+}
+
+impl<'p> Program<'p> {
+    pub fn new(shredding: &'p Shredding, json: JsonWriter) -> Self {
+        let mut compiler = Compiler { shredding, required: Vec::new() };
+        let root = compiler.object(&shredding.root, Path::default(), 0);
+        let drops = (!shredding.dropped.is_empty()).then(|| Drops::new(&shredding.dropped));
+        Self { shredding, root, json, drops, required: compiler.required }
+    }
+}
+
+struct Compiler<'p> {
+    shredding: &'p Shredding,
+    required: Vec<(CellId, usize, Path)>,
+}
+
+impl<'p> Compiler<'p> {
+    fn object(&mut self, route: &'p ObjectRoute, path: Path, rows: usize) -> ObjectNode<'p> {
+        let rows = if let crate::plan::Place::Rows(own) = route.place { own } else { rows };
+        let named = route.keys.keys().iter().zip(&route.fields);
+        let fields = named.map(|(key, field)| self.node(field, path.then(Step::Field(key.clone())), rows)).collect();
+        let map = route.map.as_ref().map(|map| (map, self.node(&map.value, path.then(Step::Values), map.rows)));
+        ObjectNode { route, keys: &route.keys, path, fields, map }
+    }
+
+    fn node(&mut self, route: &'p Route, path: Path, rows: usize) -> Node<'p> {
+        let cells = &self.shredding.cells;
+        let pair = if let Some(ArrayRoute::Pair(pair)) = route.array.as_deref() { &pair[..] } else { &[] };
+        let required = route.cells.iter().chain(pair).filter(|cell| cells[**cell].required);
+        self.required.extend(required.map(|cell| (*cell, rows, path.clone())));
+        let direct = |kind, ty: Type| {
+            let taker = route.cells.iter().find(|cell| cells[**cell].from.has(kind));
+            taker
+                .filter(|cell| cells[**cell].ty == ty && cells[**cell].limits.is_none())
+                .map_or(NO_CELL, |cell| Direct(*cell as u32))
+        };
+        Node {
+            string: direct(Kind::String, Type::String),
+            double: direct(Kind::Double, Type::Double),
+            date: direct(Kind::Date, Type::Date),
+            object_id: direct(Kind::ObjectId, Type::ObjectId),
+            bool: direct(Kind::Bool, Type::Bool),
+            int32: direct(Kind::Int, Type::INT32),
+            int64: direct(Kind::Int, Type::INT64),
+            rest: Box::new(Rest {
+                route,
+                object: route.object.as_ref().map(|object| self.object(object, path.clone(), rows)),
+                element: match route.array.as_deref() {
+                    Some(ArrayRoute::Rows { rows, element, .. }) => {
+                        Some(self.node(element, path.then(Step::Elements), *rows))
+                    }
+                    _ => None,
+                },
+                path,
+            }),
+        }
+    }
+}

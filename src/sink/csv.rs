@@ -1,0 +1,276 @@
+//! Rows as CSV in one target's spelling. The `csv` crate cannot tell NULL from text, so the bytes are written here.
+
+use std::ops::Range;
+
+use crate::document::{Finite, spell};
+use crate::plan::Column;
+use crate::shred::{ColumnView, Records, width};
+use crate::target::{BinaryStyle, CsvStyle, TextStyle, Type};
+
+/// Rows are written in blocks, for each of which it is first noted which columns each row has.
+pub const BLOCK_ROWS: usize = 256;
+/// Texts up to this long are checked and copied as one fixed-size window.
+const WINDOW: usize = 32;
+
+pub fn header(columns: &[Column]) -> Vec<u8> {
+    let mut line = Vec::new();
+    for column in columns {
+        quoted(&mut line, column.name.as_bytes());
+        line.push(b',');
+    }
+    end_line(&mut line);
+    line
+}
+
+/// Writes the rows of one group, in order.
+pub struct Lines<'a> {
+    style: &'a CsvStyle,
+    columns: Vec<ColumnCursor<'a>>,
+    /// The word for NULL and a comma, once for each column and then some, to cut any gap from.
+    nulls: Vec<u8>,
+    /// A bit for each column without nulls.
+    dense: Vec<u64>,
+    /// A bit for each cell of the block that has a value.
+    present: Vec<u64>,
+}
+
+struct ColumnCursor<'a> {
+    ty: &'a Type,
+    records: Records<'a>,
+    rows: Option<&'a [u32]>,
+    /// For a parent's key: the lengths of the runs to come, and the rows left in this one with their text.
+    repeats: Option<(std::slice::Iter<'a, u32>, u32, Vec<u8>)>,
+    /// For a list: the repetition and definition levels to come.
+    levels: (&'a [u8], &'a [u8]),
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(style: &'a CsvStyle, columns: &'a [Column], views: &'a [ColumnView]) -> Self {
+        let cursors = columns.iter().zip(views).map(|(column, view)| {
+            let (ty, leaf) = (&column.shape.ty, view.leaves.first());
+            ColumnCursor {
+                ty,
+                records: Records { data: leaf.map_or(&view.data, |leaf| &leaf.data), width: width(ty.leaves()[0]) },
+                rows: view.rows,
+                repeats: view.repeats.as_ref().map(|repeats| (repeats.iter(), 0, Vec::new())),
+                levels: leaf.map_or((&[], &[]), |leaf| (&leaf.repetitions, &leaf.definitions)),
+            }
+        });
+        let mut dense = vec![0; columns.len().div_ceil(64)];
+        views.iter().enumerate().for_each(|(at, view)| dense[at / 64] |= u64::from(view.rows.is_none()) << (at % 64));
+        let nulls = format!("{},", style.null).repeat(columns.len() + 2 * WINDOW).into();
+        Self { style, columns: cursors.collect(), nulls, dense, present: Vec::new() }
+    }
+
+    pub fn write(&mut self, block: Range<usize>, out: &mut Vec<u8>) {
+        let words = self.dense.len();
+        self.present.clear();
+        block.clone().for_each(|_| self.present.extend_from_slice(&self.dense));
+        for (at, rows) in
+            self.columns.iter_mut().enumerate().filter_map(|(at, column)| Some((at, column.rows.as_mut()?)))
+        {
+            while let Some(row) = rows.first().map(|row| *row as usize).filter(|row| *row < block.end) {
+                self.present[(row - block.start) * words + at / 64] |= 1 << (at % 64);
+                *rows = &rows[1..];
+            }
+        }
+        let null = self.style.null.len() + 1;
+        for row in self.present.chunks(words) {
+            let mut next = 0;
+            for (word, bits) in row.iter().enumerate() {
+                let mut bits = *bits;
+                while bits != 0 {
+                    let at = 64 * word + bits.trailing_zeros() as usize;
+                    if at > next {
+                        copy_start::<{ 2 * WINDOW }>(out, &self.nulls, (at - next) * null);
+                    }
+                    self.columns[at].write_next(self.style, out);
+                    out.push(b',');
+                    (next, bits) = (at + 1, bits & (bits - 1));
+                }
+            }
+            copy_start::<{ 2 * WINDOW }>(out, &self.nulls, (self.columns.len() - next) * null);
+            end_line(out);
+        }
+    }
+}
+
+impl ColumnCursor<'_> {
+    #[inline(always)]
+    fn write_next(&mut self, style: &CsvStyle, out: &mut Vec<u8>) {
+        let Some((runs, left, text)) = &mut self.repeats else {
+            return match self.ty {
+                Type::List { element } => self.write_list(element, style, out),
+                ty => write_value(ty, &mut self.records, style, out),
+            };
+        };
+        if *left == 0 {
+            *left = runs.next().copied().unwrap_or(1);
+            text.clear();
+            write_value(self.ty, &mut self.records, style, text);
+        }
+        *left -= 1;
+        out.extend_from_slice(text);
+    }
+
+    /// A list of scalars as a PostgreSQL array: `{"a","b",NULL}`.
+    fn write_list(&mut self, element: &Type, style: &CsvStyle, out: &mut Vec<u8>) {
+        const NULL_ELEMENT: u8 = 2;
+        let (repetitions, definitions) = self.levels;
+        let len = 1 + repetitions.iter().skip(1).take_while(|level| **level > 0).count();
+        self.levels = (&repetitions[len..], &definitions[len..]);
+        let (mut list, mut item) = (vec![b'{'], Vec::new());
+        for definition in definitions[..len].iter().filter(|level| **level >= NULL_ELEMENT) {
+            list.extend((list.len() > 1).then_some(b','));
+            match element {
+                _ if *definition == NULL_ELEMENT => list.extend_from_slice(b"NULL"),
+                Type::Int { .. } | Type::Double | Type::Bool => {
+                    write_value(element, &mut self.records, style, &mut list)
+                }
+                _ => {
+                    item.clear();
+                    match element {
+                        Type::String => item.extend_from_slice(&self.records.next().unwrap_or(&[0; 4])[4..]),
+                        _ => write_value(element, &mut self.records, style, &mut item),
+                    }
+                    list.push(b'"');
+                    item.iter().for_each(|byte| {
+                        list.extend(matches!(byte, b'"' | b'\\').then_some(b'\\').iter().chain([byte]))
+                    });
+                    list.push(b'"');
+                }
+            }
+        }
+        list.push(b'}');
+        quoted(out, &list);
+    }
+}
+
+#[inline(always)]
+fn write_value(ty: &Type, records: &mut Records, style: &CsvStyle, out: &mut Vec<u8>) {
+    #[inline(always)]
+    fn fixed<const N: usize>(record: &[u8]) -> [u8; N] {
+        record.first_chunk().copied().unwrap_or([0; N])
+    }
+
+    let ahead = records.data;
+    let Some(record) = records.next() else { return };
+    match *ty {
+        Type::Int { bits: 32 } => spell::int(out, i32::from_le_bytes(fixed(record)).into()),
+        Type::Int { .. } => spell::int(out, i64::from_le_bytes(fixed(record))),
+        Type::Double => match f64::from_le_bytes(fixed(record)) {
+            double if double.is_finite() => spell::double(out, double),
+            double if double.is_nan() => out.extend_from_slice(style.non_finite[0].as_bytes()),
+            double => out.extend_from_slice(style.non_finite[1 + usize::from(double < 0.0)].as_bytes()),
+        },
+        Type::Decimal { scale, .. } => match records.width {
+            Some(8) => Finite::scaled(i64::from_le_bytes(fixed(record)).into(), scale).write_plain(out),
+            Some(_) => Finite::scaled(i128::from_le_bytes(fixed(record)), scale).write_plain(out),
+            None => out.extend_from_slice(&record[4..]),
+        },
+        Type::Date => {
+            out.extend_from_slice(&spell::date(
+                i64::from_le_bytes(fixed(record)),
+                if style.iso_dates { b'T' } else { b' ' },
+            ));
+            out.extend(style.iso_dates.then_some(b'Z'));
+        }
+        Type::Bool => match style.bools[usize::from(record[0])].as_bytes() {
+            [digit] => out.push(*digit),
+            word => out.extend_from_slice(word),
+        },
+        Type::ObjectId => out.extend_from_slice(&spell::object_id(fixed(record))),
+        Type::Uuid => out.extend_from_slice(&spell::uuid(fixed(record))),
+        Type::Binary => write_binary(&record[4..], style.binary, out),
+        _ if is_short_and_plain(&ahead[4..], record.len() - 4, style.text) => {
+            out.push(b'"');
+            copy_start::<WINDOW>(out, &ahead[4..], record.len() - 4);
+            out.push(b'"');
+        }
+        _ => write_text(&record[4..], style, out),
+    }
+}
+
+/// Whether a text, which `ahead` starts with, is short and stands in quotes as it is.
+#[inline(always)]
+fn is_short_and_plain(ahead: &[u8], len: usize, style: TextStyle) -> bool {
+    const KEPT: [[u8; WINDOW]; 2] = [[0xFF; WINDOW], [0; WINDOW]];
+    let (Some(window), ..=WINDOW, false) = (ahead.first_chunk::<WINDOW>(), len, style == TextStyle::AsciiOrUtf16Hex)
+    else {
+        return false;
+    };
+    let kept = &KEPT.as_flattened()[WINDOW - len..][..WINDOW];
+    !(0..WINDOW).fold(false, |any, at| any | (window[at] & kept[at] == b'"') | (window[at] & kept[at] == b'\\'))
+}
+
+#[inline(never)]
+fn write_text(text: &[u8], style: &CsvStyle, out: &mut Vec<u8>) {
+    out.push(b'"');
+    match style.text {
+        TextStyle::GuardBackslash if text.starts_with(b"\\") => out.push(b'\\'),
+        TextStyle::AsciiOrUtf16Hex if !is_safe_ascii(text) => {
+            let units: Vec<_> = String::from_utf8_lossy(text).encode_utf16().map(u16::to_le_bytes).collect();
+            out.extend_from_slice(b"0x");
+            spell::hex(out, units.as_flattened());
+            return out.push(b'"');
+        }
+        _ => {}
+    }
+    let mut copied = 0;
+    for at in memchr::memchr2_iter(b'"', b'\\', text) {
+        if text[at] == b'"' {
+            out.extend_from_slice(&text[copied..=at]);
+            copied = at;
+        } else if style.guard_end_marker
+            && matches!((&text[..at], &text[at..]), ([.., b'\n'], [_, b'.', b'\n' | b'\r', ..]))
+        {
+            out.extend_from_slice(&text[copied..at]);
+            out.extend_from_slice(br#"\".""#);
+            copied = at + 2;
+        }
+    }
+    out.extend_from_slice(&text[copied..]);
+    out.push(b'"');
+}
+
+fn is_safe_ascii(text: &[u8]) -> bool {
+    !matches!(text, [] | [b' ', ..] | [.., b' '] | [b'0', b'x' | b'X', ..])
+        && text.iter().fold(true, |all, byte| all & (0x20..0x7F).contains(byte))
+}
+
+fn write_binary(bytes: &[u8], style: BinaryStyle, out: &mut Vec<u8>) {
+    out.extend_from_slice(if style == BinaryStyle::PrefixedHex { br"\x" } else { b"\"" });
+    if style == BinaryStyle::Base64 {
+        spell::base64(out, bytes)
+    } else {
+        spell::hex(out, bytes)
+    }
+    out.extend((style != BinaryStyle::PrefixedHex).then_some(b'"'));
+}
+
+fn quoted(out: &mut Vec<u8>, text: &[u8]) {
+    out.push(b'"');
+    for piece in text.split_inclusive(|byte| *byte == b'"') {
+        out.extend_from_slice(piece);
+        out.extend(piece.ends_with(b"\"").then_some(b'"'));
+    }
+    out.push(b'"');
+}
+
+/// Appends the first `len` bytes. A move of a fixed size, cut back afterwards, is quicker than a call to `memcpy`.
+#[inline(always)]
+fn copy_start<const N: usize>(out: &mut Vec<u8>, bytes: &[u8], len: usize) {
+    match bytes.first_chunk::<N>().filter(|_| len <= N) {
+        Some(window) => {
+            out.extend_from_slice(window);
+            out.truncate(out.len() - N + len);
+        }
+        None => out.extend_from_slice(&bytes[..len]),
+    }
+}
+
+/// Turns the last comma into the end of the line.
+#[inline(always)]
+fn end_line(out: &mut [u8]) {
+    out.last_mut().into_iter().for_each(|last| *last = b'\n');
+}

@@ -1,0 +1,177 @@
+//! One column of one row group: a dictionary page if that pays, and a data page.
+
+use parquet::basic::{self, Encoding};
+use parquet::column::page::{CompressedPage, Page, PageWriter};
+use parquet::errors::{ParquetError, Result};
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
+use parquet::schema::types::ColumnDescPtr;
+
+use super::codec::Codec;
+use super::dictionary::Dictionary;
+use super::hybrid::{self, bit_width};
+use super::plain;
+use crate::shred::{ColumnView, Leaf, width, with_length};
+use crate::target::{Compression, Type};
+
+/// Buffers that one thread keeps from chunk to chunk.
+#[derive(Default)]
+pub struct Scratch {
+    dictionary: Dictionary,
+    codec: Codec,
+    levels: Vec<u8>,
+    indices: Vec<u8>,
+    plain: Vec<u8>,
+}
+
+/// A flat column, or one leaf of a native one.
+pub struct Values<'a> {
+    pub ty: &'a Type,
+    pub view: &'a ColumnView<'a>,
+    pub leaf: Option<&'a Leaf>,
+    pub rows: usize,
+}
+
+pub fn encode(
+    values: &Values,
+    column: &ColumnDescPtr,
+    compression: Compression,
+    scratch: &mut Scratch,
+    out: &mut Vec<u8>,
+) -> Result<ColumnChunkMetaData> {
+    let Scratch { dictionary, codec, levels, indices, plain } = scratch;
+    let (ty, data) = (values.ty, values.leaf.map_or(&*values.view.data, |leaf| &leaf.data));
+    levels.clear();
+    let (slots, present) = values.write_levels(column, levels);
+
+    indices.clear();
+    let growth = match ty {
+        Type::ObjectId => 16,
+        Type::Uuid => 24,
+        _ => 0,
+    };
+    let expanded;
+    let (records, distinct) = match &values.view.repeats {
+        Some(repeats) if *ty == Type::Bool => {
+            expanded = data
+                .iter()
+                .zip(repeats)
+                .flat_map(|(bit, rows)| std::iter::repeat_n(*bit, *rows as usize))
+                .collect::<Vec<_>>();
+            (expanded.as_slice(), None)
+        }
+        // A parent's key, as many times as it has rows here: the keys are the dictionary, and nothing is hashed.
+        Some(repeats) => {
+            let width = index_width(repeats.len(), indices);
+            repeats.iter().zip(0..).for_each(|(rows, index)| hybrid::run(index, *rows as usize, width, indices));
+            (data, Some(repeats.len()))
+        }
+        None if *ty != Type::Bool && dictionary.build(data, width(ty), present, growth) => {
+            hybrid::encode(&dictionary.indices, index_width(dictionary.len(), indices), indices);
+            (dictionary.records.as_slice(), Some(dictionary.len()))
+        }
+        None => (data, None),
+    };
+
+    let start = out.len();
+    let mut pages = Pages { codec, compression, out, uncompressed: 0 };
+    let mut content = plain::encode(ty, records, plain);
+    if let Some(distinct) = distinct {
+        let (num_values, encoding) = (distinct as u32, Encoding::PLAIN);
+        pages.write([&[], content], |buf| Page::DictionaryPage { buf, num_values, encoding, is_sorted: false })?;
+        content = indices;
+    }
+    let (data_start, encoding) = (pages.out.len(), distinct.map_or(Encoding::PLAIN, |_| Encoding::RLE_DICTIONARY));
+    pages.write([levels, content], |buf| Page::DataPage {
+        buf,
+        num_values: slots as u32,
+        encoding,
+        def_level_encoding: Encoding::RLE,
+        rep_level_encoding: Encoding::RLE,
+        statistics: None,
+    })?;
+    ColumnChunkMetaData::builder(column.clone())
+        .set_compression(match compression {
+            Compression::Snappy => basic::Compression::SNAPPY,
+            Compression::Zstd => basic::Compression::ZSTD(Default::default()),
+            _ => basic::Compression::UNCOMPRESSED,
+        })
+        .set_encodings(vec![Encoding::PLAIN, Encoding::RLE, encoding])
+        .set_num_values(slots as i64)
+        .set_total_compressed_size((pages.out.len() - start) as i64)
+        .set_total_uncompressed_size(pages.uncompressed as i64)
+        .set_dictionary_page_offset(distinct.map(|_| start as i64))
+        .set_data_page_offset(data_start as i64)
+        .set_statistics(plain::statistics(ty, records, (slots - present) as u64))
+        .build()
+}
+
+/// Starts the indices with their width in bits.
+fn index_width(distinct: usize, indices: &mut Vec<u8>) -> u32 {
+    let width = bit_width(distinct as u32 - 1).max(1);
+    indices.push(width as u8);
+    width
+}
+
+impl Values<'_> {
+    /// Gives the number of levels, and of values that are not null.
+    fn write_levels(&self, column: &ColumnDescPtr, out: &mut Vec<u8>) -> (usize, usize) {
+        let Some(leaf) = self.leaf else {
+            if column.max_def_level() > 0 {
+                with_length(out, |out| match self.view.rows {
+                    Some(present) => hybrid::presence(present, self.rows, out),
+                    None => hybrid::run(1, self.rows, 1, out),
+                });
+            }
+            return (self.rows, self.view.rows.map_or(self.rows, <[u32]>::len));
+        };
+        let padded = self.view.rows.map(|present| with_null_rows(leaf, present, self.rows));
+        let Leaf { repetitions, definitions, .. } = padded.as_ref().unwrap_or(leaf);
+        for (levels, largest) in [(repetitions, column.max_rep_level()), (definitions, column.max_def_level())] {
+            if largest > 0 {
+                with_length(out, |out| hybrid::encode(levels, bit_width(largest as u32), out));
+            }
+        }
+        (definitions.len(), definitions.iter().filter(|level| i16::from(**level) == column.max_def_level()).count())
+    }
+}
+
+/// The leaf's levels, with a pair of zeros for each row that has no value.
+fn with_null_rows(leaf: &Leaf, present: &[u32], rows: usize) -> Leaf {
+    let (mut padded, mut at, mut next) = (Leaf::default(), 0, 0);
+    let mut records = leaf.repetitions.chunk_by(|_, level| *level != 0);
+    for row in present.iter().map(|row| *row as usize).chain([rows]) {
+        let len = records.next().map_or(0, <[u8]>::len);
+        for (to, from) in [(&mut padded.repetitions, &leaf.repetitions), (&mut padded.definitions, &leaf.definitions)] {
+            to.resize(to.len() + row - next, 0);
+            to.extend_from_slice(&from[at..at + len]);
+        }
+        (at, next) = (at + len, row + 1);
+    }
+    padded
+}
+
+struct Pages<'a> {
+    codec: &'a mut Codec,
+    compression: Compression,
+    out: &'a mut Vec<u8>,
+    uncompressed: usize,
+}
+
+impl Pages<'_> {
+    fn write(&mut self, pieces: [&[u8]; 2], page: impl FnOnce(bytes::Bytes) -> Page) -> Result<()> {
+        let size = pieces[0].len() + pieces[1].len();
+        if size > i32::MAX as usize / 6 * 5 {
+            return Err(ParquetError::General(format!(
+                "one column of a row group has {size} bytes, too many for a page"
+            )));
+        }
+        let mut compressed = Vec::with_capacity(size + size / 6 + 64);
+        self.codec.compress(self.compression, pieces, &mut compressed)?;
+        let mut out = TrackedWrite::new(&mut *self.out);
+        let written =
+            SerializedPageWriter::new(&mut out).write_page(CompressedPage::new(page(compressed.into()), size))?;
+        self.uncompressed += written.uncompressed_size;
+        out.into_inner().map(drop)
+    }
+}

@@ -1,0 +1,34 @@
+//! Encoded bytes on their way to the writer. CSV can be far larger than its input, so it may wait on disk.
+
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::path::Path;
+
+#[derive(Default)]
+pub struct Payload {
+    /// The first bytes, if there were too many.
+    spilled: Option<File>,
+    pub bytes: Vec<u8>,
+}
+
+impl Payload {
+    pub fn spill_past(&mut self, limit: usize, temp_dir: &Path) -> io::Result<()> {
+        if self.bytes.len() > limit {
+            let file = match &mut self.spilled {
+                Some(file) => file,
+                none => none.insert(tempfile::tempfile_in(temp_dir)?),
+            };
+            file.write_all(&self.bytes)?;
+            self.bytes.clear();
+        }
+        Ok(())
+    }
+
+    pub fn copy_to(self, out: &mut impl Write) -> io::Result<()> {
+        if let Some(mut file) = self.spilled {
+            file.rewind()?;
+            io::copy(&mut io::BufReader::with_capacity(1 << 20, file), out)?;
+        }
+        out.write_all(&self.bytes)
+    }
+}

@@ -1,0 +1,277 @@
+//! The files of one table. Any thread encodes a chunk's rows as a group; the writer appends groups in order.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use flate2::write::GzEncoder;
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::csv;
+use super::parquet::{self, ParquetEncoder, RowGroup};
+use super::payload::Payload;
+use crate::error::{Error, Result};
+use crate::plan::{Column, Group, Part, Plan, RowSetId, Table, Totals};
+use crate::shred::{Batch, ColumnView, Records};
+use crate::target::{Compression, CsvStyle, Type};
+pub use parquet::Scratch;
+
+/// The size that warehouses load best.
+const PART_BYTES: u64 = 250_000_000;
+/// A footer lists every column of every group, and is held in memory until its part is done.
+const PART_COLUMN_CHUNKS: usize = 30_000;
+const MILLIS_A_DAY: i64 = 86_400_000;
+
+pub struct TableEncoder {
+    columns: Vec<Column>,
+    row_set: RowSetId,
+    encoding: Encoding,
+    /// Relative to the output folder.
+    folder: String,
+    root: PathBuf,
+}
+
+enum Encoding {
+    Parquet(ParquetEncoder),
+    Csv { style: CsvStyle, gzip: bool },
+}
+
+/// The rows that one chunk gave a table.
+pub struct EncodedGroup {
+    rows: u64,
+    payload: Payload,
+    row_group: Option<RowGroup>,
+    totals: Vec<Totals>,
+}
+
+impl EncodedGroup {
+    /// Its bytes in memory.
+    pub fn held(&self) -> usize {
+        self.payload.bytes.len()
+    }
+}
+
+impl TableEncoder {
+    pub fn new(plan: &Plan, table: &Table, root: &Path, folder: &str) -> Result<Self> {
+        let encoding = match &plan.csv {
+            Some(style) => Encoding::Csv { style: style.clone(), gzip: plan.compression == Compression::Gzip },
+            None => ParquetEncoder::new(&table.columns, plan.compression)
+                .map(Encoding::Parquet)
+                .map_err(|error| Error::io("write", &root.join(folder))(error.into()))?,
+        };
+        Ok(Self {
+            columns: table.columns.clone(),
+            row_set: table.row_set,
+            encoding,
+            folder: folder.into(),
+            root: root.into(),
+        })
+    }
+
+    /// `None` if the batch has no rows for this table. CSV past `room` bytes waits in `temp_dir`.
+    pub fn encode(
+        &self,
+        batch: &Batch,
+        scratch: &mut Scratch,
+        room: usize,
+        temp_dir: &Path,
+    ) -> Result<Option<EncodedGroup>> {
+        let rows = batch.rows(self.row_set);
+        if rows == 0 {
+            return Ok(None);
+        }
+        let views: Vec<_> =
+            self.columns.iter().map(|column| batch.column(self.row_set, column.source, &column.shape.ty)).collect();
+        let totals =
+            self.columns.iter().zip(&views).map(|(column, view)| totals(&column.shape.ty, view, rows)).collect();
+        let mut payload = Payload::default();
+        let data: usize = views.iter().map(|view| view.data.len()).sum();
+        payload.bytes.reserve((2 * data).min(room));
+        let row_group = match &self.encoding {
+            Encoding::Parquet(encoder) => {
+                encoder.encode(&self.columns, &views, rows, scratch, &mut payload.bytes).map(Some).map_err(Into::into)
+            }
+            Encoding::Csv { style, gzip } => {
+                let lines = csv::Lines::new(style, &self.columns, &views);
+                write_lines(lines, rows, *gzip, &mut payload, |payload| payload.spill_past(room, temp_dir))
+                    .map(|()| None)
+            }
+        };
+        let row_group = row_group.map_err(Error::io("write", &self.root.join(&self.folder)))?;
+        Ok(Some(EncodedGroup { rows: rows as u64, payload, row_group, totals }))
+    }
+
+    fn file(&self, part: usize) -> String {
+        let extension = match self.encoding {
+            Encoding::Parquet(_) => "parquet",
+            Encoding::Csv { gzip: false, .. } => "csv",
+            Encoding::Csv { gzip: true, .. } => "csv.gz",
+        };
+        format!("{}/part-{part:05}.{extension}", self.folder)
+    }
+
+    fn head(&self) -> io::Result<Vec<u8>> {
+        match self.encoding {
+            Encoding::Parquet(_) => Ok(parquet::MAGIC.into()),
+            Encoding::Csv { gzip: false, .. } => Ok(csv::header(&self.columns)),
+            Encoding::Csv { gzip: true, .. } => {
+                let mut member = gzip_member();
+                member.write_all(&csv::header(&self.columns))?;
+                member.finish()
+            }
+        }
+    }
+}
+
+fn gzip_member() -> GzEncoder<Vec<u8>> {
+    // Level 1 has only fixed codes, and its files are half as large again.
+    GzEncoder::new(Vec::new(), flate2::Compression::new(2))
+}
+
+fn write_lines(
+    mut lines: csv::Lines,
+    rows: usize,
+    gzip: bool,
+    payload: &mut Payload,
+    relieve: impl Fn(&mut Payload) -> io::Result<()>,
+) -> io::Result<()> {
+    let (mut member, mut text) = (gzip.then(gzip_member), Vec::new());
+    for start in (0..rows).step_by(csv::BLOCK_ROWS) {
+        let block = start..rows.min(start + csv::BLOCK_ROWS);
+        if let Some(member) = &mut member {
+            text.clear();
+            lines.write(block, &mut text);
+            member.write_all(&text)?;
+            payload.bytes.append(member.get_mut());
+        } else {
+            lines.write(block, &mut payload.bytes);
+        }
+        relieve(payload)?;
+    }
+    payload.bytes.extend(member.map(GzEncoder::finish).transpose()?.into_iter().flatten());
+    Ok(())
+}
+
+fn totals(ty: &Type, view: &ColumnView, rows: usize) -> Totals {
+    let non_null = view.rows.map_or(rows, <[u32]>::len);
+    let text_bytes = (*ty == Type::String).then(|| match &view.repeats {
+        Some(repeats) => Records { data: &view.data, width: None }
+            .zip(repeats)
+            .map(|(key, rows)| (key.len() - 4) * *rows as usize)
+            .sum(),
+        None => view.data.len() - 4 * non_null,
+    });
+    let (first, last) = parquet::bounds(if *ty == Type::Date { &view.data } else { &[] }, i64::from_le_bytes);
+    let days = first.zip(last).map(|(first, last)| (first.div_euclid(MILLIS_A_DAY), last.div_euclid(MILLIS_A_DAY)));
+    Totals { non_null: non_null as u64, text_bytes: text_bytes.map(|bytes| bytes as u64), days }
+}
+
+/// Writes one table's parts. It holds no file open between groups, so any number of tables can be under way.
+pub struct TableWriter {
+    files: Vec<String>,
+    parts: Vec<Part>,
+    totals: Vec<Totals>,
+    open: Option<Box<OpenPart>>,
+}
+
+struct OpenPart {
+    path: PathBuf,
+    part: Part,
+    digest: Xxh3Default,
+    row_groups: Vec<RowGroup>,
+}
+
+/// A part's file, with its size and digest kept up to date.
+struct Appender<'a>(File, &'a mut OpenPart);
+
+impl Write for Appender<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // In pieces, so that the second reader of each finds it in the cache.
+        let written = self.0.write(&bytes[..bytes.len().min(1 << 19)])?;
+        self.1.digest.update(&bytes[..written]);
+        self.1.part.bytes += written as u64;
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl OpenPart {
+    fn append(&mut self, write: impl FnOnce(&mut Appender) -> io::Result<()>) -> Result<()> {
+        let file = File::options().append(true).create(true).open(&self.path);
+        file.and_then(|file| write(&mut Appender(file, self))).map_err(Error::io("write", &self.path))
+    }
+}
+
+impl TableWriter {
+    pub fn new(encoder: &TableEncoder) -> Self {
+        let none = |column: &Column| totals(&column.shape.ty, &ColumnView::default(), 0);
+        Self { files: Vec::new(), parts: Vec::new(), totals: encoder.columns.iter().map(none).collect(), open: None }
+    }
+
+    /// Gives the bytes written.
+    pub fn append(&mut self, encoder: &TableEncoder, group: EncodedGroup, first_document: u64) -> Result<u64> {
+        for (sum, more) in self.totals.iter_mut().zip(group.totals) {
+            sum.add(&more);
+        }
+        let mut open = self.open_part(encoder)?;
+        let offset = open.part.bytes;
+        open.append(|file| group.payload.copy_to(file))?;
+        let bytes = open.part.bytes - offset;
+        open.part.groups.push(Group { first_document, rows: group.rows, offset, bytes });
+        open.row_groups.extend(group.row_group);
+        if open.part.bytes + bytes / 2 >= PART_BYTES
+            || open.row_groups.len() * encoder.columns.len() >= PART_COLUMN_CHUNKS
+        {
+            self.close_part(encoder, *open)?;
+        } else {
+            self.open = Some(open);
+        }
+        Ok(bytes)
+    }
+
+    /// Ends the last part. A table without rows still gets one.
+    pub fn finish(&mut self, encoder: &TableEncoder) -> Result<()> {
+        if self.open.is_some() || self.parts.is_empty() {
+            let open = self.open_part(encoder)?;
+            self.close_part(encoder, *open)?;
+        }
+        Ok(())
+    }
+
+    /// Notes in a table what has been written for it.
+    pub fn describe(&self, table: &mut Table) {
+        table.rows = self.parts.iter().flat_map(|part| &part.groups).map(|group| group.rows).sum();
+        (table.files, table.parts) = (self.files.clone(), self.parts.clone());
+        table.columns.iter_mut().zip(&self.totals).for_each(|(column, totals)| column.totals = totals.clone());
+    }
+
+    fn open_part(&mut self, encoder: &TableEncoder) -> Result<Box<OpenPart>> {
+        if let Some(open) = self.open.take() {
+            return Ok(open);
+        }
+        let (folder, file) = (encoder.root.join(&encoder.folder), encoder.file(self.files.len()));
+        fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
+        let mut open = OpenPart {
+            path: encoder.root.join(&file),
+            part: Part::default(),
+            digest: Xxh3Default::new(),
+            row_groups: Vec::new(),
+        };
+        open.append(|file| file.write_all(&encoder.head()?))?;
+        self.files.push(file);
+        Ok(open.into())
+    }
+
+    fn close_part(&mut self, encoder: &TableEncoder, mut open: OpenPart) -> Result<()> {
+        if let Encoding::Parquet(parquet) = &encoder.encoding {
+            let footer =
+                parquet.footer(open.part.groups.iter().map(|group| group.offset).zip(open.row_groups.drain(..)));
+            open.append(|file| file.write_all(&footer?))?;
+        }
+        self.parts.push(Part { xxh128: format!("{:032x}", open.digest.digest128()), ..open.part });
+        Ok(())
+    }
+}
