@@ -18,6 +18,8 @@ pub struct Plan {
     pub tables: Vec<Table>,
     /// One for each collection, in the order of the manifest's `collections`.
     pub collections: Vec<CollectionPlan>,
+    #[serde(flatten)]
+    pub relations: super::relations::Relations,
 }
 
 /// How one collection fills its tables.

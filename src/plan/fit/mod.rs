@@ -48,7 +48,15 @@ impl Schema {
         let dialect = target.dialect();
         let fitter = CellFitter { dialect, format, limits: dialect.values(format) };
         let csv = (format == Format::Csv).then(|| dialect.csv());
-        let mut plan = Plan { target, format, compression, csv, tables: Vec::new(), collections: Vec::new() };
+        let mut plan = Plan {
+            target,
+            format,
+            compression,
+            csv,
+            tables: Vec::new(),
+            collections: Vec::new(),
+            relations: Default::default(),
+        };
         let mut parents = Vec::new();
         for collection in &self.collections {
             collection::fit(self, collection, &fitter, &mut plan, &mut parents);

@@ -1,0 +1,144 @@
+//! How the tables of one target relate, beyond parent and child: references, indexes and trees.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::mapping::Path;
+
+/// What a conversion finds once it has seen the values. Empty in a plan that was only fitted.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Relations {
+    pub references: Vec<Reference>,
+    /// In the order in which they are built.
+    pub indexes: Vec<Index>,
+    pub skipped_indexes: Vec<SkippedIndex>,
+    pub trees: Vec<Tree>,
+}
+
+/// Some columns of a table.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Columns {
+    /// The table's place in the plan's tables.
+    pub place: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<String>,
+    pub table: String,
+    pub columns: Vec<String>,
+}
+
+/// A column whose values are the keys of a collection.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reference {
+    pub from: Columns,
+    pub to: Columns,
+    /// The field that holds the values.
+    pub path: Path,
+    pub kind: ReferenceKind,
+    pub cardinality: Cardinality,
+    /// The rows that refer to something.
+    pub values: u64,
+    /// Those among them whose value is no key.
+    pub orphans: u64,
+    /// Why it cannot be a foreign key in this target, if so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub no_foreign_key: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReferenceKind {
+    /// `customerId`
+    Field,
+    /// `supplierIds: [...]`
+    Array,
+    /// `author: {_id, name}`
+    Extended,
+    /// `{$ref, $id}`
+    #[serde(rename = "dbref")]
+    DbRef,
+    /// The collection's own key is also the other's.
+    SharedKey,
+}
+
+/// From the documents that refer to those referred to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cardinality {
+    OneToOne,
+    ManyToOne,
+    OneToMany,
+    ManyToMany,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Index {
+    pub name: String,
+    #[serde(flatten)]
+    pub on: Columns,
+    /// One for each column.
+    pub descending: Vec<bool>,
+    pub unique: bool,
+    /// Its name in the dump's metadata. `None` for an index on a likely join column.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// How it differs from the dump's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+/// An index of the dump's metadata that the target does not get.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SkippedIndex {
+    pub database: Option<String>,
+    pub collection: String,
+    pub name: String,
+    pub reason: String,
+}
+
+/// A collection whose documents form a hierarchy, and its view `(ancestor, descendant, depth)`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Tree {
+    /// In the schema of `nodes`.
+    pub view: String,
+    pub shape: TreeShape,
+    /// The root table, and the column that names a node.
+    pub nodes: Columns,
+    /// The table that holds the links: the column that names the row's own node, and then the link's.
+    pub links: Columns,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TreeShape {
+    Parent,
+    Children,
+    Ancestors,
+    /// A text of the ancestors' keys, with this between them.
+    Path(char),
+}
+
+impl fmt::Display for Columns {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.schema.iter().try_for_each(|schema| write!(f, "{schema}."))?;
+        write!(f, "{}.{}", self.table, self.columns.join(","))
+    }
+}
+
+impl fmt::Display for Cardinality {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for TreeShape {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Parent => "parent references",
+            Self::Children => "child references",
+            Self::Ancestors => "arrays of ancestors",
+            Self::Path(_) => "materialized paths",
+        })
+    }
+}
