@@ -5,11 +5,20 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::pipeline::cluster::Part;
 use crate::pipeline::{ConvertOptions, InputOptions, Limits};
 use crate::target::{Format, Target};
 
 const EXIT_STATUS: &str = "Exit status: 0 done; 1 failed; 2 wrong usage; \
 3 done, but --salvage skipped damaged input or the data has outgrown --mapping.";
+
+const CLUSTER: &str = "Many machines";
+const WORK: &str = "The folder in which the steps meet, on storage that all machines share";
+const STEPS: &str = "Give every step the same INPUT, OUT and options:
+  unbson profile --part I/N --work DIR ...    for I from 1 to N
+  unbson merge-profiles --work DIR ...        under --duplicates first, then both again
+  unbson convert --part I/N --work DIR ...    for I from 1 to N
+  unbson merge-parts --work DIR ...";
 
 /// Turn a MongoDB backup into typed relational tables, with no server and no network
 #[derive(Debug, Parser)]
@@ -25,12 +34,12 @@ pub enum Command {
     #[command(after_help = EXIT_STATUS)]
     Convert {
         #[command(flatten)]
-        targets: Targets,
-        /// Print the summary as JSON
-        #[arg(long)]
-        json: bool,
-        #[command(flatten)]
-        options: ConvertOptions,
+        conversion: Conversion,
+        /// Step 3 on many machines: write only the tables of part I of N, into the work folder
+        #[arg(long, value_name = "I/N", requires = "work", help_heading = CLUSTER)]
+        part: Option<Part>,
+        #[arg(long, value_name = "DIR", requires = "part", help = WORK, help_heading = CLUSTER)]
+        work: Option<PathBuf>,
     },
     /// Show every path: its types, null fraction, sample values, and the column it becomes
     Inspect {
@@ -71,21 +80,51 @@ pub enum Command {
         #[command(flatten)]
         limits: Limits,
     },
+    /// Step 1 on many machines: profile part I of N
+    #[command(after_help = STEPS)]
+    Profile {
+        /// The part, from 1, and the number of parts
+        #[arg(long, value_name = "I/N", help_heading = CLUSTER)]
+        part: Part,
+        #[command(flatten)]
+        step: Step,
+    },
+    /// Step 2 on many machines: merge the profiles into one plan, for `convert --part`
+    #[command(after_help = STEPS)]
+    MergeProfiles(Step),
+    /// Step 4 on many machines: merge the converted parts into OUT
+    #[command(after_help = STEPS)]
+    MergeParts(Step),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
 
+/// The arguments of `convert`.
 #[derive(Debug, Args)]
-pub struct Targets {
+#[command(about = None, long_about = None)]
+pub struct Conversion {
     /// The databases to load into, with commas between them
     #[arg(short, long, value_name = "TARGET", value_delimiter = ',', default_value = "duckdb", value_parser = target_or_all())]
     target: Vec<Vec<Target>>,
+    /// Print the summary as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    options: ConvertOptions,
 }
 
-impl Targets {
-    pub fn all(self) -> Vec<Target> {
-        self.target.concat()
+impl Conversion {
+    pub fn options(&self) -> ConvertOptions {
+        ConvertOptions { targets: self.target.concat(), ..self.options.clone() }
     }
+}
+
+#[derive(Debug, Args)]
+pub struct Step {
+    #[arg(long, value_name = "DIR", help = WORK, help_heading = CLUSTER)]
+    pub work: PathBuf,
+    #[command(flatten)]
+    pub conversion: Conversion,
 }
 
 fn target_or_all() -> impl TypedValueParser<Value = Vec<Target>> {

@@ -5,23 +5,27 @@ use std::env::temp_dir;
 use clap::CommandFactory;
 
 use super::Status;
-use super::args::{Cli, Command, OneTarget};
+use super::args::{Cli, Command, OneTarget, Step};
 use super::inspect::Inspection;
 use super::terminal::{present, print, tell, watched};
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
-use crate::pipeline::{Analysis, ConvertOptions, InputOptions, Look, convert, printable, verify};
+use crate::pipeline::cluster::{self, Job};
+use crate::pipeline::{Analysis, Control, InputOptions, Look, Summary, convert, printable, verify};
 use crate::plan::{Output, Pins, Profiled, infer};
 use crate::script;
 
 pub fn run(command: Command) -> Result<Status> {
     match command {
-        Command::Convert { targets, json, options } => {
-            let options = ConvertOptions { targets: targets.all(), ..options };
-            let summary = watched(|control| convert(&options, control))?;
-            present(&summary, json)?;
-            return Ok(if summary.salvaged || summary.outgrown { Status::NeedsAttention } else { Status::Done });
+        Command::Convert { conversion, part: Some(part), work: Some(work) } => {
+            Step { work, conversion }.run(|job, control| cluster::convert_part(job, part, control))?;
         }
+        Command::Convert { conversion, .. } => {
+            return conclude(&watched(|control| convert(&conversion.options(), control))?, conversion.json);
+        }
+        Command::Profile { part, step } => step.run(|job, control| cluster::profile_part(job, part, control))?,
+        Command::MergeProfiles(step) => present(&step.run(cluster::merge_profiles)?, step.conversion.json)?,
+        Command::MergeParts(step) => return conclude(&step.run(cluster::merge_parts)?, step.conversion.json),
         Command::Inspect { target, sample, json, input } => {
             let output = target.output()?;
             let look = Look { samples: true, first: sample };
@@ -41,6 +45,17 @@ pub fn run(command: Command) -> Result<Status> {
         }
     }
     Ok(Status::Done)
+}
+
+fn conclude(summary: &Summary, json: bool) -> Result<Status> {
+    present(summary, json)?;
+    Ok(if summary.salvaged || summary.outgrown { Status::NeedsAttention } else { Status::Done })
+}
+
+impl Step {
+    fn run<T>(&self, step: impl FnOnce(Job, &Control) -> Result<T>) -> Result<T> {
+        watched(|control| step(Job { options: &self.conversion.options(), work: &self.work }, control))
+    }
 }
 
 impl OneTarget {

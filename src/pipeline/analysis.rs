@@ -2,6 +2,8 @@
 
 use std::ops::ControlFlow;
 
+use serde::{Deserialize, Serialize};
+
 use super::control::{Control, Phase};
 use super::options::InputOptions;
 use crate::document::{Malformed, Value, documents};
@@ -38,7 +40,7 @@ pub struct Analysis {
 }
 
 /// Which documents a collection has, and where.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Contents {
     /// The ordinal of each chunk's first document.
     pub chunk_starts: Vec<u64>,
@@ -47,6 +49,14 @@ pub(super) struct Contents {
     /// Left out under `--duplicates first`.
     pub duplicates: Repeats,
     pub duplicate_count: u64,
+}
+
+/// What one pass saw of a collection, before its keys are compared.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Observed {
+    pub profile: Profile,
+    pub keys: KeyCheck,
+    pub contents: Contents,
 }
 
 impl Contents {
@@ -59,6 +69,18 @@ impl Contents {
 
 impl Analysis {
     pub fn read(options: &InputOptions, look: Look, resources: &Resources, control: &Control) -> Result<Self> {
+        let mut analysis = Self::open(options, resources)?;
+        // The schema must come from the documents that are kept, so finding the others takes a pass of its own.
+        for find_duplicates in analysis.drops_duplicates().then_some(true).into_iter().chain([false]) {
+            let mut store = Self::key_store(resources);
+            let found = analysis.observe(find_duplicates, look, &mut store, control)?;
+            analysis.settle(found, find_duplicates, &store, control)?;
+        }
+        Ok(analysis)
+    }
+
+    /// With empty profiles.
+    pub(super) fn open(options: &InputOptions, resources: &Resources) -> Result<Self> {
         let mapping = options.mapping.as_deref().map(Mapping::read).transpose()?;
         let schema = options.schema.or(&mapping.as_ref().map(|mapping| mapping.options.clone()).unwrap_or_default());
         let input = Input::open(&options.paths, &options.selection, resources)?;
@@ -73,29 +95,35 @@ impl Analysis {
         };
         let collections = order.iter().map(|number| unprofiled(&input.collections()[*number])).collect();
         let contents = order.iter().map(|_| Contents::default()).collect();
-        let mut analysis = Self { input, mapping, options: schema, collections, contents, places };
+        Ok(Self { input, mapping, options: schema, collections, contents, places })
+    }
 
-        // The schema must come from the documents that are kept, so finding the others takes a pass of its own.
-        if analysis.options.duplicates == Some(Duplicates::First) {
-            analysis.profile(true, look, resources, control)?;
-        }
-        analysis.profile(false, look, resources, control)?;
-        Ok(analysis)
+    pub(super) fn drops_duplicates(&self) -> bool {
+        self.options.duplicates == Some(Duplicates::First)
+    }
+
+    pub(super) fn key_store(resources: &Resources) -> PrintStore {
+        PrintStore::new(resources.memory / KEY_SHARE, resources.temp_dir.clone())
     }
 
     pub fn schema(&self, pins: Pins) -> Result<Schema> {
         infer(&self.collections, self.mapping.as_ref(), &self.options, pins)
     }
 
-    fn profile(&mut self, find_duplicates: bool, look: Look, resources: &Resources, control: &Control) -> Result<()> {
+    /// One pass over the input.
+    pub(super) fn observe(
+        &mut self,
+        find_duplicates: bool,
+        look: Look,
+        store: &mut PrintStore,
+        control: &Control,
+    ) -> Result<Vec<Observed>> {
         control.start(Phase::Reading, self.input.bytes())?;
         let (no_mapping, legacy_uuid) = (Mapping::default(), self.options.legacy_uuid);
         let mapping = self.mapping.as_ref().unwrap_or(&no_mapping);
         let key_paths: Vec<_> =
             self.collections.iter().map(|found| mapping.key_paths(found.database.as_deref(), &found.name)).collect();
-        let mut store = PrintStore::new(resources.memory / KEY_SHARE, resources.temp_dir.clone());
-        let mut found: Vec<(Profile, KeyCheck, Contents)> =
-            self.collections.iter().map(|_| Default::default()).collect();
+        let mut found: Vec<Observed> = self.collections.iter().map(|_| Default::default()).collect();
         let (places, earlier) = (&self.places, &self.contents);
 
         let work = |chunk: Chunk, collection: &Collection| {
@@ -108,11 +136,11 @@ impl Analysis {
             Ok((place, root, keys.finish(), chunk.bytes.len()))
         };
         let mut gather = |(place, root, keys, bytes): (usize, Object, _, usize)| {
-            let (profile, check, contents) = &mut found[place];
+            let Observed { profile, keys: check, contents } = &mut found[place];
             contents.chunk_starts.push(contents.documents);
             contents.documents += root.instances;
             contents.bytes += bytes as u64;
-            check.add(keys, root.instances, &mut store)?;
+            check.add(keys, root.instances, store)?;
             profile.merge(root)
         };
         match look.first {
@@ -122,11 +150,21 @@ impl Analysis {
                 self.input.scan_head(wanted, |chunk| gather(work(chunk, &collections[chunk.collection])?))?;
             }
         }
+        Ok(found)
+    }
 
-        for (place, (mut profile, check, contents)) in found.into_iter().enumerate() {
+    /// Compares the keys, and keeps what a pass over the whole input has found.
+    pub(super) fn settle(
+        &mut self,
+        found: Vec<Observed>,
+        find_duplicates: bool,
+        store: &PrintStore,
+        control: &Control,
+    ) -> Result<()> {
+        for (place, Observed { mut profile, keys, contents }) in found.into_iter().enumerate() {
             control.check()?;
             let repeats;
-            (profile.key, repeats) = check.finish(&store)?;
+            (profile.key, repeats) = keys.finish(store)?;
             if find_duplicates {
                 self.contents[place] =
                     Contents { duplicates: repeats, duplicate_count: profile.key.repeats, ..contents };

@@ -8,7 +8,7 @@ use super::analysis::{Analysis, Look};
 use super::control::{Control, Phase};
 use super::options::ConvertOptions;
 use super::summary::Summary;
-use super::writing::write_tables;
+use super::writing::{EmptyTables, write_tables};
 use crate::error::Result;
 use crate::plan::{Output, Pins, Plan, Schema};
 use crate::script;
@@ -23,16 +23,15 @@ use crate::target::Target;
 /// read or written, or `control` cancels the run.
 pub fn convert(options: &ConvertOptions, control: &Control) -> Result<Summary> {
     let started = Instant::now();
-    let outputs = outputs(options)?;
+    outputs(options)?;
     let near_out = Staging::check(&options.out, options.overwrite)?;
     options.input.limits.run(&near_out, control, |resources| {
         let mut analysis = Analysis::read(&options.input, Look::default(), resources, control)?;
-        let schema = analysis.schema(Pins::Hold)?;
-        let mut plans: Vec<_> = outputs.par_iter().map(|output| schema.fit(*output)).collect();
+        let (schema, mut plans) = make_plans(&analysis, options)?;
 
         control.start(Phase::Writing, analysis.input.bytes())?;
         let staging = Staging::create(&options.out, options.overwrite)?;
-        write_tables(&mut analysis, &mut plans, staging.path(), options.strict, resources)?;
+        write_tables(&mut analysis, &mut plans, staging.path(), options.strict, EmptyTables::GetAFile, resources)?;
         let manifest = write_the_rest(&staging, &analysis, &schema, plans, options)?;
         control.check()?;
         staging.publish()?;
@@ -40,15 +39,21 @@ pub fn convert(options: &ConvertOptions, control: &Control) -> Result<Summary> {
     })
 }
 
+pub(super) fn make_plans(analysis: &Analysis, options: &ConvertOptions) -> Result<(Schema, Vec<Plan>)> {
+    let schema = analysis.schema(Pins::Hold)?;
+    let plans = outputs(options)?.par_iter().map(|output| schema.fit(*output)).collect();
+    Ok((schema, plans))
+}
+
 /// In the targets' own order, so that the order on the command line changes no byte.
-fn outputs(options: &ConvertOptions) -> Result<Vec<Output>> {
+pub(super) fn outputs(options: &ConvertOptions) -> Result<Vec<Output>> {
     let chosen = if options.targets.is_empty() { &[Target::DuckDb][..] } else { &options.targets };
     let targets = Target::all().iter().filter(|target| chosen.contains(target));
     targets.map(|target| Output::choose(*target, options.format, options.compression)).collect()
 }
 
 /// Writes all that is not a data file, the manifest last.
-fn write_the_rest(
+pub(super) fn write_the_rest(
     staging: &Staging,
     analysis: &Analysis,
     schema: &Schema,

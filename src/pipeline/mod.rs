@@ -1,6 +1,7 @@
 //! The runs that join the stages: reading an input for its schema, and converting it.
 
 mod analysis;
+pub mod cluster;
 mod control;
 mod convert;
 mod options;

@@ -22,7 +22,14 @@ const FIRST_FORECAST: u64 = 256 << 20;
 /// The paths that are counted apart in one collection's overflow.
 const MAX_OVERFLOW_PATHS: usize = 1000;
 
-type OverflowCounts = BTreeMap<(mapping::Path, Reason), u64>;
+pub(super) type OverflowCounts = BTreeMap<(mapping::Path, Reason), u64>;
+
+/// What becomes of the tables that get no row.
+#[derive(Clone, Copy, PartialEq)]
+pub enum EmptyTables {
+    GetAFile,
+    GetNone,
+}
 
 /// What one chunk gave: the overflow of each distinct plan, and a group for each distinct table with rows.
 struct Encoded {
@@ -54,6 +61,7 @@ pub fn write_tables(
     plans: &mut [Plan],
     root: &Path,
     strict: bool,
+    empty: EmptyTables,
     resources: &Resources,
 ) -> Result<()> {
     let shared = share_files(plans);
@@ -138,6 +146,7 @@ pub fn write_tables(
     }
     let writers =
         written.par_iter_mut().zip(&jobs).flat_map(|(written, job)| written.writers.par_iter_mut().zip(&job.encoders));
+    let writers = writers.filter(|(writer, _)| empty == EmptyTables::GetAFile || !writer.is_empty());
     writers.try_for_each(|(writer, encoder)| writer.finish(encoder))?;
     drop(jobs);
     for (place, (written, tables)) in written.iter().zip(&shared).enumerate() {
@@ -153,13 +162,7 @@ impl Written {
             self.output_bytes += self.writers[table].append(&job.encoders[table], group, encoded.first_document)?;
         }
         for (plan, counts) in encoded.overflow {
-            let sums = self.overflow.entry(plan).or_default();
-            for (mut counted, values) in counts {
-                if sums.len() >= MAX_OVERFLOW_PATHS && !sums.contains_key(&counted) {
-                    counted.0 = mapping::Path(vec![mapping::Step::Values]);
-                }
-                *sums.entry(counted).or_default() += values;
-            }
+            add_overflow(self.overflow.entry(plan).or_default(), counts);
         }
         Ok(())
     }
@@ -175,17 +178,33 @@ impl Written {
                 let plan = &mut plans[*plan];
                 writer.describe(&mut plan.tables[*table]);
                 if *table == plan.collections[place].tables.start {
-                    let counts = self.overflow.get(&shared.shredded_as).into_iter().flatten();
-                    let count = |((path, reason), values): (&(mapping::Path, Reason), &u64)| OverflowCount {
-                        path: path.clone(),
-                        reason: *reason,
-                        values: *values,
-                    };
-                    plan.collections[place].overflow = counts.map(count).collect();
+                    let counts = self.overflow.get(&shared.shredded_as);
+                    plan.collections[place].overflow = counts.map(list_overflow).unwrap_or_default();
                 }
             }
         }
     }
+}
+
+pub(super) fn add_overflow(
+    sums: &mut OverflowCounts,
+    counts: impl IntoIterator<Item = ((mapping::Path, Reason), u64)>,
+) {
+    for (mut counted, values) in counts {
+        if sums.len() >= MAX_OVERFLOW_PATHS && !sums.contains_key(&counted) {
+            counted.0 = mapping::Path(vec![mapping::Step::Values]);
+        }
+        *sums.entry(counted).or_default() += values;
+    }
+}
+
+pub(super) fn list_overflow(counts: &OverflowCounts) -> Vec<OverflowCount> {
+    let listed = counts.iter().map(|((path, reason), values)| OverflowCount {
+        path: path.clone(),
+        reason: *reason,
+        values: *values,
+    });
+    listed.collect()
 }
 
 /// Fails now, rather than hours later, if the rest is unlikely to fit even should it shrink by a quarter.

@@ -1,5 +1,8 @@
 //! Whether every document has its key, and whether any two share one.
 
+use std::io::{Seek, Write};
+use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use foldhash::HashSet;
@@ -11,6 +14,9 @@ use super::print_set::{BUCKETS, PrintStore, Run, spread};
 use crate::document::{Kind, LegacyUuid, Malformed, Value, tag};
 use crate::error::Result;
 use crate::mapping::{Path, Step};
+
+/// About the most documents in a saved run, whose buckets are each read in one piece.
+const SAVED_RUN_DOCUMENTS: u64 = 1 << 24;
 
 /// What is known of a collection's key. Documents are named by their ordinal.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -101,12 +107,13 @@ pub struct ChunkKeys {
 }
 
 /// The keys of one collection.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct KeyCheck {
     /// Each with the ordinal of its first document.
     runs: Vec<(u64, Run)>,
     documents: u64,
-    last: Option<u128>,
+    /// The first key and the last.
+    ends: Option<(u128, u128)>,
     /// Keys that only ever ascend need no second look.
     unsorted: bool,
     facts: KeyFacts,
@@ -115,16 +122,50 @@ pub struct KeyCheck {
 impl KeyCheck {
     /// Adds the keys of the next `documents`.
     pub fn add(&mut self, keys: ChunkKeys, documents: u64, store: &mut PrintStore) -> Result<()> {
-        let first = self.documents;
-        self.documents += documents;
-        self.facts.longest_json = self.facts.longest_json.max(keys.longest_json);
-        self.facts.first_missing = self.facts.first_missing.or(keys.first_missing.map(|index| first + index));
-        if let (Some((low, high)), None) = (keys.ends, self.facts.first_missing) {
-            self.unsorted |= !keys.ascending || self.last >= Some(low);
-            self.last = Some(high);
-            self.runs.push((first, store.keep(keys.run)?));
+        let ChunkKeys { run, ends, ascending, first_missing, longest_json } = keys;
+        let facts = KeyFacts { first_missing, longest_json, ..KeyFacts::default() };
+        if let Some(first) = self.follow(&Self { runs: Vec::new(), documents, ends, unsorted: !ascending, facts }) {
+            self.runs.push((first, store.keep(run)?));
         }
         Ok(())
+    }
+
+    /// Moves the keys of these checks to `out`, after which the checks can be serialized.
+    pub fn save<'c>(
+        checks: impl Iterator<Item = &'c mut Self>,
+        store: &PrintStore,
+        out: &mut (impl Write + Seek),
+    ) -> Result<()> {
+        for check in checks {
+            let groups = check.runs.chunk_by(|one, next| one.0 / SAVED_RUN_DOCUMENTS == next.0 / SAVED_RUN_DOCUMENTS);
+            let save = |runs: &[(u64, Run)]| {
+                let shifted = runs.iter().map(|(first, run)| ((first - runs[0].0) as u32, run));
+                Ok((runs[0].0, store.save(shifted, out)?))
+            };
+            check.runs = groups.map(save).collect::<Result<_>>()?;
+        }
+        Ok(())
+    }
+
+    /// Adds the check of the documents that follow, whose keys were saved to `file`.
+    pub fn append(&mut self, later: Self, file: &Arc<std::path::Path>) {
+        let Some(shift) = self.follow(&later) else { return };
+        for (first, mut run) in later.runs {
+            run.locate(file);
+            self.runs.push((shift + first, run));
+        }
+    }
+
+    /// Takes in all but the runs. Gives the ordinal of the first document, if the runs are needed.
+    fn follow(&mut self, later: &Self) -> Option<u64> {
+        let first = self.documents;
+        self.documents += later.documents;
+        self.facts.longest_json = self.facts.longest_json.max(later.facts.longest_json);
+        self.facts.first_missing = self.facts.first_missing.or(later.facts.first_missing.map(|index| first + index));
+        let (low, high) = later.ends.filter(|_| self.facts.first_missing.is_none())?;
+        self.unsorted |= later.unsorted || self.ends.is_some_and(|(_, last)| last >= low);
+        self.ends = Some((self.ends.map_or(low, |(earliest, _)| earliest), high));
+        Some(first)
     }
 
     /// Finds the documents whose key an earlier one has.
@@ -158,17 +199,28 @@ impl KeyCheck {
             repeats: bits.iter().map(|word| u64::from(word.count_ones())).sum(),
             ..self.facts.clone()
         };
-        Ok((facts, Repeats(word.map(|_| bits).unwrap_or_default())))
+        Ok((facts, Repeats { skipped: 0, words: word.map(|_| bits).unwrap_or_default() }))
     }
 }
 
 /// A set of documents, by ordinal.
-#[derive(Debug, Clone, Default)]
-pub struct Repeats(Vec<u64>);
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Repeats {
+    /// The words before the first of `words`.
+    skipped: usize,
+    words: Vec<u64>,
+}
 
 impl Repeats {
     #[inline]
     pub fn has(&self, ordinal: u64) -> bool {
-        self.0.get((ordinal / 64) as usize).is_some_and(|word| word >> (ordinal % 64) & 1 == 1)
+        let word = self.words.get(((ordinal / 64) as usize).wrapping_sub(self.skipped));
+        word.is_some_and(|word| word >> (ordinal % 64) & 1 == 1)
+    }
+
+    /// As much of a whole collection's set as answers for these ordinals.
+    pub fn within(&self, ordinals: Range<u64>) -> Self {
+        let (skipped, end) = ((ordinals.start / 64) as usize, ordinals.end.div_ceil(64) as usize);
+        Self { skipped, words: self.words.get(skipped..end).unwrap_or_default().into() }
     }
 }

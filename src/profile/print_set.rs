@@ -2,8 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 
@@ -19,14 +21,24 @@ pub fn spread(print: u128) -> u64 {
 }
 
 /// The fingerprints of one chunk, bucket after bucket, each bucket in its order of arrival.
+#[derive(Serialize, Deserialize)]
 pub struct Run {
     /// Where each bucket starts, in entries, and where the last ends.
     starts: Vec<u32>,
     entries: Entries,
 }
 
+#[derive(Serialize, Deserialize)]
 enum Entries {
+    /// In a file that outlives the process. Whoever loads the run says where that is.
+    Saved {
+        offset: u64,
+        #[serde(skip)]
+        file: Option<Arc<Path>>,
+    },
+    #[serde(skip)]
     Held(Vec<[u8; ENTRY]>),
+    #[serde(skip)]
     Spilled { offset: u64 },
 }
 
@@ -44,6 +56,13 @@ impl Run {
             *at += 1;
         }
         Self { starts, entries: Entries::Held(entries) }
+    }
+
+    /// Tells a run that was saved and loaded where its file is.
+    pub fn locate(&mut self, path: &Arc<Path>) {
+        if let Entries::Saved { file, .. } = &mut self.entries {
+            *file = Some(path.clone());
+        }
     }
 
     pub fn len(&self, bucket: usize) -> usize {
@@ -84,22 +103,45 @@ impl PrintStore {
     /// Visits the fingerprints and tags of one bucket of a run.
     pub fn read(&self, run: &Run, bucket: usize, mut visit: impl FnMut(u128, u32)) -> Result<()> {
         let (start, len) = (run.starts[bucket] as usize, run.len(bucket));
-        let mut loaded;
-        let entries = match &run.entries {
+        let load = |file: &mut File, offset: u64| {
+            let mut loaded = vec![[0; ENTRY]; len];
+            file.seek(SeekFrom::Start(offset + (start * ENTRY) as u64))?;
+            file.read_exact(loaded.as_flattened_mut()).map(|()| loaded)
+        };
+        let entries: &[_] = match &run.entries {
             Entries::Held(entries) => &entries[start..start + len],
-            Entries::Spilled { offset } => {
-                loaded = vec![[0; ENTRY]; len];
-                self.with_file("read a temporary file in", |file| {
-                    file.seek(SeekFrom::Start(offset + (start * ENTRY) as u64))?;
-                    file.read_exact(loaded.as_flattened_mut())
-                })?;
-                &loaded
+            Entries::Spilled { offset } => &self.with_file("read a temporary file in", |file| load(file, *offset))?,
+            Entries::Saved { offset, file } => {
+                let path = file.as_deref().expect("a saved run is located before it is read");
+                &File::open(path).and_then(|mut file| load(&mut file, *offset)).map_err(Error::io("read", path))?
             }
         };
         for [print @ .., a, b, c, d] in entries {
             visit(u128::from_le_bytes(*print), u32::from_le_bytes([*a, *b, *c, *d]));
         }
         Ok(())
+    }
+
+    /// Writes runs to `out` as one, so that a bucket takes one read. Each comes with a number to add to its tags.
+    pub fn save<'r>(
+        &self,
+        runs: impl Iterator<Item = (u32, &'r Run)> + Clone,
+        out: &mut (impl Write + Seek),
+    ) -> Result<Run> {
+        let failed = || Error::io("save the keys in", &self.temp_dir);
+        let (offset, mut starts, mut bytes) = (out.stream_position().map_err(failed())?, vec![0], Vec::new());
+        for bucket in 0..BUCKETS {
+            bytes.clear();
+            for (shift, run) in runs.clone() {
+                self.read(run, bucket, |print, tag| {
+                    bytes.extend(print.to_le_bytes());
+                    bytes.extend((shift + tag).to_le_bytes());
+                })?;
+            }
+            out.write_all(&bytes).map_err(failed())?;
+            starts.push(starts[bucket] + (bytes.len() / ENTRY) as u32);
+        }
+        Ok(Run { starts, entries: Entries::Saved { offset, file: None } })
     }
 
     fn with_file<T>(&self, action: &'static str, task: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T> {

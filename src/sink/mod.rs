@@ -11,4 +11,4 @@ mod table;
 pub use folder::Staging;
 pub use layout::{SharedTable, share_files};
 pub use manifest::{CollectionSummary, Manifest};
-pub use table::{EncodedGroup, Scratch, TableEncoder, TableWriter};
+pub use table::{EncodedGroup, Scratch, TableEncoder, TableWriter, renumbered};

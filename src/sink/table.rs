@@ -107,7 +107,7 @@ impl TableEncoder {
             Encoding::Csv { gzip: false, .. } => "csv",
             Encoding::Csv { gzip: true, .. } => "csv.gz",
         };
-        format!("{}/part-{part:05}.{extension}", self.folder)
+        file_name(&self.folder, part, extension)
     }
 
     fn head(&self) -> io::Result<Vec<u8>> {
@@ -121,6 +121,16 @@ impl TableEncoder {
             }
         }
     }
+}
+
+fn file_name(folder: &str, part: usize, extension: &str) -> String {
+    format!("{folder}/part-{part:05}.{extension}")
+}
+
+/// The name that a data file has as its table's part `part`.
+pub fn renumbered(file: &str, part: usize) -> String {
+    let (folder, name) = file.rsplit_once('/').unwrap_or_default();
+    file_name(folder, part, name.split_once('.').unwrap_or_default().1)
 }
 
 fn gzip_member() -> GzEncoder<Vec<u8>> {
@@ -230,6 +240,10 @@ impl TableWriter {
             self.open = Some(open);
         }
         Ok(bytes)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
     }
 
     /// Ends the last part. A table without rows still gets one.

@@ -68,6 +68,15 @@ impl Blob {
         Self { path: self.path.clone(), len: UNKNOWN, start: 0, home }
     }
 
+    /// When the file that holds it last changed.
+    pub fn modified(&self) -> Option<SystemTime> {
+        match &self.home {
+            Home::File(_, (_, modified)) => *modified,
+            Home::Inflated(inflated) => inflated.compressed.modified(),
+            Home::Open(_) => None,
+        }
+    }
+
     pub fn is_mappable(&self) -> bool {
         !matches!(self.home, Home::Inflated(_))
     }

@@ -13,6 +13,7 @@ mod piece;
 mod reader;
 mod salvage;
 mod selection;
+mod share;
 mod spool;
 #[cfg(test)]
 mod tests;
@@ -26,6 +27,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde::{Deserialize, Serialize};
 
 pub use selection::Selection;
+pub use share::{Bounds, Ends};
 
 use crate::error::{Error, Result};
 

@@ -12,6 +12,7 @@ use super::catalog::Catalog;
 use super::format::{self, Format};
 use super::piece::{END, Piece, Pieces, Reading};
 use super::salvage::Losses;
+use super::share::{Bounds, Until, Window};
 use super::spool::{Spool, Stored};
 use super::{CHUNK_BYTES, Chunk, Resources, bson, json, ordered, timeseries};
 use crate::error::{Error, Result};
@@ -29,6 +30,8 @@ pub struct Files {
     /// For each JSON file that has been read to its end, its pieces as BSON.
     parsed: Vec<Option<Vec<Piece>>>,
     completed_once: bool,
+    /// Set for the one pass of a task that shares the input with others.
+    windows: Option<Vec<Window>>,
 }
 
 /// How far one pass has come.
@@ -60,9 +63,26 @@ impl Files {
             parsed: vec![None; catalog.files.len()],
             resources: resources.clone(),
             completed_once: false,
+            windows: None,
             catalog,
             losses,
         }
+    }
+
+    /// Makes the next pass the only one, and keeps it within these bounds.
+    pub fn confine(&mut self, bounds: Bounds) {
+        bounds.careful.iter().for_each(|file| self.careful[*file] = true);
+        self.windows = Some(bounds.windows);
+    }
+
+    pub fn bounds(&self) -> Bounds {
+        let careful = (0..self.careful.len()).filter(|file| self.careful[*file]).collect();
+        Bounds { windows: self.windows.clone().unwrap_or_default(), careful }
+    }
+
+    /// Whether a file's pieces are kept for later passes, once parsed.
+    fn keeps(&self, file: usize) -> bool {
+        self.catalog.files[file].format == Format::Json && self.windows.is_none()
     }
 
     /// The size of the files that a pass with these routes reads.
@@ -89,6 +109,9 @@ impl Files {
             counted: files.clone().map(|file| self.wanted_bytes(file, routes).map(|_| 0)).collect(),
             parsed: vec![Vec::new(); files.len()],
         };
+        for window in self.windows.iter().flatten() {
+            gathered.resume[self.catalog.files[window.file].parts.start] = window.start;
+        }
         loop {
             match self.attempt(routes, &mut gathered, &work, &mut gather) {
                 Some(Stop::Suspect(file)) => self.careful[file] = true,
@@ -103,6 +126,10 @@ impl Files {
         }
         for (kept, pieces) in self.parsed.iter_mut().zip(gathered.parsed).filter(|(_, pieces)| !pieces.is_empty()) {
             *kept = Some(pieces);
+        }
+        for window in self.windows.iter_mut().flatten() {
+            let file = &self.catalog.files[window.file];
+            window.end = gathered.resume[file.parts.start].min(file.blob.len);
         }
         self.completed_once = true;
         Ok(ControlFlow::Continue(()))
@@ -157,7 +184,7 @@ impl Files {
             gathered.counted[file] = Some(reached);
             gathered.resume[piece.part] = piece.end;
             *gathered.chunks.entry(collection).or_default() += 1;
-            if self.catalog.files[file].format == Format::Json {
+            if self.keeps(file) {
                 gathered.parsed[file].push(piece);
             }
             gather(result)
@@ -184,9 +211,9 @@ impl Files {
             Some(span) => span.parse(&piece.bytes.load()?)?.into(),
             None => piece.bytes.load()?,
         };
-        let piece = match (self.catalog.files[file].format, &self.parsed[file]) {
-            (Format::Json, Some(_)) => piece,
-            (Format::Json, None) => Piece { bytes: self.spool.keep(bytes.clone())?, text: None, ..piece },
+        let piece = match (self.keeps(file), &self.parsed[file]) {
+            (true, Some(_)) => piece,
+            (true, None) => Piece { bytes: self.spool.keep(bytes.clone())?, text: None, ..piece },
             _ => Piece { bytes: Stored::Memory(Default::default()), ..piece },
         };
         work(&bytes, piece.part).map(|result| (piece, result))
@@ -239,13 +266,16 @@ impl Files {
         if let Some(pieces) = &self.parsed[number] {
             return Ok(Box::new(Kept(&pieces[pieces.partition_point(|piece| piece.end <= resume[piece.part])..])));
         }
-        let pieces: Box<dyn Pieces> = match file.format {
+        let mut pieces: Box<dyn Pieces> = match file.format {
             Format::Json if careful => Box::new(json::Careful::new(reading, format::open(&file.blob)?)),
             Format::Json => Box::new(json::Split::new(reading, format::open(&file.blob)?)?),
             Format::Archive => Box::new(bson::archive::Blocks::new(reading, format::open(&file.blob)?)?),
             _ if file.mappable && !careful => Box::new(bson::Mapped::new(reading)),
             _ => Box::new(bson::Stream::new(reading, format::open(&file.blob)?)),
         };
+        if let Some(window) = self.windows.iter().flatten().find(|window| window.file == number) {
+            pieces = Box::new(Until { pieces, at: resume[file.parts.start], limit: window.limit });
+        }
         Ok(Box::new(timeseries::Split::new(pieces, reading)))
     }
 }

@@ -3,9 +3,11 @@
 //! The first chunk starts at a document. So if walking a chunk succeeds, its end is a document's start too, and the
 //! guess is proven. Nothing else is trusted.
 
+use super::resync::MAX_STORED_BYTES;
 use super::{hop, opening_length};
 use crate::document::{MAX_DOCUMENT_BYTES, validate};
 use crate::error::{Error, Result};
+use crate::source::blob::Blob;
 use crate::source::piece::{Piece, Pieces, Reading, chunk_limit};
 use crate::source::spool::Stored;
 
@@ -66,4 +68,23 @@ fn guess(bytes: &[u8]) -> Option<usize> {
         };
         (0..CHAIN).try_fold(*at, |at, _| Some(at + step(&bytes[at..])?)).is_some()
     })
+}
+
+/// Where the first document from `from` on seems to start, for a reader that has not seen what comes before.
+/// A wrong guess costs more there, so sound documents must follow for longer than any one document could hold them.
+pub fn first_start(blob: &Blob, from: u64) -> Result<Option<u64>> {
+    let left = blob.len - from;
+    let bytes = blob.slice(from, left.min(3 * MAX_DOCUMENT_BYTES as u64)).map(false)?;
+    let mut start = 0;
+    while start < bytes.len().min(MAX_DOCUMENT_BYTES) {
+        let mut end = start;
+        while let Some(len) = opening_length(&bytes[end..]).and_then(|_| validate(&bytes[end..]).ok()) {
+            end += len;
+            if end - start > MAX_STORED_BYTES || end as u64 == left {
+                return Ok(Some(from + start as u64));
+            }
+        }
+        start = end.max(start + 1);
+    }
+    Ok(None)
 }

@@ -5,7 +5,7 @@ mod mapped;
 mod resync;
 mod stream;
 
-pub use mapped::Mapped;
+pub use mapped::{Mapped, first_start};
 pub use stream::Stream;
 
 use crate::document::{MAX_DOCUMENT_BYTES, tag};

@@ -11,7 +11,7 @@ use crate::source::piece::Reading;
 use crate::source::reader::Reader;
 
 /// The largest document that a server writes. Random bytes often state a larger one, and looking there costs memory.
-const MAX_STORED_BYTES: usize = (16 << 20) + (16 << 10);
+pub const MAX_STORED_BYTES: usize = (16 << 20) + (16 << 10);
 
 pub struct Resync<'a> {
     pub reading: &'a Reading<'a>,

@@ -15,7 +15,7 @@ mod wrapper;
 use std::borrow::Cow;
 
 pub use careful::Careful;
-pub use split::{Span, Split};
+pub use split::{Span, Split, first_start};
 
 pub const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 

@@ -8,6 +8,7 @@ use super::{BYTE_ORDER_MARK, parse};
 use crate::document::MAX_DOCUMENT_BYTES;
 use crate::error::{Error, Result};
 use crate::source::CHUNK_BYTES;
+use crate::source::blob::Blob;
 use crate::source::format::Opened;
 use crate::source::piece::{END, Piece, Pieces, Reading, chunk_limit};
 use crate::source::spool::Stored;
@@ -93,6 +94,23 @@ impl Span {
     }
 }
 
+/// Where a file's first document starts, and the layout that it shows.
+fn opening(opened: &mut Opened) -> Option<(usize, Layout)> {
+    let (head, mut in_array) = (opened.reader.fill(4096), false);
+    let first = parse::gap(head, 0, &mut in_array).ok().filter(|first| *first < head.len())?;
+    Some((first, Layout::of(&head[..first], in_array)))
+}
+
+/// Where the first document from `from` on seems to start, in a file that can be mapped.
+pub fn first_start(blob: &Blob, mut opened: Opened, from: u64) -> Result<Option<u64>> {
+    let Some((_, layout)) = opening(&mut opened) else { return Ok(None) };
+    // What sets a document apart stands before it.
+    let offset = from.saturating_sub(LOOK_BYTES as u64);
+    let text = blob.slice(offset, (blob.len - offset).min(MAX_DOCUMENT_BYTES as u64)).map(false)?;
+    let whole = offset + text.len() as u64 == blob.len;
+    Ok(layout.find(&text, (from - offset) as usize, whole).map(|found| offset + found as u64))
+}
+
 pub struct Split<'a> {
     reading: Reading<'a>,
     opened: Opened,
@@ -103,13 +121,8 @@ pub struct Split<'a> {
 
 impl<'a> Split<'a> {
     pub fn new(reading: Reading<'a>, mut opened: Opened) -> Result<Self> {
-        let (head, mut in_array) = (opened.reader.fill(4096), false);
-        let first = parse::gap(head, 0, &mut in_array).map_err(|_| Error::Malformed)?;
-        if first == head.len() {
-            // No document in sight: a careful reading finds out why.
-            return Err(Error::Malformed);
-        }
-        let layout = Layout::of(&head[..first], in_array);
+        // With no document in sight, a careful reading finds out why.
+        let (first, layout) = opening(&mut opened).ok_or(Error::Malformed)?;
         Ok(Self { start: reading.resume[reading.file.parts.start].max(first as u64), reading, opened, layout })
     }
 

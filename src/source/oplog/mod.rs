@@ -92,6 +92,10 @@ impl Replay {
         Ok(Some(Self { notes, oplogs, journal, writes, rewritten: None, resources: resources.clone() }))
     }
 
+    pub fn writes_to(&self, part: usize) -> bool {
+        self.journal.has_writes(part)
+    }
+
     /// Fails if an entry cannot be applied to a part that is read.
     pub fn check(&self, parts: &[Part], routes: &[Option<usize>]) -> Result<()> {
         for oplog in &self.oplogs {

@@ -1,0 +1,163 @@
+//! What all the steps of one conversion must agree on, and the start that they all share.
+
+use std::fs;
+use std::path::{Path, absolute};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::part::Part;
+use super::work::Work;
+use crate::error::{Error, Result};
+use crate::pipeline::analysis::Analysis;
+use crate::pipeline::control::Control;
+use crate::pipeline::convert::outputs;
+use crate::pipeline::options::ConvertOptions;
+use crate::sink::Staging;
+use crate::source::Resources;
+
+const FILE: &str = "job.json";
+
+/// A conversion, and the folder in which its steps meet.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub options: &'a ConvertOptions,
+    pub work: &'a Path,
+}
+
+/// What `job.json` holds. All but the version and the parts are digests.
+#[derive(Serialize, Deserialize)]
+struct Terms {
+    version: String,
+    parts: usize,
+    input: String,
+    options: String,
+    mapping: String,
+}
+
+/// A step under way.
+pub(super) struct Step<'a> {
+    pub options: &'a ConvertOptions,
+    pub work: Work,
+    pub parts: usize,
+    pub resources: &'a Resources,
+    pub control: &'a Control,
+}
+
+impl Job<'_> {
+    /// Opens the input, refuses a work folder that another job has used, and runs `step`.
+    pub(super) fn run<T: Send>(
+        self,
+        part: Option<Part>,
+        control: &Control,
+        step: impl FnOnce(&Step, Analysis) -> Result<T> + Send,
+    ) -> Result<T> {
+        self.check_usage()?;
+        let file = self.work.join(FILE);
+        if !file.exists() {
+            if part.is_none() {
+                return Err(self.refusal("holds no job; run `unbson profile` for every part first"));
+            }
+            Staging::check(&self.options.out, self.options.overwrite)?;
+            fs::create_dir_all(self.work).map_err(Error::io("create", self.work))?;
+        }
+        self.options.input.limits.run(self.work, control, |resources| {
+            let analysis = Analysis::open(&self.options.input, resources)?;
+            let root = Work::new(self.work.into());
+            let stored = root.read_json::<Terms>(FILE)?;
+            let parts = part.map(|part| part.count).or(stored.as_ref().map(|terms| terms.parts)).unwrap_or(1);
+            let terms = self.terms(&analysis, parts)?;
+            match &stored {
+                Some(stored) => self.compare(stored, &terms)?,
+                None => root.write_json(FILE, &terms)?,
+            }
+            // Should two jobs start in one folder at the same moment, they still never read each other's results.
+            let work = Work::new(self.work.join(&digest(&terms)[..16]));
+            step(&Step { options: self.options, work, parts, resources, control }, analysis)
+        })
+    }
+
+    /// The time since the first task started.
+    pub(super) fn age(self) -> std::time::Duration {
+        let started = self.work.join(FILE).metadata().and_then(|file| file.modified());
+        started.ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+    }
+
+    fn check_usage(self) -> Result<()> {
+        let ConvertOptions { input, out, .. } = self.options;
+        let refuse = |problem: &str| Err(Error::Usage(problem.into()));
+        let is_pipe = |path: &Path| path == Path::new("-") || (path.exists() && !path.is_file() && !path.is_dir());
+        if input.paths.iter().any(|path| is_pipe(path)) {
+            return refuse("every step reads the input again, so it cannot be a pipe; save it on shared storage");
+        }
+        if input.selection.salvage {
+            return refuse("--salvage needs one machine; convert the damaged collection there, and --exclude it here");
+        }
+        let whole = |path: &Path| absolute(path).map_err(Error::io("find", path));
+        let (work, out) = (whole(self.work)?, whole(out)?);
+        if work.starts_with(&out) || out.starts_with(&work) {
+            return refuse("--work and OUT must not lie within each other; put them side by side");
+        }
+        for path in &input.paths {
+            if work.starts_with(whole(path)?) {
+                return refuse("--work must not lie within the input; put it beside OUT");
+            }
+        }
+        outputs(self.options).map(drop)
+    }
+
+    fn terms(self, analysis: &Analysis, parts: usize) -> Result<Terms> {
+        let ConvertOptions { input, strict, .. } = self.options;
+        let outputs: Vec<_> =
+            outputs(self.options)?.iter().map(|output| (output.target, output.format, output.compression)).collect();
+        let mapping = input.mapping.as_ref().map(|path| fs::read(path).map_err(Error::io("read", path)));
+        Ok(Terms {
+            version: env!("CARGO_PKG_VERSION").into(),
+            parts,
+            input: digest(&(analysis.input.stamps(), analysis.input.collections())),
+            options: digest(&(&input.schema, &input.selection, outputs, strict)),
+            mapping: digest(&mapping.transpose()?),
+        })
+    }
+
+    fn compare(self, stored: &Terms, own: &Terms) -> Result<()> {
+        let difference = if stored.version != own.version {
+            format!("unbson {}", stored.version)
+        } else if stored.parts != own.parts {
+            format!("{} parts", stored.parts)
+        } else if stored.options != own.options {
+            "other options".into()
+        } else if stored.mapping != own.mapping {
+            "another mapping".into()
+        } else if stored.input != own.input {
+            "another input, or one that has changed since".into()
+        } else {
+            return Ok(());
+        };
+        Err(self.refusal(&format!(
+            "holds a job with {difference}; give every step the same arguments, or start again in a new folder"
+        )))
+    }
+
+    fn refusal(self, problem: &str) -> Error {
+        Error::Conflict(format!("{} {problem}", self.work.display()))
+    }
+}
+
+impl Step<'_> {
+    /// Fails unless the step `command` has left a result under `name` for every part.
+    pub fn require_all(&self, name: impl Fn(Part) -> String, command: &str) -> Result<()> {
+        const SHOWN: usize = 10;
+        let missing: Vec<_> = Part::all(self.parts).filter(|part| !self.work.has(&name(*part))).collect();
+        let shown = missing.iter().take(SHOWN).map(Part::to_string).collect::<Vec<_>>().join(", ");
+        let more = if missing.len() > SHOWN { format!(" and {} more", missing.len() - SHOWN) } else { String::new() };
+        match missing.is_empty() {
+            true => Ok(()),
+            false => Err(Error::Conflict(format!("`unbson {command}` has not finished for --part {shown}{more}"))),
+        }
+    }
+}
+
+fn digest(value: &impl Serialize) -> String {
+    format!("{:032x}", xxh3_128(&rmp_serde::to_vec(value).unwrap_or_default()))
+}

@@ -1,0 +1,201 @@
+//! Pass 1 on many machines: each part is profiled, and the profiles and keys are merged in order.
+//!
+//! The schema must come from the documents that are kept, so under `--duplicates first` both steps run twice: once
+//! to find the duplicates, and once to profile the rest.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::job::{Job, Step};
+use super::part::Part;
+use crate::error::{Error, Result};
+use crate::pipeline::analysis::{Analysis, Contents, Look, Observed};
+use crate::pipeline::control::Control;
+use crate::plan::Pins;
+use crate::profile::{KeyCheck, Profile};
+use crate::source::{Bounds, Ends};
+
+/// The first merge's result: a [`Layout`] for each part, and [`TOTALS`].
+const LAYOUT: &str = "layout";
+const TOTALS: &str = "totals";
+/// The last merge's result, from which every later step derives the same tables.
+const PLAN: &str = "plan";
+const PROFILES: &str = "profiles";
+const KEYS: &str = "keys";
+
+/// What a task found in its part.
+#[derive(Serialize, Deserialize)]
+struct Found {
+    bounds: Bounds,
+    /// By collection, with ordinals that start at the part's first document.
+    collections: Vec<Observed>,
+}
+
+/// Where a part lies in the files, and where its documents stand in their collections.
+#[derive(Serialize, Deserialize)]
+struct Layout {
+    bounds: Bounds,
+    contents: Vec<Contents>,
+}
+
+/// The step that follows a merge of the profiles.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(tag = "next", rename_all = "lowercase")]
+pub enum Next {
+    Profile,
+    Convert,
+}
+
+impl fmt::Display for Next {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Profile => "The duplicates are known. Next: `unbson profile` for every part again, then this step.\n",
+            Self::Convert => "The plan is made. Next: `unbson convert --part` for every part.\n",
+        })
+    }
+}
+
+/// One run of the two steps.
+#[derive(Clone, Copy, PartialEq)]
+enum Round {
+    Only,
+    FindDuplicates,
+    WithoutDuplicates,
+}
+
+impl Round {
+    /// `None` once the plan is made.
+    fn due(step: &Step, analysis: &Analysis) -> Option<Self> {
+        match (analysis.drops_duplicates(), step.work.has(LAYOUT)) {
+            _ if step.work.has(PLAN) => None,
+            (false, _) => Some(Self::Only),
+            (true, false) => Some(Self::FindDuplicates),
+            (true, true) => Some(Self::WithoutDuplicates),
+        }
+    }
+
+    fn result(self, part: Part) -> String {
+        format!("{}-{:05}", if self == Self::FindDuplicates { "duplicates" } else { "profile" }, part.number)
+    }
+}
+
+/// Profiles one part of the input.
+pub fn profile_part(job: Job, part: Part, control: &Control) -> Result<()> {
+    job.run(Some(part), control, |step, analysis| match Round::due(step, &analysis) {
+        Some(round) => profile(step, analysis, round, part, None, &round.result(part)),
+        None => Ok(()),
+    })
+}
+
+fn profile(
+    step: &Step,
+    mut analysis: Analysis,
+    round: Round,
+    part: Part,
+    known: Option<Bounds>,
+    result: &str,
+) -> Result<()> {
+    if step.work.has(result) {
+        return Ok(());
+    }
+    if round == Round::WithoutDuplicates {
+        keep_part(step, &mut analysis, part)?;
+    } else {
+        analysis.input.keep_share(part.number - 1, part.count, known)?;
+    }
+    let mut store = Analysis::key_store(step.resources);
+    let mut collections =
+        analysis.observe(round == Round::FindDuplicates, Look::default(), &mut store, step.control)?;
+    let draft = step.work.draft()?;
+    draft.create(KEYS, |file| KeyCheck::save(collections.iter_mut().map(|found| &mut found.keys), &store, file))?;
+    draft.write(PROFILES, &Found { bounds: analysis.input.bounds(), collections })?;
+    step.work.publish(draft, result)
+}
+
+/// Merges the profiles of all parts, and checks the keys across them.
+pub fn merge_profiles(job: Job, control: &Control) -> Result<Next> {
+    job.run(None, control, |step, mut analysis| {
+        let Some(round) = Round::due(step, &analysis) else { return Ok(Next::Convert) };
+        // This is the first merge over again, if no task has started on the second round.
+        if round == Round::WithoutDuplicates && !Part::all(step.parts).any(|part| step.work.has(&round.result(part))) {
+            return Ok(Next::Profile);
+        }
+        step.require_all(|part| round.result(part), "profile")?;
+        let (merged, layouts) = merge(step, round, analysis.collections.len())?;
+        analysis.settle(merged, round == Round::FindDuplicates, &Analysis::key_store(step.resources), control)?;
+        if round != Round::WithoutDuplicates {
+            publish_layout(step, &analysis.contents, layouts)?;
+        }
+        if round == Round::FindDuplicates {
+            return Ok(Next::Profile);
+        }
+        // A mapping that the data contradicts fails here, and not once in every task.
+        analysis.schema(Pins::Hold)?;
+        let draft = step.work.draft()?;
+        draft.write(PROFILES, &analysis.collections.iter().map(|found| &found.profile).collect::<Vec<_>>())?;
+        step.work.publish(draft, PLAN).map(|()| Next::Convert)
+    })
+}
+
+fn merge(step: &Step, round: Round, collections: usize) -> Result<(Vec<Observed>, Vec<Layout>)> {
+    let mut merged: Vec<Observed> = (0..collections).map(|_| Observed::default()).collect();
+    let (mut layouts, mut ends) = (Vec::new(), Ends::default());
+    for part in Part::all(step.parts) {
+        step.control.check()?;
+        let mut result = round.result(part);
+        let mut found: Found = step.work.read(&result, PROFILES)?;
+        if let Some(bounds) = found.bounds.corrected(&ends) {
+            result += "-corrected";
+            profile(step, Analysis::open(&step.options.input, step.resources)?, round, part, Some(bounds), &result)?;
+            found = step.work.read(&result, PROFILES)?;
+        }
+        ends.advance(&found.bounds);
+
+        let (keys, mut contents) = (step.work.path(&result).join(KEYS).into(), Vec::new());
+        for (whole, mut later) in merged.iter_mut().zip(found.collections) {
+            whole.profile.merge(later.profile.root)?;
+            whole.keys.append(later.keys, &keys);
+            later.contents.chunk_starts.iter_mut().for_each(|start| *start += whole.contents.documents);
+            whole.contents.documents += later.contents.documents;
+            whole.contents.bytes += later.contents.bytes;
+            contents.push(Contents { documents: whole.contents.documents, ..later.contents });
+        }
+        layouts.push(Layout { bounds: found.bounds, contents });
+    }
+    Ok((merged, layouts))
+}
+
+fn publish_layout(step: &Step, totals: &[Contents], layouts: Vec<Layout>) -> Result<()> {
+    let draft = step.work.draft()?;
+    for (part, mut layout) in Part::all(step.parts).zip(layouts) {
+        for (own, all) in layout.contents.iter_mut().zip(totals) {
+            let first = own.chunk_starts.first().copied().unwrap_or(own.documents);
+            own.duplicates = all.duplicates.within(first..own.documents);
+        }
+        draft.write(&part.number.to_string(), &layout)?;
+    }
+    let counts: Vec<_> = totals.iter().map(|all| (all.documents, all.duplicate_count)).collect();
+    draft.write(TOTALS, &counts)?;
+    step.work.publish(draft, LAYOUT)
+}
+
+/// Confines an analysis to one part, whose documents keep the ordinals that they have in the whole.
+pub(super) fn keep_part(step: &Step, analysis: &mut Analysis, part: Part) -> Result<()> {
+    let Layout { bounds, contents } = step.work.read(LAYOUT, &part.number.to_string())?;
+    analysis.contents = contents;
+    analysis.input.keep_share(part.number - 1, part.count, Some(bounds))
+}
+
+/// Gives an analysis the profiles and the counts of the whole input.
+pub(super) fn restore(step: &Step, analysis: &mut Analysis) -> Result<()> {
+    if !step.work.has(PLAN) {
+        return Err(Error::Conflict("there is no plan yet; run `unbson merge-profiles` until it has made one".into()));
+    }
+    let profiles: Vec<Profile> = step.work.read(PLAN, PROFILES)?;
+    analysis.collections.iter_mut().zip(profiles).for_each(|(found, profile)| found.profile = profile);
+    let counts: Vec<(u64, u64)> = step.work.read(LAYOUT, TOTALS)?;
+    let whole = |(documents, duplicate_count)| Contents { documents, duplicate_count, ..Contents::default() };
+    analysis.contents = counts.into_iter().map(whole).collect();
+    Ok(())
+}
