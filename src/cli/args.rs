@@ -97,6 +97,9 @@ pub enum Command {
     MergeParts(Step),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    ManPages { folder: PathBuf },
 }
 
 /// The arguments of `convert`.

@@ -43,6 +43,9 @@ pub fn run(command: Command) -> Result<Status> {
             clap_complete::generate(shell, &mut Cli::command(), "unbson", &mut script);
             print(String::from_utf8_lossy(&script))?;
         }
+        Command::ManPages { folder } => {
+            clap_mangen::generate_to(Cli::command(), &folder).map_err(Error::io("write in", &folder))?;
+        }
     }
     Ok(Status::Done)
 }
