@@ -1,0 +1,4 @@
+//! End-to-end tests of the binary, a module for each topic.
+
+mod cluster;
+mod harness;
