@@ -9,17 +9,20 @@ use std::sync::atomic::Ordering;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::outcome::{Difference, Differences};
 use crate::error::{Error, Result};
 use crate::plan::Part;
 use crate::sink::Manifest;
 use crate::source::Resources;
 
-/// How many distinct files the manifest lists, and those that are not as it says.
-pub fn check(out: &Path, manifest: &Manifest, resources: &Resources) -> Result<(u64, Differences)> {
+/// Each distinct file of the manifest, with what is wrong with it.
+pub fn check<'m>(
+    out: &Path,
+    manifest: &'m Manifest,
+    resources: &Resources,
+) -> Result<BTreeMap<&'m str, Option<String>>> {
     let tables = manifest.targets.values().flat_map(|plan| &plan.tables);
     let files: BTreeMap<_, _> = tables.flat_map(|table| table.files.iter().zip(&table.parts)).collect();
-    let problems = files.par_iter().map(|(name, part)| {
+    let problems = files.into_par_iter().map(|(name, part)| {
         if resources.cancel.load(Ordering::Relaxed) {
             return Err(Error::Interrupted);
         }
@@ -28,13 +31,9 @@ pub fn check(out: &Path, manifest: &Manifest, resources: &Resources) -> Result<(
             Err(error) if error.kind() == io::ErrorKind::NotFound => Some("the file is missing".to_owned()),
             other => other.map_err(Error::io("read", &path))?,
         };
-        Ok(problem.map(|problem| Difference::in_file(name, problem)))
+        Ok((name.as_str(), problem))
     });
-    let mut differences = Differences::default();
-    for difference in problems.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-        differences.add(|| difference);
-    }
-    Ok((files.len() as u64, differences))
+    problems.collect()
 }
 
 fn problem(path: &Path, part: &Part) -> io::Result<Option<String>> {

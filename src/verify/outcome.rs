@@ -4,8 +4,13 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::input::Value;
+use super::input::spell::Speller;
+
 /// How many differences are described. The rest are only counted.
 const DESCRIBED: usize = 20;
+/// A longer `_id` is cut.
+const ID_LETTERS: usize = 200;
 
 /// The result of checking an output folder.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -29,7 +34,7 @@ pub struct Differences {
     /// All that were found.
     #[serde(rename = "difference_count")]
     pub count: u64,
-    /// The first of them: those in documents, then those in whole files.
+    /// The first of them: those of whole collections, then of documents, then of whole files.
     #[serde(rename = "differences")]
     pub first: Vec<Difference>,
 }
@@ -39,13 +44,13 @@ pub struct Differences {
 pub struct Difference {
     /// `database.collection`, or the collection's name alone.
     pub collection: Option<String>,
-    /// The document's ordinal in its collection, from 0.
+    /// The document's number in its collection, from 1.
     pub document: Option<u64>,
-    /// The document's `_id`, as Extended JSON.
+    /// The document's `_id`, as JSON.
     pub id: Option<String>,
     /// A JSON Pointer into the document.
     pub path: Option<String>,
-    /// A data file or its folder, relative to the output folder.
+    /// A data file, relative to the output folder.
     pub file: Option<String>,
     /// The column concerned.
     pub column: Option<String>,
@@ -77,6 +82,14 @@ impl Differences {
 }
 
 impl Difference {
+    pub(super) fn name_document(&mut self, ordinal: u64, document: Value) {
+        let mut json = Vec::new();
+        let id = document.field(b"_id").ok().flatten();
+        let spelled = id.and_then(|id| Speller { extended: false, legacy_uuid: None }.json(&mut json, id).ok());
+        self.id = spelled.map(|()| String::from_utf8_lossy(&json).chars().take(ID_LETTERS).collect());
+        self.document = Some(ordinal + 1);
+    }
+
     pub(super) fn in_file(file: &str, problem: impl Into<String>) -> Self {
         Self { file: Some(file.to_owned()), problem: problem.into(), ..Self::default() }
     }
@@ -84,16 +97,14 @@ impl Difference {
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        // Names come from the input, and must not steer a terminal.
-        let tame = |text: &String| text.replace(char::is_control, "\u{FFFD}");
         let place = [
-            self.collection.as_ref().map(tame),
-            self.document.map(|ordinal| match &self.id {
-                Some(id) => format!("document {ordinal} (_id {})", tame(id)),
-                None => format!("document {ordinal}"),
+            self.collection.as_deref().map(tame),
+            self.document.map(|number| match &self.id {
+                Some(id) => format!("document {number} (_id {})", tame(id)),
+                None => format!("document {number}"),
             }),
-            self.path.as_ref().filter(|path| !path.is_empty()).map(tame),
-            self.file.as_ref().map(tame),
+            self.path.as_deref().filter(|path| !path.is_empty()).map(tame),
+            self.file.as_deref().map(tame),
             self.column.as_ref().map(|column| format!("column {}", tame(column))),
         ];
         write!(f, "{}: {}", place.into_iter().flatten().collect::<Vec<_>>().join(", "), tame(&self.problem))
@@ -122,8 +133,13 @@ impl fmt::Display for Verification {
         if self.documents.is_none() {
             write!(f, "\nGive the input too, to compare every value.")?;
         }
-        self.not_verified.iter().try_for_each(|what| write!(f, "\nNot verified: {what}"))
+        self.not_verified.iter().try_for_each(|what| write!(f, "\nNot verified: {}", tame(what)))
     }
+}
+
+/// Names come from the input, and must not steer a terminal.
+fn tame(text: &str) -> String {
+    text.replace(char::is_control, "\u{FFFD}")
 }
 
 pub(super) fn counted(count: u64, noun: &str) -> String {

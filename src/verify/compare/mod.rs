@@ -1,0 +1,13 @@
+//! Compares documents with the rows of one set of files, in both directions.
+
+mod cell;
+mod key;
+mod layout;
+mod overflow;
+mod rows;
+mod trail;
+mod walk;
+
+pub use key::Key;
+pub use layout::Layout;
+pub use walk::{Comparer, Findings};

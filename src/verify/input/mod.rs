@@ -1,0 +1,10 @@
+//! The input's values, decoded and spelled apart from conversion, so that the two share no fault.
+
+mod number;
+mod prune;
+pub mod spell;
+mod value;
+
+pub use number::Number;
+pub use prune::Pruner;
+pub use value::{Refused, Value, documents};

@@ -1,0 +1,56 @@
+//! Takes the fields that the mapping drops out of a document.
+
+use bson::spec::ElementType;
+
+use super::{Refused, Value};
+use crate::mapping::{Path, Step};
+
+pub struct Pruner<'m> {
+    dropped: Vec<&'m [Step]>,
+    kept: Vec<u8>,
+}
+
+impl<'m> Pruner<'m> {
+    pub fn new(dropped: &'m [Path]) -> Self {
+        Self { dropped: dropped.iter().map(|path| &path.0[..]).collect(), kept: Vec::new() }
+    }
+
+    #[inline]
+    pub fn prune<'a>(&'a mut self, document: Value<'a>) -> Result<Value<'a>, Refused> {
+        if self.dropped.is_empty() {
+            return Ok(document);
+        }
+        self.kept.clear();
+        copy_without(&mut self.kept, document, &self.dropped)?;
+        Ok(Value { bytes: &self.kept, ..document })
+    }
+}
+
+fn copy_without(out: &mut Vec<u8>, value: Value, dropped: &[&[Step]]) -> Result<(), Refused> {
+    if dropped.is_empty() || !matches!(value.ty, ElementType::EmbeddedDocument | ElementType::Array) {
+        out.extend_from_slice(value.bytes);
+        return Ok(());
+    }
+    let (start, mut below) = (out.len(), Vec::new());
+    out.extend([0; 4]);
+    for field in value.fields() {
+        let (key, inner) = field?;
+        below.clear();
+        below.extend(dropped.iter().filter_map(|path| match path {
+            _ if !value.is_document() => Some(*path),
+            [Step::Field(name), rest @ ..] if name.0 == key => Some(rest),
+            [Step::Values, rest @ ..] => Some(rest),
+            _ => None,
+        }));
+        if below.iter().all(|rest| !rest.is_empty()) {
+            out.push(inner.ty as u8);
+            out.extend_from_slice(key);
+            out.push(0);
+            copy_without(out, inner, &below)?;
+        }
+    }
+    out.push(0);
+    let length = (out.len() - start) as u32;
+    out[start..start + 4].copy_from_slice(&length.to_le_bytes());
+    Ok(())
+}

@@ -1,0 +1,211 @@
+//! BSON values, framed by the `bson` crate. Text stays bytes, since real dumps hold invalid UTF-8.
+
+use bson::raw::{RawDocument, RawIter};
+use bson::spec::ElementType;
+
+use crate::document::{Kind, LegacyUuid};
+use crate::error::Error;
+use crate::mapping::{Path, Step};
+
+/// The `bson` crate does not take these bytes for a document.
+#[derive(Debug, Clone, Copy)]
+pub struct Refused;
+
+impl From<Refused> for Error {
+    fn from(_: Refused) -> Self {
+        Self::Malformed
+    }
+}
+
+/// One value of a document that has been validated.
+#[derive(Debug, Clone, Copy)]
+pub struct Value<'a> {
+    pub ty: ElementType,
+    /// As it stands in BSON, with any length prefix.
+    pub bytes: &'a [u8],
+}
+
+/// The documents that stand back to back in a validated chunk.
+pub fn documents(mut rest: &[u8]) -> impl Iterator<Item = Value<'_>> + Clone {
+    std::iter::from_fn(move || {
+        let bytes = rest.split_off(..stated_length(rest)?.max(1))?;
+        Some(Value { ty: ElementType::EmbeddedDocument, bytes })
+    })
+}
+
+fn stated_length(bytes: &[u8]) -> Option<usize> {
+    bytes.first_chunk().map(|prefix| u32::from_le_bytes(*prefix) as usize)
+}
+
+impl<'a> Value<'a> {
+    #[inline]
+    pub fn kind(self, legacy: Option<LegacyUuid>) -> Kind {
+        match self.ty {
+            ElementType::Int32 | ElementType::Int64 => Kind::Int,
+            ElementType::Double => Kind::Double,
+            ElementType::Decimal128 => Kind::Decimal,
+            ElementType::DateTime => Kind::Date,
+            ElementType::Boolean => Kind::Bool,
+            ElementType::ObjectId => Kind::ObjectId,
+            ElementType::String | ElementType::Symbol | ElementType::JavaScriptCode => Kind::String,
+            ElementType::EmbeddedDocument => Kind::Document,
+            ElementType::Array => Kind::Array,
+            ElementType::Null | ElementType::Undefined => Kind::Null,
+            ElementType::Binary if self.uuid(legacy).is_some() => Kind::Uuid,
+            ElementType::Binary if self.vector().is_some() => Kind::Vector,
+            ElementType::Binary => Kind::Binary,
+            _ => Kind::Special,
+        }
+    }
+
+    pub fn is_null(self) -> bool {
+        matches!(self.ty, ElementType::Null | ElementType::Undefined)
+    }
+
+    pub fn is_document(self) -> bool {
+        self.ty == ElementType::EmbeddedDocument
+    }
+
+    #[inline]
+    pub fn word<const N: usize>(self) -> [u8; N] {
+        *self.bytes.first_chunk().expect("the type gives the size")
+    }
+
+    /// An int32, an int64, or a date's milliseconds.
+    #[inline]
+    pub fn integer(self) -> i64 {
+        match self.ty {
+            ElementType::Int32 => i32::from_le_bytes(self.word()).into(),
+            _ => i64::from_le_bytes(self.word()),
+        }
+    }
+
+    #[inline]
+    pub fn double(self) -> f64 {
+        f64::from_le_bytes(self.word())
+    }
+
+    /// The text of a string, symbol or code.
+    #[inline]
+    pub fn text(self) -> &'a [u8] {
+        &self.bytes[4..self.bytes.len() - 1]
+    }
+
+    /// The string that opens at `offset` of a DBPointer or a code with scope, and what follows it.
+    pub fn text_at(self, offset: usize) -> (&'a [u8], &'a [u8]) {
+        let rest = &self.bytes[offset..];
+        let (bytes, after) = rest.split_at(4 + stated_length(rest).unwrap_or(0));
+        (Self { bytes, ..self }.text(), after)
+    }
+
+    pub fn subtype(self) -> u8 {
+        self.bytes[4]
+    }
+
+    /// A binary's content. The old subtype 2 states its length a second time.
+    pub fn content(self) -> &'a [u8] {
+        let content = &self.bytes[5..];
+        let restated = self.subtype() == 2 && stated_length(content).is_some_and(|inner| inner + 4 == content.len());
+        if restated { &content[4..] } else { content }
+    }
+
+    pub fn uuid(self, legacy: Option<LegacyUuid>) -> Option<bson::Uuid> {
+        let order = match (self.subtype(), legacy) {
+            (4, _) | (3, Some(LegacyUuid::Python)) => std::array::from_fn(|index| index),
+            (3, Some(LegacyUuid::Java)) => [7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8],
+            (3, Some(LegacyUuid::Csharp)) => [3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15],
+            _ => return None,
+        };
+        let stored = <&[u8; 16]>::try_from(self.content()).ok()?;
+        Some(bson::Uuid::from_bytes(order.map(|index| stored[index])))
+    }
+
+    /// The elements of a vector of int8 or float32, each as the bytes of a double.
+    pub fn vector(self) -> Option<impl ExactSizeIterator<Item = [u8; 8]>> {
+        let (width, elements) = match self.content() {
+            _ if self.subtype() != 9 => return None,
+            [0x03, 0, elements @ ..] => (1, elements),
+            [0x27, 0, elements @ ..] if elements.len().is_multiple_of(4) => (4, elements),
+            _ => return None,
+        };
+        let widen = |bytes: &[u8]| bytes.try_into().map_or(f32::from(bytes[0] as i8), f32::from_le_bytes);
+        Some(elements.chunks_exact(width).map(move |bytes| f64::from(widen(bytes)).to_le_bytes()))
+    }
+
+    /// The keys and values of a document or array.
+    #[inline]
+    pub fn fields(self) -> Fields<'a> {
+        let elements = RawDocument::from_bytes(self.bytes).ok().map(RawDocument::iter_elements);
+        Fields { bytes: self.bytes, at: 4, elements, masked: Vec::new() }
+    }
+
+    /// The value at a path of field names.
+    #[inline]
+    pub fn at(self, path: &Path) -> Result<Option<Self>, Refused> {
+        path.0.iter().try_fold(Some(self), |value, step| match (value, step) {
+            (Some(value), Step::Field(key)) => value.field(&key.0),
+            _ => Ok(None),
+        })
+    }
+
+    /// The first field with this key, if this is a document.
+    #[inline]
+    pub fn field(self, name: &[u8]) -> Result<Option<Self>, Refused> {
+        if self.is_document() {
+            for field in self.fields() {
+                let (key, value) = field?;
+                if key == name {
+                    return Ok(Some(value));
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+pub struct Fields<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    /// Ends for good at the first element that it refuses.
+    elements: Option<RawIter<'a>>,
+    masked: Vec<u8>,
+}
+
+impl Fields<'_> {
+    /// The `bson` crate refuses invalid UTF-8 in a key or a regex. From there on it frames each element in a copy
+    /// that starts just before it and has that text masked.
+    #[cold]
+    fn frame_masked(&mut self) -> Option<(usize, ElementType, usize)> {
+        if self.masked.is_empty() {
+            self.masked.extend_from_slice(self.bytes);
+        }
+        let rest = &mut self.masked[self.at - 4..];
+        let (length, texts) = (rest.len() as u32, if rest[4] == ElementType::RegularExpression as u8 { 3 } else { 1 });
+        rest[..4].copy_from_slice(&length.to_le_bytes());
+        rest[5..].split_mut(|byte| *byte == 0).take(texts).for_each(|text| text.fill(b'?'));
+        let element = RawDocument::from_bytes(rest).ok()?.iter_elements().next()?.ok()?;
+        Some((element.key().len(), element.element_type(), element.size()))
+    }
+}
+
+impl<'a> Iterator for Fields<'a> {
+    type Item = Result<(&'a [u8], Value<'a>), Refused>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.at + 1 >= self.bytes.len() {
+            return None;
+        }
+        let framed = match self.elements.as_mut().and_then(Iterator::next) {
+            Some(Ok(element)) => Some((element.key().len(), element.element_type(), element.size())),
+            _ => self.frame_masked(),
+        };
+        let Some((key_length, ty, size)) = framed else {
+            self.at = self.bytes.len();
+            return Some(Err(Refused));
+        };
+        let (key, start) = (&self.bytes[self.at + 1..][..key_length], self.at + key_length + 2);
+        self.at = start + size;
+        Some(Ok((key, Value { ty, bytes: &self.bytes[start..self.at] })))
+    }
+}

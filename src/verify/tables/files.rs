@@ -1,0 +1,124 @@
+//! The files of one table: whether they are as the manifest says, and where each chunk's rows are.
+
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use ::parquet::arrow::arrow_reader::ArrowReaderMetadata;
+
+use super::csv::Lines;
+use super::span::Span;
+use super::{Batch, parquet};
+use crate::plan::{Group, Plan, Table};
+use crate::target::{Compression, CsvStyle, Format};
+use crate::verify::outcome::Difference;
+
+pub(super) type Batches<'m> = Box<dyn Iterator<Item = io::Result<Batch>> + Send + 'm>;
+
+/// Rows that can be read on their own.
+#[derive(Clone)]
+pub(super) struct Run {
+    pub part: usize,
+    extent: Extent,
+}
+
+#[derive(Clone)]
+enum Extent {
+    RowGroup(usize),
+    /// From 0, they start with the header.
+    Lines(Range<u64>),
+}
+
+pub struct TableFiles<'m> {
+    pub table: &'m Table,
+    out: &'m Path,
+    csv: Option<&'m CsvStyle>,
+    gzip: bool,
+    pub(super) runs: Vec<Run>,
+    /// One for each of `runs`, if the files are cut where the manifest says.
+    pub groups: Option<Vec<Group>>,
+    /// Why the table cannot be read.
+    pub fault: Option<Difference>,
+    /// Of the part that was read last: chunks come nearly in order.
+    footer: Mutex<Option<(usize, ArrowReaderMetadata)>>,
+}
+
+impl<'m> TableFiles<'m> {
+    /// `intact` tells whether a file has the manifest's digest.
+    pub fn open(out: &'m Path, plan: &'m Plan, table: &'m Table, intact: impl Fn(&str) -> bool) -> Self {
+        let (csv, gzip) =
+            (plan.csv.as_ref().filter(|_| plan.format == Format::Csv), plan.compression == Compression::Gzip);
+        let groups = Some(Vec::new());
+        let mut files = Self { table, out, csv, gzip, runs: Vec::new(), groups, fault: None, footer: Mutex::default() };
+        for (part, name) in table.files.iter().enumerate() {
+            if let Err(error) = files.add_part(part, intact(name)) {
+                let fault = Some(files.unreadable(part, &error));
+                return Self { runs: Vec::new(), groups: Some(Vec::new()), fault, ..files };
+            }
+        }
+        files
+    }
+
+    fn add_part(&mut self, part: usize, intact: bool) -> io::Result<()> {
+        let listed = self.table.parts.get(part).map_or(&[][..], |part| &part.groups);
+        let (as_listed, extents): (_, Vec<_>) = if let Some(style) = self.csv {
+            let size = self.out.join(&self.table.files[part]).metadata()?.len();
+            let starts = || listed.iter().map(|group| group.offset).chain([size]);
+            let ends = listed.iter().map(|group| group.offset.saturating_add(group.bytes));
+            let mut header = self.lines(part, 0..starts().next().unwrap_or(size), style);
+            let only_header = header.check_header().and_then(|()| header.batch()).is_ok_and(|rows| rows.is_none());
+            if intact && only_header && starts().skip(1).eq(ends.clone()) {
+                (true, starts().zip(ends).map(|(start, end)| Extent::Lines(start..end)).collect())
+            } else {
+                self.lines(part, 0..size, style).check_header()?;
+                (false, vec![Extent::Lines(0..size)])
+            }
+        } else {
+            let footer = self.footer(part)?;
+            let rows = footer.metadata().row_groups().iter().map(|group| group.num_rows() as u64);
+            (rows.clone().eq(listed.iter().map(|group| group.rows)), (0..rows.len()).map(Extent::RowGroup).collect())
+        };
+        self.runs.extend(extents.into_iter().map(|extent| Run { part, extent }));
+        match &mut self.groups {
+            Some(groups) if as_listed => groups.extend(listed),
+            groups => *groups = None,
+        }
+        Ok(())
+    }
+
+    pub(super) fn read(&self, run: &Run) -> io::Result<Batches<'m>> {
+        match (&run.extent, self.csv) {
+            (Extent::Lines(range), Some(style)) => {
+                let mut lines = self.lines(run.part, range.clone(), style);
+                if range.start == 0 {
+                    lines.check_header()?;
+                }
+                Ok(Box::new(std::iter::from_fn(move || lines.batch().transpose())))
+            }
+            (Extent::RowGroup(group), _) => {
+                let path = self.out.join(&self.table.files[run.part]);
+                Ok(Box::new(parquet::batches(&path, self.footer(run.part)?, *group, self.table)?))
+            }
+            (Extent::Lines(_), None) => unreachable!("only CSV has lines"),
+        }
+    }
+
+    pub(super) fn unreadable(&self, part: usize, error: &io::Error) -> Difference {
+        Difference::in_file(&self.table.files[part], format!("the file cannot be read as its table: {error}"))
+    }
+
+    fn lines(&self, part: usize, range: Range<u64>, style: &'m CsvStyle) -> Lines<'m> {
+        Lines::new(Span { path: self.out.join(&self.table.files[part]), range }, self.gzip, self.table, style)
+    }
+
+    fn footer(&self, part: usize) -> io::Result<ArrowReaderMetadata> {
+        let mut last = self.footer.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, footer)) = last.as_ref().filter(|(known, _)| *known == part) {
+            return Ok(footer.clone());
+        }
+        let footer = parquet::footer(&self.out.join(&self.table.files[part]), self.table)?;
+        *last = Some((part, footer.clone()));
+        Ok(footer)
+    }
+}

@@ -1,0 +1,12 @@
+//! Reads data files back, as rows of cells that look the same in Parquet and in CSV.
+
+mod batch;
+mod csv;
+mod cursor;
+mod files;
+mod parquet;
+mod span;
+
+pub use batch::{Batch, Cells, Datum, Kept};
+pub use cursor::Cursor;
+pub use files::TableFiles;

@@ -1,0 +1,133 @@
+//! Reads a Parquet file, one row group at a time.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use arrow_schema::{DataType, TimeUnit};
+use bytes::{Buf, Bytes};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::{ArrowBinaryType, ArrowStringType};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::ParquetStatisticsPolicy;
+use parquet::file::reader::{ChunkReader, Length};
+
+use super::Batch;
+use super::span::Span;
+use crate::plan::Table;
+use crate::target::Type;
+
+/// Few enough that the cells of a batch stay in cache.
+const BATCH_ROWS: usize = 4096;
+
+/// Reads a file's footer, and checks its columns against the manifest's.
+pub fn footer(path: &Path, table: &Table) -> io::Result<ArrowReaderMetadata> {
+    // A database sees Parquet's own types, and not what Arrow may have noted beside them.
+    let options = ArrowReaderOptions::new()
+        .with_skip_arrow_metadata(true)
+        .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
+        .with_arrow_string_type(Some(ArrowStringType::Utf8View))
+        .with_arrow_binary_type(Some(ArrowBinaryType::BinaryView));
+    let file = File::open(path)?;
+    let footer = guarded(|| Ok(ArrowReaderMetadata::load(&file, options)?))?;
+    let fields = footer.schema().fields();
+    if !fields.iter().map(|field| field.name()).eq(table.columns.iter().map(|column| &column.name)) {
+        return Err(io::Error::other("its columns are not those of the manifest"));
+    }
+    match table.columns.iter().zip(fields).find(|(column, field)| !is_stored_as(&column.shape.ty, field.data_type())) {
+        Some((column, field)) => Err(io::Error::other(format!(
+            "its column {} is {}, and the manifest says {}",
+            column.name,
+            field.data_type(),
+            column.shape.ty.name()
+        ))),
+        None => Ok(footer),
+    }
+}
+
+fn is_stored_as(ty: &Type, stored: &DataType) -> bool {
+    match (ty, stored) {
+        (Type::Int { bits: 32 }, DataType::Int32)
+        | (Type::Int { bits: 64 }, DataType::Int64)
+        | (Type::Double, DataType::Float64)
+        | (Type::Date, DataType::Timestamp(TimeUnit::Microsecond, Some(_)))
+        | (Type::Bool, DataType::Boolean)
+        | (Type::Binary, DataType::BinaryView)
+        | (Type::String | Type::Json | Type::ObjectId | Type::Uuid, DataType::Utf8View) => true,
+        (Type::Decimal { .. }, DataType::Utf8View) => ty.is_wide_decimal(),
+        (Type::Decimal { precision, scale }, DataType::Decimal128(digits, places)) => {
+            *precision == u32::from(*digits) && i64::from(*scale) == i64::from(*places)
+        }
+        (Type::List { element }, DataType::List(item)) => is_stored_as(element, item.data_type()),
+        (Type::Struct { fields }, DataType::Struct(members)) => {
+            fields.len() == members.len()
+                && (fields.iter().zip(members))
+                    .all(|(field, member)| field.name == *member.name() && is_stored_as(&field.ty, member.data_type()))
+        }
+        _ => false,
+    }
+}
+
+pub fn batches<'m>(
+    path: &Path,
+    footer: ArrowReaderMetadata,
+    group: usize,
+    table: &'m Table,
+) -> io::Result<impl Iterator<Item = io::Result<Batch>> + use<'m>> {
+    let mut reader = guarded(|| {
+        let ranges = footer.metadata().row_group(group).columns().iter().map(|column| column.byte_range());
+        let start = ranges.clone().map(|(start, _)| start).min().unwrap_or(0);
+        let end = ranges.map(|(start, length)| start + length).max().unwrap_or(0);
+        if end > path.metadata()?.len() {
+            return Err(io::Error::other("a row group runs past its end"));
+        }
+        let mut bytes = vec![0; (end - start) as usize];
+        Span { path: path.to_owned(), range: start..end }.read_exact(&mut bytes)?;
+        let builder =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(RowGroup { start, bytes: bytes.into() }, footer);
+        Ok(builder.with_row_groups(vec![group]).with_batch_size(BATCH_ROWS).build()?)
+    })?;
+    let types = || table.columns.iter().map(|column| &column.shape.ty);
+    Ok(std::iter::from_fn(move || {
+        let batch = guarded(|| reader.next().transpose().map_err(io::Error::other)).transpose()?;
+        Some(batch.map(|batch| Batch::of_arrow(&batch, types())))
+    }))
+}
+
+/// The `parquet` crate panics on some damage, and damage is what this module is there to find.
+fn guarded<T>(read: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(io::Error::other("it is damaged")))
+}
+
+/// The bytes of one row group, read at once rather than page by page.
+struct RowGroup {
+    start: u64,
+    bytes: Bytes,
+}
+
+impl RowGroup {
+    fn from(&self, offset: u64, least: usize) -> Result<Bytes, ParquetError> {
+        let skipped = offset.checked_sub(self.start).filter(|_| offset.saturating_add(least as u64) <= self.len());
+        let outside = || ParquetError::EOF("a page lies outside its row group".into());
+        Ok(self.bytes.slice(skipped.ok_or_else(outside)? as usize..))
+    }
+}
+
+impl Length for RowGroup {
+    fn len(&self) -> u64 {
+        self.start + self.bytes.len() as u64
+    }
+}
+
+impl ChunkReader for RowGroup {
+    type T = bytes::buf::Reader<Bytes>;
+
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        Ok(self.from(start, 0)?.reader())
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
+        Ok(self.from(start, length)?.slice(..length))
+    }
+}
