@@ -41,7 +41,11 @@ mod script;
 
 mod verify;
 
+mod report;
+
 mod pipeline;
+
+mod ui;
 
 #[doc(hidden)]
 pub mod cli;

@@ -80,6 +80,20 @@ pub enum Command {
         #[command(flatten)]
         limits: Limits,
     },
+    /// Edit the mapping in a browser, with the DDL, first rows and a diagram beside it
+    #[command(mut_arg("mapping", |mapping| mapping.help("The mapping to edit, or to create (default: a new mapping.toml)")))]
+    Ui {
+        #[command(flatten)]
+        target: OneTarget,
+        /// Only print the address
+        #[arg(long)]
+        no_open: bool,
+        /// The port on 127.0.0.1 (default: any that is free)
+        #[arg(long)]
+        port: Option<u16>,
+        #[command(flatten)]
+        input: InputOptions,
+    },
     /// Step 1 on many machines: profile part I of N
     #[command(after_help = STEPS)]
     Profile {

@@ -11,9 +11,10 @@ use super::terminal::{present, print, tell, watched};
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
 use crate::pipeline::cluster::{self, Job};
-use crate::pipeline::{Analysis, Control, InputOptions, Look, Summary, convert, printable, verify};
+use crate::pipeline::{Analysis, Control, InputOptions, Look, Phase, Summary, convert, printable, verify};
 use crate::plan::{Output, Pins, Profiled, infer};
 use crate::script;
+use crate::ui::{Server, Session};
 
 pub fn run(command: Command) -> Result<Status> {
     match command {
@@ -38,6 +39,7 @@ pub fn run(command: Command) -> Result<Status> {
             present(&verification, json)?;
             return Ok(if verification.passed() { Status::Done } else { Status::Failed });
         }
+        Command::Ui { target, no_open, port, input } => ui(&target, !no_open, port.unwrap_or(0), &input)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "unbson", &mut script);
@@ -109,4 +111,22 @@ fn ddl(output: Output, input: &InputOptions) -> Result<()> {
     print(input.limits.run(&temp_dir(), &Default::default(), |_| {
         infer(&listed.collect::<Vec<_>>(), Some(&mapping), &options, Pins::Hold).map(statements)
     })?)
+}
+
+fn ui(target: &OneTarget, opens: bool, port: u16, input: &InputOptions) -> Result<()> {
+    let mut server = Server::bind(port)?;
+    let (mut session, control) =
+        watched(|control| Ok((Session::open(input.clone(), target.target, target.format, control)?, control.clone())))?;
+    // A save may be under way from here on, so Ctrl-C is to end the server rather than the process.
+    control.start(Phase::Writing, 0)?;
+    print(server.address() + "\n")?;
+    tell("The Schema Mapper is at this address. Ctrl-C ends it.");
+    if opens && let Err(error) = server.open_browser() {
+        tell(format_args!("unbson: {error}; open the address yourself"));
+    }
+    input.limits.run(&temp_dir(), &control, |_| server.serve(&mut session, &control))?;
+    if session.has_unsaved_edits() {
+        tell("The last edits were not saved.");
+    }
+    Ok(())
 }

@@ -14,7 +14,7 @@ use crate::profile::{KeyCheck, KeyRun, Object, PrintStore, Profile, Profiler, Re
 use crate::source::{Chunk, Collection, Input, Resources};
 
 /// The share of the memory that keys may take before they go to disk.
-const KEY_SHARE: usize = 6;
+pub(super) const KEY_SHARE: usize = 6;
 
 /// How closely to look at the documents.
 #[derive(Debug, Clone, Copy, Default)]

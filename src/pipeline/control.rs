@@ -51,7 +51,7 @@ impl Control {
         self.check()
     }
 
-    pub(super) fn check(&self) -> crate::Result<()> {
+    pub(crate) fn check(&self) -> crate::Result<()> {
         if self.cancelled.load(SeqCst) { Err(crate::Error::Interrupted) } else { Ok(()) }
     }
 }

@@ -11,6 +11,7 @@ use super::summary::Summary;
 use super::writing::{EmptyTables, write_tables};
 use crate::error::Result;
 use crate::plan::{Output, Pins, Plan, Schema};
+use crate::report;
 use crate::script;
 use crate::sink::{CollectionSummary, Manifest, Staging};
 use crate::target::Target;
@@ -82,7 +83,7 @@ pub(super) fn write_the_rest(
             duplicates: contents.duplicate_count,
             decisions: collection.decisions.clone(),
         });
-    let manifest = Manifest {
+    let mut manifest = Manifest {
         format_version: Manifest::FORMAT_VERSION,
         options: schema.options.clone(),
         selection: options.input.selection.clone(),
@@ -91,6 +92,9 @@ pub(super) fn write_the_rest(
         other_files: staging.files_outside(&["parquet", "csv", "data"])?,
         targets: plans.into_iter().map(|plan| (plan.target, plan)).collect(),
     };
-    staging.write(Manifest::FILE, &manifest.to_json())?;
+    manifest.other_files.insert(report::FILE.into());
+    let (report, json) = rayon::join(|| staging.write(report::FILE, &report::html(&manifest)), || manifest.to_json());
+    report?;
+    staging.write(Manifest::FILE, &json)?;
     Ok(manifest)
 }

@@ -6,6 +6,7 @@ mod control;
 mod convert;
 mod options;
 mod summary;
+mod trial;
 mod verify;
 mod writing;
 
@@ -13,5 +14,6 @@ pub use analysis::{Analysis, Look};
 pub use control::{Control, Phase, Progress};
 pub use convert::convert;
 pub use options::{ConvertOptions, InputOptions, Limits};
-pub use summary::{Note, Summary, TableSummary, counted, printable};
+pub use summary::{Note, Summary, TableSummary, counted, printable, shell_word};
+pub use trial::{Findings, Head, Trial};
 pub use verify::verify;

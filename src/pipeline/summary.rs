@@ -217,7 +217,7 @@ pub fn printable(text: &str) -> String {
 }
 
 /// The text as one word of a POSIX shell.
-fn shell_word(text: &str) -> String {
+pub fn shell_word(text: &str) -> String {
     let is_plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-+:,@".contains(letter));
     if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

@@ -30,7 +30,10 @@ pub struct FieldView {
     pub path: Path,
     /// The most frequent first.
     pub types: Vec<TypeShare>,
-    /// Of the subdocuments, elements or entries that could have a value here, those where it is null or missing.
+    /// The subdocuments, elements or entries that could have a value here.
+    #[serde(skip)]
+    pub instances: u64,
+    /// Of `instances`, those where it is null or missing.
     pub null_fraction: f64,
     /// As JSON, shortened. Empty unless the profile was made with samples.
     pub samples: Vec<String>,
@@ -56,6 +59,12 @@ pub struct ColumnPlace {
     #[serde(rename = "type")]
     pub ty: &'static str,
     pub sql_type: String,
+}
+
+impl FieldView {
+    pub fn count(&self, kinds: Kinds) -> u64 {
+        self.types.iter().filter(|share| kinds.has(share.kind)).map(|share| share.count).sum()
+    }
 }
 
 impl Schema {
@@ -132,6 +141,7 @@ impl<'a> Describer<'a> {
         self.fields.push(FieldView {
             path: path.clone(),
             types,
+            instances,
             null_fraction: instances.saturating_sub(values) as f64 / instances.max(1) as f64,
             samples: if dropped { Vec::new() } else { node.samples.clone() },
             dropped,

@@ -15,7 +15,7 @@ mod routes;
 mod schema;
 mod tables;
 
-pub use describe::{CollectionView, FieldView};
+pub use describe::{CollectionView, FieldView, TypeShare};
 pub use fit::Output;
 pub use infer::{Pins, Profiled, infer};
 pub use relations::*;

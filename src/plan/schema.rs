@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::names::{finished, generated, join};
 use super::routes::{CellId, RowSetId, Shredding};
-use super::tables::{Decision, Role};
+use super::tables::{Decision, Role, Source, Table};
 use crate::mapping::{Case, Field, Line, Path, SchemaOptions, Step};
 use crate::profile::Extremes;
 use crate::target::Gaps;
@@ -121,7 +121,25 @@ impl Name {
     }
 }
 
+impl Schema {
+    /// The names by which a mapping renames the generated key columns of a table of the collection at `place`.
+    pub fn usual_key_names(&self, place: usize, table: &Table) -> Vec<String> {
+        let collection = &self.collections[place];
+        let key = if table.columns[0].source == Source::Ordinal { &[] } else { &collection.key[..] };
+        let usual = |draft: &TableDraft| {
+            let unchanged = TableDraft { renamed_keys: BTreeMap::new(), ..draft.clone() };
+            collection.key_names(&unchanged, key, self.options.case.unwrap_or_default())
+        };
+        collection.tables.iter().find(|draft| draft.row_set == Some(table.row_set)).map(usual).unwrap_or_default()
+    }
+}
+
 impl CollectionSchema {
+    /// Before any target's limits apply.
+    pub fn shredding(&self) -> &Shredding {
+        &self.shredding
+    }
+
     /// The names that a table's generated key columns would like: those for the root's key, then the positions.
     /// A root keyed by its own fields has none.
     pub(super) fn key_names(&self, table: &TableDraft, key: &[CellId], case: Case) -> Vec<String> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::document::{Finite, spell};
 use crate::plan::Column;
 use crate::shred::{ColumnView, Records, width};
-use crate::target::{BinaryStyle, CsvStyle, TextStyle, Type};
+use crate::target::{BinaryStyle, CsvStyle, Target, TextStyle, Type};
 
 /// Rows are written in blocks, for each of which it is first noted which columns each row has.
 pub const BLOCK_ROWS: usize = 256;
@@ -20,6 +20,22 @@ pub fn header(columns: &[Column]) -> Vec<u8> {
     }
     end_line(&mut line);
     line
+}
+
+/// One scalar record for people to read.
+pub fn plain_text(ty: &Type, record: &[u8]) -> String {
+    let mut text = Vec::new();
+    match ty {
+        Type::String | Type::Json => text.extend_from_slice(&record[4..]),
+        Type::Bool => return (record[0] == 1).to_string(),
+        _ => write_value(
+            ty,
+            &mut Records { data: record, width: width(ty) },
+            &Target::Postgres.dialect().csv(),
+            &mut text,
+        ),
+    }
+    String::from_utf8_lossy(&text).into()
 }
 
 /// Writes the rows of one group, in order.

@@ -8,6 +8,7 @@ mod parquet;
 mod payload;
 mod table;
 
+pub use csv::plain_text;
 pub use folder::Staging;
 pub use layout::{SharedTable, share_files};
 pub use manifest::{CollectionSummary, Manifest};

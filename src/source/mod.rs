@@ -155,6 +155,20 @@ impl Input {
         self.files.bytes(&self.chosen.routes)
     }
 
+    /// A later pass over only the collections that are `wanted`.
+    pub fn scan_only<T: Send>(
+        &mut self,
+        wanted: impl Fn(usize) -> bool,
+        work: impl Fn(Chunk, &Collection) -> Result<T> + Sync,
+        gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
+    ) -> Result<()> {
+        let routes = self.chosen.routes.iter().map(|route| route.filter(|collection| wanted(*collection))).collect();
+        let all_routes = std::mem::replace(&mut self.chosen.routes, routes);
+        let outcome = self.scan(work, gather);
+        self.chosen.routes = all_routes;
+        outcome
+    }
+
     /// One pass. `work` runs on the current rayon pool's threads, and `gather` gets its results one at a time, each
     /// collection's in chunk order. Breaking from `gather` ends the pass early.
     ///

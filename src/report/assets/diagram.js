@@ -1,0 +1,237 @@
+// The diagram of tables and references. dagre lays out each connected group, and the groups are packed in rows.
+
+const CARD = { cap: 26, line: 17, pad: 9, letter: 7.25, smallLetter: 6.05, columns: 8, widest: 340 };
+const GROUP_GAP = 36;
+/** More tables than this are too many to read or to lay out at once. */
+const MOST_TABLES = 400;
+
+/** The tables of one collection, and those at the other ends of its references. */
+function around(outline, collection) {
+  const own = (place) => outline.tables[place].collection === collection;
+  const ends = outline.references.map(({ from, to }) => [from.place, to.place]).filter((pair) => pair.some(own));
+  return [...new Set([...[...outline.tables.keys()].filter(own), ...ends.flat()])];
+}
+
+const clipped = (text, letters) => (text.length > letters ? `${text.slice(0, Math.max(1, letters - 1))}…` : text);
+
+/** A table's card: its keys and references, and as many other columns as there is room for. */
+function cardOf(table, place, referring) {
+  const matters = (column) => column.key || referring.has(column.name);
+  const room = table.columns.length <= CARD.columns + 1 ? Infinity : CARD.columns;
+  let spare = room - table.columns.filter(matters).length;
+  const columns = table.role === "overflow" ? [] : table.columns.filter((column) => matters(column) || spare-- > 0);
+  const hidden = table.columns.length - columns.length;
+  const lines = [[tableName(table), grouped(table.rows)], ...columns.map(({ name, sql }) => [name, clipped(sql, 16)])];
+  const needed = Math.max(...lines.map(([left, right]) => left.length * CARD.letter + right.length * CARD.smallLetter));
+  // Widths go in steps, so that a new name rarely needs a new layout.
+  const width = Math.min(CARD.widest, Math.max(160, 20 * Math.ceil((needed + 2 * CARD.pad + 16) / 20)));
+  const height = CARD.cap + CARD.line * (columns.length + (hidden > 0)) + 8;
+  return { table, place, columns, hidden, referring, width, height };
+}
+
+const lineMiddle = (line) => CARD.cap + 4 + CARD.line * (line + 0.5);
+
+/** The sets of cards that links connect, each with its links. */
+function connectedGroups(cards, links) {
+  const graph = new dagre.graphlib.Graph();
+  for (const place of cards.keys()) graph.setNode(String(place));
+  for (const { one, many } of links) graph.setEdge(String(one.place), String(many.place));
+  const groupOf = new Map();
+  const groups = dagre.graphlib.alg.components(graph).map((places) => {
+    const group = { cards: places.map(Number).sort((a, b) => a - b).map((place) => cards.get(place)), links: [] };
+    for (const card of group.cards) groupOf.set(card, group);
+    return group;
+  });
+  for (const link of links) groupOf.get(link.one).links.push(link);
+  return groups;
+}
+
+/** Where the boxes go, and the bends of each edge between them. */
+function layOut(sizes, edges) {
+  const graph = new dagre.graphlib.Graph({ multigraph: true });
+  graph.setGraph({ rankdir: "LR", nodesep: 16, edgesep: 10, ranksep: 56 });
+  sizes.forEach(([width, height], box) => graph.setNode(`n${box}`, { width, height }));
+  const ends = edges.map(([from, to], edge) => ({ v: `n${from}`, w: `n${to}`, name: `e${edge}` }));
+  ends.forEach((edge, at) => edge.v !== edge.w && graph.setEdge(edge, { weight: edges[at][2] }));
+  dagre.layout(graph);
+  return {
+    width: graph.graph().width + (ends.some(({ v, w }) => v === w) ? 24 : 0),
+    height: graph.graph().height,
+    corners: sizes.map(([width, height], box) => [graph.node(`n${box}`).x - width / 2, graph.node(`n${box}`).y - height / 2]),
+    bends: ends.map((edge) => graph.edge(edge)?.points.slice(1, -1) ?? []),
+  };
+}
+
+function drawCard({ table, place, columns, hidden, referring, width, height, x, y }, pick) {
+  const line = (left, leftClass, right, rightClass, middle) => {
+    const letters = Math.floor((width - 2 * CARD.pad - 8 - right.length * CARD.smallLetter) / CARD.letter);
+    return [
+      svg("text", { x: CARD.pad, y: middle, class: leftClass }, clipped(left, letters)),
+      svg("text", { x: width - CARD.pad, y: middle, class: rightClass }, right),
+    ];
+  };
+  const kind = (column) => (referring.has(column.name) ? "refers" : column.key && "key");
+  const rows = table.role === "overflow" && table.rows === 0 ? "" : grouped(table.rows);
+  const more = columns.length > 0 ? `and ${hidden} more` : "values that fit no column";
+  const attributes = { class: `node ${table.role}`, transform: `translate(${x} ${y})`, tabindex: 0, role: "button" };
+  const onkeydown = (event) => event.key === "Enter" && pick(place);
+  return svg("g", { ...attributes, "data-place": place, "data-focus": `node ${place}`, onclick: () => pick(place), onkeydown },
+    svg("title", {}, `${tableName(table)}: ${counted(table.rows, "row")}`),
+    svg("rect", { class: "card", width, height, rx: 6 }),
+    svg("path", { class: "cap", d: `M0 ${CARD.cap}V6Q0 0 6 0H${width - 6}Q${width} 0 ${width} 6V${CARD.cap}Z` }),
+    svg("rect", { class: "frame", width, height, rx: 6 }),
+    line(tableName(table), "name", rows, "rows", CARD.cap / 2),
+    columns.map((column, at) => line(column.name, kind(column), clipped(column.sql, 16), "type", lineMiddle(at))),
+    hidden > 0 && svg("text", { x: CARD.pad, y: lineMiddle(columns.length), class: "more" }, more));
+}
+
+/** A line from a key to what refers to it, with a crow's foot at the end that has many. */
+function drawLink({ one, many, reference }, bends) {
+  const row = (card, end) => card.columns.findIndex(({ name }) => name === end?.columns[0]);
+  const anchor = (card, end, towards) => {
+    const side = !towards || towards.x > card.x + card.width / 2 ? 1 : -1;
+    const y = card.y + (row(card, end) < 0 ? CARD.cap / 2 : lineMiddle(row(card, end)));
+    return { x: card.x + (side > 0 ? card.width : 0), y, side };
+  };
+  const [start, end] = [anchor(one, reference?.to, bends[0]), anchor(many, reference?.from, bends.at(-1))];
+  const foot = { x: end.x + 8 * end.side, y: end.y };
+  let path = `M${start.x} ${start.y}`;
+  if (one === many) path += `C${start.x + 30} ${start.y} ${foot.x + 18} ${foot.y} ${foot.x} ${foot.y}`;
+  else {
+    // Every other bend stands beside the boxes of a rank, where the line must pass straight.
+    const reach = (bend, at) => Math.abs(bend.x - bends[at - 1].x) - 28;
+    const straights = bends.flatMap((bend, at) =>
+      at % 2 ? [-1, 1].map((way) => ({ x: bend.x + way * start.side * reach(bend, at), y: bend.y })) : []);
+    const leave = bends.length ? [{ x: bends[0].x - 28 * start.side, y: start.y }] : [];
+    const arrive = bends.length ? [{ x: bends.at(-1).x - 20 * end.side, y: end.y }] : [];
+    [...leave, ...straights, ...arrive, foot].reduce((from, to) => {
+      const middle = (from.x + to.x) / 2;
+      path += `C${middle} ${from.y} ${middle} ${to.y} ${to.x} ${to.y}`;
+      return to;
+    }, start);
+  }
+  const single = reference ? reference.cardinality.startsWith("one") : ["subdocument", "more"].includes(many.table.role);
+  const toes = (single ? [0] : [-4, 0, 4]).map((toe) => `M${foot.x} ${foot.y}L${end.x} ${end.y + toe}`).join("");
+  return svg("g", { class: reference ? "edge reference" : "edge" },
+    reference && svg("title", {}, `${reference.from.table}.${reference.from.columns} → ${reference.to.table}`),
+    svg("path", { d: path }),
+    svg("path", { d: `${toes}M${start.x + 6 * start.side} ${start.y - 4}v8` }));
+}
+
+class Diagram {
+  #layouts = new Map();
+  #size = [1, 1];
+  /** Null while the drawing follows the size of its pane. */
+  #zoom = null;
+
+  /** `pick` gets the place of a table that is chosen. Fitting shrinks it no further than `leastZoom`. */
+  constructor(pick, leastZoom) {
+    Object.assign(this, { pick, leastZoom });
+    this.element = h("div", { class: "diagram", tabindex: 0, role: "group", "aria-label": "Diagram of the tables" });
+    const button = (text, label, onclick) => h("button", { class: "small", title: label, "aria-label": label, onclick }, text);
+    this.buttons = [
+      button("−", "Zoom out", () => this.#scale(this.#current() / 1.25)),
+      button("+", "Zoom in", () => this.#scale(this.#current() * 1.25)),
+      button("Fit", "Fit the whole diagram", () => this.#scale(this.#fitting())),
+    ];
+    this.element.addEventListener("pointermove", (event) => {
+      if (event.buttons === 1 && event.pointerType === "mouse") this.element.scrollBy(-event.movementX, -event.movementY);
+    });
+    this.element.addEventListener("wheel", (event) => {
+      if (!event.ctrlKey) return;
+      event.preventDefault();
+      this.#scale(this.#current() * Math.exp(-Math.max(-30, Math.min(30, event.deltaY)) / 150));
+    });
+    new ResizeObserver(() => this.#scale(this.#zoom)).observe(this.element, { box: "border-box" });
+  }
+
+  /** Draws the tables at these places of the outline. `afresh` forgets the zoom. */
+  show(outline, places, afresh) {
+    const chosen = new Set(places.slice(0, MOST_TABLES));
+    const references = outline.references.filter(({ from, to }) => chosen.has(from.place) && chosen.has(to.place));
+    const referring = (place) => new Set(references.flatMap(({ from }) => (from.place === place ? from.columns : [])));
+    const cards = new Map([...chosen].map((place) => [place, cardOf(outline.tables[place], place, referring(place))]));
+    const links = [
+      ...[...cards.values()].map((many) => ({ one: cards.get(many.table.parent), many })).filter(({ one }) => one),
+      ...references.map((reference) => ({ one: cards.get(reference.to.place), many: cards.get(reference.from.place), reference })),
+    ];
+    const groups = this.#arranged(connectedGroups(cards, links));
+    const left = places.length - chosen.size;
+    this.drawing = svg("svg", { viewBox: `-16 -16 ${this.#size.join(" ")}` },
+      left > 0 && svg("text", { y: -8, class: "more" }, `${counted(left, "further table")} not drawn`),
+      groups.map(({ cards, links, layout, x, y }) => svg("g", { transform: `translate(${x} ${y})` },
+        links.map((link, at) => drawLink(link, layout.bends[at])),
+        cards.map((card) => drawCard(card, this.pick)))));
+    this.#scale(afresh ? null : this.#zoom);
+    this.element.replaceChildren(this.drawing);
+  }
+
+  /** Marks one table, and brings it into view. */
+  mark(place) {
+    this.element.querySelector(".current")?.classList.remove("current");
+    const node = this.element.querySelector(`[data-place="${place}"]`);
+    if (!node) return;
+    node.classList.add("current");
+    const [box, pane] = [node.getBoundingClientRect(), this.element.getBoundingClientRect()];
+    const shift = (low, high) => (box[low] >= pane[low] && box[high] <= pane[high] ? 0 : (box[low] + box[high] - pane[low] - pane[high]) / 2);
+    this.element.scrollBy(shift("left", "right"), shift("top", "bottom"));
+  }
+
+  /** Lays out each group, unless it is as it was, and packs them to about the shape of the pane. */
+  #arranged(groups) {
+    const earlier = this.#layouts;
+    this.#layouts = new Map();
+    for (const group of groups) {
+      const box = (card) => group.cards.indexOf(card);
+      const shape = [
+        group.cards.map(({ width, height }) => [width, height]),
+        group.links.map(({ one, many, reference }) => [box(one), box(many), reference ? 1 : 4]),
+      ];
+      const key = JSON.stringify(shape);
+      group.layout = this.#layouts.get(key) ?? earlier.get(key) ?? layOut(...shape);
+      this.#layouts.set(key, group.layout);
+      group.cards.forEach((card, at) => ([card.x, card.y] = group.layout.corners[at]));
+    }
+    const area = groups.reduce((sum, { layout }) => sum + (layout.width + GROUP_GAP) * (layout.height + GROUP_GAP), 0);
+    const aspect = this.element.offsetWidth / this.element.offsetHeight || 1.6;
+    const widest = Math.max(1.15 * Math.sqrt(area * aspect), ...groups.map(({ layout }) => layout.width));
+    // Tallest first; each goes on a shelf, under an earlier one where there is room.
+    const stacks = [];
+    let [x, top, bottom, width] = [0, 0, 0, 0];
+    for (const group of groups.toSorted((a, b) => b.layout.height - a.layout.height)) {
+      const { layout } = group;
+      let stack = stacks.find((stack) => layout.width <= stack.width && stack.y + layout.height <= stack.bottom);
+      if (!stack) {
+        if (x + layout.width > widest) [x, top] = [0, bottom + GROUP_GAP];
+        bottom = Math.max(bottom, top + layout.height);
+        stacks.push((stack = { x, y: top, width: layout.width, bottom }));
+        width = Math.max(width, x + layout.width);
+        x += layout.width + GROUP_GAP;
+      }
+      [group.x, group.y] = [stack.x, stack.y];
+      stack.y += layout.height + GROUP_GAP;
+    }
+    this.#size = [width + 32, bottom + 32];
+    return groups;
+  }
+
+  #fitting() {
+    return Math.min(1, (this.element.offsetWidth - 1) / this.#size[0], (this.element.offsetHeight - 1) / this.#size[1]);
+  }
+
+  #current() {
+    return this.#zoom ?? Math.max(this.leastZoom, this.#fitting());
+  }
+
+  /** Keeps the middle of the pane where it is. */
+  #scale(zoom) {
+    const pane = this.element;
+    const middle = [(pane.scrollLeft + pane.clientWidth / 2) / pane.scrollWidth, (pane.scrollTop + pane.clientHeight / 2) / pane.scrollHeight];
+    const changes = zoom !== null && zoom !== this.#zoom;
+    this.#zoom = zoom && Math.max(0.02, Math.min(3, zoom));
+    if (!this.drawing) return;
+    fill(this.drawing, { width: this.#size[0] * this.#current(), height: this.#size[1] * this.#current() }, []);
+    if (changes) pane.scrollTo(middle[0] * pane.scrollWidth - pane.clientWidth / 2, middle[1] * pane.scrollHeight - pane.clientHeight / 2);
+  }
+}
+

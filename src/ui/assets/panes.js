@@ -1,0 +1,102 @@
+// The panes that follow every edit: the DDL, the first rows and the diagram.
+
+/** A panel that can take the whole window. */
+function pane(id, title, controls, body) {
+  const enlarge = h("button", { class: "small", "aria-label": `Enlarge ${title}`, title: "Enlarge", "aria-pressed": "false" }, "⤢");
+  const panel = h("section", { class: "panel", id, "aria-label": title }, h("header", {}, h("h2", {}, title), controls, enlarge), body);
+  enlarge.addEventListener("click", () => (enlarge.ariaPressed = panel.classList.toggle("large")));
+  return panel;
+}
+
+function toggle(text, title, change) {
+  const button = h("button", { class: "small", title, "aria-pressed": "false" }, text);
+  button.addEventListener("click", () => change((button.ariaPressed = button.ariaPressed === "false")));
+  return button;
+}
+
+const scroller = (label, ...children) => h("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": label }, children);
+
+const ddl = { text: h("pre"), lines: [], scope: null, table: null };
+const ddlPane = pane("ddl", "DDL", [
+  h("span", { class: "grow" }),
+  toggle("All", "Show all collections", (all_ddl) => look({ all_ddl })),
+  copyButton("Copy", () => view.ddl, { class: "small" }),
+], scroller("The statements", ddl.text));
+
+/** Marks names and keywords. A line's text stays as it is. */
+function ddlLine(text) {
+  const parts = text.split(/("(?:[^"]|"")*"|`(?:[^`\\]|``|\\.)*`|(?<=^|[ .(])\[(?:[^\]]|\]\])+\])/);
+  const words = (part) => part.split(/\b(CREATE \w+|NOT NULL|PRIMARY KEY)\b/).map((word, at) => (at % 2 ? h("b", {}, word) : word));
+  return h("span", { class: "line" }, parts.map((part, at) => (at % 2 ? h("i", {}, part) : words(part))));
+}
+
+/** Only the lines between a common start and end are made anew; those that are new are marked and brought into view. */
+function showDdl() {
+  const [before, lines, scope] = [ddl.lines, view.ddl.split(/(?<=\n)/), JSON.stringify([view.target, view.focus.collection, view.focus.all_ddl])];
+  let [start, end] = [0, 0];
+  while (start < lines.length && lines[start] === before[start]) start++;
+  while (start + end < Math.min(lines.length, before.length) && lines.at(-1 - end) === before.at(-1 - end)) end++;
+  const [elements, known] = [[...ddl.text.children], new Set(before)];
+  const fresh = lines.slice(start, lines.length - end).map(ddlLine);
+  const changed = scope === ddl.scope ? fresh.filter((line) => !known.has(line.textContent)) : [];
+  if (start < Math.max(lines.length, before.length) || scope !== ddl.scope) {
+    for (const line of ddl.text.querySelectorAll(".changed")) line.classList.remove("changed");
+  }
+  elements.slice(start, before.length - end).forEach((line) => line.remove());
+  ddl.text.insertBefore(fill(new DocumentFragment(), {}, fresh), elements[before.length - end] ?? null);
+  changed.forEach((line) => line.classList.add("changed"));
+
+  const statements = [...lines.keys()].filter((at) => lines[at].startsWith("CREATE TABLE"));
+  const own = ddl.text.children[statements[view.table - (view.focus.all_ddl ? 0 : view.root.index)]];
+  const box = ddl.text.parentElement;
+  if (changed.length > 0) changed[0].scrollIntoView({ block: "nearest", inline: "start" });
+  else if (own && (scope !== ddl.scope || view.table !== ddl.table)) box.scrollTop = own.offsetTop - 10;
+  Object.assign(ddl, { lines, scope, table: view.table });
+}
+
+const rows = { choice: h("span"), note: h("span", { class: "quiet grow cut" }), body: scroller("The rows"), shown: null };
+const rowsPane = pane("rows", "First rows", [rows.choice, rows.note], rows.body);
+
+function showRows() {
+  const { outline, preview } = view;
+  const table = outline.tables[view.table];
+  const names = outline.tables.filter(({ collection }) => collection === table.collection).map(({ name }) => [name, name]);
+  const shown = JSON.stringify([names, table, preview]);
+  if (shown === rows.shown) return;
+  rows.shown = shown;
+  const onchange = (event) => look({ table: event.target.value });
+  setChildren(rows.choice, select({ class: "mono", "aria-label": "The table to show", "data-focus": "rows", onchange }, names, table.name));
+  const columns = table.columns.slice(0, preview.columns.length);
+  const cut = columns.length < table.columns.length ? `, first ${columns.length} of ${grouped(table.columns.length)} columns` : "";
+  rows.note.textContent = table.role === "overflow" ? `from the first ${counted(preview.documents, "document")}` : counted(table.rows, "row") + cut;
+  const cell = (text) => (text === null ? h("td", { class: "null" }, "NULL") : h("td", { title: text }, text));
+  setChildren(rows.body,
+    h("table", { class: "mono" },
+      tableHead(columns.map(({ name, key, sql }) => [name, { class: key && "key", title: sql }])),
+      h("tbody", {}, Array.from({ length: preview.rows }, (_, row) => h("tr", {}, preview.columns.map((column) => cell(column[row])))))),
+    preview.rows === 0 && h("p", { class: "empty" }, `No rows in the first ${counted(preview.documents, "document")}.`));
+}
+
+const drawn = { all: false, scope: null, shown: null, table: null, timer: null };
+const diagram = new Diagram((place) => look({ collection: view.outline.tables[place].collection, table: view.outline.tables[place].name }), 0.62);
+const diagramPane = pane("diagram", "Diagram", [
+  h("span", { class: "grow" }),
+  toggle("All", "Show all collections", (all) => ((drawn.all = all), showDiagram())),
+  diagram.buttons,
+], diagram.element);
+
+/** A large layout takes a while, so it waits until the rest of an answer is on the screen. */
+function showDiagram() {
+  const places = drawn.all ? [...view.outline.tables.keys()] : around(view.outline, view.focus.collection);
+  const draw = () => keepingFocus(() => {
+    const scope = drawn.all || view.focus.collection;
+    const shown = JSON.stringify([scope, places.map((place) => [place, view.outline.tables[place]]), view.outline.references]);
+    if (shown !== drawn.shown) diagram.show(view.outline, places, scope !== drawn.scope);
+    if (shown !== drawn.shown || view.table !== drawn.table) diagram.mark(view.table);
+    Object.assign(drawn, { scope, shown, table: view.table });
+  });
+  clearTimeout(drawn.timer);
+  if (places.length > 30) drawn.timer = setTimeout(draw, 150);
+  else draw();
+}
+

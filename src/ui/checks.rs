@@ -1,0 +1,105 @@
+//! Dry runs on a thread of their own, so that no edit waits for a pass over a large input.
+
+use std::collections::VecDeque;
+use std::time::Instant;
+
+use crossbeam_channel::{Receiver, Sender, unbounded};
+use foldhash::HashMap;
+
+use super::draft::Draft;
+use crate::mapping::{Mapping, Path};
+use crate::pipeline::{Analysis, Control, Findings, Limits, Trial};
+use crate::plan::{Profiled, Shredding};
+use crate::profile::KeyFacts;
+
+/// The findings that are kept for each collection, so that an undo needs no new pass.
+const REMEMBERED: usize = 8;
+
+pub struct Checks {
+    requests: Sender<Vec<Trial>>,
+    answers: Receiver<Vec<(Trial, Findings)>>,
+    /// What the thread is working on.
+    asked: Vec<Trial>,
+    /// For each collection, the newest first.
+    findings: Vec<VecDeque<(Shredding, Findings)>>,
+    keys: HashMap<(usize, Vec<Path>), KeyFacts>,
+}
+
+impl Checks {
+    /// `analysis` was made under `mapping`.
+    pub fn start(mut analysis: Analysis, mapping: &Mapping, limits: Limits) -> Self {
+        let known = |(place, found): (usize, &Profiled)| {
+            ((place, mapping.key_paths(found.database.as_deref(), &found.name)), found.profile.key.clone())
+        };
+        let keys = analysis.collections.iter().enumerate().map(known).collect();
+        let findings = vec![VecDeque::new(); analysis.collections.len()];
+        let ((requests, inbox), (outbox, answers)) = (unbounded::<Vec<Trial>>(), unbounded());
+        std::thread::spawn(move || {
+            while let Ok(first) = inbox.recv() {
+                let trials = inbox.try_iter().last().unwrap_or(first);
+                if trials.is_empty() {
+                    continue;
+                }
+                let outcome = limits.run(&std::env::temp_dir(), &Control::default(), |resources| {
+                    analysis.try_out(&trials, resources, || !inbox.is_empty())
+                });
+                let findings = outcome.unwrap_or_else(|error| {
+                    Some(vec![Findings { failure: Some(error.to_string()), ..Findings::default() }; trials.len()])
+                });
+                _ = findings.map(|findings| outbox.send(trials.into_iter().zip(findings).collect()));
+            }
+        });
+        Self { requests, answers, asked: Vec::new(), findings, keys }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        !self.asked.is_empty()
+    }
+
+    /// What a dry run found, if one has ended.
+    pub fn findings(&self, draft: &Draft, place: usize) -> Option<&Findings> {
+        let shredding = &draft.plan.collections[place].shredding;
+        self.findings[place].iter().find(|(tried, _)| tried == shredding).map(|(_, findings)| findings)
+    }
+
+    pub fn key(&self, place: usize, paths: Vec<Path>) -> Option<&KeyFacts> {
+        self.keys.get(&(place, paths))
+    }
+
+    /// Starts the dry runs that the draft needs, those of the collection at `first` before the others.
+    pub fn ask(&mut self, draft: &Draft, first: usize) {
+        let wanted = match self.trial(draft, first) {
+            Some(trial) => vec![trial],
+            None => (0..self.findings.len()).filter_map(|place| self.trial(draft, place)).collect(),
+        };
+        if wanted != self.asked {
+            _ = self.requests.send(wanted.clone());
+            self.asked = wanted;
+        }
+    }
+
+    fn trial(&self, draft: &Draft, place: usize) -> Option<Trial> {
+        let (shredding, entry) = (&draft.plan.collections[place].shredding, draft.entry(place));
+        let key = entry.and_then(|entry| entry.primary_key.clone());
+        let key = key.filter(|key| !key.is_empty() && self.key(place, key.clone()).is_none());
+        // Where neither the mapping nor the target sets a limit, the profile has ruled out all but a rare misfit.
+        let may_misfit = entry.is_some() || shredding.cells.iter().any(|cell| cell.limits.is_some());
+        let is_open = may_misfit && self.findings(draft, place).is_none();
+        (is_open || key.is_some()).then(|| Trial { place, shredding: shredding.clone(), key })
+    }
+
+    /// Takes in the next answer, if it comes by the deadline. Then says whether it tells of a key.
+    pub fn receive(&mut self, deadline: Instant) -> Option<bool> {
+        let answer = self.answers.recv_deadline(if self.is_busy() { deadline } else { Instant::now() }).ok()?;
+        if answer.iter().map(|(trial, _)| trial).eq(&self.asked) {
+            self.asked.clear();
+        }
+        let has_key = answer.iter().any(|(trial, _)| trial.key.is_some());
+        for (Trial { place, shredding, key }, findings) in answer {
+            self.keys.extend(key.map(|key| ((place, key), findings.key.clone().unwrap_or_default())));
+            self.findings[place].push_front((shredding, findings));
+            self.findings[place].truncate(REMEMBERED);
+        }
+        Some(has_key)
+    }
+}

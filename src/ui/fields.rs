@@ -1,0 +1,197 @@
+//! The rows of the Field Mapping Table: each path, what was seen there, what it becomes and what can be chosen.
+
+use foldhash::{HashMap, HashSet};
+use serde::Serialize;
+
+use super::draft::Draft;
+use super::problems::Problem;
+use super::spots::{Layout, Slot, Spot, Spots};
+use crate::document::{Kind, Kinds};
+use crate::mapping::{Field, Path, Step, TypeName};
+use crate::plan::{Column, FieldView, Role, Source, Table, TypeShare};
+
+#[derive(Serialize)]
+pub struct FieldRow<'a> {
+    path: &'a Path,
+    /// The path's last step.
+    label: String,
+    depth: usize,
+    types: &'a [TypeShare],
+    nulls: f64,
+    samples: &'a [String],
+    place: Placed,
+    can_drop: bool,
+    layout: Option<Layout>,
+    layouts: Vec<Layout>,
+    /// The table that it opens, or else that its values stand in.
+    table: &'a str,
+    tables: Vec<TableCell<'a>>,
+    columns: Vec<ColumnCell<'a>>,
+    problems: Vec<&'a Problem>,
+}
+
+#[derive(Serialize, Clone, Copy, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Placed {
+    Routed,
+    Dropped,
+    /// A column holds the enclosing value whole.
+    Inside,
+    /// A pinned mapping does not list it.
+    Unmapped,
+}
+
+#[derive(Serialize)]
+pub struct TableCell<'a> {
+    /// Its place in the plan's tables.
+    index: usize,
+    name: &'a str,
+    spot: Option<Spot>,
+    rows: u64,
+    /// Its generated key columns.
+    keys: Vec<(&'a str, Spot)>,
+}
+
+#[derive(Serialize)]
+struct ColumnCell<'a> {
+    table: &'a str,
+    name: &'a str,
+    spot: Spot,
+    sql: &'a str,
+    /// The type as a mapping spells it. `None` where the path does not choose it.
+    #[serde(rename = "type")]
+    ty: Option<TypeName>,
+    /// The mapping sets its type.
+    typed: bool,
+    /// It holds subdocuments or arrays, so its layout decides its type.
+    whole: bool,
+    /// Its path's scalars are split over several columns.
+    split: bool,
+    length: Option<usize>,
+    not_null: bool,
+    /// Whether it is in the primary key, if it can be.
+    key: Option<bool>,
+}
+
+/// Makes the rows of one collection.
+pub struct Fields<'a> {
+    draft: &'a Draft,
+    place: usize,
+    spots: Spots,
+    key: Vec<Path>,
+}
+
+impl<'a> Fields<'a> {
+    pub fn new(draft: &'a Draft, place: usize) -> Self {
+        Self { draft, place, spots: Spots::new(draft.schema.collections[place].shredding()), key: draft.key(place) }
+    }
+
+    pub fn root(&self) -> TableCell<'a> {
+        self.table(self.draft.plan.collections[self.place].tables.start)
+    }
+
+    pub fn rows(&self, problems: &'a [Problem]) -> Vec<FieldRow<'a>> {
+        let (mut tables, mut columns) = (HashMap::<_, Vec<TableCell>>::default(), HashMap::<_, Vec<_>>::default());
+        let (mut row_sets, places) = (HashMap::default(), self.draft.plan.collections[self.place].tables.clone());
+        for (index, table) in places.zip(self.draft.tables(self.place)) {
+            row_sets.entry(table.row_set).or_insert(table.name.as_str());
+            if matches!(table.role, Role::Subdocument | Role::Array | Role::Map) {
+                tables.entry(&table.path).or_default().push(self.table(index));
+            }
+            // The root's key stands again in the tables that continue it.
+            let own = table.columns.iter().filter(|column| table.role != Role::More || !column.shape.in_key);
+            for cell in own.filter_map(|column| self.column(table, column)) {
+                columns.entry(cell.spot.path.clone()).or_default().push(cell);
+            }
+        }
+        let mut by_path = HashMap::<_, Vec<_>>::default();
+        problems.iter().for_each(|problem| by_path.entry(&problem.path).or_default().push(problem));
+
+        let fields = &self.draft.views[self.place].fields;
+        let known: HashSet<_> = fields.iter().map(|field| &field.path).collect();
+        let row = |field: &'a FieldView| {
+            let (path, routed) = (&field.path, self.spots.paths.get(&field.path));
+            let above = (1..=path.0.len()).rev().find_map(|len| self.spots.paths.get(&Path(path.0[..len].to_vec())));
+            let place = match above.and_then(|above| above.layout) {
+                _ if field.dropped => Placed::Dropped,
+                _ if routed.is_some() => Placed::Routed,
+                Some(Layout::Json | Layout::Native) => Placed::Inside,
+                Some(Layout::Flatten) if path.0.last() == Some(&Step::Elements) => Placed::Inside,
+                _ => Placed::Unmapped,
+            };
+            let layout = routed.and_then(|routed| routed.layout);
+            FieldRow {
+                path,
+                label: Path(path.0.last().cloned().into_iter().collect()).to_string(),
+                depth: path.0.len().saturating_sub(1),
+                types: &field.types,
+                nulls: field.null_fraction,
+                samples: &field.samples,
+                place,
+                can_drop: matches!(path.0.last(), Some(Step::Field(_))),
+                layout,
+                layouts: layout.map(|now| layouts(field, now, &known)).unwrap_or_default(),
+                table: tables.get(path).map_or(row_sets[&above.map_or(0, |above| above.rows)], |own| own[0].name),
+                tables: tables.remove(path).unwrap_or_default(),
+                columns: columns.remove(path).unwrap_or_default(),
+                problems: by_path.remove(path).unwrap_or_default(),
+            }
+        };
+        fields.iter().map(row).collect()
+    }
+
+    fn table(&self, index: usize) -> TableCell<'a> {
+        let table = &self.draft.plan.tables[index];
+        let spot = self.spots.tables.get(&table.row_set).cloned();
+        let usual = self.draft.schema.usual_key_names(self.place, table).into_iter().filter(|_| spot.is_some());
+        let key = |usual| Spot { path: table.path.clone(), slot: Slot::Key(usual) };
+        let keys = table.key.iter().map(String::as_str).zip(usual.map(key)).collect();
+        TableCell { index, name: &table.name, spot, rows: table.rows, keys }
+    }
+
+    fn column(&self, table: &'a Table, column: &'a Column) -> Option<ColumnCell<'a>> {
+        let Source::Cell(cell) = column.source else { return None };
+        let spot = self.spots.cells.get(&cell)?.clone();
+        let cells = &self.draft.schema.collections[self.place].shredding().cells;
+        let (spec, siblings) = (&cells[cell], &self.spots.paths.get(&spot.path)?.values);
+        let field = self.draft.entry(self.place).and_then(|entry| entry.fields.get(&spot.path));
+        let takes = |choice: &&Field| choice.from.is_some_and(|from| from.overlaps(spec.from));
+        let choice = field.and_then(|field| match spot.slot {
+            Slot::Pair(half) => field.pair.get(half),
+            Slot::Value(0) => Some(field),
+            _ => field.also.iter().find(takes),
+        });
+        let is_value = matches!(spot.slot, Slot::Value(_));
+        let can_be_key = spot.slot == Slot::Value(0) && spot.path.0.iter().all(|step| matches!(step, Step::Field(_)));
+        let is_scalar = |cell: &&usize| !cells[**cell].from.overlaps(Kinds::NESTED);
+        Some(ColumnCell {
+            table: &table.name,
+            name: &column.name,
+            sql: &column.sql_type,
+            ty: (is_value || matches!(spot.slot, Slot::Pair(_))).then(|| (&spec.ty).into()),
+            typed: choice.is_some_and(|it| it.ty.is_some() || it.sql_type.contains_key(&self.draft.plan.target)),
+            whole: spec.from.overlaps(Kinds::NESTED),
+            split: is_value && siblings.iter().filter(is_scalar).count() > 1,
+            length: spec.length,
+            not_null: column.not_null,
+            key: can_be_key.then(|| self.key.contains(&spot.path)),
+            spot,
+        })
+    }
+}
+
+/// The layouts that mean something for a path.
+fn layouts(field: &FieldView, now: Layout, known: &HashSet<&Path>) -> Vec<Layout> {
+    let has = |kind: Kind| field.count(kind.into()) > 0;
+    let is_named = matches!(field.path.0.last(), Some(Step::Field(_)));
+    // Subdocuments that stand alone among arrays of them are elements.
+    let has_own_fields = has(Kind::Document) && !(has(Kind::Array) && known.contains(&field.path.then(Step::Elements)));
+    let offered = [
+        (Layout::Table, has(Kind::Array) || is_named),
+        (Layout::Map, has_own_fields),
+        (Layout::Flatten, has_own_fields),
+        (Layout::Json, true),
+        (Layout::Native, true),
+    ];
+    offered.into_iter().filter(|(layout, means)| *means || *layout == now).map(|(layout, _)| layout).collect()
+}

@@ -1,0 +1,20 @@
+//! The Schema Mapper: a page that edits a mapping, and the server that answers it.
+//!
+//! The page holds no mapping logic. Each edit comes here, changes the mapping, and goes through the same planner as
+//! the command line; the answer is all that the page shows.
+
+mod checks;
+mod draft;
+mod edit;
+mod fields;
+mod file;
+mod guard;
+mod preview;
+mod problems;
+mod server;
+mod session;
+mod spots;
+mod view;
+
+pub use server::Server;
+pub use session::Session;

@@ -1,0 +1,147 @@
+//! The answer to each request: all that the page shows.
+
+use serde::{Deserialize, Serialize};
+
+use super::fields::Fields;
+use super::preview::preview;
+use super::problems::problems;
+use super::session::Session;
+use crate::error::Result;
+use crate::mapping::{Case, Nested, Path, TypeName};
+use crate::plan::Plan;
+use crate::report::Outline;
+use crate::script;
+use crate::target::{Shape, Target, Type};
+
+/// What the page is looking at.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Focus {
+    /// A place in the collections.
+    pub collection: usize,
+    /// The name of one of its tables; its root, if there is none such.
+    pub table: String,
+    /// The DDL is that of all collections.
+    pub all_ddl: bool,
+}
+
+#[derive(Serialize)]
+struct CollectionItem<'a> {
+    database: Option<&'a str>,
+    name: &'a str,
+    documents: u64,
+    tables: usize,
+    edited: bool,
+    errors: usize,
+    warnings: usize,
+}
+
+#[derive(Serialize)]
+struct View<'a, Selected> {
+    target: Target,
+    nested: Nested,
+    case: Case,
+    /// Each type that a column can be given, with this target's word for it.
+    types: Vec<(TypeName, String)>,
+    collections: Vec<CollectionItem<'a>>,
+    #[serde(flatten)]
+    selected: Selected,
+    outline: Outline<'a>,
+    ddl: String,
+    file: String,
+    command: String,
+    saved: bool,
+    can_undo: bool,
+    can_redo: bool,
+    /// A dry run is under way, so the page should ask again.
+    checking: bool,
+    /// Why the request changed nothing.
+    refusal: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Selected<Root, Rows, Problems, Decisions, Preview> {
+    root: Root,
+    fields: Rows,
+    /// Those that no row of `fields` shows.
+    problems: Problems,
+    decisions: Decisions,
+    /// The place of the table that `preview` shows.
+    table: usize,
+    preview: Preview,
+}
+
+impl Session {
+    /// The view as JSON.
+    pub(super) fn view(&self, focus: &Focus, refusal: Option<String>) -> Result<Vec<u8>> {
+        let (draft, place) = (&self.draft, focus.collection);
+        let (plan, options) = (&draft.plan, &draft.mapping.options);
+        let problems: Vec<_> = (0..draft.views.len()).map(|place| problems(draft, &self.checks, place)).collect();
+        let collections =
+            draft.views.iter().zip(&problems).enumerate().map(|(place, (view, problems))| CollectionItem {
+                database: view.database.as_deref(),
+                name: &view.name,
+                documents: view.documents,
+                tables: draft.tables(place).len(),
+                edited: draft.entry(place).is_some_and(|entry| !entry.pinned),
+                errors: problems.iter().filter(|problem| problem.fatal).count(),
+                warnings: problems.iter().filter(|problem| !problem.fatal).count(),
+            });
+        let (fitted, fields) = (&plan.collections[place], Fields::new(draft, place));
+        let table = fitted.tables.clone().find(|table| plan.tables[*table].name == focus.table);
+        let table = table.unwrap_or(fitted.tables.start);
+        let has_row = |path: &Path| draft.views[place].fields.iter().any(|field| field.path == *path);
+        let references = self.references();
+        let view = View {
+            target: plan.target,
+            nested: options.nested.unwrap_or_default(),
+            case: options.case.unwrap_or_default(),
+            types: types(plan.target),
+            collections: collections.collect(),
+            selected: Selected {
+                root: fields.root(),
+                fields: fields.rows(&problems[place]),
+                problems: problems[place].iter().filter(|problem| !has_row(&problem.path)).collect::<Vec<_>>(),
+                decisions: &draft.views[place].decisions,
+                table,
+                preview: preview(&self.heads[place], &fitted.shredding, &plan.tables[table], options.json_writer())?,
+            },
+            outline: Outline::new(plan, &references),
+            ddl: if focus.all_ddl { script::schema(plan) } else { script::schema(&only(plan, place)) },
+            file: self.file.path().display().to_string(),
+            command: self.command(),
+            saved: self.file.holds(&draft.mapping),
+            can_undo: !self.undo.is_empty(),
+            can_redo: !self.redo.is_empty(),
+            checking: self.checks.is_busy(),
+            refusal,
+        };
+        Ok(serde_json::to_vec(&view).expect("a view has only strings as keys"))
+    }
+}
+
+/// The plan with the tables of one collection.
+fn only(plan: &Plan, place: usize) -> Plan {
+    Plan {
+        tables: plan.tables[plan.collections[place].tables.clone()].to_vec(),
+        collections: Vec::new(),
+        relations: Default::default(),
+        csv: plan.csv.clone(),
+        ..*plan
+    }
+}
+
+fn types(target: Target) -> Vec<(TypeName, String)> {
+    let spelled = |name: TypeName| {
+        let ty = match &name {
+            TypeName::Exactly(ty) => ty.clone(),
+            TypeName::AnyDecimal => Type::Decimal { precision: 18, scale: 2 },
+            TypeName::AnyInt | TypeName::Native => return None,
+        };
+        let sql = target.dialect().sql_type(&Shape::of(ty));
+        // Digits and sizes come from the data.
+        let varies = matches!(name, TypeName::AnyDecimal | TypeName::Exactly(Type::String | Type::Binary));
+        Some((name, sql.split_once('(').filter(|_| varies).map_or(sql.clone(), |(word, _)| word.into())))
+    };
+    TypeName::all().filter_map(spelled).collect()
+}
