@@ -7,12 +7,17 @@ use std::sync::{Arc, LazyLock};
 use crate::document::json::JsonWriter;
 use crate::document::{Value, documents, tag, validate};
 use crate::error::{Error, Result};
+use crate::mapping::Path;
+use crate::profile::{KeyRun, Profiler};
 use crate::source::{Input, Resources, Selection};
 
-/// A document that is valid can be spelled as JSON, and one that is not is refused or spelled without a panic.
+/// The profiler refuses exactly the documents that are not valid, and those that are can be spelled as JSON.
 pub fn document(bytes: &[u8]) {
     let valid = validate(bytes).is_ok();
     let Ok(document) = Value::read(tag::DOCUMENT, bytes) else { return assert!(!valid) };
+    let key = [Path::field("_id")];
+    let profile = Profiler::new(None, true).run(std::iter::once(Ok(document)), &mut KeyRun::new(&key, None, true));
+    assert_eq!(profile.is_ok(), valid);
     for writer in [JsonWriter::default(), JsonWriter::CANONICAL] {
         let mut json = Vec::new();
         assert!(writer.write(&mut json, document).is_ok() || !valid);
@@ -53,7 +58,7 @@ fn chunks(input: &mut Input) -> Result<BTreeMap<(usize, usize), Vec<u8>>> {
             Ok(((chunk.collection, chunk.index), chunk.bytes.to_vec()))
         },
         |(place, bytes)| {
-            assert!(!bytes.is_empty() && chunks.insert(place, bytes).is_none());
+            assert!(chunks.insert(place, bytes).is_none());
             Ok(ControlFlow::Continue(()))
         },
     )?;

@@ -142,7 +142,12 @@ impl Input {
             )
         };
         let moments = self.replay.iter().flat_map(|replay| replay.notes.clone());
-        Survey { skipped, notes: moments.chain(damaged.iter().map(note)).collect(), damaged }
+        let empty = self.files.catalog.files.iter().filter(|file| {
+            file.format == format::Format::Json && file.blob.len == 0 && self.chosen.routes[file.parts.start].is_some()
+        });
+        let empty =
+            empty.map(|file| format!("{} is empty: so was its collection, or else the export failed", file.name));
+        Survey { skipped, notes: moments.chain(empty).chain(damaged.iter().map(note)).collect(), damaged }
     }
 
     /// Saves the bytes that `--salvage` skipped, with their offsets, in a new folder.

@@ -32,7 +32,10 @@ pub fn gap(text: &[u8], mut at: usize, in_array: &mut bool) -> Parsed<usize> {
             rest if rest.starts_with(b"Type \"it\"") => {
                 return fault(at, "the shell printed only its first batch; export with mongoexport");
             }
-            _ => return fault(at, "a document must start with {"),
+            [b'`', b'`', b'`', ..] => return fault(at, "this is a Markdown code fence; delete such lines"),
+            _ => {
+                return fault(at, "a document must start with {, and nothing but comments may stand between documents");
+            }
         }
         at += 1;
     }

@@ -1,0 +1,118 @@
+//! Every form of a backup converts to the same tables, and a damaged one says where.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use bson::doc;
+
+use crate::harness::{Workdir, encode};
+
+/// Every file in the folder, by its path there.
+fn files(dir: &Workdir, folder: &str) -> BTreeMap<PathBuf, Vec<u8>> {
+    let root = dir.path(folder);
+    let found =
+        walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file());
+    found.map(|entry| (entry.path().strip_prefix(&root).unwrap().into(), fs::read(entry.path()).unwrap())).collect()
+}
+
+fn convert_from_pipe(dir: &Workdir, bytes: &[u8], out: &str) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_unbson"));
+    command.args(["convert", "-", "-o"]).arg(dir.path(out)).stdin(Stdio::piped()).stdout(Stdio::null());
+    let mut child = command.stderr(Stdio::null()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(bytes).unwrap();
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn every_form_of_a_dump_gives_the_same_tables() {
+    let dir = Workdir::with_fixtures();
+    let mut tar = tar::Builder::new(Vec::new());
+    tar.append_dir_all("dump", dir.path("dumps/dump")).unwrap();
+    let tar = tar.into_inner().unwrap();
+    dir.write("dump.tar", &tar);
+    dir.ok("convert dumps/dump -o expected");
+    let expected = files(&dir, "expected/parquet");
+    assert!(expected.len() > 50);
+    let forms = ["dumps/dump-gzip", "dumps/archives/all.archive", "dumps/archives/all.archive.gz", "dump.tar"];
+    for (number, form) in forms.iter().enumerate() {
+        dir.ok(&format!("convert {form} -o out{number} --threads {}", number + 1));
+    }
+    convert_from_pipe(&dir, &dir.read("dumps/archives/all.archive.gz"), "out4");
+    convert_from_pipe(&dir, &zstd::encode_all(&tar[..], 1).unwrap(), "out5");
+    for number in 0..6 {
+        assert!(files(&dir, &format!("out{number}/parquet")) == expected, "form {number}");
+    }
+}
+
+#[test]
+fn credentials_stay_out_unless_named() {
+    let dir = Workdir::with_fixtures();
+    let users = bson::Document::from_reader(&dir.read("dumps/dump/admin/system.users.bson")[..]).unwrap();
+    let scram = users.get_document("credentials").unwrap().get_document("SCRAM-SHA-256").unwrap();
+    let leaks = |arguments: &str| {
+        dir.ok(&format!("convert {arguments} -o out --overwrite --format csv"));
+        let holds = |bytes: &Vec<u8>, text: &str| memchr::memmem::find(bytes, text.as_bytes()).is_some();
+        files(&dir, "out")
+            .values()
+            .any(|bytes| holds(bytes, scram.get_str("storedKey").unwrap()) || holds(bytes, "fixture_user"))
+    };
+    for input in ["dump", "dump-gzip", "archives/all.archive.gz", "variants/db-users-and-roles", "oplog/dump"] {
+        assert!(!leaks(&format!("dumps/{input}")), "{input}");
+    }
+    assert!(!leaks("dumps/dump --include *"));
+    assert!(leaks("dumps/dump --include admin.system.users"));
+}
+
+#[test]
+fn every_export_converts_and_verifies_or_names_what_it_lost() {
+    let dir = Workdir::with_fixtures();
+    let layouts = ["canonical", "relaxed", "array", "pretty", "array-pretty"].map(|name| format!("export/{name}"));
+    let others = ["old/tools-4.0/export", "old/shell-4.2 --exclude all_types"].map(String::from);
+    for input in layouts.iter().chain(&others) {
+        dir.ok(&format!("convert dumps/{input} -o out --overwrite"));
+        dir.ok(&format!("verify out dumps/{}", input.split(' ').next().unwrap()));
+    }
+    dir.fails("convert dumps/old/shell-4.2 -o lost", 1, "all_types.json: line 80 (offset 1921), field min");
+}
+
+#[test]
+fn a_cut_file_fails_and_salvage_converts_the_rest() {
+    let dir = Workdir::new();
+    let whole = encode((0..10).map(|n| doc! {"_id": n}));
+    dir.write("t.bson", [&whole[..45], &whole[56..]].concat());
+    dir.fails("convert t.bson -o out", 1, "t.bson: the document at offset 42 is damaged");
+    assert!(!dir.path("out").exists());
+
+    let outcome = dir.run("convert t.bson -o out --salvage");
+    assert!(outcome.status == Some(3) && outcome.stdout.contains("t.bson is damaged in 1 place"), "{outcome:?}");
+    assert_eq!(dir.manifest("out")["targets"]["duckdb"]["tables"][0]["rows"], 9);
+    assert_eq!(dir.read("out/salvage/skipped.bin"), whole[42..45]);
+
+    dir.write("t.bson", whole);
+    dir.ok("convert t.bson -o out --salvage --overwrite");
+    assert!(!dir.path("out/salvage").exists());
+}
+
+#[test]
+fn a_shell_s_star_gives_what_the_folder_does() {
+    let dir = Workdir::with_fixtures();
+    dir.ok("convert dumps/oplog/dump -o folder");
+    let inputs = ["admin", "live", "oplog.bson", "prelude.json"].map(|name| format!("dumps/oplog/dump/{name}"));
+    dir.ok(&format!("convert {} -o star", inputs.join(" ")));
+    assert!(files(&dir, "star/parquet") == files(&dir, "folder/parquet"));
+}
+
+#[test]
+fn mistakes_are_named() {
+    let dir = Workdir::with_fixtures();
+    dir.write("people.csv", "id,name\n1,x\n");
+    dir.write("failed.json", "");
+    dir.fails("convert people.csv -o out", 1, "people.csv looks like CSV");
+    dir.fails("convert absent.bson -o out", 1, "cannot read absent.bson");
+    dir.fails("convert - -o out", 1, "stdin is empty");
+    dir.fails("convert dumps/dump --include shop.order -o out", 2, "matches no collection");
+    assert!(dir.ok("convert failed.json -o out").contains("failed.json is empty"));
+}
