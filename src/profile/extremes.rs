@@ -34,6 +34,8 @@ impl Flags {
     pub const REPEATED_KEY: Self = Self(1 << 13);
     /// A value whose inside is not profiled, such as code's scope.
     pub const OPAQUE: Self = Self(1 << 14);
+    /// A double of more than 8 digits before the point or 7 after it, which a hasty parser may not read back.
+    pub const LONG_DOUBLE: Self = Self(1 << 15);
 
     #[inline(always)]
     pub fn set(&mut self, flags: Self) {
@@ -49,13 +51,13 @@ impl Flags {
     pub(super) fn of(self, kinds: Kinds) -> Self {
         let raised_by = |kind| match kind {
             Kind::Int => Self::INT64.0 | Self::INEXACT_INT.0,
-            Kind::Double => Self::NON_FINITE.0 | Self::NEGATIVE_ZERO.0 | Self::SUBNORMAL.0,
+            Kind::Double => Self::NON_FINITE.0 | Self::NEGATIVE_ZERO.0 | Self::SUBNORMAL.0 | Self::LONG_DOUBLE.0,
             Kind::Decimal => Self::NON_FINITE_DECIMAL.0,
             Kind::String => {
                 Self::NUL.0 | Self::INVALID_UTF8.0 | Self::TRAILING_SPACE.0 | Self::VARIED_TEXT.0 | Self::NO_GEOMETRY.0
             }
             Kind::Binary => Self::VARIED_SUBTYPE.0 | Self::LEGACY_UUID.0,
-            Kind::Vector => Self::NON_FINITE.0 | Self::NEGATIVE_ZERO.0,
+            Kind::Vector => Self::NON_FINITE.0 | Self::NEGATIVE_ZERO.0 | Self::LONG_DOUBLE.0,
             Kind::Special => Self::OPAQUE.0,
             _ => 0,
         };

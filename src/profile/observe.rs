@@ -210,6 +210,11 @@ fn observe_int64(node: &mut Node, value: i64) {
 
 #[inline(always)]
 fn observe_double(node: &mut Node, value: f64) {
+    /// Adding and subtracting this rounds to a whole number, without a call.
+    const ROUNDER: f64 = (3_u64 << 51) as f64;
+    if (value.abs() >= 1e8) | ((value * 1e7 + ROUNDER - ROUNDER) / 1e7 != value) {
+        node.flags.set(Flags::LONG_DOUBLE);
+    }
     // One branch, since a second would be mispredicted wherever zeros are common.
     if !value.is_normal() & (value.to_bits() != 0) {
         node.flags.set(match value {

@@ -124,6 +124,8 @@ impl Dialect for MySql {
             Type::Binary => declared(column).map_or("LONGBLOB".into(), |n| format!("VARBINARY({n})")),
             // MariaDB's JSON is a LONGTEXT with a check that refuses 32 levels.
             _ if *self == Self::Maria => "LONGTEXT".into(),
+            // MySQL's JSON parser reads 2083.0322947900847 as the double next to it.
+            _ if column.long_doubles => "LONGTEXT".into(),
             Type::Json | Type::List { .. } | Type::Struct { .. } => "JSON".into(),
         }
     }

@@ -157,6 +157,9 @@ pub struct Shape {
     /// For JSON that stands in for a native column: what all its values are.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub container: Option<Container>,
+    /// For JSON: it may hold a double of so many digits that MySQL's parser would alter it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub long_doubles: bool,
 }
 
 /// The sizes that [`Shape::size`] is rounded up to.
@@ -164,7 +167,7 @@ pub const SIZES: [usize; 9] = [255, 400, 700, 2000, 4000, 16_000, 65_535, 1 << 2
 
 impl Shape {
     pub fn of(ty: Type) -> Self {
-        Self { ty, size: None, length: None, in_key: false, ordinal: false, container: None }
+        Self { ty, size: None, length: None, in_key: false, ordinal: false, container: None, long_doubles: false }
     }
 
     /// The most bytes of a value, where the target takes up to `limit`.

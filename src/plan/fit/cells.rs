@@ -57,7 +57,14 @@ impl CellFitter {
         if self.is_at_risk(cell, column) {
             cell.limits = Some(self.limits.clone().into());
         }
-        (Shape { size: column.size(&cell.ty), length: cell.length, container, ..Shape::of(cell.ty.clone()) }, change)
+        let shape = Shape { size: column.size(&cell.ty), length: cell.length, container, ..Shape::of(cell.ty.clone()) };
+        let flags = column.extremes.flags;
+        let careful =
+            Shape { long_doubles: flags.has(Flags::LONG_DOUBLE) || flags.has(Flags::OPAQUE), ..shape.clone() };
+        if self.dialect.sql_type(&careful) == self.dialect.sql_type(&shape) {
+            return (shape, change);
+        }
+        (careful, Some("is JSON in a text column, as the JSON type here would alter the last digits of its doubles"))
     }
 
     fn is_at_risk(&self, cell: &Cell, column: &ColumnDraft) -> bool {
