@@ -7,8 +7,6 @@ mod bigquery;
 mod checks;
 mod clickhouse;
 mod ddl;
-#[cfg(test)]
-mod docs;
 mod duckdb;
 mod mysql;
 mod postgres;

@@ -67,7 +67,7 @@ impl Statements for Redshift {
             match column.shape.ty {
                 _ if parses_json(column, &["SUPER"]) => format!("JSON_PARSE({name})"),
                 Type::String if csv => {
-                    format!("CASE WHEN ASCII({name}) = 92 THEN SUBSTRING({name}, 2) ELSE {name} END")
+                    format!("CASE WHEN ASCII({name}) = 92 THEN SUBSTRING({name} FROM 2) ELSE {name} END")
                 }
                 _ => name,
             }

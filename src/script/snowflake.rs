@@ -76,6 +76,10 @@ impl Statements for Snowflake {
         literal_with_backslashes(text)
     }
 
+    fn text_bytes(&self, text: &str) -> String {
+        format!("BIT_LENGTH({text}) / 8")
+    }
+
     fn listed(&self, name: &str) -> String {
         self.literal(&name.to_ascii_uppercase())
     }

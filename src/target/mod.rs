@@ -3,6 +3,8 @@
 mod bigquery;
 mod clickhouse;
 mod dialect;
+#[cfg(test)]
+mod docs;
 mod duckdb;
 mod files;
 mod mysql;
