@@ -1,0 +1,147 @@
+"""What load.sh promises in every database: it checks, refuses, replaces, and changes nothing when it fails."""
+
+import subprocess
+from datetime import timedelta
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+from emulators import EMULATORS
+from output import Output
+from servers import DATABASES
+
+# A column of `orders`, its first row's text in a CSV file before and after, and the same change in Parquet.
+CHANGES = {
+    "shorter text": ("note", '"second"', '"secon"', lambda text: text[:-1]),
+    "lost value": ("quantity", "4321", "NULL", lambda _: None),
+    "shifted date": ("placed", "2020-01-02", "2020-01-01", lambda date: date - timedelta(days=1)),
+}
+
+
+def rewrite(output, table, change_text, change_rows):
+    """Changes a data file and its entry in files.tsv, so that only the database can notice."""
+    (file,) = output.table(table)["files"]
+    path = output.folder / file
+    if path.suffix == ".csv":
+        path.write_text(change_text(path.read_text()))
+    else:
+        data = pyarrow.parquet.read_table(path)
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(change_rows(data.to_pylist()), data.schema), path)
+    digest = subprocess.check_output(["xxh128sum", path], text=True).split()[0]
+    lines = [line for line in output.script("files.tsv").read_text().splitlines() if not line.endswith(f"\t{file}")]
+    output.script("files.tsv").write_text("\n".join([*lines, f"{path.stat().st_size}\t{digest}\t{file}\n"]))
+
+
+@pytest.fixture(params=[*DATABASES, *EMULATORS])
+def target(request):
+    return request.param
+
+
+@pytest.fixture
+def format_options(target):
+    """PostgreSQL, which stands in for Redshift, reads no Parquet."""
+    return ["--format", "csv"] if target == "redshift" else []
+
+
+@pytest.fixture
+def earlier(convert, orders, database, target, format_options):
+    """An output that is in the database already."""
+    output = convert(orders("first"), target, *format_options)
+    output.load(database)
+    return output
+
+
+@pytest.fixture
+def later(convert, orders, target, format_options):
+    return convert(orders("second"), target, *format_options)
+
+
+def assert_refused(later, earlier, database, message, *options):
+    done = later.try_load(database, *options)
+    assert done.returncode == 1
+    assert message in done.stdout + done.stderr
+    assert database.tables() == {"orders", "orders_items"}
+    earlier.assert_loaded(database)
+
+
+def test_existing_tables_are_replaced_only_on_request(earlier, later, database):
+    assert_refused(later, earlier, database, "orders exists already: pass --replace")
+    later.load(database, "--replace")
+    later.assert_loaded(database)
+    assert database.tables() == {"orders", "orders_items"}
+
+
+def test_replace_needs_no_earlier_tables(later, database):
+    later.load(database, "--replace")
+    later.assert_loaded(database)
+
+
+def test_a_missing_row_fails_and_keeps_the_earlier_tables(earlier, later, database):
+    rewrite(later, "orders_items", lambda text: "".join(text.splitlines(True)[:-1]), lambda rows: rows[:-1])
+    assert_refused(later, earlier, database, "orders_items should have 4 rows", "--replace")
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_changed_column_fails_and_keeps_the_earlier_tables(earlier, later, database, change):
+    name, before, after, alter = CHANGES[change]
+    null = later.plan.get("csv", {}).get("null")
+    first_changed = lambda rows: [{**rows[0], name: alter(rows[0][name])}, *rows[1:]]
+    rewrite(later, "orders", lambda text: text.replace(before, after.replace("NULL", null), 1), first_changed)
+    assert_refused(later, earlier, database, f"orders.{name} should have", "--replace")
+
+
+def test_a_changed_digit_fails_before_the_load(earlier, later, database):
+    path = later.folder / later.table("orders")["files"][0]
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+    assert_refused(later, earlier, database, "has changed since unbson wrote it", "--replace")
+
+
+@pytest.mark.parametrize("target", DATABASES)
+def test_a_value_that_does_not_parse_leaves_no_tables(convert, orders, database, target):
+    """MySQL would store a zero, warn, and succeed."""
+    output = convert(orders(), target, "--format", "csv")
+    rewrite(output, "orders", lambda text: text.replace("4321", "many", 1), None)
+    assert output.try_load(database).returncode == 1
+    assert database.tables() == set()
+
+
+def test_the_output_loads_from_any_place(later, database, tmp_path):
+    moved = later.folder.rename(tmp_path / 'it\'s "$(touch escaped)" [1]*, a=9 | &\n')
+    output = Output(moved, later.target)
+    output.load(database)
+    output.assert_loaded(database)
+
+
+@pytest.mark.parametrize("target", ["duckdb", "postgres", "mysql", "mariadb"])
+def test_keys_are_enforced(earlier, database, target):
+    insert = "INSERT INTO orders_items (orders_id, position) VALUES ({}, 0)"
+    with pytest.raises(Exception, match=r"(?i)duplicate"):
+        database.query(insert.format(71))
+    if target != "duckdb":
+        with pytest.raises(Exception, match="foreign key"):
+            database.query(insert.format(73))
+
+
+@pytest.mark.parametrize("target", ["postgres", "mysql", "mariadb"])
+def test_replace_leaves_a_table_that_another_refers_to(earlier, later, database):
+    database.query("CREATE TABLE mine (id INT, FOREIGN KEY (id) REFERENCES orders (_id))")
+    done = later.try_load(database, "--replace")
+    assert done.returncode == 1 and "mine" in done.stderr
+    earlier.assert_loaded(database)
+
+
+@pytest.mark.parametrize("target", ["duckdb", "postgres"])
+def test_replace_spares_a_namesake_in_another_schema(convert, dump, database, target):
+    database.query("CREATE TABLE products AS SELECT 1 AS mine")
+    convert(dump, target, "--include", "*.products").load(database, "--replace")
+    assert database.rows("SELECT mine FROM products") == [(1,)]
+
+
+@pytest.mark.parametrize("target", ["mysql"])
+def test_a_server_that_refuses_local_files_is_named(later, database):
+    database.query("SET GLOBAL local_infile = 0")
+    done = later.try_load(database)
+    database.query("SET GLOBAL local_infile = 1")
+    assert done.returncode == 1 and "SET GLOBAL local_infile = 1" in done.stderr
