@@ -40,13 +40,19 @@ def inputs(tmp_path_factory):
 
 def submit(folder, *arguments, unbson=UNBSON):
     home = Path(pyspark.__file__).parent
-    settings = ["spark.ui.enabled=false", "spark.driver.host=127.0.0.1", "spark.scheduler.minRegisteredResourcesRatio=1"]
+    settings = [
+        "spark.ui.enabled=false",
+        "spark.driver.host=127.0.0.1",
+        "spark.scheduler.minRegisteredResourcesRatio=1",
+    ]
     command = [home / "bin/spark-submit", "--master", "local-cluster[2,1,1024]"]
     command += [word for setting in settings for word in ("--conf", setting)]
     command += [ROOT / "scripts/spark_convert.py", "--unbson", unbson, "--parts", "5", "--work", folder / "work"]
     environment = {"SPARK_HOME": str(home), "SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
     command += ["--", *arguments, "-o", folder / "out"]
-    return subprocess.run(command, env=os.environ | environment, cwd=folder, capture_output=True, text=True, timeout=900)
+    return subprocess.run(
+        command, env=os.environ | environment, cwd=folder, capture_output=True, text=True, check=False, timeout=900
+    )
 
 
 def tables(out):
@@ -57,7 +63,7 @@ def tables(out):
 def assert_equals_one_machine(folder, inputs, *options):
     subprocess.run([UNBSON, "convert", *inputs, *options, "-o", folder / "one"], check=True)
     assert tables(folder / "out") == tables(folder / "one")
-    proof = subprocess.run([UNBSON, "verify", folder / "out", *inputs], capture_output=True, text=True)
+    proof = subprocess.run([UNBSON, "verify", folder / "out", *inputs], capture_output=True, text=True, check=False)
     assert proof.returncode == 0, proof.stdout + proof.stderr
 
 
