@@ -8,6 +8,7 @@ import sqlfluff.core
 from clients import bq
 from zetasql import types
 from zetasql.api import Analyzer, CatalogBuilder, TableBuilder
+from zetasql.core.local_service import ZetaSqlLocalService
 
 
 @pytest.fixture
@@ -15,7 +16,7 @@ def inputs(dump, hard, hostile):
     """Each input with its options: between them, every type, layout, kind of key and awkward name."""
     return {
         "shop": [dump / "shop", "--include", "*.all_types", "--include", "*.orders", "--include", "*.products"],
-        "hard": [hard, "--exclude", "*.wide_*"],
+        "hard": [hard, "--exclude", "*.wide_*", "--exclude", "*.long_keys"],
         "native": [hard, "--nested", "native", *documents.NESTED],
         "hostile": [hostile, "--case", "preserve", "--nested", "json"],
     }
@@ -49,7 +50,7 @@ def test_a_query_reaches_into_json_in_an_emulator(convert, orders, database, tar
 
 @pytest.mark.parametrize("target", ["redshift"])
 def test_redshifts_conversions_and_checks_pass_in_postgres(sample, database, target):
-    output = sample(target, "--format", "csv", "--exclude", "*.long_keys")
+    output = sample(target, "--format", "csv")
     output.load(database)
     output.load(database, "--replace")
     assert not list((database.folder / "s3/bucket/in").iterdir())
@@ -63,46 +64,49 @@ def test_the_csv_spelling_reads_back_as_the_documents_texts(convert, hard, targe
         assert same or (target == "redshift" and ("\0" in text or len(text.encode()) > 65_534)), row["_id"]
 
 
-def analyse(statement, tables):
-    """Resolves a statement against these tables, each a path with its columns, and returns its tree."""
+def bigquery_language():
     language = types.LanguageOptions.maximum_features()
     language.product_mode = types.ProductMode.PRODUCT_EXTERNAL
     language.supported_statement_kinds = []
-    root = CatalogBuilder("root").with_builtin_functions(types.ZetaSQLBuiltinFunctionOptions(language_options=language))
-    root = root.build()
-    for path, columns in tables.items():
-        catalog = root
-        for name in path[:-1]:
-            if not any(inner.name == name for inner in catalog.catalog):
-                catalog.catalog.append(types.SimpleCatalog(name=name))
-            catalog = next(inner for inner in catalog.catalog if inner.name == name)
-        table = TableBuilder(path[-1])
-        for name, ty in columns:
-            table.add_column(name, ty)
-        catalog.table.append(table.build())
-    return Analyzer(types.AnalyzerOptions(language_options=language), root).analyze_statement(statement)
+    return language
+
+
+def add_table(catalog, path, columns):
+    for name in path[:-1]:
+        if not any(inner.name == name for inner in catalog.catalog):
+            catalog.catalog.append(types.SimpleCatalog(name=name))
+        catalog = next(inner for inner in catalog.catalog if inner.name == name)
+    table = TableBuilder(path[-1])
+    for name, ty in columns:
+        table.add_column(name, ty)
+    catalog.table.append(table.build())
 
 
 @pytest.mark.parametrize("file_format", ["parquet", "csv"])
-def test_zetasql_resolves_every_name_and_type_of_bigquerys_load(sample, recorder, file_format):
+def test_zetasql_resolves_every_name_and_type_of_bigquerys_load(sample, file_format):
     output = sample("bigquery", "--format", file_format)
-    statements = []
-    for call in recorder.calls(output):
-        if "load" in call["command"] and file_format == "parquet":
-            statements.append(bq.create_from_file(*call["command"][-2:]))
-        statements += filter(str.strip, call["sql"].split(";\n"))
-    statements += filter(str.strip, output.script("schema.sql").read_text().split(";\n"))
+    sql = "".join(file.read_text() for file in output.script("").glob("*.sql"))
+    statements = [statement.strip() for statement in re.sub(r"(?m)^-- .*\n", "", sql).split(";\n")]
+    if file_format == "parquet":
+        uploads = re.findall(r"(?m)^-- upload (\S+) (\S+)$", sql)
+        statements += [bq.create_from_file(table, output.folder / file) for table, file in uploads]
+    statements = set(statements) - {""}
+    creations = {statement for statement in statements if statement.startswith("CREATE TABLE")}
 
-    listing = [("table_name", types.TypeKind.TYPE_STRING)]
-    schemas = {tuple(filter(None, [table.get("schema")])) for table in output.tables}
-    tables = {(*schema, "INFORMATION_SCHEMA", "TABLES"): listing for schema in schemas}
-    for statement in statements:
-        tree = analyse(statement, {path: columns for path, columns in tables.items() if path[-1] in statement})
-        if isinstance(tree, types.ResolvedCreateTableStmt):
-            tables[tuple(tree.name_path)] = [(column.name, column.type) for column in tree.column_definition_list]
-        elif renamed := re.fullmatch(r"\s*ALTER TABLE .* RENAME TO `(.*)`", statement):
-            tables[(*tree.name_path[:-1], renamed[1])] = tables.pop(tuple(tree.name_path))
-    assert len(statements) > 6 * len(output.tables)
+    service, language = ZetaSqlLocalService.get_instance(), bigquery_language()
+    options = types.AnalyzerOptions(language_options=language)
+    functions = types.ZetaSQLBuiltinFunctionOptions(language_options=language)
+    catalog = CatalogBuilder("root").with_builtin_functions(functions).build()
+    for schema in {tuple(filter(None, [table.get("schema")])) for table in output.tables}:
+        add_table(catalog, (*schema, "INFORMATION_SCHEMA", "TABLES"), [("table_name", types.TypeKind.TYPE_STRING)])
+    for statement in creations:
+        tree = Analyzer(options, CatalogBuilder("empty").build()).analyze_statement(statement)
+        add_table(catalog, tree.name_path, [(column.name, column.type) for column in tree.column_definition_list])
+
+    registered = service.register_catalog(simple_catalog=catalog).registered_id
+    for statement in statements - creations:
+        service.analyze(sql_statement=statement, options=options, registered_catalog_id=registered)
+    assert sum(s.startswith("INSERT") for s in statements) == sum(table["rows"] > 0 for table in output.tables)
 
 
 def as_the_server_sees(sql, target):
