@@ -12,13 +12,13 @@ mod store;
 mod tree;
 mod update;
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::mem;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use super::Resources;
-use super::catalog::{Catalog, Part, Role};
+use super::catalog::{Catalog, File, Part, Role};
 use super::format::Format;
 use super::pass::Files;
 use super::spool::Stored;
@@ -65,8 +65,8 @@ pub struct Replay {
     oplogs: Vec<Oplog>,
     journal: Journal,
     writes: Index,
-    /// Once a pass has met all the documents with writes: what became of them, in pieces, each with its part.
-    rewritten: Option<Vec<(usize, Stored)>>,
+    /// By part, once a pass has met all its documents: what became of those with writes, in pieces.
+    rewritten: BTreeMap<usize, Vec<Stored>>,
     resources: Resources,
 }
 
@@ -74,7 +74,7 @@ impl Replay {
     /// Reads every oplog, if there is any, and gives the catalog the collections that exist at their end.
     pub fn read(files: &mut Files, resources: &Resources) -> Result<Option<Self>> {
         let (mut journal, mut oplogs, mut notes) = (Journal::new(resources), Vec::new(), Vec::new());
-        for (part, mut oplog) in find(&files.catalog) {
+        for (part, mut oplog) in find(&files.catalog)? {
             let mut parts = files.catalog.parts.clone();
             let mut entries = Entries::new(Namespaces::new(&mut oplog, &mut parts), &mut journal);
             read_entries(files, part, &mut entries)?;
@@ -89,7 +89,7 @@ impl Replay {
             return Ok(None);
         }
         let writes = journal.take_index(resources)?;
-        Ok(Some(Self { notes, oplogs, journal, writes, rewritten: None, resources: resources.clone() }))
+        Ok(Some(Self { notes, oplogs, journal, writes, rewritten: BTreeMap::new(), resources: resources.clone() }))
     }
 
     pub fn writes_to(&self, part: usize) -> bool {
@@ -107,27 +107,30 @@ impl Replay {
     }
 }
 
-/// Each oplog with its own part. That of an archive applies to the archive, and an `oplog.bson` to the `.bson` files
+/// Each oplog with its own part. That of an archive applies to the archive, and an `oplog.bson` to the other files
 /// below its folder, or to all of them if it lies apart.
-fn find(catalog: &Catalog) -> Vec<(usize, Oplog)> {
-    let file_parts = catalog.files.iter().flat_map(|file| file.parts.clone().map(move |part| (file, part)));
-    let with_role =
-        |roles: &'static [Role]| file_parts.clone().filter(|(_, part)| roles.contains(&catalog.parts[*part].role));
-    let mut oplogs: Vec<_> = with_role(&[Role::Oplog]).collect();
-    // The deepest takes its files first.
-    oplogs.sort_by_key(|(file, _)| std::cmp::Reverse(file.blob.path.components().count()));
-    let mut left: Vec<_> = with_role(&[Role::Documents, Role::Buckets]).collect();
+fn find(catalog: &Catalog) -> Result<Vec<(usize, Oplog)>> {
+    let with_role = |roles: &[Role]| -> Vec<(&File, usize)> {
+        let all = catalog.files.iter().flat_map(|file| file.parts.clone().map(move |part| (file, part)));
+        all.filter(|(_, part)| roles.contains(&catalog.parts[*part].role)).collect()
+    };
+    let (mut oplogs, mut left) = (with_role(&[Role::Oplog]), with_role(&[Role::Documents, Role::Buckets]));
+    // The nearest takes its files first.
+    oplogs.sort_by_key(|(file, _)| (file.format != Format::Archive, Reverse(file.blob.path.components().count())));
     let lone = oplogs.len() == 1;
-    let claim = |(own, part): (&super::catalog::File, usize)| {
-        let is_below = |path: &PathBuf| own.blob.path.parent().is_some_and(|folder| path.starts_with(folder));
-        let apart = lone && !left.iter().any(|(file, _)| is_below(&file.blob.path));
-        let claimed: Vec<_>;
-        (claimed, left) = mem::take(&mut left).into_iter().partition(|(file, part)| match own.format {
+    let claim = |(own, part): (&File, usize)| {
+        let is_below = |file: &File| own.blob.path.parent().is_some_and(|folder| file.blob.path.starts_with(folder));
+        let apart = lone && !left.iter().any(|(file, _)| is_below(file));
+        let claimed = left.extract_if(.., |(file, part)| match own.format {
             Format::Archive => own.parts.contains(part),
-            _ => file.format == Format::Bson && (apart || is_below(&file.blob.path)),
+            _ => apart || is_below(file),
         });
-        let parts = claimed.into_iter().map(|(_, part)| part).collect();
-        (part, Oplog { path: own.blob.path.clone(), parts, refusals: BTreeMap::new() })
+        let parts = claimed.map(|(_, part)| part).collect();
+        let oplog = Oplog { path: own.blob.path.clone(), parts, refusals: BTreeMap::new() };
+        if oplog.parts.is_empty() && !lone && own.format != Format::Archive {
+            return Err(oplog.error(None, None, Refusal("the input has several, and no collection is left for this")));
+        }
+        Ok((part, oplog))
     };
     oplogs.into_iter().map(claim).collect()
 }

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::source::catalog::{BUCKETS, Metadata, Part, Role};
 use crate::source::selection::is_internal;
 
-const DROPPED: Role = Role::Gone("the oplog drops it");
+const DROPPED: Role = Role::Gone("the oplog drops it, with all that it held until then");
 const ABSENT: Role = Role::Gone("the oplog has writes to it, but the dump lacks its earlier documents");
 
 /// Commands that change neither documents nor the indexes that count.

@@ -1,7 +1,7 @@
 //! One pass under replay: the documents without writes as the files hold them, then those with writes.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::mem;
 use std::ops::ControlFlow;
 
@@ -30,11 +30,16 @@ impl Replay {
         mut gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
     ) -> Result<()> {
         let written: Vec<bool> = (0..routes.len()).map(|part| self.journal.has_writes(part)).collect();
-        let sieve = Sieve { writes: &self.writes, keys: self.journal.keys, wants_originals: self.rewritten.is_none() };
+        let is_due = |part: usize| written[part] && routes[part].is_some() && !self.rewritten.contains_key(&part);
+        let due: Vec<bool> = (0..routes.len()).map(is_due).collect();
+        let sieve = Sieve { writes: &self.writes, keys: self.journal.keys };
         let mut chunks: HashMap<usize, usize> = HashMap::new();
         let sift = |chunk: Chunk, part: usize| {
-            let (bytes, originals) =
-                if written[part] { sieve.sift(chunk.bytes, part)? } else { (chunk.bytes.into(), Vec::new()) };
+            let (bytes, originals) = if written[part] {
+                sieve.sift(chunk.bytes, part, due[part])?
+            } else {
+                (chunk.bytes.into(), Vec::new())
+            };
             Ok((work(Chunk { bytes: &bytes, ..chunk }, part)?, chunk.collection, part, originals))
         };
         let flow = files.pass(routes, sift, |(result, collection, part, originals): (T, usize, usize, Vec<u8>)| {
@@ -48,13 +53,15 @@ impl Replay {
         if flow.is_break() {
             return Ok(());
         }
-        if self.rewritten.is_none() {
-            self.rewritten = Some(self.rewrite(files, routes)?);
+        if due.contains(&true) {
+            let mut rewritten = self.rewrite(files, &due)?;
+            self.rewritten.append(&mut rewritten);
         }
-        let jobs = self.rewritten.iter().flatten().map(|(part, stored)| {
-            let collection = routes[*part].expect("only routed parts are rewritten");
+        let pieces = self.rewritten.iter().flat_map(|(part, pieces)| pieces.iter().map(|piece| (*part, piece)));
+        let jobs = pieces.filter_map(|(part, stored)| {
+            let collection = routes[part]?;
             let index = chunks.entry(collection).or_default();
-            (*part, collection, mem::replace(index, *index + 1), stored)
+            Some((part, collection, mem::replace(index, *index + 1), stored))
         });
         let run = |(part, collection, index, stored): (usize, usize, usize, &Stored)| {
             self.resources.check_cancel()?;
@@ -67,13 +74,13 @@ impl Replay {
         stop.unwrap_or(Ok(()))
     }
 
-    /// What the writes make of their documents, in the order of their first writes.
-    fn rewrite(&mut self, files: &Files, routes: &[Option<usize>]) -> Result<Vec<(usize, Stored)>> {
+    /// What the writes make of the documents of the parts that are `due`, in the order of their first writes.
+    fn rewrite(&mut self, files: &Files, due: &[bool]) -> Result<BTreeMap<usize, Vec<Stored>>> {
         let originals = self.journal.take_index(&self.resources)?;
         let salvaged = files.losses.as_ref().is_some_and(|losses| !losses.summary().is_empty());
         let spool = Spool::new(&self.resources.temp_dir, self.resources.memory / MEMORY_SHARE);
-        let (mut pieces, mut piece) = (Vec::new(), Vec::new());
-        let mut keys = self.writes.documents(&self.resources)?.filter(|(part, _)| routes[*part].is_some()).peekable();
+        let (mut rewritten, mut piece) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let mut keys = self.writes.documents(&self.resources)?.filter(|(part, _)| due[*part]).peekable();
         while let Some(&(number, _)) = keys.peek() {
             let (part, mut unpacked) = (&files.catalog.parts[number], 0);
             // The original can be among the damage, and servers before 5.0 log no eviction from a capped collection.
@@ -92,11 +99,12 @@ impl Replay {
                 };
                 piece.extend_from_slice(&document);
             }
+            let pieces = rewritten.entry(number).or_default();
             if !piece.is_empty() {
-                pieces.push((number, spool.keep(mem::take(&mut piece).into())?));
+                pieces.push(spool.keep(mem::take(&mut piece).into())?);
             }
         }
-        Ok(pieces)
+        Ok(rewritten)
     }
 
     /// One document after its last write, with the offset of that write's entry.
@@ -141,12 +149,16 @@ impl Replay {
 struct Sieve<'a> {
     writes: &'a Index,
     keys: Keys,
-    wants_originals: bool,
 }
 
 impl Sieve<'_> {
-    /// The documents without writes, and those that only updates apply to.
-    fn sift<'a>(&self, bytes: &'a [u8], part: usize) -> Result<(Cow<'a, [u8]>, Vec<u8>), Malformed> {
+    /// The documents without writes, and if wanted those that only updates apply to.
+    fn sift<'a>(
+        &self,
+        bytes: &'a [u8],
+        part: usize,
+        wants_originals: bool,
+    ) -> Result<(Cow<'a, [u8]>, Vec<u8>), Malformed> {
         let (mut kept, mut originals, mut scratch) = (Vec::new(), Vec::new(), Vec::new());
         let (mut run_start, mut end) = (0, 0);
         for document in documents(bytes) {
@@ -159,7 +171,7 @@ impl Sieve<'_> {
             }
             // No later stage walks this document, and the file's damage must not depend on the oplog.
             validate(document.bytes()).map_err(|_| Malformed)?;
-            if self.wants_originals && writes.all(|write| write.effect == Effect::Update) {
+            if wants_originals && writes.all(|write| write.effect == Effect::Update) {
                 originals.extend_from_slice(document.bytes());
             }
             kept.reserve(bytes.len() - kept.len());

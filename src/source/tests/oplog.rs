@@ -247,6 +247,19 @@ fn what_cannot_be_applied_exactly_fails_the_run() {
 }
 
 #[test]
+fn each_oplog_applies_to_its_own_dump() {
+    let scratch = dump([doc! {"_id": 1}, doc! {"_id": 2}], [delete(1)]);
+    scratch.write("e/db/c.bson", scratch.bytes("d/db/c.bson"));
+    scratch.write("e/oplog.bson", encode([delete(2)]));
+    scratch.write("apart/oplog.bson", encode([delete(1)]));
+    let as_one = Selection { collection: Some("c".into()), ..Selection::default() };
+    let read = |names: &[&str]| scratch.read_with(names, &as_one).map(|(contents, _)| only(contents));
+    assert_eq!(read(&["d", "e"]).unwrap(), encode([doc! {"_id": 2}, doc! {"_id": 1}]));
+    assert_eq!(read(&["e/db", "apart/oplog.bson"]).unwrap(), encode([doc! {"_id": 2}]));
+    assert_says(&read(&["e", "apart/oplog.bson"]).unwrap_err().to_string(), &["apart", "several"]);
+}
+
+#[test]
 fn buckets_are_replayed_before_they_are_unpacked() {
     let grow = |id: i32, key: &str, bytes: &[u8]| {
         let at = if key == "t" { EPOCH.len() } else { SIX.len() } + REPEAT_120.len();
@@ -278,10 +291,30 @@ fn an_oplog_larger_than_memory_gives_the_same_chunks() {
     assert!(contents["db.c"].concat() == encode((3000..4000).map(|id| document(id, 0)).chain(written)));
     assert!(contents["db.c"].iter().all(|chunk| chunk.len() < CHUNK_BYTES + 10_000));
 
-    let (temp_dir, cancel, progress) = (scratch.path(""), Arc::default(), Arc::default());
-    let resources = Resources { memory: 1 << 16, temp_dir, cancel, progress };
-    let mut input = Input::open(&[scratch.path("d")], &Selection::default(), &resources).unwrap();
+    let mut input = open(&scratch, 1 << 16);
     // A pass that ends early leaves nothing behind that would spoil the next.
     input.scan(|_, _| Ok(()), |()| Ok(ControlFlow::Break(()))).unwrap();
     assert!(scan(&mut input, 2).unwrap() == contents);
+}
+
+#[test]
+fn a_sample_leaves_the_replay_whole() {
+    let large = (0..5).map(|id| insert(doc! {"_id": id, "text": "x".repeat(1 << 20)}));
+    let other = [command(doc! {"create": "other"}), entry("i", "db.other", doc! {"_id": 1})];
+    let scratch = dump([], large.chain(other));
+    let (contents, mut input) = (scratch.read("d"), open(&scratch, 1 << 30));
+    let mut sampled = 0;
+    input
+        .scan_head(2, |chunk| {
+            sampled += count(chunk.bytes);
+            Ok(())
+        })
+        .unwrap();
+    assert_eq!(sampled, 3);
+    assert!(scan(&mut input, 2).unwrap() == contents);
+}
+
+fn open(scratch: &Scratch, memory: usize) -> Input {
+    let resources = Resources { memory, temp_dir: scratch.path(""), cancel: Arc::default(), progress: Arc::default() };
+    Input::open(&[scratch.path("d")], &Selection::default(), &resources).unwrap()
 }
