@@ -9,7 +9,7 @@ use crate::document::{Value, documents, tag, validate};
 use crate::error::{Error, Result};
 use crate::mapping::Path;
 use crate::profile::{KeyRun, Profiler};
-use crate::source::{Input, Resources, Selection};
+use crate::source::{Input, Resources, Selection, Series};
 
 /// The profiler refuses exactly the documents that are not valid, and those that are can be spelled as JSON.
 pub fn document(bytes: &[u8]) {
@@ -22,6 +22,21 @@ pub fn document(bytes: &[u8]) {
         let mut json = Vec::new();
         assert!(writer.write(&mut json, document).is_ok() || !valid);
         assert!(!valid || serde_json::from_slice::<serde::de::IgnoredAny>(&json).is_ok());
+    }
+}
+
+/// Takes the bytes as a bucket, and as a column of one. Whatever passes the careful check unpacks to valid documents.
+pub fn bucket(bytes: &[u8]) {
+    let series = Series::new(&serde_json::json!({"timeField": "t", "metaField": "m"}));
+    let column = |bytes: &[u8]| bson::Binary { subtype: bson::spec::BinarySubtype::Column, bytes: bytes.into() };
+    let times = column(&[9, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x80, 0x0F, 0, 0, 0, 0, 0, 0, 0, 0]);
+    let around = bson::rawdoc! {"control": {"version": 2, "count": 121}, "data": {"t": times, "v": column(bytes)}};
+    for bytes in [bytes, around.as_bytes()] {
+        let Ok(length) = validate(bytes) else { continue };
+        let (bytes, sound) = (&bytes[..length], series.check(bytes).is_ok());
+        let measurements = series.chunk_length(bytes).and_then(|_| series.unpack(bytes));
+        let valid = |bytes: Vec<u8>| documents(&bytes).all(|one| one.is_ok_and(|one| validate(one.bytes()).is_ok()));
+        assert_eq!(measurements.is_ok_and(valid), sound);
     }
 }
 

@@ -28,6 +28,8 @@ use serde::{Deserialize, Serialize};
 
 pub use selection::Selection;
 pub use share::{Bounds, Ends};
+#[cfg(fuzzing)]
+pub use timeseries::Series;
 
 use crate::error::{Error, Result};
 
