@@ -14,7 +14,6 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-from py4j.protocol import Py4JJavaError
 from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
@@ -78,7 +77,7 @@ class Job:
         self.spark.setJobDescription(f"unbson {step}")
         try:
             outcomes = self.spark.parallelize(commands, len(commands)).map(run_task).collect()
-        except Py4JJavaError as error:
+        except Exception as error:  # Its class depends on the version of Spark.
             _, marked, rest = str(error).partition(MARK)
             if not marked:
                 raise
