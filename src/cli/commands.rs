@@ -15,6 +15,7 @@ use crate::pipeline::{Analysis, Control, InputOptions, Look, Phase, Summary, con
 use crate::plan::{Output, Pins, Profiled, infer};
 use crate::script;
 use crate::ui::{Server, Session};
+use crate::source::Resources;
 
 pub fn run(command: Command) -> Result<Status> {
     match command {
@@ -30,7 +31,12 @@ pub fn run(command: Command) -> Result<Status> {
         Command::Inspect { target, sample, json, input } => {
             let output = target.output()?;
             let look = Look { samples: true, first: sample };
-            present(&analyse(&input, look, |analysis| Inspection::new(&analysis, output, sample))?, json)?;
+            present(
+                &analyse(&input, look, |analysis, resources, control| {
+                    Inspection::new(analysis, output, sample, resources, control)
+                })?,
+                json,
+            )?;
         }
         Command::Plan { input } => plan(&input)?,
         Command::Ddl { target, input } => ddl(target.output()?, &input)?,
@@ -70,14 +76,20 @@ impl OneTarget {
 }
 
 /// Profiles the input, and hands it to `task` on the same threads.
-fn analyse<T: Send>(input: &InputOptions, look: Look, task: impl FnOnce(Analysis) -> Result<T> + Send) -> Result<T> {
+fn analyse<T: Send>(
+    input: &InputOptions,
+    look: Look,
+    task: impl FnOnce(Analysis, &Resources, &Control) -> Result<T> + Send,
+) -> Result<T> {
     watched(|control| {
-        input.limits.run(&temp_dir(), control, |resources| task(Analysis::read(input, look, resources, control)?))
+        input.limits.run(&temp_dir(), control, |resources| {
+            task(Analysis::read(input, look, resources, control)?, resources, control)
+        })
     })
 }
 
 fn plan(input: &InputOptions) -> Result<()> {
-    let (mut updated, earlier) = analyse(input, Look::default(), |analysis| {
+    let (mut updated, earlier) = analyse(input, Look::default(), |analysis, _, _| {
         Ok((analysis.schema(Pins::Extend)?.to_mapping(), analysis.mapping))
     })?;
     let Some(earlier) = earlier.filter(Mapping::is_pinned) else { return print(updated.to_toml()) };
@@ -94,7 +106,7 @@ fn plan(input: &InputOptions) -> Result<()> {
 fn ddl(output: Output, input: &InputOptions) -> Result<()> {
     let statements = |schema: crate::plan::Schema| script::schema(&schema.fit(output));
     let (true, Some(path)) = (input.paths.is_empty(), &input.mapping) else {
-        return print(analyse(input, Look::default(), |analysis| analysis.schema(Pins::Hold).map(statements))?);
+        return print(analyse(input, Look::default(), |analysis, _, _| analysis.schema(Pins::Hold).map(statements))?);
     };
     let mapping = Mapping::read(path)?;
     if mapping.collections.is_empty() || mapping.collections.values().any(|entry| entry.table.is_none()) {

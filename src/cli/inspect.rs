@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use crate::error::Result;
 use crate::mapping::qualified_name;
-use crate::pipeline::{Analysis, counted, printable};
-use crate::plan::{CollectionView, FieldView, Output, Pins};
-use crate::source::Survey;
+use crate::pipeline::{Analysis, Control, ReferenceSummary, counted, printable, write_references};
+use crate::plan::{CollectionView, FieldView, Output, Pins, Tree};
+use crate::source::{Resources, Survey};
 use crate::target::Target;
 
 /// A longer cell pushes the rest of its own line aside, rather than widening the column for all.
@@ -23,27 +23,40 @@ pub struct Inspection {
     /// The documents of each collection that were looked at, if not all.
     sample: Option<u64>,
     collections: Vec<CollectionView>,
+    references: Vec<ReferenceSummary>,
+    trees: Vec<String>,
     input: Survey,
 }
 
 impl Inspection {
-    pub fn new(analysis: &Analysis, output: Output, sample: Option<u64>) -> Result<Self> {
+    pub fn new(
+        mut analysis: Analysis,
+        output: Output,
+        sample: Option<u64>,
+        resources: &Resources,
+        control: &Control,
+    ) -> Result<Self> {
         let schema = analysis.schema(Pins::Hold)?;
-        let collections = schema.describe(&analysis.collections, &schema.fit(output));
-        Ok(Self { target: output.target, sample, collections, input: analysis.input.survey() })
+        let mut plan = schema.fit(output);
+        analysis.relate(&schema, &mut plan, resources, control)?;
+        let collections = schema.describe(&analysis.collections, &plan);
+        let references = plan.relations.references.iter().map(ReferenceSummary::of).collect();
+        let trees = plan.relations.trees.iter().map(Tree::qualified_view).collect();
+        Ok(Self { target: output.target, sample, collections, references, trees, input: analysis.input.survey() })
     }
 }
 
 impl fmt::Display for Inspection {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.collections.iter().try_for_each(|collection| write_collection(f, collection))?;
+        write_references(f, &self.references, &self.trees, usize::MAX)?;
         self.input.notes.iter().try_for_each(|note| writeln!(f, "{}", printable(note)))?;
         for skipped in &self.input.skipped {
             writeln!(f, "{} was skipped: {}", printable(&skipped.name), skipped.reason)?;
         }
         self.sample.map_or(Ok(()), |first| {
             let first = counted(first, "document");
-            writeln!(f, "This is a sample: the first {first} of each collection. Later ones may add paths and types.")
+            writeln!(f, "This is a sample: the first {first} of each collection. Later ones may add paths and types, and references are not looked for.")
         })
     }
 }

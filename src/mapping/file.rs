@@ -16,6 +16,7 @@ const HEADER: &str = "\
 #   type = \"int64\"    (int32, double, decimal(18,2), date, bool, objectid, uuid, string, binary, json)
 #   sql_type = { postgres = \"CITEXT\" }   layout = \"flatten\" (tables, json, native)   map = false
 #   extract = [\"city\"]   gives a subfield of a JSON column a column too
+#   references = \"customers\" adds a reference to that collection, and references = false removes one
 # `from` lists the types that a column takes. In a pinned collection, new fields and types go to the
 # overflow table; `unbson plan INPUT --mapping THIS_FILE` gives them columns.
 ";

@@ -59,6 +59,7 @@ pub struct Field {
     pub length: Option<usize>,
     #[serde(skip_serializing_if = "Not::not")]
     pub not_null: bool,
+    pub references: Option<References>,
     /// Bytes to make room for, in targets that size their columns. Longer values widen the column.
     pub size: Option<usize>,
     /// The subtype that all binaries have.
@@ -97,6 +98,15 @@ pub struct Field {
 
     #[serde(skip)]
     pub line: Line,
+}
+
+/// What a field refers to, where that is not left to the values.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "`references` takes a collection's name, or false")]
+pub enum References {
+    Collection(String),
+    /// Whether to look for a reference.
+    Search(bool),
 }
 
 /// Where an entry stands in its file, if it came from one. It never makes two entries differ.

@@ -38,6 +38,10 @@ pub struct SchemaOptions {
     #[arg(long)]
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub keep_document: bool,
+    /// Do not look for references between collections
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub no_references: bool,
 }
 
 impl SchemaOptions {
@@ -51,6 +55,7 @@ impl SchemaOptions {
             legacy_uuid: self.legacy_uuid.or(fallback.legacy_uuid),
             json_style: self.json_style.or(fallback.json_style),
             keep_document: self.keep_document || fallback.keep_document,
+            no_references: self.no_references || fallback.no_references,
         }
     }
 

@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::mapping::{Duplicates, Mapping, SchemaOptions, qualified_name};
 use crate::plan::{Pins, Profiled, Schema, infer};
 use crate::profile::{KeyCheck, KeyRun, Object, PrintStore, Profile, Profiler, Repeats};
+use crate::relate::KeySets;
 use crate::source::{Chunk, Collection, Input, Resources};
 
 /// The share of the memory that keys may take before they go to disk.
@@ -37,6 +38,8 @@ pub struct Analysis {
     pub(super) contents: Vec<Contents>,
     /// For each of the input's collections, its place in `collections`.
     pub(super) places: Vec<usize>,
+    /// `None` where no references are looked for.
+    pub(super) keys: Option<KeySets>,
 }
 
 /// Which documents a collection has, and where.
@@ -74,8 +77,10 @@ impl Analysis {
         for find_duplicates in analysis.drops_duplicates().then_some(true).into_iter().chain([false]) {
             let mut store = Self::key_store(resources);
             let found = analysis.observe(find_duplicates, look, &mut store, control)?;
-            analysis.settle(found, find_duplicates, &store, control)?;
+            analysis.settle(found, find_duplicates, store, control)?;
         }
+        // The keys of a sample would make orphans of nearly all references.
+        analysis.keys.take_if(|_| look.first.is_some());
         Ok(analysis)
     }
 
@@ -95,7 +100,7 @@ impl Analysis {
         };
         let collections = order.iter().map(|number| unprofiled(&input.collections()[*number])).collect();
         let contents = order.iter().map(|_| Contents::default()).collect();
-        Ok(Self { input, mapping, options: schema, collections, contents, places })
+        Ok(Self { input, mapping, options: schema, collections, contents, places, keys: None })
     }
 
     pub(super) fn drops_duplicates(&self) -> bool {
@@ -158,13 +163,15 @@ impl Analysis {
         &mut self,
         found: Vec<Observed>,
         find_duplicates: bool,
-        store: &PrintStore,
+        store: PrintStore,
         control: &Control,
     ) -> Result<()> {
+        let mut checks = Vec::new();
         for (place, Observed { mut profile, keys, contents }) in found.into_iter().enumerate() {
             control.check()?;
             let repeats;
-            (profile.key, repeats) = keys.finish(store)?;
+            (profile.key, repeats) = keys.finish(&store)?;
+            checks.push(keys);
             if find_duplicates {
                 self.contents[place] =
                     Contents { duplicates: repeats, duplicate_count: profile.key.repeats, ..contents };
@@ -173,6 +180,7 @@ impl Analysis {
             }
             self.collections[place].profile = profile;
         }
+        self.keys = (!find_duplicates && !self.options.no_references).then_some(KeySets { checks, store });
         Ok(())
     }
 }

@@ -29,10 +29,22 @@ pub fn convert(options: &ConvertOptions, control: &Control) -> Result<Summary> {
     options.input.limits.run(&near_out, control, |resources| {
         let mut analysis = Analysis::read(&options.input, Look::default(), resources, control)?;
         let (schema, mut plans) = make_plans(&analysis, options)?;
+        let mut relating =
+            analysis.start_relating(&schema, &plans[0], analysis.owners(&schema)?.as_ref(), resources)?;
+        analysis.keys.take_if(|_| !(0..schema.collections.len()).any(|place| relating.search.has_candidates(place)));
 
         control.start(Phase::Writing, analysis.input.bytes())?;
         let staging = Staging::create(&options.out, options.overwrite)?;
-        write_tables(&mut analysis, &mut plans, staging.path(), options.strict, EmptyTables::GetAFile, resources)?;
+        write_tables(
+            &mut analysis,
+            &mut plans,
+            &mut relating,
+            staging.path(),
+            options.strict,
+            EmptyTables::GetAFile,
+            resources,
+        )?;
+        relating.finish(analysis.keys.take().as_ref(), &schema, &mut plans)?;
         let manifest = write_the_rest(&staging, &analysis, &schema, plans, options)?;
         control.check()?;
         staging.publish()?;

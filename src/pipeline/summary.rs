@@ -8,8 +8,9 @@ use indexmap::IndexMap;
 use indicatif::{DecimalBytes, HumanCount};
 use serde::Serialize;
 
+use super::references::{ReferenceSummary, write_references};
 use crate::mapping::{self, qualified_name};
-use crate::plan::{Decision, Reason, Schema};
+use crate::plan::{Decision, Reason, Schema, Tree};
 use crate::script;
 use crate::sink::Manifest;
 use crate::target::Target;
@@ -35,6 +36,10 @@ pub struct Summary {
     pub mb_per_second: f64,
     /// The tables of the first target. The manifest has those of all.
     pub tables: Vec<TableSummary>,
+    /// The references between collections, in the first target.
+    pub references: Vec<ReferenceSummary>,
+    /// The views of collections that are trees, in the first target.
+    pub trees: Vec<String>,
     /// What was decided for the user, overflowed or left out.
     pub notes: Vec<Note>,
     /// Damaged input was skipped.
@@ -85,6 +90,7 @@ impl Summary {
             bytes: table.parts.iter().map(|part| part.bytes).sum(),
         });
         let mut overflow = manifest.targets.values().flat_map(|plan| &plan.collections).flat_map(|plan| &plan.overflow);
+        let first = || manifest.targets.values().take(1).map(|plan| &plan.relations);
         let command = |target: &Target| {
             let script = out.join(target.to_string()).join("load.sh");
             (*target, format!("{} {}", shell_word(&script.to_string_lossy()), script::load_hint(*target)))
@@ -97,6 +103,8 @@ impl Summary {
             seconds: time.as_secs_f64(),
             mb_per_second: input_bytes as f64 / 1e6 / time.as_secs_f64(),
             tables: tables.collect(),
+            references: first().flat_map(|found| &found.references).map(ReferenceSummary::of).collect(),
+            trees: first().flat_map(|found| &found.trees).map(Tree::qualified_view).collect(),
             notes: notes(manifest, schema),
             salvaged: manifest.input.is_damaged(),
             outgrown: schema.collections.iter().any(|collection| collection.unlisted)
@@ -138,6 +146,14 @@ fn notes(manifest: &Manifest, schema: &Schema) -> Vec<Note> {
             }
         }
     }
+    for (target, plan) in &manifest.targets {
+        // A database with no indexes at all is not worth a line for each.
+        for index in plan.relations.skipped_indexes.iter().filter(|_| target.has_indexes()) {
+            let name = qualified_name(index.database.as_deref(), &index.collection);
+            let what = format!("does not get its index {}: {}", index.name, index.reason);
+            rest.entry(note(&name, what, "")).or_default().push(*target);
+        }
+    }
     let skipped = manifest
         .input
         .skipped
@@ -173,6 +189,7 @@ impl fmt::Display for Summary {
             self.seconds,
             self.mb_per_second
         )?;
+        write_references(f, &self.references, &self.trees, SHOWN_NOTES)?;
         if !self.notes.is_empty() {
             writeln!(f, "\nWorth knowing:")?;
             let mut told = foldhash::HashSet::default();

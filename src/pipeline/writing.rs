@@ -8,9 +8,11 @@ use std::sync::{Mutex, PoisonError};
 use rayon::prelude::*;
 
 use super::analysis::{Analysis, naming};
+use super::relating::Relating;
 use crate::error::{Error, Result};
 use crate::mapping::{self, qualified_name};
 use crate::plan::{OverflowCount, Plan, Reason};
+use crate::relate::Seen;
 use crate::shred::{Batch, Program};
 use crate::sink::{EncodedGroup, Scratch, SharedTable, TableEncoder, TableWriter, share_files};
 use crate::source::{Chunk, Collection, Resources};
@@ -38,6 +40,7 @@ struct Encoded {
     input_bytes: u64,
     overflow: Vec<(usize, OverflowCounts)>,
     groups: Vec<(usize, EncodedGroup)>,
+    seen: Option<Seen>,
 }
 
 /// How one collection is converted.
@@ -59,6 +62,7 @@ struct Written {
 pub fn write_tables(
     analysis: &mut Analysis,
     plans: &mut [Plan],
+    Relating { search, evidence, store }: &mut Relating,
     root: &Path,
     strict: bool,
     empty: EmptyTables,
@@ -99,12 +103,16 @@ pub fn write_tables(
             input_bytes: chunk.bytes.len() as u64,
             overflow: Vec::new(),
             groups: Vec::new(),
+            seen: None,
         };
         let (mut batch, mut scratch) =
             workspaces.lock().unwrap_or_else(PoisonError::into_inner).pop().unwrap_or_default();
         let mut room = CHUNK_OUTPUT_BYTES;
         for (plan, program) in &job.programs {
             program.shred(contents.documents(chunk), &mut batch).map_err(|error| naming(collection, error))?;
+            if *plan == 0 {
+                encoded.seen = Some(search.observe(place, &batch));
+            }
             encoded.overflow.push((*plan, std::mem::take(&mut batch.overflow)));
             for (table, encoder) in
                 job.encoders.iter().enumerate().filter(|(table, _)| shared[place][*table].shredded_as == *plan)
@@ -119,7 +127,7 @@ pub fn write_tables(
         Ok(encoded)
     };
     let (mut read, mut next_forecast) = (0, FIRST_FORECAST);
-    analysis.input.scan(work, |encoded| {
+    analysis.input.scan(work, |mut encoded| {
         let place = encoded.place;
         if let Some((plan, (path, reason))) = encoded.overflow.iter().find_map(|(plan, counts)| Some((plan, counts.keys().next()?))).filter(|_| strict) {
             let (name, target) = (qualified_name(collections[place].database.as_deref(), &collections[place].name), plans[*plan].target);
@@ -128,6 +136,7 @@ pub fn write_tables(
             )));
         }
         read += encoded.input_bytes;
+        encoded.seen.take().into_iter().try_for_each(|seen| evidence.add(seen, store))?;
         written[place].add(encoded, &jobs[place])?;
         if read >= next_forecast {
             next_forecast *= 2;

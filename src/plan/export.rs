@@ -90,6 +90,7 @@ impl CollectionSchema {
             sql_type: column.choice.sql_type.clone(),
             length: spec.length,
             not_null: column.choice.not_null,
+            references: column.choice.references.clone(),
             size: column.size(&spec.ty).filter(|size| *size > SIZES[0]),
             subtype,
             subtype_column,

@@ -16,9 +16,10 @@ mod schema;
 mod tables;
 
 pub use describe::{CollectionView, FieldView, TypeShare};
-pub use fit::Output;
+pub use fit::{Output, fitted_names};
 pub use infer::{Pins, Profiled, infer};
+pub use names::{generated, word};
 pub use relations::*;
 pub use routes::*;
-pub use schema::Schema;
+pub use schema::{ColumnDraft, Schema};
 pub use tables::*;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::mapping::Path;
+use crate::mapping::{Path, qualified_name};
 
 /// What a conversion finds once it has seen the values. Empty in a plan that was only fitted.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -44,6 +44,9 @@ pub struct Reference {
     /// Why it cannot be a foreign key in this target, if so.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub no_foreign_key: Option<String>,
+    /// The SQL type that the column must get before it can be a foreign key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retype: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +82,8 @@ pub struct Index {
     pub on: Columns,
     /// One for each column.
     pub descending: Vec<bool>,
+    /// One for each column: how much of a long text is indexed, where the target wants that said.
+    pub prefixes: Vec<Option<usize>>,
     pub unique: bool,
     /// Its name in the dump's metadata. `None` for an index on a likely join column.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -107,6 +112,12 @@ pub struct Tree {
     pub nodes: Columns,
     /// The table that holds the links: the column that names the row's own node, and then the link's.
     pub links: Columns,
+    /// An array of ancestors starts with the parent, not with the root.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub nearest_first: bool,
+    /// A node stands among the children of several.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shared_children: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,6 +128,12 @@ pub enum TreeShape {
     Ancestors,
     /// A text of the ancestors' keys, with this between them.
     Path(char),
+}
+
+impl Tree {
+    pub fn qualified_view(&self) -> String {
+        qualified_name(self.nodes.schema.as_deref(), &self.view)
+    }
 }
 
 impl fmt::Display for Columns {

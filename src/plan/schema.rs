@@ -8,7 +8,7 @@ use super::names::{finished, generated, join};
 use super::routes::{CellId, RowSetId, Shredding};
 use super::tables::{Decision, Role, Source, Table};
 use crate::mapping::{Case, Field, Line, Path, SchemaOptions, Step};
-use crate::profile::Extremes;
+use crate::profile::{Extremes, Witnesses};
 use crate::target::Gaps;
 
 /// An index into [`CollectionSchema::tables`].
@@ -36,7 +36,7 @@ pub struct CollectionSchema {
     /// The root first, and each parent before its children.
     pub(super) tables: Vec<TableDraft>,
     /// One for each cell.
-    pub(super) columns: Vec<ColumnDraft>,
+    pub columns: Vec<ColumnDraft>,
     /// Empty where the key is the row number.
     pub(super) key: Vec<CellId>,
     /// Some subdocument may have a key twice.
@@ -72,6 +72,7 @@ pub struct ColumnDraft {
     /// Repeats a value that another column holds, so it never overflows.
     pub copy: bool,
     pub extremes: Extremes,
+    pub witnesses: Witnesses,
     pub gaps: Gaps,
     /// Rows with a value.
     pub count: u64,

@@ -15,7 +15,7 @@ pub fn of_value(value: Value, legacy_uuid: Option<LegacyUuid>, text: &mut Vec<u8
         Kind::Int => of_int(value.int()),
         Kind::String => of_text(value.text()),
         Kind::Date => ordered(3, value.int()),
-        Kind::Uuid => hashed(Kind::Uuid, &value.uuid(legacy_uuid).unwrap_or_default()),
+        Kind::Uuid => of_uuid(&value.uuid(legacy_uuid).unwrap_or_default()),
         kind => return of_rare_value(kind, value, legacy_uuid, text),
     })
 }
@@ -29,7 +29,7 @@ fn of_rare_value(
     text.clear();
     match kind {
         Kind::Double if (value.double() as i64) as f64 == value.double() => return Ok(of_int(value.double() as i64)),
-        Kind::Binary => return Ok(hashed(kind, value.binary().1)),
+        Kind::Binary => return Ok(of_binary(value.binary().1)),
         Kind::Decimal => match Decimal::decode(value.fixed()) {
             Decimal::Finite(number) => match number.units(0).map(i64::try_from) {
                 Some(Ok(int)) => return Ok(of_int(int)),
@@ -64,12 +64,20 @@ pub fn of_int(value: i64) -> u128 {
 pub fn of_text(text: &[u8]) -> u128 {
     (spell::parse_object_id(text).map(of_object_id))
         .or_else(|| spell::parse_int(text).map(of_int))
-        .or_else(|| spell::parse_uuid(text).map(|uuid| hashed(Kind::Uuid, &uuid)))
+        .or_else(|| spell::parse_uuid(text).map(|uuid| of_uuid(&uuid)))
         .unwrap_or_else(|| hashed(Kind::String, text))
 }
 
+pub fn of_uuid(uuid: &[u8]) -> u128 {
+    hashed(Kind::Uuid, uuid)
+}
+
+pub fn of_binary(content: &[u8]) -> u128 {
+    hashed(Kind::Binary, content)
+}
+
 #[inline(always)]
-fn of_object_id(id: [u8; 12]) -> u128 {
+pub fn of_object_id(id: [u8; 12]) -> u128 {
     let mut bytes = [0; 16];
     bytes[3] = 1;
     bytes[4..].copy_from_slice(&id);

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::fingerprint;
-use super::print_set::{BUCKETS, PrintStore, Run, spread};
+use super::print_set::{BUCKETS, PrintStore, Run};
 use crate::document::{Kind, LegacyUuid, Malformed, Value, tag};
 use crate::error::Result;
 use crate::mapping::{Path, Step};
@@ -76,13 +76,10 @@ impl<'a> KeyRun<'a> {
 
     /// Sorts the keys into buckets, which is work for the chunk's own thread.
     pub fn finish(self) -> ChunkKeys {
-        let prints = &self.prints;
         ChunkKeys {
-            run: Run::new(prints.iter().copied().zip(0..)),
-            ends: prints.first().copied().zip(prints.last().copied()),
-            ascending: prints.is_sorted_by(|earlier, later| earlier < later),
-            first_missing: self.incomplete.then_some(prints.len() as u64),
+            first_missing: self.incomplete.then_some(self.prints.len() as u64),
             longest_json: self.longest_json,
+            ..ChunkKeys::of(&self.prints)
         }
     }
 }
@@ -104,6 +101,18 @@ pub struct ChunkKeys {
     ascending: bool,
     first_missing: Option<u64>,
     longest_json: usize,
+}
+
+impl ChunkKeys {
+    pub fn of(prints: &[u128]) -> Self {
+        Self {
+            run: Run::new(prints.iter().copied().zip(0..)),
+            ends: prints.first().copied().zip(prints.last().copied()),
+            ascending: prints.is_sorted_by(|earlier, later| earlier < later),
+            first_missing: None,
+            longest_json: 0,
+        }
+    }
 }
 
 /// The keys of one collection.
@@ -168,22 +177,24 @@ impl KeyCheck {
         Some(first)
     }
 
+    /// Visits the keys of one bucket.
+    pub fn read(&self, store: &PrintStore, bucket: usize, mut visit: impl FnMut(u128)) -> Result<()> {
+        self.runs.iter().try_for_each(|(_, run)| store.read(run, bucket, |print, _| visit(print)))
+    }
+
     /// Finds the documents whose key an earlier one has.
     pub fn finish(&self, store: &PrintStore) -> Result<(KeyFacts, Repeats)> {
         if !self.unsorted || self.facts.first_missing.is_some() {
             return Ok((self.facts.clone(), Repeats::default()));
         }
         let bits: Vec<_> = (0..self.documents.div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
-        let room = (store.budget / rayon::current_num_threads() / 48).max(1 << 10);
         let per_task = if self.documents < 10_000 { BUCKETS } else { 8 };
         (0..BUCKETS).into_par_iter().with_min_len(per_task).try_for_each_init(HashSet::default, |seen, bucket| {
-            // A bucket too large for memory is read several times, a slice of it each time.
-            let slices = self.runs.iter().map(|(_, run)| run.len(bucket)).sum::<usize>().div_ceil(room) as u64;
-            for slice in 0..slices {
+            for slice in store.slices(self.runs.iter().map(|(_, run)| run.len(bucket)).sum()) {
                 seen.clear();
                 for (first, run) in &self.runs {
                     store.read(run, bucket, |print, index| {
-                        if (slices == 1 || (spread(print) >> 24) % slices == slice) && !seen.insert(print) {
+                        if slice.has(print) && !seen.insert(print) {
                             let ordinal = first + u64::from(index);
                             bits[(ordinal / 64) as usize].fetch_or(1 << (ordinal % 64), Relaxed);
                         }

@@ -1,19 +1,21 @@
 //! Pass 1: chunks -> a tree of paths, and the fingerprints of the keys. Profiles merge, in chunk order.
 
 mod extremes;
-mod fingerprint;
+pub mod fingerprint;
 mod keys;
 mod observe;
 mod print_set;
 mod tree;
+mod witnesses;
 
 use serde::{Deserialize, Serialize};
 
 pub use extremes::{Extremes, Flags};
-pub use keys::{KeyCheck, KeyFacts, KeyRun, Repeats};
+pub use keys::{ChunkKeys, KeyCheck, KeyFacts, KeyRun, Repeats};
 pub use observe::Profiler;
-pub use print_set::PrintStore;
+pub use print_set::{BUCKETS, PrintStore, Run, bucket_of, spread};
 pub use tree::{Node, Object};
+pub use witnesses::{Form, Witnesses};
 
 use crate::error::Result;
 

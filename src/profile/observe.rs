@@ -9,20 +9,21 @@ use crate::error::Result;
 
 const GEOMETRIES: [&str; 7] =
     ["Point", "MultiPoint", "LineString", "MultiLineString", "Polygon", "MultiPolygon", "GeometryCollection"];
-/// A path's first values of a kind in a chunk are the ones that can become samples.
-const SAMPLED_VALUES: u64 = 20;
+/// Of a path's values of a kind in a chunk, about this many first ones can become witnesses and samples, and then
+/// each whose number is a power of two.
+const SAMPLED_VALUES: u64 = 16;
 const SAMPLE_CHARS: usize = 60;
 
 /// Profiles the documents of one chunk.
 pub struct Profiler {
     legacy_uuid: Option<LegacyUuid>,
-    sampled: u64,
+    samples: bool,
     paths: usize,
 }
 
 impl Profiler {
     pub fn new(legacy_uuid: Option<LegacyUuid>, samples: bool) -> Self {
-        Self { legacy_uuid, sampled: if samples { SAMPLED_VALUES } else { 0 }, paths: 0 }
+        Self { legacy_uuid, samples, paths: 0 }
     }
 
     pub fn run<'a>(
@@ -181,17 +182,19 @@ impl Profiler {
     #[inline(always)]
     fn count<'n>(&self, node: &'n mut Node, kind: Kind, value: Value) -> &'n mut Node {
         node.counts[kind as usize] += 1;
-        if node.counts[kind as usize] <= self.sampled && kind != Kind::Null {
-            self.sample(node, value);
+        let count = node.counts[kind as usize];
+        if count & (count - 1) <= SAMPLED_VALUES && kind != Kind::Null {
+            self.sample(node, kind, value);
         }
         node
     }
 
     #[cold]
-    fn sample(&self, node: &mut Node, value: Value) {
+    fn sample(&self, node: &mut Node, kind: Kind, value: Value) {
+        node.witnesses.offer(value, kind, self.legacy_uuid);
         let mut json = Vec::new();
         let writer = JsonWriter { legacy_uuid: self.legacy_uuid, ..JsonWriter::default() };
-        if node.samples.len() < SAMPLES && writer.write(&mut json, value).is_ok() {
+        if self.samples && node.samples.len() < SAMPLES && writer.write(&mut json, value).is_ok() {
             let text = String::from_utf8_lossy(&json);
             let cut = text.char_indices().nth(SAMPLE_CHARS).map(|(end, _)| format!("{}…", &text[..end]));
             node.add_sample(cut.unwrap_or_else(|| text.into_owned()));

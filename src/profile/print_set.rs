@@ -20,6 +20,25 @@ pub fn spread(print: u128) -> u64 {
     (folded ^ folded >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93)
 }
 
+#[inline(always)]
+pub fn bucket_of(print: u128) -> usize {
+    (spread(print) >> 56) as usize
+}
+
+/// A part of a bucket that is too large for memory, and so is read several times.
+#[derive(Clone, Copy)]
+pub struct Slice {
+    number: u64,
+    of: u64,
+}
+
+impl Slice {
+    #[inline(always)]
+    pub fn has(self, print: u128) -> bool {
+        self.of == 1 || (spread(print) >> 24) % self.of == self.number
+    }
+}
+
 /// The fingerprints of one chunk, bucket after bucket, each bucket in its order of arrival.
 #[derive(Serialize, Deserialize)]
 pub struct Run {
@@ -44,13 +63,12 @@ enum Entries {
 
 impl Run {
     pub fn new(tagged: impl Iterator<Item = (u128, u32)> + Clone) -> Self {
-        let bucket = |print| (spread(print) >> 56) as usize;
         let mut starts = vec![0; BUCKETS + 1];
-        tagged.clone().for_each(|(print, _)| starts[bucket(print) + 1] += 1);
+        tagged.clone().for_each(|(print, _)| starts[bucket_of(print) + 1] += 1);
         (0..BUCKETS).for_each(|bucket| starts[bucket + 1] += starts[bucket]);
         let (mut entries, mut next) = (vec![[0; ENTRY]; starts[BUCKETS] as usize], starts.clone());
         for (print, tag) in tagged {
-            let at = &mut next[bucket(print)];
+            let at = &mut next[bucket_of(print)];
             entries[*at as usize][..16].copy_from_slice(&print.to_le_bytes());
             entries[*at as usize][16..].copy_from_slice(&tag.to_le_bytes());
             *at += 1;
@@ -72,7 +90,7 @@ impl Run {
 
 /// Keeps the runs of all collections within one budget.
 pub struct PrintStore {
-    pub(super) budget: usize,
+    budget: usize,
     held: usize,
     temp_dir: PathBuf,
     file: Mutex<Option<File>>,
@@ -98,6 +116,12 @@ impl PrintStore {
             }
         }
         Ok(run)
+    }
+
+    /// The slices of a bucket of this many entries, such that every thread can hold one in a hash table.
+    pub fn slices(&self, entries: usize) -> impl Iterator<Item = Slice> {
+        let of = entries.div_ceil((self.budget / rayon::current_num_threads() / 48).max(1 << 10)) as u64;
+        (0..of).map(move |number| Slice { number, of })
     }
 
     /// Visits the fingerprints and tags of one bucket of a run.

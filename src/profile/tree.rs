@@ -6,6 +6,7 @@ use std::mem::take;
 use serde::{Deserialize, Serialize};
 
 use super::extremes::{Flags, Span};
+use super::witnesses::Witnesses;
 use crate::document::{KeyIndex, Kind, Kinds};
 use crate::error::{Error, Result};
 use crate::mapping::Drops;
@@ -38,6 +39,7 @@ pub struct Node {
     pub array: Option<Box<Array>>,
     /// A few distinct values, shortened, if they were asked for.
     pub samples: Vec<String>,
+    pub witnesses: Box<Witnesses>,
     /// The number of the last enclosing instance that had this field.
     #[serde(skip)]
     pub(super) seen_in: u64,
@@ -102,6 +104,7 @@ impl Node {
             dates: if kinds.has(Kind::Date) { self.dates } else { Span::default() },
             decimal_digits: if kinds.has(Kind::Decimal) { self.decimal_digits } else { (0, 0) },
             samples: Vec::new(),
+            witnesses: self.witnesses.only(kinds).into(),
             ..*self
         }
     }
@@ -118,6 +121,7 @@ impl Node {
         other.subtype.into_iter().for_each(|subtype| self.add_subtype(subtype));
         other.first_text.into_iter().for_each(|hash| self.add_text_hash(hash));
         other.samples.into_iter().for_each(|sample| self.add_sample(sample));
+        self.witnesses.merge(*other.witnesses);
         if let Some(object) = other.object {
             self.object.get_or_insert_default().merge(*object);
         }

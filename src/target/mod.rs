@@ -55,6 +55,11 @@ impl Target {
         clap::ValueEnum::value_variants()
     }
 
+    /// Whether it has B-trees beside its tables, rather than sorted or clustered storage alone.
+    pub(crate) fn has_indexes(self) -> bool {
+        !matches!(self, Self::BigQuery | Self::Snowflake | Self::Redshift | Self::ClickHouse)
+    }
+
     pub(crate) fn dialect(self) -> &'static dyn Dialect {
         match self {
             Self::DuckDb => &duckdb::DuckDb,

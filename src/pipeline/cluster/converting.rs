@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::job::{Job, Step};
 use super::part::Part;
-use super::profiling::{keep_part, restore};
+use super::profiling::{all_keys, keep_part, restore, start_relating};
 use super::work::damaged;
 use crate::error::{Error, Result};
 use crate::pipeline::control::{Control, Phase};
@@ -20,6 +20,9 @@ use crate::sink::{Manifest, Staging, renumbered};
 
 /// For each target, what a task wrote.
 const WRITTEN: &str = "written";
+/// What a task saw of possible references, and the file of their values.
+const EVIDENCE: &str = "evidence";
+const VALUES: &str = "values";
 /// A copy of the manifest, by which a repeated merge knows its own output.
 const MERGED: &str = "merged";
 
@@ -63,14 +66,25 @@ pub fn convert_part(job: Job, part: Part, control: &Control) -> Result<()> {
             return Ok(());
         }
         restore(step, &mut analysis)?;
-        let (_, mut plans) = make_plans(&analysis, step.options)?;
+        let (schema, mut plans) = make_plans(&analysis, step.options)?;
+        let mut relating = start_relating(step, &analysis, &schema, &plans)?;
         keep_part(step, &mut analysis, part)?;
 
         control.start(Phase::Writing, analysis.input.bytes())?;
         let draft = step.work.draft()?;
         // A table that gets no row in any part needs one empty file, and the first part supplies it.
         let empty = if part.number == 1 { EmptyTables::GetAFile } else { EmptyTables::GetNone };
-        write_tables(&mut analysis, &mut plans, draft.path(), step.options.strict, empty, step.resources)?;
+        write_tables(
+            &mut analysis,
+            &mut plans,
+            &mut relating,
+            draft.path(),
+            step.options.strict,
+            empty,
+            step.resources,
+        )?;
+        draft.create(VALUES, |file| relating.evidence.save(&relating.store, file))?;
+        draft.write(EVIDENCE, &relating.evidence)?;
         draft.write(WRITTEN, &plans.into_iter().map(Written::from).collect::<Vec<_>>())?;
         step.work.publish(draft, &result(part))
     })
@@ -94,6 +108,11 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
         control.start(Phase::Writing, 0)?;
         let staging = Staging::create(out, step.options.overwrite)?;
         join(step, &mut plans, staging.path())?;
+        let mut relating = start_relating(step, &analysis, &schema, &plans)?;
+        for part in Part::all(step.parts).map(result) {
+            relating.evidence.append(step.work.read(&part, EVIDENCE)?, &step.work.path(&part).join(VALUES).into());
+        }
+        relating.finish(Some(&all_keys(step, &analysis)?), &schema, &mut plans)?;
         let manifest = write_the_rest(&staging, &analysis, &schema, plans, step.options)?;
         let (draft, from) = (step.work.draft()?, staging.path().join(Manifest::FILE));
         fs::copy(&from, draft.path().join(Manifest::FILE)).map_err(Error::io("copy", &from))?;

@@ -12,8 +12,11 @@ use super::part::Part;
 use crate::error::{Error, Result};
 use crate::pipeline::analysis::{Analysis, Contents, Look, Observed};
 use crate::pipeline::control::Control;
-use crate::plan::Pins;
+use crate::pipeline::convert::make_plans;
+use crate::pipeline::relating::Relating;
+use crate::plan::{Plan, Schema};
 use crate::profile::{KeyCheck, Profile};
+use crate::relate::{KeySets, Owners};
 use crate::source::{Bounds, Ends};
 
 /// The first merge's result: a [`Layout`] for each part, and [`TOTALS`].
@@ -22,6 +25,7 @@ const TOTALS: &str = "totals";
 /// The last merge's result, from which every later step derives the same tables.
 const PLAN: &str = "plan";
 const PROFILES: &str = "profiles";
+const OWNERS: &str = "owners";
 const KEYS: &str = "keys";
 
 /// What a task found in its part.
@@ -123,7 +127,7 @@ pub fn merge_profiles(job: Job, control: &Control) -> Result<Next> {
         }
         step.require_all(|part| round.result(part), "profile")?;
         let (merged, layouts) = merge(step, round, analysis.collections.len())?;
-        analysis.settle(merged, round == Round::FindDuplicates, &Analysis::key_store(step.resources), control)?;
+        analysis.settle(merged, round == Round::FindDuplicates, Analysis::key_store(step.resources), control)?;
         if round != Round::WithoutDuplicates {
             publish_layout(step, &analysis.contents, layouts)?;
         }
@@ -131,8 +135,11 @@ pub fn merge_profiles(job: Job, control: &Control) -> Result<Next> {
             return Ok(Next::Profile);
         }
         // A mapping that the data contradicts fails here, and not once in every task.
-        analysis.schema(Pins::Hold)?;
+        let (schema, plans) = make_plans(&analysis, step.options)?;
+        let owners = analysis.owners(&schema)?;
+        analysis.start_relating(&schema, &plans[0], owners.as_ref(), step.resources)?;
         let draft = step.work.draft()?;
+        draft.write(OWNERS, &owners)?;
         draft.write(PROFILES, &analysis.collections.iter().map(|found| &found.profile).collect::<Vec<_>>())?;
         step.work.publish(draft, PLAN).map(|()| Next::Convert)
     })
@@ -198,4 +205,17 @@ pub(super) fn restore(step: &Step, analysis: &mut Analysis) -> Result<()> {
     let whole = |(documents, duplicate_count)| Contents { documents, duplicate_count, ..Contents::default() };
     analysis.contents = counts.into_iter().map(whole).collect();
     Ok(())
+}
+
+/// The search for references, which every step starts alike.
+pub(super) fn start_relating(step: &Step, analysis: &Analysis, schema: &Schema, plans: &[Plan]) -> Result<Relating> {
+    let owners: Option<Owners> = step.work.read(PLAN, OWNERS)?;
+    analysis.start_relating(schema, &plans[0], owners.as_ref(), step.resources)
+}
+
+/// The keys of the whole input, which stay in the files of the parts.
+pub(super) fn all_keys(step: &Step, analysis: &Analysis) -> Result<KeySets> {
+    let round = if analysis.drops_duplicates() { Round::WithoutDuplicates } else { Round::Only };
+    let checks = merge(step, round, analysis.collections.len())?.0.into_iter().map(|found| found.keys).collect();
+    Ok(KeySets { checks, store: Analysis::key_store(step.resources) })
 }

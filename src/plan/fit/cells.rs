@@ -10,7 +10,7 @@ use super::names::fitted_names;
 
 impl ColumnDraft {
     /// No value of this column, written as `ty`, has more bytes. `None` for a type of fixed size.
-    pub(super) fn longest(&self, ty: &Type) -> Option<usize> {
+    pub fn longest(&self, ty: &Type) -> Option<usize> {
         let Extremes { kinds, longest_text, longest_binary, longest_json, .. } = self.extremes;
         match ty {
             Type::String if kinds.is_within(Kind::String.into()) => Some(longest_text),

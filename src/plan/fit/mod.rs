@@ -9,6 +9,7 @@ use super::tables::Plan;
 use crate::error::{Error, Result};
 use crate::target::{Compression, Format, Target};
 use cells::CellFitter;
+pub use names::fitted_names;
 
 /// A target, and the files that it is to load.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -141,6 +141,7 @@ impl Inference<'_> {
         let cell = self.add_cell(at, purpose, name, ty.clone());
         let column = &mut self.schema.columns[cell];
         column.extremes = node.extremes(kinds);
+        column.witnesses = node.witnesses.only(kinds);
         column.count = node.count(kinds);
         column.choice = Field { also: Vec::new(), pair: Vec::new(), ..choice.clone() };
         if ty.is_native() {

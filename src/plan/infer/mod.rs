@@ -274,6 +274,7 @@ impl<'a> Inference<'a> {
             name,
             copy: at.copy,
             extremes: Extremes::default(),
+            witnesses: Default::default(),
             gaps: Default::default(),
             count: 0,
             choice: Field::default(),

@@ -1,0 +1,90 @@
+//! A few fingerprints of each path's values, which tell before pass 2 what the path could refer to.
+
+use serde::{Deserialize, Serialize};
+
+use super::fingerprint;
+use super::print_set::spread;
+use crate::document::{Kind, Kinds, LegacyUuid, Value, spell};
+
+/// How many a path keeps of each sort.
+const KEPT: usize = 32;
+const LONGEST_TEXT: usize = 1024;
+/// What may stand between the keys of a materialized path. The first that a text has is its own.
+const SEPARATORS: &[u8] = b",/|>;#:.";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Witness {
+    pub print: u128,
+    pub kind: Kind,
+    pub form: Form,
+}
+
+/// How much it means that a value equals some key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Form {
+    /// A number that any counter reaches.
+    Small,
+    /// A text, or a large number.
+    Plain,
+    /// An ObjectId or a UUID, in any spelling.
+    Unique,
+}
+
+/// Those kept are the lowest in an arbitrary order, so they are a fair draw from the distinct values offered.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Witnesses {
+    pub values: Vec<Witness>,
+    /// The first parts of texts that could be materialized paths, each with its separator.
+    pub heads: Vec<(u128, u8)>,
+}
+
+impl Witnesses {
+    pub(super) fn offer(&mut self, value: Value, kind: Kind, legacy_uuid: Option<LegacyUuid>) {
+        let of_number = |number: i64| if number.unsigned_abs() >> 32 == 0 { Form::Small } else { Form::Plain };
+        let form = match kind {
+            Kind::ObjectId | Kind::Uuid => Form::Unique,
+            Kind::Binary if matches!(value.binary().1.len(), 12..=64) => Form::Unique,
+            Kind::Int => of_number(value.int()),
+            Kind::Double if value.double().fract() == 0.0 => of_number(value.double() as i64),
+            Kind::String if value.text().len() <= LONGEST_TEXT => {
+                let text = value.text();
+                self.offer_head(text);
+                match spell::parse_object_id(text).is_some() || spell::parse_uuid(text).is_some() {
+                    true => Form::Unique,
+                    false => spell::parse_int(text).map_or(Form::Plain, of_number),
+                }
+            }
+            _ => return,
+        };
+        if let Ok(print) = fingerprint::of_value(value, legacy_uuid, &mut Vec::new()) {
+            keep(&mut self.values, Witness { print, kind, form }, |witness| witness.print);
+        }
+    }
+
+    fn offer_head(&mut self, text: &[u8]) {
+        let Some(separator) = SEPARATORS.iter().find(|separator| text.contains(separator)) else { return };
+        if let Some(head) = text.split(|byte| byte == separator).find(|part| !part.is_empty()) {
+            keep(&mut self.heads, (fingerprint::of_text(head), *separator), |head| head.0);
+        }
+    }
+
+    pub(super) fn merge(&mut self, other: Self) {
+        other.values.into_iter().for_each(|witness| keep(&mut self.values, witness, |witness| witness.print));
+        other.heads.into_iter().for_each(|head| keep(&mut self.heads, head, |head| head.0));
+    }
+
+    /// Those of values of these kinds.
+    pub fn only(&self, kinds: Kinds) -> Self {
+        Self {
+            values: self.values.iter().filter(|witness| kinds.has(witness.kind)).copied().collect(),
+            heads: if kinds.has(Kind::String) { self.heads.clone() } else { Vec::new() },
+        }
+    }
+}
+
+fn keep<T>(kept: &mut Vec<T>, new: T, print: impl Fn(&T) -> u128) {
+    if let Err(at @ ..KEPT) = kept.binary_search_by_key(&spread(print(&new)), |old| spread(print(old))) {
+        kept.truncate(KEPT - 1);
+        kept.insert(at, new);
+    }
+}

@@ -1,0 +1,121 @@
+//! References as one target has them, and whether each can be a foreign key there.
+
+use foldhash::HashMap;
+
+use super::confirm::Link;
+use super::{Placed, Places};
+use crate::plan::{Index, Plan, Reference};
+use crate::target::{Shape, Target, Type};
+
+/// MySQL makes an index for each, and takes 64 a table; BigQuery takes 64 foreign keys.
+const MAX_FOREIGN_KEYS: usize = 50;
+
+pub fn fit(links: &[Link], indexes: &[Index], plan: &Plan, places: &Places) -> Vec<Reference> {
+    let mut fitter = Fitter { plan, indexes, declared: HashMap::default(), retyped: HashMap::default() };
+    let reference = |link: &Link| {
+        let (from, to) = (places.of(link.from), places.of(link.to));
+        let verdict = fitter.foreign_key(link, from, to);
+        Reference {
+            from: from.alone(),
+            to: to.alone(),
+            path: from.column.path.clone().unwrap_or_default(),
+            kind: link.kind,
+            cardinality: link.cardinality,
+            values: link.values,
+            orphans: link.orphans,
+            no_foreign_key: verdict.clone().err(),
+            retype: verdict.ok().flatten(),
+        }
+    };
+    links.iter().map(reference).collect()
+}
+
+struct Fitter<'a> {
+    plan: &'a Plan,
+    indexes: &'a [Index],
+    /// The foreign keys of each table so far.
+    declared: HashMap<usize, usize>,
+    /// The shapes that columns get, by their table's place and their name.
+    retyped: HashMap<(usize, &'a str), &'a Shape>,
+}
+
+impl<'a> Fitter<'a> {
+    /// The type that the column must get first, if any; or why it can be no foreign key.
+    fn foreign_key(&mut self, link: &Link, from: Placed<'a>, to: Placed<'a>) -> Result<Option<String>, String> {
+        let target = self.plan.target;
+        let problem = match target {
+            _ if link.orphans == 1 => "1 orphan".into(),
+            _ if link.orphans > 1 => format!("{} orphans", link.orphans),
+            _ if link.partial => "other rows of the column refer to other collections".into(),
+            _ if !to.is_key() => format!("{} is not its table's primary key", to.column.name),
+            Target::DuckDb | Target::ClickHouse => format!("{target} cannot add a foreign key to a table"),
+            Target::BigQuery if from.place == to.place || from.table.schema != to.table.schema => {
+                "bigquery takes a foreign key only to another table of the same dataset".into()
+            }
+            _ if self.declared.get(&from.place) == Some(&MAX_FOREIGN_KEYS) => {
+                format!("its table has {MAX_FOREIGN_KEYS} foreign keys already")
+            }
+            _ => {
+                let retype = match self.are_alike(from, to) {
+                    true => None,
+                    false if self.retype(from, to) => Some(to.column.sql_type.clone()),
+                    false => {
+                        return Err(format!("it is {}, and the key is {}", from.column.sql_type, to.column.sql_type));
+                    }
+                };
+                *self.declared.entry(from.place).or_default() += 1;
+                return Ok(retype);
+            }
+        };
+        Err(problem)
+    }
+
+    fn is_usual(&self, placed: Placed) -> bool {
+        placed.column.sql_type == self.plan.target.dialect().sql_type(&placed.column.shape)
+    }
+
+    fn are_alike(&self, from: Placed, to: Placed) -> bool {
+        let types = (&from.column.shape.ty, &to.column.shape.ty);
+        // A type of the user's can hold other values than were counted, or compare them otherwise.
+        let are_usual = self.is_usual(from) && self.is_usual(to);
+        let postgres_compares = matches!(
+            types,
+            (Type::Int { .. }, Type::Int { .. }) | (Type::String | Type::ObjectId, Type::String | Type::ObjectId)
+        );
+        (from.column.sql_type == to.column.sql_type && (are_usual || types.0 == types.1))
+            || (are_usual && self.plan.target == Target::Postgres && postgres_compares)
+    }
+
+    /// MySQL wants both columns of one type, and has most texts as LONGTEXT. With no orphans, the key's type holds
+    /// every value. Says whether the column gets it.
+    fn retype(&mut self, from: Placed<'a>, to: Placed<'a>) -> bool {
+        let is_compound = |index: &Index| {
+            index.on.place == from.place && index.on.columns.len() > 1 && index.on.columns.contains(&from.column.name)
+        };
+        let is_possible = match (&from.column.shape.ty, &to.column.shape.ty) {
+            (Type::Int { .. }, Type::Int { .. }) | (Type::Binary, Type::Binary) => true,
+            (Type::String, Type::String | Type::ObjectId | Type::Uuid) => true,
+            // The column grows, and its index might no longer fit.
+            (Type::ObjectId | Type::Uuid, Type::String) => !self.indexes.iter().any(is_compound),
+            _ => false,
+        };
+        let dialect = self.plan.target.dialect();
+        let shapes = from.table.columns.iter().map(|column| match column.name == from.column.name {
+            true => &to.column.shape,
+            false => self.retyped.get(&(from.place, column.name.as_str())).copied().unwrap_or(&column.shape),
+        });
+        let has_room = |(unit, budget): (usize, usize)| {
+            shapes.clone().map(|shape| dialect.row_cost(shape)[unit]).sum::<usize>() <= budget
+        };
+        let is_retyped = matches!(self.plan.target, Target::MySql | Target::MariaDb)
+            && is_possible
+            && !from.column.shape.in_key
+            && self.is_usual(from)
+            && self.is_usual(to)
+            && dialect.row_budget().into_iter().enumerate().all(has_room);
+        if is_retyped {
+            self.retyped.insert((from.place, &from.column.name), &to.column.shape);
+        }
+        is_retyped
+    }
+}

@@ -1,0 +1,72 @@
+//! A column's values against the keys of a few collections, bucket by bucket.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::referents::KeySets;
+use crate::error::Result;
+use crate::profile::{BUCKETS, PrintStore, Run};
+
+/// Some of the collections that a column was joined with, a bit for each.
+pub type Among = u8;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Count {
+    pub rows: u64,
+    pub distinct: u64,
+}
+
+/// How many values are keys of exactly these collections.
+#[derive(Debug, Default)]
+pub struct Matches(BTreeMap<Among, Count>);
+
+impl Count {
+    fn add(&mut self, more: Self) {
+        self.rows += more.rows;
+        self.distinct += more.distinct;
+    }
+}
+
+impl Matches {
+    /// The values whose collections pass the test.
+    pub fn count(&self, test: impl Fn(Among) -> bool) -> Count {
+        let mut sum = Count::default();
+        self.0.iter().filter(|(among, _)| test(**among)).for_each(|(_, count)| sum.add(*count));
+        sum
+    }
+}
+
+/// The tags of `runs` count rows.
+pub fn join(runs: &[Run], store: &PrintStore, parents: &[usize], keys: &KeySets) -> Result<Matches> {
+    let entries = |bucket| runs.iter().map(|run| run.len(bucket)).sum::<usize>();
+    let per_task = if entries(0) < 40 { BUCKETS } else { 16 };
+    let join_buckets = |first: usize| {
+        let (mut values, mut counts) = (HashMap::<u128, (u64, Among)>::default(), [Count::default(); 1 << Among::BITS]);
+        for bucket in first..first + per_task {
+            for slice in store.slices(entries(bucket)) {
+                for run in runs {
+                    store.read(run, bucket, |print, rows| {
+                        if slice.has(print) {
+                            values.entry(print).or_default().0 += u64::from(rows);
+                        }
+                    })?;
+                }
+                for (bit, parent) in parents.iter().enumerate() {
+                    keys.read(*parent, bucket, |key| {
+                        values.get_mut(&key).into_iter().for_each(|(_, among)| *among |= 1 << bit)
+                    })?;
+                }
+                values
+                    .drain()
+                    .for_each(|(_, (rows, among))| counts[usize::from(among)].add(Count { rows, distinct: 1 }));
+            }
+        }
+        Ok((0..=Among::MAX).zip(counts).filter(|(_, count)| count.rows > 0).collect())
+    };
+    let tasks: Vec<Vec<_>> = (0..BUCKETS).into_par_iter().step_by(per_task).map(join_buckets).collect::<Result<_>>()?;
+    let mut matches = Matches::default();
+    tasks.into_iter().flatten().for_each(|(among, count)| matches.0.entry(among).or_default().add(count));
+    Ok(matches)
+}

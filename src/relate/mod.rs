@@ -1,0 +1,93 @@
+//! The data model that the documents imply: references between collections, trees, and indexes.
+//!
+//! Pass 1 leaves every collection's keys, and a few witnesses of every column. Names and witnesses *propose* what a
+//! column could refer to. Pass 2 shows the values of the proposed columns, which are then joined with the keys to
+//! *confirm* a proposal. What is confirmed holds for every target, and is fitted to each at the end.
+
+mod confirm;
+mod foreign_keys;
+mod index_limits;
+mod indexes;
+mod join;
+mod metadata;
+mod names;
+mod naming;
+mod observe;
+mod propose;
+mod referents;
+mod search;
+mod trees;
+mod values;
+
+pub use referents::{KeySets, Owners};
+pub use search::{Evidence, Search, Seen, Subject};
+
+use crate::plan::{CellId, Column, Columns, Plan, Role, Source, Table};
+
+/// A column in every target: a cell of a collection's shredding.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+struct Site {
+    collection: usize,
+    cell: CellId,
+}
+
+/// A column in one target.
+#[derive(Clone, Copy)]
+struct Placed<'p> {
+    site: Site,
+    /// The table's place in the plan.
+    place: usize,
+    table: &'p Table,
+    column: &'p Column,
+}
+
+/// The columns of a collection that hold the values of a field.
+fn field_columns(plan: &Plan, collection: usize) -> impl Iterator<Item = Placed<'_>> {
+    let own = &plan.collections[collection];
+    own.tables.clone().flat_map(move |place| {
+        let table = &plan.tables[place];
+        table.columns.iter().filter_map(move |column| {
+            let Source::Cell(cell) = column.source else { return None };
+            // The root's key stands again in the tables that continue it.
+            let repeated = table.role == Role::More && column.shape.in_key;
+            let site = Site { collection, cell };
+            (!repeated && !own.shredding.cells[cell].from.is_empty()).then_some(Placed { site, place, table, column })
+        })
+    })
+}
+
+/// Finds the columns of one target by their sites.
+struct Places<'p>(foldhash::HashMap<Site, Placed<'p>>);
+
+impl<'p> Places<'p> {
+    fn new(plan: &'p Plan) -> Self {
+        let all = (0..plan.collections.len()).flat_map(|collection| field_columns(plan, collection));
+        Self(all.map(|placed| (placed.site, placed)).collect())
+    }
+
+    fn of(&self, site: Site) -> Placed<'p> {
+        self.0[&site]
+    }
+}
+
+impl Placed<'_> {
+    /// Columns of its table.
+    fn beside<'n>(self, names: impl IntoIterator<Item = &'n String>) -> Columns {
+        let (schema, table) = (self.table.schema.clone(), self.table.name.clone());
+        Columns { place: self.place, schema, table, columns: names.into_iter().cloned().collect() }
+    }
+
+    fn alone(self) -> Columns {
+        self.beside([&self.column.name])
+    }
+
+    /// Whether it is the whole of its table's primary key.
+    fn is_key(self) -> bool {
+        self.table.key == std::slice::from_ref(&self.column.name)
+    }
+
+    /// Whether a document can have several rows in its table.
+    fn is_repeated(self) -> bool {
+        self.table.columns.iter().any(|column| matches!(column.source, Source::Position(_)))
+    }
+}

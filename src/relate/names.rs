@@ -1,0 +1,188 @@
+//! What the names of fields and collections suggest.
+
+use crate::mapping::{Case, Path, Step};
+use crate::plan::word;
+
+/// Last words that mark a field as holding a key.
+const MARKS: &str = "id ref uuid guid oid key fk code";
+const PARENTS: &str = "parent replyto inreplyto";
+/// Parents among people.
+const SUPERIORS: &str = "manager supervisor boss reportsto";
+const CHILDREN: &str = "child children kid subordinate directreport reply subcategory subfolder subtask";
+const ANCESTORS: &str = "ancestor ancestry lineage breadcrumb path mpath materializedpath";
+/// What people are to a document.
+const ROLES: &str = "author owner creator sender recipient assignee reviewer editor member friend follower referrer by";
+const PEOPLE: &str = "user account person people member employee staff customer";
+/// What follows a collection's name in that of one with more fields of the same documents.
+const SUPPLEMENTS: &str = "profile detail setting preference info meta metadata extra stat content body";
+
+/// The words of a name, in a form that singular and plural share.
+#[derive(Debug, Clone, Default)]
+pub struct Words(Vec<String>);
+
+/// How well a field's name suits a collection.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Suits {
+    No,
+    /// `authorId` and `users`.
+    Role,
+    /// `billingAddressId` and `addresses`.
+    Partly,
+    /// `customerId` and `customers`; `parentId` and its own collection.
+    Fully,
+}
+
+/// What a reference to its own collection is called.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kin {
+    Ancestors,
+    Parent,
+    Children,
+}
+
+/// The name of a field, as that of a possible reference.
+#[derive(Debug, Clone, Default)]
+pub struct FieldName {
+    /// Without the mark. For `author._id` those of `author`.
+    words: Words,
+    /// It ends in `Id` or the like.
+    pub marked: bool,
+    /// It is the `_id` or `id` of a subdocument.
+    pub extended: bool,
+    pub plural: bool,
+    says_id: bool,
+}
+
+fn stem(word: &str) -> String {
+    let cut = Some(word.trim_end_matches(['s', 'e'])).filter(|cut| !cut.is_empty()).unwrap_or(word);
+    cut.strip_suffix('y').map_or_else(|| cut.into(), |start| format!("{start}i"))
+}
+
+fn split(name: &str) -> Vec<String> {
+    word(name, Case::Snake).split('_').filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
+fn is_among(stemmed: &str, list: &str) -> bool {
+    list.split(' ').any(|word| stem(word) == stemmed)
+}
+
+impl Words {
+    pub fn of(name: &str) -> Self {
+        Self(split(name))
+    }
+
+    /// The last words as one, from all of them to the last alone. Mongoose calls `BlogPost`'s collection `blogposts`.
+    fn endings(&self) -> impl Iterator<Item = String> {
+        (0..self.0.len()).map(|start| stem(&self.0[start..].concat()))
+    }
+
+    fn ends_among(&self, list: &str) -> bool {
+        self.endings().any(|ending| is_among(&ending, list))
+    }
+
+    /// If this name starts with the other's, whether what follows marks a supplement: `customer_profiles`.
+    pub fn extends(&self, other: &Self) -> Option<bool> {
+        let whole = other.endings().next()?;
+        let end = (1..self.0.len()).find(|end| stem(&self.0[..*end].concat()) == whole)?;
+        Some(is_among(&stem(&self.0[end..].concat()), SUPPLEMENTS))
+    }
+}
+
+impl FieldName {
+    pub fn of(path: &Path) -> Self {
+        let mut fields = path.0.iter().rev().filter_map(|step| match step {
+            Step::Field(key) => Some(split(&key.lossy())),
+            _ => None,
+        });
+        let mut words = fields.next().unwrap_or_default();
+        let mark = words.pop_if(|last| is_among(&stem(last), MARKS));
+        let (marked, says_id) = (mark.is_some(), mark.is_some_and(|mark| stem(&mark) == "id"));
+        let plural = words.last().is_some_and(|last| last.ends_with('s'));
+        let outer = fields.next().filter(|_| words.is_empty());
+        Self { marked, says_id, extended: outer.is_some(), plural, words: Words(outer.unwrap_or(words)) }
+    }
+
+    /// Whether it says what its key is of, as `userId` does and `id` does not.
+    pub fn has_subject(&self) -> bool {
+        !self.words.0.is_empty()
+    }
+
+    /// Whether it is like `userId` or `author._id`.
+    pub fn is_id(&self) -> bool {
+        self.says_id && self.has_subject()
+    }
+
+    pub fn suits(&self, collection: &Words) -> Suits {
+        let (Some(field), Some(whole)) = (self.words.endings().next(), collection.endings().next()) else {
+            return Suits::No;
+        };
+        if field == whole {
+            Suits::Fully
+        } else if self.words.endings().any(|ending| ending == whole) || collection.endings().any(|end| end == field) {
+            Suits::Partly
+        } else if collection.ends_among(PEOPLE) && [ROLES, SUPERIORS].iter().any(|list| self.words.ends_among(list)) {
+            Suits::Role
+        } else {
+            Suits::No
+        }
+    }
+
+    /// What it would be in a tree of this collection: `parentId`, `parentCategory`, `children`.
+    pub fn kin(&self, own: &Words, repeated: bool) -> Option<Kin> {
+        let mut words = self.words.clone();
+        if let (2.., Some(last)) = (words.0.len(), words.0.last())
+            && (own.endings().any(|ending| ending == stem(last)) || stem(last) == stem("node"))
+        {
+            words.0.pop();
+        }
+        let is = |list| [&words, &self.words].iter().any(|name| name.endings().take(1).any(|all| is_among(&all, list)));
+        match repeated {
+            true if is(ANCESTORS) => Some(Kin::Ancestors),
+            true if is(CHILDREN) => Some(Kin::Children),
+            false if is(PARENTS) || (is(SUPERIORS) && own.ends_among(PEOPLE)) => Some(Kin::Parent),
+            _ => None,
+        }
+    }
+
+    pub fn could_be_path(&self) -> bool {
+        self.words.ends_among(ANCESTORS)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn field(path: &str) -> FieldName {
+        FieldName::of(&path.parse().unwrap())
+    }
+
+    #[test]
+    fn a_field_suits_the_collection_that_it_names() {
+        let cases = [
+            ("categoryId", "categories", Suits::Fully),
+            ("movie_ids[]", "Movies", Suits::Fully),
+            ("statusCode", "statuses", Suits::Fully),
+            ("blogPostID", "blogposts", Suits::Fully),
+            ("items[].product._id", "products", Suits::Fully),
+            ("billingAddressId", "addresses", Suits::Partly),
+            ("files_id", "fs.files", Suits::Partly),
+            ("createdBy", "users", Suits::Role),
+            ("quantity", "users", Suits::No),
+            ("id", "ids", Suits::No),
+        ];
+        for (path, collection, expected) in cases {
+            assert_eq!(field(path).suits(&Words::of(collection)), expected, "{path}");
+        }
+    }
+
+    #[test]
+    fn kin_depends_on_the_collection_and_the_number() {
+        let kin = |path, own, repeated| field(path).kin(&Words::of(own), repeated);
+        assert_eq!(kin("parentCategoryId", "categories", false), Some(Kin::Parent));
+        assert_eq!(kin("managerId", "employees", false), Some(Kin::Parent));
+        assert_eq!(kin("managerId", "departments", false), None);
+        assert_eq!(kin("children[]", "families", true), Some(Kin::Children));
+        assert_eq!(kin("children", "families", false), None);
+    }
+}

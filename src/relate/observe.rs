@@ -1,0 +1,91 @@
+//! What one chunk shows of a candidate.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use super::confirm::Counts;
+use super::names::Kin;
+use super::propose::{Candidate, Claim};
+use super::referents::Referent;
+use super::values::{Counter, Reader};
+use crate::profile::{Run, fingerprint};
+use crate::shred::Batch;
+
+/// A candidate's values, under the collection that their rows name if it is a DBRef.
+pub type Runs = Vec<(Option<usize>, Run)>;
+
+/// The collections that have a key, by the fingerprints of their database's name and their own.
+pub struct Directory(HashMap<(Option<u128>, u128), usize>);
+
+impl Directory {
+    pub fn new(referents: &[Referent]) -> Self {
+        let keyed = referents.iter().enumerate().filter(|(_, referent)| referent.key.is_some());
+        Self(keyed.map(|(place, found)| ((found.database.as_deref().map(print), print(&found.name)), place)).collect())
+    }
+}
+
+fn print(name: &str) -> u128 {
+    fingerprint::of_text(name.as_bytes())
+}
+
+impl Candidate {
+    /// `own_key` reads the key of each row's document, and is given where the column may refer to its own collection.
+    pub fn observe(&self, batch: &Batch, own_key: Option<&Reader>, own: &Referent, all: &Directory) -> (Runs, Counts) {
+        let (mut counts, mut counter) = (Counts::default(), Counter::new(batch.rows(self.reader.row_set)));
+        match &self.claim {
+            Claim::DbRef { collection, database } => {
+                let (names, own_database) = (collection.prints_by_row(batch), own.database.as_deref().map(print));
+                let databases = database.as_ref().map(|database| database.prints_by_row(batch));
+                let mut counters = BTreeMap::new();
+                self.reader.prints(batch, |row, print| {
+                    counts.rows += 1;
+                    // An export does not say which database it is of.
+                    let named = databases.as_ref().and_then(|rows| rows[row]).filter(|_| own_database.is_some());
+                    if let Some(parent) = names[row].and_then(|name| all.0.get(&(named.or(own_database), name))) {
+                        counters.entry(*parent).or_insert_with(|| Counter::new(names.len())).add(print);
+                    }
+                });
+                let runs = counters.into_iter().filter_map(|(parent, counter)| Some((Some(parent), counter.finish()?)));
+                return (runs.collect(), counts);
+            }
+            Claim::Path(separator) => self.reader.values(batch, |_, text| {
+                let parts = text.split(|byte| byte == separator).filter(|part| !part.is_empty());
+                parts.for_each(|part| counter.add(fingerprint::of_text(part)));
+            }),
+            Claim::Guess(_) | Claim::Given(_) => {
+                let own_keys = own_key.map(|key| key.prints_by_row(batch)).unwrap_or_default();
+                self.reader.prints(batch, |row, print| {
+                    counts.rows += 1;
+                    counts.own_keys += u64::from(own_keys.get(row) == Some(&Some(print)));
+                    counter.add(print);
+                });
+                if self.kin == Some(Kin::Ancestors) && !own_keys.is_empty() {
+                    counts.lead_of_firsts = self.lead_of_firsts(batch, &own_keys);
+                }
+            }
+        }
+        (counter.finish().map(|run| (None, run)).into_iter().collect(), counts)
+    }
+
+    /// A tree has fewer roots than parents, which tells at which end its arrays of ancestors start.
+    fn lead_of_firsts(&self, batch: &Batch, own_keys: &[Option<u128>]) -> i64 {
+        let rows: Vec<_> = own_keys.iter().zip(self.reader.prints_by_row(batch)).collect();
+        let (mut firsts, mut lasts) = (HashSet::default(), HashSet::default());
+        for array in rows.chunk_by(|a, b| a.0 == b.0) {
+            if let [first, .., last] = array {
+                firsts.insert(first.1);
+                lasts.insert(last.1);
+            }
+        }
+        firsts.len() as i64 - lasts.len() as i64
+    }
+}
+
+impl Counts {
+    pub fn add(&mut self, more: Self) {
+        self.rows += more.rows;
+        self.own_keys += more.own_keys;
+        self.lead_of_firsts += more.lead_of_firsts;
+    }
+}

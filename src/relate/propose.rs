@@ -1,0 +1,232 @@
+//! Which columns could refer to which collections, by their types, names and witnesses.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::names::{FieldName, Kin, Suits};
+use super::referents::{Owners, Referent, holds_keys};
+use super::values::Reader;
+use super::{Placed, Site, field_columns};
+use crate::error::{Error, Result};
+use crate::mapping::{Mapping, Path, References, Step, qualified_name, suggestion};
+use crate::plan::{ColumnDraft, Plan, ReferenceKind, Schema};
+use crate::profile::Form;
+use crate::target::Type;
+
+/// The most collections that one column is joined with.
+const MAX_PARENTS: usize = super::join::Among::BITS as usize;
+
+/// A column whose values pass 2 is to show.
+pub struct Candidate {
+    pub site: Site,
+    pub reader: Reader,
+    pub kind: ReferenceKind,
+    pub claim: Claim,
+    pub name: FieldName,
+    /// How much a match means.
+    pub form: Form,
+    /// A document can have several.
+    pub repeated: bool,
+    pub kin: Option<Kin>,
+}
+
+pub enum Claim {
+    /// It may refer to any of these.
+    Guess(Vec<Parent>),
+    /// The mapping says that it refers to this collection.
+    Given(usize),
+    /// Each row says what it refers to, in these columns beside it.
+    DbRef { collection: Reader, database: Option<Reader> },
+    /// It may be a list of its own collection's keys, with this between them.
+    Path(u8),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Parent {
+    pub collection: usize,
+    pub suits: Suits,
+}
+
+pub struct Proposer<'a> {
+    pub schema: &'a Schema,
+    pub plan: &'a Plan,
+    pub mapping: &'a Mapping,
+    pub referents: &'a [Referent],
+}
+
+impl Proposer<'_> {
+    pub fn candidates(&self, owners: &Owners) -> Result<Vec<Candidate>> {
+        let each = (0..self.referents.len()).into_par_iter().map(|collection| self.of_collection(collection, owners));
+        Ok(each.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    fn draft(&self, site: Site) -> &ColumnDraft {
+        &self.schema.collections[site.collection].columns[site.cell]
+    }
+
+    fn of_collection(&self, collection: usize, owners: &Owners) -> Result<Vec<Candidate>> {
+        let own = &self.referents[collection];
+        let columns: Vec<_> =
+            field_columns(self.plan, collection).filter(|placed| holds_keys(&placed.column.shape.ty)).collect();
+        let chosen = self.chosen(own, &columns)?;
+        let mut candidates = Vec::new();
+        for placed in &columns {
+            let draft = self.draft(placed.site);
+            let (name, repeated) = (FieldName::of(&draft.path), placed.is_repeated());
+            let kind = match draft.path.0.last() {
+                _ if own.key == Some(placed.site) => ReferenceKind::SharedKey,
+                Some(Step::Elements | Step::Values) => ReferenceKind::Array,
+                _ if name.extended => ReferenceKind::Extended,
+                _ => ReferenceKind::Field,
+            };
+            let mut candidate = Candidate {
+                site: placed.site,
+                reader: Reader::new(placed.table.row_set, placed.column),
+                kind,
+                claim: Claim::Guess(Vec::new()),
+                form: usual_form(draft),
+                kin: name.kin(&own.words, repeated),
+                name,
+                repeated,
+            };
+            let claim = match (chosen.get(&draft.path), dbref(&draft.path, *placed, &columns)) {
+                (Some(parent), _) => parent.map(Claim::Given),
+                (None, Some(claim)) => {
+                    candidate.kind = ReferenceKind::DbRef;
+                    Some(claim)
+                }
+                (None, None) => self.path(&candidate, owners).or_else(|| self.guess(&candidate, owners)),
+            };
+            candidates.extend(claim.map(|claim| Candidate { claim, ..candidate }));
+        }
+        Ok(candidates)
+    }
+
+    /// What the mapping says that a collection's paths refer to.
+    fn chosen(&self, own: &Referent, columns: &[Placed]) -> Result<HashMap<&Path, Option<usize>>> {
+        let mut chosen = HashMap::default();
+        let Some((_, entry)) = self.mapping.entry(own.database.as_deref(), &own.name) else { return Ok(chosen) };
+        for (path, field) in entry.fields.iter().filter(|(_, field)| !field.drop && own.documents > 0) {
+            let conflict = |problem: String| Error::Conflict(format!("{}: in {}, {problem}", field.line, own.name));
+            let parent = match &field.references {
+                None | Some(References::Search(true)) => continue,
+                Some(References::Search(false)) => None,
+                Some(References::Collection(name)) => self.resolve(name, own).map_err(conflict)?,
+            };
+            if !columns.iter().any(|placed| placed.column.path.as_ref() == Some(path)) {
+                return Err(conflict(format!(
+                    "`{path}` has no column of ids, texts or whole numbers; set `references` on the path that has, \
+                     such as `{path}[]` or `{path}._id`"
+                )));
+            }
+            chosen.insert(path, parent);
+        }
+        Ok(chosen)
+    }
+
+    /// The collection that a mapping means. A full mapping may name one that this input lacks.
+    fn resolve(&self, name: &str, own: &Referent) -> Result<Option<usize>, String> {
+        let qualified = |other: &Referent| qualified_name(other.database.as_deref(), &other.name);
+        let find = |test: &dyn Fn(&Referent) -> bool| self.referents.iter().position(test);
+        let unqualified = name.split_once('.').map(|(_, rest)| rest);
+        let found = find(&|other| other.database == own.database && other.name == name)
+            .or_else(|| find(&|other| qualified(other) == name))
+            .or_else(|| find(&|other| other.database.is_none() && Some(other.name.as_str()) == unqualified));
+        match found {
+            Some(parent) if self.referents[parent].key.is_some() => Ok(Some(parent)),
+            Some(parent) if self.referents[parent].documents == 0 => Ok(None),
+            Some(_) => Err(format!("nothing can refer to `{name}`, as no one column holds a key of all its documents")),
+            None if self.mapping.collections.contains_key(name) => Ok(None),
+            None if self.mapping.collections.contains_key(&qualified_name(own.database.as_deref(), name)) => Ok(None),
+            None => {
+                let known: Vec<_> =
+                    self.referents.iter().flat_map(|other| [other.name.clone(), qualified(other)]).collect();
+                let hint = suggestion(name, known.iter().map(String::as_str));
+                Err(format!("the input has no collection `{name}` to refer to{hint}"))
+            }
+        }
+    }
+
+    fn path(&self, candidate: &Candidate, owners: &Owners) -> Option<Claim> {
+        let Site { collection, .. } = candidate.site;
+        let heads = &self.draft(candidate.site).witnesses.heads;
+        let is_own = |head: &&(u128, u8)| owners.get(&head.0).is_some_and(|owners| owners.contains(&collection));
+        let separator = self.referents[collection].key.and(heads.iter().find(is_own))?.1;
+        (candidate.name.could_be_path() && !candidate.repeated).then_some(Claim::Path(separator))
+    }
+
+    fn guess(&self, candidate: &Candidate, owners: &Owners) -> Option<Claim> {
+        let (own, witnesses) =
+            (&self.referents[candidate.site.collection], &self.draft(candidate.site).witnesses.values);
+        let mut hits = HashMap::<usize, usize>::default();
+        let found = witnesses.iter().filter_map(|witness| owners.get(&witness.print));
+        found.flatten().for_each(|owner| *hits.entry(*owner).or_default() += 1);
+        let parent =
+            |collection: &usize| Some(Parent { collection: *collection, suits: self.suits(candidate, *collection)? });
+        let mut parents: Vec<_> = hits.keys().filter_map(parent).collect();
+        // A field that copies each document's own key was sampled at the same documents.
+        let prints = |site| self.draft(site).witnesses.values.iter().map(|witness| witness.print);
+        if own.key.is_some_and(|key| candidate.kin.is_none() && prints(key).eq(prints(candidate.site))) {
+            parents.retain(|parent| parent.collection != candidate.site.collection || candidate.name.has_subject());
+        }
+        parents.sort_by_key(|Parent { collection, suits }| {
+            let other = &self.referents[*collection];
+            (other.database != own.database, Reverse((*suits, hits[collection], other.documents)), *collection)
+        });
+        parents.truncate(MAX_PARENTS);
+        (!parents.is_empty()).then_some(Claim::Guess(parents))
+    }
+
+    /// How well the names agree, unless they agree too little for values of this form.
+    fn suits(&self, candidate: &Candidate, collection: usize) -> Option<Suits> {
+        let Candidate { site, name, form, kin, repeated, .. } = candidate;
+        let (own, other) = (&self.referents[site.collection], &self.referents[collection]);
+        other.key?;
+        let (is_own, is_near) = (collection == site.collection, own.database == other.database);
+        if candidate.kind == ReferenceKind::SharedKey {
+            let rank = |place: usize| (self.referents[place].documents, Reverse(place));
+            let outranks = other.words.extends(&own.words).is_none() && rank(collection) > rank(site.collection);
+            return match (own.words.extends(&other.words), form) {
+                (Some(true), _) | (Some(_), Form::Plain | Form::Unique) => Some(Suits::Partly),
+                (None, Form::Unique) if outranks => Some(Suits::No),
+                _ => None,
+            }
+            .filter(|_| is_near);
+        }
+        let suits = match name.suits(&other.words) {
+            _ if is_own && kin.is_some() => Suits::Fully,
+            // `orderId` in `orders` is a second name of the same order.
+            Suits::Fully if is_own && *form != Form::Unique && !repeated => return None,
+            suits => suits,
+        };
+        let is_allowed = match form {
+            Form::Unique => true,
+            Form::Plain if is_near => suits > Suits::No || (name.marked && name.has_subject()),
+            Form::Plain => suits == Suits::Fully,
+            // `comments: 12` is a count.
+            Form::Small => is_near && suits > Suits::No && (name.marked || *repeated || !name.plural || kin.is_some()),
+        };
+        is_allowed.then_some(suits)
+    }
+}
+
+/// The form that most witnesses have.
+fn usual_form(column: &ColumnDraft) -> Form {
+    let mut forms: Vec<_> = column.witnesses.values.iter().map(|witness| witness.form).collect();
+    forms.sort_unstable();
+    forms.get(forms.len() / 2).copied().unwrap_or(Form::Small)
+}
+
+/// The claim of a `$id` that has a `$ref` beside it.
+fn dbref(path: &Path, id: Placed, columns: &[Placed]) -> Option<Claim> {
+    let (_, outer) = path.0.split_last().filter(|(last, _)| **last == Step::Field("$id".into()))?;
+    let beside = |name: &str| {
+        let path = Path(outer.to_vec()).then(Step::Field(name.into()));
+        let is_it =
+            |placed: &&Placed| placed.column.path.as_ref() == Some(&path) && placed.column.shape.ty == Type::String;
+        columns.iter().find(is_it).map(|placed| Reader::new(id.table.row_set, placed.column))
+    };
+    Some(Claim::DbRef { collection: beside("$ref")?, database: beside("$db") })
+}

@@ -1,0 +1,101 @@
+//! The fingerprints of a batch's columns.
+
+use crate::plan::{Column, RowSetId, Source};
+use crate::profile::{Run, fingerprint, spread};
+use crate::shred::{Batch, Records, width};
+use crate::target::Type;
+
+/// A column, as a batch is asked for it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Reader {
+    pub row_set: RowSetId,
+    pub source: Source,
+    pub ty: Type,
+}
+
+impl Reader {
+    pub fn new(row_set: RowSetId, column: &Column) -> Self {
+        Self { row_set, source: column.source, ty: column.shape.ty.clone() }
+    }
+
+    /// Visits each row that has a value, with that value's bytes.
+    #[inline(always)]
+    pub fn values(&self, batch: &Batch, mut visit: impl FnMut(usize, &[u8])) {
+        let (view, width) = (batch.column(self.row_set, self.source, &self.ty), width(&self.ty));
+        let (mut next, length_bytes) = (0, if width.is_some() { 0 } else { 4 });
+        for (number, record) in (Records { data: &view.data, width }).enumerate() {
+            for _ in 0..view.repeats.as_ref().map_or(1, |repeats| repeats[number]) {
+                visit(view.rows.map_or(next, |rows| rows[next] as usize), &record[length_bytes..]);
+                next += 1;
+            }
+        }
+    }
+
+    /// Visits each row that has a value, with the fingerprint that the value would have as a key.
+    #[inline(always)]
+    pub fn prints(&self, batch: &Batch, mut visit: impl FnMut(usize, u128)) {
+        self.values(batch, |row, bytes| visit(row, print(&self.ty, bytes)));
+    }
+
+    /// Something for each row, made from its value.
+    pub fn by_row<T: Clone>(&self, batch: &Batch, mut make: impl FnMut(&[u8]) -> T) -> Vec<Option<T>> {
+        let mut rows = vec![None; batch.rows(self.row_set)];
+        self.values(batch, |row, bytes| rows[row] = Some(make(bytes)));
+        rows
+    }
+
+    pub fn prints_by_row(&self, batch: &Batch) -> Vec<Option<u128>> {
+        self.by_row(batch, |bytes| print(&self.ty, bytes))
+    }
+}
+
+/// Values that a database takes for equal have equal fingerprints.
+#[inline(always)]
+fn print(ty: &Type, bytes: &[u8]) -> u128 {
+    fn fixed<const N: usize>(bytes: &[u8]) -> [u8; N] {
+        bytes.try_into().expect("a record has the width of its type")
+    }
+    match ty {
+        Type::ObjectId => fingerprint::of_object_id(fixed(bytes)),
+        Type::Int { bits: 32 } => fingerprint::of_int(i32::from_le_bytes(fixed(bytes)).into()),
+        Type::Int { .. } | Type::Date => fingerprint::of_int(i64::from_le_bytes(fixed(bytes))),
+        Type::String => fingerprint::of_text(bytes),
+        Type::Uuid => fingerprint::of_uuid(bytes),
+        Type::Double => match f64::from_le_bytes(fixed(bytes)) {
+            whole if whole as i64 as f64 == whole => fingerprint::of_int(whole as i64),
+            nan if nan.is_nan() => 0,
+            _ => fingerprint::of_binary(bytes),
+        },
+        _ => fingerprint::of_binary(bytes),
+    }
+}
+
+/// Counts the fingerprints of one chunk. A value that comes often takes one entry, or few.
+pub struct Counter {
+    entries: Vec<(u128, u32)>,
+    /// For each slot, the entry that was last put there. It is small enough to stay in cache.
+    recent: Vec<u32>,
+}
+
+impl Counter {
+    pub fn new(rows: usize) -> Self {
+        Self { entries: Vec::new(), recent: vec![u32::MAX; rows.next_power_of_two().min(1 << 13)] }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, print: u128) {
+        let slot = spread(print) as usize & (self.recent.len() - 1);
+        match self.entries.get_mut(self.recent[slot] as usize) {
+            Some((seen, count)) if *seen == print => *count += 1,
+            _ => {
+                self.recent[slot] = self.entries.len() as u32;
+                self.entries.push((print, 1));
+            }
+        }
+    }
+
+    /// The entries, each tagged with its count.
+    pub fn finish(self) -> Option<Run> {
+        (!self.entries.is_empty()).then(|| Run::new(self.entries.iter().copied()))
+    }
+}
