@@ -203,7 +203,7 @@ impl Proposer<'_> {
         };
         let is_allowed = match form {
             Form::Unique => true,
-            Form::Plain if is_near => suits > Suits::No || (name.marked && name.has_subject()),
+            Form::Plain if is_near => suits > Suits::No || name.is_id(),
             Form::Plain => suits == Suits::Fully,
             // `comments: 12` is a count.
             Form::Small => is_near && suits > Suits::No && (name.marked || *repeated || !name.plural || kin.is_some()),

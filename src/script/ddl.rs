@@ -24,7 +24,7 @@ impl Sql<'_> {
         format!("CREATE TABLE {} (\n{lines}\n){};\n\n", self.table(table, stage), self.table_options(self, table))
     }
 
-    /// All that is built on the loaded tables: primary keys, then each child's foreign key.
+    /// All that is built on the loaded tables: primary keys, each child's foreign key, and indexes.
     pub fn constraints(&self, stage: Stage) -> String {
         let keys = self.keys();
         let mut text = String::new();
@@ -40,7 +40,7 @@ impl Sql<'_> {
                 self.parent(table).map(key).unwrap_or_default()
             });
         }
-        text
+        text + &self.indexes(stage)
     }
 
     /// A foreign key from these columns to the primary key of `parent`.
@@ -80,7 +80,7 @@ impl Sql<'_> {
         self.drops(Stage::Old) + &renames + &self.drops(Stage::Old)
     }
 
-    /// A condition on two columns of INFORMATION_SCHEMA, which holds for the plan's tables.
+    /// A condition on two columns of INFORMATION_SCHEMA, which holds for the plan's tables and views.
     pub fn among_tables(&self, schema_column: &str, name_column: &str) -> String {
         let conditions = self.schemas().into_iter().map(|schema| {
             format!(
@@ -97,7 +97,9 @@ impl Sql<'_> {
     }
 
     pub fn listed_tables(&self, schema: Option<&str>) -> String {
-        join(self.tables_in(schema).map(|table| self.listed(&table.name)), ", ")
+        let trees = self.plan.relations.trees.iter().filter(|tree| tree.nodes.schema.as_deref() == schema);
+        let names = self.tables_in(schema).map(|table| &table.name).chain(trees.map(|tree| &tree.view));
+        join(names.map(|name| self.listed(name)), ", ")
     }
 
     /// Fails if one of the plan's tables exists.

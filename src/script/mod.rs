@@ -11,10 +11,12 @@ mod duckdb;
 mod mysql;
 mod postgres;
 mod redshift;
+mod relations;
 mod shell;
 mod snowflake;
 mod sqlserver;
 mod statements;
+mod trees;
 
 use statements::{Sql, Stage, Statements};
 
@@ -45,6 +47,8 @@ pub fn files(plan: &Plan) -> Vec<(String, String)> {
         ("load.sh", shell::load_script(&sql)),
     ];
     files.extend(sql.steps(&sql));
+    let optional = [("foreign_keys.sql", sql.foreign_keys()), ("views.sql", sql.views())];
+    files.extend(optional.into_iter().filter(|(_, content)| !content.is_empty()));
     files.into_iter().map(|(name, content)| (name.into(), content)).collect()
 }
 

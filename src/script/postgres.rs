@@ -33,7 +33,7 @@ impl Statements for Postgres {
         vec![
             ("session.sql", SESSION.into()),
             ("refuse.sql", sql.refuse_existing()),
-            ("replace.sql", drop),
+            ("replace.sql", sql.drop_views() + &drop),
             ("load.sql", sql.loads()),
             ("check.sql", sql.checks()),
         ]

@@ -34,7 +34,7 @@ impl Statements for Redshift {
         vec![
             ("session.sql", SESSION.into()),
             ("refuse.sql", self.fail_if(&existing)),
-            ("replace.sql", sql.create_schemas() + PIN_SCHEMA + &drop),
+            ("replace.sql", sql.create_schemas() + PIN_SCHEMA + &sql.drop_views() + &drop),
             ("load.sql", sql.loads()),
             ("check.sql", sql.checks()),
         ]

@@ -1,0 +1,239 @@
+//! The view `(ancestor, descendant, depth)` of each tree. A node is its own ancestor at depth 0.
+
+use super::statements::{Sql, Stage, join};
+use crate::plan::{Column, Columns, Tree, TreeShape};
+use crate::target::{Target, Type};
+
+/// Longer than any path. Not every database takes SUBSTRING without a length.
+const ALL: usize = 1_000_000;
+/// Stands for BigQuery's default dataset until the statement runs. No name holds a control character.
+const DATASET: &str = "\t";
+
+/// The parts of one view's query.
+struct View<'a> {
+    sql: &'a Sql<'a>,
+    tree: &'a Tree,
+    /// The root table as `n`, and the table of the links as `l`.
+    nodes: String,
+    links: String,
+    /// The node's key, that of the node whose link it is, and the link.
+    key: Term<'a>,
+    owner: Term<'a>,
+    link: Term<'a>,
+    /// The view's columns.
+    names: [String; 3],
+}
+
+#[derive(Clone)]
+struct Term<'a> {
+    sql: String,
+    ty: &'a Type,
+}
+
+impl Sql<'_> {
+    pub fn views(&self) -> String {
+        self.for_each_on(
+            &self.plan.relations.trees,
+            |tree| &tree.nodes,
+            |tree| {
+                let name = self.qualified(tree.nodes.schema.as_deref(), &tree.view);
+                let query = View::new(self, tree).query();
+                match self.plan.target {
+                    Target::SqlServer => format!("GO\nCREATE OR ALTER VIEW {name} AS\n{query};\nGO\n\n"),
+                    // A view's query must name the dataset of each table.
+                    Target::BigQuery if tree.nodes.schema.is_none() => {
+                        let statement = format!("CREATE OR REPLACE VIEW {name} AS {}", query.replace('\n', " "));
+                        let pieces = statement.split(DATASET).map(|piece| self.literal(piece));
+                        format!("EXECUTE IMMEDIATE CONCAT({});\n\n", join(pieces, ", '`', @@dataset_id, '`', "))
+                    }
+                    _ => format!("CREATE OR REPLACE VIEW {name} AS\n{query};\n\n"),
+                }
+            },
+        )
+    }
+
+    /// For psql, where a table cannot be dropped while a view reads it.
+    pub fn drop_views(&self) -> String {
+        if self.plan.relations.trees.is_empty() {
+            return String::new();
+        }
+        format!(
+            "SELECT 'DROP VIEW ' || quote_ident(schemaname) || '.' || quote_ident(viewname) FROM pg_views\n\
+             WHERE {}\n\\gexec\n",
+            self.among_tables("schemaname", "viewname")
+        )
+    }
+}
+
+impl<'a> View<'a> {
+    fn new(sql: &'a Sql<'a>, tree: &'a Tree) -> Self {
+        let table = |columns: &Columns, alias: &str| {
+            let unnamed = sql.plan.target == Target::BigQuery && columns.schema.is_none();
+            let name = sql.table(&sql.plan.tables[columns.place], Stage::Final);
+            format!("{}{name} AS {alias}", if unnamed { format!("{DATASET}.") } else { String::new() })
+        };
+        let term = |columns: &Columns, number: usize, alias: &str| {
+            let is_it = |column: &&Column| column.name == columns.columns[number];
+            let column = sql.plan.tables[columns.place].columns.iter().find(is_it).expect("a tree names its columns");
+            Term { sql: format!("{alias}.{}", sql.identifier(&column.name)), ty: &column.shape.ty }
+        };
+        Self {
+            sql,
+            tree,
+            nodes: table(&tree.nodes, "n"),
+            links: table(&tree.links, "l"),
+            key: term(&tree.nodes, 0, "n"),
+            owner: term(&tree.links, 0, "l"),
+            link: term(&tree.links, 1, "l"),
+            names: ["ancestor", "descendant", "depth"].map(|name| sql.identifier(name)),
+        }
+    }
+
+    fn query(&self) -> String {
+        match self.tree.shape {
+            TreeShape::Parent | TreeShape::Children => self.walk_down(),
+            TreeShape::Ancestors => {
+                let position = self.sql.plan.tables[self.tree.links.place].key.last();
+                let order = format!(
+                    "l.{}{}",
+                    self.sql.identifiers(position),
+                    if self.tree.nearest_first { "" } else { " DESC" }
+                );
+                self.listed(&self.links, &self.owner, &self.link, &order)
+            }
+            TreeShape::Path(separator) => self.split_path(separator),
+        }
+    }
+
+    /// While no node has two parents, a walk down can come back only to where it started. Otherwise each walk
+    /// remembers the nodes that it has passed.
+    fn walk_down(&self) -> String {
+        let Self { nodes, links, key, owner, link, names: [ancestor, descendant, depth], .. } = self;
+        let reached = Term { sql: format!("w.{descendant}"), ty: key.ty };
+        let (next, joins) = match self.tree.shape {
+            TreeShape::Parent => (owner, format!("JOIN {links} ON {}", self.compare(link, "=", &reached))),
+            _ => (
+                key,
+                format!(
+                    "JOIN {links} ON {} = {} JOIN {nodes} ON {}",
+                    owner.sql,
+                    reached.sql,
+                    self.compare(key, "=", link)
+                ),
+            ),
+        };
+        let mut columns = vec![
+            (ancestor.as_str(), key.sql.clone(), format!("w.{ancestor}")),
+            (descendant, key.sql.clone(), next.sql.clone()),
+            (depth, self.integer("0"), self.integer(&format!("w.{depth} + 1"))),
+        ];
+        let (mut is_new, mut result) =
+            (format!("{} <> w.{ancestor}", next.sql), format!("w.{depth} AS {depth} FROM unbson_walk AS w"));
+        if self.tree.shared_children {
+            let marked = self.concat(&self.concat("'<'", &self.text(key)), "'>'");
+            columns.push(("passed", self.long_text(&marked), self.long_text(&self.concat("w.passed", &marked))));
+            is_new = format!("{} = 0", self.position(&marked, "w.passed"));
+            result = format!("MIN(w.{depth}) AS {depth} FROM unbson_walk AS w GROUP BY w.{ancestor}, w.{descendant}");
+        }
+        let walk = self.recursive(&columns, nodes, &format!("{joins}\n  WHERE {is_new}"));
+        format!("{walk}SELECT w.{ancestor} AS {ancestor}, w.{descendant} AS {descendant}, {result}")
+    }
+
+    /// Cuts one part off the front of each path at a time.
+    fn split_path(&self, separator: char) -> String {
+        let separator = self.sql.literal(&separator.to_string());
+        let end = self.position(&separator, "w.tail");
+        let rest = format!("SUBSTRING(w.tail, {end} + 1, {ALL})");
+        let columns = [
+            ("node", self.owner.sql.clone(), "w.node".into()),
+            ("tail", self.long_text(&self.concat(&self.link.sql, &separator)), self.long_text(&rest)),
+            ("part", self.integer("0"), self.integer("w.part + 1")),
+        ];
+        let paths = format!("{} WHERE {} IS NOT NULL", self.links, self.link.sql);
+        let owner = Term { sql: "w.node".into(), ty: self.key.ty };
+        let head = Term { sql: format!("SUBSTRING(w.tail, 1, {end} - 1)"), ty: &Type::String };
+        self.recursive(&columns, &paths, &format!("WHERE {rest} <> ''"))
+            + &self.listed("unbson_walk AS w", &owner, &head, "w.part DESC")
+    }
+
+    /// The query for rows that each name one ancestor. A node's list may include itself.
+    fn listed(&self, rows: &str, owner: &Term, link: &Term, nearest_first: &str) -> String {
+        let Self { nodes, key, names: [ancestor, descendant, depth], .. } = self;
+        let filled = if *link.ty == Type::String { format!(" AND {} <> ''", link.sql) } else { String::new() };
+        format!(
+            "SELECT {key} AS {ancestor}, {key} AS {descendant}, {} AS {depth} FROM {nodes}\nUNION ALL\n\
+             SELECT {key}, s.unbson_node, {} FROM (\n  \
+             SELECT {owner} AS unbson_node, {} AS unbson_above,\n    \
+             ROW_NUMBER() OVER (PARTITION BY {owner} ORDER BY {nearest_first}) AS unbson_steps\n  \
+             FROM {rows} WHERE {}{filled}\n) AS s JOIN {nodes} ON {}",
+            self.integer("0"),
+            self.integer("s.unbson_steps"),
+            link.sql,
+            self.compare(link, "<>", owner),
+            self.compare(key, "=", &Term { sql: "s.unbson_above".into(), ty: link.ty }),
+            key = key.sql,
+            owner = owner.sql,
+        )
+    }
+
+    /// Defines `unbson_walk`. Each column has a name, its first value, and its next from the row `w`.
+    fn recursive(&self, columns: &[(&str, String, String)], start: &str, step: &str) -> String {
+        let target = self.sql.plan.target;
+        let names = match target {
+            Target::BigQuery | Target::ClickHouse => String::new(),
+            _ => format!(" ({})", join(columns.iter().map(|column| column.0.into()), ", ")),
+        };
+        format!(
+            "WITH {}unbson_walk{names} AS (\n  SELECT {} FROM {start}\n  UNION ALL\n  SELECT {}\n  FROM unbson_walk AS w {step}\n)\n",
+            if target == Target::SqlServer { "" } else { "RECURSIVE " },
+            join(columns.iter().map(|(name, first, _)| format!("{first} AS {name}")), ", "),
+            join(columns.iter().map(|column| column.2.clone()), ", "),
+        )
+    }
+
+    /// Values of types that do not compare are compared as texts.
+    fn compare(&self, left: &Term, operator: &str, right: &Term) -> String {
+        let is_number = |term: &Term| matches!(term.ty, Type::Int { .. } | Type::Double);
+        match left.ty == right.ty || (is_number(left) && is_number(right)) {
+            true => format!("{} {operator} {}", left.sql, right.sql),
+            false => format!("{} {operator} {}", self.text(left), self.text(right)),
+        }
+    }
+
+    fn text(&self, term: &Term) -> String {
+        match term.ty {
+            Type::String | Type::ObjectId => term.sql.clone(),
+            Type::Uuid => format!("LOWER({})", self.long_text(&term.sql)),
+            _ => self.long_text(&term.sql),
+        }
+    }
+
+    fn long_text(&self, value: &str) -> String {
+        let ty = match self.sql.plan.target {
+            Target::MySql | Target::MariaDb => "CHAR(16000)",
+            Target::SqlServer => "NVARCHAR(MAX)",
+            Target::Redshift => "VARCHAR(65535)",
+            Target::BigQuery => "STRING",
+            Target::DuckDb | Target::Postgres | Target::Snowflake | Target::ClickHouse => "TEXT",
+        };
+        format!("CAST({value} AS {ty})")
+    }
+
+    fn integer(&self, value: &str) -> String {
+        let is_mysql = matches!(self.sql.plan.target, Target::MySql | Target::MariaDb);
+        format!("CAST({value} AS {})", if is_mysql { "SIGNED" } else { "INTEGER" })
+    }
+
+    fn concat(&self, first: &str, second: &str) -> String {
+        format!("CONCAT({first}, {second})")
+    }
+
+    /// Where `part` first stands in `text`, from 1; or else 0.
+    fn position(&self, part: &str, text: &str) -> String {
+        match self.sql.plan.target {
+            Target::SqlServer => format!("CHARINDEX({part}, {text})"),
+            Target::BigQuery => format!("STRPOS({text}, {part})"),
+            _ => format!("POSITION({part} IN {text})"),
+        }
+    }
+}

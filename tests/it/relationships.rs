@@ -1,0 +1,264 @@
+//! References, trees and indexes, as the manifest and the scripts have them.
+
+use std::collections::BTreeSet;
+
+use bson::oid::ObjectId;
+use bson::{Bson, Document, Uuid, doc};
+use serde_json::Value;
+
+use crate::harness::Workdir;
+
+/// The `n`th ObjectId of a family.
+fn id(family: u8, n: u32) -> ObjectId {
+    let mut bytes = [family; 12];
+    bytes[8..].copy_from_slice(&n.to_be_bytes());
+    ObjectId::from_bytes(bytes)
+}
+
+fn write(dir: &Workdir, name: &str, count: u32, document: impl Fn(u32) -> Document) {
+    dir.write_bson(&format!("in/{name}.bson"), (0..count).map(document));
+}
+
+fn convert(dir: &Workdir, arguments: &str) -> Value {
+    dir.ok(&format!("convert {arguments} -o out --overwrite"));
+    dir.manifest("out")["targets"].clone()
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn lines(list: &Value, line: impl Fn(&Value) -> String) -> BTreeSet<String> {
+    list.as_array().unwrap().iter().map(line).collect()
+}
+
+/// Each as `table.column table cardinality orphans`.
+fn references(plan: &Value) -> BTreeSet<String> {
+    lines(&plan["references"], |found| {
+        let [table, column] = [&found["from"]["table"], &found["from"]["columns"][0]].map(text);
+        format!("{table}.{column} {} {} {}", text(&found["to"]["table"]), text(&found["cardinality"]), found["orphans"])
+    })
+}
+
+fn set<const N: usize>(lines: [&str; N]) -> BTreeSet<String> {
+    lines.map(str::to_owned).into()
+}
+
+fn script(dir: &Workdir, name: &str) -> String {
+    String::from_utf8(dir.read(&format!("out/{name}"))).unwrap()
+}
+
+#[test]
+fn the_shop_has_its_relationships_and_no_other() {
+    let dir = Workdir::with_fixtures();
+    let plan = &convert(&dir, "dumps/dump/shop -t postgres")["postgres"];
+    let expected = set([
+        "categories.parent categories many-to-one 0",
+        "categories_ancestors.ancestors categories many-to-many 0",
+        "customer_profiles._id customers one-to-one 0",
+        "customers.referred_by customers one-to-one 0",
+        "employees.manager_id employees many-to-one 0",
+        "fs_chunks.files_id fs_files many-to-one 0",
+        "fs_files_metadata.product_id products one-to-one 0",
+        "menus_children.children menus one-to-many 0",
+        "notes_about.id customers one-to-one 0",
+        "notes_about.id orders one-to-one 0",
+        "notes_about.id products one-to-one 0",
+        "notes_see_also.id products one-to-many 0",
+        "orders.customer_id customers many-to-one 1",
+        "orders_items_product._id products many-to-many 0",
+        "page_views.product_id products many-to-one 0",
+        "products.category_id categories many-to-one 0",
+        "products_supplier_ids.supplier_ids suppliers many-to-many 0",
+        "reviews.order_id orders many-to-one 0",
+        "reviews.product_id products many-to-one 0",
+        "reviews_author._id customers one-to-one 0",
+        "sessions.customer_id customers one-to-one 0",
+        "wishlists.customer_id customers many-to-one 0",
+        "wishlists.product_id products many-to-one 0",
+    ]);
+    assert_eq!(references(plan), expected);
+    assert_eq!(
+        lines(&plan["trees"], |tree| format!("{} {}", text(&tree["view"]), text(&tree["shape"]))),
+        set(["categories_tree ancestors", "employees_tree parent", "folders_tree {\"path\":\",\"}", "menus_tree children"])
+    );
+    let dangling = r#"-- ALTER TABLE "orders" ADD FOREIGN KEY ("customer_id") REFERENCES "customers" ("_id"); -- 1 orphan"#;
+    assert!(script(&dir, "postgres/foreign_keys.sql").lines().any(|line| line == dangling));
+}
+
+#[test]
+fn a_dbref_reaches_into_another_database() {
+    let dir = Workdir::with_fixtures();
+    let found = &convert(&dir, "dumps/dump")["duckdb"]["references"];
+    let ends = lines(found, |one| [&one["path"], &one["to"]["schema"], &one["to"]["table"], &one["kind"]].map(text).join(" "));
+    assert!(ends.contains("about.$id warehouse products dbref") && ends.contains("about.$id shop products dbref"));
+}
+
+#[test]
+fn the_summary_and_inspect_agree_and_count_the_orphan() {
+    let dir = Workdir::with_fixtures();
+    let json = |command| serde_json::from_str::<Value>(&dir.ok(command)).unwrap()["references"].clone();
+    assert_eq!(json("inspect dumps/dump/shop --json"), json("convert dumps/dump/shop -o out --json"));
+    for printed in [dir.ok("inspect dumps/dump/shop"), dir.ok("convert dumps/dump/shop -o out --overwrite")] {
+        let line = printed.lines().find(|line| line.contains("orders.customer_id")).unwrap();
+        assert_eq!(line.split_whitespace().collect::<Vec<_>>().join(" "), "orders.customer_id -> customers._id many-to-one 1 orphan");
+    }
+    assert_eq!(json("inspect dumps/dump/shop --json --sample 5"), Value::Array(Vec::new()));
+}
+
+#[test]
+fn a_key_of_any_type_can_be_referred_to() {
+    let uuid = |n: u32| Uuid::from_bytes([n as u8; 16]);
+    let legacy = |n: u32| bson::Binary { subtype: bson::spec::BinarySubtype::UuidOld, bytes: vec![n as u8; 16] };
+    let spellings: [&dyn Fn(u32) -> (Bson, Bson); 9] = [
+        &|n| (id(1, n).into(), id(1, n).into()),
+        &|n| (id(1, n).into(), id(1, n).to_hex().into()),
+        &|n| (uuid(n).into(), uuid(n).into()),
+        &|n| (uuid(n).into(), uuid(n).to_string().into()),
+        &|n| (legacy(n).into(), legacy(n).into()),
+        &|n| (format!("name-{n}").into(), format!("name-{n}").into()),
+        &|n| (i64::from(n).into(), (n as i32).into()),
+        &|n| (f64::from(n).into(), f64::from(n).into()),
+        &|n| ((n as i32).into(), n.to_string().into()),
+    ];
+    for spell in spellings {
+        let dir = Workdir::new();
+        write(&dir, "authors", 20, |n| doc! { "_id": spell(n).0 });
+        write(&dir, "books", 66, |n| doc! { "_id": id(2, n), "authorId": spell(n % 22).1 });
+        assert_eq!(references(&convert(&dir, "in")["duckdb"]), set(["books.author_id authors many-to-one 6"]), "{:?}", spell(1));
+    }
+}
+
+#[test]
+fn numbers_that_happen_to_be_keys_are_no_reference() {
+    let dir = Workdir::new();
+    for name in ["users", "ratings", "comments", "user_roles", "departments"] {
+        let count = if name == "user_roles" { 5 } else { 1000 };
+        write(&dir, name, count, |n| doc! { "_id": n as i32, "managerId": 2000 + n as i32, "children": (n % 4) as i32 });
+    }
+    write(&dir, "orders", 500, |n| {
+        let n = n as i32;
+        doc! { "_id": n, "id": n, "orderId": 499 - n, "quantity": n % 9, "rating": n % 5, "comments": n, "storeId": n % 7, "sizes": [n, 2] }
+    });
+    assert_eq!(references(&convert(&dir, "in")["duckdb"]), set([]));
+}
+
+#[test]
+fn a_copy_of_a_documents_own_key_is_no_reference() {
+    let dir = Workdir::new();
+    write(&dir, "posts", 50, |n| doc! { "_id": id(1, n), "postId": id(1, n).to_hex(), "lines": [{ "post": id(1, n) }] });
+    assert_eq!(references(&convert(&dir, "in")["duckdb"]), set([]));
+}
+
+#[test]
+fn an_id_can_refer_to_several_collections() {
+    let dir = Workdir::new();
+    write(&dir, "posts", 30, |n| doc! { "_id": id(1, n) });
+    write(&dir, "photos", 30, |n| doc! { "_id": id(2, n) });
+    write(&dir, "likes", 52, |n| doc! { "_id": id(3, n), "target": if n < 20 { id(2, n) } else { id(1, n - 20) } });
+    let plan = &convert(&dir, "in -t postgres")["postgres"];
+    assert_eq!(references(plan), set(["likes.target photos one-to-one 0", "likes.target posts one-to-one 2"]));
+    assert!(script(&dir, "postgres/foreign_keys.sql").lines().all(|line| line.starts_with("-- ")));
+}
+
+#[test]
+fn orphans_are_exact_when_keys_and_values_spill() {
+    let dir = Workdir::new();
+    let filler = "x".repeat(60);
+    write(&dir, "users", 40_000, |n| doc! { "_id": id(1, n.wrapping_mul(7919) % 40_000) });
+    write(&dir, "events", 200_000, |n| {
+        doc! { "_id": id(2, n), "userId": id(1, n % 50_000), "owner": id(1, 7), "filler": &filler }
+    });
+    let expected = set(["events.user_id users many-to-one 40000", "events.owner users many-to-one 0"]);
+    assert_eq!(references(&convert(&dir, "in --memory 1MB")["duckdb"]), expected);
+}
+
+#[test]
+fn no_references_changes_no_data_file() {
+    let dir = Workdir::with_fixtures();
+    let (with, without) = (convert(&dir, "dumps/dump/shop"), convert(&dir, "dumps/dump/shop --no-references"));
+    assert_eq!(with["duckdb"]["tables"], without["duckdb"]["tables"]);
+    assert_eq!(references(&without["duckdb"]), set([]));
+    assert!(!dir.path("out/duckdb/views.sql").exists());
+    assert!(script(&dir, "duckdb/constraints.sql").contains(r#"CREATE UNIQUE INDEX "orders_number_idx""#));
+}
+
+#[test]
+fn the_mapping_adds_and_removes_references_for_good() {
+    let dir = Workdir::new();
+    write(&dir, "shops", 5, |n| doc! { "_id": n as i32 });
+    write(&dir, "orders", 12, |n| doc! { "_id": id(1, n), "shopId": 1, "via": [n as i32] });
+    let fields = |lines: &str| dir.write("edit.toml", format!("[collections.orders.fields]\n{lines}"));
+    fields("shopId = { references = false }\n'via[]' = { references = 'shops' }");
+    let expected = set(["orders_via.via shops one-to-many 7"]);
+    assert_eq!(references(&convert(&dir, "in --mapping edit.toml")["duckdb"]), expected);
+    dir.write("left.toml", dir.read("out/mapping.toml"));
+    dir.write("planned.toml", dir.ok("plan in --mapping left.toml"));
+    for mapping in ["left.toml", "planned.toml"] {
+        assert_eq!(references(&convert(&dir, &format!("in --mapping {mapping}"))["duckdb"]), expected);
+    }
+    assert_eq!(references(&convert(&dir, "in/orders.bson --mapping planned.toml")["duckdb"]), set([]));
+
+    fields("shopId = { references = 'shps' }");
+    dir.fails("convert in -o bad --mapping edit.toml", 1, "no collection `shps` to refer to; did you mean `shops`?");
+    fields("via = { references = 'shops' }");
+    dir.fails("convert in -o bad --mapping edit.toml", 1, "such as `via[]`");
+}
+
+#[test]
+fn a_key_that_repeats_is_referred_to_without_a_foreign_key() {
+    let dir = Workdir::new();
+    write(&dir, "users", 6, |n| doc! { "_id": id(1, n % 5) });
+    write(&dir, "posts", 5, |n| doc! { "_id": id(2, n), "userId": id(1, n) });
+    let found = &convert(&dir, "in -t postgres")["postgres"]["references"][0];
+    assert_eq!(found["no_foreign_key"], "_id is not its table's primary key");
+}
+
+#[test]
+fn the_dumps_indexes_are_built_or_listed_with_the_reason() {
+    let dir = Workdir::with_fixtures();
+    let plans = convert(&dir, "dumps/dump/shop -t postgres,sqlserver,clickhouse");
+    let constraints = script(&dir, "postgres/constraints.sql");
+    for index in [
+        r#"CREATE INDEX ON "orders" ("customer_id", "placed_at" DESC);"#,
+        r#"CREATE UNIQUE INDEX ON "wishlists" ("customer_id", "product_id");"#,
+        r#"CREATE INDEX ON "orders_items_product" ("_id");"#,
+        r#"CREATE INDEX ON "reviews" ("order_id");"#,
+    ] {
+        assert!(constraints.contains(index), "{index}");
+    }
+    assert!(!constraints.contains(r#"CREATE INDEX ON "orders" ("customer_id");"#));
+    assert!(script(&dir, "sqlserver/load.sql").contains("([loyalty_code]) WHERE [loyalty_code] IS NOT NULL;"));
+    let skipped = |target: &str| lines(&plans[target]["skipped_indexes"], |one| [&one["name"], &one["reason"]].map(text).join(": "));
+    assert_eq!(skipped("postgres"), set(["addresses.geo_2dsphere: it is a 2dsphere index", "name_text: it is a text index"]));
+    assert!(skipped("clickhouse").contains("sku_1: clickhouse has no such indexes"));
+}
+
+#[test]
+fn an_index_is_unique_only_if_the_target_tells_the_rows_apart() {
+    let dir = Workdir::new();
+    write(&dir, "t", 2, |n| {
+        doc! {
+            "_id": n as i32, "fine": n as i32, "twice": 1, "zeros": if n == 0 { 0.0 } else { -0.0 },
+            "padded": format!("a{}", " ".repeat(n as usize)), "long": format!("{}{n}", "x".repeat(800)),
+        }
+    });
+    let index = |field| serde_json::json!({ "name": field, "key": { field: 1 }, "unique": true });
+    let indexes = ["fine", "twice", "zeros", "padded", "long"].map(index);
+    dir.write("in/t.metadata.json", serde_json::json!({ "indexes": indexes }).to_string());
+    let plans = convert(&dir, "in -t postgres,mysql,sqlserver");
+    let unique = |target: &str| -> BTreeSet<_> {
+        let indexes = plans[target]["indexes"].as_array().unwrap().iter();
+        indexes.filter(|index| index["unique"] == true).map(|index| text(&index["source"])).collect()
+    };
+    assert_eq!(unique("postgres"), set(["fine", "padded", "long"]));
+    assert_eq!(unique("mysql"), set(["fine", "padded"]));
+    assert_eq!(unique("sqlserver"), set(["fine"]));
+}
+
+#[test]
+fn a_table_gets_ten_indexes_at_most() {
+    let dir = Workdir::new();
+    write(&dir, "t", 1, |_| (0..15).map(|n| (format!("other{n}"), id(1, n).into())).collect());
+    assert_eq!(convert(&dir, "in")["duckdb"]["indexes"].as_array().unwrap().len(), 10);
+}
