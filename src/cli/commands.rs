@@ -14,8 +14,8 @@ use crate::pipeline::cluster::{self, Job};
 use crate::pipeline::{Analysis, Control, InputOptions, Look, Phase, Summary, convert, printable, verify};
 use crate::plan::{Output, Pins, Profiled, infer};
 use crate::script;
-use crate::ui::{Server, Session};
 use crate::source::Resources;
+use crate::ui::{Server, Session};
 
 pub fn run(command: Command) -> Result<Status> {
     match command {

@@ -3,3 +3,4 @@
 mod cluster;
 mod harness;
 mod inputs;
+mod relationships;

@@ -80,9 +80,15 @@ fn the_shop_has_its_relationships_and_no_other() {
     assert_eq!(references(plan), expected);
     assert_eq!(
         lines(&plan["trees"], |tree| format!("{} {}", text(&tree["view"]), text(&tree["shape"]))),
-        set(["categories_tree ancestors", "employees_tree parent", "folders_tree {\"path\":\",\"}", "menus_tree children"])
+        set([
+            "categories_tree ancestors",
+            "employees_tree parent",
+            "folders_tree {\"path\":\",\"}",
+            "menus_tree children"
+        ])
     );
-    let dangling = r#"-- ALTER TABLE "orders" ADD FOREIGN KEY ("customer_id") REFERENCES "customers" ("_id"); -- 1 orphan"#;
+    let dangling =
+        r#"-- ALTER TABLE "orders" ADD FOREIGN KEY ("customer_id") REFERENCES "customers" ("_id"); -- 1 orphan"#;
     assert!(script(&dir, "postgres/foreign_keys.sql").lines().any(|line| line == dangling));
 }
 
@@ -90,7 +96,8 @@ fn the_shop_has_its_relationships_and_no_other() {
 fn a_dbref_reaches_into_another_database() {
     let dir = Workdir::with_fixtures();
     let found = &convert(&dir, "dumps/dump")["duckdb"]["references"];
-    let ends = lines(found, |one| [&one["path"], &one["to"]["schema"], &one["to"]["table"], &one["kind"]].map(text).join(" "));
+    let ends =
+        lines(found, |one| [&one["path"], &one["to"]["schema"], &one["to"]["table"], &one["kind"]].map(text).join(" "));
     assert!(ends.contains("about.$id warehouse products dbref") && ends.contains("about.$id shop products dbref"));
 }
 
@@ -101,7 +108,10 @@ fn the_summary_and_inspect_agree_and_count_the_orphan() {
     assert_eq!(json("inspect dumps/dump/shop --json"), json("convert dumps/dump/shop -o out --json"));
     for printed in [dir.ok("inspect dumps/dump/shop"), dir.ok("convert dumps/dump/shop -o out --overwrite")] {
         let line = printed.lines().find(|line| line.contains("orders.customer_id")).unwrap();
-        assert_eq!(line.split_whitespace().collect::<Vec<_>>().join(" "), "orders.customer_id -> customers._id many-to-one 1 orphan");
+        assert_eq!(
+            line.split_whitespace().collect::<Vec<_>>().join(" "),
+            "orders.customer_id -> customers._id many-to-one 1 orphan"
+        );
     }
     assert_eq!(json("inspect dumps/dump/shop --json --sample 5"), Value::Array(Vec::new()));
 }
@@ -125,7 +135,12 @@ fn a_key_of_any_type_can_be_referred_to() {
         let dir = Workdir::new();
         write(&dir, "authors", 20, |n| doc! { "_id": spell(n).0 });
         write(&dir, "books", 66, |n| doc! { "_id": id(2, n), "authorId": spell(n % 22).1 });
-        assert_eq!(references(&convert(&dir, "in")["duckdb"]), set(["books.author_id authors many-to-one 6"]), "{:?}", spell(1));
+        assert_eq!(
+            references(&convert(&dir, "in")["duckdb"]),
+            set(["books.author_id authors many-to-one 6"]),
+            "{:?}",
+            spell(1)
+        );
     }
 }
 
@@ -134,7 +149,12 @@ fn numbers_that_happen_to_be_keys_are_no_reference() {
     let dir = Workdir::new();
     for name in ["users", "ratings", "comments", "user_roles", "departments"] {
         let count = if name == "user_roles" { 5 } else { 1000 };
-        write(&dir, name, count, |n| doc! { "_id": n as i32, "managerId": 2000 + n as i32, "children": (n % 4) as i32 });
+        write(
+            &dir,
+            name,
+            count,
+            |n| doc! { "_id": n as i32, "managerId": 2000 + n as i32, "children": (n % 4) as i32 },
+        );
     }
     write(&dir, "orders", 500, |n| {
         let n = n as i32;
@@ -146,7 +166,12 @@ fn numbers_that_happen_to_be_keys_are_no_reference() {
 #[test]
 fn a_copy_of_a_documents_own_key_is_no_reference() {
     let dir = Workdir::new();
-    write(&dir, "posts", 50, |n| doc! { "_id": id(1, n), "postId": id(1, n).to_hex(), "lines": [{ "post": id(1, n) }] });
+    write(
+        &dir,
+        "posts",
+        50,
+        |n| doc! { "_id": id(1, n), "postId": id(1, n).to_hex(), "lines": [{ "post": id(1, n) }] },
+    );
     assert_eq!(references(&convert(&dir, "in")["duckdb"]), set([]));
 }
 
@@ -229,8 +254,13 @@ fn the_dumps_indexes_are_built_or_listed_with_the_reason() {
     }
     assert!(!constraints.contains(r#"CREATE INDEX ON "orders" ("customer_id");"#));
     assert!(script(&dir, "sqlserver/load.sql").contains("([loyalty_code]) WHERE [loyalty_code] IS NOT NULL;"));
-    let skipped = |target: &str| lines(&plans[target]["skipped_indexes"], |one| [&one["name"], &one["reason"]].map(text).join(": "));
-    assert_eq!(skipped("postgres"), set(["addresses.geo_2dsphere: it is a 2dsphere index", "name_text: it is a text index"]));
+    let skipped = |target: &str| {
+        lines(&plans[target]["skipped_indexes"], |one| [&one["name"], &one["reason"]].map(text).join(": "))
+    };
+    assert_eq!(
+        skipped("postgres"),
+        set(["addresses.geo_2dsphere: it is a 2dsphere index", "name_text: it is a text index"])
+    );
     assert!(skipped("clickhouse").contains("sku_1: clickhouse has no such indexes"));
 }
 
