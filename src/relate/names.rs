@@ -72,8 +72,13 @@ impl Words {
     }
 
     /// The last words as one, from all of them to the last alone. Mongoose calls `BlogPost`'s collection `blogposts`.
-    fn endings(&self) -> impl Iterator<Item = String> {
+    pub fn endings(&self) -> impl Iterator<Item = String> {
         (0..self.0.len()).map(|start| stem(&self.0[start..].concat()))
+    }
+
+    /// The first words as one, from the first alone to all but the last.
+    pub fn starts(&self) -> impl Iterator<Item = String> {
+        (1..self.0.len()).map(|end| stem(&self.0[..end].concat()))
     }
 
     fn ends_among(&self, list: &str) -> bool {
@@ -83,7 +88,7 @@ impl Words {
     /// If this name starts with the other's, whether what follows marks a supplement: `customer_profiles`.
     pub fn extends(&self, other: &Self) -> Option<bool> {
         let whole = other.endings().next()?;
-        let end = (1..self.0.len()).find(|end| stem(&self.0[..*end].concat()) == whole)?;
+        let end = 1 + self.starts().position(|start| start == whole)?;
         Some(is_among(&stem(&self.0[end..].concat()), SUPPLEMENTS))
     }
 }
@@ -112,6 +117,16 @@ impl FieldName {
         self.says_id && self.has_subject()
     }
 
+    fn is_role(&self) -> bool {
+        self.words.ends_among(ROLES) || self.words.ends_among(SUPERIORS)
+    }
+
+    /// The name of any collection that it suits ends in one of these.
+    pub fn suitable_endings(&self) -> impl Iterator<Item = String> {
+        let is_role = self.is_role();
+        self.words.endings().chain(PEOPLE.split(' ').filter(move |_| is_role).map(stem))
+    }
+
     pub fn suits(&self, collection: &Words) -> Suits {
         let (Some(field), Some(whole)) = (self.words.endings().next(), collection.endings().next()) else {
             return Suits::No;
@@ -120,7 +135,7 @@ impl FieldName {
             Suits::Fully
         } else if self.words.endings().any(|ending| ending == whole) || collection.endings().any(|end| end == field) {
             Suits::Partly
-        } else if collection.ends_among(PEOPLE) && [ROLES, SUPERIORS].iter().any(|list| self.words.ends_among(list)) {
+        } else if collection.ends_among(PEOPLE) && self.is_role() {
             Suits::Role
         } else {
             Suits::No

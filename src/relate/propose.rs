@@ -50,13 +50,23 @@ pub struct Parent {
 }
 
 pub struct Proposer<'a> {
-    pub schema: &'a Schema,
-    pub plan: &'a Plan,
-    pub mapping: &'a Mapping,
-    pub referents: &'a [Referent],
+    schema: &'a Schema,
+    plan: &'a Plan,
+    mapping: &'a Mapping,
+    referents: &'a [Referent],
+    /// The collections whose names end so.
+    by_ending: HashMap<String, Vec<usize>>,
 }
 
-impl Proposer<'_> {
+impl<'a> Proposer<'a> {
+    pub fn new(schema: &'a Schema, plan: &'a Plan, mapping: &'a Mapping, referents: &'a [Referent]) -> Self {
+        let mut by_ending = HashMap::<_, Vec<_>>::default();
+        for (collection, referent) in referents.iter().enumerate() {
+            referent.words.endings().for_each(|ending| by_ending.entry(ending).or_default().push(collection));
+        }
+        Self { schema, plan, mapping, referents, by_ending }
+    }
+
     pub fn candidates(&self, owners: &Owners) -> Result<Vec<Candidate>> {
         let each = (0..self.referents.len()).into_par_iter().map(|collection| self.of_collection(collection, owners));
         Ok(each.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
@@ -160,21 +170,39 @@ impl Proposer<'_> {
     fn guess(&self, candidate: &Candidate, owners: &Owners) -> Option<Claim> {
         let (own, witnesses) =
             (&self.referents[candidate.site.collection], &self.draft(candidate.site).witnesses.values);
-        let mut hits = HashMap::<usize, usize>::default();
-        let found = witnesses.iter().filter_map(|witness| owners.get(&witness.print));
-        found.flatten().for_each(|owner| *hits.entry(*owner).or_default() += 1);
-        let parent =
-            |collection: &usize| Some(Parent { collection: *collection, suits: self.suits(candidate, *collection)? });
-        let mut parents: Vec<_> = hits.keys().filter_map(parent).collect();
+        let found: Vec<_> = witnesses.iter().filter_map(|witness| owners.get(&witness.print)).collect();
+        let hits = |collection: &usize| found.iter().filter(|owners| owners.binary_search(collection).is_ok()).count();
+        // Thousands of collections can have the key 1, so where the name must suit, that is looked up first.
+        let mut pool: Vec<_> = match candidate.form {
+            _ if found.is_empty() => return None,
+            Form::Small | Form::Plain if candidate.form == Form::Small || !candidate.name.is_id() => {
+                let endings = candidate.name.suitable_endings().chain(own.words.starts());
+                let named = endings.flat_map(|ending| self.by_ending.get(&ending)).flatten().copied();
+                let is_in_reach =
+                    |other: &usize| candidate.form != Form::Small || self.referents[*other].database == own.database;
+                named.chain([candidate.site.collection]).filter(is_in_reach).collect()
+            }
+            _ => found.iter().copied().flatten().copied().collect(),
+        };
+        pool.sort_unstable();
+        pool.dedup();
+        let parent = |collection| Some(Parent { collection, suits: self.suits(candidate, collection)? });
+        let mut parents: Vec<_> = pool.into_iter().filter(|other| hits(other) > 0).filter_map(parent).collect();
         // A field that copies each document's own key was sampled at the same documents.
         let prints = |site| self.draft(site).witnesses.values.iter().map(|witness| witness.print);
         if own.key.is_some_and(|key| candidate.kin.is_none() && prints(key).eq(prints(candidate.site))) {
             parents.retain(|parent| parent.collection != candidate.site.collection || candidate.name.has_subject());
         }
-        parents.sort_by_key(|Parent { collection, suits }| {
+        parents.sort_by_cached_key(|Parent { collection, suits }| {
             let other = &self.referents[*collection];
-            (other.database != own.database, Reverse((*suits, hits[collection], other.documents)), *collection)
+            (other.database != own.database, Reverse((*suits, hits(collection), other.documents)), *collection)
         });
+        // Small numbers cannot choose between two collections that the name suits equally.
+        if let ([best, next, ..], Form::Small) = (parents.as_slice(), candidate.form)
+            && (best.suits, hits(&best.collection)) == (next.suits, hits(&next.collection))
+        {
+            return None;
+        }
         parents.truncate(MAX_PARENTS);
         (!parents.is_empty()).then_some(Claim::Guess(parents))
     }
@@ -199,6 +227,8 @@ impl Proposer<'_> {
             _ if is_own && kin.is_some() => Suits::Fully,
             // `orderId` in `orders` is a second name of the same order.
             Suits::Fully if is_own && *form != Form::Unique && !repeated => return None,
+            // `typeId` in `products`, and `product_types`.
+            Suits::Partly if other.words.extends(&own.words).is_some() => Suits::Fully,
             suits => suits,
         };
         let is_allowed = match form {

@@ -11,7 +11,7 @@ use crate::plan::{Plan, Profiled, Schema};
 use crate::profile::{BUCKETS, KeyCheck, PrintStore, bucket_of};
 use crate::target::Type;
 
-/// For a witness, the collections that have it as a key.
+/// For a witness, the collections that have it as a key, in order.
 pub type Owners = HashMap<u128, Vec<usize>>;
 
 /// The keys of every collection, as pass 1 left them.

@@ -84,7 +84,7 @@ impl Search {
         let no_mapping = Mapping::default();
         let mapping = subject.mapping.unwrap_or(&no_mapping);
         let referents = referents(profiles, mapping, plan);
-        let proposer = Proposer { schema, plan, mapping, referents: &referents };
+        let proposer = Proposer::new(schema, plan, mapping, &referents);
         let mut candidates: Vec<Vec<_>> = profiles.iter().map(|_| Vec::new()).collect();
         let places = Places::new(plan);
         for candidate in subject.owners.map_or(Ok(Vec::new()), |owners| proposer.candidates(owners))? {

@@ -164,6 +164,18 @@ fn numbers_that_happen_to_be_keys_are_no_reference() {
 }
 
 #[test]
+fn small_numbers_need_a_name_that_picks_one_collection() {
+    let dir = Workdir::new();
+    for name in ["product_types", "user_types"] {
+        write(&dir, name, 5, |n| doc! { "_id": n as i32 });
+    }
+    for name in ["products", "tickets"] {
+        write(&dir, name, 20, |n| doc! { "_id": id(1, n + 100 * name.len() as u32), "typeId": (n % 5) as i32 });
+    }
+    assert_eq!(references(&convert(&dir, "in")["duckdb"]), set(["products.type_id product_types many-to-one 0"]));
+}
+
+#[test]
 fn a_copy_of_a_documents_own_key_is_no_reference() {
     let dir = Workdir::new();
     write(
@@ -273,7 +285,7 @@ fn an_index_is_unique_only_if_the_target_tells_the_rows_apart() {
             "padded": format!("a{}", " ".repeat(n as usize)), "long": format!("{}{n}", "x".repeat(800)),
         }
     });
-    let index = |field| serde_json::json!({ "name": field, "key": { field: 1 }, "unique": true });
+    let index = |field: &str| serde_json::json!({ "name": field, "key": { field: 1 }, "unique": true });
     let indexes = ["fine", "twice", "zeros", "padded", "long"].map(index);
     dir.write("in/t.metadata.json", serde_json::json!({ "indexes": indexes }).to_string());
     let plans = convert(&dir, "in -t postgres,mysql,sqlserver");
