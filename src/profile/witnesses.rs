@@ -83,7 +83,8 @@ impl Witnesses {
 }
 
 fn keep<T>(kept: &mut Vec<T>, new: T, print: impl Fn(&T) -> u128) {
-    if let Err(at @ ..KEPT) = kept.binary_search_by_key(&spread(print(&new)), |old| spread(print(old))) {
+    let rank = |one: &T| (spread(print(one)), print(one));
+    if let Err(at @ ..KEPT) = kept.binary_search_by_key(&rank(&new), rank) {
         kept.truncate(KEPT - 1);
         kept.insert(at, new);
     }

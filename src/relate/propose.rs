@@ -148,8 +148,7 @@ impl<'a> Proposer<'a> {
             Some(parent) if self.referents[parent].key.is_some() => Ok(Some(parent)),
             Some(parent) if self.referents[parent].documents == 0 => Ok(None),
             Some(_) => Err(format!("nothing can refer to `{name}`, as no one column holds a key of all its documents")),
-            None if self.mapping.collections.contains_key(name) => Ok(None),
-            None if self.mapping.collections.contains_key(&qualified_name(own.database.as_deref(), name)) => Ok(None),
+            None if self.mapping.entry(own.database.as_deref(), name).is_some() => Ok(None),
             None => {
                 let known: Vec<_> =
                     self.referents.iter().flat_map(|other| [other.name.clone(), qualified(other)]).collect();
