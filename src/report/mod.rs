@@ -11,7 +11,7 @@ use serde::Serialize;
 pub use outline::Outline;
 pub use page::Page;
 
-use crate::plan::{Decision, OverflowCount, Plan};
+use crate::plan::{Decision, OverflowCount, Plan, SkippedIndex, Tree};
 use crate::script;
 use crate::sink::{CollectionSummary, Manifest};
 use crate::source::Survey;
@@ -43,6 +43,8 @@ struct TargetReport<'a> {
     bytes: u64,
     #[serde(flatten)]
     outline: Outline<'a>,
+    trees: &'a [Tree],
+    skipped_indexes: &'a [SkippedIndex],
     /// Each with the place of its collection.
     decisions: Vec<(usize, &'a Decision)>,
     overflow: Vec<(usize, &'a OverflowCount)>,
@@ -68,6 +70,8 @@ impl<'a> TargetReport<'a> {
             load: format!("{}/load.sh {}", plan.target, script::load_hint(plan.target)),
             bytes: plan.tables.iter().flat_map(|table| &table.parts).map(|part| part.bytes).sum(),
             outline: Outline::new(plan, &plan.relations.references),
+            trees: &plan.relations.trees,
+            skipped_indexes: &plan.relations.skipped_indexes,
             decisions: collections().flat_map(|(at, own)| own.decisions.iter().map(move |one| (at, one))).collect(),
             overflow: collections().flat_map(|(at, own)| own.overflow.iter().map(move |one| (at, one))).collect(),
         }

@@ -242,8 +242,6 @@ impl Editor<'_> {
             Layout::Json => (Nested::Json, None),
             Layout::Native => (Nested::Native, None),
         };
-        // What was chosen below a map does not apply to a subdocument's fields, nor the other way round.
-        let clears_below = self.entry.pinned || map.is_some_and(|map| map != was_map);
         let was_whole = matches!(routed.layout, Some(Layout::Json | Layout::Native));
         let at = self.entry.fields.keys().position(|other| other.0.starts_with(&path.0));
         let old = self.entry.fields.shift_remove(path).unwrap_or_default();
@@ -255,7 +253,17 @@ impl Editor<'_> {
         } else if !was_whole && routed.layout != Some(Layout::Flatten) && nested == Nested::Tables {
             field.table = old.table;
         }
-        self.entry.fields.retain(|other, below| !clears_below || below.drop || !other.0.starts_with(&path.0));
+        // What was chosen below a map does not apply to a subdocument's fields, nor the other way round.
+        let pinned = self.entry.pinned;
+        let is_void = |below: &[Step]| match below.first() {
+            _ if pinned => true,
+            Some(Step::Field(_)) => layout == Layout::Map,
+            Some(Step::Values) => matches!(layout, Layout::Table | Layout::Flatten),
+            _ => false,
+        };
+        self.entry
+            .fields
+            .retain(|other, choice| choice.drop || !other.0.strip_prefix(&path.0[..]).is_some_and(is_void));
         let end = self.entry.fields.len();
         self.entry.fields.shift_insert(at.map_or(end, |at| at.min(end)), path.clone(), field);
         self.repin(path)

@@ -20,7 +20,8 @@ pub struct FieldRow<'a> {
     nulls: f64,
     samples: &'a [String],
     place: Placed,
-    can_drop: bool,
+    /// It is a field, rather than the elements of an array or the values of a map.
+    named: bool,
     layout: Option<Layout>,
     layouts: Vec<Layout>,
     /// The table that it opens, or else that its values stand in.
@@ -63,6 +64,8 @@ struct ColumnCell<'a> {
     ty: Option<TypeName>,
     /// The mapping sets its type.
     typed: bool,
+    /// The mapping spells its SQL type.
+    custom: bool,
     /// It holds subdocuments or arrays, so its layout decides its type.
     whole: bool,
     /// Its path's scalars are split over several columns.
@@ -119,7 +122,9 @@ impl<'a> Fields<'a> {
                 Some(Layout::Flatten) if path.0.last() == Some(&Step::Elements) => Placed::Inside,
                 _ => Placed::Unmapped,
             };
+            // The key decides the layout of its own path, and of those above it.
             let layout = routed.and_then(|routed| routed.layout);
+            let layout = layout.filter(|_| !self.key.iter().any(|part| part.0.starts_with(&path.0)));
             FieldRow {
                 path,
                 label: Path(path.0.last().cloned().into_iter().collect()).to_string(),
@@ -128,7 +133,7 @@ impl<'a> Fields<'a> {
                 nulls: field.null_fraction,
                 samples: &field.samples,
                 place,
-                can_drop: matches!(path.0.last(), Some(Step::Field(_))),
+                named: matches!(path.0.last(), Some(Step::Field(_))),
                 layout,
                 layouts: layout.map(|now| layouts(field, now, &known)).unwrap_or_default(),
                 table: tables.get(path).map_or(row_sets[&above.map_or(0, |above| above.rows)], |own| own[0].name),
@@ -162,14 +167,19 @@ impl<'a> Fields<'a> {
             _ => field.also.iter().find(takes),
         });
         let is_value = matches!(spot.slot, Slot::Value(_));
-        let can_be_key = spot.slot == Slot::Value(0) && spot.path.0.iter().all(|step| matches!(step, Step::Field(_)));
+        let can_be_key = spot.path.0.iter().all(|step| matches!(step, Step::Field(_)))
+            && is_value
+            && siblings.len() == 1
+            && !spec.from.has(Kind::Array);
+        let custom = choice.is_some_and(|choice| choice.sql_type.contains_key(&self.draft.plan.target));
         let is_scalar = |cell: &&usize| !cells[**cell].from.overlaps(Kinds::NESTED);
         Some(ColumnCell {
             table: &table.name,
             name: &column.name,
             sql: &column.sql_type,
             ty: (is_value || matches!(spot.slot, Slot::Pair(_))).then(|| (&spec.ty).into()),
-            typed: choice.is_some_and(|it| it.ty.is_some() || it.sql_type.contains_key(&self.draft.plan.target)),
+            typed: custom || choice.is_some_and(|choice| choice.ty.is_some()),
+            custom,
             whole: spec.from.overlaps(Kinds::NESTED),
             split: is_value && siblings.iter().filter(is_scalar).count() > 1,
             length: spec.length,

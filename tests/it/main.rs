@@ -3,4 +3,6 @@
 mod cluster;
 mod harness;
 mod inputs;
+mod mapper;
 mod relationships;
+mod report;

@@ -71,8 +71,7 @@ function drawCard({ table, place, columns, hidden, referring, width, height, x, 
     ];
   };
   const kind = (column) => (referring.has(column.name) ? "refers" : column.key && "key");
-  const rows = table.role === "overflow" && table.rows === 0 ? "" : grouped(table.rows);
-  const more = columns.length > 0 ? `and ${hidden} more` : "values that fit no column";
+  const more = columns.length > 0 ? `and ${hidden} more` : "what fits no column";
   const attributes = { class: `node ${table.role}`, transform: `translate(${x} ${y})`, tabindex: 0, role: "button" };
   const onkeydown = (event) => event.key === "Enter" && pick(place);
   return svg("g", { ...attributes, "data-place": place, "data-focus": `node ${place}`, onclick: () => pick(place), onkeydown },
@@ -80,7 +79,7 @@ function drawCard({ table, place, columns, hidden, referring, width, height, x, 
     svg("rect", { class: "card", width, height, rx: 6 }),
     svg("path", { class: "cap", d: `M0 ${CARD.cap}V6Q0 0 6 0H${width - 6}Q${width} 0 ${width} 6V${CARD.cap}Z` }),
     svg("rect", { class: "frame", width, height, rx: 6 }),
-    line(tableName(table), "name", rows, "rows", CARD.cap / 2),
+    line(tableName(table), "name", grouped(table.rows), "rows", CARD.cap / 2),
     columns.map((column, at) => line(column.name, kind(column), clipped(column.sql, 16), "type", lineMiddle(at))),
     hidden > 0 && svg("text", { x: CARD.pad, y: lineMiddle(columns.length), class: "more" }, more));
 }
@@ -147,7 +146,8 @@ class Diagram {
 
   /** Draws the tables at these places of the outline. `afresh` forgets the zoom. */
   show(outline, places, afresh) {
-    const chosen = new Set(places.slice(0, MOST_TABLES));
+    const worthDrawing = places.filter((place) => outline.tables[place].role !== "overflow" || outline.tables[place].rows > 0);
+    const chosen = new Set(worthDrawing.slice(0, MOST_TABLES));
     const references = outline.references.filter(({ from, to }) => chosen.has(from.place) && chosen.has(to.place));
     const referring = (place) => new Set(references.flatMap(({ from }) => (from.place === place ? from.columns : [])));
     const cards = new Map([...chosen].map((place) => [place, cardOf(outline.tables[place], place, referring(place))]));
@@ -156,7 +156,7 @@ class Diagram {
       ...references.map((reference) => ({ one: cards.get(reference.to.place), many: cards.get(reference.from.place), reference })),
     ];
     const groups = this.#arranged(connectedGroups(cards, links));
-    const left = places.length - chosen.size;
+    const left = worthDrawing.length - chosen.size;
     this.drawing = svg("svg", { viewBox: `-16 -16 ${this.#size.join(" ")}` },
       left > 0 && svg("text", { y: -8, class: "more" }, `${counted(left, "further table")} not drawn`),
       groups.map(({ cards, links, layout, x, y }) => svg("g", { transform: `translate(${x} ${y})` },

@@ -52,7 +52,7 @@ function diagramSection(report, goTo) {
   const scope = select({ "aria-label": "What the diagram shows", onchange: draw }, scopes);
   // Its shape follows that of its pane, which must be on the page first.
   queueMicrotask(draw);
-  const legend = h("div", { class: "legend grow" }, h("b", { class: "key" }, "key"), h("b", { class: "refers" }, "reference"), "Each table has its number of rows.");
+  const legend = h("div", { class: "legend grow" }, h("b", { class: "key" }, "key"), h("b", { class: "refers" }, "reference"), "Numbers count rows.");
   return h("section", { class: "panel", id: "diagram" }, h("header", {}, h("h2", {}, "Diagram"), legend, scope, diagram.buttons), diagram.element);
 }
 
@@ -87,11 +87,12 @@ function tableCard(report, place, link) {
     h("table", {}, tableHead(headings), h("tbody", {}, table.columns.map(row))));
 }
 
-function leftOut() {
+function leftOut(report) {
   const repeats = DATA.collections.flatMap(({ duplicates }, place) =>
     duplicates > 0 ? [[collectionName(place), `${counted(duplicates, "document")} with the key of an earlier one`]] : []);
   const damage = DATA.input.damaged.map(({ file, places, bytes }) => [file, `${counted(bytes, "damaged byte")} in ${counted(places, "place")}`]);
-  return [...damage, ...repeats, ...DATA.input.skipped.map(({ name, reason }) => [name, reason])];
+  const indexes = report.skipped_indexes.map(({ database, collection, name, reason }) => [`${qualified(database, collection)}: index ${name}`, reason]);
+  return [...damage, ...repeats, ...DATA.input.skipped.map(({ name, reason }) => [name, reason]), ...indexes];
 }
 
 function showTarget(report) {
@@ -121,13 +122,15 @@ function showTarget(report) {
       (one) => [end(one.from), end(one.to), one.cardinality, grouped(one.values), orphans(one.orphans),
         h("span", { class: "quiet" }, one.no_foreign_key ?? (one.orphans > 0 ? "none, as it has orphans" : "with --foreign-keys"))],
       "No references between collections were found."),
+    report.trees.length > 0 && section("trees", "Trees", ["View of ancestors and descendants", "Over"], report.trees,
+      ({ view, nodes }) => [code(qualified(nodes.schema, view)), link(nodes.place)]),
     section("overflow", "Overflow", ["Collection", "Path", "Reason", numeric("Values")], report.overflow,
       ([place, { path, reason, values }]) => [code(collectionName(place)), code(path), reason, grouped(values)],
       "Every value fits its column."),
     section("decisions", "Decisions", ["Collection", "Path", "Decision", "To choose otherwise"], decisions.sort(([a], [b]) => a - b),
       ([place, { path, what, otherwise }]) => [code(collectionName(place)), code(path), `It ${what}.`, h("span", { class: "quiet" }, otherwise)],
       "The usual rules covered every field."),
-    section("skipped", "Skipped", ["What", "Why"], leftOut(), ([name, why]) => [code(name), why], "Nothing was skipped."),
+    section("skipped", "Skipped", ["What", "Why"], leftOut(report), ([name, why]) => [code(name), why], "Nothing was skipped."),
     h("div", { id: "tables" }, h("h2", { class: "grow" }, "Tables"), search),
     cards,
     h("p", { class: "quiet" }, `Written by unbson ${DATA.version}. It holds names and counts, and no values from the data.`));

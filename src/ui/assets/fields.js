@@ -11,7 +11,7 @@ const FIELD_HEADINGS = [
   ["NN", { class: "flag", title: "NOT NULL" }],
   ["PK", { class: "flag", title: "Primary key" }],
 ];
-const LAYOUTS = { table: "Child table", map: "Key/value table", flatten: "Flattened columns", json: "JSON column", native: "Native column" };
+const LAYOUTS = { table: "Child table", map: "Key/value table", flatten: "Flattened", json: "JSON column", native: "Native column" };
 const [MERGE, OTHER, AUTOMATIC, CURRENT] = [":merge", ":other", ":automatic", ":current"];
 
 /** Names a control for people, and for finding it again once its row is drawn anew. */
@@ -55,9 +55,11 @@ function typeChoice(column, types) {
   const { spot, sql } = column;
   if (!column.type) return h("span", { class: "fixed mono quiet cut" }, sql);
   const isShared = (word) => types.filter(([, other]) => other === word).length > 1;
+  const current = column.custom || column.whole ? CURRENT : column.type.replace(/\(.*/, "");
+  const listed = column.whole ? [] : types.map(([name, word]) => [name, name === current ? sql : isShared(word) ? `${word} (${name})` : word]);
   const options = [
-    [CURRENT, sql],
-    ...(column.whole ? [] : types.map(([name, word]) => [name, isShared(word) ? `${word} (${name})` : word])),
+    ...(listed.some(([name]) => name === current) ? [] : [[current, sql]]),
+    ...listed,
     ...(column.split ? [[MERGE, "One text column for all types"]] : []),
     [OTHER, "Another SQL type…"],
     ...(column.typed ? [[AUTOMATIC, "As inferred"]] : []),
@@ -66,9 +68,9 @@ function typeChoice(column, types) {
   const onchange = () => {
     if (choice.value === MERGE) edit("merge", { path: spot.path });
     else if (choice.value === OTHER) typeByHand(choice, column, label);
-    else if (choice.value !== CURRENT) edit("type", { spot, name: choice.value === AUTOMATIC ? null : choice.value });
+    else if (choice.value !== current) edit("type", { spot, name: choice.value === AUTOMATIC ? null : choice.value });
   };
-  const choice = select({ ...label, class: "mono", title: sql, onchange }, options, CURRENT);
+  const choice = select({ ...label, class: "mono", title: sql, onchange }, options, current);
   return choice;
 }
 
@@ -76,7 +78,7 @@ function typeChoice(column, types) {
 function typeByHand(choice, { spot, sql }, label) {
   const box = textBox(label, sql, (text) => text && edit("sql_type", { spot, sql: text }));
   box.addEventListener("blur", () => setTimeout(() => box.replaceWith(choice)));
-  choice.value = CURRENT;
+  choice.value = choice.querySelector("[selected]").value;
   choice.replaceWith(box);
   box.focus();
   box.select();
@@ -93,7 +95,7 @@ function sizeBox({ spot, type, length, whole }) {
 }
 
 /** What a path becomes, a line each: its layout with its tables, and then its columns. */
-function targetLines({ path, place, layout, layouts, tables, columns }, types) {
+function targetLines({ path, named, place, layout, layouts, tables, columns }, types) {
   const note = (...text) => [h("span", { class: "fixed quiet cut" }, text)];
   if (place === "dropped") return [note("dropped")];
   if (place === "inside") return [note("inside its parent's column")];
@@ -101,11 +103,13 @@ function targetLines({ path, place, layout, layouts, tables, columns }, types) {
   const lines = tables.map((table) => [tableBox(table)]);
   if (layout) {
     const onchange = (event) => edit("layout", { path, layout: event.target.value });
-    if (lines.length === 0) lines.push(note(columns.length > 0 ? "" : "its fields, below"));
-    lines[0].push(select({ ...labelled("Layout", path), class: "layout", onchange }, layouts.map((name) => [name, LAYOUTS[name]]), layout));
+    // An element has no name to put before those of its fields.
+    const text = (name) => (name === "flatten" && !named ? "Columns" : LAYOUTS[name]);
+    if (lines.length === 0) lines.push(note());
+    lines[0].push(select({ ...labelled("Layout", path), class: "layout", onchange }, layouts.map((name) => [name, text(name)]), layout));
   }
   const keys = tables.flatMap(keyBoxes);
-  if (keys.length > 0) lines.push([h("div", { class: "keys" }, keys)]);
+  if (keys.length > 0) lines.push([h("div", { class: "keys quiet" }, "keyed by", keys)]);
   for (const column of columns) {
     const { spot, key } = column;
     lines.push([
@@ -130,13 +134,13 @@ function fieldRow({ field, types, refusal, notes, flat }) {
   const label = flat ? path : { "[]": "[ ] elements", "*": "* values" }[field.label] ?? field.label;
   const source = [
     h("th", { scope: "row", title: path }, h("div", { class: "path", style: `padding-left:${flat ? 0 : 12 * Math.min(field.depth, 6)}px` },
-      field.can_drop && keep, h("span", { class: field.can_drop ? "mono cut" : "mono cut quiet" }, label))),
+      field.named && keep, h("span", { class: field.named ? "mono cut" : "mono cut quiet" }, label))),
     h("td", { title: shares }, h("div", { class: "kinds cut" }, kinds.join(", ") || "null"),
       meter(field.types.map(({ type, share }) => [share * (1 - nulls), type]))),
     h("td", { class: nulls > 0 ? "number" : "number quiet" }, percent(nulls)),
     h("td", { class: "samples mono quiet cut", title: samples.join("\n") }, samples.join("  ")),
   ];
-  const cells = (line) => line[0].className === "keys"
+  const cells = (line) => line[0].matches(".keys")
     ? h("td", { colspan: 5 }, line[0])
     : [0, 1, 2, 3, 4].map((at) => h("td", { class: at > 2 && "flag" }, line[at]));
   const remarks = [

@@ -13,15 +13,18 @@ function save() {
 
 const toolbar = {
   target: choice("Target", DATA.targets, (target) => send({ target })),
-  nested: choice("Nested", [["tables", "Child tables"], ["flatten", "Flattened"], ["json", "JSON"], ["native", "Native"]], (nested) => edit("nested", { nested })),
-  case: choice("Names", [["snake", "snake_case"], ["upper", "UPPER_CASE"], ["preserve", "As they are"]], (name) => edit("case", { case: name })),
-  status: h("span", { class: "status grow cut quiet", role: "status" }),
+  status: h("span", { class: "status grow quiet", role: "status" }),
   undo: button("Undo", "Ctrl+Z", () => send("undo")),
   redo: button("Redo", "Ctrl+Shift+Z", () => send("redo")),
   export: h("a", { class: "button", href: `schema.sql${location.search}`, download: "schema.sql" }, "Export DDL"),
   command: copyButton("Copy command", () => view.command),
   save: button("Save mapping", "Ctrl+S", save, { class: "primary" }),
   theme: themeButton(),
+};
+/** What holds wherever a field has no choice of its own. */
+const defaults = {
+  nested: choice("Nested values", [["tables", "Child tables"], ["flatten", "Flattened"], ["json", "JSON"], ["native", "Native"]], (nested) => edit("nested", { nested })),
+  case: choice("Names", [["snake", "snake_case"], ["upper", "UPPER_CASE"], ["preserve", "As they are"]], (name) => edit("case", { case: name })),
 };
 const banner = h("p", { class: "message error", role: "alert", hidden: true });
 
@@ -117,7 +120,7 @@ function render(outcome) {
   shown.collection = view.focus.collection;
   showAlert(shown.refusal?.path == null ? shown.refusal?.text : null);
 
-  for (const name of ["target", "nested", "case"]) toolbar[name].control.value = view[name];
+  for (const [name, label] of Object.entries({ target: toolbar.target, ...defaults })) label.control.value = view[name];
   toolbar.undo.ariaDisabled = !view.can_undo;
   toolbar.redo.ariaDisabled = !view.can_redo;
   toolbar.command.title = view.command;
@@ -125,7 +128,7 @@ function render(outcome) {
   setChildren(toolbar.status,
     errors > 0 && h("span", { class: "badge error" }, `${counted(errors, "error")}: convert would fail`),
     view.checking && h("span", { class: "badge" }, "checking the data…"),
-    h("span", { title: view.file }, `${view.file}: ${view.saved ? "saved" : "not saved"}`));
+    h("span", { class: "cut", title: view.file }, `${view.file}: ${view.saved ? "saved" : "not saved"}`));
 
   keepingFocus(() => {
     showCollections();
@@ -171,7 +174,8 @@ document.body.append(
   h("header", { class: "bar" }, h("h1", {}, h("b", {}, "unbson"), " Schema Mapper"), Object.values(toolbar)),
   banner,
   h("main", {},
-    h("nav", { class: "panel", "aria-label": "Collections", onkeydown: moveAmong(() => "input, button") }, h("header", {}, collectionSearch), collectionList.parent),
+    h("nav", { class: "panel", "aria-label": "Collections", onkeydown: moveAmong(() => "input, button") },
+      h("header", {}, collectionSearch), collectionList.parent, h("footer", {}, Object.values(defaults))),
     h("section", { class: "panel", id: "fields", "aria-label": "Fields", onfocusin: follow, onclick: follow },
       h("header", {}, fieldTitle, fieldSearch),
       h("div", { class: "scroll" }, fieldRemarks, fieldTable)),
