@@ -67,15 +67,16 @@ impl<'m> Hint<'m> {
         })
     }
 
+    /// Whether it has choices that only a subdocument or map can have.
+    pub fn lists_object(&self) -> bool {
+        self.has_fields() || self.has(&Step::Values) || self.choice.map.is_some() || self.choice.object_table.is_some()
+    }
+
     /// The nested kinds that it lists tables or columns for.
     pub fn structure(&self) -> Kinds {
         let choice = self.choice;
         let array = self.has(&Step::Elements) || choice.count_column.is_some() || !choice.pair.is_empty();
-        let object = self.has_fields()
-            || self.has(&Step::Values)
-            || choice.map.is_some()
-            || choice.object_table.is_some()
-            || (choice.table.is_some() && !self.has(&Step::Elements));
+        let object = self.lists_object() || (choice.table.is_some() && !self.has(&Step::Elements));
         [(array, Kind::Array), (object, Kind::Document)]
             .into_iter()
             .filter(|(has, _)| *has)

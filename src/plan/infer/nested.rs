@@ -79,7 +79,7 @@ impl Inference<'_> {
         at.layout = hint.layout().unwrap_or(at.layout);
         let whole = self.whole_kinds(node, hint, &at);
         let seen = if at.closed { Kinds::NONE } else { node.kinds() };
-        let lone = if whole.has(Kind::Array) { Kinds::NONE } else { lone_kinds(node, hint, &at) };
+        let lone = if whole.has(Kind::Array) { Kinds::NONE } else { lone_kinds(node, hint, &at, self.pinned) };
         let listed = if self.pinned && !hint.is_reshaped() { hint.structure() } else { Kinds::NONE };
         let structured = ((seen & Kinds::NESTED) | listed).minus(whole).minus(lone);
 
@@ -316,10 +316,12 @@ impl Inference<'_> {
 }
 
 /// The kinds that stand alone where other documents have an array of them.
-fn lone_kinds(node: &Node, hint: &Hint, at: &At) -> Kinds {
+fn lone_kinds(node: &Node, hint: &Hint, at: &At, pinned: bool) -> Kinds {
     let listed = hint.choice.lone.filter(|_| hint.has(&Step::Elements)).unwrap_or_default();
     let Some(array) = node.array.as_ref().filter(|_| !at.closed && hint.choice.pair.is_empty()) else { return listed };
-    let placed = hint.held() | hint.structure() | Kind::Array.into();
+    // Written by hand, `table` alone names the array's table.
+    let structure = if pinned || hint.lists_object() { hint.structure() } else { Kinds::NONE };
+    let placed = hint.held() | structure | Kind::Array.into();
     listed | node.kinds().minus(placed).iter().filter(|kind| family(*kind).overlaps(array.element.kinds())).collect()
 }
 
