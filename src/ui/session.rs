@@ -21,6 +21,7 @@ use crate::target::{Format, Target};
 const HEAD_DOCUMENTS: u64 = 200;
 const HEAD_BYTES: usize = 256 << 10;
 const ALL_HEAD_BYTES: usize = 32 << 20;
+const UNDO_STEPS: usize = 200;
 /// An answer waits this long for a dry run. That of a small input ends sooner, and so shows with its edit.
 const PATIENCE: Duration = Duration::from_millis(30);
 
@@ -104,6 +105,7 @@ impl Session {
                 if mapping != self.draft.mapping {
                     let before = self.replan(mapping)?;
                     self.undo.push(before);
+                    self.undo.drain(..self.undo.len().saturating_sub(UNDO_STEPS));
                     self.redo.clear();
                 }
             }

@@ -64,7 +64,7 @@ def test_a_contradiction_shows_at_its_field_until_it_is_undone(page, open_mapper
     expect(control(page, "NOT NULL of parent")).not_to_be_checked()
 
     enter(page, "Column of parent", "name")
-    expect(row(page, "parent").get_by_role("alert")).to_contain_text("`name` is already a column of categories")
+    expect(row(page, "parent").get_by_role("alert")).to_contain_text("name is already a column of categories")
     expect(control(page, "Column of parent")).to_have_value("parent")
 
 

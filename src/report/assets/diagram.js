@@ -2,6 +2,8 @@
 
 const CARD = { cap: 26, line: 17, pad: 9, letter: 7.25, smallLetter: 6.05, columns: 8, widest: 340 };
 const GROUP_GAP = 36;
+/** Among more tables than this, child tables are brief. */
+const MANY_TABLES = 60;
 /** More tables than this are too many to read or to lay out at once. */
 const MOST_TABLES = 400;
 
@@ -12,16 +14,23 @@ function around(outline, collection) {
   return [...new Set([...[...outline.tables.keys()].filter(own), ...ends.flat()])];
 }
 
-const clipped = (text, letters) => (text.length > letters ? `${text.slice(0, Math.max(1, letters - 1))}…` : text);
+/** Cuts out the middle, since a name's end says most. */
+function clipped(text, letters) {
+  const kept = Math.max(2, letters - 1);
+  return text.length > letters ? `${text.slice(0, Math.floor(kept / 2))}…${text.slice(-Math.ceil(kept / 2))}` : text;
+}
 
-/** A table's card: its keys and references, and as many other columns as there is room for. */
-function cardOf(table, place, referring) {
-  const matters = (column) => column.key || referring.has(column.name);
-  const room = table.columns.length <= CARD.columns + 1 ? Infinity : CARD.columns;
+const shortType = (sql) => (sql.length > 16 ? sql.replace(/[(<].*| COLLATE.*| CHARACTER SET.*/, "").slice(0, 18) : sql);
+const caption = (table) => (table.role === "root" ? tableName(table) : table.name);
+
+/** A table's card: its keys and references, and as many other columns as there is room for. A `brief` one has its references. */
+function cardOf(table, place, referring, brief) {
+  const matters = (column) => (column.key && !brief) || referring.includes(column.name);
+  const room = brief ? 0 : table.columns.length <= CARD.columns + 1 ? Infinity : CARD.columns;
   let spare = room - table.columns.filter(matters).length;
-  const columns = table.role === "overflow" ? [] : table.columns.filter((column) => matters(column) || spare-- > 0);
+  const columns = table.columns.filter((column) => matters(column) || spare-- > 0);
   const hidden = table.columns.length - columns.length;
-  const lines = [[tableName(table), grouped(table.rows)], ...columns.map(({ name, sql }) => [name, clipped(sql, 16)])];
+  const lines = [[caption(table), grouped(table.rows)], ...columns.map(({ name, sql }) => [name, shortType(sql)])];
   const needed = Math.max(...lines.map(([left, right]) => left.length * CARD.letter + right.length * CARD.smallLetter));
   // Widths go in steps, so that a new name rarely needs a new layout.
   const width = Math.min(CARD.widest, Math.max(160, 20 * Math.ceil((needed + 2 * CARD.pad + 16) / 20)));
@@ -54,15 +63,17 @@ function layOut(sizes, edges) {
   const ends = edges.map(([from, to], edge) => ({ v: `n${from}`, w: `n${to}`, name: `e${edge}` }));
   ends.forEach((edge, at) => edge.v !== edge.w && graph.setEdge(edge, { weight: edges[at][2] }));
   dagre.layout(graph);
+  // dagre puts the first of a rank last.
+  const flipped = ({ x, y }) => ({ x, y: graph.graph().height - y });
   return {
     width: graph.graph().width + (ends.some(({ v, w }) => v === w) ? 24 : 0),
     height: graph.graph().height,
-    corners: sizes.map(([width, height], box) => [graph.node(`n${box}`).x - width / 2, graph.node(`n${box}`).y - height / 2]),
-    bends: ends.map((edge) => graph.edge(edge)?.points.slice(1, -1) ?? []),
+    middles: sizes.map((_, box) => flipped(graph.node(`n${box}`))),
+    bends: ends.map((edge) => graph.edge(edge)?.points.slice(1, -1).map(flipped) ?? []),
   };
 }
 
-function drawCard({ table, place, columns, hidden, referring, width, height, x, y }, pick) {
+function drawCard({ table, columns, hidden, referring, width, height }, pick) {
   const line = (left, leftClass, right, rightClass, middle) => {
     const letters = Math.floor((width - 2 * CARD.pad - 8 - right.length * CARD.smallLetter) / CARD.letter);
     return [
@@ -70,22 +81,22 @@ function drawCard({ table, place, columns, hidden, referring, width, height, x, 
       svg("text", { x: width - CARD.pad, y: middle, class: rightClass }, right),
     ];
   };
-  const kind = (column) => (referring.has(column.name) ? "refers" : column.key && "key");
-  const more = columns.length > 0 ? `and ${hidden} more` : "what fits no column";
-  const attributes = { class: `node ${table.role}`, transform: `translate(${x} ${y})`, tabindex: 0, role: "button" };
-  const onkeydown = (event) => event.key === "Enter" && pick(place);
-  return svg("g", { ...attributes, "data-place": place, "data-focus": `node ${place}`, onclick: () => pick(place), onkeydown },
+  const kind = (column) => (referring.includes(column.name) ? "refers" : column.key && "key");
+  const more = columns.length > 0 ? `and ${hidden} more` : counted(hidden, "column");
+  const attributes = { class: `node ${table.role}`, tabindex: 0, role: "button" };
+  const onclick = (event) => pick(Number(event.currentTarget.dataset.place));
+  return svg("g", { ...attributes, onclick, onkeydown: (event) => event.key === "Enter" && onclick(event) },
     svg("title", {}, `${tableName(table)}: ${counted(table.rows, "row")}`),
     svg("rect", { class: "card", width, height, rx: 6 }),
     svg("path", { class: "cap", d: `M0 ${CARD.cap}V6Q0 0 6 0H${width - 6}Q${width} 0 ${width} 6V${CARD.cap}Z` }),
     svg("rect", { class: "frame", width, height, rx: 6 }),
-    line(tableName(table), "name", grouped(table.rows), "rows", CARD.cap / 2),
-    columns.map((column, at) => line(column.name, kind(column), clipped(column.sql, 16), "type", lineMiddle(at))),
+    line(caption(table), "name", grouped(table.rows), "rows", CARD.cap / 2),
+    columns.map((column, at) => line(column.name, kind(column), shortType(column.sql), "type", lineMiddle(at))),
     hidden > 0 && svg("text", { x: CARD.pad, y: lineMiddle(columns.length), class: "more" }, more));
 }
 
 /** A line from a key to what refers to it, with a crow's foot at the end that has many. */
-function drawLink({ one, many, reference }, bends) {
+function drawLink({ one, many, reference, bends }) {
   const row = (card, end) => card.columns.findIndex(({ name }) => name === end?.columns[0]);
   const anchor = (card, end, towards) => {
     const side = !towards || towards.x > card.x + card.width / 2 ? 1 : -1;
@@ -119,6 +130,8 @@ function drawLink({ one, many, reference }, bends) {
 
 class Diagram {
   #layouts = new Map();
+  #links = svg("g");
+  #cards = new LongList(svg("g"), (face) => drawCard(face, this.pick), MOST_TABLES);
   #size = [1, 1];
   /** Null while the drawing follows the size of its pane. */
   #zoom = null;
@@ -126,7 +139,8 @@ class Diagram {
   /** `pick` gets the place of a table that is chosen. Fitting shrinks it no further than `leastZoom`. */
   constructor(pick, leastZoom) {
     Object.assign(this, { pick, leastZoom });
-    this.element = h("div", { class: "diagram", tabindex: 0, role: "group", "aria-label": "Diagram of the tables" });
+    this.drawing = svg("svg", {}, this.#links, this.#cards.parent);
+    this.element = h("div", { class: "diagram", tabindex: 0, role: "group", "aria-label": "Diagram of the tables" }, this.drawing);
     const button = (text, label, onclick) => h("button", { class: "small", title: label, "aria-label": label, onclick }, text);
     this.buttons = [
       button("−", "Zoom out", () => this.#scale(this.#current() / 1.25)),
@@ -149,21 +163,27 @@ class Diagram {
     const worthDrawing = places.filter((place) => outline.tables[place].role !== "overflow" || outline.tables[place].rows > 0);
     const chosen = new Set(worthDrawing.slice(0, MOST_TABLES));
     const references = outline.references.filter(({ from, to }) => chosen.has(from.place) && chosen.has(to.place));
-    const referring = (place) => new Set(references.flatMap(({ from }) => (from.place === place ? from.columns : [])));
-    const cards = new Map([...chosen].map((place) => [place, cardOf(outline.tables[place], place, referring(place))]));
+    const referring = (place) => references.flatMap(({ from }) => (from.place === place ? from.columns : []));
+    const isBrief = ({ role }) => role === "overflow" || (role !== "root" && chosen.size > MANY_TABLES);
+    const card = (place) => cardOf(outline.tables[place], place, referring(place), isBrief(outline.tables[place]));
+    const cards = new Map([...chosen].map((place) => [place, card(place)]));
     const links = [
       ...[...cards.values()].map((many) => ({ one: cards.get(many.table.parent), many })).filter(({ one }) => one),
       ...references.map((reference) => ({ one: cards.get(reference.to.place), many: cards.get(reference.from.place), reference })),
     ];
-    const groups = this.#arranged(connectedGroups(cards, links));
+    this.#arrange(connectedGroups(cards, links));
     const left = worthDrawing.length - chosen.size;
-    this.drawing = svg("svg", { viewBox: `-16 -16 ${this.#size.join(" ")}` },
-      left > 0 && svg("text", { y: -8, class: "more" }, `${counted(left, "further table")} not drawn`),
-      groups.map(({ cards, links, layout, x, y }) => svg("g", { transform: `translate(${x} ${y})` },
-        links.map((link, at) => drawLink(link, layout.bends[at])),
-        cards.map((card) => drawCard(card, this.pick)))));
+    setChildren(this.#links, left > 0 && svg("text", { y: -8, class: "more" }, `${counted(left, "further table")} not drawn`), links.map(drawLink));
+    // Text is slow to set, so cards that look as they did are only moved.
+    const faces = [...cards.values()].map(({ table, place, x, y, ...face }) => ({ ...face, table: { ...table, columns: null, parent: null } }));
+    this.#cards.show(faces);
+    [...cards.values()].forEach(({ place, x, y }, at) => {
+      const [node, transform] = [this.#cards.parent.children[at], `translate(${x} ${y})`];
+      if (node.getAttribute("transform") !== transform) node.setAttribute("transform", transform);
+      Object.assign(node.dataset, { place, focus: `node ${place}` });
+    });
+    this.drawing.setAttribute("viewBox", `-16 -16 ${this.#size.join(" ")}`);
     this.#scale(afresh ? null : this.#zoom);
-    this.element.replaceChildren(this.drawing);
   }
 
   /** Marks one table, and brings it into view. */
@@ -178,7 +198,7 @@ class Diagram {
   }
 
   /** Lays out each group, unless it is as it was, and packs them to about the shape of the pane. */
-  #arranged(groups) {
+  #arrange(groups) {
     const earlier = this.#layouts;
     this.#layouts = new Map();
     for (const group of groups) {
@@ -190,7 +210,6 @@ class Diagram {
       const key = JSON.stringify(shape);
       group.layout = this.#layouts.get(key) ?? earlier.get(key) ?? layOut(...shape);
       this.#layouts.set(key, group.layout);
-      group.cards.forEach((card, at) => ([card.x, card.y] = group.layout.corners[at]));
     }
     const area = groups.reduce((sum, { layout }) => sum + (layout.width + GROUP_GAP) * (layout.height + GROUP_GAP), 0);
     const aspect = this.element.offsetWidth / this.element.offsetHeight || 1.6;
@@ -208,11 +227,15 @@ class Diagram {
         width = Math.max(width, x + layout.width);
         x += layout.width + GROUP_GAP;
       }
-      [group.x, group.y] = [stack.x, stack.y];
+      const shifted = ({ x, y }) => ({ x: x + stack.x, y: y + stack.y });
+      layout.middles.map(shifted).forEach(({ x, y }, at) => {
+        const card = group.cards[at];
+        [card.x, card.y] = [x - card.width / 2, y - card.height / 2];
+      });
+      layout.bends.forEach((bends, at) => (group.links[at].bends = bends.map(shifted)));
       stack.y += layout.height + GROUP_GAP;
     }
     this.#size = [width + 32, bottom + 32];
-    return groups;
   }
 
   #fitting() {
@@ -226,12 +249,12 @@ class Diagram {
   /** Keeps the middle of the pane where it is. */
   #scale(zoom) {
     const pane = this.element;
-    const middle = [(pane.scrollLeft + pane.clientWidth / 2) / pane.scrollWidth, (pane.scrollTop + pane.clientHeight / 2) / pane.scrollHeight];
-    const changes = zoom !== null && zoom !== this.#zoom;
+    const middle = zoom !== null && zoom !== this.#zoom
+      && [(pane.scrollLeft + pane.clientWidth / 2) / pane.scrollWidth, (pane.scrollTop + pane.clientHeight / 2) / pane.scrollHeight];
     this.#zoom = zoom && Math.max(0.02, Math.min(3, zoom));
-    if (!this.drawing) return;
-    fill(this.drawing, { width: this.#size[0] * this.#current(), height: this.#size[1] * this.#current() }, []);
-    if (changes) pane.scrollTo(middle[0] * pane.scrollWidth - pane.clientWidth / 2, middle[1] * pane.scrollHeight - pane.clientHeight / 2);
+    const [width, height] = this.#size.map((side) => side * this.#current());
+    fill(this.drawing, { width, height }, []);
+    if (middle) pane.scrollTo(middle[0] * pane.scrollWidth - pane.clientWidth / 2, middle[1] * pane.scrollHeight - pane.clientHeight / 2);
   }
 }
 

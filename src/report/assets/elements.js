@@ -27,6 +27,9 @@ const qualified = (outer, name) => (outer == null ? name : `${outer}.${name}`);
 const tableName = (table) => qualified(table.schema, table.name);
 const matches = (text, search) => text.toLowerCase().includes(search.value.trim().toLowerCase());
 
+/** A message, with the names that it has in backticks as code. */
+const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
+
 /** Never rounds to none or all. */
 function percent(fraction) {
   if (fraction > 0 && fraction < 0.01) return "<1%";
@@ -64,7 +67,7 @@ function copyButton(label, text, attributes = {}) {
   const button = h("button", attributes, label);
   button.addEventListener("click", async () => {
     button.style.minWidth = `${button.offsetWidth}px`;
-    button.textContent = await navigator.clipboard.writeText(text()).then(() => "Copied", () => "Not allowed");
+    button.textContent = (await navigator.clipboard?.writeText(text()).then(() => "Copied", () => null)) ?? "Not allowed";
     setTimeout(() => (button.textContent = label), 1200);
   });
   return button;

@@ -94,7 +94,7 @@ function sizeBox({ spot, type, length, whole }) {
   return type === "string" && !whole && textBox({ ...labelled("Length", spot.path, spot.slot), placeholder: "any", inputmode: "numeric" }, String(length ?? ""), limit);
 }
 
-/** What a path becomes, a line each: its layout with its tables, and then its columns. */
+/** What a path becomes, a line each: its columns, and its layout with its tables. */
 function targetLines({ path, named, place, layout, layouts, tables, columns }, types) {
   const note = (...text) => [h("span", { class: "fixed quiet cut" }, text)];
   if (place === "dropped") return [note("dropped")];
@@ -105,25 +105,28 @@ function targetLines({ path, named, place, layout, layouts, tables, columns }, t
     const onchange = (event) => edit("layout", { path, layout: event.target.value });
     // An element has no name to put before those of its fields.
     const text = (name) => (name === "flatten" && !named ? "Columns" : LAYOUTS[name]);
-    if (lines.length === 0) lines.push(note());
+    if (lines.length === 0) lines.push(note("stored as"));
     lines[0].push(select({ ...labelled("Layout", path), class: "layout", onchange }, layouts.map((name) => [name, text(name)]), layout));
   }
   const keys = tables.flatMap(keyBoxes);
   if (keys.length > 0) lines.push([h("div", { class: "keys quiet" }, "keyed by", keys)]);
-  for (const column of columns) {
+  const columnLine = (column) => {
     const { spot, key } = column;
-    lines.push([
+    return [
       nameBox("Column", spot, column.table, column.name),
       typeChoice(column, types),
       sizeBox(column),
       column.type && checkBox({ ...labelled("NOT NULL", path, spot.slot), disabled: key === true }, column.not_null, (on) => edit("not_null", { spot, on })),
       key !== null && checkBox(labelled("Primary key", path), key, (on) => edit("key", { path, on })),
-    ]);
-  }
-  return lines;
+    ];
+  };
+  // A column of the enclosing table must not read as one of the table that the path opens.
+  const isInner = (column) => tables.length === 0 || tables.some(({ name }) => name === column.table);
+  return [...columns.filter((column) => !isInner(column)).map(columnLine), ...lines, ...columns.filter(isInner).map(columnLine)];
 }
 
-const message = ({ fatal, text }) => h("p", { class: fatal ? "message error" : "message warning", role: fatal && "alert" }, text);
+const message = ({ fatal, text }) => h("p", { class: fatal ? "message error" : "message warning", role: fatal && "alert" }, prose(text));
+const decision = (what) => h("p", { class: "message" }, prose(`It ${what}.`));
 
 function fieldRow({ field, types, refusal, notes, flat }) {
   const { path, place, samples, nulls } = field;
@@ -146,7 +149,7 @@ function fieldRow({ field, types, refusal, notes, flat }) {
   const remarks = [
     refusal && message({ fatal: true, text: refusal }),
     ...field.problems.map(message),
-    ...notes.map((note) => h("p", { class: "message" }, `It ${note}.`)),
+    ...notes.map(decision),
   ].filter(Boolean);
   return h("tbody", { class: `${place}${field.tables.length > 0 ? " opens" : ""}`, "data-path": path, "data-table": field.table },
     (lines.length > 0 ? lines : [[h("span")]]).map((line, at) => h("tr", {}, at === 0 ? source : [h("td", { colspan: 3 }), h("td", { class: "samples" })], cells(line))),

@@ -57,25 +57,27 @@ const fieldColumns = h("colgroup", {}, FIELD_HEADINGS.map(([, { class: name }]) 
 const fieldTable = h("table", { "aria-label": "Field Mapping Table" }, fieldColumns, tableHead(FIELD_HEADINGS));
 const fieldList = new LongList(fieldTable, fieldRow, 40);
 const fieldSearch = searchBox("Find a field  /", () => showFields(true));
-const [fieldTitle, fieldRemarks] = [h("div", { class: "title grow" }), h("div", { class: "remarks" })];
-const shown = { collection: null, title: null, refusal: null };
+const fieldTitle = new Part(h("div", { class: "title grow" }), (root, name, documents) => [
+  h("h2", { class: "cut" }, name),
+  h("span", { class: "quiet", "aria-hidden": "true" }, "→"),
+  tableBox(root),
+  keyBoxes(root),
+  h("span", { class: "quiet cut" }, counted(documents, "document")),
+]);
+const fieldRemarks = h("div", { class: "remarks" });
+const shown = { collection: null, refusal: null };
 
 function showFields(fromTop) {
   const { root, types } = view;
   const { database, name, documents } = view.collections[view.focus.collection];
-  const title = JSON.stringify([root, name, database]);
-  if (title !== shown.title) {
-    setChildren(fieldTitle, h("h2", { class: "cut" }, qualified(database, name)), h("span", { class: "quiet", "aria-hidden": "true" }, "→"),
-      tableBox(root), keyBoxes(root), h("span", { class: "quiet cut" }, counted(documents, "document")));
-    shown.title = title;
-  }
+  fieldTitle.show(root, qualified(database, name), documents);
   const notes = Map.groupBy(view.decisions, ({ path }) => path);
   const notesOf = (path) => (notes.get(path) ?? []).map(({ what }) => what);
   const refusalOf = (path) => shown.refusal?.path === path && shown.refusal.text;
   setChildren(fieldRemarks,
     refusalOf("") && message({ fatal: true, text: refusalOf("") }),
     view.problems.map((problem) => message({ ...problem, text: [problem.path, problem.text].filter(Boolean).join(": ") })),
-    notesOf("").map((note) => h("p", { class: "message" }, `It ${note}.`)),
+    notesOf("").map(decision),
     view.fields.length === 0 && h("p", { class: "empty" }, "This collection has no fields."));
 
   const flat = fieldSearch.value.trim() !== "";
@@ -177,7 +179,7 @@ document.body.append(
     h("nav", { class: "panel", "aria-label": "Collections", onkeydown: moveAmong(() => "input, button") },
       h("header", {}, collectionSearch), collectionList.parent, h("footer", {}, Object.values(defaults))),
     h("section", { class: "panel", id: "fields", "aria-label": "Fields", onfocusin: follow, onclick: follow },
-      h("header", {}, fieldTitle, fieldSearch),
+      h("header", {}, fieldTitle.element, fieldSearch),
       h("div", { class: "scroll" }, fieldRemarks, fieldTable)),
     rowsPane, ddlPane, diagramPane));
 fieldTable.addEventListener("keydown", moveAmong(sameColumn));

@@ -1,5 +1,20 @@
 // The panes that follow every edit: the DDL, the first rows and the diagram.
 
+/** An element whose content is made anew only when what it is made from has changed. */
+class Part {
+  #shown = null;
+
+  constructor(element, make) {
+    Object.assign(this, { element, make });
+  }
+
+  show(...facts) {
+    const key = JSON.stringify(facts);
+    if (key !== this.#shown) setChildren(this.element, this.make(...facts));
+    this.#shown = key;
+  }
+}
+
 /** A panel that can take the whole window. */
 function pane(id, title, controls, body) {
   const enlarge = h("button", { class: "small", "aria-label": `Enlarge ${title}`, title: "Enlarge", "aria-pressed": "false" }, "⤢");
@@ -49,32 +64,38 @@ function showDdl() {
   const statements = [...lines.keys()].filter((at) => lines[at].startsWith("CREATE TABLE"));
   const own = ddl.text.children[statements[view.table - (view.focus.all_ddl ? 0 : view.root.index)]];
   const box = ddl.text.parentElement;
-  if (changed.length > 0) changed[0].scrollIntoView({ block: "nearest", inline: "start" });
-  else if (own && (scope !== ddl.scope || view.table !== ddl.table)) box.scrollTop = own.offsetTop - 10;
+  if (changed.length > 0) changed[0].scrollIntoView({ block: "nearest" });
+  else if (own && (scope !== ddl.scope || view.table !== ddl.table)) box.scrollTop = own === ddl.text.children[statements[0]] ? 0 : own.offsetTop - 10;
   Object.assign(ddl, { lines, scope, table: view.table });
 }
 
-const rows = { choice: h("span"), note: h("span", { class: "quiet grow cut" }), body: scroller("The rows"), shown: null };
-const rowsPane = pane("rows", "First rows", [rows.choice, rows.note], rows.body);
+const rows = {
+  choice: new Part(h("span"), (names, current) => {
+    const attributes = { class: "mono", "aria-label": "The table to show", "data-focus": "rows" };
+    return select({ ...attributes, onchange: (event) => look({ table: event.target.value }) }, names.map((name) => [name, name]), current);
+  }),
+  note: h("span", { class: "quiet grow cut" }),
+  head: new Part(h("tr"), (columns) => columns.map(({ name, key, sql }) => h("th", { scope: "col", class: key && "key", title: sql }, name))),
+  body: new Part(h("tbody"), ({ rows, columns }) => {
+    const cell = (text) => (text === null ? h("td", { class: "null" }, "NULL") : h("td", { title: text }, text.replace(/^(.{44}).{2,}/su, "$1…")));
+    return Array.from({ length: rows }, (_, row) => h("tr", {}, columns.map((column) => cell(column[row]))));
+  }),
+  none: h("p", { class: "empty" }),
+};
+const rowsPane = pane("rows", "First rows", [rows.choice.element, rows.note],
+  scroller("The rows", h("table", { class: "mono" }, h("thead", {}, rows.head.element), rows.body.element), rows.none));
 
 function showRows() {
   const { outline, preview } = view;
   const table = outline.tables[view.table];
-  const names = outline.tables.filter(({ collection }) => collection === table.collection).map(({ name }) => [name, name]);
-  const shown = JSON.stringify([names, table, preview]);
-  if (shown === rows.shown) return;
-  rows.shown = shown;
-  const onchange = (event) => look({ table: event.target.value });
-  setChildren(rows.choice, select({ class: "mono", "aria-label": "The table to show", "data-focus": "rows", onchange }, names, table.name));
   const columns = table.columns.slice(0, preview.columns.length);
   const cut = columns.length < table.columns.length ? `, first ${columns.length} of ${grouped(table.columns.length)} columns` : "";
-  rows.note.textContent = table.role === "overflow" ? `from the first ${counted(preview.documents, "document")}` : counted(table.rows, "row") + cut;
-  const cell = (text) => (text === null ? h("td", { class: "null" }, "NULL") : h("td", { title: text }, text));
-  setChildren(rows.body,
-    h("table", { class: "mono" },
-      tableHead(columns.map(({ name, key, sql }) => [name, { class: key && "key", title: sql }])),
-      h("tbody", {}, Array.from({ length: preview.rows }, (_, row) => h("tr", {}, preview.columns.map((column) => cell(column[row])))))),
-    preview.rows === 0 && h("p", { class: "empty" }, `No rows in the first ${counted(preview.documents, "document")}.`));
+  const documents = `the first ${counted(preview.documents, "document")}`;
+  rows.choice.show(outline.tables.filter(({ collection }) => collection === table.collection).map(({ name }) => name), table.name);
+  rows.note.textContent = table.role === "overflow" ? `from ${documents}` : counted(table.rows, "row") + cut;
+  rows.head.show(columns);
+  rows.body.show(preview);
+  Object.assign(rows.none, { hidden: preview.rows > 0, textContent: `No rows in ${documents}.` });
 }
 
 const drawn = { all: false, scope: null, shown: null, table: null, timer: null };
