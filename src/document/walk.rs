@@ -147,6 +147,7 @@ impl<'a> Value<'a> {
     }
 
     /// The first field of a document with this key.
+    #[inline(always)]
     pub fn get(self, key: &[u8]) -> Result<Option<Self>, Malformed> {
         for element in self.elements() {
             let (found, value) = element?;
@@ -196,6 +197,18 @@ impl<'a> Cursor<'a> {
         Ok(&ahead[..len])
     }
 
+    /// Passes the key of an array's element. The index tells its usual length, so the next step need not wait for it.
+    #[inline(always)]
+    pub fn skip_index(&mut self, index: u32) -> Result<(), Malformed> {
+        let digits = 1 + usize::from(index >= 10) + usize::from(index >= 100) + usize::from(index >= 1000);
+        let nul = 0x80 << (8 * digits);
+        match self.ahead().first_chunk().map(|word| zero_bytes(u64::from_le_bytes(*word))) {
+            Some(zeros) if zeros & (2 * nul - 1) == nul => self.skip(digits + 1),
+            _ => _ = self.key()?,
+        }
+        Ok(())
+    }
+
     #[inline(always)]
     pub fn value(&mut self, tag: u8) -> Result<Value<'a>, Malformed> {
         let value = Value::within(tag, self.ahead(), self.end.checked_sub(self.at).ok_or(Malformed)?)?;
@@ -241,9 +254,26 @@ pub fn documents(mut bytes: &[u8]) -> impl Iterator<Item = Result<Value<'_>, Mal
             return None;
         }
         let document = Value::within(tag::DOCUMENT, bytes, MAX_DOCUMENT_BYTES);
+        prefetch(bytes, document.map_or(0, Value::size));
         bytes = document.map_or(&[], |document| &bytes[document.size()..]);
         Some(document)
     })
+}
+
+/// Asks for the memory that the walk will reach a few documents later; each length read would else wait for it.
+#[inline(always)]
+fn prefetch(bytes: &[u8], size: usize) {
+    const AHEAD: usize = 4096;
+    for line in (0..size.min(AHEAD)).step_by(64) {
+        // SAFETY: a prefetch is only a hint, and reads nothing, so any address will do.
+        #[cfg(target_arch = "x86_64")]
+        #[allow(unsafe_code)]
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
+                bytes.as_ptr().wrapping_add(AHEAD + line).cast(),
+            );
+        }
+    }
 }
 
 /// The high bit of each byte that is zero; exact up to and including the first.

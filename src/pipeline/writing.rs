@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::mapping::{self, qualified_name};
 use crate::plan::{OverflowCount, Plan, Reason};
 use crate::relate::Seen;
-use crate::shred::{Batch, Program};
+use crate::shred::{Batch, OverflowCounts, Program};
 use crate::sink::{EncodedGroup, Scratch, SharedTable, TableEncoder, TableWriter, share_files};
 use crate::source::{Chunk, Collection, Resources};
 
@@ -23,8 +23,6 @@ const CHUNK_OUTPUT_BYTES: usize = 64 << 20;
 const FIRST_FORECAST: u64 = 256 << 20;
 /// The paths that are counted apart in one collection's overflow.
 const MAX_OVERFLOW_PATHS: usize = 1000;
-
-pub(super) type OverflowCounts = BTreeMap<(mapping::Path, Reason), u64>;
 
 /// What becomes of the tables that get no row.
 #[derive(Clone, Copy, PartialEq)]

@@ -95,11 +95,11 @@ impl Profiler {
         });
         let (mut cursor, mut length) = (value.elements(), 0);
         while let Some(tag) = cursor.tag() {
-            cursor.key()?;
+            cursor.skip_index(length)?;
             self.value(&mut array.element, tag, &mut cursor, depth)?;
             length += 1;
         }
-        array.lengths.add(length);
+        array.lengths.add(length.into());
         array.empties += u64::from(length == 0);
         Ok(())
     }

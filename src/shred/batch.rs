@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use crate::document::Value;
 use crate::mapping::Path;
 use crate::plan::{Reason, RowSetId, Shredding, Source};
 use crate::target::Type;
@@ -32,6 +33,12 @@ pub fn with_length<T>(out: &mut Vec<u8>, content: impl FnOnce(&mut Vec<u8>) -> T
     result
 }
 
+#[inline]
+pub fn text_record(out: &mut Vec<u8>, text: &[u8]) {
+    out.extend_from_slice(&(text.len() as u32).to_le_bytes());
+    out.extend_from_slice(text);
+}
+
 /// Steps through records.
 #[derive(Debug, Clone)]
 pub struct Records<'a> {
@@ -56,11 +63,66 @@ impl<'a> Iterator for Records<'a> {
 /// The values of one cell, down all rows.
 #[derive(Debug, Clone, Default)]
 pub struct Cells {
-    /// The rows that have a value, ascending.
-    pub rows: Vec<u32>,
+    /// The rows so far, as long as each has a value; then [`SPARSE`].
+    dense: u32,
+    /// Once some row has no value: those that have one.
+    rows: Vec<u32>,
     pub data: Vec<u8>,
     /// For a list or struct, in place of `data`.
     pub leaves: Vec<Leaf>,
+}
+
+const SPARSE: u32 = u32::MAX;
+/// Texts up to this long are copied in one fixed-size move, with their length.
+const SHORT_TEXT: usize = 28;
+
+impl Cells {
+    /// Notes that a row, which is past all earlier ones, has a value.
+    #[inline(always)]
+    pub fn mark(&mut self, row: u32) {
+        if row == self.dense {
+            self.dense += 1;
+            return;
+        }
+        if self.dense != SPARSE {
+            self.list_rows();
+        }
+        self.rows.push(row);
+    }
+
+    #[inline(always)]
+    pub fn put(&mut self, row: u32, record: &[u8]) {
+        self.data.extend_from_slice(record);
+        self.mark(row);
+    }
+
+    /// Puts a BSON string.
+    #[inline(always)]
+    pub fn put_text(&mut self, row: u32, value: Value) {
+        let text = value.text();
+        match value.text_window::<SHORT_TEXT>().filter(|_| text.len() <= SHORT_TEXT) {
+            Some(window) => {
+                let (end, mut record) = (self.data.len() + 4 + text.len(), [0; 4 + SHORT_TEXT]);
+                record[..4].copy_from_slice(&(text.len() as u32).to_le_bytes());
+                record[4..].copy_from_slice(window);
+                self.data.extend_from_slice(&record);
+                self.data.truncate(end);
+            }
+            None => text_record(&mut self.data, text),
+        }
+        self.mark(row);
+    }
+
+    /// The rows that have a value.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        if self.dense == SPARSE { self.rows.len() } else { self.dense as usize }
+    }
+
+    #[cold]
+    fn list_rows(&mut self) {
+        self.rows.extend(0..std::mem::replace(&mut self.dense, SPARSE));
+    }
 }
 
 /// One scalar part of a list or struct, with Parquet's levels. Rows without a value have no levels.
@@ -81,6 +143,9 @@ pub(super) struct RowSet {
     pub shared: Vec<u32>,
 }
 
+/// How many values overflowed, by path and reason.
+pub type OverflowCounts = BTreeMap<(Path, Reason), u64>;
+
 /// The rows that one chunk gives.
 #[derive(Debug, Default)]
 pub struct Batch {
@@ -88,7 +153,7 @@ pub struct Batch {
     pub(super) ordinals: Vec<u64>,
     pub(super) row_sets: Vec<RowSet>,
     pub(super) cells: Vec<Cells>,
-    pub overflow: BTreeMap<(Path, Reason), u64>,
+    pub overflow: OverflowCounts,
 }
 
 /// One column of a table.
@@ -96,7 +161,7 @@ pub struct Batch {
 pub struct ColumnView<'a> {
     pub data: Cow<'a, [u8]>,
     /// The rows that have a value, unless all do.
-    pub rows: Option<&'a [u32]>,
+    pub rows: Option<Cow<'a, [u32]>>,
     /// How many rows each record fills, unless each fills one.
     pub repeats: Option<Vec<u32>>,
     pub leaves: &'a [Leaf],
@@ -115,6 +180,7 @@ impl Batch {
         }
         self.cells.resize_with(shredding.cells.len(), Cells::default);
         for (cells, spec) in self.cells.iter_mut().zip(&shredding.cells) {
+            cells.dense = 0;
             recycle(&mut cells.rows);
             recycle(&mut cells.data);
             cells.leaves.resize_with(if spec.ty.is_native() { spec.ty.leaves().len() } else { 0 }, Leaf::default);
@@ -132,9 +198,9 @@ impl Batch {
         let rows = &self.row_sets[row_set];
         match source {
             Source::Cell(cell) => {
-                let Cells { rows: present, data, leaves } = &self.cells[cell];
-                let rows = (present.len() < rows.len as usize).then_some(present.as_slice());
-                ColumnView { data: data.into(), rows, repeats: None, leaves }
+                let Cells { dense, rows: listed, data, leaves } = &self.cells[cell];
+                let present = || if *dense == SPARSE { listed.into() } else { (0..*dense).collect() };
+                ColumnView { data: data.into(), rows: (*dense != rows.len).then(present), repeats: None, leaves }
             }
             Source::Ordinal if row_set == 0 => {
                 let data =

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::batch::with_length;
+use super::batch::{text_record, with_length};
 use super::json_check;
 use crate::document::json::JsonWriter;
 use crate::document::{Decimal, Finite, Kind, Malformed, Value, spell};
@@ -58,7 +58,7 @@ pub(super) fn whole_document(cell: &Cell, document: Value, out: &mut Vec<u8>) ->
 pub(super) fn text(cell: &Cell, text: &[u8], out: &mut Vec<u8>) -> Result<(), Misfit> {
     let (nearest, reason) =
         cell.limits.as_ref().map_or((text.into(), None), |limits| nearest_text(text, limits, cell.length));
-    bytes(out, &nearest);
+    text_record(out, &nearest);
     reason.map_or(Ok(()), |reason| Err(Misfit::Nearest(reason)))
 }
 
@@ -90,7 +90,7 @@ fn binary(cell: &Cell, value: Value, kind: Kind, out: &mut Vec<u8>) -> Result<()
     let (subtype, content) = value.binary();
     require(!matches!(cell.subtype, Some(Subtype::Always(only)) if only != subtype), Reason::Unmapped)?;
     require(cell.limits.as_ref().is_none_or(|limits| content.len() <= limits.binary_bytes), Reason::TooLong)?;
-    bytes(out, content);
+    text_record(out, content);
     Ok(())
 }
 
@@ -194,10 +194,4 @@ fn holds_double(limits: &ValueLimits, double: f64) -> bool {
 
 fn require(holds: bool, otherwise: Reason) -> Result<(), Reason> {
     if holds { Ok(()) } else { Err(otherwise) }
-}
-
-#[inline]
-pub(super) fn bytes(out: &mut Vec<u8>, content: &[u8]) {
-    out.extend_from_slice(&(content.len() as u32).to_le_bytes());
-    out.extend_from_slice(content);
 }

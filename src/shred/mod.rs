@@ -9,5 +9,5 @@ mod overflow;
 mod program;
 mod walk;
 
-pub use batch::{Batch, ColumnView, Leaf, Records, width, with_length};
+pub use batch::{Batch, ColumnView, Leaf, OverflowCounts, Records, width, with_length};
 pub use program::Program;

@@ -1,6 +1,6 @@
 //! Lists and structs, taken apart into their leaves with Parquet's repetition and definition levels.
 
-use super::batch::Leaf;
+use super::batch::{Leaf, text_record};
 use super::convert::{self, Misfit, Outcome};
 use crate::document::json::JsonWriter;
 use crate::document::{Kind, LegacyUuid, Malformed, Value, spell, tag};
@@ -73,9 +73,9 @@ impl Writer<'_> {
             (Type::List { element }, Kind::Array | Kind::Vector) => return self.list(element, value, leaf, levels),
             (Type::Struct { fields }, Kind::Document) => return self.fields(fields, value, leaf, levels.defined()),
             (Type::Double, Kind::Double) => data.extend_from_slice(&value.fixed::<8>()),
-            (Type::String, Kind::String) => convert::bytes(data, value.text()),
-            (Type::String, Kind::ObjectId) => convert::bytes(data, &spell::object_id(value.fixed())),
-            (Type::Binary, Kind::Binary) if value.binary().0 == 0 => convert::bytes(data, value.binary().1),
+            (Type::String, Kind::String) => text_record(data, value.text()),
+            (Type::String, Kind::ObjectId) => text_record(data, &spell::object_id(value.fixed())),
+            (Type::Binary, Kind::Binary) if value.binary().0 == 0 => text_record(data, value.binary().1),
             _ if ty.own_kinds().has(kind) && *ty != Type::Binary => {
                 convert::scalar(ty, value, kind, self.json, None, data).map_err(Fault::Misfit)?;
             }

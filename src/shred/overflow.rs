@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::batch::Batch;
+use super::batch::{Cells, OverflowCounts, RowSet, text_record};
 use super::convert::floor_char_boundary;
 use crate::document::json::JsonWriter;
 use crate::document::{Key, Malformed, Value, spell, tag};
@@ -43,7 +43,8 @@ pub(super) struct Spill<'w> {
 
 struct Table<'t> {
     route: &'t OverflowRoute,
-    batch: &'t mut Batch,
+    cells: &'t mut [Cells],
+    row_sets: &'t mut [RowSet],
 }
 
 impl<'w> Spill<'w> {
@@ -53,7 +54,8 @@ impl<'w> Spill<'w> {
         shredding: &Shredding,
         document: Value,
         pending: &mut Vec<Pending<'w>>,
-        batch: &mut Batch,
+        cells: &mut [Cells],
+        row_sets: &mut [RowSet],
     ) -> Result<()> {
         let Some(route) = &shredding.overflow else {
             return Err(Error::Input(format!(
@@ -61,7 +63,7 @@ impl<'w> Spill<'w> {
                 pending[0].path
             )));
         };
-        let mut table = Table { route, batch };
+        let mut table = Table { route, cells, row_sets };
         self.position = 0;
         pending.reverse();
         self.find(document, pending, &mut table)?;
@@ -113,24 +115,21 @@ impl<'w> Spill<'w> {
             JsonWriter::CANONICAL.write(&mut self.json, value)?;
         }
         let (route, reason) = (table.route, pending.reason.to_string());
-        let (first, mut rest, mut parts) = (table.batch.row_sets[route.rows].len, self.json.as_slice(), 0u32);
+        let (first, mut rest, mut parts) = (table.row_sets[route.rows].len, self.json.as_slice(), 0u32);
         while !rest.is_empty() {
             let piece;
             (piece, rest) = rest.split_at(floor_char_boundary(rest, route.piece_bytes.unwrap_or(usize::MAX)));
-            table.batch.cells[route.part].rows.push(first + parts);
-            table.batch.cells[route.part].data.extend(parts.to_le_bytes());
+            table.cells[route.part].put(first + parts, &parts.to_le_bytes());
             for (cell, text) in
                 [(route.path, self.pointer.as_slice()), (route.reason, reason.as_bytes()), (route.value, piece)]
             {
-                let cells = &mut table.batch.cells[cell];
-                cells.rows.push(first + parts);
-                cells.data.extend((text.len() as u32).to_le_bytes());
-                cells.data.extend_from_slice(text);
+                table.cells[cell].mark(first + parts);
+                text_record(&mut table.cells[cell].data, text);
             }
             parts += 1;
         }
-        let root = table.batch.row_sets[0].len - 1;
-        let rows = &mut table.batch.row_sets[route.rows];
+        let root = table.row_sets[0].len - 1;
+        let rows = &mut table.row_sets[route.rows];
         rows.len += parts;
         rows.runs.push((root, parts));
         rows.shared.push(self.position);
@@ -138,11 +137,10 @@ impl<'w> Spill<'w> {
         Ok(())
     }
 
-    /// Hands the counts to the batch.
-    pub fn count(self, batch: &mut Batch) {
+    pub fn count(self, counts: &mut OverflowCounts) {
         for ((path, step, reason), values) in self.counts {
             let path = step.map_or_else(|| path.clone(), |step| path.then(step));
-            *batch.overflow.entry((path, reason)).or_default() += values;
+            *counts.entry((path, reason)).or_default() += values;
         }
     }
 }

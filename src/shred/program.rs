@@ -38,6 +38,10 @@ pub(super) struct Node<'p> {
     pub bool: Direct,
     pub int32: Direct,
     pub int64: Direct,
+    /// Subdocuments go to the object route, and no cell or array takes them.
+    pub only_object: bool,
+    /// Rows may start below here, and they need the position of this one.
+    pub has_tables: bool,
     pub rest: Box<Rest<'p>>,
 }
 
@@ -51,7 +55,8 @@ pub(super) struct Rest<'p> {
 
 pub(super) struct ObjectNode<'p> {
     pub route: &'p ObjectRoute,
-    pub keys: &'p KeyIndex,
+    /// A copy of the route's, which saves the hot loop a step.
+    pub keys: KeyIndex,
     pub path: Path,
     pub fields: Vec<Node<'p>>,
     pub map: Option<(&'p MapRoute, Node<'p>)>,
@@ -77,7 +82,7 @@ impl<'p> Compiler<'p> {
         let named = route.keys.keys().iter().zip(&route.fields);
         let fields = named.map(|(key, field)| self.node(field, path.then(Step::Field(key.clone())), rows)).collect();
         let map = route.map.as_ref().map(|map| (map, self.node(&map.value, path.then(Step::Values), map.rows)));
-        ObjectNode { route, keys: &route.keys, path, fields, map }
+        ObjectNode { route, keys: route.keys.clone(), path, fields, map }
     }
 
     fn node(&mut self, route: &'p Route, path: Path, rows: usize) -> Node<'p> {
@@ -99,6 +104,9 @@ impl<'p> Compiler<'p> {
             bool: direct(Kind::Bool, Type::Bool),
             int32: direct(Kind::Int, Type::INT32),
             int64: direct(Kind::Int, Type::INT64),
+            only_object: !route.cells.iter().any(|cell| cells[*cell].from.has(Kind::Document))
+                && !matches!(route.array.as_deref(), Some(ArrayRoute::Rows { lone, .. }) if lone.has(Kind::Document)),
+            has_tables: route.object.is_some() || route.array.is_some(),
             rest: Box::new(Rest {
                 route,
                 object: route.object.as_ref().map(|object| self.object(object, path.clone(), rows)),

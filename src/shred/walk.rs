@@ -1,6 +1,6 @@
 //! The walk of pass 2: each value follows its route to a cell.
 
-use super::batch::Batch;
+use super::batch::{Batch, Cells, RowSet};
 use super::convert::{self, Misfit};
 use super::overflow::{Pending, Spill};
 use super::program::{Direct, Node, ObjectNode, Program, Rest};
@@ -11,9 +11,6 @@ use crate::mapping::Path;
 use crate::plan::{ArrayRoute, CellId, Empty, MapRoute, Place, Reason, RowSetId, Subtype};
 use crate::target::Type;
 
-/// Texts up to this long are copied in one fixed-size move.
-const SHORT_TEXT: usize = 32;
-
 impl Program<'_> {
     /// Fills the batch from documents with their ordinals.
     pub fn shred<'d>(
@@ -22,15 +19,24 @@ impl Program<'_> {
         batch: &mut Batch,
     ) -> Result<()> {
         batch.reset(self.shredding);
-        let mut walker =
-            Walker { program: self, batch, positions: Vec::new(), pending: Vec::new(), copying: false, runs: 0 };
+        let Batch { ordinals, row_sets, cells, overflow } = batch;
+        let mut walker = Walker {
+            program: self,
+            cells,
+            row_sets,
+            positions: Vec::new(),
+            pending: Vec::new(),
+            copying: false,
+            runs: 0,
+        };
         let (mut spill, mut kept) = (Spill::default(), Vec::new());
         for (ordinal, document) in documents {
             let mut document = document?;
             if let Some(drops) = &self.drops {
                 document = drops::without(document, drops, &mut kept)?;
             }
-            walker.document(document, ordinal)?;
+            ordinals.push(ordinal);
+            walker.document(document)?;
             let failed = walker
                 .pending
                 .iter()
@@ -40,10 +46,10 @@ impl Program<'_> {
                 return Err(self.violation(document, ordinal, path, reason));
             }
             if !walker.pending.is_empty() {
-                spill.write(self.shredding, document, &mut walker.pending, walker.batch)?;
+                spill.write(self.shredding, document, &mut walker.pending, walker.cells, walker.row_sets)?;
             }
         }
-        spill.count(walker.batch);
+        spill.count(overflow);
         Ok(())
     }
 
@@ -68,7 +74,8 @@ impl Program<'_> {
 
 struct Walker<'w> {
     program: &'w Program<'w>,
-    batch: &'w mut Batch,
+    cells: &'w mut [Cells],
+    row_sets: &'w mut [RowSet],
     /// In each enclosing array or map.
     positions: Vec<u32>,
     /// The current document's values that overflow, in document order.
@@ -81,14 +88,13 @@ struct Walker<'w> {
 
 impl<'w> Walker<'w> {
     #[inline(always)]
-    fn document(&mut self, document: Value, ordinal: u64) -> Result<(), Malformed> {
-        let (program, row) = (self.program, self.batch.row_sets[0].len);
-        self.batch.ordinals.push(ordinal);
-        self.batch.row_sets[0].len += 1;
+    fn document(&mut self, document: Value) -> Result<(), Malformed> {
+        let (program, row) = (self.program, self.row_sets[0].len);
+        self.row_sets[0].len += 1;
         self.fields(&program.root, document, row)?;
         if let Some(cell) = program.shredding.document {
-            let (spec, cells) = (&program.shredding.cells[cell], &mut self.batch.cells[cell]);
-            cells.rows.push(row);
+            let (spec, cells) = (&program.shredding.cells[cell], &mut self.cells[cell]);
+            cells.mark(row);
             if let Err(Misfit::Nearest(reason)) = convert::whole_document(spec, document, &mut cells.data)? {
                 self.overflow(&program.root.path, document, reason);
             }
@@ -100,7 +106,7 @@ impl<'w> Walker<'w> {
     #[inline(always)]
     fn missing(&self) -> Option<&'w Path> {
         let lacks =
-            |(cell, rows, _): &&(CellId, RowSetId, Path)| self.batch.cells[*cell].rows.len() < self.batch.rows(*rows);
+            |(cell, rows, _): &&(CellId, RowSetId, Path)| self.cells[*cell].len() < self.row_sets[*rows].len as usize;
         self.program.required.iter().find(lacks).map(|(.., path)| path)
     }
 
@@ -140,9 +146,9 @@ impl<'w> Walker<'w> {
                     self.value(&object.fields[number], tag, &mut cursor, row)?;
                 }
                 (Err(key), Some((map, node))) => {
-                    let entry = self.batch.row_sets[map.rows].len + entries;
-                    let cells = &mut self.batch.cells[map.key];
-                    cells.rows.push(entry);
+                    let entry = self.row_sets[map.rows].len + entries;
+                    let cells = &mut self.cells[map.key];
+                    cells.mark(entry);
                     if convert::text(&self.program.shredding.cells[map.key], key, &mut cells.data).is_err() {
                         self.overflow(&node.rest.path, cursor.clone().value(tag)?, Reason::MapKey);
                     }
@@ -166,19 +172,10 @@ impl<'w> Walker<'w> {
         let value = match tag {
             tag::STRING => {
                 let value = cursor.value(tag::STRING)?;
-                let Some(cells) = self.batch.cells.get_mut(node.string.cell()) else {
+                let Some(cells) = self.cells.get_mut(node.string.cell()) else {
                     return self.routed(&node.rest, value, row);
                 };
-                let (text, start) = (value.text(), cells.data.len());
-                cells.rows.push(row);
-                cells.data.extend_from_slice(&(text.len() as u32).to_le_bytes());
-                match value.text_window::<SHORT_TEXT>().filter(|_| text.len() <= SHORT_TEXT) {
-                    Some(window) => {
-                        cells.data.extend_from_slice(window);
-                        cells.data.truncate(start + 4 + text.len());
-                    }
-                    None => cells.data.extend_from_slice(text),
-                }
+                cells.put_text(row, value);
                 return Ok(());
             }
             tag::INT32 => {
@@ -195,8 +192,14 @@ impl<'w> Walker<'w> {
             tag::OBJECT_ID => return self.fixed::<12>(node, node.object_id, cursor.value(tag::OBJECT_ID)?, row),
             tag::BOOL => return self.fixed::<1>(node, node.bool, cursor.value(tag::BOOL)?, row),
             tag::NULL => return Ok(()),
-            tag::DOCUMENT => cursor.value(tag::DOCUMENT)?,
-            tag::ARRAY => cursor.value(tag::ARRAY)?,
+            tag::DOCUMENT => match (cursor.value(tag::DOCUMENT)?, &node.rest.object) {
+                (value, Some(object)) if node.only_object => return self.subdocument(object, value, row),
+                (value, _) => value,
+            },
+            tag::ARRAY => match (cursor.value(tag::ARRAY)?, &node.rest.route.array) {
+                (value, Some(array)) => return self.array(&node.rest, array, value, row),
+                (value, None) => value,
+            },
             _ => cursor.value(tag)?,
         };
         self.routed(&node.rest, value, row)
@@ -215,18 +218,13 @@ impl<'w> Walker<'w> {
 
     #[inline(always)]
     fn put<const N: usize>(&mut self, direct: Direct, row: u32, record: [u8; N]) -> bool {
-        let Some(cells) = self.batch.cells.get_mut(direct.cell()) else { return false };
-        cells.rows.push(row);
-        cells.data.extend_from_slice(&record);
+        let Some(cells) = self.cells.get_mut(direct.cell()) else { return false };
+        cells.put(row, &record);
         true
     }
 
-    fn put_record(&mut self, cell: CellId, row: u32, record: &[u8]) {
-        self.batch.cells[cell].rows.push(row);
-        self.batch.cells[cell].data.extend_from_slice(record);
-    }
-
     /// The way of every value that has no direct cell; see [`crate::plan::Route`].
+    #[inline(never)]
     fn routed(&mut self, node: &'w Rest, value: Value, row: u32) -> Result<(), Malformed> {
         let kind = Kind::of(value, self.program.json.legacy_uuid);
         if let Some(cell) = node.route.cells.iter().find(|cell| self.program.shredding.cells[**cell].from.has(kind)) {
@@ -242,10 +240,10 @@ impl<'w> Walker<'w> {
             (Kind::Null, ..) => {}
             (Kind::Array, Some(array), _) => self.array(node, array, value, row)?,
             (_, Some(ArrayRoute::Rows { rows, lone, is_array, .. }), _) if lone.has(kind) => {
-                is_array.iter().for_each(|cell| self.put_record(*cell, row, &[0]));
+                is_array.iter().for_each(|cell| self.cells[*cell].put(row, &[0]));
                 self.positions.push(0);
                 if let Some(element) = &node.element {
-                    self.routed(&element.rest, value, self.batch.row_sets[*rows].len)?;
+                    self.routed(&element.rest, value, self.row_sets[*rows].len)?;
                 }
                 self.positions.pop();
                 self.end_rows(*rows, 1, Empty::Implied, row);
@@ -258,7 +256,7 @@ impl<'w> Walker<'w> {
 
     #[inline(never)]
     fn cell(&mut self, cell: CellId, path: &'w Path, value: Value, kind: Kind, row: u32) -> Result<(), Malformed> {
-        let (spec, cells, json) = (&self.program.shredding.cells[cell], &mut self.batch.cells[cell], self.program.json);
+        let (spec, cells, json) = (&self.program.shredding.cells[cell], &mut self.cells[cell], self.program.json);
         let start = cells.data.len();
         let outcome = match spec.ty {
             Type::List { .. } | Type::Struct { .. } => {
@@ -268,14 +266,14 @@ impl<'w> Walker<'w> {
         };
         let reason = match outcome {
             Ok(()) => {
-                cells.rows.push(row);
+                cells.mark(row);
                 if let Some(Subtype::Cell(beside)) = spec.subtype {
-                    self.put_record(beside, row, &u32::from(value.binary().0).to_le_bytes());
+                    self.cells[beside].put(row, &u32::from(value.binary().0).to_le_bytes());
                 }
                 return Ok(());
             }
             Err(Misfit::Nearest(reason)) if !self.copying => {
-                cells.rows.push(row);
+                cells.mark(row);
                 reason
             }
             Err(Misfit::Null(reason) | Misfit::Nearest(reason)) => {
@@ -289,12 +287,12 @@ impl<'w> Walker<'w> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn subdocument(&mut self, object: &'w ObjectNode, value: Value, row: u32) -> Result<(), Malformed> {
         match object.route.place {
             Place::Enclosing => self.fields(object, value, row)?,
             Place::Rows(rows) => {
-                self.fields(object, value, self.batch.row_sets[rows].len)?;
+                self.fields(object, value, self.row_sets[rows].len)?;
                 self.end_rows(rows, 1, Empty::Implied, row);
             }
             Place::Wrapper => {
@@ -315,13 +313,15 @@ impl<'w> Walker<'w> {
                 self.overflow(&node.path, value, Reason::Unmapped)
             }
             (ArrayRoute::Rows { rows, empty, is_array, .. }, Some(element)) => {
-                is_array.iter().for_each(|cell| self.put_record(*cell, row, &[1]));
+                is_array.iter().for_each(|cell| self.cells[*cell].put(row, &[1]));
                 let (first, level, mut cursor, mut len) =
-                    (self.batch.row_sets[*rows].len, self.positions.len(), value.elements(), 0);
+                    (self.row_sets[*rows].len, self.positions.len(), value.elements(), 0);
                 self.positions.push(0);
                 while let Some(tag) = cursor.tag() {
-                    cursor.key()?;
-                    self.positions[level] = len;
+                    cursor.skip_index(len)?;
+                    if element.has_tables {
+                        self.positions[level] = len;
+                    }
                     self.value(element, tag, &mut cursor, first + len)?;
                     len += 1;
                 }
@@ -329,7 +329,7 @@ impl<'w> Walker<'w> {
                 self.end_rows(*rows, len, *empty, row);
             }
             (ArrayRoute::Pair(cells), _) => self.pair(*cells, &node.path, value, row)?,
-            (ArrayRoute::Count(cell), _) if value.is_empty() => self.put_record(*cell, row, &0u32.to_le_bytes()),
+            (ArrayRoute::Count(cell), _) if value.is_empty() => self.cells[*cell].put(row, &0u32.to_le_bytes()),
             _ => self.overflow(&node.path, value, Reason::Unmapped),
         }
         Ok(())
@@ -352,11 +352,11 @@ impl<'w> Walker<'w> {
     #[inline(always)]
     fn end_rows(&mut self, rows: RowSetId, len: u32, empty: Empty, row: u32) {
         if let Empty::Count(cell) = empty {
-            self.put_record(cell, row, &len.to_le_bytes());
+            self.cells[cell].put(row, &len.to_le_bytes());
         }
         if len > 0 {
-            let root = self.batch.row_sets[0].len - 1;
-            let rows = &mut self.batch.row_sets[rows];
+            let root = self.row_sets[0].len - 1;
+            let rows = &mut self.row_sets[rows];
             rows.len += len;
             rows.runs.push((root, len));
             self.positions.iter().for_each(|position| rows.shared.push(*position));

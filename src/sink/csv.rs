@@ -67,7 +67,7 @@ impl<'a> Lines<'a> {
             ColumnCursor {
                 ty,
                 records: Records { data: leaf.map_or(&view.data, |leaf| &leaf.data), width: width(ty.leaves()[0]) },
-                rows: view.rows,
+                rows: view.rows.as_deref(),
                 repeats: view.repeats.as_ref().map(|repeats| (repeats.iter(), 0, Vec::new())),
                 levels: leaf.map_or((&[], &[]), |leaf| (&leaf.repetitions, &leaf.definitions)),
             }

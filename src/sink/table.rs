@@ -163,7 +163,7 @@ fn write_lines(
 }
 
 fn totals(ty: &Type, view: &ColumnView, rows: usize) -> Totals {
-    let non_null = view.rows.map_or(rows, <[u32]>::len);
+    let non_null = view.rows.as_deref().map_or(rows, <[u32]>::len);
     let text_bytes = (*ty == Type::String).then(|| match &view.repeats {
         Some(repeats) => Records { data: &view.data, width: None }
             .zip(repeats)

@@ -39,7 +39,7 @@ pub fn preview(head: &Head, shredding: &Shredding, table: &Table, json: JsonWrit
         let records = Records { data: &view.data, width: width(ty) };
         let repeats = view.repeats.iter().flatten().copied().chain(std::iter::repeat(1));
         let mut values = records.zip(repeats).flat_map(|(record, times)| std::iter::repeat_n(record, times as usize));
-        let has_value = |row: u32| view.rows.is_none_or(|rows| rows.binary_search(&row).is_ok());
+        let has_value = |row: u32| view.rows.as_ref().is_none_or(|rows| rows.binary_search(&row).is_ok());
         let text = |row| Some(shortened(plain_text(ty, has_value(row).then(|| values.next())??)));
         (0..rows as u32).map(text).collect()
     };

@@ -14,8 +14,9 @@ use crate::error::{Error, Result};
 use crate::pipeline::control::{Control, Phase};
 use crate::pipeline::convert::{make_plans, write_the_rest};
 use crate::pipeline::summary::Summary;
-use crate::pipeline::writing::{EmptyTables, OverflowCounts, add_overflow, list_overflow, write_tables};
+use crate::pipeline::writing::{EmptyTables, add_overflow, list_overflow, write_tables};
 use crate::plan::{self, OverflowCount, Plan, Table, Totals};
+use crate::shred::OverflowCounts;
 use crate::sink::{Manifest, Staging, renumbered};
 
 /// For each target, what a task wrote.

@@ -7,11 +7,11 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 
-use super::codec::Codec;
+use super::codec::{Body, Codec};
 use super::dictionary::Dictionary;
 use super::hybrid::{self, bit_width};
 use super::plain;
-use crate::shred::{ColumnView, Leaf, width, with_length};
+use crate::shred::{ColumnView, Leaf, with_length};
 use crate::target::{Compression, Type};
 
 /// Buffers that one thread keeps from chunk to chunk.
@@ -45,11 +45,6 @@ pub fn encode(
     let (slots, present) = values.write_levels(column, levels);
 
     indices.clear();
-    let growth = match ty {
-        Type::ObjectId => 16,
-        Type::Uuid => 24,
-        _ => 0,
-    };
     let expanded;
     let (records, distinct) = match &values.view.repeats {
         Some(repeats) if *ty == Type::Bool => {
@@ -66,23 +61,28 @@ pub fn encode(
             repeats.iter().zip(0..).for_each(|(rows, index)| hybrid::run(index, *rows as usize, width, indices));
             (data, Some(repeats.len()))
         }
-        None if *ty != Type::Bool && dictionary.build(data, width(ty), present, growth) => {
-            hybrid::encode(&dictionary.indices, index_width(dictionary.len(), indices), indices);
-            (dictionary.records.as_slice(), Some(dictionary.len()))
-        }
-        None => (data, None),
+        None if *ty == Type::Bool => (data, None),
+        None => dictionary.build(ty, data, present).map_or((data, None), |distinct| {
+            hybrid::encode(&dictionary.indices, index_width(distinct, indices), indices);
+            (dictionary.records.as_slice(), Some(distinct))
+        }),
     };
 
     let start = out.len();
     let mut pages = Pages { codec, compression, out, uncompressed: 0 };
-    let mut content = plain::encode(ty, records, plain);
+    let mut body = Body { levels, values: plain::encode(ty, records, plain), object_ids: *ty == Type::ObjectId };
     if let Some(distinct) = distinct {
         let (num_values, encoding) = (distinct as u32, Encoding::PLAIN);
-        pages.write([&[], content], |buf| Page::DictionaryPage { buf, num_values, encoding, is_sorted: false })?;
-        content = indices;
+        pages.write(Body { levels: &[], ..body }, |buf| Page::DictionaryPage {
+            buf,
+            num_values,
+            encoding,
+            is_sorted: false,
+        })?;
+        body = Body { levels, values: indices, object_ids: false };
     }
     let (data_start, encoding) = (pages.out.len(), distinct.map_or(Encoding::PLAIN, |_| Encoding::RLE_DICTIONARY));
-    pages.write([levels, content], |buf| Page::DataPage {
+    pages.write(body, |buf| Page::DataPage {
         buf,
         num_values: slots as u32,
         encoding,
@@ -118,14 +118,14 @@ impl Values<'_> {
     fn write_levels(&self, column: &ColumnDescPtr, out: &mut Vec<u8>) -> (usize, usize) {
         let Some(leaf) = self.leaf else {
             if column.max_def_level() > 0 {
-                with_length(out, |out| match self.view.rows {
+                with_length(out, |out| match self.view.rows.as_deref() {
                     Some(present) => hybrid::presence(present, self.rows, out),
                     None => hybrid::run(1, self.rows, 1, out),
                 });
             }
-            return (self.rows, self.view.rows.map_or(self.rows, <[u32]>::len));
+            return (self.rows, self.view.rows.as_deref().map_or(self.rows, <[u32]>::len));
         };
-        let padded = self.view.rows.map(|present| with_null_rows(leaf, present, self.rows));
+        let padded = self.view.rows.as_deref().map(|present| with_null_rows(leaf, present, self.rows));
         let Leaf { repetitions, definitions, .. } = padded.as_ref().unwrap_or(leaf);
         for (levels, largest) in [(repetitions, column.max_rep_level()), (definitions, column.max_def_level())] {
             if largest > 0 {
@@ -159,15 +159,15 @@ struct Pages<'a> {
 }
 
 impl Pages<'_> {
-    fn write(&mut self, pieces: [&[u8]; 2], page: impl FnOnce(bytes::Bytes) -> Page) -> Result<()> {
-        let size = pieces[0].len() + pieces[1].len();
+    fn write(&mut self, body: Body, page: impl FnOnce(bytes::Bytes) -> Page) -> Result<()> {
+        let size = body.size();
         if size > i32::MAX as usize / 6 * 5 {
             return Err(ParquetError::General(format!(
                 "one column of a row group has {size} bytes, too many for a page"
             )));
         }
         let mut compressed = Vec::with_capacity(size + size / 6 + 64);
-        self.codec.compress(self.compression, pieces, &mut compressed)?;
+        self.codec.compress(self.compression, body, &mut compressed)?;
         let mut out = TrackedWrite::new(&mut *self.out);
         let written =
             SerializedPageWriter::new(&mut out).write_page(CompressedPage::new(page(compressed.into()), size))?;

@@ -5,10 +5,14 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 
 use super::hybrid::bit_width;
+use super::plain::bounds;
 use crate::document::head_of;
-use crate::shred::Records;
+use crate::shred::{Records, width};
+use crate::target::Type;
 
 const FIRST_LOOK: usize = 1024;
+/// A larger dictionary would not stay in the cache, and each value would wait for memory.
+const MAX_VARIETY: usize = 80_000;
 /// Longer values are seldom repeated, and are costly to hash.
 const LONG_RECORD: usize = 1 << 10;
 
@@ -22,7 +26,7 @@ struct Entry {
 
 #[derive(Default)]
 pub struct Dictionary {
-    /// The distinct records, in order of first appearance.
+    /// The distinct records.
     pub records: Vec<u8>,
     /// For each value, the number of its record.
     pub indices: Vec<u32>,
@@ -32,31 +36,52 @@ pub struct Dictionary {
 }
 
 impl Dictionary {
-    pub fn len(&self) -> usize {
-        self.entries.len()
-    }
-
-    /// Builds the dictionary of `count` records, and says whether it is worth having.
-    /// Each takes `growth` more bytes in a page than here.
-    pub fn build(&mut self, data: &[u8], width: Option<usize>, count: usize, growth: usize) -> bool {
+    /// Builds the dictionary of `count` records, and gives their number of distinct ones if it is worth having.
+    pub fn build(&mut self, ty: &Type, data: &[u8], count: usize) -> Option<usize> {
         self.records.clear();
         self.indices.clear();
         self.entries.clear();
         self.place_entries(count.min(FIRST_LOOK));
         // A constant width lets the loop drop all tests of length.
-        let complete = match width {
-            Some(4) => self.add_all(Records { data, width: Some(4) }, count),
+        let distinct = match width(ty) {
+            Some(4) => self.add_small_ints(data).or_else(|| self.add_all(Records { data, width: Some(4) }, count)),
             Some(8) => self.add_all(Records { data, width: Some(8) }, count),
             Some(12) => self.add_all(Records { data, width: Some(12) }, count),
             Some(width) => self.add_all(Records { data, width: Some(width) }, count),
             None => self.add_all(Records { data, width: None }, count),
+        }?;
+        // Ids are longer in a page than here.
+        let growth = match ty {
+            Type::ObjectId => 16,
+            Type::Uuid => 24,
+            _ => 0,
         };
-        let encoded = self.records.len() + growth * self.len() + count * bit_width(self.len() as u32) as usize / 8;
-        complete && 10 * encoded < 9 * (data.len() + growth * count)
+        let encoded = self.records.len() + growth * distinct + count * bit_width(distinct as u32) as usize / 8;
+        (10 * encoded < 9 * (data.len() + growth * count)).then_some(distinct)
+    }
+
+    /// Positions, counts and codes lie close together, so a table with a place for each needs no hashing.
+    fn add_small_ints(&mut self, data: &[u8]) -> Option<usize> {
+        let (low, high) = bounds(data, i32::from_le_bytes);
+        let (low, places) = (low?, high?.abs_diff(low?) as usize + 1);
+        if places > data.len() / 8 {
+            return None;
+        }
+        let place_of = |record: &[u8; 4]| i32::from_le_bytes(*record).wrapping_sub(low) as usize;
+        let (values, mut numbers) = (data.as_chunks().0, vec![0; places]);
+        values.iter().for_each(|record| numbers[place_of(record)] = 1);
+        for (place, number) in numbers.iter_mut().enumerate().filter(|(_, seen)| **seen == 1) {
+            *number = self.records.len() as u32 / 4;
+            self.records.extend((low + place as i32).to_le_bytes());
+        }
+        self.indices.extend(values.iter().map(|record| numbers[place_of(record)]));
+        Some(self.records.len() / 4)
     }
 
     #[inline(always)]
-    fn add_all(&mut self, mut records: Records, count: usize) -> bool {
+    fn add_all(&mut self, mut records: Records, count: usize) -> Option<usize> {
+        // Numbers compress fairly well as they are, so they must repeat more.
+        let variety = count.min(MAX_VARIETY) as u64 / if matches!(records.width, Some(..=8)) { 3 } else { 1 };
         let mut look = if records.data.len() > LONG_RECORD * count { count.div_ceil(16) } else { FIRST_LOOK };
         let mut indices = std::mem::take(&mut self.indices);
         while indices.len() < count {
@@ -66,15 +91,15 @@ impl Dictionary {
                 let record = records.next().unwrap_or_default();
                 self.add(record, head_of(ahead, record.len()))
             }));
-            // As many distinct values as random draws from `count` would give: most will not come again.
-            let (seen, all) = (indices.len() as u64, count as u64);
-            if seen < all && self.len() as u64 * (2 * all + seen) > 2 * all * seen {
+            // More distinct values than random draws from that variety would give: most will not come again.
+            let seen = indices.len() as u64;
+            if indices.len() < count && self.entries.len() as u64 * (2 * variety + seen) > 2 * variety * seen {
                 break;
             }
             look *= 2;
         }
         self.indices = indices;
-        self.indices.len() == count
+        (self.indices.len() == count).then_some(self.entries.len())
     }
 
     #[inline(always)]

@@ -9,6 +9,7 @@ mod dictionary;
 mod hybrid;
 mod plain;
 mod schema;
+mod snappy;
 
 use std::sync::Arc;
 

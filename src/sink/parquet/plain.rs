@@ -69,10 +69,10 @@ pub fn statistics(ty: &Type, records: &[u8], nulls: u64) -> Statistics {
         }
         (Type::ObjectId, _) => {
             let (low, high) = bounds(records, |id: [u8; 12]| {
-                u128::from_be_bytes(std::array::from_fn(|at| *id.get(at).unwrap_or(&0)))
+                let [a, b, c, d, rest @ ..] = id;
+                u128::from(u32::from_be_bytes([a, b, c, d])) << 64 | u128::from(u64::from_be_bytes(rest))
             });
-            let text =
-                |id: u128| ByteArray::from(spell::object_id(std::array::from_fn(|at| id.to_be_bytes()[at])).to_vec());
+            let text = |id: u128| ByteArray::from(format!("{id:024x}").into_bytes());
             Statistics::byte_array(low.map(text), high.map(text), None, nulls, false)
         }
         (Type::Decimal { .. }, Some(_)) => Statistics::fixed_len_byte_array(None, None, None, nulls, false),
