@@ -5,7 +5,7 @@
 
 use super::resync::MAX_STORED_BYTES;
 use super::{hop, opening_length};
-use crate::document::{MAX_DOCUMENT_BYTES, validate};
+use crate::document::{MAX_DOCUMENT_BYTES, documents, validate};
 use crate::error::{Error, Result};
 use crate::source::blob::Blob;
 use crate::source::piece::{Piece, Pieces, Reading, chunk_limit};
@@ -59,15 +59,19 @@ impl Pieces for Mapped<'_> {
     }
 }
 
-/// The first place where documents seem to start. A true start always passes, so none is overlooked.
+/// The first place where documents seem to start, unless it is in doubt. A true start is never overlooked.
 fn guess(bytes: &[u8]) -> Option<usize> {
     let openings = (0..bytes.len().min(SEARCH_BYTES)).filter(|at| opening_length(&bytes[*at..]).is_some());
-    openings.take(TRIES).find(|at| {
+    let found = openings.take(TRIES).find(|at| {
         let step = |rest: &'_ [u8]| {
             if rest.is_empty() { Some(0) } else { opening_length(rest).and_then(|_| validate(rest).ok()) }
         };
         (0..CHAIN).try_fold(*at, |at, _| Some(at + step(&bytes[at..])?)).is_some()
-    })
+    })?;
+    // The tail of an array of integers often reads as a document. Its first key gives it away.
+    let mut first_keys =
+        documents(&bytes[found..]).flatten().map(|document| document.elements().flatten().next().map(|(key, _)| key));
+    (first_keys.next() == first_keys.next()).then_some(found)
 }
 
 /// Where the first document from `from` on seems to start, for a reader that has not seen what comes before.
