@@ -1,0 +1,218 @@
+#!/usr/bin/env python3
+"""Time unbson beside its peers, and along each of its own paths. Prints Markdown tables.
+
+Suites: peers (every workload, as BSON and JSON), paths (formats, layouts, commands, threads, small inputs) and
+scale (0.3 GB upwards, and a cold page cache).
+"""
+
+import argparse
+import gzip
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import bson
+import chart
+import workloads
+from peers import PEERS
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+SLOW_PEERS = {"flatterer-tables", "dlt-tables"}
+Argument = str | Path
+
+
+@dataclass
+class Run:
+    seconds: float
+    peak_mib: float
+    output_mb: float
+
+
+@dataclass
+class Bench:
+    unbson: Path
+    data: Path
+    runs: int
+    megabytes: float
+
+    @property
+    def out(self) -> Path:
+        return self.data / "out"
+
+    def input(self, name: str, form: str) -> Path:
+        path = self.data / f"{name}.{form}"
+        if not path.exists():
+            workloads.write(name, self.data, self.megabytes)
+        return path
+
+    def time(self, command: Sequence[Argument], runs: int | None = None) -> Run:
+        """The median time of a whole process, start-up included, and its highest resident memory."""
+        # A child of this process would count this process's memory as its own.
+        measured: list[Argument] = ["time", "--format=%M", *command]
+        seconds, peak_kib = [], 0
+        for _ in range(runs or self.runs):
+            if "verify" not in command:
+                shutil.rmtree(self.out, ignore_errors=True)
+            start = time.perf_counter()
+            result = subprocess.run(measured, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+            seconds.append(time.perf_counter() - start)
+            peak_kib = max(peak_kib, int(result.stderr.split()[-1]))
+        size = sum(file.stat().st_size for file in self.out.rglob("part-*"))
+        return Run(statistics.median(seconds), peak_kib / 1024, size / 1e6)
+
+    def convert(self, path: Path, *options: str, runs: int | None = None) -> Run:
+        return self.time([self.unbson, "convert", path, "-o", self.out, *options], runs)
+
+    def peer(self, name: str, path: Path) -> Run | None:
+        """None if the peer fails on this input, or takes over two minutes."""
+        command: list[Argument] = [sys.executable, REPOSITORY / "benches/peers.py", name, path, f"--runs={self.runs}"]
+        try:
+            result = subprocess.run(command, capture_output=True, check=True, timeout=120)
+        except (subprocess.CalledProcessError, subprocess.TimeoutExpired):
+            return None
+        return Run(peak_mib=0, **json.loads(result.stdout.splitlines()[-1]))
+
+
+def row(cells: Iterable[object]) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*titles: str) -> None:
+    print()
+    row(titles)
+    print("|---" * len(titles) + "|")
+
+
+def fastest(results: dict[str, Run | None]) -> tuple[str, Run] | None:
+    finished = [(name, run) for name, run in results.items() if run]
+    return min(finished, key=lambda result: result[1].seconds, default=None)
+
+
+def against(ours: Run, theirs: tuple[str, Run] | None) -> list[str]:
+    if theirs is None:
+        return ["all fail", ""]
+    name, run = theirs
+    return [f"{run.seconds:.2f} {name.removesuffix('-tables')}", f"{run.seconds / ours.seconds:.1f}x"]
+
+
+def peers_suite(bench: Bench, args: argparse.Namespace) -> None:
+    speedups: dict[str, dict[str, float]] = {}
+    for form in ("bson", "json"):
+        titles = ["unbson, s", "peak MiB", "fastest with tables, s", "speed-up", "fastest nested, s", "speed-up"]
+        header(form.upper(), *titles, "size / smallest peer's")
+        names = [name for name, peer in PEERS.items() if f".{form}" in peer.reads]
+        names = [name for name in names if args.slow_peers or name not in SLOW_PEERS]
+        of_form = speedups[form.upper()] = {}
+        for workload in args.workloads:
+            path = bench.input(workload, form)
+            path.read_bytes()
+            ours = bench.convert(path)
+            tables = {name: bench.peer(name, path) for name in names if name.endswith("-tables")}
+            nested = {name: bench.peer(name, path) for name in names if not name.endswith("-tables")}
+            sizes = [run.output_mb for run in tables.values() if run]
+            size = f"{ours.output_mb / min(sizes):.2f}" if sizes else ""
+            versus = against(ours, fastest(tables)) + against(ours, fastest(nested))
+            row([workload, f"{ours.seconds:.2f}", f"{ours.peak_mib:.0f}", *versus, size])
+            if best := fastest(tables):
+                of_form[workload] = best[1].seconds / ours.seconds
+        row(["geometric mean", "", "", "", f"**{statistics.geometric_mean(of_form.values()):.1f}x**", "", "", ""])
+    if args.chart:
+        args.chart.write_text(chart.speedups(speedups), encoding="utf-8")
+
+
+def paths_suite(bench: Bench, args: argparse.Namespace) -> None:
+    variants = {
+        "1 thread": ["--threads", "1"],
+        "CSV": ["--format", "csv"],
+        "all targets": ["--target", "all"],
+        "zstd": ["--compression", "zstd"],
+        **{layout: ["--nested", layout] for layout in ("flatten", "json", "native")},
+    }
+    header("time / default's", "default, s", "verify", "inspect", "library", *variants)
+    for workload in args.workloads:
+        path = bench.input(workload, "bson")
+        path.read_bytes()
+        default = bench.convert(path)
+        others = [
+            bench.time([bench.unbson, "verify", bench.out, path]),
+            bench.time([bench.unbson, "inspect", path]),
+            bench.time([bench.unbson.parent / "examples/convert", path, bench.out]),
+            *(bench.convert(path, *options) for options in variants.values()),
+        ]
+        row([workload, f"{default.seconds:.2f}", *(f"{run.seconds / default.seconds:.2f}" for run in others)])
+
+    many = bench.data / "many"
+    if not many.exists():
+        (many / "db").mkdir(parents=True)
+        fake = workloads.Fake(1)
+        for number in range(5000):
+            documents = (bson.encode(workloads.events(fake, n)) for n in range(10))
+            (many / f"db/c{number}.bson").write_bytes(b"".join(documents))
+    few_files: list[Argument] = ["sh", "-c", 'ulimit -n 256 && exec "$@"', "sh"]
+    header("small inputs", "ms")
+    row(["the sample dump", f"{1000 * bench.convert(REPOSITORY / 'testdata/sample').seconds:.0f}"])
+    limited = bench.time([*few_files, bench.unbson, "convert", many, "-o", bench.out])
+    row(["5,000 collections, within 256 open files", f"{1000 * limited.seconds:.0f}"])
+
+
+def evict(path: Path) -> None:
+    with open(path, "rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def scale_suite(bench: Bench, args: argparse.Namespace) -> None:
+    """Each input is one workload over and over. Its keys repeat, so the check for that does its most work."""
+    header("orders", "GB", "cold cache, s", "s / GB", "peak MiB", "reading it once, s")
+    for form in args.forms:
+        unit = bench.input("orders", form.removesuffix(".gz")).read_bytes()
+        plain_size = len(unit)
+        if form.endswith(".gz"):
+            unit = gzip.compress(unit, compresslevel=1)
+        path = bench.data / f"large.{form}"
+        path.unlink(missing_ok=True)
+        copies = 0
+        for gigabytes in args.gigabytes:
+            with open(path, "ab") as file:
+                while copies < max(1, round(gigabytes * 1e9 / plain_size)):
+                    copies += 1
+                    file.write(unit)
+            evict(path)
+            reading = bench.time(["cat", path], runs=1)
+            evict(path)
+            run, size = bench.convert(path, runs=1), copies * plain_size / 1e9
+            figures = [f"{run.seconds:.1f}", f"{run.seconds / size:.2f}", f"{run.peak_mib:.0f}"]
+            row([form, f"{size:.1f}", *figures, f"{reading.seconds:.1f}"])
+        path.unlink()
+
+
+SUITES = {"peers": peers_suite, "paths": paths_suite, "scale": scale_suite}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("suite", nargs="?", default="peers", choices=SUITES)
+    parser.add_argument("--workloads", nargs="+", default=list(workloads.SHAPES), choices=workloads.SHAPES)
+    parser.add_argument("--unbson", type=Path, default=REPOSITORY / "target/release/unbson")
+    parser.add_argument("--data", type=Path, default=REPOSITORY / "target/bench", help="where inputs are kept")
+    parser.add_argument("--mb", type=float, default=200, help="the BSON size of each new workload")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--slow-peers", action="store_true", help="also time flatterer and dlt")
+    parser.add_argument("--chart", type=Path, help="write the speed-ups as an SVG")
+    parser.add_argument("--gigabytes", type=float, nargs="+", default=[0.3, 3, 20], help="for scale")
+    parser.add_argument("--forms", nargs="+", default=["bson", "json", "bson.gz"], help="for scale")
+    args = parser.parse_args()
+    bench = Bench(args.unbson.resolve(), args.data.resolve(), args.runs, args.mb)
+    SUITES[args.suite](bench, args)
+    shutil.rmtree(bench.out, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main()
