@@ -61,6 +61,9 @@ pub fn watched<T>(task: impl FnOnce(&Control) -> Result<T>) -> Result<T> {
             std::process::exit(Status::Failed as i32);
         }
     });
+    // Past a limit on file sizes, a write should fail as on a full disk, rather than end the process.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
     let (running, ended) = bounded::<()>(0);
     std::thread::scope(|scope| {
         if io::stderr().is_terminal() {

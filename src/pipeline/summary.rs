@@ -216,7 +216,7 @@ impl fmt::Display for Summary {
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         if !self.targets.is_empty() {
-            write!(f, "In {}, ", self.targets.iter().map(Target::to_string).collect::<Vec<_>>().join(" and "))?;
+            write!(f, "({}) ", self.targets.iter().map(Target::to_string).collect::<Vec<_>>().join(", "))?;
         }
         f.write_str(printable(&format!("{} {}", self.about, self.what)).trim_start().trim_end_matches('.'))?;
         if self.otherwise.is_empty() { f.write_str(".") } else { write!(f, " ({}).", self.otherwise) }

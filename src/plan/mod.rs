@@ -17,7 +17,7 @@ mod tables;
 
 pub use describe::{CollectionView, FieldView, TypeShare};
 pub use fit::{Output, fitted_names};
-pub use infer::{Pins, Profiled, infer};
+pub use infer::{Pins, Profiled, infer, looks_like_data};
 pub use names::{generated, word};
 pub use relations::*;
 pub use routes::*;

@@ -21,6 +21,8 @@ pub struct Schema {
     pub collections: Vec<CollectionSchema>,
     /// Made under a mapping, so that any value may turn out to have no place.
     pub(super) mapped: bool,
+    /// Some text may have a line that psql takes for the end of the data.
+    pub(super) has_end_marker: bool,
 }
 
 #[derive(Debug, Clone, Default)]

@@ -36,6 +36,8 @@ impl Flags {
     pub const OPAQUE: Self = Self(1 << 14);
     /// A double of more than 8 digits before the point or 7 after it, which a hasty parser may not read back.
     pub const LONG_DOUBLE: Self = Self(1 << 15);
+    /// A line after the first that starts with a backslash, as psql's end-of-data marker does.
+    pub const BACKSLASH_LINE: Self = Self(1 << 16);
 
     #[inline(always)]
     pub fn set(&mut self, flags: Self) {
@@ -54,7 +56,12 @@ impl Flags {
             Kind::Double => Self::NON_FINITE.0 | Self::NEGATIVE_ZERO.0 | Self::SUBNORMAL.0 | Self::LONG_DOUBLE.0,
             Kind::Decimal => Self::NON_FINITE_DECIMAL.0,
             Kind::String => {
-                Self::NUL.0 | Self::INVALID_UTF8.0 | Self::TRAILING_SPACE.0 | Self::VARIED_TEXT.0 | Self::NO_GEOMETRY.0
+                Self::NUL.0
+                    | Self::BACKSLASH_LINE.0
+                    | Self::INVALID_UTF8.0
+                    | Self::TRAILING_SPACE.0
+                    | Self::VARIED_TEXT.0
+                    | Self::NO_GEOMETRY.0
             }
             Kind::Binary => Self::VARIED_SUBTYPE.0 | Self::LEGACY_UUID.0,
             Kind::Vector => Self::NON_FINITE.0 | Self::NEGATIVE_ZERO.0 | Self::LONG_DOUBLE.0,
@@ -142,6 +149,15 @@ impl Node {
 }
 
 impl Object {
+    /// Whether any value or key, at any depth, has raised the flag.
+    pub fn has_anywhere(&self, flag: Flags) -> bool {
+        let below =
+            |node: &Node| node.flags.has(flag) || node.object.as_ref().is_some_and(|inner| inner.has_anywhere(flag));
+        let with_elements =
+            |node| std::iter::successors(Some(node), |node: &&Node| Some(&node.array.as_ref()?.element));
+        self.key_flags.has(flag) || self.children().flat_map(with_elements).any(below)
+    }
+
     /// The extremes of the documents at the root, as Extended JSON text.
     pub fn document_extremes(&self) -> Extremes {
         Extremes { kinds: Kind::Document.into(), longest_json: JSON_GROWTH * self.largest, ..Extremes::default() }

@@ -70,8 +70,8 @@ impl Profiler {
     #[inline(never)]
     fn unknown_key<'o>(&mut self, object: &'o mut Object, key: &[u8]) -> &'o mut Node {
         object.longest_key = object.longest_key.max(key.len());
-        if !key.is_ascii() && str::from_utf8(key).is_err() {
-            object.key_flags.set(Flags::INVALID_UTF8);
+        if !key.iter().fold(true, |all, byte| all & (b' '..0x80).contains(byte)) {
+            check_encoding(&mut object.key_flags, key);
         }
         // The second test is for a single document with more paths than a whole collection may have.
         if object.is_full() || (self.paths > 2 * MAX_PATHS && object.collapsed.is_none()) {
@@ -245,7 +245,7 @@ fn observe_text(node: &mut Node, value: Value) {
     let text = value.text();
     node.longest_text = node.longest_text.max(text.len());
     if !is_short_ascii(value) {
-        check_encoding(node, text);
+        check_encoding(&mut node.flags, text);
     }
     if text.last() == Some(&b' ') {
         node.flags.set(Flags::TRAILING_SPACE);
@@ -255,7 +255,7 @@ fn observe_text(node: &mut Node, value: Value) {
     }
 }
 
-/// Whether the text has at most 32 bytes, all from 1 to 127. It looks at a whole window, so that no branch depends
+/// Whether the text has at most 32 bytes, all from 32 to 127. It looks at a whole window, so that no branch depends
 /// on the length.
 #[inline(always)]
 fn is_short_ascii(value: Value) -> bool {
@@ -264,17 +264,21 @@ fn is_short_ascii(value: Value) -> bool {
     let len = value.text().len();
     let (Some(window), true) = (value.text_window::<WINDOW>(), len <= WINDOW) else { return false };
     let ignored = &IGNORED.as_flattened()[WINDOW - len..][..WINDOW];
-    let suspect = |at: usize| (window[at] | window[at].wrapping_sub(1)) & !ignored[at];
+    let suspect = |at: usize| (window[at] | window[at].wrapping_sub(b' ')) & !ignored[at];
     (0..WINDOW).fold(0, |any, at| any | suspect(at)) < 0x80
 }
 
 #[inline(never)]
-fn check_encoding(node: &mut Node, text: &[u8]) {
-    if memchr::memchr(0, text).is_some() {
-        node.flags.set(Flags::NUL);
+fn check_encoding(flags: &mut Flags, text: &[u8]) {
+    for at in memchr::memchr2_iter(0, b'\\', text) {
+        match text[..=at] {
+            [.., 0] => flags.set(Flags::NUL),
+            [.., b'\n', _] => flags.set(Flags::BACKSLASH_LINE),
+            _ => {}
+        }
     }
     if simdutf8::basic::from_utf8(text).is_err() {
-        node.flags.set(Flags::INVALID_UTF8);
+        flags.set(Flags::INVALID_UTF8);
     }
 }
 

@@ -8,7 +8,7 @@ use crate::document::json::JsonWriter;
 use crate::document::{Key, Malformed, Value, spell, tag};
 use crate::error::{Error, Result};
 use crate::mapping::{Path, Step};
-use crate::plan::{OverflowRoute, Reason, Shredding};
+use crate::plan::{OverflowRoute, Reason, Shredding, looks_like_data};
 
 /// In a chunk, the unmapped keys past this many are counted as one path: they are data rather than names.
 const MAX_COUNTED_PATHS: usize = 200;
@@ -102,7 +102,9 @@ impl<'w> Spill<'w> {
 
     fn add(&mut self, pending: &Pending<'w>, key: &[u8], value: Value, table: &mut Table) -> Result<(), Malformed> {
         let mut counted = (pending.path, pending.below.then(|| Step::Field(Key(key.to_vec()))), pending.reason);
-        if pending.below && self.counts.len() >= MAX_COUNTED_PATHS && !self.counts.contains_key(&counted) {
+        // Counts go to the manifest, which holds no data.
+        let is_one_too_many = self.counts.len() >= MAX_COUNTED_PATHS && !self.counts.contains_key(&counted);
+        if pending.below && (is_one_too_many || looks_like_data(key)) {
             counted.1 = Some(Step::Values);
         }
         *self.counts.entry(counted).or_default() += 1;

@@ -48,7 +48,9 @@ impl Schema {
         let Output { target, format, compression } = output;
         let dialect = target.dialect();
         let fitter = CellFitter { dialect, format, limits: dialect.values(format) };
-        let csv = (format == Format::Csv).then(|| dialect.csv());
+        let mut csv = (format == Format::Csv).then(|| dialect.csv());
+        // Without the guard, PostgreSQL's files are those of MySQL too.
+        csv.iter_mut().for_each(|style| style.guard_end_marker &= self.has_end_marker);
         let mut plan = Plan {
             target,
             format,

@@ -18,8 +18,9 @@ use crate::document::{Key, Kinds};
 use crate::error::{Error, Result};
 use crate::mapping::{Case, CollectionMapping, Drops, Field, Line, Mapping, Nested, Path, SchemaOptions, Step};
 use crate::mapping::{qualified_name, suggestion};
-use crate::profile::{Extremes, Node, Profile};
+use crate::profile::{Extremes, Flags, Node, Profile};
 use crate::target::Type;
+pub use shapes::looks_like_data;
 pub(super) use shapes::map_evidence;
 
 /// Past this many tables, the user is told what `flatten` would give.
@@ -61,7 +62,9 @@ pub fn infer(
         schema.unlisted = entry.is_none() && mapping.is_some_and(Mapping::is_pinned);
         schemas.push(schema);
     }
-    let mut schema = Schema { options: options.clone(), collections: schemas, mapped: mapping.is_some() };
+    let has_end_marker = collections.iter().any(|found| found.profile.root.has_anywhere(Flags::BACKSLASH_LINE));
+    let mut schema =
+        Schema { options: options.clone(), collections: schemas, mapped: mapping.is_some(), has_end_marker };
     schema.settle_names()?;
     Ok(schema)
 }
@@ -226,6 +229,8 @@ impl<'a> Inference<'a> {
         let name = Name::new(&mapping.keys.get(&text).cloned(), mapping.line, text, Claim::Generated);
         let cell = self.add_cell(at, Purpose::Document, name, Type::String);
         self.schema.columns[cell].extremes = root.document_extremes();
+        // A mapping has no entry for it, and its type must not depend on the data.
+        self.schema.columns[cell].choice.size = Some(usize::MAX);
         self.schema.shredding.document = Some(cell);
     }
 

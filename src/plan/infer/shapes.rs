@@ -49,7 +49,7 @@ pub fn family(kind: Kind) -> Kinds {
 }
 
 /// Whether a key is a number, date, id, hash or e-mail address.
-fn looks_like_data(key: &[u8]) -> bool {
+pub fn looks_like_data(key: &[u8]) -> bool {
     let unsigned = key.strip_prefix(b"-").unwrap_or(key);
     let number_or_date = unsigned.first().is_some_and(u8::is_ascii_digit)
         && unsigned.iter().all(|byte| byte.is_ascii_digit() || b"-/.:_+ TZWQ".contains(byte));

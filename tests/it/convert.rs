@@ -1,0 +1,184 @@
+//! The output folder: its bytes, its summary, and what is left of a run that fails.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use bson::{Document, doc};
+
+use crate::harness::{Workdir, encode};
+
+fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let below = |path: PathBuf| {
+        let name = PathBuf::from(path.file_name().unwrap());
+        match path.is_dir() {
+            true => contents(&path).into_iter().map(|(inner, bytes)| (name.join(inner), bytes)).collect(),
+            false => vec![(name, fs::read(path).unwrap())],
+        }
+    };
+    entries.flat_map(below).collect()
+}
+
+fn names(dir: &Workdir) -> Vec<String> {
+    let mut names: Vec<_> =
+        fs::read_dir(dir.path("")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+/// Three chunks' worth, with keys out of order.
+fn large() -> impl Iterator<Item = Document> {
+    (0..4000).map(|n| doc! { "_id": n * 7919 % 4000, "text": format!("{n} ").repeat(2000), "tags": [n % 3, n % 5] })
+}
+
+#[test]
+fn bytes_depend_on_neither_threads_nor_memory_nor_the_order_of_targets() {
+    let dir = Workdir::new();
+    dir.write_bson("t.bson", large());
+    dir.ok("convert t.bson -o one --threads 1 --memory 1MB -t duckdb,postgres");
+    dir.ok("convert t.bson -o many --threads 5 -t postgres,duckdb");
+    assert!(contents(&dir.path("one")) == contents(&dir.path("many")));
+    assert_eq!(
+        dir.manifest("one")["targets"]["duckdb"]["tables"][0]["parts"][0]["groups"].as_array().unwrap().len(),
+        3
+    );
+}
+
+#[test]
+fn a_repeated_key_is_found_when_the_keys_wait_on_disk() {
+    let dir = Workdir::new();
+    dir.write_bson("t.bson", (0..50_000).chain([17]).map(|n| doc! { "_id": format!("k{n}") }));
+    assert!(
+        dir.ok("convert t.bson -o all --memory 1MB").contains("document 50001 repeats an earlier `_id` (1 in all)")
+    );
+    dir.ok("convert t.bson -o first --memory 1MB --duplicates first");
+    let root = &dir.manifest("first")["targets"]["duckdb"]["tables"][0];
+    assert_eq!((&root["key"][0], &root["rows"]), (&"_id".into(), &50_000.into()));
+}
+
+#[test]
+fn a_string_is_no_duplicate_of_the_number_that_it_spells() {
+    let dir = Workdir::new();
+    dir.write_bson("t.bson", [doc! { "_id": 1 }, doc! { "_id": "1" }, doc! { "_id": 1.0 }]);
+    dir.ok("convert t.bson -o out --duplicates first --format csv");
+    assert_eq!(dir.read("out/csv/t/part-00000.csv"), b"\"_row\",\"_id\",\"_id_string\"\n0,1,NULL\n1,NULL,\"1\"\n");
+}
+
+#[test]
+fn every_codec_reads_back() {
+    let dir = Workdir::with_fixtures();
+    for codec in ["snappy", "zstd", "none", "gzip"] {
+        dir.ok(&format!("convert dumps/dump/shop -o {codec} --compression {codec}"));
+        dir.ok(&format!("verify {codec} dumps/dump/shop"));
+    }
+    assert!(dir.path("gzip/csv/shop/orders/part-00000.csv.gz").exists());
+}
+
+#[test]
+fn targets_share_files_and_do_not_change_each_other() {
+    let dir = Workdir::new();
+    dir.write_bson("t.bson", [doc! { "_id": 1, "n": f64::NAN }]);
+    dir.write_bson("u.bson", [doc! { "_id": 1, "n": 1.5 }]);
+    dir.ok("convert t.bson u.bson -o alone -t duckdb");
+    dir.ok("convert t.bson u.bson -o all -t all");
+    let (alone, all) = (dir.manifest("alone"), dir.manifest("all"));
+    assert_eq!(alone["targets"]["duckdb"], all["targets"]["duckdb"]);
+    let last_files =
+        |target: &str| all["targets"][target]["tables"].as_array().unwrap().last().unwrap()["files"].clone();
+    assert_eq!(last_files("duckdb"), last_files("snowflake"));
+    assert_eq!(last_files("postgres"), last_files("mariadb"));
+}
+
+#[test]
+fn the_summary_is_also_json() {
+    let dir = Workdir::with_fixtures();
+    let text = dir.ok("convert dumps/variants/one-collection -o text");
+    assert!(text.contains("orders_items") && text.contains("MB/s") && text.contains("text/duckdb/load.sh"), "{text}");
+    let summary: serde_json::Value =
+        serde_json::from_str(&dir.ok("convert dumps/variants/one-collection -o out --json")).unwrap();
+    assert_eq!((&summary["documents"], &summary["tables"][1]["rows"]), (&60.into(), &117.into()));
+}
+
+#[test]
+fn a_failed_run_leaves_nothing() {
+    let dir = Workdir::new();
+    let sound = encode([doc! { "_id": 1, "at": bson::DateTime::MAX }, doc! { "_id": 2 }]);
+    dir.write("cut.bson", &sound[..sound.len() - 3]);
+    dir.write("t.bson", &sound);
+    dir.fails("convert cut.bson -o new/out", 1, "cut.bson");
+    dir.fails("convert t.bson -o new/out --strict", 1, "`at` does not fit its column in duckdb (date out of range)");
+    dir.fails("convert t.bson -o new/out -t postgres --format parquet", 2, "postgres cannot load parquet");
+    assert_eq!(names(&dir), ["cut.bson", "t.bson"]);
+}
+
+#[test]
+fn overwrite_replaces_only_an_earlier_output() {
+    let dir = Workdir::new();
+    dir.write_bson("t.bson", [doc! { "_id": 1 }]);
+    dir.write("cut.bson", [9, 0, 0]);
+    fs::create_dir(dir.path("out")).unwrap();
+    dir.ok("convert t.bson -o out");
+    let first = contents(&dir.path("out"));
+    dir.fails("convert t.bson -o out", 1, "is not empty");
+    assert_eq!(dir.run("convert cut.bson -o out --overwrite").status, Some(1));
+    assert!(contents(&dir.path("out")) == first);
+
+    dir.ok("convert t.bson -o out --overwrite --format csv");
+    assert!(dir.path("out/csv").exists() && !dir.path("out/parquet").exists());
+    dir.write("out/duckdb/mine.duckdb", "precious");
+    dir.fails("convert t.bson -o out --overwrite", 1, "holds duckdb/mine.duckdb, which unbson did not write");
+}
+
+#[test]
+fn no_name_leaves_the_output_folder() {
+    let dir = Workdir::new();
+    dir.write_bson("t.bson", [doc! { "_id": 1, "/../../x": [1], "CON": [1], "con": [2] }]);
+    dir.ok("convert t.bson -o out --case preserve");
+    dir.ok("verify out t.bson");
+    assert_eq!(names(&dir), ["out", "t.bson"]);
+    assert_eq!(fs::read_dir(dir.path("out/parquet")).unwrap().count(), 4);
+}
+
+#[cfg(unix)]
+mod on_unix {
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    #[test]
+    fn a_full_disk_leaves_nothing() {
+        let dir = Workdir::new();
+        dir.write_bson("t.bson", large().take(500));
+        let limited = r#"ulimit -f 100; exec "$0" convert t.bson -o out --format csv"#;
+        let output = Command::new("sh")
+            .args(["-c", limited, env!("CARGO_BIN_EXE_unbson")])
+            .current_dir(dir.path(""))
+            .output()
+            .unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(1) && message.contains("free some space"), "{output:?}");
+        assert_eq!(names(&dir), ["t.bson"]);
+    }
+
+    #[test]
+    fn ctrl_c_while_writing_leaves_nothing() {
+        let dir = Workdir::new();
+        dir.write_bson("t.bson", large());
+        let mut command = Command::new(env!("CARGO_BIN_EXE_unbson"));
+        command.args(["convert", "t.bson", "-o", "out", "-t", "all", "--threads", "1"]);
+        let child = command.current_dir(dir.path("")).stderr(Stdio::piped()).spawn().unwrap();
+        // Stopped, it cannot finish before the signal arrives.
+        while !names(&dir)[0].starts_with(".unbson-") {
+            assert!(!dir.path("out").exists());
+        }
+        let signals = format!("kill -STOP {0}; kill -INT {0}; kill -CONT {0}", child.id());
+        assert!(Command::new("sh").args(["-c", &signals]).status().unwrap().success());
+        let output = child.wait_with_output().unwrap();
+        assert!(
+            output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("interrupted"),
+            "{output:?}"
+        );
+        assert_eq!(names(&dir), ["t.bson"]);
+    }
+}

@@ -1,0 +1,217 @@
+//! Shaping the schema: mappings written by hand, full ones, `plan`, `ddl` and `inspect`.
+
+use serde_json::{Value, json};
+
+use crate::harness::Workdir;
+
+/// Converts JSON Lines, as the collection `t`, to CSV under a mapping, and verifies the result.
+fn converted(documents: &str, mapping: &str) -> Workdir {
+    let dir = Workdir::new();
+    dir.write("t.json", documents);
+    dir.write("m.toml", mapping);
+    dir.ok("convert t.json -o out --format csv --mapping m.toml");
+    dir.ok("verify out t.json");
+    dir
+}
+
+/// A table's lines, without quotes.
+fn table(dir: &Workdir, name: &str) -> Vec<String> {
+    let text = String::from_utf8(dir.read(&format!("out/csv/{name}/part-00000.csv"))).unwrap();
+    text.lines().map(|line| line.replace('"', "")).collect()
+}
+
+fn refused(documents: &str, mapping: &str, message: &str) {
+    let dir = Workdir::new();
+    dir.write("t.json", documents);
+    dir.write("m.toml", mapping);
+    dir.fails("convert t.json -o out --mapping m.toml", 1, message);
+}
+
+const ORDER: &str = r#"{"_id":1,"no":"A7","buyer":{"name":"Al","geo":{"lat":1.5}},"items":[{"sku":"x"}]}"#;
+
+#[test]
+fn children_follow_a_renamed_table_and_a_chosen_key() {
+    let mapping = r#"
+        [collections.t]
+        table = "orders"
+        primary_key = ["no", "buyer.name"]
+        [collections.t.fields]
+        items = { keys = { position = "line" } }
+        "items[].sku" = { column = "article" }"#;
+    let dir = converted(ORDER, mapping);
+    assert_eq!(table(&dir, "orders"), ["no,buyer_name,_id", "A7,Al,1"]);
+    assert_eq!(table(&dir, "orders_items"), ["orders_no,orders_buyer_name,line,article", "A7,Al,0,x"]);
+}
+
+#[test]
+fn a_json_column_can_have_subfields_beside_it() {
+    let dir = converted(ORDER, "[collections.t.fields]\nbuyer = { layout = 'json', extract = ['geo.lat'] }");
+    assert_eq!(table(&dir, "t"), ["_id,no,buyer,buyer_geo_lat", "1,A7,{name:Al,geo:{lat:1.5}},1.5"]);
+}
+
+#[test]
+fn a_map_can_be_forced_or_forbidden() {
+    let dir =
+        converted(r#"{"_id":1,"a":{"en":1},"b":{"2026":2}}"#, "[collections.t.fields]\na.map = true\nb.map = false");
+    assert_eq!(table(&dir, "t_a"), ["t_id,position,key,value", "1,0,en,1"]);
+    assert_eq!(table(&dir, "t_b"), ["t_id,_2026", "1,2"]);
+}
+
+#[test]
+fn a_change_of_type_converts_what_is_exact_and_overflows_the_rest() {
+    let documents = r#"{"_id":1,"n":"42","at":"2026-01-02T03:04:05+01:00","price":0.1,"code":"abc"}
+        {"_id":2,"n":"042","at":"soon","price":0.125,"code":"abcdé"}"#;
+    let mapping =
+        "[collections.t.fields]\nn.type = 'int'\nat.type = 'date'\nprice.type = 'decimal(9,2)'\ncode.length = 4";
+    let dir = converted(documents, mapping);
+    assert_eq!(table(&dir, "t")[1..], ["1,42,2026-01-02 02:04:05.000,0.10,abc", "2,NULL,NULL,NULL,abcd"]);
+    let overflow = table(&dir, "t_overflow");
+    assert_eq!((overflow.len(), overflow[1].as_str()), (5, "2,0,0,/n,does not convert exactly,042"));
+}
+
+#[test]
+fn a_dropped_value_is_nowhere_in_the_output() {
+    let documents = r#"{"_id":1,"pin":"SECRET","cards":[{"no":"SECRET","kind":"a\u0000"}],"by":{"7":{"pin":"SECRET","n":1}}}
+        {"_id":2,"cards":{"no":"SECRET"},"pin":"SECRET","pin":"SECRET"}"#;
+    let drops = "[collections.t.fields]\npin.drop = true\n'cards[].no'.drop = true\n'by.*.pin'.drop = true";
+    for layout in ["tables", "flatten", "json", "native"] {
+        let dir = converted(documents, &format!("[options]\nnested = '{layout}'\nkeep_document = true\n{drops}"));
+        dir.ok("convert t.json -o all -t all --compression none --mapping out/mapping.toml");
+        let manifest = dir.manifest("all");
+        let tables =
+            manifest["targets"].as_object().unwrap().values().flat_map(|plan| plan["tables"].as_array().unwrap());
+        let files = tables
+            .map(|table| &table["files"])
+            .chain([&manifest["other_files"]])
+            .flat_map(|files| files.as_array().unwrap());
+        for file in files.map(|file| file.as_str().unwrap()).chain(["manifest.json"]) {
+            assert!(!String::from_utf8_lossy(&dir.read(&format!("all/{file}"))).contains("SECRET"), "{layout}: {file}");
+        }
+    }
+}
+
+#[test]
+fn a_typo_gets_its_line_and_a_suggestion() {
+    let fields = |line: &str| format!("[collections.t.fields]\n{line}");
+    refused(ORDER, &fields("no = { colum = 'n' }"), "line 2: unknown field `colum`; did you mean `column`?");
+    refused(ORDER, &fields("no = { type = 'strng' }"), "line 2: `strng` is no type; did you mean `string`?");
+    refused(
+        ORDER,
+        &fields("'items.sku' = { column = 'n' }"),
+        "line 2: no document of t has `items.sku`; did you mean `items[].sku`?",
+    );
+    refused(
+        ORDER,
+        "\n[collections.tt]\ntable = 'x'",
+        "line 2: the input has no collection `tt` for this entry; did you mean `t`?",
+    );
+    refused(ORDER, "format_version = 2", "upgrade");
+}
+
+#[test]
+fn data_that_violates_the_mapping_fails_and_names_the_document() {
+    let documents = r#"{"_id":"a","n":1,"m":1} {"_id":"b","n":1}"#;
+    refused(documents, "[collections.t.fields]\nm.not_null = true", r#"document 2 (_id "b") has no value for `m`"#);
+    refused(documents, "[collections.t]\nprimary_key = ['n']", "document 2 repeats an earlier `n`");
+    refused(documents, "[collections.t.fields]\nn.column = 'x'\nm.column = 'X'", "two columns of one table are named");
+}
+
+#[test]
+fn an_unedited_mapping_gives_the_same_tables_with_or_without_the_data() {
+    let dir = Workdir::with_fixtures();
+    for layout in ["tables", "flatten", "json", "native"] {
+        dir.ok(&format!("convert dumps/dump -o plain --overwrite --nested {layout}"));
+        assert_eq!(dir.ok(&format!("plan dumps/dump --nested {layout}")).as_bytes(), dir.read("plain/mapping.toml"));
+        dir.ok("convert dumps/dump -o pinned --overwrite --mapping plain/mapping.toml");
+        let tables = |out| -> Vec<Value> {
+            let tables = dir.manifest(out)["targets"]["duckdb"]["tables"].as_array().unwrap().clone();
+            let is_real = |table: &Value| table["role"] != "overflow" || table["rows"] != 0;
+            tables
+                .into_iter()
+                .filter(is_real)
+                .map(|table| json!([table["name"], table["columns"], table["parts"]]))
+                .collect()
+        };
+        assert!(tables("plain") == tables("pinned"), "{layout}");
+        assert_eq!(dir.ok("ddl --mapping plain/mapping.toml").as_bytes(), dir.read("pinned/duckdb/schema.sql"));
+    }
+}
+
+#[test]
+fn a_full_mapping_holds_until_it_is_updated() {
+    let dir = Workdir::new();
+    dir.write("old/t.json", r#"{"_id":1,"userId":5,"items":[{"n":1}],"seen":{"a":1}}"#);
+    dir.write("t.json", r#"{"_id":2,"user_id":"new","userId":"five","items":[{"n":4000000000,"position":"left"}],"seen":{"al@example.org":1}}"#);
+    dir.write("old.toml", dir.ok("plan old/t.json"));
+
+    let outgrown = dir.run("convert t.json -o out --format csv --mapping old.toml");
+    assert!(
+        outgrown.status == Some(3)
+            && outgrown.stdout.contains("t: user_id has 1 value in t_overflow: not in the mapping"),
+        "{outgrown:?}"
+    );
+    assert!(!String::from_utf8_lossy(&dir.read("out/manifest.json")).contains("example.org"));
+    assert_eq!((table(&dir, "t"), table(&dir, "t_overflow").len()), (vec!["_id,user_id".into(), "2,NULL".into()], 6));
+    dir.ok("verify out t.json");
+
+    let updated = dir.run("plan t.json --mapping old.toml");
+    assert!(updated.stderr.contains("+ t: user_id = ") && updated.stderr.contains("~ t: items[].n = "), "{updated:?}");
+    dir.write("new.toml", updated.stdout);
+    dir.ok("convert t.json -o out --overwrite --format csv --mapping new.toml");
+    assert_eq!(table(&dir, "t"), ["_id,user_id,user_id_string,user_id_2", "2,NULL,five,new"]);
+    assert_eq!(table(&dir, "t_items"), ["t_id,position,n,position_2", "2,0,4000000000,left"]);
+}
+
+#[test]
+fn a_layout_can_be_changed_in_a_full_mapping() {
+    let dir = Workdir::new();
+    dir.write("t.json", ORDER);
+    for (from, to, tables) in
+        [("tables", "json", 3), ("json", "tables", 4), ("native", "flatten", 2), ("flatten", "native", 3)]
+    {
+        let full = dir
+            .ok(&format!("plan t.json --nested {from}"))
+            .replace(r#"buyer = { layout = "flatten" }"#, "buyer = {  }");
+        let edited = full.replace("\nbuyer = { ", &format!("\nbuyer = {{ layout = \"{to}\", ")).replace(",  }", " }");
+        dir.write("m.toml", edited);
+        dir.ok("convert t.json -o out --overwrite --strict --mapping m.toml");
+        dir.ok("verify out t.json");
+        assert_eq!(
+            dir.manifest("out")["targets"]["duckdb"]["tables"].as_array().unwrap().len(),
+            tables,
+            "{from} to {to}"
+        );
+    }
+}
+
+#[test]
+fn a_targets_own_type_goes_into_its_ddl_alone() {
+    let dir = Workdir::new();
+    dir.write("t.json", ORDER);
+    dir.write(
+        "m.toml",
+        "[collections.t.fields]\nno = { sql_type = { postgres = 'CITEXT' }, length = 9, not_null = true }",
+    );
+    assert!(dir.ok("ddl t.json --mapping m.toml -t postgres").contains(r#""no" CITEXT NOT NULL"#));
+    assert!(dir.ok("ddl t.json --mapping m.toml -t mysql").contains("`no` VARCHAR(9)"));
+    dir.fails("ddl --mapping m.toml", 2, "is no full mapping");
+}
+
+#[test]
+fn inspect_shows_each_path_and_says_when_it_is_a_sample() {
+    let dir = Workdir::new();
+    dir.write(
+        "t.json",
+        r#"{"_id":1,"a":{"n":1}} {"_id":2,"a":{"n":"x"}} {"_id":3,"a":{"n":2}} {"_id":4,"a":{},"late":true}"#,
+    );
+    let all: Value = serde_json::from_str(&dir.ok("inspect t.json --json")).unwrap();
+    let field = &all["collections"][0]["fields"][2];
+    assert_eq!((&field["path"], &field["null_fraction"]), (&json!("a.n"), &json!(0.25)));
+    assert_eq!((&field["types"][0]["count"], &field["samples"]), (&json!(2), &json!(["1", "\"x\"", "2"])));
+    assert_eq!(field["columns"][1]["column"], "n_string");
+    let sample = dir.ok("inspect t.json --sample 3");
+    assert!(
+        sample.contains("int 67%, string 33%") && sample.contains("This is a sample") && !sample.contains("late "),
+        "{sample}"
+    );
+}
