@@ -63,7 +63,10 @@ pub fn watched<T>(task: impl FnOnce(&Control) -> Result<T>) -> Result<T> {
     });
     // Past a limit on file sizes, a write should fail as on a full disk, rather than end the process.
     #[cfg(unix)]
-    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
+    let _ = signal_hook::flag::register(
+        signal_hook::consts::SIGXFSZ,
+        std::sync::Arc::<std::sync::atomic::AtomicBool>::default(),
+    );
     let (running, ended) = bounded::<()>(0);
     std::thread::scope(|scope| {
         if io::stderr().is_terminal() {

@@ -32,7 +32,17 @@ impl<'m> Hint<'m> {
         for (path, choice) in mapping.fields.iter().filter(|(_, choice)| !choice.drop) {
             path.0.iter().fold(&mut root, |hint, step| hint.children.entry(step.clone()).or_default()).choice = choice;
         }
+        root.forget_unmade_parts();
         root
+    }
+
+    /// Where a native column has been given tables instead, the entries of its parts describe nothing.
+    fn forget_unmade_parts(&mut self) {
+        let was_native = self.choice.ty == Some(TypeName::Native) && self.held().overlaps(Kinds::NESTED);
+        if was_native && matches!(self.choice.layout, Some(Nested::Tables | Nested::Flatten)) {
+            self.children.clear();
+        }
+        self.children.values_mut().for_each(Self::forget_unmade_parts);
     }
 
     pub fn child(&self, step: &Step) -> &Self {
