@@ -25,7 +25,7 @@ impl Reader {
         let (mut next, length_bytes) = (0, if width.is_some() { 0 } else { 4 });
         for (number, record) in (Records { data: &view.data, width }).enumerate() {
             for _ in 0..view.repeats.as_ref().map_or(1, |repeats| repeats[number]) {
-                visit(view.rows.map_or(next, |rows| rows[next] as usize), &record[length_bytes..]);
+                visit(view.rows.as_ref().map_or(next, |rows| rows[next] as usize), &record[length_bytes..]);
                 next += 1;
             }
         }
