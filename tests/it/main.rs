@@ -2,6 +2,7 @@
 
 mod cluster;
 mod convert;
+mod docs;
 mod harness;
 mod inputs;
 mod mapper;
