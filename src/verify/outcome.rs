@@ -76,8 +76,16 @@ impl Differences {
 
     pub(super) fn append(&mut self, later: Self) {
         self.count += later.count;
-        self.first.extend(later.first);
-        self.first.truncate(DESCRIBED);
+        for difference in later.first {
+            // Each target's files show a change to the input again.
+            let is_known = |known: &Difference| {
+                (&known.collection, known.document, &known.path, &known.problem)
+                    == (&difference.collection, difference.document, &difference.path, &difference.problem)
+            };
+            if self.first.len() < DESCRIBED && !(difference.document.is_some() && self.first.iter().any(is_known)) {
+                self.first.push(difference);
+            }
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use super::layout::Overflow;
 use super::rows::LOOKAHEAD;
 use super::trail::Trail;
 use super::walk::Comparer;
+use crate::document::Kind;
 use crate::plan::Reason;
 use crate::verify::input::spell::Speller;
 use crate::verify::input::{Refused, Value};
@@ -39,12 +40,19 @@ impl Comparer<'_> {
             return Ok(self.cursors[overflow.table].is_cut_short());
         };
         self.skip_strays(overflow.table, distance);
-        let meaning =
-            |reason: &Reason| Some(*reason).filter(|reason| matches!(reason, Reason::RepeatedKey | Reason::MapKey));
+        let has_reason = match (reason, entry.reason) {
+            (Some(_), given) => given == reason,
+            (None, None | Some(Reason::MapKey)) => false,
+            // JSON cannot hold a value that has a repeated key inside.
+            (None, Some(Reason::RepeatedKey)) => {
+                matches!(value.kind(None), Kind::Document | Kind::Array | Kind::Special)
+            }
+            (None, Some(_)) => true,
+        };
         let checks = [
             (entry.json == canonical(value)?, overflow.value, "the overflow table holds another value"),
             (entry.position == Some(self.overflowed), overflow.position, "the value has the wrong position"),
-            (entry.reason.as_ref().map(meaning) == Some(reason), overflow.reason, "the value has the wrong reason"),
+            (has_reason, overflow.reason, "the value has the wrong reason"),
         ];
         self.take_entry(overflow, &entry);
         for (_, column, problem) in checks.into_iter().filter(|(holds, ..)| !holds) {

@@ -3,9 +3,11 @@
 use super::key::Key;
 use super::trail::{Trail, pointer_of};
 use super::walk::{Comparer, Findings};
+use crate::mapping::Step;
+use crate::plan::Role;
 use crate::verify::input::{Pruner, Refused, Value};
 use crate::verify::outcome::Difference;
-use crate::verify::tables::Datum;
+use crate::verify::tables::{Cursor, Datum};
 
 /// How many rows that nothing accounts for can stand together without making later rows seem missing too.
 pub(super) const LOOKAHEAD: usize = 256;
@@ -121,18 +123,10 @@ impl Comparer<'_> {
             let difference = self.findings.differences.first.len();
             self.findings.differences.add(|| {
                 self.strays.push(Stray { difference, key: Key::of_row((0..own).map(|column| cursor.cell(column))) });
-                let path = match self
-                    .layout
-                    .overflow
-                    .filter(|overflow| overflow.table == table)
-                    .map(|overflow| cursor.cell(overflow.path))
-                {
+                let overflow = self.layout.overflow.filter(|overflow| overflow.table == table);
+                let path = match overflow.map(|overflow| cursor.cell(overflow.path)) {
                     Some(Datum::Bytes(pointer)) => String::from_utf8_lossy(pointer).into(),
-                    _ => {
-                        let position =
-                            |column| if let Datum::Int(position) = cursor.cell(column) { position } else { -1 };
-                        pointer_of(&cursor.table().path.0, (own..cursor.table().key.len()).map(position))
-                    }
+                    _ => pointer_of_row(cursor, own),
                 };
                 let problem = format!("row {} is accounted for by nothing in the input", cursor.row_in_table());
                 Difference { path: Some(path), file: cursor.file().cloned(), problem, ..Difference::default() }
@@ -156,4 +150,17 @@ impl Comparer<'_> {
             ..Difference::default()
         });
     }
+}
+
+/// The place that the row taken last stands for, from the positions that follow the root's key.
+fn pointer_of_row(cursor: &Cursor, root_key: usize) -> String {
+    let table = cursor.table();
+    let own = match table.role {
+        Role::Array => Some(Step::Elements),
+        Role::Map => Some(Step::Values),
+        _ => None,
+    };
+    let steps: Vec<_> = table.path.0.iter().cloned().chain(own).collect();
+    let position = |column| if let Datum::Int(position) = cursor.cell(column) { position } else { -1 };
+    pointer_of(&steps, (root_key..table.key.len()).map(position))
 }

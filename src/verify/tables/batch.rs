@@ -6,10 +6,11 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal128Type, Float64Type, Int32Type, Int64Type, TimestampMicrosecondType};
 use arrow_array::{
     Array, ArrayRef, BinaryViewArray, BooleanArray, Decimal128Array, Float64Array, Int32Array, Int64Array, ListArray,
-    RecordBatch, StructArray,
+    StructArray,
 };
 use arrow_schema::DataType;
 
+use super::sparse::Sparse;
 use crate::target::Type;
 use crate::verify::input::Number;
 
@@ -98,6 +99,7 @@ enum Values {
     Wide(BinaryViewArray),
     List(ListArray),
     Struct(StructArray),
+    Sparse(Sparse),
     Parsed(Vec<Kept>, Vec<u8>),
 }
 
@@ -106,8 +108,12 @@ impl Cells {
         Self { values: Values::Parsed(cells, store), children }
     }
 
+    pub(super) fn sparse(cells: Sparse) -> Self {
+        Self { values: Values::Sparse(cells), children: Vec::new() }
+    }
+
     /// The array's type has been checked against `ty`.
-    fn of_arrow(array: &ArrayRef, ty: &Type) -> Self {
+    pub(super) fn of_arrow(array: &ArrayRef, ty: &Type) -> Self {
         let mut children = Vec::new();
         let values = match (ty, array.data_type()) {
             (Type::List { element }, _) => {
@@ -146,6 +152,7 @@ impl Cells {
                 Datum::List(array.value_offsets()[row] as usize, array.value_offsets()[row + 1] as usize)
             }
             Values::Struct(array) if array.is_valid(row) => Datum::Struct(row),
+            Values::Sparse(cells) => cells.get(row),
             Values::Parsed(cells, store) => cells[row].datum(store),
             _ => Datum::Null,
         }
@@ -160,16 +167,6 @@ pub struct Batch {
 }
 
 impl Batch {
-    pub(super) fn of_arrow<'a>(batch: &RecordBatch, types: impl Iterator<Item = &'a Type>) -> Self {
-        let gaps = || batch.columns().iter().filter_map(|array| array.nulls().filter(|nulls| nulls.null_count() > 0));
-        let mut filled = vec![(batch.num_columns() - gaps().count()) as u32; batch.num_rows()];
-        gaps().for_each(|nulls| nulls.valid_indices().for_each(|row| filled[row] += 1));
-        Self {
-            columns: batch.columns().iter().zip(types).map(|(array, ty)| Cells::of_arrow(array, ty)).collect(),
-            filled,
-        }
-    }
-
     pub fn rows(&self) -> usize {
         self.filled.len()
     }

@@ -98,7 +98,7 @@ impl<'m> TableFiles<'m> {
             }
             (Extent::RowGroup(group), _) => {
                 let path = self.out.join(&self.table.files[run.part]);
-                Ok(Box::new(parquet::batches(&path, self.footer(run.part)?, *group, self.table)?))
+                Ok(Box::new(parquet::Batches::new(&path, self.footer(run.part)?, *group, self.table)?))
             }
             (Extent::Lines(_), None) => unreachable!("only CSV has lines"),
         }

@@ -6,6 +6,7 @@ mod cursor;
 mod files;
 mod parquet;
 mod span;
+mod sparse;
 
 pub use batch::{Batch, Cells, Datum, Kept};
 pub use cursor::Cursor;

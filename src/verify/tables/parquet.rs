@@ -4,22 +4,30 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::sync::Arc;
 
 use arrow_schema::{DataType, TimeUnit};
 use bytes::{Buf, Bytes};
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
-use parquet::arrow::{ArrowBinaryType, ArrowStringType};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+};
+use parquet::arrow::{ArrowBinaryType, ArrowStringType, ProjectionMask};
+use parquet::column::reader::{ColumnReader, get_column_reader};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::ParquetStatisticsPolicy;
+use parquet::file::metadata::{ParquetStatisticsPolicy, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::serialized_reader::SerializedPageReader;
 
-use super::Batch;
 use super::span::Span;
+use super::sparse::Sparse;
+use super::{Batch, Cells};
 use crate::plan::Table;
 use crate::target::Type;
 
-/// Few enough that the cells of a batch stay in cache.
-const BATCH_ROWS: usize = 4096;
+/// Few enough that a batch stays in cache.
+const BATCH_ROWS: usize = 2048;
+/// A column with a value in less than one of this many rows is sparse.
+const SPARSE: u64 = 8;
 
 /// Reads a file's footer, and checks its columns against the manifest's.
 pub fn footer(path: &Path, table: &Table) -> io::Result<ArrowReaderMetadata> {
@@ -69,30 +77,58 @@ fn is_stored_as(ty: &Type, stored: &DataType) -> bool {
     }
 }
 
-pub fn batches<'m>(
-    path: &Path,
-    footer: ArrowReaderMetadata,
-    group: usize,
+/// The batches of one row group.
+pub struct Batches<'m> {
     table: &'m Table,
-) -> io::Result<impl Iterator<Item = io::Result<Batch>> + use<'m>> {
-    let mut reader = guarded(|| {
-        let ranges = footer.metadata().row_group(group).columns().iter().map(|column| column.byte_range());
-        let start = ranges.clone().map(|(start, _)| start).min().unwrap_or(0);
-        let end = ranges.map(|(start, length)| start + length).max().unwrap_or(0);
-        if end > path.metadata()?.len() {
-            return Err(io::Error::other("a row group runs past its end"));
-        }
-        let mut bytes = vec![0; (end - start) as usize];
-        Span { path: path.to_owned(), range: start..end }.read_exact(&mut bytes)?;
-        let builder =
-            ParquetRecordBatchReaderBuilder::new_with_metadata(RowGroup { start, bytes: bytes.into() }, footer);
-        Ok(builder.with_row_groups(vec![group]).with_batch_size(BATCH_ROWS).build()?)
-    })?;
-    let types = || table.columns.iter().map(|column| &column.shape.ty);
-    Ok(std::iter::from_fn(move || {
-        let batch = guarded(|| reader.next().transpose().map_err(io::Error::other)).transpose()?;
-        Some(batch.map(|batch| Batch::of_arrow(&batch, types())))
-    }))
+    dense: ParquetRecordBatchReader,
+    /// For each column, its reader if it is sparse.
+    sparse: Vec<Option<Box<ColumnReader>>>,
+}
+
+impl<'m> Batches<'m> {
+    pub fn new(path: &Path, footer: ArrowReaderMetadata, group: usize, table: &'m Table) -> io::Result<Self> {
+        guarded(|| {
+            let (schema, listing) = (footer.parquet_schema(), footer.metadata().row_group(group));
+            let bytes = RowGroup::read(path, listing)?;
+            let mut sparse: Vec<_> = table.columns.iter().map(|_| None).collect();
+            for (leaf, chunk) in listing.columns().iter().enumerate() {
+                let number = schema.get_column_root_idx(leaf);
+                let (column, is_optional) = (&table.columns[number], chunk.column_descr().max_def_level() == 1);
+                // The manifest's count only chooses the quicker way.
+                let is_rare = column.totals.non_null < table.rows / SPARSE && number >= table.key.len();
+                if is_rare && is_optional && !column.shape.ty.is_native() {
+                    let pages =
+                        SerializedPageReader::new(Arc::new(bytes.clone()), chunk, listing.num_rows() as usize, None)?;
+                    sparse[number] = Some(Box::new(get_column_reader(chunk.column_descr_ptr(), Box::new(pages))));
+                }
+            }
+            let dense = ProjectionMask::roots(schema, (0..sparse.len()).filter(|number| sparse[*number].is_none()));
+            let builder =
+                ParquetRecordBatchReaderBuilder::new_with_metadata(bytes, footer.clone()).with_projection(dense);
+            Ok(Self { table, dense: builder.with_row_groups(vec![group]).with_batch_size(BATCH_ROWS).build()?, sparse })
+        })
+    }
+
+    fn batch(&mut self) -> io::Result<Option<Batch>> {
+        let Some(dense) = self.dense.next().transpose().map_err(io::Error::other)? else { return Ok(None) };
+        let gaps = || dense.columns().iter().filter_map(|array| array.nulls().filter(|nulls| nulls.null_count() > 0));
+        let mut filled = vec![(dense.num_columns() - gaps().count()) as u32; dense.num_rows()];
+        gaps().for_each(|nulls| nulls.valid_indices().for_each(|row| filled[row] += 1));
+        let (mut arrays, mut levels) = (dense.columns().iter(), Vec::new());
+        let columns = self.table.columns.iter().zip(&mut self.sparse).map(|(column, sparse)| match sparse {
+            Some(reader) => Sparse::read(reader, &column.shape.ty, &mut filled, &mut levels).map(Cells::sparse),
+            None => Ok(Cells::of_arrow(arrays.next().expect("the projection has the others"), &column.shape.ty)),
+        });
+        Ok(Some(Batch { columns: columns.collect::<Result<_, _>>()?, filled }))
+    }
+}
+
+impl Iterator for Batches<'_> {
+    type Item = io::Result<Batch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        guarded(|| self.batch()).transpose()
+    }
 }
 
 /// The `parquet` crate panics on some damage, and damage is what this module is there to find.
@@ -101,12 +137,25 @@ fn guarded<T>(read: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
 }
 
 /// The bytes of one row group, read at once rather than page by page.
+#[derive(Clone)]
 struct RowGroup {
     start: u64,
     bytes: Bytes,
 }
 
 impl RowGroup {
+    fn read(path: &Path, listing: &RowGroupMetaData) -> io::Result<Self> {
+        let ranges = listing.columns().iter().map(|column| column.byte_range());
+        let start = ranges.clone().map(|(start, _)| start).min().unwrap_or(0);
+        let end = ranges.map(|(start, length)| start + length).max().unwrap_or(0);
+        if end > path.metadata()?.len() {
+            return Err(io::Error::other("a row group runs past its end"));
+        }
+        let mut bytes = vec![0; (end - start) as usize];
+        Span { path: path.to_owned(), range: start..end }.read_exact(&mut bytes)?;
+        Ok(Self { start, bytes: bytes.into() })
+    }
+
     fn from(&self, offset: u64, least: usize) -> Result<Bytes, ParquetError> {
         let skipped = offset.checked_sub(self.start).filter(|_| offset.saturating_add(least as u64) <= self.len());
         let outside = || ParquetError::EOF("a page lies outside its row group".into());
