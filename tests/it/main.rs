@@ -1,11 +1,17 @@
 //! End-to-end tests of the binary, a module for each topic.
 
+mod cases;
 mod cluster;
 mod convert;
 mod docs;
+mod generate;
 mod harness;
 mod inputs;
 mod mapper;
 mod mapping;
+mod output;
+mod properties;
 mod relationships;
 mod report;
+mod scale;
+mod verify;

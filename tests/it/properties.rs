@@ -1,0 +1,182 @@
+//! What holds for any documents. `UNBSON_SEEDS=1000..2000` tries other seeds than the usual few.
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+use toml::{Table, Value as Toml};
+
+use crate::generate::{self, Value, pick};
+use crate::harness::Workdir;
+
+const LAYOUTS: [&str; 4] = ["tables", "flatten", "json", "native"];
+const TYPES: [&str; 14] = [
+    "int",
+    "int32",
+    "int64",
+    "double",
+    "decimal",
+    "decimal(9,2)",
+    "decimal(60,10)",
+    "date",
+    "bool",
+    "objectid",
+    "uuid",
+    "string",
+    "binary",
+    "json",
+];
+
+/// Runs `check` on a collection in `t.bson` for each seed. It answers whether its case applied.
+fn for_each_seed(check: impl Fn(&Workdir, &mut Rng, Vec<Value>) -> Result<bool, String>) {
+    let seeds = std::env::var("UNBSON_SEEDS").unwrap_or("0..24".into());
+    let (start, end) = seeds.split_once("..").unwrap();
+    let (seeds, mut applied, mut failures) = (start.parse::<u64>().unwrap()..end.parse().unwrap(), 0, Vec::new());
+    for seed in seeds.clone() {
+        let (dir, mut rng) = (Workdir::new(), Rng::with_seed(seed));
+        let documents = generate::collection(&mut rng);
+        write(&dir, &documents);
+        match check(&dir, &mut rng, documents) {
+            Ok(did_apply) => applied += usize::from(did_apply),
+            Err(failure) => {
+                failures.push(format!("seed {seed}, kept in {}: {failure}", dir.path("").display()));
+                std::mem::forget(dir);
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    assert!(applied * 2 >= seeds.count(), "only {applied} cases applied");
+}
+
+fn write(dir: &Workdir, documents: &[Value]) {
+    dir.write("t.bson", documents.iter().flat_map(Value::encode).collect::<Vec<_>>());
+}
+
+/// Gives stdout, or `None` if the mapping was refused with a reason.
+fn run(dir: &Workdir, arguments: &str) -> Result<Option<String>, String> {
+    let outcome = dir.run(arguments);
+    let is_mapped = arguments.contains("--mapping");
+    match outcome.status {
+        Some(0) => Ok(Some(outcome.stdout)),
+        Some(3) if is_mapped => Ok(Some(outcome.stdout)),
+        Some(1) if is_mapped && outcome.stderr.contains("the mapping") => Ok(None),
+        _ => Err(format!("unbson {arguments}\n{}{}", outcome.stdout, outcome.stderr)),
+    }
+}
+
+fn converts_and_verifies(dir: &Workdir, options: &str) -> Result<bool, String> {
+    if run(dir, &format!("convert t.bson -o out --overwrite {options}"))?.is_none() {
+        return Ok(false);
+    }
+    run(dir, "verify out t.bson").map(|_| true).map_err(|failure| format!("after convert {options}: {failure}"))
+}
+
+fn any_files(rng: &mut Rng) -> &'static str {
+    pick(
+        rng,
+        &["-t all", "-t all", "-t all --format csv", "-t duckdb --format csv --compression gzip", "--compression zstd"],
+    )
+}
+
+fn any_options(rng: &mut Rng) -> String {
+    let flags = ["--mixed text", "--duplicates first", "--json-style extended", "--keep-document", "--case upper"];
+    let mut options: Vec<_> = flags.into_iter().filter(|_| rng.f32() < 0.3).map(String::from).collect();
+    options.extend(
+        pick(rng, &[None, None, Some("python"), Some("java"), Some("csharp")]).map(|it| format!("--legacy-uuid {it}")),
+    );
+    format!("--nested {} {}", pick(rng, &LAYOUTS), options.join(" "))
+}
+
+#[test]
+fn every_target_holds_every_value_in_both_formats() {
+    for_each_seed(|dir, _, _| {
+        Ok(converts_and_verifies(dir, "-t all")? && converts_and_verifies(dir, "-t all --format csv")?)
+    });
+}
+
+#[test]
+fn every_layout_and_option_holds_every_value() {
+    for_each_seed(|dir, rng, _| converts_and_verifies(dir, &format!("{} {}", any_files(rng), any_options(rng))));
+}
+
+#[test]
+fn choices_for_single_paths_hold_every_value() {
+    for_each_seed(|dir, rng, _| {
+        let planned: Table = run(dir, "plan t.bson")?.unwrap().parse().unwrap();
+        let paths = planned["collections"]["t"].get("fields").and_then(Toml::as_table).cloned().unwrap_or_default();
+        let mut fields = Table::new();
+        for (path, entry) in paths.iter().filter(|(path, _)| *path != "_id") {
+            let below = paths.keys().filter_map(|other| other.strip_prefix(&format!("{path}.")));
+            let below: Vec<_> = below.filter(|rest| !rest.contains(['*', '['])).take(3).collect();
+            let (ty, layout, map) = (pick(rng, &TYPES), pick(rng, &LAYOUTS), rng.bool());
+            let choice = match (rng.usize(..12), entry.get("column").is_some()) {
+                (0, _) if !path.ends_with(']') => toml::toml! { drop = true },
+                (1..=4, true) => toml::toml! { type = ty },
+                (5, true) => toml::toml! { type = "string"  length = 3 },
+                (1..=2, false) => toml::toml! { layout = layout },
+                (3, false) if !below.is_empty() => toml::toml! { map = map },
+                (4, false) if !below.is_empty() => toml::toml! { layout = "json"  extract = below },
+                _ => continue,
+            };
+            // Below a path whose shape changes, the others may be no paths any more.
+            if rng.f32() < 0.05 || !fields.keys().any(|above| path.starts_with(above)) {
+                fields.insert(path.clone(), choice.into());
+            }
+        }
+        dir.write("mapping.toml", toml::toml! { [collections.t] fields = fields }.to_string());
+        let options = if rng.bool() { any_options(rng) } else { String::new() };
+        converts_and_verifies(dir, &format!("--mapping mapping.toml {} {options}", any_files(rng)))
+    });
+}
+
+#[test]
+fn a_full_mapping_of_other_documents_holds_every_value() {
+    for_each_seed(|dir, rng, documents| {
+        dir.write("mapping.toml", run(dir, &format!("plan t.bson {}", any_options(rng)))?.unwrap());
+        let drift = |document: &Value| match document {
+            Value::Document(fields) => generate::drifted_document(rng, fields),
+            _ => unreachable!(),
+        };
+        write(dir, &documents.iter().map(drift).collect::<Vec<_>>());
+        converts_and_verifies(dir, &format!("--mapping mapping.toml {}", any_files(rng)))
+    });
+}
+
+#[test]
+fn the_order_of_documents_changes_no_name_or_type() {
+    for_each_seed(|dir, rng, mut documents| {
+        let options = format!("-t {} --nested {}", pick(rng, &["duckdb", "postgres", "mysql"]), pick(rng, &LAYOUTS));
+        let before = columns(dir, &options)?;
+        rng.shuffle(&mut documents);
+        write(dir, &documents);
+        same(&before, &columns(dir, &options)?)
+    });
+}
+
+#[test]
+fn an_unedited_mapping_changes_no_name_or_type() {
+    for_each_seed(|dir, rng, _| {
+        let (options, target) = (any_options(rng), pick(rng, &["duckdb", "postgres", "mysql"]));
+        dir.write("mapping.toml", run(dir, &format!("plan t.bson {options}"))?.unwrap());
+        let mapped = columns(dir, &format!("-t {target} --mapping mapping.toml"))?;
+        same(&columns(dir, &format!("-t {target} {options}"))?, &mapped)
+    });
+}
+
+/// The table, name, path and SQL type of each column. A mapping always adds the overflow table, so that is left out.
+fn columns(dir: &Workdir, options: &str) -> Result<BTreeSet<String>, String> {
+    let arguments = format!("convert t.bson -o out --overwrite {options}");
+    run(dir, &arguments)?.ok_or_else(|| format!("unbson {arguments}\n{}", dir.run(&arguments).stderr))?;
+    let manifest = dir.manifest("out");
+    let tables = manifest["targets"].as_object().unwrap().values().flat_map(|plan| plan["tables"].as_array().unwrap());
+    let columns = tables.filter(|table| table["role"] != "overflow").flat_map(|table| {
+        let describe =
+            |it: &serde_json::Value| format!("{} {} {} {}", table["name"], it["name"], it["path"], it["sql_type"]);
+        table["columns"].as_array().unwrap().iter().map(describe)
+    });
+    Ok(columns.collect())
+}
+
+fn same(one: &BTreeSet<String>, other: &BTreeSet<String>) -> Result<bool, String> {
+    let only = |ours: &BTreeSet<String>, theirs| ours.difference(theirs).cloned().collect::<Vec<_>>().join("\n");
+    if one == other { Ok(true) } else { Err(format!("\n{}\nbecame\n{}", only(one, other), only(other, one))) }
+}
