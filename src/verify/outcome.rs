@@ -130,18 +130,18 @@ impl fmt::Display for Verification {
             None => format!("the size and digest of {files}"),
         };
         if self.passed() {
-            write!(f, "Verified {checked}.")?;
+            writeln!(f, "Verified {checked}.")?;
         } else {
-            write!(f, "Checked {checked}, and found {}:", counted(*count, "difference"))?;
-            first.iter().try_for_each(|difference| write!(f, "\n  {difference}"))?;
+            writeln!(f, "Checked {checked}, and found {}:", counted(*count, "difference"))?;
+            first.iter().try_for_each(|difference| writeln!(f, "  {difference}"))?;
             if *count > first.len() as u64 {
-                write!(f, "\n  and {} more", count - first.len() as u64)?;
+                writeln!(f, "  and {} more", count - first.len() as u64)?;
             }
         }
         if self.documents.is_none() {
-            write!(f, "\nGive the input too, to compare every value.")?;
+            writeln!(f, "Give the input too, to compare every value.")?;
         }
-        self.not_verified.iter().try_for_each(|what| write!(f, "\nNot verified: {}", tame(what)))
+        self.not_verified.iter().try_for_each(|what| writeln!(f, "Not verified: {}", tame(what)))
     }
 }
 
