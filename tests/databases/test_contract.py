@@ -59,7 +59,7 @@ def later(convert, orders, target, format_options):
 def assert_refused(later, earlier, database, message, *options):
     done = later.try_load(database, *options)
     assert done.returncode == 1
-    assert message in done.stdout + done.stderr
+    assert message in (done.stdout + done.stderr).lower()
     assert database.tables() == {"orders", "orders_items"}
     earlier.assert_loaded(database)
 

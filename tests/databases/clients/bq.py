@@ -14,6 +14,8 @@ from pyarrow import types
 KEY = re.compile(r"^ALTER TABLE .* NOT ENFORCED;\n", re.MULTILINE)
 # Nor does it apply the default dataset to every statement.
 UNQUALIFIED = re.compile(r"\b(TABLE|TABLE IF EXISTS|TABLE IF NOT EXISTS|INTO|FROM) (`\w+`(?!\.)|INFORMATION_SCHEMA)")
+# Its INFORMATION_SCHEMA misses a rename, but not a copy.
+RENAME = re.compile(r"^ALTER TABLE (.*?)(`\w+`) RENAME TO (`\w+`);", re.MULTILINE)
 
 
 def post(api, path, body):
@@ -63,7 +65,10 @@ def main():
     parser.add_argument("--dataset_id")
     known, rest = parser.parse_known_args()
     if "query" in rest:
-        query(known.api, known.dataset_id, KEY.sub("", sys.stdin.read()).removesuffix("\n") or "SELECT 1")
+        # One by one, since the emulator's INFORMATION_SCHEMA misses a DROP inside a script.
+        sql = RENAME.sub(r"CREATE TABLE \1\3 AS SELECT * FROM \1\2;\nDROP TABLE \1\2;", KEY.sub("", sys.stdin.read()))
+        for statement in filter(str.strip, sql.split(";\n")):
+            query(known.api, known.dataset_id, statement)
         return
     table, file = rest[-2:]
     query(known.api, known.dataset_id, create_from_file(table, file))

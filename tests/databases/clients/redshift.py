@@ -22,7 +22,7 @@ def copy(statement):
     s3 = next(argument for argument in arguments if argument.startswith("--variable=s3=")).split("=", 2)[2]
     entries = json.loads(local(s3 + statement[1]).read_text())["entries"]
     options = r"(FORMAT csv, HEADER true, NULL E'\\N')"
-    return "".join(f"\\copy {statement[2]} FROM '{local(entry['url'])}' WITH {options}\n" for entry in entries)
+    return "".join(f"COPY {statement[2]} FROM '{local(entry['url'])}' WITH {options};\n" for entry in entries)
 
 
 if name == "aws" and arguments[1] == "cp":
