@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 
 use super::blob::Blob;
-use super::lock;
+use super::{CHUNK_BYTES, lock};
 use crate::error::{Error, Result};
 
 /// Bytes that are in memory, or that the thread which needs them will map.
@@ -41,7 +41,9 @@ impl Spool {
     }
 
     pub fn keep(&self, bytes: Bytes) -> Result<Stored> {
-        if self.room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |room| room.checked_sub(bytes.len())).is_ok() {
+        // Arrays of short numbers grow fivefold as BSON, and then the work in flight needs the memory.
+        let take = |room: usize| room.checked_sub(bytes.len()).filter(|_| bytes.len() <= 2 * CHUNK_BYTES);
+        if self.room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).is_ok() {
             return Ok(Stored::Memory(bytes));
         }
         self.append(&bytes).map(Stored::Disk)
