@@ -15,9 +15,9 @@ def speedups(by_form: dict[str, dict[str, float]]) -> str:
     def x(speed: float) -> float:
         return round(LEFT + WIDTH * speed / most, 1)
 
+    view = f"0 0 {LEFT + WIDTH + 50} {bottom + 24}"
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {LEFT + WIDTH + 50} {bottom + 24}" '
-        'font-family="sans-serif" font-size="11" fill="#24292f">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{view}" font-family="sans-serif" font-size="11">',
         '<rect width="100%" height="100%" fill="white"/>',
         f'<text x="{LEFT}" y="20" font-size="14">Times as fast as the fastest peer that writes tables</text>',
     ]
