@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use crossbeam_channel::{Receiver, Sender, unbounded};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
 use foldhash::HashMap;
 
 use super::draft::Draft;
@@ -43,9 +43,7 @@ impl Checks {
                 let outcome = limits.run(&std::env::temp_dir(), &Control::default(), |resources| {
                     analysis.try_out(&trials, resources, || !inbox.is_empty())
                 });
-                let findings = outcome.unwrap_or_else(|error| {
-                    Some(vec![Findings { failure: Some(error.to_string()), ..Findings::default() }; trials.len()])
-                });
+                let findings = outcome.unwrap_or_else(|error| Some(vec![failed(error.to_string()); trials.len()]));
                 _ = findings.map(|findings| outbox.send(trials.into_iter().zip(findings).collect()));
             }
         });
@@ -90,7 +88,13 @@ impl Checks {
 
     /// Takes in the next answer, if it comes by the deadline. Then says whether it tells of a key.
     pub fn receive(&mut self, deadline: Instant) -> Option<bool> {
-        let answer = self.answers.recv_deadline(if self.is_busy() { deadline } else { Instant::now() }).ok()?;
+        let answer = match self.answers.recv_deadline(if self.is_busy() { deadline } else { Instant::now() }) {
+            Err(RecvTimeoutError::Disconnected) if self.is_busy() => {
+                let failed = failed("the data could not be checked; the terminal says why".into());
+                self.asked.iter().map(|trial| (trial.clone(), failed.clone())).collect()
+            }
+            other => other.ok()?,
+        };
         if answer.iter().map(|(trial, _)| trial).eq(&self.asked) {
             self.asked.clear();
         }
@@ -102,4 +106,8 @@ impl Checks {
         }
         Some(has_key)
     }
+}
+
+fn failed(problem: String) -> Findings {
+    Findings { failure: Some(problem), ..Findings::default() }
 }

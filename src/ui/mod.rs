@@ -11,6 +11,7 @@ mod file;
 mod guard;
 mod preview;
 mod problems;
+mod references;
 mod server;
 mod session;
 mod spots;

@@ -1,6 +1,6 @@
 //! HTTP on the loopback interface: the page, its one endpoint, and the DDL as a file.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::time::Duration;
 
@@ -66,7 +66,7 @@ impl Server {
             if let Some(mut request) = received {
                 let response = self.respond(&mut request, session);
                 // A client that is slow, or has left, holds up no other.
-                std::thread::spawn(|| request.respond(response));
+                std::thread::spawn(|| send(request, response));
             }
         }
         Ok(())
@@ -101,6 +101,14 @@ impl Server {
             _ => response(404, "text/plain", "There is no such page."),
         }
     }
+}
+
+/// In one write: a body that follows its headers waits some 40 ms for the client to acknowledge them.
+fn send(request: tiny_http::Request, response: Response) -> io::Result<()> {
+    let (mut bytes, is_head) = (Vec::new(), *request.method() == Method::Head);
+    response.raw_print(&mut bytes, request.http_version().clone(), request.headers(), is_head, None)?;
+    let mut writer = request.into_writer();
+    writer.write_all(&bytes).and_then(|()| writer.flush())
 }
 
 fn response(status: u16, media_type: &str, body: impl Into<Vec<u8>>) -> Response {

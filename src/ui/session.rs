@@ -8,11 +8,12 @@ use super::checks::Checks;
 use super::draft::Draft;
 use super::edit::{self, Edit};
 use super::file::MappingFile;
+use super::references::References;
 use super::view::Focus;
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
 use crate::pipeline::{Analysis, Control, Head, InputOptions, Look, shell_word};
-use crate::plan::{Output, Profiled, Reference};
+use crate::plan::{Output, Profiled};
 use crate::profile::KeyFacts;
 use crate::script;
 use crate::target::{Format, Target};
@@ -33,6 +34,7 @@ pub struct Session {
     /// The mapping that the session began with.
     first: Mapping,
     pub(super) heads: Vec<Head>,
+    pub(super) references: References,
     pub(super) draft: Draft,
     pub(super) undo: Vec<Mapping>,
     pub(super) redo: Vec<Mapping>,
@@ -60,7 +62,7 @@ enum Action {
 }
 
 impl Session {
-    /// Reads the input once.
+    /// Reads the input, and again where references need confirming.
     pub fn open(options: InputOptions, target: Target, format: Option<Format>, control: &Control) -> Result<Self> {
         let output = Output::choose(target, format, None)?;
         let file = MappingFile::open(options.mapping.as_deref())?;
@@ -71,13 +73,14 @@ impl Session {
                 return Err(Error::Input("the input has no collections to map".into()));
             }
             let heads = analysis.heads(HEAD_DOCUMENTS, HEAD_BYTES.min(ALL_HEAD_BYTES / analysis.collections.len()))?;
+            let references = References::find(&mut analysis, output, resources, control)?;
             // The file is to hold the command line's choices too, so that it alone gives this schema.
             let mapping = Mapping { options: analysis.options.clone(), ..analysis.mapping.take().unwrap_or_default() };
             let mut profiles = analysis.collections.clone();
             let checks = Checks::start(analysis, &mapping, options.limits.clone());
             let draft = plan(mapping.clone(), &mut profiles, &checks, output)?;
             let (options, undo, redo) = (options.clone(), Vec::new(), Vec::new());
-            Ok(Self { options, format, profiles, first: mapping, heads, draft, undo, redo, file, checks })
+            Ok(Self { options, format, profiles, first: mapping, heads, references, draft, undo, redo, file, checks })
         })
     }
 
@@ -133,10 +136,6 @@ impl Session {
         let output = Output { target: now.target, format: now.format, compression: now.compression };
         let draft = plan(mapping, &mut self.profiles, &self.checks, output)?;
         Ok(std::mem::replace(&mut self.draft, draft).mapping)
-    }
-
-    pub(super) fn references(&self) -> Vec<Reference> {
-        Vec::new()
     }
 
     pub(super) fn ddl(&self) -> String {

@@ -91,7 +91,7 @@ impl Session {
         let table = fitted.tables.clone().find(|table| plan.tables[*table].name == focus.table);
         let table = table.unwrap_or(fitted.tables.start);
         let has_row = |path: &Path| draft.views[place].fields.iter().any(|field| field.path == *path);
-        let references = self.references();
+        let references = self.references.within(plan);
         let view = View {
             target: plan.target,
             nested: options.nested.unwrap_or_default(),

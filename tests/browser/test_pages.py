@@ -128,11 +128,14 @@ def test_every_one_of_many_fields_can_be_reached(page, open_mapper, tmp_path):
 
 def test_the_report_draws_each_table_in_both_themes(page, unbson, sample, tmp_path):
     unbson("convert", sample, "-o", "out", "--target", "duckdb,mysql")
-    tables = json.loads((tmp_path / "out/manifest.json").read_text())["targets"]["mysql"]["tables"]
+    plan = json.loads((tmp_path / "out/manifest.json").read_text())["targets"]["mysql"]
+    tables, references = plan["tables"], plan["references"]
     page.goto((tmp_path / "out/report.html").as_uri())
     page.get_by_label("Target").select_option("mysql")
     expect(page.locator(".cards h3")).to_have_text([table["name"] for table in tables])
     expect(page.locator(".diagram .node")).to_have_count(len(tables))
+    expect(page.locator(".diagram .reference")).to_have_count(len(references))
+    expect(page.locator("#references tbody td:nth-child(5)")).to_have_text([str(one["orphans"]) for one in references])
     expect(page.locator("#load")).to_contain_text("mysql/load.sh")
 
     page.locator(".diagram .node").filter(has_text="orders_shipping").click()

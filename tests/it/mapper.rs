@@ -176,9 +176,27 @@ fn contradictions_come_with_their_counts() {
     assert_convert_agrees(&dir, &mapper);
 }
 
+#[test]
+fn a_reference_follows_its_column() {
+    let dir = Workdir::new();
+    let id = |number: u32| format!(r#"{{"$oid":"{number:024x}"}}"#);
+    dir.write("users.json", (1..4).map(|user| format!("{{\"_id\":{}}}\n", id(user))).collect::<String>());
+    let post = |user| format!("{{\"_id\":{user},\"by\":{{\"userId\":{}}}}}\n", id(user));
+    dir.write("blog.json", (1..4).map(post).collect::<String>());
+    let mapper = Mapper::start(&dir, "blog.json users.json");
+    let from = |view: Value| {
+        let ends = list(&view["outline"]["references"]).iter().map(|reference| &reference["from"]);
+        json!(ends.map(|end| [&end["table"], &end["columns"][0]]).collect::<Vec<_>>())
+    };
+    assert_eq!(from(mapper.act(Value::Null)), json!([["blog_by", "user_id"]]));
+    let flat = mapper.edit(json!({ "op": "layout", "path": "by", "layout": "flatten" }));
+    assert_eq!(from(flat), json!([["blog", "by_user_id"]]));
+    assert_eq!(from(mapper.edit(json!({ "op": "keep", "path": "by", "on": false }))), json!([]));
+}
+
 /// Each table's columns by their types and paths, which no rename may change.
 fn shapes(view: &Value) -> Vec<Vec<(&Value, &Value)>> {
-    let columns = |table| list(&Value::pointer(table, "/columns").unwrap()).iter().map(|it| (&it["sql"], &it["path"]));
+    let columns = |table| list(Value::pointer(table, "/columns").unwrap()).iter().map(|it| (&it["sql"], &it["path"]));
     list(&view["outline"]["tables"]).iter().map(|table| columns(table).collect()).collect()
 }
 

@@ -1,7 +1,7 @@
 // The diagram of tables and references. dagre lays out each connected group, and the groups are packed in rows.
 
 const CARD = { cap: 26, line: 17, pad: 9, letter: 7.25, smallLetter: 6.05, columns: 8, widest: 340 };
-const GROUP_GAP = 36;
+const [GROUP_GAP, RANK_GAP] = [36, 72];
 /** Among more tables than this, child tables are brief. */
 const MANY_TABLES = 60;
 /** More tables than this are too many to read or to lay out at once. */
@@ -55,10 +55,13 @@ function connectedGroups(cards, links) {
   return groups;
 }
 
+/** Child tables stand to the right of their parents, and so do other collections that a table refers to. */
+const pointsOn = ({ one, many }) => one.table.collection !== many.table.collection;
+
 /** Where the boxes go, and the bends of each edge between them. */
 function layOut(sizes, edges) {
   const graph = new dagre.graphlib.Graph({ multigraph: true });
-  graph.setGraph({ rankdir: "LR", nodesep: 16, edgesep: 10, ranksep: 56 });
+  graph.setGraph({ rankdir: "LR", nodesep: 16, edgesep: 10, ranksep: RANK_GAP });
   sizes.forEach(([width, height], box) => graph.setNode(`n${box}`, { width, height }));
   const ends = edges.map(([from, to], edge) => ({ v: `n${from}`, w: `n${to}`, name: `e${edge}` }));
   ends.forEach((edge, at) => edge.v !== edge.w && graph.setEdge(edge, { weight: edges[at][2] }));
@@ -109,11 +112,11 @@ function drawLink({ one, many, reference, bends }) {
   if (one === many) path += `C${start.x + 30} ${start.y} ${foot.x + 18} ${foot.y} ${foot.x} ${foot.y}`;
   else {
     // Every other bend stands beside the boxes of a rank, where the line must pass straight.
-    const reach = (bend, at) => Math.abs(bend.x - bends[at - 1].x) - 28;
+    const reach = (bend, at) => Math.abs(bend.x - bends[at - 1].x) - RANK_GAP / 2;
     const straights = bends.flatMap((bend, at) =>
       at % 2 ? [-1, 1].map((way) => ({ x: bend.x + way * start.side * reach(bend, at), y: bend.y })) : []);
-    const leave = bends.length ? [{ x: bends[0].x - 28 * start.side, y: start.y }] : [];
-    const arrive = bends.length ? [{ x: bends.at(-1).x - 20 * end.side, y: end.y }] : [];
+    const leave = bends.length ? [{ x: bends[0].x - (RANK_GAP / 2) * start.side, y: start.y }] : [];
+    const arrive = bends.length ? [{ x: bends.at(-1).x - (RANK_GAP / 2 - 8) * end.side, y: end.y }] : [];
     [...leave, ...straights, ...arrive, foot].reduce((from, to) => {
       const middle = (from.x + to.x) / 2;
       path += `C${middle} ${from.y} ${middle} ${to.y} ${to.x} ${to.y}`;
@@ -122,7 +125,7 @@ function drawLink({ one, many, reference, bends }) {
   }
   const single = reference ? reference.cardinality.startsWith("one") : ["subdocument", "more"].includes(many.table.role);
   const toes = (single ? [0] : [-4, 0, 4]).map((toe) => `M${foot.x} ${foot.y}L${end.x} ${end.y + toe}`).join("");
-  return svg("g", { class: reference ? "edge reference" : "edge" },
+  return svg("g", { class: reference ? "edge reference" : "edge", "data-ends": `${one.place} ${many.place}` },
     reference && svg("title", {}, `${reference.from.table}.${reference.from.columns} → ${reference.to.table}`),
     svg("path", { d: path }),
     svg("path", { d: `${toes}M${start.x + 6 * start.side} ${start.y - 4}v8` }));
@@ -155,6 +158,12 @@ class Diagram {
       event.preventDefault();
       this.#scale(this.#current() * Math.exp(-Math.max(-30, Math.min(30, event.deltaY)) / 150));
     });
+    // The lines of the table that is pointed at stand out from the others.
+    const light = ({ target }) => {
+      const place = target.closest(".node")?.dataset.place;
+      for (const edge of this.#links.querySelectorAll(".edge")) edge.classList.toggle("faint", place !== undefined && !edge.matches(`[data-ends~="${place}"]`));
+    };
+    fill(this.element, { onpointerover: light, onfocusin: light, onpointerleave: light }, []);
     new ResizeObserver(() => this.#scale(this.#zoom)).observe(this.element, { box: "border-box" });
   }
 
@@ -183,6 +192,7 @@ class Diagram {
       Object.assign(node.dataset, { place, focus: `node ${place}` });
     });
     this.drawing.setAttribute("viewBox", `-16 -16 ${this.#size.join(" ")}`);
+    this.element.style.setProperty("--natural-height", `${this.#size[1]}px`);
     this.#scale(afresh ? null : this.#zoom);
   }
 
@@ -205,7 +215,7 @@ class Diagram {
       const box = (card) => group.cards.indexOf(card);
       const shape = [
         group.cards.map(({ width, height }) => [width, height]),
-        group.links.map(({ one, many, reference }) => [box(one), box(many), reference ? 1 : 4]),
+        group.links.map((link) => (pointsOn(link) ? [box(link.many), box(link.one), 1] : [box(link.one), box(link.many), 4])),
       ];
       const key = JSON.stringify(shape);
       group.layout = this.#layouts.get(key) ?? earlier.get(key) ?? layOut(...shape);
@@ -232,7 +242,7 @@ class Diagram {
         const card = group.cards[at];
         [card.x, card.y] = [x - card.width / 2, y - card.height / 2];
       });
-      layout.bends.forEach((bends, at) => (group.links[at].bends = bends.map(shifted)));
+      layout.bends.forEach((bends, at) => (group.links[at].bends = (pointsOn(group.links[at]) ? bends.toReversed() : bends).map(shifted)));
       stack.y += layout.height + GROUP_GAP;
     }
     this.#size = [width + 32, bottom + 32];

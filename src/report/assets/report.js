@@ -43,7 +43,7 @@ function figures(report) {
 }
 
 function diagramSection(report, goTo) {
-  const diagram = new Diagram(goTo, 0.3);
+  const diagram = new Diagram(goTo, 0.45);
   const scopes = [
     ...(report.tables.length <= MOST_TABLES ? [["all", "All collections"]] : []),
     ...DATA.collections.map((_, place) => [String(place), collectionName(place)]),
@@ -120,7 +120,7 @@ function showTarget(report) {
       ([title, load]) => [title, code(load), h("div", { class: "number" }, copyButton("Copy", () => load, { class: "small" }))]),
     section("references", "References", ["From", "To", "Cardinality", numeric("Values"), numeric("Orphans"), "Foreign key"], report.references,
       (one) => [end(one.from), end(one.to), one.cardinality, grouped(one.values), orphans(one.orphans),
-        h("span", { class: "quiet" }, one.no_foreign_key ?? (one.orphans > 0 ? "none, as it has orphans" : "with --foreign-keys"))],
+        h("span", { class: "quiet" }, one.no_foreign_key ? `none: ${one.no_foreign_key}` : "with --foreign-keys")],
       "No references between collections were found."),
     report.trees.length > 0 && section("trees", "Trees", ["View of ancestors and descendants", "Over"], report.trees,
       ({ view, nodes }) => [code(qualified(nodes.schema, view)), link(nodes.place)]),
