@@ -8,7 +8,11 @@ use crate::target::{Compression, Format, Type, quote};
 
 pub struct Snowflake;
 
-const SESSION: &str = "ALTER SESSION SET TIMEZONE = 'UTC', AUTOCOMMIT = TRUE, TIMESTAMP_INPUT_FORMAT = 'AUTO';\n";
+const SESSION: &str = "ALTER SESSION SET TIMEZONE = 'UTC';
+ALTER SESSION SET AUTOCOMMIT = TRUE;
+ALTER SESSION SET TIMESTAMP_INPUT_FORMAT = 'AUTO';
+ALTER SESSION SET BINARY_INPUT_FORMAT = 'HEX';
+";
 
 /// The defaults read binary as text and timestamps as integers.
 const PARQUET: &str = "TYPE = PARQUET USE_VECTORIZED_SCANNER = TRUE USE_LOGICAL_TYPE = TRUE BINARY_AS_TEXT = FALSE";
