@@ -1,5 +1,7 @@
 //! The statements that create, constrain and drop tables, in every database.
 
+use std::collections::HashMap;
+
 use super::statements::{PrimaryKey, Sql, Stage, column_lines, join};
 use crate::plan::Table;
 
@@ -35,9 +37,11 @@ impl Sql<'_> {
             });
         }
         if keys.foreign {
+            let by_name: HashMap<_, _> =
+                self.plan.tables.iter().map(|table| ((&table.schema, &table.name), table)).collect();
             text += &self.for_each(|table| {
                 let key = |parent: &Table| self.foreign_key(table, &table.key[..parent.key.len()], parent, stage);
-                self.parent(table).map(key).unwrap_or_default()
+                table.parent.as_ref().map(|parent| key(by_name[&(&table.schema, parent)])).unwrap_or_default()
             });
         }
         text + &self.indexes(stage)
@@ -53,11 +57,6 @@ impl Sql<'_> {
             self.identifiers(&parent.key),
             self.keys().suffix
         )
-    }
-
-    fn parent(&self, table: &Table) -> Option<&Table> {
-        let name = table.parent.as_ref()?;
-        self.plan.tables.iter().find(|parent| parent.name == *name && parent.schema == table.schema)
     }
 
     /// Drops each table that exists under this name, children first.
