@@ -45,6 +45,7 @@ def measure(source: Path, target: str, runs: int) -> list[float]:
             for run in range(runs):
                 for scripts, taken in times.items():
                     taken.append(seconds(scripts, DATABASES[target](Path(server), f"{scripts.name}_{run}")))
+                    print(f"{scripts.name}: {taken[-1]:.2f} s", file=sys.stderr)
         return [statistics.median(taken) for taken in times.values()]
 
 
