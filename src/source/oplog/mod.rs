@@ -153,11 +153,9 @@ fn read_entries(files: &mut Files, part: usize, entries: &mut Entries) -> Result
 }
 
 fn note(entries: u64, moment: Option<(u32, u32)>) -> String {
-    let Some((seconds, number)) = moment else { return "the oplog is empty, so nothing was replayed".into() };
-    let time = spell::date(i64::from(seconds) * 1000, b' ');
-    format!(
-        "the oplog was replayed ({entries} {}): the tables show {} UTC, oplog timestamp {seconds}:{number}",
-        if entries == 1 { "entry" } else { "entries" },
-        String::from_utf8_lossy(&time[..19])
-    )
+    let shown = moment.map_or(String::new(), |(seconds, number)| {
+        let time = spell::date(i64::from(seconds) * 1000, b' ');
+        format!(": the tables show {} UTC, oplog timestamp {seconds}:{number}", String::from_utf8_lossy(&time[..19]))
+    });
+    format!("the oplog was replayed ({entries} {}){shown}", if entries == 1 { "entry" } else { "entries" })
 }
