@@ -12,6 +12,7 @@ mod mapping;
 mod output;
 mod properties;
 mod relationships;
+mod replay;
 mod report;
 mod scale;
 mod verify;

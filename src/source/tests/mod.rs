@@ -28,9 +28,12 @@ impl Scratch {
 
     /// With the fixtures in `dumps/`.
     fn with_fixtures() -> Self {
+        Self::unpacked(include_bytes!("../../../testdata/dumps.tar.gz"))
+    }
+
+    fn unpacked(packed: &[u8]) -> Self {
         let scratch = Self::new();
-        let packed = include_bytes!("../../../testdata/dumps.tar.gz");
-        tar::Archive::new(flate2::read::GzDecoder::new(&packed[..])).unpack(scratch.0.path()).unwrap();
+        tar::Archive::new(flate2::read::GzDecoder::new(packed)).unpack(scratch.0.path()).unwrap();
         scratch
     }
 

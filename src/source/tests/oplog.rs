@@ -91,6 +91,21 @@ fn the_fixture_equals_its_restored_state() {
     assert!(input.survey().skipped.iter().any(|skipped| skipped.name == "oplog"));
 }
 
+/// The cases are folders that `scripts/differential/run.py` has kept.
+#[test]
+fn dumps_taken_during_random_writes_equal_the_server() {
+    let scratch = Scratch::unpacked(include_bytes!("../../../testdata/differential.tar.gz"));
+    let cases: Vec<_> = fs::read_dir(scratch.path("")).unwrap().map(|case| case.unwrap().file_name()).collect();
+    assert!(!cases.is_empty());
+    for case in cases {
+        let [found, expected] = ["dump", "expected"].map(|name| scratch.read(&format!("{}/{name}", case.display())));
+        assert!(found.keys().eq(expected.keys()), "{case:?}");
+        for (name, chunks) in found {
+            assert!(unordered(&chunks.concat()) == unordered(&expected[&name].concat()), "{case:?}: {name}");
+        }
+    }
+}
+
 #[test]
 fn diffs_converge_from_every_state() {
     let states = [
