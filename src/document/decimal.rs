@@ -90,7 +90,7 @@ impl Finite {
         if self.coefficient == 0 {
             return Self::scaled(0, 0);
         }
-        while self.coefficient % 10 == 0 {
+        while self.coefficient.is_multiple_of(10) {
             self.coefficient /= 10;
             self.exponent += 1;
         }

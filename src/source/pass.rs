@@ -58,7 +58,7 @@ enum Stop {
 impl Files {
     pub fn new(catalog: Catalog, losses: Option<Losses>, resources: &Resources) -> Self {
         Self {
-            spool: Spool::new(&resources.temp_dir, resources.memory / 2),
+            spool: Spool::new(&resources.temp_dir, resources.memory / 3),
             careful: vec![losses.is_some(); catalog.files.len()],
             parsed: vec![None; catalog.files.len()],
             resources: resources.clone(),
