@@ -31,7 +31,7 @@ pub fn convert(options: &ConvertOptions, control: &Control) -> Result<Summary> {
         let (schema, mut plans) = make_plans(&analysis, options)?;
         let mut relating =
             analysis.start_relating(&schema, &plans[0], analysis.owners(&schema)?.as_ref(), resources)?;
-        analysis.keys.take_if(|_| !(0..schema.collections.len()).any(|place| relating.search.has_candidates(place)));
+        analysis.keys.iter_mut().for_each(|keys| relating.search.release_unneeded(keys));
 
         control.start(Phase::Writing, analysis.input.bytes())?;
         let staging = Staging::create(&options.out, options.overwrite)?;

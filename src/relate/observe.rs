@@ -43,7 +43,7 @@ impl Candidate {
                     // An export does not say which database it is of.
                     let named = databases.as_ref().and_then(|rows| rows[row]).filter(|_| own_database.is_some());
                     if let Some(parent) = names[row].and_then(|name| all.0.get(&(named.or(own_database), name))) {
-                        counters.entry(*parent).or_insert_with(|| Counter::new(names.len())).add(print);
+                        counters.entry(*parent).or_insert_with(|| Counter::new(names.len().min(1 << 10))).add(print);
                     }
                 });
                 let runs = counters.into_iter().filter_map(|(parent, counter)| Some((Some(parent), counter.finish()?)));

@@ -105,6 +105,16 @@ impl Search {
         !self.candidates[collection].is_empty()
     }
 
+    /// Frees the keys that no candidate will be joined with, so that the values can take their place.
+    pub fn release_unneeded(&self, keys: &mut KeySets) {
+        let candidates = || self.candidates.iter().flatten().map(|(candidate, _)| candidate);
+        if !candidates().any(|candidate| matches!(candidate.claim, Claim::DbRef { .. })) {
+            let needed: foldhash::HashSet<_> = candidates().flat_map(|candidate| candidate.parents(None)).collect();
+            let unneeded = keys.checks.iter_mut().enumerate().filter(|(collection, _)| !needed.contains(collection));
+            unneeded.for_each(|(_, check)| *check = KeyCheck::default());
+        }
+    }
+
     /// Somewhere to gather what the chunks show.
     pub fn evidence(&self) -> Evidence {
         let candidates = self.candidates.iter().map(|own| own.iter().map(|_| Gathered::default()).collect()).collect();

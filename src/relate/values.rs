@@ -79,7 +79,7 @@ pub struct Counter {
 
 impl Counter {
     pub fn new(rows: usize) -> Self {
-        Self { entries: Vec::new(), recent: vec![u32::MAX; rows.next_power_of_two().min(1 << 13)] }
+        Self { entries: Vec::with_capacity(rows), recent: vec![u32::MAX; rows.next_power_of_two().min(1 << 13)] }
     }
 
     #[inline(always)]

@@ -220,8 +220,12 @@ impl<'a> View<'a> {
     }
 
     fn integer(&self, value: &str) -> String {
-        let is_mysql = matches!(self.sql.plan.target, Target::MySql | Target::MariaDb);
-        format!("CAST({value} AS {})", if is_mysql { "SIGNED" } else { "INTEGER" })
+        let ty = match self.sql.plan.target {
+            Target::MySql | Target::MariaDb => "SIGNED",
+            Target::BigQuery => "INT64",
+            _ => "INTEGER",
+        };
+        format!("CAST({value} AS {ty})")
     }
 
     fn concat(&self, first: &str, second: &str) -> String {
@@ -231,7 +235,7 @@ impl<'a> View<'a> {
     /// Where `part` first stands in `text`, from 1; or else 0.
     fn position(&self, part: &str, text: &str) -> String {
         match self.sql.plan.target {
-            Target::SqlServer => format!("CHARINDEX({part}, {text})"),
+            Target::SqlServer | Target::Snowflake => format!("CHARINDEX({part}, {text})"),
             Target::BigQuery => format!("STRPOS({text}, {part})"),
             _ => format!("POSITION({part} IN {text})"),
         }
