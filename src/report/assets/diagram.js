@@ -7,8 +7,9 @@ const MANY_TABLES = 60;
 /** More tables than this are too many to read or to lay out at once. */
 const MOST_TABLES = 400;
 
-/** The tables of one collection, and those at the other ends of its references. */
+/** The tables of one collection, and those at the other ends of its references. Null is all collections. */
 function around(outline, collection) {
+  if (collection === null) return [...outline.tables.keys()];
   const own = (place) => outline.tables[place].collection === collection;
   const ends = outline.references.map(({ from, to }) => [from.place, to.place]).filter((pair) => pair.some(own));
   return [...new Set([...[...outline.tables.keys()].filter(own), ...ends.flat()])];
@@ -23,9 +24,9 @@ function clipped(text, letters) {
 const shortType = (sql) => (sql.length > 16 ? sql.replace(/[(<].*| COLLATE.*| CHARACTER SET.*/, "").slice(0, 18) : sql);
 const caption = (table) => (table.role === "root" ? tableName(table) : table.name);
 
-/** A table's card: its keys and references, and as many other columns as there is room for. A `brief` one has its references. */
+/** A table's card: its keys and references, and as many other columns as there is room for. A `brief` one has only what lines end at. */
 function cardOf(table, place, referring, brief) {
-  const matters = (column) => (column.key && !brief) || referring.includes(column.name);
+  const matters = (column) => (column.key && (!brief || table.role === "root")) || referring.includes(column.name);
   const room = brief ? 0 : table.columns.length <= CARD.columns + 1 ? Infinity : CARD.columns;
   let spare = room - table.columns.filter(matters).length;
   const columns = table.columns.filter((column) => matters(column) || spare-- > 0);
@@ -167,13 +168,16 @@ class Diagram {
     new ResizeObserver(() => this.#scale(this.#zoom)).observe(this.element, { box: "border-box" });
   }
 
-  /** Draws the tables at these places of the outline. `afresh` forgets the zoom. */
-  show(outline, places, afresh) {
+  /** Draws one collection among its neighbours or, given null, all. `afresh` forgets the zoom. */
+  show(outline, collection, afresh) {
+    const places = around(outline, collection);
+    const isOwn = (table) => collection === null || table.collection === collection;
     const worthDrawing = places.filter((place) => outline.tables[place].role !== "overflow" || outline.tables[place].rows > 0);
     const chosen = new Set(worthDrawing.slice(0, MOST_TABLES));
-    const references = outline.references.filter(({ from, to }) => chosen.has(from.place) && chosen.has(to.place));
+    const isDrawn = (ends) => ends.every((place) => chosen.has(place)) && ends.some((place) => isOwn(outline.tables[place]));
+    const references = outline.references.filter(({ from, to }) => isDrawn([from.place, to.place]));
     const referring = (place) => references.flatMap(({ from }) => (from.place === place ? from.columns : []));
-    const isBrief = ({ role }) => role === "overflow" || (role !== "root" && chosen.size > MANY_TABLES);
+    const isBrief = (table) => !isOwn(table) || table.role === "overflow" || (table.role !== "root" && chosen.size > MANY_TABLES);
     const card = (place) => cardOf(outline.tables[place], place, referring(place), isBrief(outline.tables[place]));
     const cards = new Map([...chosen].map((place) => [place, card(place)]));
     const links = [

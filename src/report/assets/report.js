@@ -48,7 +48,7 @@ function diagramSection(report, goTo) {
     ...(report.tables.length <= MOST_TABLES ? [["all", "All collections"]] : []),
     ...DATA.collections.map((_, place) => [String(place), collectionName(place)]),
   ];
-  const draw = () => diagram.show(report, scope.value === "all" ? [...report.tables.keys()] : around(report, Number(scope.value)), true);
+  const draw = () => diagram.show(report, scope.value === "all" ? null : Number(scope.value), true);
   const scope = select({ "aria-label": "What the diagram shows", onchange: draw }, scopes);
   // Its shape follows that of its pane, which must be on the page first.
   queueMicrotask(draw);

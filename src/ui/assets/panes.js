@@ -108,11 +108,11 @@ const diagramPane = pane("diagram", "Diagram", [
 
 /** A large layout takes a while, so it waits until the rest of an answer is on the screen. */
 function showDiagram() {
-  const places = drawn.all ? [...view.outline.tables.keys()] : around(view.outline, view.focus.collection);
+  const scope = drawn.all ? null : view.focus.collection;
+  const places = around(view.outline, scope);
   const draw = () => keepingFocus(() => {
-    const scope = drawn.all || view.focus.collection;
     const shown = JSON.stringify([scope, places.map((place) => [place, view.outline.tables[place]]), view.outline.references]);
-    if (shown !== drawn.shown) diagram.show(view.outline, places, scope !== drawn.scope);
+    if (shown !== drawn.shown) diagram.show(view.outline, scope, scope !== drawn.scope);
     if (shown !== drawn.shown || view.table !== drawn.table) diagram.mark(view.table);
     Object.assign(drawn, { scope, shown, table: view.table });
   });
