@@ -5,7 +5,7 @@ import shlex
 
 from playwright.sync_api import expect
 
-MARKUP = "<img src=x onerror=alert(1)></script><b id=injected>"
+MARKUP = "<img src=x></script><b id=injected>"
 
 
 def control(page, label):

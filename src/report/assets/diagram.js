@@ -143,7 +143,7 @@ class Diagram {
   /** `pick` gets the place of a table that is chosen. Fitting shrinks it no further than `leastZoom`. */
   constructor(pick, leastZoom) {
     Object.assign(this, { pick, leastZoom });
-    this.drawing = svg("svg", {}, this.#links, this.#cards.parent);
+    this.drawing = svg("svg", { role: "none" }, this.#links, this.#cards.parent);
     this.element = h("div", { class: "diagram", tabindex: 0, role: "group", "aria-label": "Diagram of the tables" }, this.drawing);
     const button = (text, label, onclick) => h("button", { class: "small", title: label, "aria-label": label, onclick }, text);
     this.buttons = [
