@@ -81,7 +81,11 @@ fn corrected_parts(dir: &Workdir) -> usize {
 fn every_kind_of_input_converts_in_parts() {
     let dir = Workdir::with_fixtures();
     assert_as_on_one_machine(&dir, 3, "dumps/dump -t duckdb,postgres,clickhouse");
-    for input in ["dump-gzip", "archives/interleaved.archive.gz", "export/array", "oplog/dump"] {
+    let file = fs::File::create(dir.path("dumps/dump.tar.zst")).unwrap();
+    let mut tar = tar::Builder::new(zstd::Encoder::new(file, 1).unwrap());
+    tar.append_dir_all("dump", dir.path("dumps/dump")).unwrap();
+    tar.into_inner().unwrap().finish().unwrap();
+    for input in ["dump-gzip", "dump.tar.zst", "archives/interleaved.archive.gz", "export/array", "oplog/dump"] {
         assert_as_on_one_machine(&dir, 3, &format!("dumps/{input}"));
     }
     for input in ["dump/shop", "oplog/dump"] {
@@ -97,6 +101,17 @@ fn one_file_is_divided_and_its_ascending_keys_stay_the_key() {
     assert_eq!((&table["key"][0], table["files"].as_array().unwrap().len()), (&"_id".into(), 3));
     assert_eq!(corrected_parts(&dir), 0);
     dir.ok("verify out orders.bson");
+}
+
+#[test]
+fn a_json_array_in_a_tar_file_is_divided() {
+    let dir = Workdir::new();
+    dir.write("orders.json", serde_json::to_string(&(0..400).map(order).collect::<Vec<_>>()).unwrap());
+    let mut tar = tar::Builder::new(fs::File::create(dir.path("export.tar")).unwrap());
+    tar.append_path_with_name(dir.path("orders.json"), "orders.json").unwrap();
+    tar.finish().unwrap();
+    assert_eq!(assert_as_on_one_machine(&dir, 2, "export.tar")["files"].as_array().unwrap().len(), 2);
+    assert_eq!(corrected_parts(&dir), 0);
 }
 
 #[test]
