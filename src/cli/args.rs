@@ -103,7 +103,7 @@ pub enum Command {
         #[command(flatten)]
         step: Step,
     },
-    /// Step 2 on many machines: merge the profiles into one plan, for `convert --part`
+    /// Step 2 on many machines: merge the profiles into one plan; step 3 is `convert --part`
     #[command(after_help = STEPS)]
     MergeProfiles(Step),
     /// Step 4 on many machines: merge the converted parts into OUT
