@@ -15,7 +15,7 @@ cd "$scratch"
 tar -xzf package/unbson-*.crate
 mv unbson-* crate
 
-# Unoptimised and in the checkout's target folder, so that no dependency is built again.
+# Unoptimised and in the checkout's target folder, which keeps the dependencies for the next run.
 cargo install --locked --debug --target-dir "$target" --root from-crate --path crate
 cargo install --locked --debug --target-dir "$target" --root from-git --git "file://$checkout" unbson
 for root in from-crate from-git; do
