@@ -65,7 +65,17 @@ class BigQuery(Database):
         return [[tuple(map(cell, row["f"], a["schema"]["fields"])) for row in a.get("rows", [])] for a in answers]
 
     def tables(self):
-        return {name for (name,) in self.rows(f"SELECT table_name FROM `{self.name}`.INFORMATION_SCHEMA.TABLES")}
+        """The emulator goes on listing a dropped table."""
+        listed = self.rows(f"SELECT table_name FROM `{self.name}`.INFORMATION_SCHEMA.TABLES")
+        return {name for (name,) in listed if self.exists(name)}
+
+    def exists(self, table):
+        try:
+            self.rows(f"SELECT COUNT(*) FROM `{table}`")
+        except RuntimeError as error:
+            assert "Not found" in str(error)
+            return False
+        return True
 
 
 def cell(value, field):

@@ -65,7 +65,7 @@ def main():
     parser.add_argument("--dataset_id")
     known, rest = parser.parse_known_args()
     if "query" in rest:
-        # One by one, since the emulator's INFORMATION_SCHEMA misses a DROP inside a script.
+        # One by one, so that an error names its statement.
         sql = RENAME.sub(r"CREATE TABLE \1\3 AS SELECT * FROM \1\2;\nDROP TABLE \1\2;", KEY.sub("", sys.stdin.read()))
         for statement in filter(str.strip, sql.split(";\n")):
             query(known.api, known.dataset_id, statement)
