@@ -112,7 +112,7 @@ def test_zetasql_resolves_every_name_and_type_of_bigquerys_load(sample, file_for
 def as_the_server_sees(sql, target):
     """Without the client's own commands, and without the valid syntax that sqlfluff rejects."""
     if target == "sqlserver":
-        return re.sub(r"(?m)^:.*\n", "", sql).replace("]]", "_")
+        return re.sub(r"(?m)^:.*\n", "", sql).replace("a]]b[c", "a_b_c")
     if target == "snowflake":
         return sql.replace("NULL_IF = ()", "NULL_IF = ('x')")
     sql = re.sub(r"(?m)^\\.*\n", "", sql.replace("\n\\gset\n", ";\n"))
