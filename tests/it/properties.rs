@@ -169,8 +169,12 @@ fn columns(dir: &Workdir, options: &str) -> Result<BTreeSet<String>, String> {
     let manifest = dir.manifest("out");
     let tables = manifest["targets"].as_object().unwrap().values().flat_map(|plan| plan["tables"].as_array().unwrap());
     let columns = tables.filter(|table| table["role"] != "overflow").flat_map(|table| {
-        let describe =
-            |it: &serde_json::Value| format!("{} {} {} {}", table["name"], it["name"], it["path"], it["sql_type"]);
+        let describe = |it: &serde_json::Value| {
+            // A struct's fields stand in order of first appearance, as columns do.
+            let mut parts: Vec<_> = it["sql_type"].as_str().unwrap().split([',', '(', ')']).map(str::trim).collect();
+            parts.sort_unstable();
+            format!("{} {} {} {parts:?}", table["name"], it["name"], it["path"])
+        };
         table["columns"].as_array().unwrap().iter().map(describe)
     });
     Ok(columns.collect())

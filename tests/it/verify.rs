@@ -191,6 +191,17 @@ fn a_missing_field_does_not_pass_for_an_empty_array() {
 }
 
 #[test]
+fn a_lone_value_that_overflows_still_has_its_row() {
+    let dir = Workdir::new();
+    let days = doc! {"2026-03-01": 1};
+    dir.write_bson("t.bson", [doc! {"_id": 1, "a": [&days]}, doc! {"_id": 2, "a": &days}]);
+    dir.write("mapping.toml", dir.ok("plan t.bson"));
+    dir.write_bson("t.bson", [doc! {"_id": 1, "a": {}}, doc! {"_id": 2, "a": [null]}]);
+    assert_eq!(dir.run("convert t.bson -o out --mapping mapping.toml").status, Some(3));
+    dir.ok("verify out t.bson");
+}
+
+#[test]
 fn other_documents_and_collections_are_differences() {
     let dir = Workdir::new();
     ["a", "b"].iter().for_each(|name| dir.write_bson(&format!("in/{name}.bson"), [doc! {"_id": 1}, doc! {"_id": 2}]));

@@ -62,7 +62,6 @@ impl Comparer<'_> {
     }
 
     /// Takes the next rows if they hold this very value, which then needs no others.
-    #[inline(always)]
     pub(super) fn overflowed_whole(&mut self, value: Value, trail: &Trail) -> Result<bool, Refused> {
         let Some(overflow) = self.layout.overflow else { return Ok(false) };
         let next = self.cursors[overflow.table].peek(0);

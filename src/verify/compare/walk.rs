@@ -144,9 +144,6 @@ impl<'m> Comparer<'m> {
             }
             return Ok(());
         }
-        if self.overflowed_whole(value, trail)? {
-            return Ok(());
-        }
         match (kind, node.array.as_deref(), node.object.as_deref()) {
             (Kind::Array, Some(array), _) => self.array(array, value, trail),
             (_, Some(Array::Rows { rows, lone, is_array: Some(is_array) }), _) if lone.has(kind) => {
@@ -165,6 +162,7 @@ impl<'m> Comparer<'m> {
                 self.fields(object, value, trail)?;
                 self.close_row(rows, trail);
             }
+            Place::Wrapper if self.overflowed_whole(value, trail)? => {}
             Place::Wrapper => {
                 let before = (self.rows_sought, self.overflowed, self.findings.differences.count);
                 self.fields(object, value, trail)?;
