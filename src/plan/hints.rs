@@ -39,7 +39,7 @@ impl<'m> Hint<'m> {
     /// Where a native column has been given tables instead, the entries of its parts describe nothing.
     fn forget_unmade_parts(&mut self) {
         let was_native = self.choice.ty == Some(TypeName::Native) && self.held().overlaps(Kinds::NESTED);
-        if was_native && matches!(self.choice.layout, Some(Nested::Tables | Nested::Flatten)) {
+        if was_native && matches!(self.named_layout(), Some(Nested::Tables | Nested::Flatten)) {
             self.children.clear();
         }
         self.children.values_mut().for_each(Self::forget_unmade_parts);
@@ -67,9 +67,15 @@ impl<'m> Hint<'m> {
         self.listed_columns().fold(Kinds::NONE, |held, (_, kinds)| held | kinds)
     }
 
+    /// The entry's `layout`, unless it only marks the flattened subdocuments beside a column of arrays.
+    pub fn named_layout(&self) -> Option<Nested> {
+        let is_beside_arrays = self.held() & Kinds::NESTED == Kind::Array.into() && self.lists_object();
+        self.choice.layout.filter(|layout| !(*layout == Nested::Flatten && is_beside_arrays))
+    }
+
     /// The layout that the user asks for here, by name or through the type.
     pub fn layout(&self) -> Option<Nested> {
-        self.choice.layout.or(match (&self.choice.ty, self.choice.from) {
+        self.named_layout().or(match (&self.choice.ty, self.choice.from) {
             (Some(TypeName::Exactly(Type::Json)), None) => Some(Nested::Json),
             (Some(TypeName::Native), None) => Some(Nested::Native),
             _ if !self.choice.extract.is_empty() && !self.held().has(Kind::Document) => Some(Nested::Json),
@@ -96,7 +102,7 @@ impl<'m> Hint<'m> {
 
     /// Whether an edit asks for another shape than the one listed below it, which must then be inferred afresh.
     pub fn is_reshaped(&self) -> bool {
-        let unlisted = match self.choice.layout {
+        let unlisted = match self.named_layout() {
             Some(Nested::Tables | Nested::Flatten) => {
                 self.held().overlaps(Kinds::NESTED) || !self.choice.pair.is_empty()
             }

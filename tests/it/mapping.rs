@@ -215,3 +215,12 @@ fn inspect_shows_each_path_and_says_when_it_is_a_sample() {
         "{sample}"
     );
 }
+
+#[test]
+fn an_unedited_mapping_keeps_an_embedding_beside_flattened_subdocuments() {
+    let dir = Workdir::new();
+    dir.write_bson("t.bson", [bson::doc! {"_id": 1, "a": vec![0.5; 64]}, bson::doc! {"_id": 2, "a": {"b": 1}}]);
+    dir.write("m.toml", dir.ok("plan t.bson --nested flatten"));
+    let ddl = dir.ok("ddl t.bson --mapping m.toml");
+    assert!(ddl.contains("DOUBLE[]") && ddl.contains("\"a_b\"") && !ddl.contains("\"t_a\""), "{ddl}");
+}

@@ -107,7 +107,7 @@ impl Inference<'_> {
     fn column_type(&mut self, node: &Node, hint: &Hint, choice: &Field, kinds: Kinds, at: &At, native: bool) -> Type {
         let nested = kinds.overlaps(Kinds::NESTED);
         let listed_native = choice.ty == Some(TypeName::Native) && choice.from.is_some();
-        match (&choice.ty, hint.choice.layout.filter(|_| nested)) {
+        match (&choice.ty, hint.named_layout().filter(|_| nested)) {
             (None, _) if nested && self.key_paths.contains(&at.path) => Type::String,
             (_, Some(Nested::Json)) => Type::Json,
             (_, Some(Nested::Native)) | (Some(TypeName::Native), _) if nested => {

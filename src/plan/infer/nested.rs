@@ -171,7 +171,8 @@ impl Inference<'_> {
         let below = At { depth: at.depth + 1, ..at.clone() };
         let is_listed_table = given.is_some() || (self.pinned && hint.has_fields());
         if self.leads_to_key(&at.path)
-            || (at.layout == Nested::Flatten && (choice.layout.is_some() || !is_listed_table))
+            || choice.layout == Some(Nested::Flatten)
+            || (at.layout == Nested::Flatten && !is_listed_table)
         {
             self.entry(&at.path).layout = Some(Nested::Flatten);
             return self.fields(object, keys, hint, &below, true);
