@@ -56,8 +56,7 @@ fn nesting_of_180_levels_ends_in_json() {
 
 #[test]
 fn an_array_of_a_million_elements_gives_as_many_rows() {
-    // Arrays that all have one length would be embeddings.
-    let documents = [1, 1_000_000].map(|length| doc! {"_id": length, "n": (0..length).collect::<Vec<i32>>()});
+    let documents = [doc! {"_id": 1, "n": (0..1_000_000).collect::<Vec<i32>>()}];
     assert_eq!(of_bytes(crate::harness::encode(documents), ""), ["t: _id", "t_n: t_id position n"]);
 }
 

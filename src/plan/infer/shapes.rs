@@ -5,7 +5,8 @@ use crate::document::{Kind, Kinds};
 use crate::profile::{Flags, Node, Object};
 
 const PAIR_MIN_ARRAYS: u64 = 20;
-const EMBEDDING_MIN_LENGTH: i64 = 64;
+/// No model gives longer ones, and a lone huge array is better as rows than as one cell.
+const EMBEDDING_LENGTHS: std::ops::RangeInclusive<i64> = 64..=65_536;
 
 /// Why the keys of these subdocuments are data rather than names, if they are.
 pub fn map_evidence(object: &Object) -> Option<&'static str> {
@@ -78,7 +79,7 @@ pub fn is_pair(node: &Node) -> bool {
 }
 
 pub fn is_embedding(node: &Node) -> bool {
-    fixed_length_of_numbers(node).is_some_and(|length| length >= EMBEDDING_MIN_LENGTH)
+    fixed_length_of_numbers(node).is_some_and(|length| EMBEDDING_LENGTHS.contains(&length))
 }
 
 /// The one length of arrays that hold only numbers, all of which one column can take.
