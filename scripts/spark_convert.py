@@ -19,7 +19,7 @@ from pyspark.sql import SparkSession
 
 DONE, FAILED, WRONG_USAGE, NEEDS_ATTENTION = 0, 1, 2, 3
 # Marks unbson's own message in the stack trace with which Spark reports a task's last failure.
-MARK = "\n--- unbson ---\n"
+MARK = "--- unbson ---"
 
 
 @dataclass

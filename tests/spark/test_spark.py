@@ -77,10 +77,10 @@ def test_two_executors_give_the_rows_of_one_machine(tmp_path, inputs):
 
 
 def test_a_task_that_is_killed_while_it_writes_is_retried(tmp_path, inputs):
-    # The system kills a process that passes its limit on file sizes, with no chance to clean up.
     wrapper = tmp_path / "unbson"
     wrapper.write_text(f"""#!/bin/sh
-case "$*" in convert*' --part 3/5 '*) mkdir {shlex.quote(str(tmp_path / "killed"))} && ulimit -c 0 && ulimit -f 1000;; esac
+case "$*" in convert*' --part 3/5 '*) mkdir {shlex.quote(str(tmp_path / "killed"))} &&
+  exec {shlex.join([sys.executable, str(Path(__file__).with_name("kill_while_writing.py")), UNBSON])} "$@";; esac
 exec {shlex.quote(UNBSON)} "$@"
 """)
     wrapper.chmod(0o755)
@@ -97,5 +97,6 @@ def test_a_step_that_keeps_failing_gives_its_own_message(tmp_path):
     done = submit(tmp_path, tmp_path / "bad.json")
     assert done.returncode == 1
     # spark-submit joins the job's stderr to its stdout.
-    assert done.stdout.startswith("unbson: ") and "bad.json: line 2" in done.stdout
+    message = done.stdout.splitlines()[-1]
+    assert message.startswith("unbson: ") and "bad.json: line 2" in message and "Traceback" not in done.stdout
     assert not (tmp_path / "out").exists()
