@@ -15,6 +15,9 @@ use crate::plan::{ColumnDraft, Plan, ReferenceKind, Schema};
 use crate::profile::Form;
 use crate::target::Type;
 
+/// A key that more collections have, as snapshots or tenants do, does not tell which is meant; the name must.
+const MANY_OWNERS: usize = 16;
+
 /// The most collections that one column is joined with.
 const MAX_PARENTS: usize = super::join::Among::BITS as usize;
 
@@ -172,16 +175,19 @@ impl<'a> Proposer<'a> {
         let found: Vec<_> = witnesses.iter().filter_map(|witness| owners.get(&witness.print)).collect();
         let hits = |collection: &usize| found.iter().filter(|owners| owners.binary_search(collection).is_ok()).count();
         // Thousands of collections can have the key 1, so where the name must suit, that is looked up first.
-        let mut pool: Vec<_> = match candidate.form {
+        let must_suit = candidate.form == Form::Small
+            || (candidate.form == Form::Plain && !candidate.name.is_id())
+            || found.iter().any(|owners| owners.len() > MANY_OWNERS);
+        let mut pool: Vec<_> = match must_suit {
             _ if found.is_empty() => return None,
-            Form::Small | Form::Plain if candidate.form == Form::Small || !candidate.name.is_id() => {
+            true => {
                 let endings = candidate.name.suitable_endings().chain(own.words.starts());
                 let named = endings.flat_map(|ending| self.by_ending.get(&ending)).flatten().copied();
                 let is_in_reach =
                     |other: &usize| candidate.form != Form::Small || self.referents[*other].database == own.database;
                 named.chain([candidate.site.collection]).filter(is_in_reach).collect()
             }
-            _ => found.iter().copied().flatten().copied().collect(),
+            false => found.iter().copied().flatten().copied().collect(),
         };
         pool.sort_unstable();
         pool.dedup();

@@ -304,3 +304,13 @@ fn a_table_gets_ten_indexes_at_most() {
     write(&dir, "t", 1, |_| (0..15).map(|n| (format!("other{n}"), id(1, n).into())).collect());
     assert_eq!(convert(&dir, "in")["duckdb"]["indexes"].as_array().unwrap().len(), 10);
 }
+
+#[test]
+fn many_copies_of_a_collection_do_not_refer_to_each_other() {
+    let dir = Workdir::new();
+    let documents: String = (1..20).map(|number| format!("{{\"_id\":{{\"$oid\":\"{number:024x}\"}}}}\n")).collect();
+    let files: Vec<_> = (0..40).map(|day| format!("day{day}.json")).collect();
+    files.iter().for_each(|file| dir.write(file, &documents));
+    let summary = dir.ok(&format!("convert {} -o out", files.join(" ")));
+    assert!(summary.contains("40 tables") && !summary.contains("References:"), "{summary}");
+}
