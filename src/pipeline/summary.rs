@@ -148,7 +148,7 @@ fn notes(manifest: &Manifest, schema: &Schema) -> Vec<Note> {
     }
     for (target, plan) in &manifest.targets {
         // A database with no indexes at all is not worth a line for each.
-        for index in plan.relations.skipped_indexes.iter().filter(|_| target.has_indexes()) {
+        for index in plan.relations.skipped_indexes.iter().filter(|_| target.dialect().indexes().is_some()) {
             let name = qualified_name(index.database.as_deref(), &index.collection);
             let what = format!("does not get its index {}: {}", index.name, index.reason);
             rest.entry(note(&name, what, "")).or_default().push(*target);

@@ -151,6 +151,17 @@ pub struct Group {
     pub bytes: u64,
 }
 
+impl Column {
+    /// The SQL type that the target gives it unless the mapping names another.
+    pub fn usual_type(&self, target: Target) -> String {
+        target.dialect().sql_type(&self.shape)
+    }
+
+    pub fn has_usual_type(&self, target: Target) -> bool {
+        self.sql_type == self.usual_type(target)
+    }
+}
+
 impl Totals {
     pub fn add(&mut self, more: &Self) {
         self.non_null += more.non_null;

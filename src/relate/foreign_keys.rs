@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::confirm::Link;
 use super::{Placed, Places};
 use crate::plan::{Index, Plan, Reference};
-use crate::target::{Shape, Target, Type};
+use crate::target::{ForeignKeys, Shape, Type};
 
 /// MySQL makes an index for each, and takes 64 a table; BigQuery takes 64 foreign keys.
 const MAX_FOREIGN_KEYS: usize = 50;
@@ -43,22 +43,22 @@ impl<'a> Fitter<'a> {
     /// The type that the column must get first, if any; or why it can be no foreign key.
     fn foreign_key(&mut self, link: &Link, from: Placed<'a>, to: Placed<'a>) -> Result<Option<String>, String> {
         let target = self.plan.target;
-        let problem = match target {
+        let problem = match target.dialect().foreign_keys() {
             _ if link.orphans == 1 => "1 orphan".into(),
             _ if link.orphans > 1 => format!("{} orphans", link.orphans),
             _ if link.partial => "other rows of the column refer to other collections".into(),
             _ if !to.is_key() => format!("{} is not its table's primary key", to.column.name),
-            Target::DuckDb | Target::ClickHouse => format!("{target} cannot add a foreign key to a table"),
-            Target::BigQuery if from.place == to.place || from.table.schema != to.table.schema => {
-                "bigquery takes a foreign key only to another table of the same dataset".into()
+            None => format!("{target} cannot add a foreign key to a table"),
+            Some(rules) if !rules.to_any_table && (from.place == to.place || from.table.schema != to.table.schema) => {
+                format!("{target} takes a foreign key only to another table of the same dataset")
             }
             _ if self.declared.get(&from.place) == Some(&MAX_FOREIGN_KEYS) => {
                 format!("its table has {MAX_FOREIGN_KEYS} foreign keys already")
             }
-            _ => {
-                let retype = match self.are_alike(from, to) {
+            Some(rules) => {
+                let retype = match self.are_alike(from, to, rules) {
                     true => None,
-                    false if self.retype(from, to) => Some(to.column.sql_type.clone()),
+                    false if rules.retypes && self.retype(from, to) => Some(to.column.sql_type.clone()),
                     false => {
                         return Err(format!("it is {}, and the key is {}", from.column.sql_type, to.column.sql_type));
                     }
@@ -71,19 +71,19 @@ impl<'a> Fitter<'a> {
     }
 
     fn is_usual(&self, placed: Placed) -> bool {
-        placed.column.sql_type == self.plan.target.dialect().sql_type(&placed.column.shape)
+        placed.column.has_usual_type(self.plan.target)
     }
 
-    fn are_alike(&self, from: Placed, to: Placed) -> bool {
+    fn are_alike(&self, from: Placed, to: Placed, rules: ForeignKeys) -> bool {
         let types = (&from.column.shape.ty, &to.column.shape.ty);
         // A type of the user's can hold other values than were counted, or compare them otherwise.
         let are_usual = self.is_usual(from) && self.is_usual(to);
-        let postgres_compares = matches!(
+        let are_akin = matches!(
             types,
             (Type::Int { .. }, Type::Int { .. }) | (Type::String | Type::ObjectId, Type::String | Type::ObjectId)
         );
         (from.column.sql_type == to.column.sql_type && (are_usual || types.0 == types.1))
-            || (are_usual && self.plan.target == Target::Postgres && postgres_compares)
+            || (are_usual && rules.across_types && are_akin)
     }
 
     /// MySQL wants both columns of one type, and has most texts as LONGTEXT. With no orphans, the key's type holds
@@ -107,8 +107,7 @@ impl<'a> Fitter<'a> {
         let has_room = |(unit, budget): (usize, usize)| {
             shapes.clone().map(|shape| dialect.row_cost(shape)[unit]).sum::<usize>() <= budget
         };
-        let is_retyped = matches!(self.plan.target, Target::MySql | Target::MariaDb)
-            && is_possible
+        let is_retyped = is_possible
             && !from.column.shape.in_key
             && self.is_usual(from)
             && self.is_usual(to)

@@ -42,7 +42,7 @@ pub fn fit(
     }
     let confirmed = links.iter().map(|link| places.of(link.from));
     let likely = (0..plan.collections.len()).flat_map(|collection| field_columns(plan, collection)).filter(is_likely);
-    for placed in confirmed.chain(likely).filter(|_| plan.target.has_indexes()) {
+    for placed in confirmed.chain(likely).filter(|_| plan.target.dialect().indexes().is_some()) {
         let leads = |columns: &[String]| columns[0] == placed.column.name;
         let others = indexer.indexes.get(&placed.place).into_iter().flatten();
         if !others.map(|index| &index.on.columns).chain([&placed.table.key]).any(|columns| leads(columns)) {
@@ -70,9 +70,7 @@ impl Indexer<'_> {
 
     fn add(&mut self, columns: &[(Placed, bool)]) -> Result<&mut Index, String> {
         let (target, first) = (self.plan.target, columns[0].0);
-        if !target.has_indexes() {
-            return Err(format!("{target} has no such indexes"));
-        }
+        let fit = target.dialect().indexes().ok_or_else(|| format!("{target} has no such indexes"))?;
         if columns.iter().any(|(placed, _)| placed.place != first.place) {
             return Err("its columns lie in different parts of a table that is too wide".into());
         }
@@ -93,7 +91,7 @@ impl Indexer<'_> {
             name: String::new(),
             on,
             descending: columns.iter().map(|(_, descends)| *descends).collect(),
-            prefixes: prefixes(target, &parts)?,
+            prefixes: prefixes(target, fit, &parts)?,
             unique: false,
             source: None,
             note: None,

@@ -1,13 +1,17 @@
 //! BigQuery's statements. `load.sh` acts on two kinds of comment line in them: `-- send` and `-- upload TABLE FILE`.
 
-use super::statements::{Client, Keys, Sql, Stage, Statements, Steps, column_lines, parses_json, staged_name};
-use crate::plan::{Column, Table};
+use super::statements::{
+    Client, Keys, Sql, Stage, Statements, Steps, column_lines, join, parses_json, staged_name, standard_view,
+};
+use crate::plan::{Column, Table, Tree};
 use crate::target::{Format, Type, quote};
 
 pub struct BigQuery;
 
 /// Where a request ends. It may hold 1,024,000 characters, and no statement has half as many.
 const REQUEST_BYTES: usize = 400_000;
+/// Stands for the default dataset until a statement runs. No name holds a control character.
+const DATASET: &str = "\t";
 
 impl Statements for BigQuery {
     fn client(&self) -> Client {
@@ -111,6 +115,37 @@ impl Statements for BigQuery {
 
     fn text_bytes(&self, text: &str) -> String {
         format!("BYTE_LENGTH({text})")
+    }
+
+    fn create_view(&self, tree: &Tree, name: &str, query: &str) -> String {
+        if tree.nodes.schema.is_some() {
+            return standard_view(name, query);
+        }
+        let statement = format!("CREATE OR REPLACE VIEW {name} AS {}", query.replace('\n', " "));
+        let pieces = statement.split(DATASET).map(|piece| self.literal(piece));
+        format!("EXECUTE IMMEDIATE CONCAT({});\n\n", join(pieces, ", '`', @@dataset_id, '`', "))
+    }
+
+    /// A view's query must name the dataset of each table.
+    fn viewed(&self, table: &Table) -> String {
+        let name = self.qualified(table.schema.as_deref(), &table.name);
+        if table.schema.is_some() { name } else { format!("{DATASET}.{name}") }
+    }
+
+    fn with_recursive(&self, name: &str, _: &str) -> String {
+        format!("WITH RECURSIVE {name}")
+    }
+
+    fn text_cast(&self) -> &'static str {
+        "STRING"
+    }
+
+    fn integer_cast(&self) -> &'static str {
+        "INT64"
+    }
+
+    fn position(&self, part: &str, text: &str) -> String {
+        format!("STRPOS({text}, {part})")
     }
 }
 

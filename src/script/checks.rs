@@ -43,7 +43,7 @@ impl Sql<'_> {
         let values = totals.non_null;
         let mut faults = vec![(format!("{} <> {values}", self.count(&name)), should(format!("{values} values")))];
         // What a type of the user's choice makes of a text or a date is not known.
-        if values == 0 || !self.has_usual_type(column) {
+        if values == 0 || !column.has_usual_type(self.plan.target) {
             return faults;
         }
         if let Some(bytes) = totals.text_bytes {

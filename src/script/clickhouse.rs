@@ -111,6 +111,10 @@ impl Statements for ClickHouse {
     }
 
     fn keys(&self) -> Keys {
-        Keys { primary: PrimaryKey::None, foreign: false, ..Keys::STANDARD }
+        Keys { primary: PrimaryKey::None, ..Keys::STANDARD }
+    }
+
+    fn with_recursive(&self, name: &str, _: &str) -> String {
+        format!("WITH RECURSIVE {name}")
     }
 }

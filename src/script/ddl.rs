@@ -36,27 +36,24 @@ impl Sql<'_> {
                 format!("ALTER TABLE {name} ADD PRIMARY KEY ({key}){};\n", keys.suffix)
             });
         }
-        if keys.foreign {
+        if self.plan.target.dialect().foreign_keys().is_some() {
             let by_name: HashMap<_, _> =
                 self.plan.tables.iter().map(|table| ((&table.schema, &table.name), table)).collect();
             text += &self.for_each(|table| {
-                let key = |parent: &Table| self.foreign_key(table, &table.key[..parent.key.len()], parent, stage);
+                let key = |parent: &Table| {
+                    let clause = self.add_foreign_key(&table.key[..parent.key.len()], parent, &parent.key, stage);
+                    format!("ALTER TABLE {} {clause};\n", self.table(table, stage))
+                };
                 table.parent.as_ref().map(|parent| key(by_name[&(&table.schema, parent)])).unwrap_or_default()
             });
         }
         text + &self.indexes(stage)
     }
 
-    /// A foreign key from these columns to the primary key of `parent`.
-    pub fn foreign_key(&self, table: &Table, columns: &[String], parent: &Table, stage: Stage) -> String {
-        format!(
-            "ALTER TABLE {} ADD FOREIGN KEY ({}) REFERENCES {} ({}){};\n",
-            self.table(table, stage),
-            self.identifiers(columns),
-            self.table(parent, stage),
-            self.identifiers(&parent.key),
-            self.keys().suffix
-        )
+    /// The clause of ALTER TABLE by which these columns refer to those of `parent`.
+    pub fn add_foreign_key(&self, from: &[String], parent: &Table, to: &[String], stage: Stage) -> String {
+        let (from, parent, to) = (self.identifiers(from), self.table(parent, stage), self.identifiers(to));
+        format!("ADD FOREIGN KEY ({from}) REFERENCES {parent} ({to}){}", self.keys().suffix)
     }
 
     /// Drops each table that exists under this name, children first.

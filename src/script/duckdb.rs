@@ -1,6 +1,6 @@
 //! DuckDB's statements.
 
-use super::statements::{Client, Keys, Sql, Stage, Statements, Steps, column_lines, file_line, join};
+use super::statements::{Client, Sql, Stage, Statements, Steps, column_lines, file_line, join};
 use crate::plan::{Column, Table};
 use crate::target::{Compression, Format, Type};
 
@@ -69,10 +69,6 @@ impl Statements for DuckDb {
 
     fn enter(&self, schema: &str) -> String {
         format!("SET schema = {};\n", self.literal(&self.identifier(schema)))
-    }
-
-    fn keys(&self) -> Keys {
-        Keys { foreign: false, ..Keys::STANDARD }
     }
 
     fn text_bytes(&self, text: &str) -> String {

@@ -100,6 +100,14 @@ impl Statements for MySql {
     fn keys(&self) -> Keys {
         Keys { primary: PrimaryKey::InTable, ..Keys::STANDARD }
     }
+
+    fn text_cast(&self) -> &'static str {
+        "CHAR(16000)"
+    }
+
+    fn integer_cast(&self) -> &'static str {
+        "SIGNED"
+    }
 }
 
 impl MySql {

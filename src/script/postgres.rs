@@ -57,4 +57,9 @@ impl Statements for Postgres {
     fn utc_suffix(&self) -> &'static str {
         "+00"
     }
+
+    /// A name must be free in the whole schema. PostgreSQL makes the same one, and numbers it if it is not.
+    fn index_name(&self, _: &str) -> String {
+        String::new()
+    }
 }

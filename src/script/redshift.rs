@@ -105,4 +105,8 @@ impl Statements for Redshift {
     fn table_options(&self, sql: &Sql, table: &Table) -> String {
         format!(" DISTKEY ({}) COMPOUND SORTKEY ({})", sql.identifiers(&table.key[..1]), sql.identifiers(&table.key))
     }
+
+    fn text_cast(&self) -> &'static str {
+        "VARCHAR(65535)"
+    }
 }

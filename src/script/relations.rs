@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use super::statements::{Sql, Stage, join};
 use crate::plan::{Columns, Index, Reference};
-use crate::target::Target;
 
 impl Sql<'_> {
     /// The statements for each of some things, table by table.
@@ -34,17 +33,8 @@ impl Sql<'_> {
                 let prefix = prefix.map(|length| format!("({length})")).unwrap_or_default();
                 format!("{}{prefix}{}", self.identifier(name), if *down { " DESC" } else { "" })
             });
-        let (mut name, mut filter) = (format!("{} ", self.identifier(&index.name)), String::new());
-        match self.plan.target {
-            // A name must be free in the whole schema. PostgreSQL makes the same one, and numbers it if it is not.
-            Target::Postgres => name.clear(),
-            // It alone takes two NULLs for equal.
-            Target::SqlServer if index.unique => {
-                let tests = index.on.columns.iter().map(|name| format!("{} IS NOT NULL", self.identifier(name)));
-                filter = format!(" WHERE {}", join(tests, " AND "));
-            }
-            _ => {}
-        }
+        let name = self.index_name(&index.name);
+        let filter = if index.unique { self.unique_filter(&index.on.columns) } else { String::new() };
         let (unique, table) =
             (if index.unique { "UNIQUE " } else { "" }, self.table(&self.plan.tables[index.on.place], stage));
         format!("CREATE {unique}INDEX {name}ON {table} ({}){filter};\n", join(parts, ", "))
@@ -58,13 +48,8 @@ impl Sql<'_> {
             let (name, column) = (self.table(table, Stage::Final), self.identifiers(&from.columns));
             let modify =
                 retype.as_ref().map(|ty| format!(" MODIFY {column} {ty}{},", if required { " NOT NULL" } else { "" }));
-            let statement = format!(
-                "ALTER TABLE {name}{} ADD FOREIGN KEY ({column}) REFERENCES {} ({}){};",
-                modify.unwrap_or_default(),
-                self.table(parent, Stage::Final),
-                self.identifiers(&to.columns),
-                self.keys().suffix
-            );
+            let add = self.add_foreign_key(&from.columns, parent, &to.columns, Stage::Final);
+            let statement = format!("ALTER TABLE {name}{} {add};", modify.unwrap_or_default());
             match no_foreign_key {
                 None => statement + "\n",
                 // A mapping's SQL type can hold a line break, which would end the comment.

@@ -87,4 +87,8 @@ impl Statements for Snowflake {
     fn listed(&self, name: &str) -> String {
         self.literal(&name.to_ascii_uppercase())
     }
+
+    fn position(&self, part: &str, text: &str) -> String {
+        format!("CHARINDEX({part}, {text})")
+    }
 }

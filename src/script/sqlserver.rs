@@ -1,7 +1,7 @@
 //! SQL Server's statements, for sqlcmd.
 
-use super::statements::{Client, Sql, Stage, Statements, Steps, column_lines};
-use crate::plan::{Column, Table};
+use super::statements::{Client, Sql, Stage, Statements, Steps, column_lines, join};
+use crate::plan::{Column, Table, Tree};
 use crate::target::{Type, quote};
 
 pub struct SqlServer;
@@ -111,7 +111,7 @@ impl Statements for SqlServer {
 
     /// The usual collation ignores case. All text gets the binary one, since a join of two collations is an error.
     fn column_type(&self, sql: &Sql, column: &Column, required: bool) -> String {
-        let text = matches!(column.shape.ty, Type::String | Type::ObjectId) && sql.has_usual_type(column);
+        let text = matches!(column.shape.ty, Type::String | Type::ObjectId) && column.has_usual_type(sql.plan.target);
         let collation = if text { " COLLATE Latin1_General_100_BIN2" } else { "" };
         format!("{}{collation} {}", column.sql_type, if required { "NOT NULL" } else { "NULL" })
     }
@@ -122,5 +122,27 @@ impl Statements for SqlServer {
 
     fn count(&self, what: &str) -> String {
         format!("COUNT_BIG({what})")
+    }
+
+    /// It takes two NULLs for equal.
+    fn unique_filter(&self, columns: &[String]) -> String {
+        let tests = columns.iter().map(|name| format!("{} IS NOT NULL", self.identifier(name)));
+        format!(" WHERE {}", join(tests, " AND "))
+    }
+
+    fn create_view(&self, _: &Tree, name: &str, query: &str) -> String {
+        format!("GO\nCREATE OR ALTER VIEW {name} AS\n{query};\nGO\n\n")
+    }
+
+    fn with_recursive(&self, name: &str, columns: &str) -> String {
+        format!("WITH {name} ({columns})")
+    }
+
+    fn text_cast(&self) -> &'static str {
+        "NVARCHAR(MAX)"
+    }
+
+    fn position(&self, part: &str, text: &str) -> String {
+        format!("CHARINDEX({part}, {text})")
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::plan::{Column, Plan, Table};
+use crate::plan::{Column, Plan, Table, Tree};
 use crate::target::{Type, quote};
 
 /// The name and content of each SQL file that `load.sh` runs, besides `schema.sql` and `constraints.sql`.
@@ -84,6 +84,44 @@ pub trait Statements: Sync {
     fn utc_suffix(&self) -> &'static str {
         ""
     }
+
+    /// What stands between INDEX and ON.
+    fn index_name(&self, name: &str) -> String {
+        format!("{} ", self.identifier(name))
+    }
+
+    /// What follows the columns of a unique index, so that NULLs may repeat.
+    fn unique_filter(&self, _columns: &[String]) -> String {
+        String::new()
+    }
+
+    fn create_view(&self, _tree: &Tree, name: &str, query: &str) -> String {
+        standard_view(name, query)
+    }
+
+    /// A table's name in a view's query.
+    fn viewed(&self, table: &Table) -> String {
+        self.qualified(table.schema.as_deref(), &table.name)
+    }
+
+    /// What stands before the AS of a recursive query with these columns.
+    fn with_recursive(&self, name: &str, columns: &str) -> String {
+        format!("WITH RECURSIVE {name} ({columns})")
+    }
+
+    /// The type that casts a value to a text of any length.
+    fn text_cast(&self) -> &'static str {
+        "TEXT"
+    }
+
+    fn integer_cast(&self) -> &'static str {
+        "INTEGER"
+    }
+
+    /// An expression for where `part` first stands in `text`, from 1; or else 0.
+    fn position(&self, part: &str, text: &str) -> String {
+        format!("POSITION({part} IN {text})")
+    }
 }
 
 /// How `load.sh` reaches a database.
@@ -100,14 +138,12 @@ pub struct Client {
 #[derive(Clone, Copy)]
 pub struct Keys {
     pub primary: PrimaryKey,
-    /// Whether ALTER TABLE can add a foreign key.
-    pub foreign: bool,
     /// What follows each key's definition.
     pub suffix: &'static str,
 }
 
 impl Keys {
-    pub const STANDARD: Self = Self { primary: PrimaryKey::AfterLoad, foreign: true, suffix: "" };
+    pub const STANDARD: Self = Self { primary: PrimaryKey::AfterLoad, suffix: "" };
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -189,13 +225,8 @@ impl<'a> Sql<'a> {
         self.for_each(|table| if table.rows == 0 { String::new() } else { self.load(self, table) })
     }
 
-    /// The SQL type that the target gives the column unless the mapping names another.
     pub fn usual_type(&self, column: &Column) -> String {
-        self.plan.target.dialect().sql_type(&column.shape)
-    }
-
-    pub fn has_usual_type(&self, column: &Column) -> bool {
-        column.sql_type == self.usual_type(column)
+        column.usual_type(self.plan.target)
     }
 }
 
@@ -208,6 +239,10 @@ pub fn staged_name(name: &str, stage: Stage) -> String {
         Stage::Raw => "raw",
     };
     format!("unbson_{prefix}_{:016x}", xxh3_64(name.as_bytes()))
+}
+
+pub fn standard_view(name: &str, query: &str) -> String {
+    format!("CREATE OR REPLACE VIEW {name} AS\n{query};\n\n")
 }
 
 /// Whether the column holds JSON text in its file, and has one of these types, which must parse it.

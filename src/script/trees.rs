@@ -1,13 +1,11 @@
 //! The view `(ancestor, descendant, depth)` of each tree. A node is its own ancestor at depth 0.
 
-use super::statements::{Sql, Stage, join};
+use super::statements::{Sql, join};
 use crate::plan::{Column, Columns, Tree, TreeShape};
-use crate::target::{Target, Type};
+use crate::target::Type;
 
 /// Longer than any path. Not every database takes SUBSTRING without a length.
 const ALL: usize = 1_000_000;
-/// Stands for BigQuery's default dataset until the statement runs. No name holds a control character.
-const DATASET: &str = "\t";
 
 /// The parts of one view's query.
 struct View<'a> {
@@ -37,17 +35,7 @@ impl Sql<'_> {
             |tree| &tree.nodes,
             |tree| {
                 let name = self.qualified(tree.nodes.schema.as_deref(), &tree.view);
-                let query = View::new(self, tree).query();
-                match self.plan.target {
-                    Target::SqlServer => format!("GO\nCREATE OR ALTER VIEW {name} AS\n{query};\nGO\n\n"),
-                    // A view's query must name the dataset of each table.
-                    Target::BigQuery if tree.nodes.schema.is_none() => {
-                        let statement = format!("CREATE OR REPLACE VIEW {name} AS {}", query.replace('\n', " "));
-                        let pieces = statement.split(DATASET).map(|piece| self.literal(piece));
-                        format!("EXECUTE IMMEDIATE CONCAT({});\n\n", join(pieces, ", '`', @@dataset_id, '`', "))
-                    }
-                    _ => format!("CREATE OR REPLACE VIEW {name} AS\n{query};\n\n"),
-                }
+                self.create_view(tree, &name, &View::new(self, tree).query())
             },
         )
     }
@@ -67,11 +55,8 @@ impl Sql<'_> {
 
 impl<'a> View<'a> {
     fn new(sql: &'a Sql<'a>, tree: &'a Tree) -> Self {
-        let table = |columns: &Columns, alias: &str| {
-            let unnamed = sql.plan.target == Target::BigQuery && columns.schema.is_none();
-            let name = sql.table(&sql.plan.tables[columns.place], Stage::Final);
-            format!("{}{name} AS {alias}", if unnamed { format!("{DATASET}.") } else { String::new() })
-        };
+        let table =
+            |columns: &Columns, alias: &str| format!("{} AS {alias}", sql.viewed(&sql.plan.tables[columns.place]));
         let term = |columns: &Columns, number: usize, alias: &str| {
             let is_it = |column: &&Column| column.name == columns.columns[number];
             let column = sql.plan.tables[columns.place].columns.iter().find(is_it).expect("a tree names its columns");
@@ -132,7 +117,7 @@ impl<'a> View<'a> {
         if self.tree.shared_children {
             let marked = self.concat(&self.concat("'<'", &self.text(key)), "'>'");
             columns.push(("passed", self.long_text(&marked), self.long_text(&self.concat("w.passed", &marked))));
-            is_new = format!("{} = 0", self.position(&marked, "w.passed"));
+            is_new = format!("{} = 0", self.sql.position(&marked, "w.passed"));
             result = format!("MIN(w.{depth}) AS {depth} FROM unbson_walk AS w GROUP BY w.{ancestor}, w.{descendant}");
         }
         let walk = self.recursive(&columns, nodes, &format!("{joins}\n  WHERE {is_new}"));
@@ -142,7 +127,7 @@ impl<'a> View<'a> {
     /// Cuts one part off the front of each path at a time.
     fn split_path(&self, separator: char) -> String {
         let separator = self.sql.literal(&separator.to_string());
-        let end = self.position(&separator, "w.tail");
+        let end = self.sql.position(&separator, "w.tail");
         let rest = format!("SUBSTRING(w.tail, {end} + 1, {ALL})");
         let columns = [
             ("node", self.owner.sql.clone(), "w.node".into()),
@@ -178,14 +163,9 @@ impl<'a> View<'a> {
 
     /// Defines `unbson_walk`. Each column has a name, its first value, and its next from the row `w`.
     fn recursive(&self, columns: &[(&str, String, String)], start: &str, step: &str) -> String {
-        let target = self.sql.plan.target;
-        let names = match target {
-            Target::BigQuery | Target::ClickHouse => String::new(),
-            _ => format!(" ({})", join(columns.iter().map(|column| column.0.into()), ", ")),
-        };
         format!(
-            "WITH {}unbson_walk{names} AS (\n  SELECT {} FROM {start}\n  UNION ALL\n  SELECT {}\n  FROM unbson_walk AS w {step}\n)\n",
-            if target == Target::SqlServer { "" } else { "RECURSIVE " },
+            "{} AS (\n  SELECT {} FROM {start}\n  UNION ALL\n  SELECT {}\n  FROM unbson_walk AS w {step}\n)\n",
+            self.sql.with_recursive("unbson_walk", &join(columns.iter().map(|column| column.0.into()), ", ")),
             join(columns.iter().map(|(name, first, _)| format!("{first} AS {name}")), ", "),
             join(columns.iter().map(|column| column.2.clone()), ", "),
         )
@@ -209,35 +189,14 @@ impl<'a> View<'a> {
     }
 
     fn long_text(&self, value: &str) -> String {
-        let ty = match self.sql.plan.target {
-            Target::MySql | Target::MariaDb => "CHAR(16000)",
-            Target::SqlServer => "NVARCHAR(MAX)",
-            Target::Redshift => "VARCHAR(65535)",
-            Target::BigQuery => "STRING",
-            Target::DuckDb | Target::Postgres | Target::Snowflake | Target::ClickHouse => "TEXT",
-        };
-        format!("CAST({value} AS {ty})")
+        format!("CAST({value} AS {})", self.sql.text_cast())
     }
 
     fn integer(&self, value: &str) -> String {
-        let ty = match self.sql.plan.target {
-            Target::MySql | Target::MariaDb => "SIGNED",
-            Target::BigQuery => "INT64",
-            _ => "INTEGER",
-        };
-        format!("CAST({value} AS {ty})")
+        format!("CAST({value} AS {})", self.sql.integer_cast())
     }
 
     fn concat(&self, first: &str, second: &str) -> String {
         format!("CONCAT({first}, {second})")
-    }
-
-    /// Where `part` first stands in `text`, from 1; or else 0.
-    fn position(&self, part: &str, text: &str) -> String {
-        match self.sql.plan.target {
-            Target::SqlServer | Target::Snowflake => format!("CHARINDEX({part}, {text})"),
-            Target::BigQuery => format!("STRPOS({text}, {part})"),
-            _ => format!("POSITION({part} IN {text})"),
-        }
     }
 }

@@ -1,8 +1,8 @@
 //! BigQuery's facts.
 
 use super::{
-    BinaryStyle, Compression, CsvStyle, Dialect, Format, Gaps, Named, RowCost, Shape, TextStyle, Type, ValueLimits,
-    names, quote,
+    BinaryStyle, Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named, RowCost, Shape, TextStyle,
+    Type, ValueLimits, names, quote,
 };
 
 pub struct BigQuery;
@@ -78,15 +78,12 @@ impl Dialect for BigQuery {
     }
 
     fn holds_native(&self, ty: &Type, gaps: Gaps, format: Format) -> bool {
-        // JSON and wide decimals are text in the file, which the load converts only in whole columns.
-        let unfit = |part: &Type| match part {
-            Type::List { element } => matches!(**element, Type::List { .. }),
-            _ => *part == Type::Json || part.is_wide_decimal(),
-        };
+        let is_list_of_lists =
+            |part: &Type| matches!(part, Type::List { element } if matches!(**element, Type::List { .. }));
         format == Format::Parquet
             && !gaps.null_lists
             && !gaps.null_elements
-            && !ty.contains(&unfit)
+            && !ty.contains(&is_list_of_lists)
             && ty.depth() <= 15
             && ty.parts() <= 9000
     }
@@ -97,6 +94,14 @@ impl Dialect for BigQuery {
 
     fn pads_keys(&self) -> bool {
         false
+    }
+
+    fn indexes(&self) -> Option<IndexFit> {
+        None
+    }
+
+    fn foreign_keys(&self) -> Option<ForeignKeys> {
+        Some(ForeignKeys { to_any_table: false, ..ForeignKeys::STANDARD })
     }
 
     /// Columns, with the fields of structs, and columns of the top level, which a statement of 1 MB must list.

@@ -1,7 +1,8 @@
 //! ClickHouse's facts.
 
 use super::{
-    BinaryStyle, Compression, CsvStyle, Dialect, Format, Gaps, Named, RowCost, Shape, Type, ValueLimits, names, quote,
+    BinaryStyle, Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named, RowCost, Shape, Type,
+    ValueLimits, names, quote,
 };
 
 pub struct ClickHouse;
@@ -52,12 +53,7 @@ impl Dialect for ClickHouse {
 
     /// Only scalars can be NULL.
     fn holds_native(&self, ty: &Type, gaps: Gaps, format: Format) -> bool {
-        format == Format::Parquet
-            && !gaps.null_lists
-            && !gaps.null_structs
-            && !ty.contains(&Type::is_wide_decimal)
-            && ty.depth() <= 30
-            && ty.parts() <= 1000
+        format == Format::Parquet && !gaps.null_lists && !gaps.null_structs && ty.depth() <= 30 && ty.parts() <= 1000
     }
 
     fn holds_key(&self, columns: &[Shape], _: usize) -> bool {
@@ -66,6 +62,14 @@ impl Dialect for ClickHouse {
 
     fn pads_keys(&self) -> bool {
         false
+    }
+
+    fn indexes(&self) -> Option<IndexFit> {
+        None
+    }
+
+    fn foreign_keys(&self) -> Option<ForeignKeys> {
+        None
     }
 
     /// Each column is a set of files with buffers of its own, so that many more exhaust a server's memory.

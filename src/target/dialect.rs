@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Compression, CsvStyle, Format, Shape, Type};
+use super::{Compression, CsvStyle, ForeignKeys, Format, IndexFit, Shape, Type};
 use crate::document::spell::DATES;
 
 /// The facts of one database.
@@ -26,6 +26,7 @@ pub trait Dialect: Sync {
     fn holds_decimal(&self, precision: u32, scale: u32) -> bool;
 
     /// Whether a list or struct with these gaps loads unaltered from this format. If not, the column is JSON.
+    /// No part of it is JSON or a wide decimal.
     fn holds_native(&self, ty: &Type, gaps: Gaps, format: Format) -> bool;
 
     /// Whether these columns can be a primary key, given the longest value of any of them in bytes.
@@ -33,6 +34,12 @@ pub trait Dialect: Sync {
 
     /// Whether text keys that differ only in trailing spaces compare equal.
     fn pads_keys(&self) -> bool;
+
+    /// `None` where it has no B-trees beside its tables, but sorted or clustered storage alone.
+    fn indexes(&self) -> Option<IndexFit>;
+
+    /// `None` where a table cannot be given one.
+    fn foreign_keys(&self) -> Option<ForeignKeys>;
 
     /// What one table may hold, in the units of [`Self::row_cost`].
     fn row_budget(&self) -> RowCost;

@@ -1,6 +1,9 @@
 //! DuckDB's facts.
 
-use super::{Compression, CsvStyle, Dialect, Format, Gaps, Named, RowCost, Shape, Type, ValueLimits, names, quote};
+use super::{
+    Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named, RowCost, Shape, Type, ValueLimits,
+    names, quote,
+};
 
 pub struct DuckDb;
 
@@ -47,6 +50,15 @@ impl Dialect for DuckDb {
 
     fn pads_keys(&self) -> bool {
         false
+    }
+
+    /// It takes longer entries than PostgreSQL, but escapes some bytes.
+    fn indexes(&self) -> Option<IndexFit> {
+        Some(super::postgres::index_fit)
+    }
+
+    fn foreign_keys(&self) -> Option<ForeignKeys> {
+        None
     }
 
     fn row_budget(&self) -> RowCost {

@@ -12,6 +12,7 @@ mod names;
 mod postgres;
 pub(crate) mod quote;
 mod redshift;
+mod relations;
 mod snowflake;
 mod sqlserver;
 mod types;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use dialect::{Dialect, Gaps, Named, RowCost, ValueLimits};
 pub use files::{BinaryStyle, Compression, CsvStyle, Format, TextStyle};
+pub use relations::{ForeignKeys, IndexFit, IndexPart};
 pub use types::{Container, SIZES, Shape, StructField, Type};
 
 /// A database to load into.
@@ -53,11 +55,6 @@ impl Target {
     /// Every target.
     pub fn all() -> &'static [Self] {
         clap::ValueEnum::value_variants()
-    }
-
-    /// Whether it has B-trees beside its tables, rather than sorted or clustered storage alone.
-    pub(crate) fn has_indexes(self) -> bool {
-        !matches!(self, Self::BigQuery | Self::Snowflake | Self::Redshift | Self::ClickHouse)
     }
 
     pub(crate) fn dialect(self) -> &'static dyn Dialect {

@@ -1,6 +1,10 @@
 //! The facts of MySQL and MariaDB. Their tables are laid out alike wherever they can be, so that they share files.
 
-use super::{Compression, CsvStyle, Dialect, Format, Gaps, Named, RowCost, Shape, Type, ValueLimits, names};
+use super::relations::FIXED_BYTES;
+use super::{
+    Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, IndexPart, Named, RowCost, Shape, Type,
+    ValueLimits, names,
+};
 
 #[derive(PartialEq)]
 pub enum MySql {
@@ -34,6 +38,17 @@ fn width(column: &Shape) -> Option<usize> {
         Type::Binary => declared(column),
         _ => declared(column).map(|length| 4 * length),
     }
+}
+
+/// InnoDB takes 3,072 bytes, and counts four for each character. The texts share what the others leave.
+fn index_prefixes(parts: &[IndexPart]) -> Option<Vec<Option<usize>>> {
+    let texts = parts.iter().filter(|(_, longest)| longest.is_some()).count();
+    let room = (3072 - FIXED_BYTES * (parts.len() - texts)) / 4 / texts.max(1);
+    let prefix = |(shape, longest): &IndexPart| {
+        let length = shape.length.or(shape.size).filter(|_| longest.is_some())?;
+        (declared(shape).is_none() || length > room).then_some(length.min(room))
+    };
+    Some(parts.iter().map(prefix).collect())
 }
 
 impl Dialect for MySql {
@@ -93,6 +108,14 @@ impl Dialect for MySql {
 
     fn pads_keys(&self) -> bool {
         false
+    }
+
+    fn indexes(&self) -> Option<IndexFit> {
+        Some(index_prefixes)
+    }
+
+    fn foreign_keys(&self) -> Option<ForeignKeys> {
+        Some(ForeignKeys { retypes: true, ..ForeignKeys::STANDARD })
     }
 
     /// Columns (MariaDB takes 806 with long names), bytes that stay in InnoDB's page, and declared bytes.

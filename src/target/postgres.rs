@@ -1,11 +1,20 @@
 //! PostgreSQL's facts.
 
-use super::{Compression, CsvStyle, Dialect, Format, Gaps, Named, RowCost, Shape, Type, ValueLimits, names};
+use super::relations::whole_within;
+use super::{
+    Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, IndexPart, Named, RowCost, Shape, Type,
+    ValueLimits, names,
+};
 
 pub struct Postgres;
 
 /// Columns that every table has already. Redshift has them too.
 pub(super) const SYSTEM_COLUMNS: [&str; 6] = ["cmax", "cmin", "ctid", "tableoid", "xmax", "xmin"];
+
+/// An entry of a B-tree has 2,704 bytes.
+pub(super) fn index_fit(parts: &[IndexPart]) -> Option<Vec<Option<usize>>> {
+    whole_within(parts, 2680, |_, longest| longest + 8)
+}
 
 impl Dialect for Postgres {
     fn formats(&self) -> &'static [Format] {
@@ -59,6 +68,14 @@ impl Dialect for Postgres {
 
     fn pads_keys(&self) -> bool {
         false
+    }
+
+    fn indexes(&self) -> Option<IndexFit> {
+        Some(index_fit)
+    }
+
+    fn foreign_keys(&self) -> Option<ForeignKeys> {
+        Some(ForeignKeys { across_types: true, ..ForeignKeys::STANDARD })
     }
 
     /// A row has 8,160 bytes, less its header and a null bitmap. PostgreSQL checks that only as each row arrives.

@@ -1,8 +1,8 @@
 //! Snowflake's facts.
 
 use super::{
-    BinaryStyle, Compression, Container, CsvStyle, Dialect, Format, Gaps, Named, RowCost, Shape, Type, ValueLimits,
-    names,
+    BinaryStyle, Compression, Container, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named, RowCost, Shape,
+    Type, ValueLimits, names,
 };
 
 pub struct Snowflake;
@@ -75,6 +75,14 @@ impl Dialect for Snowflake {
 
     fn pads_keys(&self) -> bool {
         false
+    }
+
+    fn indexes(&self) -> Option<IndexFit> {
+        None
+    }
+
+    fn foreign_keys(&self) -> Option<ForeignKeys> {
+        Some(ForeignKeys::STANDARD)
     }
 
     /// Snowflake states no limit on columns, but a statement of 1 MB must list them.

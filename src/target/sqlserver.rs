@@ -1,13 +1,21 @@
 //! SQL Server's facts.
 
-use super::{Compression, CsvStyle, Dialect, Format, Gaps, Named, RowCost, Shape, TextStyle, Type, ValueLimits, names};
+use super::relations::whole_within;
+use super::{
+    Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named, RowCost, Shape, TextStyle, Type,
+    ValueLimits, names,
+};
 
 pub struct SqlServer;
 
+/// NVARCHAR counts UTF-16 units: at most two for a character, and one for a byte of UTF-8.
+fn units(column: &Shape) -> Option<usize> {
+    column.length.map(|length| 2 * length).or(column.size)
+}
+
 /// The declared length of a text or binary column, unless it is MAX.
 fn declared(column: &Shape) -> Option<usize> {
-    // NVARCHAR counts UTF-16 units: at most two for a character, and one for a byte of UTF-8.
-    column.length.map(|length| 2 * length).or(column.size).filter(|length| *length <= 4000)
+    units(column).filter(|length| *length <= 4000)
 }
 
 /// The most bytes of a value, unless its type is MAX.
@@ -80,6 +88,15 @@ impl Dialect for SqlServer {
 
     fn pads_keys(&self) -> bool {
         true
+    }
+
+    /// Declared lengths count, in UTF-16.
+    fn indexes(&self) -> Option<IndexFit> {
+        Some(|parts| whole_within(parts, 1700, |shape, _| 2 * units(shape).unwrap_or(0)))
+    }
+
+    fn foreign_keys(&self) -> Option<ForeignKeys> {
+        Some(ForeignKeys::STANDARD)
     }
 
     /// A row has 8,060 bytes, less its header, null bitmap and version.
