@@ -42,6 +42,16 @@ impl Drops {
         self.dropped
     }
 
+    /// Whether the path is dropped, or lies below one that is.
+    pub fn covers(&self, path: &Path) -> bool {
+        let mut steps = path.through_arrays();
+        let mut places = std::iter::successors(Some(self), |drops| match steps.next()? {
+            Step::Field(key) => drops.below(&key.0),
+            _ => drops.below_any(),
+        });
+        places.any(Self::is_dropped)
+    }
+
     pub fn below(&self, key: &[u8]) -> Option<&Self> {
         self.named.get(key).or(self.below_any())
     }

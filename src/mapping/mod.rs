@@ -9,7 +9,9 @@ mod type_name;
 
 pub use drops::Drops;
 pub use file::suggestion;
-pub use model::{CollectionMapping, Field, Line, Mapping, References, qualified_name};
+pub use model::{CollectionMapping, Field, Line, Mapping, References};
 pub use options::{Case, Duplicates, Mixed, Nested, SchemaOptions};
 pub use path::{Path, Step};
 pub use type_name::TypeName;
+
+pub use crate::source::qualified_name;

@@ -7,9 +7,10 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::options::{Nested, SchemaOptions};
-use super::path::{Path, Step};
+use super::path::Path;
 use super::type_name::TypeName;
 use crate::document::Kinds;
+use crate::source::qualified_name;
 use crate::target::Target;
 
 /// A mapping file.
@@ -126,11 +127,6 @@ impl std::fmt::Display for Line {
     }
 }
 
-/// A collection's name with its database's, as mappings and messages give it.
-pub fn qualified_name(database: Option<&str>, collection: &str) -> String {
-    database.map_or_else(|| collection.into(), |database| format!("{database}.{collection}"))
-}
-
 impl Mapping {
     pub const FORMAT_VERSION: u32 = 1;
 
@@ -159,7 +155,7 @@ impl Mapping {
 impl CollectionMapping {
     /// The dropped paths, without their `[]`.
     pub fn dropped(&self) -> Vec<Path> {
-        let without_elements = |path: &Path| path.0.iter().filter(|step| **step != Step::Elements).cloned().collect();
-        self.fields.iter().filter(|(_, field)| field.drop).map(|(path, _)| Path(without_elements(path))).collect()
+        let dropped = self.fields.iter().filter(|(_, field)| field.drop);
+        dropped.map(|(path, _)| Path(path.through_arrays().cloned().collect())).collect()
     }
 }

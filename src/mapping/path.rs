@@ -32,6 +32,11 @@ impl Path {
         Self(self.0.iter().cloned().chain([step]).collect())
     }
 
+    /// The steps without `[]`, as MongoDB looks through arrays.
+    pub fn through_arrays(&self) -> impl Iterator<Item = &Step> {
+        self.0.iter().filter(|step| **step != Step::Elements)
+    }
+
     pub fn is_root(&self) -> bool {
         self.0.is_empty()
     }

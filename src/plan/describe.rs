@@ -134,7 +134,7 @@ impl<'a> Describer<'a> {
     }
 
     fn node(&mut self, node: &Node, path: Path, instances: u64) {
-        let (values, dropped) = (node.count(Kinds::VALUES), self.schema.is_dropped(&path));
+        let (values, dropped) = (node.count(Kinds::VALUES), self.schema.drops.covers(&path));
         let share = |kind| TypeShare { kind, count: node.count(kind), share: node.count(kind) as f64 / values as f64 };
         let mut types: Vec<_> = node.kinds().iter().map(share).collect();
         types.sort_by_key(|share| std::cmp::Reverse(share.count));

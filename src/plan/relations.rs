@@ -138,8 +138,7 @@ impl Tree {
 
 impl fmt::Display for Columns {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.schema.iter().try_for_each(|schema| write!(f, "{schema}."))?;
-        write!(f, "{}.{}", self.table, self.columns.join(","))
+        write!(f, "{}.{}", qualified_name(self.schema.as_deref(), &self.table), self.columns.join(","))
     }
 }
 

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::names::{finished, generated, join};
 use super::routes::{CellId, RowSetId, Shredding};
 use super::tables::{Decision, Role, Source, Table};
-use crate::mapping::{Case, Field, Line, Path, SchemaOptions, Step};
+use crate::mapping::{Case, Drops, Field, Line, Path, SchemaOptions};
 use crate::profile::{Extremes, Witnesses};
 use crate::target::Gaps;
 
@@ -35,6 +35,7 @@ pub struct CollectionSchema {
     pub(super) schema: Option<String>,
     /// Its cells have no limits yet, and it has no overflow route.
     pub(super) shredding: Shredding,
+    pub(super) drops: Drops,
     /// The root first, and each parent before its children.
     pub(super) tables: Vec<TableDraft>,
     /// One for each cell.
@@ -158,13 +159,6 @@ impl CollectionSchema {
         names.extend(table.levels[..outer].iter().map(|level| finished(&join(level, &position))));
         names.extend((outer < table.levels.len()).then_some(position));
         names.into_iter().map(|name| table.renamed_keys.get(&name).cloned().unwrap_or(name)).collect()
-    }
-
-    pub(super) fn is_dropped(&self, path: &Path) -> bool {
-        self.shredding.dropped.iter().any(|dropped| {
-            let mut steps = path.0.iter().filter(|step| **step != Step::Elements);
-            dropped.0.iter().all(|wanted| steps.next().is_some_and(|step| step == wanted || *wanted == Step::Values))
-        })
     }
 
     /// The cells of each table, in order.

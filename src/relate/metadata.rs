@@ -57,7 +57,7 @@ fn is_set(flag: &Value) -> bool {
 
 /// A path as MongoDB spells it, which looks through arrays.
 fn dotted(path: &Path) -> Option<String> {
-    let names = path.0.iter().filter(|step| **step != Step::Elements).map(|step| match step {
+    let names = path.through_arrays().map(|step| match step {
         Step::Field(key) => Some(key.lossy()),
         _ => None,
     });

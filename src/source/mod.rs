@@ -65,6 +65,11 @@ pub struct Collection {
     pub indexes: Vec<serde_json::Value>,
 }
 
+/// A collection's name with its database's, as mappings and messages give it.
+pub fn qualified_name(database: Option<&str>, collection: &str) -> String {
+    database.map_or_else(|| collection.into(), |database| format!("{database}.{collection}"))
+}
+
 /// What the input holds besides the collections, without data values or absolute paths.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -224,9 +224,8 @@ impl Editor<'_> {
 
     /// Takes a drop back, or gives a place to what a pinned collection has none for.
     fn keep(&mut self, path: &Path) -> Result<()> {
-        let names = |path: &Path| path.0.iter().filter(|step| **step != Step::Elements).cloned().collect::<Vec<_>>();
-        let entries = self.entry.fields.iter_mut();
-        entries.filter(|(other, _)| names(other) == names(path)).for_each(|(_, field)| field.drop = false);
+        let is_same = |other: &Path| other.through_arrays().eq(path.through_arrays());
+        self.entry.fields.iter_mut().filter(|(other, _)| is_same(other)).for_each(|(_, field)| field.drop = false);
         self.repin(path)
     }
 

@@ -69,9 +69,6 @@ impl Session {
         let options = InputOptions { mapping: file.exists().then(|| file.path().into()), ..options };
         options.limits.run(&std::env::temp_dir(), control, |resources| {
             let mut analysis = Analysis::read(&options, Look { samples: true, first: None }, resources, control)?;
-            if analysis.collections.is_empty() {
-                return Err(Error::Input("the input has no collections to map".into()));
-            }
             let heads = analysis.heads(HEAD_DOCUMENTS, HEAD_BYTES.min(ALL_HEAD_BYTES / analysis.collections.len()))?;
             let references = References::find(&mut analysis, output, resources, control)?;
             // The file is to hold the command line's choices too, so that it alone gives this schema.

@@ -31,7 +31,7 @@ impl Inference<'_> {
             listed || find(root, path).is_none_or(is_key_type)
         };
         let is_cut = |path: &Path| {
-            self.schema.is_dropped(path) || self.schema.shredding.dropped.iter().any(|d| d.0.starts_with(&path.0))
+            self.schema.drops.covers(path) || self.schema.shredding.dropped.iter().any(|d| d.0.starts_with(&path.0))
         };
         let mut otherwise = "primary_key in a mapping chooses another key";
         let problem = if paths.iter().any(is_cut) {

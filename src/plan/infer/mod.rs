@@ -172,8 +172,9 @@ impl<'a> Inference<'a> {
             check_paths(mapping, &profile.root, &qualified_name(database.as_deref(), name))?;
         }
         let (dropped, mut root) = (mapping.dropped(), std::borrow::Cow::Borrowed(&profile.root));
+        let drops = Drops::new(&dropped);
         if !dropped.is_empty() {
-            root.to_mut().remove(&Drops::new(&dropped));
+            root.to_mut().remove(&drops);
         }
         let case = options.case.unwrap_or_default();
         let label = word(name, case);
@@ -192,7 +193,8 @@ impl<'a> Inference<'a> {
             closed: mapping.pinned && pins == Pins::Hold,
             copy: false,
         };
-        let mut schema = CollectionSchema { database: database.clone(), name: name.clone(), ..Default::default() };
+        let mut schema =
+            CollectionSchema { database: database.clone(), name: name.clone(), drops, ..Default::default() };
         schema.settled = mapping.pinned || root.instances > 0;
         schema.shredding.dropped = dropped;
         schema.shredding.row_sets.push(0);

@@ -59,7 +59,7 @@ impl Inference<'_> {
         self.schema.repeats |= route.repeats && !keys.is_empty();
         for key in keys {
             let mut at = at.field(&key, flattened, self.case);
-            if self.schema.is_dropped(&at.path) {
+            if self.schema.drops.covers(&at.path) {
                 continue;
             }
             if object.is_some_and(|object| object.collapsed.is_some() && object.keys.find(&key.0).is_none()) {

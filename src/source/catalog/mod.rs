@@ -16,7 +16,7 @@ use super::format::Format;
 use super::salvage::Losses;
 use super::spool::Spool;
 use super::timeseries::Series;
-use super::{Resources, Skipped};
+use super::{Resources, Skipped, qualified_name};
 use crate::error::{Error, Result};
 use listing::Lister;
 
@@ -85,7 +85,7 @@ impl Part {
     }
 
     pub fn full_name(&self) -> String {
-        self.database.as_ref().map_or_else(|| self.name.clone(), |database| format!("{database}.{}", self.name))
+        qualified_name(self.database.as_deref(), &self.name)
     }
 }
 

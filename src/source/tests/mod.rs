@@ -91,9 +91,7 @@ impl Scratch {
 }
 
 fn scan(input: &mut Input, threads: usize) -> Result<Contents> {
-    let name = |Collection { database, name, .. }: &Collection| {
-        database.as_ref().map_or(name.clone(), |database| format!("{database}.{name}"))
-    };
+    let name = |collection: &Collection| qualified_name(collection.database.as_deref(), &collection.name);
     let mut contents: Contents = input.collections().iter().map(|collection| (name(collection), Vec::new())).collect();
     let work = |chunk: Chunk, collection: &Collection| {
         for document in documents(chunk.bytes) {
