@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Status;
 use crate::error::{Error, Result};
-use crate::pipeline::{Control, Phase};
+use crate::pipeline::{Control, Phase, printable};
 
 const REDRAW: Duration = Duration::from_millis(100);
 
@@ -37,7 +37,8 @@ pub fn present(result: &(impl Display + serde::Serialize), json: bool) -> Result
 }
 
 pub fn tell(message: impl Display) {
-    _ = writeln!(io::stderr(), "{message}");
+    let lines: Vec<_> = message.to_string().split('\n').map(printable).collect();
+    _ = writeln!(io::stderr(), "{}", lines.join("\n"));
 }
 
 pub fn report(error: &Error) {

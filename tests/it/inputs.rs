@@ -116,3 +116,10 @@ fn mistakes_are_named() {
     dir.fails("convert dumps/dump --include shop.order -o out", 2, "matches no collection");
     assert!(dir.ok("convert failed.json -o out").contains("failed.json is empty"));
 }
+
+#[test]
+fn an_error_holds_no_control_characters_of_the_input() {
+    let dir = Workdir::new();
+    dir.write("t.json", r#"{"\u001b[2J": tru}"#);
+    dir.fails("convert t.json -o out", 1, "field \u{FFFD}[2J");
+}
