@@ -61,8 +61,11 @@ impl Ends {
 
 impl Input {
     /// The name, size and time of change of each file, which tell one input from another.
-    pub fn stamps(&self) -> Vec<(String, u64, Option<SystemTime>)> {
-        self.files.catalog.files.iter().map(|file| (file.name.clone(), file.blob.len, file.blob.modified())).collect()
+    pub fn stamps(&self) -> impl Serialize {
+        // A `SystemTime` before 1970 does not serialize.
+        let distance = |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).map_err(|early| early.duration());
+        let stamp = |file: &File| (file.name.clone(), file.blob.len, file.blob.modified().map(distance));
+        self.files.catalog.files.iter().map(stamp).collect::<Vec<_>>()
     }
 
     /// Leaves only share `number`, from 0, of `count` to be read, for one pass. `known` saves the guessing.

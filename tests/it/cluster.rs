@@ -250,3 +250,17 @@ fn what_cannot_work_on_many_machines_is_wrong_usage() {
     dir.fails("profile dump --part 1/2 --work out/work -o out", 2, "side by side");
     dir.fails("profile dump --part 1/2 --work dump/work -o out", 2, "within the input");
 }
+
+#[test]
+fn a_changed_input_is_noticed_whatever_its_time() {
+    let dir = Workdir::new();
+    let write = |documents: i32| {
+        dir.write_bson("t.bson", (0..documents).map(order));
+        let file = std::fs::File::options().append(true).open(dir.path("t.bson")).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH - std::time::Duration::from_secs(86_400)).unwrap();
+    };
+    write(2);
+    dir.ok("profile t.bson -o out --work work --part 1/2");
+    write(3);
+    dir.fails("profile t.bson -o out --work work --part 2/2", 1, "has changed since");
+}

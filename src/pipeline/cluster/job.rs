@@ -159,5 +159,5 @@ impl Step<'_> {
 }
 
 fn digest(value: &impl Serialize) -> String {
-    format!("{:032x}", xxh3_128(&rmp_serde::to_vec(value).unwrap_or_default()))
+    format!("{:032x}", xxh3_128(&rmp_serde::to_vec(value).expect("a job's terms are plain data")))
 }
