@@ -1,6 +1,7 @@
 //! The mapping file, which is all that the Mapper writes.
 
 use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use toml_edit::{DocumentMut, Item, Table};
@@ -51,10 +52,24 @@ impl MappingFile {
         }
         let fresh = mapping.to_toml();
         let text = self.original.as_ref().and_then(|original| updated(original, &fresh)).unwrap_or(fresh);
-        fs::write(&self.path, &text).map_err(Error::io("write", &self.path))?;
+        let written = if self.path.exists() { replace(&self.path, &text) } else { fs::write(&self.path, &text) };
+        written.map_err(Error::io("write", &self.path))?;
         self.known = Some((text, mapping.clone()));
         Ok(())
     }
+}
+
+/// Swaps in a finished file, so that a full disk or a crash leaves the old one. A link keeps pointing to it.
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let path = path.canonicalize()?;
+    // A rename would get past a file that may not be written.
+    let permissions = fs::File::options().append(true).open(&path)?.metadata()?.permissions();
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().set_permissions(permissions)?;
+    draft.as_file().sync_all()?;
+    draft.persist(&path)?;
+    Ok(())
 }
 
 /// `original` with the fewest changes that make it say what `fresh` says, so that its comments stay.

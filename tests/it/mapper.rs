@@ -249,3 +249,20 @@ fn saving_keeps_comments_and_overwrites_no_one_elses_file() {
     assert_eq!(Mapper::start(&dir, "").act(json!("save"))["file"], "mapping-2.toml");
     assert_eq!(dir.read("mapping.toml"), b"# Changed by hand.\n");
 }
+
+#[cfg(unix)]
+#[test]
+fn saving_swaps_in_a_whole_file_behind_a_link() {
+    use std::fs;
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let dir = Workdir::new();
+    dir.write("real/m.toml", "# Ours.\n");
+    fs::set_permissions(dir.path("real/m.toml"), fs::Permissions::from_mode(0o640)).unwrap();
+    symlink("real/m.toml", dir.path("m.toml")).unwrap();
+    let old = fs::File::open(dir.path("m.toml")).unwrap();
+    Mapper::start(&dir, "--mapping m.toml --case upper").act(json!("save"));
+    assert_eq!(std::io::read_to_string(old).unwrap(), "# Ours.\n");
+    assert!(dir.path("m.toml").is_symlink() && String::from_utf8_lossy(&dir.read("m.toml")).contains("upper"));
+    assert_eq!(dir.path("m.toml").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
