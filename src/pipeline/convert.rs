@@ -70,7 +70,7 @@ pub(super) fn write_the_rest(
     staging: &Staging,
     analysis: &Analysis,
     schema: &Schema,
-    plans: Vec<Plan>,
+    mut plans: Vec<Plan>,
     options: &ConvertOptions,
 ) -> Result<Manifest> {
     let write_scripts = |plan: &Plan| {
@@ -83,6 +83,9 @@ pub(super) fn write_the_rest(
         || staging.write("mapping.toml", &schema.to_mapping().to_toml()),
     );
     scripts.and(mapping)?;
+    // These are values, which the manifest and the report must not hold.
+    let columns = plans.iter_mut().flat_map(|plan| &mut plan.tables).flat_map(|table| &mut table.columns);
+    columns.for_each(|column| column.totals.days = None);
     let survey = analysis.input.survey();
     if survey.is_damaged() {
         analysis.input.write_salvage(&staging.path().join("salvage"))?;

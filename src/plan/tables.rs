@@ -126,6 +126,7 @@ pub struct Totals {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text_bytes: Option<u64>,
     /// Of a `date` column with values: the days from 1970-01-01, in UTC, of the first and the last.
+    /// Only the scripts get them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub days: Option<(i64, i64)>,
 }

@@ -182,3 +182,13 @@ mod on_unix {
         assert_eq!(names(&dir), ["t.bson"]);
     }
 }
+
+#[test]
+fn only_the_checks_hold_the_first_and_last_day() {
+    let dir = Workdir::new();
+    dir.write("t.json", r#"{"_id":1,"born":{"$date":"2001-02-03T00:00:00Z"}}"#);
+    dir.ok("convert t.json -o out");
+    let holds = |file: &str, text: &str| String::from_utf8_lossy(&dir.read(file)).contains(text);
+    assert!(holds("out/duckdb/check.sql", "2001-02-03"));
+    assert!(!holds("out/manifest.json", "\"days\"") && !holds("out/report.html", "11356"));
+}
