@@ -63,17 +63,14 @@ fn opens_with_document(reader: &mut Reader) -> bool {
 }
 
 fn identify(head: &[u8], named_bson: bool) -> Format {
-    let text = head.strip_prefix(super::json::BYTE_ORDER_MARK).unwrap_or(head).trim_ascii_start();
+    let text = head.trim_ascii_start();
     let is_text = !head.contains(&0);
     Format::Other(match head {
         _ if head.starts_with(&archive::MAGIC) => return Format::Archive,
         [] if named_bson => return Format::Bson,
         // No document's length has a fourth byte that text could have.
-        _ if matches!(text, [] | [b'{' | b'[' | b'/', ..]) && !head.iter().take(4).any(|byte| *byte < b'\t') => {
+        _ if super::json::opens(head) && !head.iter().take(4).any(|byte| *byte < b'\t') => {
             return Format::Json;
-        }
-        [b'{' | b'[', 0, 1..=0xFF, 0, _, 0, _, 0, ..] | [0, b'{' | b'[', 0, 1..=0xFF, 0, _, 0, ..] if !named_bson => {
-            "looks like UTF-16 without a byte-order mark; save it as UTF-8"
         }
         _ if head.get(257..262) == Some(b"ustar") && !named_bson && has_tar_checksum(head) => return Format::Tar,
         [b'P', b'K', 3, 4, ..] => "looks like a zip file; unpack it first",

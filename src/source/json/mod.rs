@@ -17,8 +17,6 @@ use std::borrow::Cow;
 pub use careful::Careful;
 pub use split::{Span, Split, first_start};
 
-pub const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
-
 /// Why a text is not a document.
 #[derive(Debug)]
 struct Fault {
@@ -53,6 +51,12 @@ impl Fault {
 
 fn line_breaks(text: &[u8]) -> u64 {
     memchr::memchr_iter(b'\n', text).count() as u64
+}
+
+/// Whether a file's head leads to a document or into an array, or has nothing else either.
+pub fn opens(head: &[u8]) -> bool {
+    let mut in_array = false;
+    parse::gap(head, 0, &mut in_array).err().is_none_or(|fault| in_array || fault.at == head.len())
 }
 
 /// All the documents of a short text.

@@ -2,7 +2,7 @@
 //!
 //! Every function takes the place where its subject starts, appends BSON, and gives the place where it ends.
 
-use super::{BYTE_ORDER_MARK, Fault, Parsed, fault, number, shell, string, wrapper};
+use super::{Fault, Parsed, fault, number, shell, string, wrapper};
 use crate::document::{MAX_DEPTH, MAX_DOCUMENT_BYTES, close_document, open_document, tag};
 
 pub const CUT: &str = "the text ends inside a document";
@@ -27,8 +27,8 @@ pub fn gap(text: &[u8], mut at: usize, in_array: &mut bool) -> Parsed<usize> {
             [b',', ..] => {}
             [b'[', ..] if !*in_array => *in_array = true,
             [b']', ..] if *in_array => *in_array = false,
-            // Files that were joined bring their marks along.
-            rest if rest.starts_with(BYTE_ORDER_MARK) => at += BYTE_ORDER_MARK.len() - 1,
+            // A byte-order mark, which files that were joined bring along too.
+            [0xEF, 0xBB, 0xBF, ..] => at += 2,
             rest if rest.starts_with(b"Type \"it\"") => {
                 return fault(at, "the shell printed only its first batch; export with mongoexport");
             }

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
 
-use super::{BYTE_ORDER_MARK, parse};
+use super::parse;
 use crate::document::MAX_DOCUMENT_BYTES;
 use crate::error::{Error, Result};
 use crate::source::CHUNK_BYTES;
@@ -30,8 +30,7 @@ impl Layout {
     /// `before` is the text before the first document.
     pub fn of(before: &[u8], in_array: bool) -> Self {
         let line = before.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
-        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
-        let indentation = if line.trim_ascii().is_empty() { line } else { &[] };
+        let indentation = &line[line.trim_ascii_end().len()..];
         if in_array { Self::Array } else { Self::Lines([b"\n", indentation, b"{"].concat()) }
     }
 
@@ -121,8 +120,15 @@ pub struct Split<'a> {
 
 impl<'a> Split<'a> {
     pub fn new(reading: Reading<'a>, mut opened: Opened) -> Result<Self> {
-        // With no document in sight, a careful reading finds out why.
-        let (first, layout) = opening(&mut opened).ok_or(Error::Malformed)?;
+        let Some((first, layout)) = opening(&mut opened) else {
+            // An empty export ends here. With more text and no document in sight, a careful reading finds out why.
+            if !opened.reader.ended() {
+                return Err(Error::Malformed);
+            }
+            reading.check_end(&mut opened.reader, 0)?;
+            Span { limit: 0, in_array: false, last: true }.parse(opened.reader.ahead())?;
+            return Ok(Self { start: END, reading, opened, layout: Layout::Array });
+        };
         Ok(Self { start: reading.resume[reading.file.parts.start].max(first as u64), reading, opened, layout })
     }
 

@@ -185,3 +185,22 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_empty_export_does_not_restart_the_pass() {
+    let scratch = Scratch::new();
+    for text in ["", "[]", "[\n]\n", "\u{FEFF}// none\n"] {
+        scratch.write("t.json.gz", gzip(text.as_bytes()));
+        let (contents, input) = scratch.read_with(&["t.json.gz"], &Selection::default()).unwrap();
+        assert!(only(contents).is_empty() && input.bounds().careful.is_empty(), "{text}");
+    }
+    scratch.write("t.json", "[");
+    assert_says(&scratch.error("t.json"), &["closing bracket"]);
+}
+
+#[test]
+fn joined_files_bring_their_marks_along() {
+    let scratch = Scratch::new();
+    scratch.write("t.json", "\u{FEFF}{n: 1}\n\u{FEFF}{n: 2}\n");
+    assert_eq!(scratch.documents("t.json"), encode([doc! {"n": 1}, doc! {"n": 2}]));
+}
