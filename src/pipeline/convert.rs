@@ -86,9 +86,12 @@ pub(super) fn write_the_rest(
     // These are values, which the manifest and the report must not hold.
     let columns = plans.iter_mut().flat_map(|plan| &mut plan.tables).flat_map(|table| &mut table.columns);
     columns.for_each(|column| column.totals.days = None);
-    let survey = analysis.input.survey();
+    let mut survey = analysis.input.survey();
     if survey.is_damaged() {
-        analysis.input.write_salvage(&staging.path().join("salvage"))?;
+        let drops = schema.collections.iter().any(|collection| !collection.shredding().dropped.is_empty());
+        analysis.input.write_salvage(&staging.path().join("salvage"), !drops)?;
+        let unsaved = "The skipped bytes are listed but not saved, as they can hold what the mapping drops";
+        survey.notes.extend(drops.then(|| unsaved.into()));
     }
     let collections =
         schema.collections.iter().zip(&analysis.contents).map(|(collection, contents)| CollectionSummary {

@@ -93,7 +93,7 @@ impl Survey {
 pub struct Damaged {
     pub file: String,
     pub places: u64,
-    /// The bytes that were skipped and saved.
+    /// The bytes that were skipped.
     pub bytes: u64,
 }
 
@@ -157,9 +157,9 @@ impl Input {
         Survey { skipped, notes: moments.chain(empty).chain(damaged.iter().map(note)).collect(), damaged }
     }
 
-    /// Saves the bytes that `--salvage` skipped, with their offsets, in a new folder.
-    pub fn write_salvage(&self, folder: &Path) -> Result<()> {
-        self.files.losses.as_ref().map_or(Ok(()), |losses| losses.write(folder))
+    /// Lists what `--salvage` skipped in a new folder, `with_bytes` or without.
+    pub fn write_salvage(&self, folder: &Path, with_bytes: bool) -> Result<()> {
+        self.files.losses.as_ref().map_or(Ok(()), |losses| losses.write(folder, with_bytes))
     }
 
     /// The size of the input files, as far as it is known.

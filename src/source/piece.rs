@@ -6,7 +6,7 @@ use std::mem;
 use super::catalog::{File, Part};
 use super::json;
 use super::reader::Reader;
-use super::salvage::Losses;
+use super::salvage::{Loss, Losses, REMEDY, Track};
 use super::spool::Stored;
 use super::{CHUNK_BYTES, Resources};
 use crate::error::{Error, Result};
@@ -53,15 +53,17 @@ impl Reading<'_> {
             return Ok(());
         }
         let (path, documents) = (self.file.blob.path.display(), if sound == 1 { "document" } else { "documents" });
-        Err(Error::Input(format!(
-            "{path}: {what}, after {sound} sound {documents}; get a good copy, or pass --salvage to convert every sound \
-             document"
-        )))
+        Err(Error::Input(format!("{path}: {what}, after {sound} sound {documents}; {REMEDY}")))
     }
 
-    /// Records bytes that were skipped.
-    pub fn lose(&self, offset: u64, bytes: &[u8], what: &str) -> Result<()> {
-        self.losses.map_or(Ok(()), |losses| losses.record(&self.file.blob.path, &self.file.name, offset, bytes, what))
+    pub fn lose(&self, loss: Loss) -> Result<()> {
+        self.losses.map_or(Ok(()), |losses| losses.record(&self.file.blob.path, &self.file.name, loss))
+    }
+
+    /// Fails on damage that costs no bytes, or else records it.
+    pub fn note(&self, track: Track, offset: u64, what: &str, sound: u64) -> Result<()> {
+        self.tolerate(what, sound)?;
+        self.lose(Loss::at(track, offset, what))
     }
 
     /// For a reader that has run out: finds out whether that was the end of the data.
@@ -72,8 +74,7 @@ impl Reading<'_> {
         }
         let offset = reader.offset() + reader.ahead().len() as u64;
         let what = format!("at offset {offset} the data is cut or does not decompress ({failure})");
-        self.tolerate(&what, sound)?;
-        self.lose(offset, &[], &what)
+        self.note(Track::File, offset, &what, sound)
     }
 }
 

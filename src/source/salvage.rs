@@ -1,4 +1,4 @@
-//! The record of what `--salvage` skipped.
+//! The record of what `--salvage` skipped. It waits on disk, since the damaged places can be millions.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -11,59 +11,144 @@ use super::spool::Spool;
 use super::{Damaged, lock};
 use crate::error::{Error, Result};
 
+pub const REMEDY: &str = "get a good copy, or pass --salvage to convert every sound document";
+
+/// A log's entries go to the spool in blocks of this size.
+const BLOCK_BYTES: usize = 64 << 10;
+
 pub struct Losses {
     spool: Spool,
-    /// By file, offset and length, since every pass meets the same damage.
-    places: Mutex<BTreeMap<(PathBuf, u64, usize), Loss>>,
+    logs: Mutex<BTreeMap<(PathBuf, Track), Log>>,
 }
 
-struct Loss {
+/// Damage in one file that every pass meets alike, in the order of its offsets.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Track {
+    /// In the documents of this part.
+    Read(usize),
+    /// The same, as seen by a pass that does not want the part, and so checks less.
+    Passed(usize),
+    /// In the headers of an archive's blocks.
+    Headers,
+    /// In the metadata, or at the end.
+    File,
+}
+
+/// One damaged place.
+pub struct Loss<'a> {
+    pub track: Track,
+    pub offset: u64,
+    pub skipped: &'a [u8],
+    /// Whether the skipped bytes may stand in the output.
+    pub save: bool,
+    pub cause: &'a str,
+}
+
+#[derive(Default)]
+struct Log {
     file: String,
-    cause: String,
-    saved: Option<Blob>,
+    places: u64,
+    bytes: u64,
+    /// An earlier pass has recorded what starts before this.
+    recorded_to: u64,
+    /// Each [`Entry`], followed by its bytes if they are saved.
+    spooled: Vec<Blob>,
+    pending: Vec<u8>,
+}
+
+/// The offset, the length, whether the bytes follow, and the cause.
+type Entry = (u64, usize, bool, String);
+
+impl<'a> Loss<'a> {
+    /// Damage for which no bytes are skipped.
+    pub fn at(track: Track, offset: u64, cause: &'a str) -> Self {
+        Self { track, offset, skipped: &[], save: true, cause }
+    }
 }
 
 impl Losses {
     pub fn new(temp_dir: &Path) -> Self {
-        Self { spool: Spool::new(temp_dir, 0), places: Mutex::default() }
+        Self { spool: Spool::new(temp_dir, 0), logs: Mutex::default() }
     }
 
     /// `name` is what the output calls the file at `path`.
-    pub fn record(&self, path: &Path, name: &str, offset: u64, bytes: &[u8], cause: &str) -> Result<()> {
-        let (mut places, place) = (lock(&self.places), (path.to_owned(), offset, bytes.len()));
-        if let std::collections::btree_map::Entry::Vacant(entry) = places.entry(place) {
-            let saved = (!bytes.is_empty()).then(|| self.spool.append(bytes)).transpose()?;
-            entry.insert(Loss { file: name.into(), cause: cause.into(), saved });
+    pub fn record(&self, path: &Path, name: &str, Loss { track, offset, skipped, save, cause }: Loss) -> Result<()> {
+        let mut logs = lock(&self.logs);
+        let log = logs.entry((path.into(), track)).or_insert_with(|| Log { file: name.into(), ..Log::default() });
+        if offset < log.recorded_to {
+            return Ok(());
+        }
+        log.recorded_to = offset.saturating_add(skipped.len().max(1) as u64);
+        log.places += 1;
+        log.bytes += skipped.len() as u64;
+        let entry: Entry = (offset, skipped.len(), save, cause.into());
+        rmp_serde::encode::write(&mut log.pending, &entry).expect("an entry is plain data");
+        log.pending.extend_from_slice(if save { skipped } else { &[] });
+        if log.pending.len() >= BLOCK_BYTES {
+            log.spooled.push(self.spool.append(&std::mem::take(&mut log.pending))?);
         }
         Ok(())
     }
 
     pub fn summary(&self) -> Vec<Damaged> {
         let mut files: Vec<Damaged> = Vec::new();
-        for ((_, _, bytes), loss) in lock(&self.places).iter() {
-            match files.last_mut().filter(|last| last.file == loss.file) {
-                Some(last) => (last.places, last.bytes) = (last.places + 1, last.bytes + *bytes as u64),
-                None => files.push(Damaged { file: loss.file.clone(), places: 1, bytes: *bytes as u64 }),
+        for Log { file, places, bytes, .. } in told(&lock(&self.logs)) {
+            match files.last_mut().filter(|last| last.file == *file) {
+                Some(last) => (last.places, last.bytes) = (last.places + places, last.bytes + bytes),
+                None => files.push(Damaged { file: file.clone(), places: *places, bytes: *bytes }),
             }
         }
         files
     }
 
-    /// Writes the skipped bytes back to back to `skipped.bin`, and a line for each place to `skipped.jsonl`.
-    pub fn write(&self, folder: &Path) -> Result<()> {
+    /// Writes a line for each place to `skipped.jsonl` and, `with_bytes`, those back to back to `skipped.bin`.
+    pub fn write(&self, folder: &Path, with_bytes: bool) -> Result<()> {
         let failed = || Error::io("write to", folder);
         fs::create_dir_all(folder).map_err(failed())?;
         let create = |name| File::create(folder.join(name)).map(BufWriter::new).map_err(failed());
-        let (mut data, mut index, mut saved_at) = (create("skipped.bin")?, create("skipped.jsonl")?, 0);
-        for ((_, offset, bytes), Loss { file, cause, saved }) in lock(&self.places).iter() {
+        let data = with_bytes.then(|| create("skipped.bin")).transpose()?;
+        let mut files = Files { listing: create("skipped.jsonl")?, data, saved: 0 };
+        for log in told(&lock(&self.logs)) {
+            for block in &log.spooled {
+                files.add(&log.file, &block.map(true)?).map_err(failed())?;
+            }
+            files.add(&log.file, &log.pending).map_err(failed())?;
+        }
+        files.data.iter_mut().chain([&mut files.listing]).try_for_each(Write::flush).map_err(failed())
+    }
+}
+
+/// The logs, without those that a closer look at the same part repeats.
+fn told(logs: &BTreeMap<(PathBuf, Track), Log>) -> impl Iterator<Item = &Log> {
+    let is_repeated = |(path, track): &(PathBuf, Track)| matches!(track, Track::Passed(part) if logs.contains_key(&(path.clone(), Track::Read(*part))));
+    logs.iter().filter(move |(key, _)| !is_repeated(key)).map(|(_, log)| log)
+}
+
+struct Files {
+    listing: BufWriter<File>,
+    data: Option<BufWriter<File>>,
+    saved: usize,
+}
+
+impl Files {
+    fn add(&mut self, file: &str, mut entries: &[u8]) -> io::Result<()> {
+        while !entries.is_empty() {
+            let (offset, bytes, save, cause): Entry = rmp_serde::from_read(&mut entries).map_err(io::Error::other)?;
+            let skipped;
+            (skipped, entries) = entries.split_at(if save { bytes } else { 0 });
+            let data = self.data.as_mut().filter(|_| save);
+            let saved_at = data.is_some().then_some(self.saved);
+            // A cause names a field, and in a damaged document any value can pass for a name.
+            let cause = (data.is_some() || bytes == 0).then_some(cause);
             let line = serde_json::json!({
                 "file": file, "offset": offset, "bytes": bytes, "saved_at": saved_at, "cause": cause
             });
-            writeln!(index, "{line}").map_err(failed())?;
-            if let Some(saved) = saved {
-                saved_at += io::copy(&mut saved.reader()?, &mut data).map_err(failed())?;
+            writeln!(self.listing, "{line}")?;
+            if let Some(data) = data {
+                data.write_all(skipped)?;
+                self.saved += bytes;
             }
         }
-        data.flush().and_then(|()| index.flush()).map_err(failed())
+        Ok(())
     }
 }

@@ -123,3 +123,14 @@ fn an_error_holds_no_control_characters_of_the_input() {
     dir.write("t.json", r#"{"\u001b[2J": tru}"#);
     dir.fails("convert t.json -o out", 1, "field \u{FFFD}[2J");
 }
+
+#[test]
+fn salvage_saves_nothing_under_a_mapping_that_drops() {
+    let dir = Workdir::new();
+    dir.write("t.json", "{_id: 1, pin: 1}\n{_id: 2, pin: SECRET(1)}\n");
+    dir.write("m.toml", "[collections.t.fields]\npin.drop = true");
+    let outcome = dir.run("convert t.json -o out --salvage --mapping m.toml");
+    assert!(outcome.status == Some(3) && outcome.stdout.contains("listed but not saved"), "{outcome:?}");
+    assert!(dir.path("out/salvage/skipped.jsonl").exists());
+    assert!(files(&dir, "out").values().all(|bytes| memchr::memmem::find(bytes, b"SECRET").is_none()));
+}

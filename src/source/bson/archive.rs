@@ -15,6 +15,7 @@ use crate::source::catalog::BUCKETS;
 use crate::source::format::Opened;
 use crate::source::piece::{END, Piece, Pieces, Reading, is_refusal};
 use crate::source::reader::Reader;
+use crate::source::salvage::Track;
 
 pub const MAGIC: [u8; 4] = [0x6D, 0xE2, 0x99, 0x81];
 pub const TERMINATOR: [u8; 4] = [0xFF; 4];
@@ -120,11 +121,6 @@ impl<'a> Blocks<'a> {
         self.collections.iter().map(|collection| collection.run.sound).sum()
     }
 
-    fn damage(&self, offset: u64, what: &str) -> Result<()> {
-        self.reading.tolerate(what, self.sound())?;
-        self.reading.lose(offset, &[], what)
-    }
-
     /// Starts a block. At a collection's end, gives its last piece.
     fn read_header(&mut self) -> Result<Option<Piece>> {
         let offset = self.opened.reader.offset();
@@ -134,7 +130,13 @@ impl<'a> Blocks<'a> {
             let (what, sound) = (format!("the block header at offset {offset} is cut or damaged"), self.sound());
             self.reading.check_end(&mut self.opened.reader, sound)?;
             self.reading.tolerate(&what, sound)?;
-            let resync = Resync { reading: &self.reading, what: &what, save: false, archive_sample: Some(&[]) };
+            let resync = Resync {
+                reading: &self.reading,
+                what: &what,
+                track: Track::Headers,
+                save: false,
+                archive_sample: Some(&[]),
+            };
             return resync.skip(&mut self.opened.reader).map(|()| None);
         };
         self.opened.reader.advance(header.len);
@@ -142,7 +144,8 @@ impl<'a> Blocks<'a> {
         let Some(stated) = header.checksum else { return Ok(None) };
         let Progress { name, run, .. } = &self.collections[number];
         if run.checksum.as_ref().is_some_and(|checksum| checksum.finalize() != stated) {
-            self.damage(offset, &format!("the documents of {name} do not match the checksum at offset {offset}"))?;
+            let what = format!("the documents of {name} do not match the checksum at offset {offset}");
+            self.reading.note(Track::Read(run.part), offset, &what, self.sound())?;
         }
         self.collections[number].ended = true;
         Ok(self.collections[number].run.cutter.cut(END, self.opened.position.load(Ordering::Relaxed)))
@@ -154,7 +157,8 @@ impl<'a> Blocks<'a> {
         self.reading.check_end(&mut self.opened.reader, sound)?;
         while let Some(Progress { name, run, ended }) = self.collections.get(self.checked) {
             if !ended && run.checksum.is_some() {
-                self.damage(offset, &format!("the archive ends at offset {offset}, before the end of {name}"))?;
+                let what = format!("the archive ends at offset {offset}, before the end of {name}");
+                self.reading.note(Track::File, offset, &what, sound)?;
             }
             self.checked += 1;
             if let Some(piece) = self.collections[self.checked - 1].run.cutter.cut(END, END) {

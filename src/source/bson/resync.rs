@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::source::CHUNK_BYTES;
 use crate::source::piece::Reading;
 use crate::source::reader::Reader;
+use crate::source::salvage::{Loss, Track};
 
 /// The largest document that a server writes. Random bytes often state a larger one, and looking there costs memory.
 pub const MAX_STORED_BYTES: usize = (16 << 20) + (16 << 10);
@@ -16,7 +17,8 @@ pub const MAX_STORED_BYTES: usize = (16 << 20) + (16 << 10);
 pub struct Resync<'a> {
     pub reading: &'a Reading<'a>,
     pub what: &'a str,
-    /// Whether the skipped bytes are kept.
+    pub track: Track,
+    /// Whether the damaged document may be kept.
     pub save: bool,
     /// In an archive, damage can hide the start of another collection's block. So only the end of a block will do
     /// there, or a document like this one.
@@ -29,17 +31,20 @@ impl Resync<'_> {
         let (mut start, mut skipped) = (reader.offset(), Vec::new());
         let intact_frame = self.intact_frame(reader);
         let mut step = intact_frame.unwrap_or(1);
+        // In an archive, what lies past a document can be any collection's.
+        let save = self.save && (self.archive_sample.is_none() || intact_frame.is_some());
+        let lose = |offset, skipped: &[u8]| {
+            self.reading.lose(Loss { track: self.track, offset, skipped, save, cause: self.what })
+        };
         loop {
-            if self.save {
-                skipped.extend_from_slice(&reader.ahead()[..step]);
-            }
+            skipped.extend_from_slice(&reader.ahead()[..step]);
             reader.advance(step);
             let embedded = embedded_documents(reader, &skipped);
             if intact_frame.is_some() || (embedded.is_none() && self.resumes(reader)) {
-                return self.reading.lose(start, &skipped, self.what);
+                return lose(start, &skipped);
             }
             if skipped.len() >= CHUNK_BYTES {
-                self.reading.lose(start, &skipped, self.what)?;
+                lose(start, &skipped)?;
                 start = reader.offset();
                 skipped.clear();
             }

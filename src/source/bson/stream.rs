@@ -6,13 +6,16 @@ use super::resync::Resync;
 use super::{hop, stated_length};
 use crate::document::{Damage, validate};
 use crate::error::Result;
+use crate::source::catalog::Role;
 use crate::source::format::Opened;
 use crate::source::piece::{Cutter, END, Piece, Pieces, Reading};
 use crate::source::reader::Reader;
+use crate::source::salvage::Track;
 use crate::source::timeseries::Series;
 
 /// One part's documents, which an archive gives in several blocks.
 pub struct Run {
+    pub part: usize,
     pub cutter: Cutter,
     /// Bytes of the part so far, damaged ones included.
     pub offset: u64,
@@ -28,7 +31,15 @@ pub struct Run {
 impl Run {
     pub fn new(part: usize, reading: &Reading) -> Self {
         let series = reading.parts[part].series().filter(|_| reading.resume[part] != END);
-        Self { cutter: Cutter::new(part, reading), offset: 0, sound: 0, checksum: None, sample: Vec::new(), series }
+        Self {
+            part,
+            cutter: Cutter::new(part, reading),
+            offset: 0,
+            sound: 0,
+            checksum: None,
+            sample: Vec::new(),
+            series,
+        }
     }
 
     fn check(&self, bytes: &[u8]) -> Result<usize, Damage> {
@@ -74,9 +85,12 @@ impl Run {
         };
         let what = format!("the document at offset {start} is damaged{place}: {cause}");
         reading.tolerate(&what, self.sound)?;
-        // What was not asked for stays out of the output, since it can be credentials.
-        let save = !in_archive || self.checksum.is_some();
-        Resync { reading, what: &what, save, archive_sample: in_archive.then_some(&self.sample) }.skip(reader)?;
+        let is_wanted = reading.resume[self.part] != END;
+        let track = if is_wanted { Track::Read(self.part) } else { Track::Passed(self.part) };
+        // What was not asked for can be credentials, and an oplog has the writes to every collection.
+        let save = is_wanted && !matches!(reading.parts[self.part].role, Role::Oplog | Role::Replayed);
+        let archive_sample = in_archive.then_some(&self.sample[..]);
+        Resync { reading, what: &what, track, save, archive_sample }.skip(reader)?;
         self.offset += reader.offset() - start;
         Ok(())
     }

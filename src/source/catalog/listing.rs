@@ -12,7 +12,7 @@ use crate::source::blob::Blob;
 use crate::source::bson::archive::{self, Announced};
 use crate::source::format::{self, Format, Opened};
 use crate::source::piece::is_refusal;
-use crate::source::salvage::Losses;
+use crate::source::salvage::{Loss, Losses, REMEDY, Track};
 
 /// Metadata describes one collection, and a server keeps it in one document.
 const MAX_METADATA_BYTES: usize = 64 << 20;
@@ -136,9 +136,8 @@ impl Lister<'_> {
     }
 
     fn tolerate(&self, path: &Path, name: &str, offset: u64, what: &str) -> Result<()> {
-        let remedy = "get a good copy, or pass --salvage to convert every sound document";
-        let losses = self.losses.ok_or_else(|| Error::Input(format!("{}: {what}; {remedy}", path.display())))?;
-        losses.record(path, name, offset, &[], what)
+        let losses = self.losses.ok_or_else(|| Error::Input(format!("{}: {what}; {REMEDY}", path.display())))?;
+        losses.record(path, name, Loss::at(Track::File, offset, what))
     }
 
     fn entry(&self, blob: Result<Blob>, name: String) -> Result<Entry> {

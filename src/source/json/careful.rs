@@ -8,6 +8,7 @@ use crate::document::MAX_DOCUMENT_BYTES;
 use crate::error::Result;
 use crate::source::format::Opened;
 use crate::source::piece::{Cutter, END, Piece, Pieces, Reading};
+use crate::source::salvage::{Loss, Track};
 
 /// The longest text of one document.
 const MAX_TEXT_BYTES: usize = 2 * MAX_DOCUMENT_BYTES;
@@ -98,7 +99,8 @@ impl<'a> Careful<'a> {
                 continue;
             }
             let len = found.unwrap_or(if whole { text.len() } else { text.len() - LOOK_BYTES });
-            self.reading.lose(reader.offset(), &text[..len], &what)?;
+            let (track, offset) = (Track::Read(self.reading.file.parts.start), reader.offset());
+            self.reading.lose(Loss { track, offset, skipped: &text[..len], save: true, cause: &what })?;
             self.advance(len);
             if found.is_some() || whole {
                 self.in_array = found.is_some() && matches!(layout, Layout::Array);
@@ -122,8 +124,7 @@ impl Pieces for Careful<'_> {
                 self.reading.check_end(reader, self.sound)?;
                 if std::mem::take(&mut self.in_array) {
                     let what = format!("line {}: the text ends before the array's closing bracket", self.line);
-                    self.reading.tolerate(&what, self.sound)?;
-                    self.reading.lose(reader.offset(), &[], &what)?;
+                    self.reading.note(Track::File, reader.offset(), &what, self.sound)?;
                 }
                 return Ok(self.cutter.cut(END, END));
             }

@@ -33,7 +33,7 @@ fn damaged_bson_is_named_and_salvaged() {
             let (contents, input) = scratch.salvage(name);
             assert_eq!(only(contents), orders((0..10).filter(|n| !lost.contains(n))), "{cause}");
             assert!(input.survey().is_damaged());
-            input.write_salvage(&scratch.path("salvage")).unwrap();
+            input.write_salvage(&scratch.path("salvage"), true).unwrap();
             assert_eq!(scratch.bytes("salvage/skipped.bin"), file[3 * SIZE..file.len().min(lost.end as usize * SIZE)]);
             let place: serde_json::Value = serde_json::from_slice(&scratch.bytes("salvage/skipped.jsonl")).unwrap();
             assert_eq!((&place["file"], &place["offset"]), (&name.into(), &246.into()));
@@ -116,7 +116,7 @@ fn an_archive_s_checksums_are_checked_and_its_collections_never_mix() {
         }
         let total: usize = whole.iter().filter(plain).flat_map(|(_, chunks)| chunks).map(|chunk| count(chunk)).sum();
         assert!(kept + 70 > total, "{at}: {kept} of {total}");
-        input.write_salvage(&scratch.path("salvage")).unwrap();
+        input.write_salvage(&scratch.path("salvage"), true).unwrap();
         assert!(memchr::memmem::find(&scratch.bytes("salvage/skipped.bin"), b"storedKey").is_none());
     }
 }
@@ -143,4 +143,17 @@ fn a_file_that_changes_between_passes_is_refused() {
     let (_, mut input) = scratch.read_with(&["t.bson"], &Selection::default()).unwrap();
     scratch.write("t.bson", orders(0..2));
     assert_says(&scan(&mut input, 1).unwrap_err().to_string(), &["t.bson changed"]);
+}
+
+#[test]
+fn every_one_of_many_places_is_listed_once() {
+    let scratch = Scratch::new();
+    scratch.write("t.json", "{n: 1}\n{n: tru}\n".repeat(3000));
+    let (_, input) = scratch.salvage("t.json");
+    assert_eq!(input.survey().damaged, [Damaged { file: "t.json".into(), places: 3000, bytes: 27_000 }]);
+    input.write_salvage(&scratch.path("salvage"), true).unwrap();
+    assert_eq!(scratch.bytes("salvage/skipped.bin"), "{n: tru}\n".repeat(3000).as_bytes());
+    let listing = String::from_utf8(scratch.bytes("salvage/skipped.jsonl")).unwrap();
+    assert_eq!(listing.lines().count(), 3000);
+    assert_says(listing.lines().last().unwrap(), &["\"offset\":47991", "\"saved_at\":26991", "line 6000"]);
 }

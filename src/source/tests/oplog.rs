@@ -333,3 +333,13 @@ fn open(scratch: &Scratch, memory: usize) -> Input {
     let resources = Resources { memory, temp_dir: scratch.path(""), cancel: Arc::default(), progress: Arc::default() };
     Input::open(&[scratch.path("d")], &Selection::default(), &resources).unwrap()
 }
+
+#[test]
+fn the_bytes_of_a_damaged_entry_are_not_saved() {
+    let entries = encode([delete(7), entry("i", "admin.system.users", doc! {"storedKey": "SECRET"})]);
+    let scratch = dump([doc! {"_id": 1}], []);
+    scratch.write("d/oplog.bson", &entries[..entries.len() - 1]);
+    let (_, input) = scratch.salvage("d");
+    input.write_salvage(&scratch.path("salvage"), true).unwrap();
+    assert!(input.survey().is_damaged() && scratch.bytes("salvage/skipped.bin").is_empty());
+}
