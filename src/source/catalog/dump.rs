@@ -35,7 +35,7 @@ fn json_stem(name: &str) -> Option<&str> {
 }
 
 /// The folder and the rest.
-fn split(name: &str) -> (&str, &str) {
+pub fn split(name: &str) -> (&str, &str) {
     name.rsplit_once('/').unwrap_or(("", name))
 }
 
@@ -71,13 +71,10 @@ pub fn add(catalog: &mut Catalog, listing: Listing, only_input: bool) -> Result<
             }
         }
     }
-    // A lone metadata file comes from a shell's `*`, as does its data file.
-    if !lone {
-        dump.add_unpaired(catalog);
-        if catalog.parts.len() == before && (only_input || dump.metadata.is_empty()) {
-            let remedy = "give the folder that mongodump wrote";
-            return Err(Error::Input(format!("{input} holds no .bson file, archive or JSON export; {remedy}")));
-        }
+    dump.add_unpaired(catalog);
+    if !lone && catalog.parts.len() == before && (only_input || dump.metadata.is_empty()) {
+        let remedy = "give the folder that mongodump wrote";
+        return Err(Error::Input(format!("{input} holds no .bson file, archive or JSON export; {remedy}")));
     }
     Ok(())
 }

@@ -1,11 +1,12 @@
 //! Lists the files of one input, be it a folder, a tar file or a lone file, with a first look at each.
 
+use std::collections::HashSet;
 use std::io::{self, Read};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::Ordering;
 
-use super::dump::{METADATA, stem};
-use super::{File, Metadata, Part, Role};
+use super::dump::{METADATA, split, stem};
+use super::{BUCKETS, File, Metadata, Part, Role};
 use crate::error::{Error, Result};
 use crate::source::Resources;
 use crate::source::blob::Blob;
@@ -43,6 +44,13 @@ pub enum Content {
     Unreadable(Error),
 }
 
+/// A first look at a file, before its neighbours are known.
+enum Glance {
+    Sure(Content),
+    /// It has the name of metadata, as has the export of a collection `x.metadata`, and its content does not tell.
+    Doubtful(File, Result<Metadata, String>),
+}
+
 pub struct Lister<'a> {
     pub losses: Option<&'a Losses>,
     pub resources: &'a Resources,
@@ -50,25 +58,28 @@ pub struct Lister<'a> {
 
 impl Lister<'_> {
     pub fn folder(&self, path: &Path) -> Result<Listing> {
-        let mut entries = Vec::new();
+        let mut found = Vec::new();
         let walk = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-        // Hidden folders hold snapshots, version control and trash; `lost+found` is closed to all but root.
         let visible = |entry: &walkdir::DirEntry| {
-            let name = entry.file_name().to_string_lossy();
-            entry.depth() == 0 || !entry.file_type().is_dir() || !(name.starts_with('.') || name == "lost+found")
+            entry.depth() == 0 || !entry.file_type().is_dir() || !is_hidden(&entry.file_name().to_string_lossy())
         };
         for entry in walk.filter_entry(visible) {
-            let entry = entry.map_err(|error| Error::Io {
-                action: "read",
-                path: error.path().unwrap_or(path).into(),
-                source: error.into(),
-            })?;
-            if !entry.file_type().is_dir() {
-                let name = slashed(entry.path().strip_prefix(path).unwrap_or(entry.path()));
-                let blob =
-                    if entry.file_type().is_file() { Blob::file(entry.path()) } else { Err(irregular(entry.path())) };
-                entries.push(self.entry(blob, name)?);
-            }
+            let (own, blob) = match entry {
+                Ok(entry) if entry.file_type().is_dir() => continue,
+                Ok(entry) if entry.file_type().is_file() => (entry.path().to_owned(), Blob::file(entry.path())),
+                Ok(entry) => (entry.path().to_owned(), Err(irregular(entry.path()))),
+                Err(error) => {
+                    let own = error.path().unwrap_or(path).to_owned();
+                    let error = Error::io("read", &own)(error.into());
+                    let dangles = own.is_symlink() && own.try_exists().is_ok_and(|exists| !exists);
+                    if !dangles {
+                        return Err(error);
+                    }
+                    (own, Err(error))
+                }
+            };
+            let name = slashed(own.strip_prefix(path).unwrap_or(&own));
+            found.push((name.clone(), self.glance(blob, &name)?));
         }
         let named = if path.file_name().is_some() {
             path.into()
@@ -76,29 +87,50 @@ impl Lister<'_> {
             path.canonicalize().map_err(Error::io("read", path))?
         };
         let root = named.file_name().map(|name| name.to_string_lossy().into());
-        Ok(Listing { input: path.display().to_string(), root, lone: false, entries })
+        Ok(Listing { input: path.display().to_string(), root, lone: false, entries: self.settle(found)? })
     }
 
     /// `path` is the file's own, if it has one, beside which its metadata can lie.
     pub fn file(&self, blob: Blob, path: Option<&Path>) -> Result<Listing> {
         let (input, name) = (blob.path.display().to_string(), file_name(&blob.path));
-        let mut entries = vec![self.entry(Ok(blob), name.clone())?];
-        if let Content::File(File { format: Format::Tar, blob, mappable, .. }, _) = &entries[0].content {
-            let entries = self.tar(&if *mappable { blob.clone() } else { blob.inflated() })?;
-            return Ok(Listing { input, root: None, lone: false, entries });
+        let mut found = vec![(name.clone(), self.glance(Ok(blob), &name)?)];
+        if let Glance::Sure(Content::File(File { format: Format::Tar, blob, mappable, .. }, _)) = &found[0].1 {
+            return self.tar(input, &if *mappable { blob.clone() } else { blob.inflated() });
         }
-        if let (Some(path), Some(stem)) = (path, stem(&name, ".bson")) {
-            let stem = stem.strip_prefix(super::BUCKETS).unwrap_or(stem);
-            let siblings = ["", ".gz", ".zst"].map(|suffix| path.with_file_name(format!("{stem}{METADATA}{suffix}")));
-            if let Some(sibling) = siblings.iter().find(|sibling| sibling.is_file()) {
-                entries.push(self.entry(Blob::file(sibling), file_name(sibling))?);
+        if let Some(sibling) = path.and_then(metadata_beside) {
+            let name = file_name(&sibling);
+            found.push((name.clone(), self.glance(Blob::file(&sibling), &name)?));
+        }
+        Ok(Listing { input, root: None, lone: true, entries: self.settle(found)? })
+    }
+
+    /// The folder that a tar file holds: the innermost with all its members.
+    fn tar(&self, input: String, tar: &Blob) -> Result<Listing> {
+        let members = self.members(tar)?;
+        let folders = members.iter().filter_map(|(name, glance)| match glance {
+            None => Some(name.as_str()),
+            Some(Ok(Glance::Sure(Content::Ignored))) => None,
+            Some(_) => Some(split(name).0),
+        });
+        let folders = folders.map(|folder| folder.split_terminator('/').collect::<Vec<_>>());
+        let top = folders.reduce(|top, other| {
+            top.into_iter().zip(other).take_while(|(one, other)| one == other).map(|(part, _)| part).collect()
+        });
+        let top = top.unwrap_or_default();
+        let (root, depth) = (top.last().map(|name| name.to_string()), top.len());
+        let mut found = Vec::new();
+        for (name, glance) in members {
+            let name = name.splitn(depth + 1, '/').last().unwrap_or_default();
+            if let Some(glance) = glance.filter(|_| !split(name).0.split('/').any(is_hidden)) {
+                found.push((name.into(), glance?));
             }
         }
-        Ok(Listing { input, root: None, lone: true, entries })
+        Ok(Listing { input, root, lone: false, entries: self.settle(found)? })
     }
 
     /// Looks at each member as the listing passes it, so that a compressed tar file is inflated only once for this.
-    fn tar(&self, tar: &Blob) -> Result<Vec<Entry>> {
+    /// A folder gets no look, and a look that fails counts only if the member is not hidden.
+    fn members(&self, tar: &Blob) -> Result<Vec<(String, Option<Result<Glance>>)>> {
         const BLOCK: u64 = 512;
         let (mut entries, mut end, mut reader) = (Vec::new(), 0, tar.reader()?);
         let position = reader.position.clone();
@@ -109,9 +141,11 @@ impl Lister<'_> {
                 let mut blob = tar.slice(member.raw_file_position(), member.size());
                 end = member.raw_file_position().saturating_add(blob.len);
                 blob.path.push(&name);
-                if !kind.is_dir() && !kind.is_pax_global_extensions() {
+                self.resources.check_cancel().map_err(io::Error::other)?;
+                if !kind.is_pax_global_extensions() {
                     let blob = if kind.is_file() { Ok(blob) } else { Err(irregular(&blob.path)) };
-                    entries.push(self.entry(blob, name).map_err(io::Error::other)?);
+                    let glance = (!kind.is_dir()).then(|| self.glance(blob, &name));
+                    entries.push((name, glance));
                 }
             }
             // The listing stops as quietly at a cut or a wiped header as at the closing zeros.
@@ -130,7 +164,7 @@ impl Lister<'_> {
             Err(Err(failure)) if is_refusal(&failure) => return Err(Error::io("read", &tar.path)(failure)),
             Err(Err(failure)) => failure.to_string(),
         };
-        let last = entries.last().map_or("its first member", |entry| &entry.name);
+        let last = entries.last().map_or("its first member", |(name, _)| name);
         let what = format!("the tar file is cut or damaged in or after {last} ({})", failure.escape_debug());
         self.tolerate(&tar.path, &file_name(&tar.path), end, &what).map(|()| entries)
     }
@@ -140,38 +174,58 @@ impl Lister<'_> {
         losses.record(path, name, Loss::at(Track::File, offset, what))
     }
 
-    fn entry(&self, blob: Result<Blob>, name: String) -> Result<Entry> {
-        self.resources.check_cancel()?;
-        let base = name.rsplit('/').next().unwrap_or_default();
-        if base.starts_with("._") || base == ".DS_Store" {
-            return Ok(Entry { name, content: Content::Ignored });
-        }
-        let content = match blob.and_then(|blob| Ok((format::open(&blob)?, blob))) {
-            Err(error) => Content::Unreadable(error),
-            Ok((opened, blob)) => self.content(opened, blob, &name, base)?,
+    /// Takes a doubtful file for metadata if the `.bson` file that it would describe is there.
+    fn settle(&self, found: Vec<(String, Glance)>) -> Result<Vec<Entry>> {
+        let stems = |name: &str| [metadata_stem(name), stem(name, ".bson").map(String::from)];
+        let described: HashSet<_> = found.iter().flat_map(|(name, _)| stems(name)).flatten().collect();
+        let entry = |(name, glance): (String, Glance)| {
+            // A tar file's members have lost the name of its folder since.
+            let named = |file| File { name: name.clone(), ..file };
+            let content = match glance {
+                Glance::Doubtful(file, parsed) if stem(&name, METADATA).is_some_and(|it| described.contains(it)) => {
+                    Content::Metadata(self.metadata(parsed, &file.blob.path, &name)?)
+                }
+                Glance::Doubtful(file, _) => Content::File(named(file), Vec::new()),
+                Glance::Sure(Content::File(file, parts)) => Content::File(named(file), parts),
+                Glance::Sure(content) => content,
+            };
+            Ok(Entry { name, content })
         };
-        Ok(Entry { name, content })
+        found.into_iter().map(entry).collect()
     }
 
-    fn content(&self, opened: Opened, blob: Blob, name: &str, base: &str) -> Result<Content> {
-        let Opened { format, mappable, mut reader, .. } = opened;
-        if stem(base, METADATA).is_some() {
+    fn glance(&self, blob: Result<Blob>, name: &str) -> Result<Glance> {
+        self.resources.check_cancel()?;
+        let base = split(name).1;
+        if base.starts_with("._") || base == ".DS_Store" {
+            return Ok(Glance::Sure(Content::Ignored));
+        }
+        let (Opened { format, mappable, mut reader, .. }, blob) =
+            match blob.and_then(|blob| Ok((format::open(&blob)?, blob))) {
+                Ok(opened) => opened,
+                Err(error) => return Ok(Glance::Sure(Content::Unreadable(error))),
+            };
+        let file = File { blob, name: name.into(), format, mappable, parts: 0..0 };
+        if stem(base, METADATA).is_some() && !matches!(format, Format::Archive | Format::Tar) {
             let mut text = Vec::new();
             let parsed = match reader.take(MAX_METADATA_BYTES as u64).read_to_end(&mut text) {
-                Err(failure) if is_refusal(&failure) => return Err(Error::io("read", &blob.path)(failure)),
+                Err(failure) if is_refusal(&failure) => return Err(Error::io("read", &file.blob.path)(failure)),
                 Err(failure) => Err(failure.to_string()),
                 Ok(_) => Metadata::parse(&text),
             };
-            return self.metadata(parsed, &blob.path, name).map(Content::Metadata);
+            return Ok(match parsed {
+                Ok(metadata) if metadata.is_evident() => Glance::Sure(Content::Metadata(metadata)),
+                parsed => Glance::Doubtful(file, parsed),
+            });
         }
         if stem(base, ".json") == Some("prelude") && memchr::memmem::find(reader.ahead(), b"\"ToolVersion\"").is_some()
         {
-            return Ok(Content::Ignored);
+            return Ok(Glance::Sure(Content::Ignored));
         }
         let mut parts = Vec::new();
         if format == Format::Archive {
-            for Announced { namespace, metadata } in archive::read_prelude(&mut reader, &blob.path)? {
-                let metadata = self.metadata(Metadata::parse(metadata.as_bytes()), &blob.path, name)?;
+            for Announced { namespace, metadata } in archive::read_prelude(&mut reader, &file.blob.path)? {
+                let metadata = self.metadata(Metadata::parse(metadata.as_bytes()), &file.blob.path, name)?;
                 parts.push(match namespace {
                     (database, name) if database.is_empty() => {
                         Part { role: Role::Oplog, ..Part::new(None, name, metadata) }
@@ -180,7 +234,7 @@ impl Lister<'_> {
                 });
             }
         }
-        Ok(Content::File(File { blob, name: name.into(), format, mappable, parts: 0..0 }, parts))
+        Ok(Glance::Sure(Content::File(file, parts)))
     }
 
     fn metadata(&self, parsed: Result<Metadata, String>, path: &Path, name: &str) -> Result<Metadata> {
@@ -188,6 +242,25 @@ impl Lister<'_> {
             self.tolerate(path, name, 0, &format!("the metadata is damaged: {cause}")).map(|()| Metadata::default())
         })
     }
+}
+
+/// Hidden folders hold snapshots, version control and trash; `lost+found` is closed to all but root.
+fn is_hidden(folder: &str) -> bool {
+    folder.starts_with('.') || folder == "lost+found"
+}
+
+/// For a `.bson` file, the name of its metadata without the suffix. That of buckets is their time series'.
+fn metadata_stem(name: &str) -> Option<String> {
+    let base = split(name).1;
+    let own = stem(base, ".bson")?;
+    Some([&name[..name.len() - base.len()], own.strip_prefix(BUCKETS).unwrap_or(own)].concat())
+}
+
+/// The metadata that lies beside a `.bson` file.
+pub fn metadata_beside(path: &Path) -> Option<PathBuf> {
+    let stem = metadata_stem(&file_name(path))?;
+    let siblings = ["", ".gz", ".zst"].map(|suffix| path.with_file_name(format!("{stem}{METADATA}{suffix}")));
+    siblings.into_iter().find(|sibling| sibling.is_file())
 }
 
 fn irregular(path: &Path) -> Error {

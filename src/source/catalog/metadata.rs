@@ -13,13 +13,23 @@ pub struct Metadata(pub Value);
 impl Metadata {
     /// Old tools write legacy Extended JSON, which is not always JSON.
     pub fn parse(text: &[u8]) -> Result<Self, String> {
-        document::Value::read(tag::DOCUMENT, &json::parse_all(text)?).map_or(Ok(Self::default()), Self::of)
+        let bytes = json::parse_all(text)?;
+        let Ok(first) = document::Value::read(tag::DOCUMENT, &bytes) else { return Ok(Self::default()) };
+        if first.size() < bytes.len() || first.elements().flatten().any(|(key, _)| key == b"_id") {
+            return Err("it holds a collection's documents".into());
+        }
+        Self::of(first)
     }
 
     pub fn of(document: document::Value) -> Result<Self, String> {
         let mut plain = Vec::new();
         JsonWriter::default().write(&mut plain, document).map_err(|_| "it is nested too deeply")?;
         serde_json::from_slice(&plain).map(Self).map_err(|error| error.to_string())
+    }
+
+    /// Whether its content alone tells it from an export.
+    pub fn is_evident(&self) -> bool {
+        self.0["indexes"].is_array() || self.0["options"].is_object()
     }
 
     pub fn collection_name(&self) -> Option<&str> {

@@ -4,6 +4,7 @@ mod dump;
 mod listing;
 mod metadata;
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -18,7 +19,7 @@ use super::spool::Spool;
 use super::timeseries::Series;
 use super::{Resources, Skipped, qualified_name};
 use crate::error::{Error, Result};
-use listing::Lister;
+use listing::{Lister, metadata_beside};
 
 /// What the name of a time series' buckets starts with.
 pub const BUCKETS: &str = "system.buckets.";
@@ -92,7 +93,9 @@ impl Part {
 impl Catalog {
     pub fn read(paths: &[PathBuf], losses: Option<&Losses>, resources: &Resources) -> Result<Self> {
         let (mut catalog, lister) = (Self::default(), Lister { losses, resources });
-        for path in paths {
+        // A shell's `*` gives each metadata file beside the data file that brings it along.
+        let brought: HashSet<_> = paths.iter().filter_map(|path| metadata_beside(path)?.canonicalize().ok()).collect();
+        for path in paths.iter().filter(|path| !path.canonicalize().is_ok_and(|path| brought.contains(&path))) {
             let listing = if path == Path::new("-") {
                 if io::stdin().is_terminal() {
                     return Err(Error::Usage("- reads a pipe or a redirected file, but stdin is a terminal".into()));

@@ -147,3 +147,55 @@ fn what_is_no_backup_is_named() {
     scratch.write("db/WiredTiger.wt", "");
     assert_says(&scratch.error("db"), &["WiredTiger", "mongodump"]);
 }
+
+#[test]
+fn an_export_can_have_the_name_of_metadata() {
+    let scratch = Scratch::new();
+    scratch.write("in/orders.json", "{_id: 1}");
+    for (text, documents) in [("{_id: 1, options: {}}", 1), ("[{a: 1}, {a: 2}]", 2), ("{a: 1}", 1), ("[]", 0)] {
+        scratch.write("in/files.metadata.json", text);
+        for inputs in [&["in"][..], &["in/orders.json", "in/files.metadata.json"]] {
+            let contents = scratch.read_with(inputs, &Selection::default()).unwrap().0;
+            assert_eq!(count(&contents["files.metadata"].concat()), documents, "{text}");
+        }
+    }
+    scratch.write("in/files.bson", []);
+    scratch.write("in/files.metadata.json", "{indexes: [");
+    assert_says(&scratch.error("in"), &["the metadata is damaged"]);
+}
+
+#[test]
+fn a_shell_s_star_lists_the_views() {
+    let scratch = Scratch::with_fixtures();
+    let names = ["open_orders.metadata.json", "orders.bson", "orders.metadata.json"];
+    let names = names.map(|name| format!("dumps/dump/shop/{name}"));
+    let (_, input) = scratch.read_with(&names.each_ref().map(String::as_str), &Selection::default()).unwrap();
+    let [Skipped { name, reason }] = &input.survey().skipped[..] else { panic!("{:?}", input.survey()) };
+    assert!(name == "open_orders" && reason.starts_with("a view"));
+}
+
+#[test]
+fn a_tar_file_is_read_as_the_folder_that_it_holds() {
+    let scratch = Scratch::new();
+    for name in ["in/a.json", "in/shop/b.json", "in/.snapshot/c.json", "in/shop/lost+found/d.json"] {
+        scratch.write(name, "{_id: 1}");
+    }
+    assert_eq!(scratch.read("in").into_keys().collect::<Vec<_>>(), ["a", "shop.b"]);
+    for top in ["export", ".hidden", "home/me/export", "."] {
+        let mut tar = tar::Builder::new(Vec::new());
+        tar.append_dir_all(top, scratch.path("in")).unwrap();
+        scratch.write("in.tar", tar.into_inner().unwrap());
+        assert_eq!(scratch.read("in.tar"), scratch.read("in"), "{top}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_dangling_link_is_a_stray_unless_it_has_the_name_of_data() {
+    let scratch = Scratch::new();
+    scratch.write("in/a.bson", []);
+    std::os::unix::fs::symlink("gone", scratch.path("in/latest")).unwrap();
+    assert_eq!(scratch.read_with(&["in"], &Selection::default()).unwrap().1.survey().skipped[0].name, "latest");
+    std::os::unix::fs::symlink("gone", scratch.path("in/b.bson")).unwrap();
+    assert_says(&scratch.error("in"), &["cannot read", "b.bson"]);
+}
