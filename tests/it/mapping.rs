@@ -224,3 +224,12 @@ fn an_unedited_mapping_keeps_an_embedding_beside_flattened_subdocuments() {
     let ddl = dir.ok("ddl t.bson --mapping m.toml");
     assert!(ddl.contains("DOUBLE[]") && ddl.contains("\"a_b\"") && !ddl.contains("\"t_a\""), "{ddl}");
 }
+
+#[test]
+fn a_pinned_decimal_only_widens() {
+    let dir = Workdir::new();
+    dir.write("t.json", r#"{"_id":1,"n":{"$numberDecimal":"1.25"}}"#);
+    dir.write("m.toml", dir.ok("plan t.json"));
+    dir.write("t.json", r#"{"_id":1,"n":{"$numberDecimal":"1.2345"}}"#);
+    assert!(dir.ok("plan t.json --mapping m.toml").contains("decimal(38,4)"));
+}

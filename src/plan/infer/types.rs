@@ -73,7 +73,7 @@ pub fn widened(ty: Type, node: &Node, kinds: Kinds) -> Type {
                 return ty;
             }
             let scale = scale.max(needed_scale);
-            rounded_decimal(precision.max(needed_whole + scale), scale)
+            rounded_decimal(whole.max(needed_whole) + scale, scale)
         }
         _ => ty,
     }
