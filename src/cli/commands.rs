@@ -90,11 +90,13 @@ fn analyse<T: Send>(
 
 fn plan(input: &InputOptions) -> Result<()> {
     let (mut updated, earlier) = analyse(input, Look::default(), |analysis, _, _| {
-        Ok((analysis.schema(Pins::Extend)?.to_mapping(), analysis.mapping))
+        let schema = analysis.schema(Pins::Extend)?;
+        schema.check_key_names()?;
+        Ok((schema.to_mapping(), analysis.mapping))
     })?;
     let Some(earlier) = earlier.filter(Mapping::is_pinned) else { return print(updated.to_toml()) };
     // What this input lacks may well be in the next.
-    for (name, entry) in &earlier.collections {
+    for (name, entry) in earlier.collections.iter().filter(|(_, entry)| entry.is_full()) {
         updated.collections.entry(name.clone()).or_insert_with(|| entry.clone());
     }
     let changes = earlier.changes(&updated);
@@ -104,9 +106,11 @@ fn plan(input: &InputOptions) -> Result<()> {
 }
 
 fn ddl(output: Output, input: &InputOptions) -> Result<()> {
-    let statements = |schema: crate::plan::Schema| script::schema(&schema.fit(output));
+    let statements = |schema: crate::plan::Schema| Ok(script::schema(&schema.fit(output)?));
     let (true, Some(path)) = (input.paths.is_empty(), &input.mapping) else {
-        return print(analyse(input, Look::default(), |analysis, _, _| analysis.schema(Pins::Hold).map(statements))?);
+        return print(analyse(input, Look::default(), |analysis, _, _| {
+            analysis.schema(Pins::Hold).and_then(statements)
+        })?);
     };
     let mapping = Mapping::read(path)?;
     if mapping.collections.is_empty() || mapping.collections.values().any(|entry| entry.table.is_none()) {
@@ -121,7 +125,7 @@ fn ddl(output: Output, input: &InputOptions) -> Result<()> {
     });
     let options = input.schema.or(&mapping.options);
     print(input.limits.run(&temp_dir(), &Default::default(), |_| {
-        infer(&listed.collect::<Vec<_>>(), Some(&mapping), &options, Pins::Hold).map(statements)
+        infer(&listed.collect::<Vec<_>>(), Some(&mapping), &options, Pins::Hold).and_then(statements)
     })?)
 }
 

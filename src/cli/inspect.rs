@@ -37,7 +37,7 @@ impl Inspection {
         control: &Control,
     ) -> Result<Self> {
         let schema = analysis.schema(Pins::Hold)?;
-        let mut plan = schema.fit(output);
+        let mut plan = schema.fit(output)?;
         analysis.relate(&schema, &mut plan, resources, control)?;
         let collections = schema.describe(&analysis.collections, &plan);
         let references = plan.relations.references.iter().map(ReferenceSummary::of).collect();

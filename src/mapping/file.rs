@@ -75,6 +75,9 @@ impl Mapping {
                 changes.push(format!("+ {name}: a new collection"));
                 continue;
             };
+            if old.row_number_for != new.row_number_for {
+                changes.push(format!("~ {name}: row_number_for = {}", inline(&new.row_number_for)));
+            }
             for (path, field) in new.fields.iter().filter(|(path, field)| old.fields.get(*path) != Some(field)) {
                 let sign = if old.fields.contains_key(path) { '~' } else { '+' };
                 changes.push(format!("{sign} {name}: {path} = {}", inline(field)));

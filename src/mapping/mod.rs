@@ -6,6 +6,7 @@ mod model;
 mod options;
 mod path;
 mod type_name;
+mod validate;
 
 pub use drops::Drops;
 pub use file::suggestion;

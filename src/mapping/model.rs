@@ -1,6 +1,6 @@
 //! The mapping: every choice is optional, and what is left out is inferred.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Not;
 
 use indexmap::IndexMap;
@@ -28,15 +28,23 @@ pub struct Mapping {
 pub struct CollectionMapping {
     /// Tells where the database's name ends, for use without an input.
     pub database: Option<String>,
+    /// The schema of its tables. A full entry without one has them in the connection's default.
+    pub schema: Option<String>,
     pub table: Option<String>,
     /// Empty for the row number.
     pub primary_key: Option<Vec<Path>>,
+    /// The targets that cannot have `_id` as the key, and so have the row number.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub row_number_for: BTreeSet<Target>,
     /// New names for generated columns, by their usual names.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub keys: BTreeMap<String, String>,
     /// `fields` is complete: what it has no place for overflows.
     #[serde(skip_serializing_if = "Not::not")]
     pub pinned: bool,
+    /// It had no documents to pin it by.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub empty: bool,
     pub fields: IndexMap<Path, Field>,
     #[serde(skip)]
     pub line: Line,
@@ -56,6 +64,9 @@ pub struct Field {
     pub from: Option<Kinds>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub sql_type: BTreeMap<Target, String>,
+    /// The targets whose list, struct or JSON type would alter its values, and which have a plainer one.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub fallback_for: BTreeSet<Target>,
     /// VARCHAR's length in characters.
     pub length: Option<usize>,
     #[serde(skip_serializing_if = "Not::not")]
@@ -153,6 +164,11 @@ impl Mapping {
 }
 
 impl CollectionMapping {
+    /// Whether `plan` wrote it, so that it may be for a collection that an input lacks.
+    pub fn is_full(&self) -> bool {
+        self.pinned || self.empty
+    }
+
     /// The dropped paths, without their `[]`.
     pub fn dropped(&self) -> Vec<Path> {
         let dropped = self.fields.iter().filter(|(_, field)| field.drop);

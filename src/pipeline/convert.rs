@@ -54,8 +54,8 @@ pub fn convert(options: &ConvertOptions, control: &Control) -> Result<Summary> {
 
 pub(super) fn make_plans(analysis: &Analysis, options: &ConvertOptions) -> Result<(Schema, Vec<Plan>)> {
     let schema = analysis.schema(Pins::Hold)?;
-    let plans = outputs(options)?.par_iter().map(|output| schema.fit(*output)).collect();
-    Ok((schema, plans))
+    let plans = outputs(options)?.par_iter().map(|output| schema.fit(*output)).collect::<Vec<_>>();
+    Ok((schema, plans.into_iter().collect::<Result<_>>()?))
 }
 
 /// In the targets' own order, so that the order on the command line changes no byte.

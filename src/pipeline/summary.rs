@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::references::{ReferenceSummary, write_references};
 use crate::mapping::{self, qualified_name};
-use crate::plan::{Decision, Reason, Schema, Tree};
+use crate::plan::{CollectionPlan, Decision, Reason, Schema, Tree};
 use crate::script;
 use crate::sink::Manifest;
 use crate::target::Target;
@@ -89,7 +89,11 @@ impl Summary {
             rows: table.rows,
             bytes: table.parts.iter().map(|part| part.bytes).sum(),
         });
-        let mut overflow = manifest.targets.values().flat_map(|plan| &plan.collections).flat_map(|plan| &plan.overflow);
+        let is_outgrown = |fitted: &CollectionPlan| {
+            let mut reasons = fitted.overflow.iter().map(|count| count.reason);
+            !fitted.retyped.is_empty() || reasons.any(|reason| matches!(reason, Reason::Unmapped | Reason::Outgrown))
+        };
+        let mut fitted = manifest.targets.values().flat_map(|plan| &plan.collections);
         let first = || manifest.targets.values().take(1).map(|plan| &plan.relations);
         let command = |target: &Target| {
             let script = out.join(target.to_string()).join("load.sh");
@@ -107,8 +111,7 @@ impl Summary {
             trees: first().flat_map(|found| &found.trees).map(Tree::qualified_view).collect(),
             notes: notes(manifest, schema),
             salvaged: manifest.input.is_damaged(),
-            outgrown: schema.collections.iter().any(|collection| collection.unlisted)
-                || overflow.any(|count| matches!(count.reason, Reason::Unmapped | Reason::Outgrown)),
+            outgrown: schema.collections.iter().any(|collection| collection.unlisted) || fitted.any(is_outgrown),
             next: manifest.targets.keys().map(command).collect(),
         }
     }
@@ -135,10 +138,18 @@ fn notes(manifest: &Manifest, schema: &Schema) -> Vec<Note> {
         if inferred.unlisted {
             first.insert(note(&name, "is not in the mapping, so its tables were inferred".into(), ""), Vec::new());
         }
+        for path in &inferred.unseen_drops {
+            let what = "is dropped, but no document has it".into();
+            first.insert(note(&about(path), what, "`unbson inspect` shows how each path is spelled"), Vec::new());
+        }
         rest.extend(collection.decisions.iter().map(|decision| (decided(decision), Vec::new())));
         for (target, plan) in &manifest.targets {
             let fitted = &plan.collections[place];
             fitted.decisions.iter().for_each(|decision| rest.entry(decided(decision)).or_default().push(*target));
+            for path in &fitted.retyped {
+                let what = "has another type than the mapping pins, which would alter its values".into();
+                first.entry(note(&about(path), what, "")).or_default().push(*target);
+            }
             for count in &fitted.overflow {
                 let table = &plan.tables[fitted.tables.end - 1].name;
                 let what = format!("has {} in {table}: {}", counted(count.values, "value"), count.reason);

@@ -27,19 +27,19 @@ impl Schema {
 impl CollectionSchema {
     fn to_mapping(&self) -> CollectionMapping {
         let root = &self.tables[0];
-        let mut mapping = CollectionMapping {
+        let named = |rest| CollectionMapping {
             database: self.database.clone(),
+            schema: self.schema.clone(),
             table: Some(root.name.text.clone()),
-            keys: root.renamed_keys.clone(),
-            pinned: self.settled,
-            ..CollectionMapping::default()
+            ..rest
         };
-        // Nothing is known of an empty collection, so its first documents may decide. What is dropped stays dropped.
-        if !self.settled {
-            mapping.fields =
-                self.entries.iter().filter(|(_, field)| field.drop).map(|(p, f)| (p.clone(), f.clone())).collect();
-            return mapping;
+        // Nothing is known of an empty collection, so its first documents may decide what the user has not.
+        if let Some(chosen) = &self.unsettled {
+            return named(CollectionMapping { empty: true, ..chosen.clone() });
         }
+        let mut mapping =
+            named(CollectionMapping { keys: root.renamed_keys.clone(), pinned: true, ..CollectionMapping::default() });
+        mapping.row_number_for = self.row_number_targets();
         mapping.primary_key = Some(self.key.iter().map(|cell| self.columns[*cell].path.clone()).collect());
         mapping.fields = self.entries.clone();
         self.add_columns(&mut mapping.fields);
@@ -88,6 +88,7 @@ impl CollectionSchema {
             ty: Some((&spec.ty).into()),
             from: Some(spec.from),
             sql_type: column.choice.sql_type.clone(),
+            fallback_for: column.fallback_targets(spec),
             length: spec.length,
             not_null: column.choice.not_null,
             references: column.choice.references.clone(),

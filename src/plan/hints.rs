@@ -131,6 +131,11 @@ pub fn check_paths(mapping: &CollectionMapping, root: &Object, collection: &str)
     Ok(())
 }
 
+/// In a full mapping, each is a typo or a field that this input lacks.
+pub fn unseen_drops(mapping: &CollectionMapping, root: &Object) -> Vec<Path> {
+    mapping.dropped().into_iter().filter(|path| !object_has(root, &path.0, true)).collect()
+}
+
 fn object_has(object: &Object, steps: &[Step], through_arrays: bool) -> bool {
     match steps {
         [Step::Field(key), rest @ ..] => object.field(&key.0).is_some_and(|node| node_has(node, rest, through_arrays)),

@@ -14,6 +14,7 @@ mod relations;
 mod routes;
 mod schema;
 mod tables;
+mod unused;
 
 pub use describe::{CollectionView, FieldView, TypeShare};
 pub use fit::{Output, fitted_names};

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::names::{Namespace, finished, join, word};
 use super::schema::{Claim, CollectionSchema, Name, Schema};
 use crate::error::{Error, Result};
-use crate::mapping::Case;
+use crate::mapping::{Case, Mapping};
 
 impl Schema {
-    pub(super) fn settle_names(&mut self) -> Result<()> {
-        let case = self.options.case.unwrap_or_default();
-        self.name_schemas(case);
+    pub(super) fn settle_names(&mut self, mapping: &Mapping) -> Result<()> {
+        let case = self.case();
+        self.name_schemas(mapping, case);
         let mut by_schema = BTreeMap::<_, Vec<_>>::new();
         for collection in &mut self.collections {
             by_schema.entry(collection.schema.clone()).or_default().push(collection);
@@ -19,23 +19,31 @@ impl Schema {
         self.collections.iter_mut().try_for_each(|collection| collection.name_columns(case))
     }
 
-    /// Several databases get a schema each.
-    fn name_schemas(&mut self, case: Case) {
-        let databases: BTreeSet<_> =
-            self.collections.iter().filter_map(|collection| collection.database.clone()).collect();
-        if databases.len() < 2 {
-            return;
+    /// Several databases get a schema each, but one that a full mapping lists stays where it is.
+    fn name_schemas(&mut self, mapping: &Mapping, case: Case) {
+        let full = mapping.collections.values().filter(|entry| entry.is_full());
+        let mut homes: BTreeMap<_, _> =
+            full.rev().filter_map(|entry| Some((entry.database.clone()?, entry.schema.clone()))).collect();
+        let databases = self.collections.iter().filter_map(|collection| collection.database.clone());
+        let new: BTreeSet<_> = databases.filter(|database| !homes.contains_key(database)).collect();
+        if homes.len() + new.len() > 1 {
+            let mut styled: Vec<_> =
+                new.into_iter().map(|database| (finished(&word(&database, case)), database)).collect();
+            styled.sort_by_key(|(name, database)| name != database);
+            let mut namespace = Namespace::default();
+            homes.values().flatten().for_each(|name| _ = namespace.claim(name));
+            for (name, database) in styled {
+                homes.insert(database, Some(namespace.claim_numbered(&name, str::to_owned)));
+            }
         }
-        let mut styled: Vec<_> =
-            databases.into_iter().map(|database| (finished(&word(&database, case)), database)).collect();
-        styled.sort_by_key(|(name, database)| name != database);
-        let mut namespace = Namespace::default();
-        let names: BTreeMap<_, _> = styled
-            .into_iter()
-            .map(|(name, database)| (database, namespace.claim_numbered(&name, str::to_owned)))
-            .collect();
         for collection in &mut self.collections {
-            collection.schema = collection.database.as_ref().map(|database| names[database].clone());
+            let database = &collection.database;
+            collection.schema = match mapping.entry(database.as_deref(), &collection.name) {
+                Some((_, entry)) if entry.schema.is_some() || (entry.is_full() && entry.database == *database) => {
+                    entry.schema.clone()
+                }
+                _ => database.as_ref().and_then(|database| homes.get(database)?.clone()),
+            };
         }
     }
 }
@@ -139,9 +147,6 @@ impl CollectionSchema {
 
 fn claim_given(namespace: &mut Namespace, name: &Name, among: &str) -> Result<()> {
     let Name { text, line, .. } = name;
-    if text.is_empty() || text.contains(char::is_control) {
-        return Err(Error::Conflict(format!("{line}: a name cannot be empty or hold control characters")));
-    }
     match namespace.claim(text) {
         true => Ok(()),
         false => Err(Error::Conflict(format!("{line}: two {among} are named `{text}`; rename one"))),

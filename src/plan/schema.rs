@@ -1,15 +1,15 @@
 //! The tables and columns that hold for every target, before any target's limits apply.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 
 use super::names::{finished, generated, join};
 use super::routes::{CellId, RowSetId, Shredding};
 use super::tables::{Decision, Role, Source, Table};
-use crate::mapping::{Case, Drops, Field, Line, Path, SchemaOptions};
+use crate::mapping::{Case, CollectionMapping, Drops, Field, Line, Path, SchemaOptions};
 use crate::profile::{Extremes, Witnesses};
-use crate::target::Gaps;
+use crate::target::{Gaps, Target};
 
 /// An index into [`CollectionSchema::tables`].
 pub type DraftId = usize;
@@ -32,6 +32,8 @@ pub struct CollectionSchema {
     pub decisions: Vec<Decision>,
     /// A full mapping does not list it.
     pub unlisted: bool,
+    /// The dropped paths that no document has.
+    pub unseen_drops: Vec<Path>,
     pub(super) schema: Option<String>,
     /// Its cells have no limits yet, and it has no overflow route.
     pub(super) shredding: Shredding,
@@ -42,10 +44,16 @@ pub struct CollectionSchema {
     pub columns: Vec<ColumnDraft>,
     /// Empty where the key is the row number.
     pub(super) key: Vec<CellId>,
+    /// Where the mapping demands the key, which a target must then hold.
+    pub(super) key_demand: Option<Line>,
+    /// The targets that have the row number all the same.
+    pub(super) row_number_for: BTreeSet<Target>,
     /// Some subdocument may have a key twice.
     pub(super) repeats: bool,
-    /// There is enough to go by for a mapping to pin it.
-    pub(super) settled: bool,
+    /// The mapping pins its names, types and keys.
+    pub(super) pinned: bool,
+    /// With too little to go by for a mapping to pin it, the user's choices as they came.
+    pub(super) unsettled: Option<CollectionMapping>,
     /// Every path in order, with the choices that are neither a table's nor a column's.
     pub(super) entries: IndexMap<Path, Field>,
 }
@@ -126,14 +134,15 @@ impl Name {
 }
 
 impl Schema {
+    pub(super) fn case(&self) -> Case {
+        self.options.case.unwrap_or_default()
+    }
+
     /// The names by which a mapping renames the generated key columns of a table of the collection at `place`.
     pub fn usual_key_names(&self, place: usize, table: &Table) -> Vec<String> {
         let collection = &self.collections[place];
         let key = if table.columns[0].source == Source::Ordinal { &[] } else { &collection.key[..] };
-        let usual = |draft: &TableDraft| {
-            let unchanged = TableDraft { renamed_keys: BTreeMap::new(), ..draft.clone() };
-            collection.key_names(&unchanged, key, self.options.case.unwrap_or_default())
-        };
+        let usual = |draft: &TableDraft| collection.usual_key_names(draft, key, self.case());
         collection.tables.iter().find(|draft| draft.row_set == Some(table.row_set)).map(usual).unwrap_or_default()
     }
 }
@@ -144,9 +153,31 @@ impl CollectionSchema {
         &self.shredding
     }
 
-    /// The names that a table's generated key columns would like: those for the root's key, then the positions.
-    /// A root keyed by its own fields has none.
+    /// The usual name of the column with each whole document.
+    pub(super) fn document_name(case: Case) -> String {
+        generated("_document", case)
+    }
+
+    pub(super) fn overflow_draft(&self, case: Case) -> TableDraft {
+        let text = join(&self.tables[0].name.text, &generated("overflow", case));
+        TableDraft {
+            parent: Some(0),
+            role: Role::Overflow,
+            name: Name { text, claim: Claim::Generated, line: Line::default() },
+            row_set: Some(self.shredding.row_sets.len()),
+            levels: vec![String::new()],
+            ..self.tables[0].clone()
+        }
+    }
+
+    /// The names that a table's generated key columns would like.
     pub(super) fn key_names(&self, table: &TableDraft, key: &[CellId], case: Case) -> Vec<String> {
+        let usual = self.usual_key_names(table, key, case).into_iter();
+        usual.map(|name| table.renamed_keys.get(&name).cloned().unwrap_or(name)).collect()
+    }
+
+    /// Those for the root's key, then the positions. A root keyed by its own fields has none.
+    pub(super) fn usual_key_names(&self, table: &TableDraft, key: &[CellId], case: Case) -> Vec<String> {
         let root = &self.tables[0].name.text;
         let mut names: Vec<_> = match (table.role, key) {
             (Role::Root, []) => vec![generated("_row", case)],
@@ -158,7 +189,7 @@ impl CollectionSchema {
         let outer = table.levels.len() - usize::from(matches!(table.role, Role::Array | Role::Map | Role::Overflow));
         names.extend(table.levels[..outer].iter().map(|level| finished(&join(level, &position))));
         names.extend((outer < table.levels.len()).then_some(position));
-        names.into_iter().map(|name| table.renamed_keys.get(&name).cloned().unwrap_or(name)).collect()
+        names
     }
 
     /// The cells of each table, in order.

@@ -31,6 +31,9 @@ pub struct CollectionPlan {
     /// What the user should know of this target's tables, beyond what holds for every target.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub decisions: Vec<Decision>,
+    /// The pinned columns that have a plainer type than the mapping says, to hold the values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub retyped: Vec<Path>,
     /// How many values overflowed, by path and reason.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub overflow: Vec<OverflowCount>,

@@ -17,9 +17,10 @@ pub struct Draft {
 
 impl Draft {
     /// Plans as `convert --mapping` does.
-    pub fn new(mapping: Mapping, profiles: &[Profiled], output: Output) -> Result<Self> {
+    pub fn new(mut mapping: Mapping, profiles: &[Profiled], output: Output) -> Result<Self> {
         let schema = infer(profiles, Some(&mapping), &mapping.options, Pins::Hold)?;
-        let mut plan = schema.fit(output);
+        schema.remove_unknown_key_names(&mut mapping);
+        let mut plan = schema.fit_regardless(output);
         let views = schema.describe(profiles, &plan);
         for (fitted, view) in plan.collections.iter().zip(&views) {
             count_rows(&mut plan.tables[fitted.tables.clone()], view);

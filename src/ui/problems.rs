@@ -28,6 +28,12 @@ pub fn problems(draft: &Draft, checks: &Checks, place: usize) -> Vec<Problem> {
         let text = format!("The key is not unique: {} {verb} an earlier one.", counted(facts.repeats, "document"));
         problems.extend(key.last().map(|path| Problem { path: path.clone(), fatal: true, text }));
     }
+    let conflict = draft.schema.collections[place].key_conflict(draft.plan.target);
+    problems.extend(key.last().zip(conflict).map(|(path, text)| Problem {
+        path: path.clone(),
+        fatal: true,
+        text: text + ".",
+    }));
     let Some(findings) = checks.findings(draft, place) else { return problems };
     let tables = draft.tables(place);
     for ((path, reason), values) in &findings.overflow {

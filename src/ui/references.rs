@@ -20,7 +20,7 @@ impl References {
     /// Finds none under a mapping that the data violates, which the page is there to mend.
     pub fn find(analysis: &mut Analysis, output: Output, resources: &Resources, control: &Control) -> Result<Self> {
         let related = analysis.schema(Pins::Hold).and_then(|schema| {
-            let mut plan = schema.fit(output);
+            let mut plan = schema.fit(output)?;
             analysis.relate(&schema, &mut plan, resources, control).map(|()| plan)
         });
         let plan = match related {

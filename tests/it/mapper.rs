@@ -266,3 +266,12 @@ fn saving_swaps_in_a_whole_file_behind_a_link() {
     assert!(dir.path("m.toml").is_symlink() && String::from_utf8_lossy(&dir.read("m.toml")).contains("upper"));
     assert_eq!(dir.path("m.toml").metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
+
+#[test]
+fn a_key_s_new_name_goes_when_its_column_does() {
+    let dir = Workdir::new();
+    dir.write("m.toml", "[collections.people.fields]\nhome.keys.people_id = 'owner'");
+    let mapper = Mapper::start(&dir, "--mapping m.toml");
+    mapper.edit(json!({ "op": "rename", "spot": column("_id"), "table": "people", "name": "no" }));
+    assert_convert_agrees(&dir, &mapper);
+}

@@ -233,3 +233,115 @@ fn a_pinned_decimal_only_widens() {
     dir.write("t.json", r#"{"_id":1,"n":{"$numberDecimal":"1.2345"}}"#);
     assert!(dir.ok("plan t.json --mapping m.toml").contains("decimal(38,4)"));
 }
+
+/// Writes the full mapping of `input` to `m.toml`, with `more` after it.
+fn pin(dir: &Workdir, input: &str, more: &str) {
+    dir.write("m.toml", dir.ok(&format!("plan {input}")) + more);
+}
+
+#[test]
+fn a_drop_beside_a_full_mapping_is_never_ignored() {
+    let dir = Workdir::new();
+    dir.write("in/shop/t.json", r#"{"_id":1,"email":"a"}"#);
+    dir.write("in/shop/none.json", "");
+    let convert = "convert in -o out --overwrite --mapping m.toml";
+    pin(&dir, "in", "[collections.t.fields]\nemail.drop = true");
+    dir.fails(convert, 1, "`shop.t` has an entry of its own, which does not drop `email`");
+    pin(&dir, "in", "[collections.t]\ntable = 'x'");
+    dir.fails(convert, 1, "`shop.t` has an entry of its own; move");
+    pin(&dir, "in", "[collections.'shop.tt'.fields]\nemail.drop = true");
+    dir.fails(convert, 1, "the input has no collection `shop.tt`");
+    pin(&dir, "in", "emial.drop = true");
+    assert!(dir.ok(&format!("{convert} --exclude none")).contains("emial is dropped, but no document has it"));
+}
+
+#[test]
+fn an_updated_mapping_takes_in_the_entries_written_by_hand() {
+    let dir = Workdir::new();
+    dir.write("in/shop/t.json", ORDER);
+    pin(&dir, "in", "[collections.new.fields]\nno.drop = true");
+    dir.write("in/shop/new.json", ORDER);
+    dir.write("m.toml", dir.ok("plan in --mapping m.toml"));
+    dir.ok("convert in -o out --mapping m.toml");
+}
+
+#[test]
+fn the_choices_for_an_empty_collection_are_kept() {
+    let dir = converted("", "[collections.t]\nprimary_key = ['no']\nfields.no = { column = 'number', length = 9 }");
+    assert_eq!(dir.ok("plan t.json --mapping m.toml").as_bytes(), dir.read("out/mapping.toml"));
+    dir.write("t.json", ORDER);
+    assert!(dir.ok("ddl t.json --mapping out/mapping.toml").contains(r#""number" VARCHAR(9) NOT NULL"#));
+}
+
+#[test]
+fn a_value_that_would_break_the_sql_is_refused() {
+    let cases = [
+        ("items.keys.position = ''", "line 2: a name cannot be empty"),
+        ("'buyer.name'.column = ''\nbuyer.layout = 'native'", "line 2: a name cannot be empty"),
+        ("items.keys.postion = 'n'", "line 2: t_items has no generated column `postion`; did you mean `position`?"),
+        ("no.length = 0", "a length is from 1"),
+        ("no.length = 5000000000000000000", "a length is from 1"),
+        ("no.sql_type.duckdb = ''", "an SQL type cannot be empty"),
+    ];
+    for (line, message) in cases {
+        refused(ORDER, &format!("[collections.t.fields]\n{line}"), message);
+    }
+}
+
+#[test]
+fn a_key_gives_way_only_where_the_mapping_says_so() {
+    let dir = Workdir::new();
+    dir.write("old/t.json", r#"{"_id":"a","no":"b "}"#);
+    dir.write("t.json", r#"{"_id":"a ","no":"b"}"#);
+    pin(&dir, "old", "");
+    dir.ok("ddl t.json -t postgres --mapping m.toml");
+    dir.fails("convert t.json -o out -t all --mapping m.toml", 1, "sqlserver cannot have this primary key");
+
+    let updated = dir.run("plan t.json --mapping m.toml");
+    assert!(updated.stderr.contains(r#"~ t: row_number_for = ["sqlserver", "redshift"]"#), "{updated:?}");
+    assert_eq!(updated.stdout, dir.ok("plan t.json"));
+    dir.write("m.toml", updated.stdout);
+    for input in ["t.json", "old", ""] {
+        assert!(dir.ok(&format!("ddl {input} -t sqlserver --mapping m.toml")).contains("[_row]"), "{input}");
+    }
+
+    dir.write("chosen.toml", "[collections.t]\nprimary_key = ['no']");
+    dir.write("m.toml", dir.ok("plan old --mapping chosen.toml"));
+    for mapping in ["chosen.toml", "m.toml"] {
+        dir.fails(&format!("ddl old -t sqlserver --mapping {mapping}"), 1, "end in a space");
+    }
+}
+
+#[test]
+fn a_pinned_type_that_falls_back_has_been_outgrown() {
+    let dir = Workdir::new();
+    dir.write("old/t.json", r#"{"_id":1,"a":[0.5]}"#);
+    let cases =
+        [("mysql", r#"{"_id":1,"a":[2083.0322947900847]}"#), ("clickhouse", r#"{"_id":1,"a":[0.5]} {"_id":2}"#)];
+    for (target, documents) in cases {
+        dir.write("t.json", documents);
+        pin(&dir, "old --nested native", "");
+        let convert = |input| format!("convert {input} -o out --overwrite -t {target} --mapping m.toml");
+        dir.ok(&convert("old"));
+        let outcome = dir.run(&convert("t.json"));
+        assert!(outcome.status == Some(3) && outcome.stdout.contains("t: a has another type"), "{outcome:?}");
+        let changed = dir.read(&format!("out/{target}/schema.sql"));
+        dir.write("m.toml", dir.ok("plan t.json --mapping m.toml"));
+        for input in ["t.json", "old"] {
+            dir.ok(&convert(input));
+            assert_eq!(dir.read(&format!("out/{target}/schema.sql")), changed);
+        }
+    }
+}
+
+#[test]
+fn pinned_tables_stay_in_their_schema() {
+    let dir = Workdir::new();
+    dir.write("in/shop/t.json", r#"{"_id":1}"#);
+    pin(&dir, "in", "");
+    dir.write("in/depot/t.json", r#"{"_id":1}"#);
+    let ddl = dir.ok("ddl in --mapping m.toml");
+    assert!(ddl.contains(r#"TABLE "t" "#) && ddl.contains(r#"TABLE "depot"."t" "#), "{ddl}");
+    pin(&dir, "in", "");
+    assert!(dir.ok("ddl in --include shop.t --mapping m.toml").contains(r#"TABLE "shop"."t" "#));
+}

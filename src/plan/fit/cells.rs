@@ -1,10 +1,12 @@
 //! Fitting each column's type to a target, and finding which columns can hold a value that the target cannot.
 
+use std::collections::BTreeSet;
+
 use crate::document::{Kind, Kinds};
 use crate::plan::routes::Cell;
 use crate::plan::schema::ColumnDraft;
 use crate::profile::{Extremes, Flags};
-use crate::target::{Container, Dialect, Format, Named, SIZES, Shape, Type, ValueLimits};
+use crate::target::{Container, Dialect, Format, Named, SIZES, Shape, Target, Type, ValueLimits};
 
 use super::names::fitted_names;
 
@@ -29,22 +31,50 @@ impl ColumnDraft {
         let longest = self.longest(ty)?.max(self.choice.size.unwrap_or(0));
         SIZES.into_iter().find(|size| *size >= longest).or(SIZES.last().copied())
     }
+
+    /// The targets that give it a plainer type, as its values or the mapping demand.
+    pub(in crate::plan) fn fallback_targets(&self, cell: &Cell) -> BTreeSet<Target> {
+        let falls_back = |target: &Target| CellFitter::all(*target).any(|fitter| fitter.newly_falls_back(cell, self));
+        Target::all().iter().copied().filter(falls_back).chain(self.choice.fallback_for.iter().copied()).collect()
+    }
 }
 
 /// One target's view of columns.
 pub struct CellFitter {
+    pub target: Target,
     pub dialect: &'static dyn Dialect,
     pub format: Format,
     pub limits: ValueLimits,
 }
 
 impl CellFitter {
+    pub fn new(target: Target, format: Format) -> Self {
+        Self { target, dialect: target.dialect(), format, limits: target.dialect().values(format) }
+    }
+
+    /// One for each format of the target.
+    pub fn all(target: Target) -> impl Iterator<Item = Self> {
+        target.dialect().formats().iter().map(move |format| Self::new(target, *format))
+    }
+
+    /// Whether its values give the column a plainer type than the mapping alone does.
+    pub fn newly_falls_back(&self, cell: &Cell, column: &ColumnDraft) -> bool {
+        let type_of = |column: &ColumnDraft| {
+            let (shape, _) = self.fit(&mut cell.clone(), column);
+            (shape.ty, shape.long_doubles)
+        };
+        let without_values =
+            || ColumnDraft { extremes: Extremes::default(), gaps: Default::default(), ..column.clone() };
+        (cell.ty == Type::Json || cell.ty.is_native()) && type_of(column) != type_of(&without_values())
+    }
+
     /// Gives the cell the type and limits that it has in this target, and says what it became if that differs.
     pub fn fit(&self, cell: &mut Cell, column: &ColumnDraft) -> (Shape, Option<&'static str>) {
         let (mut container, mut change) = (None, None);
+        let falls_back = column.choice.fallback_for.contains(&self.target);
         if cell.ty.is_native() {
             self.fit_field_names(&mut cell.ty);
-            if !self.holds_native(&cell.ty, column) {
+            if falls_back || !self.holds_native(&cell.ty, column) {
                 container =
                     Some(if matches!(cell.ty, Type::List { .. }) { Container::Array } else { Container::Object });
                 cell.ty = Type::Json;
@@ -59,8 +89,10 @@ impl CellFitter {
         }
         let shape = Shape { size: column.size(&cell.ty), length: cell.length, container, ..Shape::of(cell.ty.clone()) };
         let flags = column.extremes.flags;
-        let careful =
-            Shape { long_doubles: flags.has(Flags::LONG_DOUBLE) || flags.has(Flags::OPAQUE), ..shape.clone() };
+        let careful = Shape {
+            long_doubles: falls_back || flags.has(Flags::LONG_DOUBLE) || flags.has(Flags::OPAQUE),
+            ..shape.clone()
+        };
         if self.dialect.sql_type(&careful) == self.dialect.sql_type(&shape) {
             return (shape, change);
         }

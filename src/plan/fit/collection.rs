@@ -3,13 +3,12 @@
 use super::cells::{CellFitter, can_overflow};
 use super::names::fitted_names;
 use crate::document::Kinds;
-use crate::mapping::{Case, Line, Path};
+use crate::mapping::{Case, Path};
 use crate::plan::names::{Namespace, generated, join};
 use crate::plan::routes::{Cell, CellId, OverflowRoute, Shredding};
-use crate::plan::schema::{Claim, CollectionSchema, Name, Schema, TableDraft};
+use crate::plan::schema::{CollectionSchema, Schema, TableDraft};
 use crate::plan::tables::{CollectionPlan, Column, Decision, Plan, Role, Source, Table, Totals};
-use crate::profile::Flags;
-use crate::target::{Named, RowCost, SIZES, Shape, Target, Type};
+use crate::target::{Named, RowCost, SIZES, Shape, Type};
 
 /// Pieces of an overflowing value leave this much of a target's limit unused, for its loader's own needs.
 const PIECE_MARGIN: usize = 1024;
@@ -17,7 +16,6 @@ const PIECE_MARGIN: usize = 1024;
 struct Fitting<'a> {
     schema: &'a CollectionSchema,
     fitter: &'a CellFitter,
-    target: Target,
     case: Case,
     shredding: Shredding,
     /// One for each cell of the schema.
@@ -37,8 +35,7 @@ pub fn fit(
     let mut fitting = Fitting {
         schema,
         fitter,
-        target: plan.target,
-        case: all.options.case.unwrap_or_default(),
+        case: all.case(),
         shredding: schema.shredding.clone(),
         shapes: Vec::new(),
         key: schema.key.clone(),
@@ -65,10 +62,13 @@ pub fn fit(
         plan.tables.push(fitting.overflow_table());
     }
     let Fitting { shredding, decisions, .. } = fitting;
+    let cells = schema.shredding.cells.iter().zip(&schema.columns);
+    let retyped = cells.filter(|(cell, column)| schema.pinned && fitter.newly_falls_back(cell, column));
     plan.collections.push(CollectionPlan {
         tables: root..plan.tables.len(),
         shredding,
         decisions,
+        retyped: retyped.map(|(_, column)| column.path.clone()).collect(),
         overflow: Vec::new(),
     });
 }
@@ -88,20 +88,7 @@ impl Fitting<'_> {
 
     /// Falls back to the row number where this target cannot have the key.
     fn fit_key(&mut self) {
-        let dialect = self.fitter.dialect;
-        let parts = || self.key.iter().map(|cell| (&self.shredding.cells[*cell], &self.schema.columns[*cell]));
-        let positions = self.schema.tables.iter().map(|table| table.levels.len()).max().unwrap_or(0).max(2);
-        let shapes =
-            self.key.iter().map(|cell| self.shapes[*cell].clone()).chain(vec![Shape::of(Type::INT32); positions]);
-        let shapes: Vec<_> = shapes.map(|shape| Shape { in_key: true, ..shape }).collect();
-        let longest = parts().filter_map(|(cell, column)| column.longest(&cell.ty)).max().unwrap_or(0);
-        let problem = if parts().any(|(cell, column)| can_overflow(cell, column) && cell.length.is_none()) {
-            "some of its keys do not fit a column"
-        } else if dialect.pads_keys() && parts().any(|(_, column)| column.extremes.flags.has(Flags::TRAILING_SPACE)) {
-            "some of its keys end in a space, which comparisons here ignore"
-        } else if !self.key.is_empty() && !dialect.holds_key(&shapes, longest) {
-            "its keys are too long for a primary key here, or of a type that cannot be one"
-        } else {
+        let Some(problem) = self.schema.key_problem(self.fitter.target) else {
             return self.key.iter().for_each(|cell| self.shredding.cells[*cell].required = true);
         };
         self.key.clear();
@@ -160,16 +147,7 @@ impl Fitting<'_> {
     }
 
     fn overflow_table(&mut self) -> Table {
-        let name = join(&self.schema.tables[0].name.text, &generated("overflow", self.case));
-        let draft = TableDraft {
-            parent: Some(0),
-            role: Role::Overflow,
-            path: Path::default(),
-            name: Name { text: name.clone(), claim: Claim::Generated, line: Line::default() },
-            row_set: Some(self.shredding.row_sets.len()),
-            levels: vec![String::new()],
-            ..self.schema.tables[0].clone()
-        };
+        let draft = self.schema.overflow_draft(self.case);
         let (part, largest) = (self.shredding.cells.len(), SIZES[SIZES.len() - 1]);
         let text_bytes = self.fitter.limits.text_bytes;
         self.shredding.overflow = Some(OverflowRoute {
@@ -191,7 +169,7 @@ impl Fitting<'_> {
         });
         let columns: Vec<_> = columns.collect();
         let columns = columns.into_iter().map(|(name, shape, source)| self.column(name, shape, source)).collect();
-        self.table(&draft, Role::Overflow, name, columns)
+        self.table(&draft, Role::Overflow, draft.name.text.clone(), columns)
     }
 
     fn table(&self, draft: &TableDraft, role: Role, name: String, mut values: Vec<Column>) -> Table {
@@ -253,7 +231,7 @@ impl Fitting<'_> {
         let shape = Shape { in_key: self.key.contains(&cell), ..self.shapes[cell].clone() };
         let column = self.column(draft.name.text.clone(), shape, Source::Cell(cell));
         Column {
-            sql_type: draft.choice.sql_type.get(&self.target).cloned().unwrap_or(column.sql_type),
+            sql_type: draft.choice.sql_type.get(&self.fitter.target).cloned().unwrap_or(column.sql_type),
             not_null: self.shredding.cells[cell].required,
             path: Some(draft.path.clone()),
             ..column

@@ -2,6 +2,7 @@
 
 mod cells;
 mod collection;
+mod key;
 mod names;
 
 use super::schema::Schema;
@@ -44,10 +45,18 @@ impl Output {
 }
 
 impl Schema {
-    pub fn fit(&self, output: Output) -> Plan {
+    /// Fails where the mapping demands what this target or these tables cannot have.
+    pub fn fit(&self, output: Output) -> Result<Plan> {
+        self.check_key_names()?;
+        self.collections.iter().try_for_each(|collection| collection.check_key(output.target))?;
+        Ok(self.fit_regardless(output))
+    }
+
+    /// For a mapping that is being edited.
+    pub fn fit_regardless(&self, output: Output) -> Plan {
         let Output { target, format, compression } = output;
         let dialect = target.dialect();
-        let fitter = CellFitter { dialect, format, limits: dialect.values(format) };
+        let fitter = CellFitter::new(target, format);
         let mut csv = (format == Format::Csv).then(|| dialect.csv());
         // Without the guard, PostgreSQL's files are those of MySQL too.
         csv.iter_mut().for_each(|style| style.guard_end_marker &= self.has_end_marker);

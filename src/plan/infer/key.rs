@@ -1,7 +1,7 @@
 //! Choosing the root's key: `_id` or the mapping's fields where the data allows, and else the row number.
 
-use super::Inference;
 use super::types::groups;
+use super::{Inference, Pins};
 use crate::document::{Kind, Kinds};
 use crate::error::Result;
 use crate::mapping::{CollectionMapping, Path, Step};
@@ -44,6 +44,11 @@ impl Inference<'_> {
         } else if !paths.iter().all(has_key_type) {
             format!("{names} has types that make no key")
         } else {
+            // Only `_id` gives way to the row number: unasked, where the mapping says so, or as `plan` updates it.
+            let is_id = paths == [Path::field("_id")];
+            let may_give_way = mapping.primary_key.is_none() || (is_id && self.pinned && self.pins == Pins::Extend);
+            self.schema.key_demand = (!may_give_way).then_some(mapping.line);
+            self.schema.row_number_for.extend(mapping.row_number_for.iter().filter(|_| is_id));
             self.key_paths = paths;
             return Ok(());
         };

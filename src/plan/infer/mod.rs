@@ -9,15 +9,16 @@ mod types;
 
 use std::sync::LazyLock;
 
-use super::hints::{Hint, check_paths};
+use super::hints::{Hint, check_paths, unseen_drops};
 use super::names::{generated, join, word};
 use super::routes::{Cell, CellId};
 use super::schema::{Claim, CollectionSchema, ColumnDraft, DraftId, Name, Purpose, Schema, TableDraft};
 use super::tables::{Decision, Role};
+use super::unused::check_entries;
 use crate::document::{Key, Kinds};
 use crate::error::{Error, Result};
+use crate::mapping::qualified_name;
 use crate::mapping::{Case, CollectionMapping, Drops, Field, Line, Mapping, Nested, Path, SchemaOptions, Step};
-use crate::mapping::{qualified_name, suggestion};
 use crate::profile::{Extremes, Flags, Node, Profile};
 use crate::target::Type;
 pub use shapes::looks_like_data;
@@ -53,7 +54,7 @@ pub fn infer(
     options: &SchemaOptions,
     pins: Pins,
 ) -> Result<Schema> {
-    mapping.map_or(Ok(()), |mapping| check_collections(mapping, collections))?;
+    mapping.map_or(Ok(()), |mapping| check_entries(mapping, collections))?;
     let no_entry = CollectionMapping::default();
     let mut schemas = Vec::new();
     for collection in collections {
@@ -65,22 +66,8 @@ pub fn infer(
     let has_end_marker = collections.iter().any(|found| found.profile.root.has_anywhere(Flags::BACKSLASH_LINE));
     let mut schema =
         Schema { options: options.clone(), collections: schemas, mapped: mapping.is_some(), has_end_marker };
-    schema.settle_names()?;
+    schema.settle_names(mapping.unwrap_or(&Mapping::default()))?;
     Ok(schema)
-}
-
-/// A full mapping may list more than this input has. In one written by hand, that is a typo.
-fn check_collections(mapping: &Mapping, collections: &[Profiled]) -> Result<()> {
-    if mapping.is_pinned() {
-        return Ok(());
-    }
-    let used: foldhash::HashSet<_> =
-        collections.iter().filter_map(|found| Some(mapping.entry(found.database.as_deref(), &found.name)?.0)).collect();
-    let Some((name, entry)) = mapping.collections.iter().find(|(name, _)| !used.contains(name)) else { return Ok(()) };
-    let spellings = |found: &Profiled| [found.name.clone(), qualified_name(found.database.as_deref(), &found.name)];
-    let known: Vec<_> = collections.iter().flat_map(spellings).collect();
-    let hint = suggestion(name, known.iter().map(String::as_str));
-    Err(Error::Conflict(format!("{}: the input has no collection `{name}` for this entry{hint}", entry.line)))
 }
 
 /// The state of inferring one collection.
@@ -168,6 +155,7 @@ impl<'a> Inference<'a> {
         pins: Pins,
     ) -> Result<CollectionSchema> {
         let Profiled { database, name, profile } = collection;
+        mapping.validate()?;
         if !mapping.pinned && profile.root.instances > 0 {
             check_paths(mapping, &profile.root, &qualified_name(database.as_deref(), name))?;
         }
@@ -195,7 +183,11 @@ impl<'a> Inference<'a> {
         };
         let mut schema =
             CollectionSchema { database: database.clone(), name: name.clone(), drops, ..Default::default() };
-        schema.settled = mapping.pinned || root.instances > 0;
+        schema.pinned = mapping.pinned;
+        schema.unsettled = (!mapping.pinned && root.instances == 0).then(|| mapping.clone());
+        if root.instances > 0 {
+            schema.unseen_drops = unseen_drops(mapping, &profile.root);
+        }
         schema.shredding.dropped = dropped;
         schema.shredding.row_sets.push(0);
         schema.tables.push(TableDraft {
@@ -227,7 +219,7 @@ impl<'a> Inference<'a> {
     }
 
     fn keep_document(&mut self, root: &crate::profile::Object, mapping: &CollectionMapping, at: &At) {
-        let text = generated("_document", self.case);
+        let text = CollectionSchema::document_name(self.case);
         let name = Name::new(&mapping.keys.get(&text).cloned(), mapping.line, text, Claim::Generated);
         let cell = self.add_cell(at, Purpose::Document, name, Type::String);
         self.schema.columns[cell].extremes = root.document_extremes();

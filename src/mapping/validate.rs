@@ -1,0 +1,44 @@
+//! Refuses the values of a mapping that would make broken SQL, whatever the data.
+
+use super::model::{CollectionMapping, Field, Line};
+use crate::error::{Error, Result};
+
+/// PostgreSQL's longest VARCHAR.
+const MAX_LENGTH: usize = 10 << 20;
+
+impl CollectionMapping {
+    pub fn validate(&self) -> Result<()> {
+        check_names([&self.schema, &self.table].into_iter().flatten().chain(self.keys.values()), self.line)?;
+        self.fields.values().try_for_each(|field| field.validate(field.line))
+    }
+}
+
+impl Field {
+    fn validate(&self, line: Line) -> Result<()> {
+        let names = [
+            &self.column,
+            &self.subtype_column,
+            &self.table,
+            &self.object_table,
+            &self.key_column,
+            &self.count_column,
+            &self.map_count_column,
+            &self.is_array_column,
+        ];
+        check_names(names.into_iter().flatten().chain(self.keys.values()), line)?;
+        if self.length.is_some_and(|length| !(1..=MAX_LENGTH).contains(&length)) {
+            return Err(Error::Conflict(format!("{line}: a length is from 1 to {MAX_LENGTH}")));
+        }
+        if self.sql_type.values().any(|sql| sql.trim().is_empty()) {
+            return Err(Error::Conflict(format!("{line}: an SQL type cannot be empty")));
+        }
+        self.also.iter().chain(&self.pair).try_for_each(|column| column.validate(line))
+    }
+}
+
+fn check_names<'a>(mut names: impl Iterator<Item = &'a String>, line: Line) -> Result<()> {
+    match names.any(|name| name.is_empty() || name.contains(char::is_control)) {
+        true => Err(Error::Conflict(format!("{line}: a name cannot be empty or hold control characters"))),
+        false => Ok(()),
+    }
+}
