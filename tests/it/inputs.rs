@@ -117,11 +117,12 @@ fn mistakes_are_named() {
     assert!(dir.ok("convert failed.json -o out").contains("failed.json is empty"));
 }
 
+#[cfg(unix)]
 #[test]
 fn an_error_holds_no_control_characters_of_the_input() {
     let dir = Workdir::new();
-    dir.write("t.json", r#"{"\u001b[2J": tru}"#);
-    dir.fails("convert t.json -o out", 1, "field \u{FFFD}[2J");
+    dir.write("in/\u{1B}[2J.json", "{a: tru}");
+    dir.fails("convert in -o out", 1, "\u{FFFD}[2J.json: line 1");
 }
 
 #[test]

@@ -336,9 +336,10 @@ fn open(scratch: &Scratch, memory: usize) -> Input {
 
 #[test]
 fn the_bytes_of_a_damaged_entry_are_not_saved() {
-    let entries = encode([delete(7), entry("i", "admin.system.users", doc! {"storedKey": "SECRET"})]);
+    let mut entries = encode([entry("i", "admin.system.users", doc! {"storedKey": "SECRET"}), delete(7)]);
+    entries[4] = 0x55;
     let scratch = dump([doc! {"_id": 1}], []);
-    scratch.write("d/oplog.bson", &entries[..entries.len() - 1]);
+    scratch.write("d/oplog.bson", entries);
     let (_, input) = scratch.salvage("d");
     input.write_salvage(&scratch.path("salvage"), true).unwrap();
     assert!(input.survey().is_damaged() && scratch.bytes("salvage/skipped.bin").is_empty());
