@@ -67,8 +67,9 @@ impl Statements for DuckDb {
         self.identifier(name)
     }
 
-    fn enter(&self, schema: &str) -> String {
-        format!("SET schema = {};\n", self.literal(&self.identifier(schema)))
+    fn enter(&self, schema: Option<&str>) -> String {
+        let set = |schema| format!("SET schema = {};\n", self.literal(&self.identifier(schema)));
+        schema.map_or("RESET schema;\n".into(), set)
     }
 
     fn text_bytes(&self, text: &str) -> String {

@@ -38,8 +38,8 @@ pub trait Statements: Sync {
         schema.map_or(name.clone(), |schema| format!("{}.{name}", self.identifier(schema)))
     }
 
-    /// What must come before statements on a table of this schema.
-    fn enter(&self, _schema: &str) -> String {
+    /// What must come before statements on a table of this schema, or of the default one.
+    fn enter(&self, _schema: Option<&str>) -> String {
         String::new()
     }
 
@@ -211,11 +211,15 @@ impl<'a> Sql<'a> {
     pub fn for_each(&self, statements: impl Fn(&Table) -> String) -> String {
         let (mut text, mut entered) = (String::new(), None);
         for table in &self.plan.tables {
-            if let Some(schema) = table.schema.as_deref().filter(|schema| entered != Some(*schema)) {
-                text += &self.enter(schema);
-                entered = Some(schema);
+            if entered != table.schema.as_deref() {
+                entered = table.schema.as_deref();
+                text += &self.enter(entered);
             }
             text += &statements(table);
+        }
+        // What follows takes the default schema to be the current one.
+        if entered.is_some() && self.schemas().contains(&None) {
+            text += &self.enter(None);
         }
         text
     }

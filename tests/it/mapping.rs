@@ -340,8 +340,9 @@ fn pinned_tables_stay_in_their_schema() {
     dir.write("in/shop/t.json", r#"{"_id":1}"#);
     pin(&dir, "in", "");
     dir.write("in/depot/t.json", r#"{"_id":1}"#);
-    let ddl = dir.ok("ddl in --mapping m.toml");
+    let ddl = dir.ok("ddl in --mapping m.toml -t postgres");
     assert!(ddl.contains(r#"TABLE "t" "#) && ddl.contains(r#"TABLE "depot"."t" "#), "{ddl}");
+    assert!(dir.ok("ddl in --mapping m.toml").contains("RESET schema;\nCREATE TABLE \"t\" "));
     pin(&dir, "in", "");
-    assert!(dir.ok("ddl in --include shop.t --mapping m.toml").contains(r#"TABLE "shop"."t" "#));
+    assert!(dir.ok("ddl in --include shop.t --mapping m.toml -t postgres").contains(r#"TABLE "shop"."t" "#));
 }
