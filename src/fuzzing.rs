@@ -7,7 +7,6 @@ use std::sync::{Arc, LazyLock};
 use crate::document::json::JsonWriter;
 use crate::document::{Value, documents, tag, validate};
 use crate::error::{Error, Result};
-use crate::mapping::Path;
 use crate::profile::{KeyRun, Profiler};
 use crate::source::{Input, Resources, Selection, Series};
 
@@ -15,8 +14,7 @@ use crate::source::{Input, Resources, Selection, Series};
 pub fn document(bytes: &[u8]) {
     let valid = validate(bytes).is_ok();
     let Ok(document) = Value::read(tag::DOCUMENT, bytes) else { return assert!(!valid) };
-    let key = [Path::field("_id")];
-    let profile = Profiler::new(None, true).run(std::iter::once(Ok(document)), &mut KeyRun::new(&key, None, true));
+    let profile = Profiler::new(None, true).run(std::iter::once(Ok(document)), &mut KeyRun::of_stored_ids());
     assert_eq!(profile.is_ok(), valid);
     for writer in [JsonWriter::default(), JsonWriter::CANONICAL] {
         let mut json = Vec::new();

@@ -58,6 +58,12 @@ impl Finite {
         Self { negative: units < 0, coefficient: units.unsigned_abs(), exponent: -(scale as i32) }
     }
 
+    /// As a Decimal128, which must have room for its digits and its exponent.
+    pub fn encode(self) -> [u8; 16] {
+        (u128::from(self.negative) << 127 | ((self.exponent + EXPONENT_BIAS) as u128) << 113 | self.coefficient)
+            .to_le_bytes()
+    }
+
     /// Reads a number as JSON spells it. A leading zero or sign would be lost, so `007` and `+7` are no numbers.
     pub fn parse(text: &[u8]) -> Option<Self> {
         let text = str::from_utf8(text).ok()?;

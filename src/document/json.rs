@@ -4,6 +4,7 @@
 //! `{"$bson":{"type":"02","base64":"…"}}`: the type byte and the bytes of the smallest value that holds it.
 
 use serde::{Deserialize, Serialize};
+use wide::i8x32;
 
 use super::walk::{MAX_DEPTH, Malformed, Value, tag};
 use super::{Decimal, LegacyUuid, Vector, spell};
@@ -138,18 +139,29 @@ impl JsonWriter {
         }
         let keyed = value.tag == tag::DOCUMENT;
         out.push(if keyed { b'{' } else { b'[' });
-        for (index, element) in value.elements().enumerate() {
-            let (key, inner) = element?;
+        let (mut cursor, mut index) = (value.elements(), 0);
+        while let Some(tag) = cursor.tag() {
             if index > 0 {
                 out.push(b',');
             }
             if keyed {
-                if (key.starts_with(b"$") && self.opens_wrapper(key)) || string(out, key).is_none() {
+                let (window, key) = (cursor.ahead().first_chunk(), cursor.key()?);
+                if (key.starts_with(b"$") && self.opens_wrapper(key)) || string_in(out, key, window).is_none() {
                     return Ok(None);
                 }
                 out.push(b':');
+            } else {
+                cursor.skip_index(index)?;
             }
-            self.nested(out, inner, depth + 1)?;
+            index += 1;
+            // The commonest values are spelled with no call.
+            let (inner, plain) = (cursor.value(tag)?, self.style == JsonStyle::Plain);
+            match tag {
+                tag::INT32 if plain => spell::int(out, inner.int()),
+                tag::DOUBLE if plain && inner.double().is_finite() => spell::double(out, inner.double()),
+                tag::STRING if string_in(out, inner.text(), inner.text_window()).is_some() => {}
+                _ => self.nested(out, inner, depth + 1)?,
+            }
         }
         out.push(if keyed { b'}' } else { b']' });
         Ok(Some(()))
@@ -240,4 +252,25 @@ fn string(out: &mut Vec<u8>, text: &[u8]) -> Option<()> {
     }
     quoted(out, None, |out| out.extend_from_slice(text));
     Some(())
+}
+
+/// As [`string`], given the bytes from the text's start on. A short, plain text is checked and copied in one step.
+#[inline(always)]
+fn string_in(out: &mut Vec<u8>, text: &[u8], window: Option<&[u8; 32]>) -> Option<()> {
+    let Some(window) = window.filter(|window| plain_start(window) >= text.len()) else { return string(out, text) };
+    quoted(out, None, |out| {
+        let end = out.len() + text.len();
+        out.extend_from_slice(window);
+        out.truncate(end);
+    });
+    Some(())
+}
+
+/// How many of the first bytes are ASCII that needs no escape.
+#[inline(always)]
+fn plain_start(window: &[u8; 32]) -> usize {
+    let lanes = i8x32::new(window.map(u8::cast_signed));
+    let is = |mark: u8| lanes.simd_eq(i8x32::splat(mark.cast_signed()));
+    // As signed numbers, bytes past 127 are below a space too.
+    (is(b'"') | is(b'\\') | lanes.simd_lt(i8x32::splat(0x20))).to_bitmask().trailing_zeros() as usize
 }

@@ -7,14 +7,61 @@ use base64::Engine;
 /// Milliseconds from 0001-01-01 to the end of 9999: the dates that have an ISO 8601 spelling.
 pub const DATES: RangeInclusive<i64> = -62_135_596_800_000..=253_402_300_799_999;
 
-#[inline]
+/// The numbers that [`eight_digits`] takes.
+const SHORT: u64 = 100_000_000;
+const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+
+/// The digits as numbers, in the order of their text. Most integers and doubles are short, and spelling them in a
+/// register spares the wait for a buffer that was written byte by byte.
+#[inline(always)]
+fn eight_digits(number: u64) -> u64 {
+    let fours = (number / 10_000) | (number % 10_000) << 32;
+    let hundreds = (fours * 10_486) >> 20 & 0x0000_007F_0000_007F;
+    let pairs = hundreds | (fours - 100 * hundreds) << 16;
+    let tens = (pairs * 103) >> 10 & 0x000F_000F_000F_000F;
+    tens | (pairs - 10 * tens) << 8
+}
+
+/// Appends the first `len` bytes of a word.
+#[inline(always)]
+fn word(out: &mut Vec<u8>, word: u64, len: usize) {
+    let end = out.len() + len;
+    out.extend_from_slice(&word.to_le_bytes());
+    out.truncate(end);
+}
+
+#[inline(always)]
+fn short_int(out: &mut Vec<u8>, number: u64) {
+    let digits = eight_digits(number);
+    let zeros = (digits | 1 << 56).trailing_zeros() as usize / 8;
+    word(out, (digits | ZEROS) >> (8 * zeros), 8 - zeros);
+}
+
+#[inline(always)]
 pub fn int(out: &mut Vec<u8>, value: i64) {
-    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+    match value as u64 {
+        short @ ..SHORT => short_int(out, short),
+        _ => out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
+    }
 }
 
 /// The shortest digits that read back exactly, or `NaN`, `Infinity` or `-Infinity`.
-#[inline]
+#[inline(always)]
 pub fn double(out: &mut Vec<u8>, value: f64) {
+    const PLACES: u64 = SHORT / 10;
+    // No two numbers of 15 digits are one double, so if these read back, no others are shorter.
+    let units = (value.abs() * PLACES as f64 + 0.5) as i64;
+    if !(1e-4..SHORT as f64).contains(&value.abs()) || units as f64 / PLACES as f64 != value.abs() {
+        return long_double(out, value);
+    }
+    word(out, b'-'.into(), usize::from(value < 0.0));
+    short_int(out, units as u64 / PLACES);
+    let fraction = eight_digits(units as u64 % PLACES);
+    word(out, (fraction | ZEROS) & !0xFF | u64::from(b'.'), 8 - (fraction | 1 << 8).leading_zeros() as usize / 8);
+}
+
+#[inline(never)]
+fn long_double(out: &mut Vec<u8>, value: f64) {
     let mut buffer = zmij::Buffer::new();
     let text = match value {
         f64::INFINITY => "Infinity",
@@ -90,11 +137,18 @@ pub fn base64(out: &mut Vec<u8>, bytes: &[u8]) {
     base64::engine::general_purpose::STANDARD.encode_slice(bytes, &mut out[start..]).expect("room for padded base64");
 }
 
-/// The ObjectId that is spelled exactly so.
-#[inline]
+/// The ObjectId that is spelled exactly so. Digits are decoded eight at a time, and checked by spelling the result.
+#[inline(always)]
 pub fn parse_object_id(text: &[u8]) -> Option<[u8; 12]> {
-    let bytes = const_hex::decode_to_array(<&[u8; 24]>::try_from(text).ok()?).ok()?;
-    (object_id(bytes) == text).then_some(bytes)
+    let (digits, mut id): (&[u8; 24], _) = (text.try_into().ok()?, [0; 12]);
+    for (bytes, word) in id.as_chunks_mut::<4>().0.iter_mut().zip(digits.as_chunks().0) {
+        let word = u64::from_le_bytes(*word);
+        let nibbles = (word & 0x0F0F_0F0F_0F0F_0F0F) + (word >> 6 & 0x0101_0101_0101_0101) * 9;
+        let pairs = (nibbles << 4 | nibbles >> 8) & 0x00FF_00FF_00FF_00FF;
+        let halves = (pairs | pairs >> 8) & 0x0000_FFFF_0000_FFFF;
+        *bytes = ((halves | halves >> 16) as u32).to_le_bytes();
+    }
+    (object_id(id) == *digits).then_some(id)
 }
 
 /// The UUID that is spelled exactly so.
@@ -131,6 +185,23 @@ pub fn parse_date(text: &[u8]) -> Option<i64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn numbers_are_spelled_as_the_libraries_spell_them() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let edges = (0..18).flat_map(|power| [-1, 0, 1].map(|step| 10i64.pow(power) + step));
+        for number in (0..20_000).map(|_| random.i64(..) >> random.u32(..64)).chain(edges) {
+            let mut out = Vec::new();
+            int(&mut out, number);
+            assert_eq!(out, number.to_string().as_bytes());
+            for places in 0..12 {
+                let value = number as f64 / 10f64.powi(places);
+                out.clear();
+                double(&mut out, value);
+                assert_eq!(str::from_utf8(&out).unwrap(), zmij::Buffer::new().format(value));
+            }
+        }
+    }
 
     #[test]
     fn dates_read_back_across_the_whole_range() {

@@ -138,12 +138,19 @@ impl<'a> Value<'a> {
     /// The elements of a document or array.
     #[inline(always)]
     pub fn elements(self) -> Cursor<'a> {
-        Cursor { rest: self.rest, at: 4, end: self.len as usize - 1 }
+        Cursor { ahead: &self.rest[4..], past_end: self.rest.len() - (self.len as usize - 1), whole: self.rest.len() }
     }
 
     #[inline(always)]
     pub fn is_empty(self) -> bool {
         self.len == 5
+    }
+
+    /// A document's `_id`, if that is its first field, as a server has it.
+    #[inline(always)]
+    pub fn leading_id(self) -> Option<Self> {
+        let [_, _, _, _, tag, b'_', b'i', b'd', 0, rest @ ..] = self.rest else { return None };
+        Self::within(*tag, rest, self.size().checked_sub(10)?).ok()
     }
 
     /// The first field of a document with this key.
@@ -170,20 +177,20 @@ impl<'a> Value<'a> {
 /// [`super::KeyIndex::read`], then [`Self::value`].
 #[derive(Debug, Clone)]
 pub struct Cursor<'a> {
-    rest: &'a [u8],
-    at: usize,
-    end: usize,
+    /// From this place on, and past the document.
+    ahead: &'a [u8],
+    /// How long `ahead` is at the closing byte, and was at the document's start.
+    past_end: usize,
+    whole: usize,
 }
 
 impl<'a> Cursor<'a> {
     /// Reads the next element's type, or `None` after the last element.
     #[inline(always)]
     pub fn tag(&mut self) -> Option<u8> {
-        if self.at >= self.end {
-            return None;
-        }
-        self.at += 1;
-        self.rest.get(self.at - 1).copied()
+        let (tag, rest) = self.ahead.split_first().filter(|_| self.ahead.len() > self.past_end)?;
+        self.ahead = rest;
+        Some(*tag)
     }
 
     #[inline(always)]
@@ -211,24 +218,24 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn value(&mut self, tag: u8) -> Result<Value<'a>, Malformed> {
-        let value = Value::within(tag, self.ahead(), self.end.checked_sub(self.at).ok_or(Malformed)?)?;
+        let value = Value::within(tag, self.ahead(), self.ahead.len().checked_sub(self.past_end).ok_or(Malformed)?)?;
         self.skip(value.size());
         Ok(value)
     }
 
     /// Bytes from the start of the document to this place.
     pub fn offset(&self) -> usize {
-        self.at
+        self.whole - self.ahead.len()
     }
 
     #[inline(always)]
     pub(super) fn ahead(&self) -> &'a [u8] {
-        self.rest.get(self.at..).unwrap_or_default()
+        self.ahead
     }
 
     #[inline(always)]
     pub(super) fn skip(&mut self, bytes: usize) {
-        self.at += bytes;
+        self.ahead = &self.ahead[bytes..];
     }
 }
 
@@ -240,7 +247,7 @@ impl<'a> Iterator for Cursor<'a> {
         let tag = self.tag()?;
         let element = self.key().and_then(|key| Ok((key, self.value(tag)?)));
         if element.is_err() {
-            self.at = self.end;
+            self.ahead = &[];
         }
         Some(element)
     }

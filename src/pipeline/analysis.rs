@@ -133,7 +133,8 @@ impl Analysis {
 
         let work = |chunk: Chunk, collection: &Collection| {
             let place = places[chunk.collection];
-            let mut keys = KeyRun::new(&key_paths[place], legacy_uuid, find_duplicates);
+            let mut keys =
+                if find_duplicates { KeyRun::of_stored_ids() } else { KeyRun::new(&key_paths[place], legacy_uuid) };
             let kept = earlier[place].documents(chunk).map(|(_, document)| document);
             let root = Profiler::new(legacy_uuid, look.samples)
                 .run(kept, &mut keys)
@@ -163,14 +164,14 @@ impl Analysis {
         &mut self,
         found: Vec<Observed>,
         find_duplicates: bool,
-        store: PrintStore,
+        mut store: PrintStore,
         control: &Control,
     ) -> Result<()> {
         let mut checks = Vec::new();
-        for (place, Observed { mut profile, keys, contents }) in found.into_iter().enumerate() {
+        for (place, Observed { mut profile, mut keys, contents }) in found.into_iter().enumerate() {
             control.check()?;
             let repeats;
-            (profile.key, repeats) = keys.finish(&store)?;
+            (profile.key, repeats) = keys.finish(&mut store)?;
             checks.push(keys);
             if find_duplicates {
                 self.contents[place] =

@@ -31,7 +31,7 @@ pub fn convert(options: &ConvertOptions, control: &Control) -> Result<Summary> {
         let (schema, mut plans) = make_plans(&analysis, options)?;
         let mut relating =
             analysis.start_relating(&schema, &plans[0], analysis.owners(&schema)?.as_ref(), resources)?;
-        analysis.keys.iter_mut().for_each(|keys| relating.search.release_unneeded(keys));
+        relating.take_keys(analysis.keys.as_mut(), resources)?;
 
         control.start(Phase::Writing, analysis.input.bytes())?;
         let staging = Staging::create(&options.out, options.overwrite)?;
@@ -44,7 +44,7 @@ pub fn convert(options: &ConvertOptions, control: &Control) -> Result<Summary> {
             EmptyTables::GetAFile,
             resources,
         )?;
-        relating.finish(analysis.keys.take().as_ref(), &schema, &mut plans)?;
+        relating.finish(analysis.keys.take().as_mut(), &schema, &mut plans)?;
         let manifest = write_the_rest(&staging, &analysis, &schema, plans, options)?;
         control.check()?;
         staging.publish()?;

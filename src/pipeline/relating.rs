@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use rayon::prelude::*;
 
-use super::analysis::{Analysis, naming};
+use super::analysis::{Analysis, KEY_SHARE, naming};
 use super::control::{Control, Phase};
 use crate::error::Result;
 use crate::plan::{Plan, Schema};
@@ -21,8 +21,13 @@ pub struct Relating {
 }
 
 impl Relating {
-    pub(super) fn finish(self, keys: Option<&KeySets>, schema: &Schema, plans: &mut [Plan]) -> Result<()> {
-        let findings = self.search.finish(self.evidence, &self.store, keys)?;
+    /// For a run on one machine, which has all keys at hand. Only this search can use them afterwards.
+    pub(super) fn take_keys(&mut self, keys: Option<&mut KeySets>, resources: &Resources) -> Result<()> {
+        keys.map_or(Ok(()), |keys| self.search.take_keys(keys, resources.memory / KEY_SHARE))
+    }
+
+    pub(super) fn finish(mut self, keys: Option<&mut KeySets>, schema: &Schema, plans: &mut [Plan]) -> Result<()> {
+        let findings = self.search.finish(self.evidence, &mut self.store, keys)?;
         plans.par_iter_mut().for_each(|plan| plan.relations = findings.fit(schema, plan));
         Ok(())
     }
@@ -34,6 +39,7 @@ impl Analysis {
     pub fn relate(&mut self, schema: &Schema, plan: &mut Plan, resources: &Resources, control: &Control) -> Result<()> {
         let owners = self.owners(schema)?;
         let mut relating = Self::start(&self.subject(schema, plan, owners.as_ref()), resources)?;
+        relating.take_keys(self.keys.as_mut(), resources)?;
         let Relating { search, evidence, store } = &mut relating;
         let json = self.options.json_writer();
         let program =
@@ -54,7 +60,7 @@ impl Analysis {
                 .scan(work, |seen| seen.map_or(Ok(()), |seen| evidence.add(seen, store)).map(ControlFlow::Continue))?;
         }
         drop(programs);
-        relating.finish(self.keys.as_ref(), schema, std::slice::from_mut(plan))
+        relating.finish(self.keys.take().as_mut(), schema, std::slice::from_mut(plan))
     }
 
     /// `None` where no references are looked for.

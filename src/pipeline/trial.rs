@@ -7,7 +7,7 @@ use super::analysis::Analysis;
 use crate::error::{Error, Result};
 use crate::mapping::Path;
 use crate::plan::{Reason, Shredding};
-use crate::profile::{KeyCheck, KeyFacts, KeyRun, PrintStore, Profiler};
+use crate::profile::{KeyCheck, KeyFacts, KeyRun, Profiler};
 use crate::shred::{Batch, Program};
 use crate::source::{Chunk, Collection, Resources};
 
@@ -76,13 +76,13 @@ impl Analysis {
                 other => other.map(|()| None)?,
             };
             let keys = trials[number].key.as_ref().map(|paths| {
-                let mut keys = KeyRun::new(paths, legacy_uuid, false);
+                let mut keys = KeyRun::new(paths, legacy_uuid);
                 let root = Profiler::new(legacy_uuid, false).run(documents().map(|(_, found)| found), &mut keys)?;
                 Result::<_>::Ok((keys.finish(), root.instances))
             });
             Ok((number, batch.overflow, failure, keys.transpose()?))
         };
-        let mut store = PrintStore::new(resources.memory / super::analysis::KEY_SHARE, resources.temp_dir.clone());
+        let mut store = Self::key_store(resources);
         let mut found: Vec<(Findings, KeyCheck)> = trials.iter().map(|_| Default::default()).collect();
         let mut given_up = false;
         let wanted = |collection: usize| numbers.contains_key(&places[collection]);
@@ -97,8 +97,8 @@ impl Analysis {
         if given_up {
             return Ok(None);
         }
-        let finish = |((findings, check), trial): ((Findings, KeyCheck), &Trial)| {
-            let key = trial.key.as_ref().map(|_| check.finish(&store)).transpose()?;
+        let finish = |((findings, mut check), trial): ((Findings, KeyCheck), &Trial)| {
+            let key = trial.key.as_ref().map(|_| check.finish(&mut store)).transpose()?;
             Ok(Findings { key: key.map(|(facts, _)| facts), ..findings })
         };
         found.into_iter().zip(trials).map(finish).collect::<Result<_>>().map(Some)

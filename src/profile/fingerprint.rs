@@ -46,6 +46,11 @@ fn of_rare_value(
 pub fn of_typed_value(value: Value, text: &mut Vec<u8>) -> Result<u128, Malformed> {
     match Kind::of(value, None) {
         Kind::ObjectId | Kind::Int | Kind::Double | Kind::Decimal | Kind::Date => of_value(value, None, text),
+        Kind::Null => Ok(hashed(Kind::Null, &[])),
+        kind @ (Kind::Document | Kind::Array) => value.elements().try_fold(hashed(kind, &[]), |print, element| {
+            let (key, inner) = element?;
+            Ok(of_pair(of_pair(print, hashed(Kind::String, key)), of_typed_value(inner, text)?))
+        }),
         kind => Ok(hashed(kind, value.bytes()) ^ u128::from(value.tag)),
     }
 }

@@ -9,11 +9,10 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::fingerprint;
+use super::ascent::Ascent;
+use super::chunk_keys::{ChunkKeys, Keys};
 use super::print_set::{BUCKETS, PrintStore, Run};
-use crate::document::{Kind, LegacyUuid, Malformed, Value, tag};
 use crate::error::Result;
-use crate::mapping::{Path, Step};
 
 /// About the most documents in a saved run, whose buckets are each read in one piece.
 const SAVED_RUN_DOCUMENTS: u64 = 1 << 24;
@@ -29,123 +28,79 @@ pub struct KeyFacts {
     pub longest_json: usize,
 }
 
-/// Collects the keys of one chunk.
-pub struct KeyRun<'a> {
-    paths: &'a [Path],
-    legacy_uuid: Option<LegacyUuid>,
-    /// Compare keys as the server does, rather than as a column spells them.
-    typed: bool,
-    prints: Vec<u128>,
-    incomplete: bool,
-    longest_json: usize,
-    text: Vec<u8>,
-}
-
-impl<'a> KeyRun<'a> {
-    pub fn new(paths: &'a [Path], legacy_uuid: Option<LegacyUuid>, typed: bool) -> Self {
-        Self { paths, legacy_uuid, typed, prints: Vec::new(), incomplete: false, longest_json: 0, text: Vec::new() }
-    }
-
-    #[inline(always)]
-    pub(super) fn add(&mut self, document: Value) -> Result<(), Malformed> {
-        if !self.incomplete {
-            match self.print(document)? {
-                Some(print) => self.prints.push(print),
-                None => self.incomplete = true,
-            }
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn print(&mut self, document: Value) -> Result<Option<u128>, Malformed> {
-        let mut whole = None;
-        for path in self.paths {
-            let Some(value) = find(document, path)? else { return Ok(None) };
-            let print = match self.typed {
-                true => fingerprint::of_typed_value(value, &mut self.text)?,
-                false => fingerprint::of_value(value, self.legacy_uuid, &mut self.text)?,
-            };
-            if value.tag == tag::DOCUMENT {
-                self.longest_json = self.longest_json.max(self.text.len());
-            }
-            whole = Some(whole.map_or(print, |first| fingerprint::of_pair(first, print)));
-        }
-        Ok(whole)
-    }
-
-    /// Sorts the keys into buckets, which is work for the chunk's own thread.
-    pub fn finish(self) -> ChunkKeys {
-        ChunkKeys {
-            first_missing: self.incomplete.then_some(self.prints.len() as u64),
-            longest_json: self.longest_json,
-            ..ChunkKeys::of(&self.prints)
-        }
-    }
-}
-
-#[inline(always)]
-fn find<'a>(mut value: Value<'a>, path: &Path) -> Result<Option<Value<'a>>, Malformed> {
-    for step in &path.0 {
-        let (Step::Field(key), tag::DOCUMENT) = (step, value.tag) else { return Ok(None) };
-        let Some(inner) = value.get(&key.0)? else { return Ok(None) };
-        value = inner;
-    }
-    Ok((Kind::of(value, None) != Kind::Null).then_some(value))
-}
-
-/// The keys of one chunk.
-pub struct ChunkKeys {
-    run: Run,
-    ends: Option<(u128, u128)>,
-    ascending: bool,
-    first_missing: Option<u64>,
-    longest_json: usize,
-}
-
-impl ChunkKeys {
-    pub fn of(prints: &[u128]) -> Self {
-        Self {
-            run: Run::new(prints.iter().copied().zip(0..)),
-            ends: prints.first().copied().zip(prints.last().copied()),
-            ascending: prints.is_sorted_by(|earlier, later| earlier < later),
-            first_missing: None,
-            longest_json: 0,
-        }
-    }
-}
-
 /// The keys of one collection.
 #[derive(Default, Serialize, Deserialize)]
 pub struct KeyCheck {
     /// Each with the ordinal of its first document.
     runs: Vec<(u64, Run)>,
-    documents: u64,
-    /// The first key and the last.
+    /// Likewise. They become runs only if they must be read by bucket.
+    #[serde(skip)]
+    ascents: Vec<(u64, Ascent)>,
+    pub documents: u64,
+    /// The first key and the last, as long as they ascend.
     ends: Option<(u128, u128)>,
     /// Keys that only ever ascend need no second look.
     unsorted: bool,
     facts: KeyFacts,
 }
 
+/// Some of a collection's keys, few enough to read at once.
+pub enum Piece<'c> {
+    Ascent(&'c Ascent),
+    Buckets(&'c Run, Range<usize>),
+}
+
+impl Piece<'_> {
+    pub fn read(&self, store: &PrintStore, mut visit: impl FnMut(u128)) -> Result<()> {
+        match self {
+            Self::Ascent(ascent) => ascent.read(store, visit),
+            Self::Buckets(run, buckets) => store.read(run, buckets.clone(), |print, _| visit(print)),
+        }
+    }
+}
+
 impl KeyCheck {
     /// Adds the keys of the next `documents`.
     pub fn add(&mut self, keys: ChunkKeys, documents: u64, store: &mut PrintStore) -> Result<()> {
-        let ChunkKeys { run, ends, ascending, first_missing, longest_json } = keys;
+        let ChunkKeys { keys, first_missing, longest_json } = keys;
         let facts = KeyFacts { first_missing, longest_json, ..KeyFacts::default() };
-        if let Some(first) = self.follow(&Self { runs: Vec::new(), documents, ends, unsorted: !ascending, facts }) {
-            self.runs.push((first, store.keep(run)?));
+        let (ends, unsorted) = match &keys {
+            Keys::Ascending(ascent) => (ascent.held().next().map(|first| (first, ascent.last)), false),
+            Keys::Unsorted(_) => (None, true),
+        };
+        match (self.follow(&Self { documents, ends, unsorted, facts, ..Self::default() }), keys) {
+            (Some(first), Keys::Ascending(ascent)) => self.ascents.push((first, ascent.keep(store)?)),
+            (Some(first), Keys::Unsorted(run)) => self.runs.push((first, store.keep(run)?)),
+            (None, _) => {}
         }
+        Ok(())
+    }
+
+    /// Makes ready for [`Self::read`].
+    pub fn sort_into_buckets(&mut self, store: &mut PrintStore) -> Result<()> {
+        while !self.ascents.is_empty() {
+            let some = self.ascents.split_off(self.ascents.len().saturating_sub(rayon::current_num_threads()));
+            let runs = some.into_par_iter().map(|(first, ascent)| {
+                let mut prints = Vec::new();
+                ascent.read(store, |print| prints.push(print))?;
+                Ok((first, Run::new(prints.iter().copied().zip(0..))))
+            });
+            for (first, run) in runs.collect::<Result<Vec<_>>>()? {
+                self.runs.push((first, store.keep(run)?));
+            }
+        }
+        self.runs.sort_by_key(|(first, _)| *first);
         Ok(())
     }
 
     /// Moves the keys of these checks to `out`, after which the checks can be serialized.
     pub fn save<'c>(
         checks: impl Iterator<Item = &'c mut Self>,
-        store: &PrintStore,
+        store: &mut PrintStore,
         out: &mut (impl Write + Seek),
     ) -> Result<()> {
         for check in checks {
+            check.sort_into_buckets(store)?;
             let groups = check.runs.chunk_by(|one, next| one.0 / SAVED_RUN_DOCUMENTS == next.0 / SAVED_RUN_DOCUMENTS);
             let save = |runs: &[(u64, Run)]| {
                 let shifted = runs.iter().map(|(first, run)| ((first - runs[0].0) as u32, run));
@@ -171,29 +126,39 @@ impl KeyCheck {
         self.documents += later.documents;
         self.facts.longest_json = self.facts.longest_json.max(later.facts.longest_json);
         self.facts.first_missing = self.facts.first_missing.or(later.facts.first_missing.map(|index| first + index));
-        let (low, high) = later.ends.filter(|_| self.facts.first_missing.is_none())?;
-        self.unsorted |= later.unsorted || self.ends.is_some_and(|(_, last)| last >= low);
-        self.ends = Some((self.ends.map_or(low, |(earliest, _)| earliest), high));
-        Some(first)
+        self.unsorted |= later.unsorted;
+        if let Some((low, high)) = later.ends {
+            self.unsorted |= self.ends.is_some_and(|(_, last)| last >= low);
+            self.ends = Some((self.ends.map_or(low, |(earliest, _)| earliest), high));
+        }
+        self.facts.first_missing.is_none().then_some(first)
+    }
+
+    /// All keys, in no order.
+    pub fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {
+        let of_runs = self.runs.iter().flat_map(|(_, run)| run.pieces().map(|buckets| Piece::Buckets(run, buckets)));
+        self.ascents.iter().map(|(_, ascent)| Piece::Ascent(ascent)).chain(of_runs)
     }
 
     /// Visits the keys of one bucket.
     pub fn read(&self, store: &PrintStore, bucket: usize, mut visit: impl FnMut(u128)) -> Result<()> {
-        self.runs.iter().try_for_each(|(_, run)| store.read(run, bucket, |print, _| visit(print)))
+        assert!(self.ascents.is_empty(), "keys are sorted into buckets before they are read so");
+        self.runs.iter().try_for_each(|(_, run)| store.read(run, bucket..bucket + 1, |print, _| visit(print)))
     }
 
     /// Finds the documents whose key an earlier one has.
-    pub fn finish(&self, store: &PrintStore) -> Result<(KeyFacts, Repeats)> {
+    pub fn finish(&mut self, store: &mut PrintStore) -> Result<(KeyFacts, Repeats)> {
         if !self.unsorted || self.facts.first_missing.is_some() {
             return Ok((self.facts.clone(), Repeats::default()));
         }
+        self.sort_into_buckets(store)?;
         let bits: Vec<_> = (0..self.documents.div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
         let per_task = if self.documents < 10_000 { BUCKETS } else { 8 };
         (0..BUCKETS).into_par_iter().with_min_len(per_task).try_for_each_init(HashSet::default, |seen, bucket| {
             for slice in store.slices(self.runs.iter().map(|(_, run)| run.len(bucket)).sum()) {
                 seen.clear();
                 for (first, run) in &self.runs {
-                    store.read(run, bucket, |print, index| {
+                    store.read(run, bucket..bucket + 1, |print, index| {
                         if slice.has(print) && !seen.insert(print) {
                             let ordinal = first + u64::from(index);
                             bits[(ordinal / 64) as usize].fetch_or(1 << (ordinal % 64), Relaxed);

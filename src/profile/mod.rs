@@ -1,5 +1,7 @@
 //! Pass 1: chunks -> a tree of paths, and the fingerprints of the keys. Profiles merge, in chunk order.
 
+mod ascent;
+mod chunk_keys;
 mod extremes;
 pub mod fingerprint;
 mod keys;
@@ -10,10 +12,11 @@ mod witnesses;
 
 use serde::{Deserialize, Serialize};
 
+pub use chunk_keys::{ChunkKeys, KeyRun};
 pub use extremes::{Extremes, Flags};
-pub use keys::{ChunkKeys, KeyCheck, KeyFacts, KeyRun, Repeats};
+pub use keys::{KeyCheck, KeyFacts, Repeats};
 pub use observe::Profiler;
-pub use print_set::{BUCKETS, PrintStore, Run, bucket_of, spread};
+pub use print_set::{BUCKETS, PrintStore, Run, spread};
 pub use tree::{Node, Object};
 pub use witnesses::{Form, Witnesses};
 

@@ -1,7 +1,7 @@
 //! The walk of pass 1, which also proves that the bytes are BSON.
 
+use super::chunk_keys::KeyRun;
 use super::extremes::Flags;
-use super::keys::KeyRun;
 use super::tree::{MAX_PATHS, Node, Object, SAMPLES};
 use crate::document::json::JsonWriter;
 use crate::document::{Cursor, Decimal, Kind, LegacyUuid, MAX_DEPTH, Malformed, Value, tag};
@@ -184,13 +184,15 @@ impl Profiler {
         node.counts[kind as usize] += 1;
         let count = node.counts[kind as usize];
         if count & (count - 1) <= SAMPLED_VALUES && kind != Kind::Null {
-            self.sample(node, kind, value);
+            // In parts, which stay in registers until this rare call.
+            self.sample(node, kind, value.tag, value.bytes());
         }
         node
     }
 
     #[cold]
-    fn sample(&self, node: &mut Node, kind: Kind, value: Value) {
+    fn sample(&self, node: &mut Node, kind: Kind, tag: u8, bytes: &[u8]) {
+        let Ok(value) = Value::read(tag, bytes) else { return };
         node.witnesses.offer(value, kind, self.legacy_uuid);
         let mut json = Vec::new();
         let writer = JsonWriter { legacy_uuid: self.legacy_uuid, ..JsonWriter::default() };
@@ -215,7 +217,8 @@ fn observe_int64(node: &mut Node, value: i64) {
 fn observe_double(node: &mut Node, value: f64) {
     /// Adding and subtracting this rounds to a whole number, without a call.
     const ROUNDER: f64 = (3_u64 << 51) as f64;
-    if (value.abs() >= 1e8) | ((value * 1e7 + ROUNDER - ROUNDER) / 1e7 != value) {
+    if !node.flags.has(Flags::LONG_DOUBLE) && (value.abs() >= 1e8) | ((value * 1e7 + ROUNDER - ROUNDER) / 1e7 != value)
+    {
         node.flags.set(Flags::LONG_DOUBLE);
     }
     // One branch, since a second would be mispredicted wherever zeros are common.

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -12,6 +13,7 @@ use crate::error::{Error, Result};
 pub const BUCKETS: usize = 256;
 /// A fingerprint, then a 32-bit tag that the caller gives meaning to.
 const ENTRY: usize = 20;
+const PIECE_ENTRIES: usize = 1 << 16;
 
 /// Spreads fingerprints evenly, however regular they are. The top byte picks the bucket.
 #[inline(always)]
@@ -21,7 +23,7 @@ pub fn spread(print: u128) -> u64 {
 }
 
 #[inline(always)]
-pub fn bucket_of(print: u128) -> usize {
+fn bucket_of(print: u128) -> usize {
     (spread(print) >> 56) as usize
 }
 
@@ -86,6 +88,12 @@ impl Run {
     pub fn len(&self, bucket: usize) -> usize {
         (self.starts[bucket + 1] - self.starts[bucket]) as usize
     }
+
+    /// Ranges of buckets that together hold all entries, each few enough to read at once.
+    pub(super) fn pieces(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let buckets = (BUCKETS * PIECE_ENTRIES / self.starts[BUCKETS].max(1) as usize).clamp(1, BUCKETS);
+        (0..BUCKETS).step_by(buckets).map(move |first| first..BUCKETS.min(first + buckets))
+    }
 }
 
 /// Keeps the runs of all collections within one budget.
@@ -103,19 +111,29 @@ impl PrintStore {
 
     /// Counts a run against the budget, and moves it to disk if that is spent.
     pub fn keep(&mut self, mut run: Run) -> Result<Run> {
-        if let Entries::Held(entries) = &run.entries {
-            let bytes = entries.as_flattened();
-            if self.held + bytes.len() <= self.budget {
-                self.held += bytes.len();
-            } else {
-                let offset = self.with_file("write a temporary file in", |file| {
-                    let offset = file.seek(SeekFrom::End(0))?;
-                    file.write_all(bytes).map(|()| offset)
-                })?;
-                run.entries = Entries::Spilled { offset };
-            }
+        if let Entries::Held(entries) = &run.entries
+            && let Some(offset) = self.shelve(entries.as_flattened())?
+        {
+            run.entries = Entries::Spilled { offset };
         }
         Ok(run)
+    }
+
+    /// Counts bytes against the budget or, if that is spent, writes them to disk and gives their offset.
+    pub(super) fn shelve(&mut self, bytes: &[u8]) -> Result<Option<u64>> {
+        if self.held + bytes.len() <= self.budget {
+            self.held += bytes.len();
+            return Ok(None);
+        }
+        self.with_file("write a temporary file in", |file| {
+            let offset = file.seek(SeekFrom::End(0))?;
+            file.write_all(bytes).map(|()| Some(offset))
+        })
+    }
+
+    /// Reads shelved bytes back.
+    pub(super) fn load(&self, range: Range<u64>) -> Result<Vec<u8>> {
+        self.with_file("read a temporary file in", |file| read_range(file, range))
     }
 
     /// The slices of a bucket of this many entries, such that every thread can hold one in a hash table.
@@ -124,23 +142,20 @@ impl PrintStore {
         (0..of).map(move |number| Slice { number, of })
     }
 
-    /// Visits the fingerprints and tags of one bucket of a run.
-    pub fn read(&self, run: &Run, bucket: usize, mut visit: impl FnMut(u128, u32)) -> Result<()> {
-        let (start, len) = (run.starts[bucket] as usize, run.len(bucket));
-        let load = |file: &mut File, offset: u64| {
-            let mut loaded = vec![[0; ENTRY]; len];
-            file.seek(SeekFrom::Start(offset + (start * ENTRY) as u64))?;
-            file.read_exact(loaded.as_flattened_mut()).map(|()| loaded)
-        };
-        let entries: &[_] = match &run.entries {
-            Entries::Held(entries) => &entries[start..start + len],
-            Entries::Spilled { offset } => &self.with_file("read a temporary file in", |file| load(file, *offset))?,
+    /// Visits the fingerprints and tags of some buckets of a run.
+    pub fn read(&self, run: &Run, buckets: Range<usize>, mut visit: impl FnMut(u128, u32)) -> Result<()> {
+        let (start, end) = (run.starts[buckets.start] as usize, run.starts[buckets.end] as usize);
+        let from = |offset: u64| offset + (start * ENTRY) as u64..offset + (end * ENTRY) as u64;
+        let bytes: &[u8] = match &run.entries {
+            Entries::Held(entries) => entries[start..end].as_flattened(),
+            Entries::Spilled { offset } => &self.load(from(*offset))?,
             Entries::Saved { offset, file } => {
                 let path = file.as_deref().expect("a saved run is located before it is read");
-                &File::open(path).and_then(|mut file| load(&mut file, *offset)).map_err(Error::io("read", path))?
+                let read = File::open(path).and_then(|mut file| read_range(&mut file, from(*offset)));
+                &read.map_err(Error::io("read", path))?
             }
         };
-        for [print @ .., a, b, c, d] in entries {
+        for [print @ .., a, b, c, d] in bytes.as_chunks::<ENTRY>().0 {
             visit(u128::from_le_bytes(*print), u32::from_le_bytes([*a, *b, *c, *d]));
         }
         Ok(())
@@ -157,7 +172,7 @@ impl PrintStore {
         for bucket in 0..BUCKETS {
             bytes.clear();
             for (shift, run) in runs.clone() {
-                self.read(run, bucket, |print, tag| {
+                self.read(run, bucket..bucket + 1, |print, tag| {
                     bytes.extend(print.to_le_bytes());
                     bytes.extend((shift + tag).to_le_bytes());
                 })?;
@@ -175,4 +190,10 @@ impl PrintStore {
         };
         outcome.map_err(Error::io(action, &self.temp_dir))
     }
+}
+
+fn read_range(file: &mut File, range: Range<u64>) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; (range.end - range.start) as usize];
+    file.seek(SeekFrom::Start(range.start))?;
+    file.read_exact(&mut bytes).map(|()| bytes)
 }

@@ -1,4 +1,4 @@
-//! A column's values against the keys of a few collections, bucket by bucket.
+//! A column's values against the keys of a few collections, bucket by bucket, however many there are.
 
 use std::collections::BTreeMap;
 
@@ -30,6 +30,14 @@ impl Count {
 }
 
 impl Matches {
+    pub fn of(counts: [Count; 1 << Among::BITS]) -> Self {
+        Self((0..=Among::MAX).zip(counts).filter(|(_, count)| count.rows + count.distinct > 0).collect())
+    }
+
+    pub fn add(&mut self, more: &Self) {
+        more.0.iter().for_each(|(among, count)| self.0.entry(*among).or_default().add(*count));
+    }
+
     /// The values whose collections pass the test.
     pub fn count(&self, test: impl Fn(Among) -> bool) -> Count {
         let mut sum = Count::default();
@@ -47,7 +55,7 @@ pub fn join(runs: &[Run], store: &PrintStore, parents: &[usize], keys: &KeySets)
         for bucket in first..first + per_task {
             for slice in store.slices(entries(bucket)) {
                 for run in runs {
-                    store.read(run, bucket, |print, rows| {
+                    store.read(run, bucket..bucket + 1, |print, rows| {
                         if slice.has(print) {
                             values.entry(print).or_default().0 += u64::from(rows);
                         }
@@ -63,10 +71,10 @@ pub fn join(runs: &[Run], store: &PrintStore, parents: &[usize], keys: &KeySets)
                     .for_each(|(_, (rows, among))| counts[usize::from(among)].add(Count { rows, distinct: 1 }));
             }
         }
-        Ok((0..=Among::MAX).zip(counts).filter(|(_, count)| count.rows > 0).collect())
+        Ok(Matches::of(counts))
     };
-    let tasks: Vec<Vec<_>> = (0..BUCKETS).into_par_iter().step_by(per_task).map(join_buckets).collect::<Result<_>>()?;
+    let tasks: Vec<_> = (0..BUCKETS).into_par_iter().step_by(per_task).map(join_buckets).collect::<Result<_>>()?;
     let mut matches = Matches::default();
-    tasks.into_iter().flatten().for_each(|(among, count)| matches.0.entry(among).or_default().add(count));
+    tasks.iter().for_each(|more| matches.add(more));
     Ok(matches)
 }

@@ -9,6 +9,7 @@ mod foreign_keys;
 mod index_limits;
 mod indexes;
 mod join;
+mod lookup;
 mod metadata;
 mod names;
 mod naming;

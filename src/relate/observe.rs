@@ -8,12 +8,12 @@ use super::confirm::Counts;
 use super::names::Kin;
 use super::propose::{Candidate, Claim};
 use super::referents::Referent;
-use super::values::{Counter, Reader};
-use crate::profile::{Run, fingerprint};
+use super::values::Reader;
+use crate::profile::fingerprint;
 use crate::shred::Batch;
 
 /// A candidate's values, under the collection that their rows name if it is a DBRef.
-pub type Runs = Vec<(Option<usize>, Run)>;
+pub type Values = BTreeMap<Option<usize>, Vec<u128>>;
 
 /// The collections that have a key, by the fingerprints of their database's name and their own.
 pub struct Directory(HashMap<(Option<u128>, u128), usize>);
@@ -31,41 +31,45 @@ fn print(name: &str) -> u128 {
 
 impl Candidate {
     /// `own_key` reads the key of each row's document, and is given where the column may refer to its own collection.
-    pub fn observe(&self, batch: &Batch, own_key: Option<&Reader>, own: &Referent, all: &Directory) -> (Runs, Counts) {
-        let (mut counts, mut counter) = (Counts::default(), Counter::new(batch.rows(self.reader.row_set)));
+    pub fn observe(
+        &self,
+        batch: &Batch,
+        own_key: Option<&Reader>,
+        own: &Referent,
+        all: &Directory,
+    ) -> (Values, Counts) {
+        let (mut counts, mut prints) = (Counts::default(), Vec::new());
         match &self.claim {
             Claim::DbRef { collection, database } => {
                 let (names, own_database) = (collection.prints_by_row(batch), own.database.as_deref().map(print));
                 let databases = database.as_ref().map(|database| database.prints_by_row(batch));
-                let mut counters = BTreeMap::new();
+                let mut values = Values::new();
                 self.reader.prints(batch, |row, print| {
                     counts.rows += 1;
                     // An export does not say which database it is of.
                     let named = databases.as_ref().and_then(|rows| rows[row]).filter(|_| own_database.is_some());
                     if let Some(parent) = names[row].and_then(|name| all.0.get(&(named.or(own_database), name))) {
-                        counters.entry(*parent).or_insert_with(|| Counter::new(names.len().min(1 << 10))).add(print);
+                        values.entry(Some(*parent)).or_default().push(print);
                     }
                 });
-                let runs = counters.into_iter().filter_map(|(parent, counter)| Some((Some(parent), counter.finish()?)));
-                return (runs.collect(), counts);
+                return (values, counts);
             }
             Claim::Path(separator) => self.reader.values(batch, |_, text| {
                 let parts = text.split(|byte| byte == separator).filter(|part| !part.is_empty());
-                parts.for_each(|part| counter.add(fingerprint::of_text(part)));
+                prints.extend(parts.map(fingerprint::of_text));
             }),
             Claim::Guess(_) | Claim::Given(_) => {
-                let own_keys = own_key.map(|key| key.prints_by_row(batch)).unwrap_or_default();
-                self.reader.prints(batch, |row, print| {
-                    counts.rows += 1;
-                    counts.own_keys += u64::from(own_keys.get(row) == Some(&Some(print)));
-                    counter.add(print);
-                });
-                if self.kin == Some(Kin::Ancestors) && !own_keys.is_empty() {
-                    counts.lead_of_firsts = self.lead_of_firsts(batch, &own_keys);
+                prints = self.reader.all_prints(batch);
+                counts.rows = prints.len() as u64;
+                if let Some(own_keys) = own_key.map(|key| key.prints_by_row(batch)) {
+                    self.reader.prints(batch, |row, print| counts.own_keys += u64::from(own_keys[row] == Some(print)));
+                    if self.kin == Some(Kin::Ancestors) {
+                        counts.lead_of_firsts = self.lead_of_firsts(batch, &own_keys);
+                    }
                 }
             }
         }
-        (counter.finish().map(|run| (None, run)).into_iter().collect(), counts)
+        ((!prints.is_empty()).then_some((None, prints)).into_iter().collect(), counts)
     }
 
     /// A tree has fewer roots than parents, which tells at which end its arrays of ancestors start.

@@ -8,7 +8,7 @@ use super::{Site, field_columns};
 use crate::error::Result;
 use crate::mapping::Mapping;
 use crate::plan::{Plan, Profiled, Schema};
-use crate::profile::{BUCKETS, KeyCheck, PrintStore, bucket_of};
+use crate::profile::{KeyCheck, PrintStore, spread};
 use crate::target::Type;
 
 /// For a witness, the collections that have it as a key, in order.
@@ -25,28 +25,36 @@ impl KeySets {
         self.checks[collection].read(&self.store, bucket, visit)
     }
 
-    /// Looks the witnesses of all columns up. That reads only the buckets that they fall in.
+    /// Looks the witnesses of all columns up.
     pub fn owners(&self, schema: &Schema) -> Result<Owners> {
-        let mut wanted = vec![HashSet::default(); BUCKETS];
+        let mut wanted = HashSet::default();
         for column in schema.collections.iter().flat_map(|collection| &collection.columns) {
             let could_be_path = !column.witnesses.heads.is_empty() && FieldName::of(&column.path).could_be_path();
             let heads = column.witnesses.heads.iter().map(|head| head.0).filter(|_| could_be_path);
             let values = column.witnesses.values.iter().map(|witness| witness.print);
-            values.chain(heads).for_each(|print| _ = wanted[bucket_of(print)].insert(print));
+            wanted.extend(values.chain(heads));
         }
-        let found = wanted.par_iter().enumerate().filter(|(_, wanted)| !wanted.is_empty()).map(|(bucket, wanted)| {
-            let mut owners = Owners::default();
-            for collection in 0..self.checks.len() {
-                self.read(collection, bucket, |print| {
-                    if wanted.contains(&print) {
-                        let owners = owners.entry(print).or_default();
-                        owners.extend((owners.last() != Some(&collection)).then_some(collection));
-                    }
-                })?;
-            }
-            Ok(owners)
+        // Nearly no key is wanted, and this tells so sooner than the set.
+        let (mut hints, hint) = (vec![false; 1 << 15], |print| (spread(print) >> 49) as usize);
+        wanted.iter().for_each(|print| hints[hint(*print)] = true);
+        let pieces = self.checks.iter().enumerate().flat_map(|(place, keys)| keys.pieces().map(move |it| (place, it)));
+        let found = pieces.collect::<Vec<_>>().into_par_iter().map(|(collection, piece)| {
+            let mut found = HashSet::default();
+            piece.read(&self.store, |print| {
+                if hints[hint(print)] && wanted.contains(&print) {
+                    found.insert(print);
+                }
+            })?;
+            Ok((collection, found))
         });
-        Ok(found.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        let mut owners = Owners::default();
+        for (collection, found) in found.collect::<Result<Vec<_>>>()? {
+            for print in found {
+                let owners = owners.entry(print).or_default();
+                owners.extend((owners.last() != Some(&collection)).then_some(collection));
+            }
+        }
+        Ok(owners)
     }
 }
 

@@ -1,6 +1,6 @@
 //! One search, from its proposals through pass 2 to the relations of each target.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Seek, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -10,13 +10,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::confirm::{Counts, Link, is_path};
-use super::join::join;
+use super::join::{Matches, join};
+use super::lookup::{KeyTable, Lookup};
 use super::metadata::{self, DumpedIndex};
-use super::observe::{Directory, Runs};
+use super::observe::Directory;
 use super::propose::{Candidate, Claim, Proposer};
 use super::referents::{KeySets, Owners, Referent, referents};
 use super::trees::{self, Hierarchy};
-use super::values::Reader;
+use super::values::{Reader, counted_run};
 use super::{Places, foreign_keys, indexes};
 use crate::error::Result;
 use crate::mapping::Mapping;
@@ -44,16 +45,31 @@ pub struct Subject<'a> {
 pub struct Search {
     referents: Vec<Referent>,
     directory: Directory,
-    /// By collection. Each has the reader of its document's key, if it may refer to its own collection.
-    candidates: Vec<Vec<(Candidate, Option<Reader>)>>,
+    /// By collection.
+    candidates: Vec<Vec<Watched>>,
     /// By collection.
     indexes: Vec<Vec<DumpedIndex>>,
+}
+
+struct Watched {
+    candidate: Candidate,
+    /// Reads its document's key, if it may refer to its own collection.
+    own_key: Option<Reader>,
+    /// If the keys that it may refer to are in memory. Else its values are kept, and joined at the end.
+    lookup: Option<Lookup>,
+}
+
+/// What one chunk showed of a candidate.
+struct Sighting {
+    runs: Vec<(Option<usize>, Run)>,
+    matches: Matches,
+    counts: Counts,
 }
 
 /// What one chunk showed.
 pub struct Seen {
     collection: usize,
-    candidates: Vec<(Runs, Counts)>,
+    candidates: Vec<Sighting>,
     /// For each index that may be unique: its keys, and their number.
     keys: Vec<(usize, ChunkKeys, u64)>,
 }
@@ -68,6 +84,9 @@ pub struct Evidence {
 #[derive(Default, Serialize, Deserialize)]
 struct Gathered {
     runs: BTreeMap<Option<usize>, Vec<Run>>,
+    /// The rows that were looked up, which is done only on one machine.
+    #[serde(skip)]
+    matches: Matches,
     counts: Counts,
 }
 
@@ -94,7 +113,7 @@ impl Search {
                 let source = if row_set == 0 { Source::Cell(key.cell) } else { Source::RootKey(key.cell) };
                 Reader { source, ..Reader::new(row_set, places.of(key).column) }
             });
-            candidates[collection].push((candidate, own_key));
+            candidates[collection].push(Watched { candidate, own_key, lookup: None });
         }
         let indexes = subject.indexes.iter().enumerate().map(|(collection, all)| metadata::read(all, plan, collection));
         Ok(Self { directory: Directory::new(&referents), indexes: indexes.collect(), referents, candidates })
@@ -105,14 +124,34 @@ impl Search {
         !self.candidates[collection].is_empty()
     }
 
-    /// Frees the keys that no candidate will be joined with, so that the values can take their place.
-    pub fn release_unneeded(&self, keys: &mut KeySets) {
-        let candidates = || self.candidates.iter().flatten().map(|(candidate, _)| candidate);
-        if !candidates().any(|candidate| matches!(candidate.claim, Claim::DbRef { .. })) {
-            let needed: foldhash::HashSet<_> = candidates().flat_map(|candidate| candidate.parents(None)).collect();
-            let unneeded = keys.checks.iter_mut().enumerate().filter(|(collection, _)| !needed.contains(collection));
-            unneeded.for_each(|(_, check)| *check = KeyCheck::default());
+    /// Copies into tables the keys that candidates may refer to, as far as `room` bytes go, and frees all keys that no
+    /// join will need.
+    pub fn take_keys(&mut self, keys: &mut KeySets, mut room: usize) -> Result<()> {
+        let (mut held, mut joined, mut chosen) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+        let slots = |parent: &usize| KeyTable::slots(keys.checks[*parent].documents);
+        let mut joins_any = false;
+        for watched in self.candidates.iter_mut().flatten() {
+            let parents = watched.candidate.parents(None);
+            let new_slots: usize = parents.iter().filter(|parent| !held.contains(*parent)).map(slots).sum();
+            let bytes = size_of::<u128>() * new_slots + parents.iter().map(slots).sum::<usize>() / 8;
+            if let Claim::DbRef { .. } = watched.candidate.claim {
+                joins_any = true;
+            } else if bytes > room {
+                joined.extend(parents);
+            } else {
+                room -= bytes;
+                held.extend(parents.iter().copied());
+                chosen.push((watched, parents));
+            }
         }
+        let tables = held.into_par_iter().map(|parent| Ok((parent, Arc::new(KeyTable::new(keys, parent)?))));
+        let tables: BTreeMap<_, _> = tables.collect::<Result<_>>()?;
+        for (watched, parents) in chosen {
+            watched.lookup = Some(Lookup::new(parents.iter().map(|parent| tables[parent].clone())));
+        }
+        let unneeded = keys.checks.iter_mut().enumerate().filter(|(place, _)| !joins_any && !joined.contains(place));
+        unneeded.for_each(|(_, check)| *check = KeyCheck::default());
+        Ok(())
     }
 
     /// Somewhere to gather what the chunks show.
@@ -123,8 +162,17 @@ impl Search {
 
     /// The batch must come from the subject's plan.
     pub fn observe(&self, collection: usize, batch: &Batch) -> Seen {
-        let observe = |(candidate, own_key): &(Candidate, Option<Reader>)| {
-            candidate.observe(batch, own_key.as_ref(), &self.referents[collection], &self.directory)
+        let observe = |Watched { candidate, own_key, lookup }: &Watched| {
+            let (values, counts) =
+                candidate.observe(batch, own_key.as_ref(), &self.referents[collection], &self.directory);
+            let (mut runs, mut matches) = (Vec::new(), Matches::default());
+            for (named, prints) in values {
+                match lookup {
+                    Some(lookup) => matches = lookup.rows(&prints),
+                    None => runs.push((named, counted_run(&prints))),
+                }
+            }
+            Sighting { runs, matches, counts }
         };
         let keys = self.indexes[collection].iter().enumerate().filter_map(|(number, index)| {
             let prints = index.unique_keys(batch)?;
@@ -133,8 +181,13 @@ impl Search {
         Seen { collection, candidates: self.candidates[collection].iter().map(observe).collect(), keys: keys.collect() }
     }
 
-    pub fn finish(mut self, evidence: Evidence, store: &PrintStore, keys: Option<&KeySets>) -> Result<Findings> {
-        for (indexes, checks) in self.indexes.iter_mut().zip(&evidence.keys) {
+    pub fn finish(
+        mut self,
+        mut evidence: Evidence,
+        store: &mut PrintStore,
+        keys: Option<&mut KeySets>,
+    ) -> Result<Findings> {
+        for (indexes, checks) in self.indexes.iter_mut().zip(&mut evidence.keys) {
             for (number, check) in checks {
                 indexes[*number].has_repeats = check.finish(store)?.0.repeats > 0;
             }
@@ -142,7 +195,12 @@ impl Search {
         let (mut links, mut hierarchies) = (Vec::new(), Vec::new());
         if let Some(keys) = keys {
             let all: Vec<_> = self.candidates.iter().flatten().zip(evidence.candidates.iter().flatten()).collect();
-            let judged = all.par_iter().map(|((candidate, _), seen)| self.judge(candidate, seen, store, keys));
+            for (watched, seen) in &all {
+                for parent in seen.runs.keys().flat_map(|named| watched.candidate.parents(*named)) {
+                    keys.checks[parent].sort_into_buckets(&mut keys.store)?;
+                }
+            }
+            let judged = all.par_iter().map(|(watched, seen)| self.judge(watched, seen, store, keys));
             for (more, hierarchy) in judged.collect::<Result<Vec<_>>>()? {
                 links.extend(more);
                 hierarchies.extend(hierarchy);
@@ -153,15 +211,21 @@ impl Search {
 
     fn judge(
         &self,
-        candidate: &Candidate,
+        Watched { candidate, lookup, .. }: &Watched,
         seen: &Gathered,
         store: &PrintStore,
         keys: &KeySets,
     ) -> Result<(Vec<Link>, Option<Hierarchy>)> {
         let (mut links, own_key) = (Vec::new(), self.referents[candidate.site.collection].key);
-        for (named, runs) in &seen.runs {
-            let parents = candidate.parents(*named);
-            let matches = join(runs, store, &parents, keys)?;
+        let looked_up = lookup.iter().filter(|_| seen.matches.count(|_| true).rows > 0).map(|lookup| {
+            let mut matches = lookup.distinct();
+            matches.add(&seen.matches);
+            Ok((None, matches))
+        });
+        let joined =
+            seen.runs.iter().map(|(named, runs)| Ok((*named, join(runs, store, &candidate.parents(*named), keys)?)));
+        for (named, matches) in looked_up.chain(joined).collect::<Result<Vec<_>>>()? {
+            let parents = candidate.parents(named);
             match &candidate.claim {
                 Claim::Guess(parents) => {
                     links.extend(candidate.confirmed(parents, &matches, seen.counts, &self.referents))
@@ -193,8 +257,11 @@ impl Search {
 impl Evidence {
     /// Chunks of one collection must come in order.
     pub fn add(&mut self, seen: Seen, store: &mut PrintStore) -> Result<()> {
-        for (gathered, (runs, counts)) in self.candidates[seen.collection].iter_mut().zip(seen.candidates) {
+        for (gathered, Sighting { runs, matches, counts }) in
+            self.candidates[seen.collection].iter_mut().zip(seen.candidates)
+        {
             gathered.counts.add(counts);
+            gathered.matches.add(&matches);
             for (named, run) in runs {
                 gathered.runs.entry(named).or_default().push(store.keep(run)?);
             }
@@ -206,7 +273,7 @@ impl Evidence {
     }
 
     /// Moves the values to `out`, after which the evidence can be serialized.
-    pub fn save(&mut self, store: &PrintStore, out: &mut (impl Write + Seek)) -> Result<()> {
+    pub fn save(&mut self, store: &mut PrintStore, out: &mut (impl Write + Seek)) -> Result<()> {
         for runs in self.candidates.iter_mut().flatten().flat_map(|gathered| gathered.runs.values_mut()) {
             let save = |runs: &[Run]| store.save(runs.iter().map(|run| (0, run)), out);
             *runs = runs.chunks(SAVED_RUNS).map(save).collect::<Result<_>>()?;

@@ -37,6 +37,17 @@ impl Reader {
         self.values(batch, |row, bytes| visit(row, print(&self.ty, bytes)));
     }
 
+    /// The fingerprints of all values.
+    pub fn all_prints(&self, batch: &Batch) -> Vec<u128> {
+        if let (Type::ObjectId, Source::Cell(_)) = (&self.ty, self.source) {
+            let ids = batch.column(self.row_set, self.source, &self.ty).data;
+            return ids.as_chunks().0.iter().map(|id| fingerprint::of_object_id(*id)).collect();
+        }
+        let mut prints = Vec::new();
+        self.prints(batch, |_, print| prints.push(print));
+        prints
+    }
+
     /// Something for each row, made from its value.
     pub fn by_row<T: Clone>(&self, batch: &Batch, mut make: impl FnMut(&[u8]) -> T) -> Vec<Option<T>> {
         let mut rows = vec![None; batch.rows(self.row_set)];
@@ -63,39 +74,27 @@ fn print(ty: &Type, bytes: &[u8]) -> u128 {
         Type::Uuid => fingerprint::of_uuid(bytes),
         Type::Double => match f64::from_le_bytes(fixed(bytes)) {
             whole if whole as i64 as f64 == whole => fingerprint::of_int(whole as i64),
-            nan if nan.is_nan() => 0,
+            nan if nan.is_nan() => fingerprint::of_binary(&f64::NAN.to_le_bytes()),
             _ => fingerprint::of_binary(bytes),
         },
         _ => fingerprint::of_binary(bytes),
     }
 }
 
-/// Counts the fingerprints of one chunk. A value that comes often takes one entry, or few.
-pub struct Counter {
-    entries: Vec<(u128, u32)>,
-    /// For each slot, the entry that was last put there. It is small enough to stay in cache.
-    recent: Vec<u32>,
-}
-
-impl Counter {
-    pub fn new(rows: usize) -> Self {
-        Self { entries: Vec::with_capacity(rows), recent: vec![u32::MAX; rows.next_power_of_two().min(1 << 13)] }
-    }
-
-    #[inline(always)]
-    pub fn add(&mut self, print: u128) {
-        let slot = spread(print) as usize & (self.recent.len() - 1);
-        match self.entries.get_mut(self.recent[slot] as usize) {
-            Some((seen, count)) if *seen == print => *count += 1,
+/// The fingerprints of one chunk, each tagged with its count. A value that comes often takes one entry, or few.
+pub fn counted_run(prints: &[u128]) -> Run {
+    let mut entries: Vec<(u128, u32)> = Vec::with_capacity(prints.len());
+    // For each slot, the entry that was last put there. It is small enough to stay in cache.
+    let mut recent = vec![u32::MAX; prints.len().next_power_of_two().min(1 << 13)];
+    for print in prints {
+        let slot = spread(*print) as usize & (recent.len() - 1);
+        match entries.get_mut(recent[slot] as usize) {
+            Some((seen, count)) if seen == print => *count += 1,
             _ => {
-                self.recent[slot] = self.entries.len() as u32;
-                self.entries.push((print, 1));
+                recent[slot] = entries.len() as u32;
+                entries.push((*print, 1));
             }
         }
     }
-
-    /// The entries, each tagged with its count.
-    pub fn finish(self) -> Option<Run> {
-        (!self.entries.is_empty()).then(|| Run::new(self.entries.iter().copied()))
-    }
+    Run::new(entries.iter().copied())
 }

@@ -1,6 +1,6 @@
 //! A document without its dropped paths. Nothing later sees them, so they cannot leak into JSON or overflow.
 
-use crate::document::{Malformed, Value, tag};
+use crate::document::{Malformed, Value, close_document, open_document, tag};
 use crate::mapping::Drops;
 
 pub(super) fn without<'k>(document: Value, drops: &Drops, kept: &'k mut Vec<u8>) -> Result<Value<'k>, Malformed> {
@@ -10,8 +10,7 @@ pub(super) fn without<'k>(document: Value, drops: &Drops, kept: &'k mut Vec<u8>)
 }
 
 fn copy(container: Value, drops: &Drops, kept: &mut Vec<u8>) -> Result<(), Malformed> {
-    let start = kept.len();
-    kept.extend([0; 4]);
+    let start = open_document(kept);
     for element in container.elements() {
         let (key, value) = element?;
         let below = if container.tag == tag::ARRAY { Some(drops) } else { drops.below(key) };
@@ -26,8 +25,6 @@ fn copy(container: Value, drops: &Drops, kept: &mut Vec<u8>) -> Result<(), Malfo
             _ => kept.extend_from_slice(value.bytes()),
         }
     }
-    kept.push(0);
-    let length = (kept.len() - start) as u32;
-    kept[start..start + 4].copy_from_slice(&length.to_le_bytes());
+    close_document(kept, start);
     Ok(())
 }

@@ -38,6 +38,8 @@ pub(super) struct Node<'p> {
     pub bool: Direct,
     pub int32: Direct,
     pub int64: Direct,
+    /// Every int32 is a double too.
+    pub int32_as_double: Direct,
     /// Subdocuments go to the object route, and no cell or array takes them.
     pub only_object: bool,
     /// Rows may start below here, and they need the position of this one.
@@ -104,6 +106,7 @@ impl<'p> Compiler<'p> {
             bool: direct(Kind::Bool, Type::Bool),
             int32: direct(Kind::Int, Type::INT32),
             int64: direct(Kind::Int, Type::INT64),
+            int32_as_double: direct(Kind::Int, Type::Double),
             only_object: !route.cells.iter().any(|cell| cells[*cell].from.has(Kind::Document))
                 && !matches!(route.array.as_deref(), Some(ArrayRoute::Rows { lone, .. }) if lone.has(Kind::Document)),
             has_tables: route.object.is_some() || route.array.is_some(),

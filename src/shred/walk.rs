@@ -180,7 +180,9 @@ impl<'w> Walker<'w> {
             }
             tag::INT32 => {
                 let value = cursor.value(tag::INT32)?;
-                if self.put(node.int32, row, value.fixed::<4>()) || self.put(node.int64, row, value.int().to_le_bytes())
+                if self.put(node.int32, row, value.fixed::<4>())
+                    || self.put(node.int64, row, value.int().to_le_bytes())
+                    || self.put(node.int32_as_double, row, (value.int() as f64).to_le_bytes())
                 {
                     return Ok(());
                 }

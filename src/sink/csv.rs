@@ -54,8 +54,9 @@ struct ColumnCursor<'a> {
     ty: &'a Type,
     records: Records<'a>,
     rows: Option<&'a [u32]>,
-    /// For a parent's key: the lengths of the runs to come, and the rows left in this one with their text.
-    repeats: Option<(std::slice::Iter<'a, u32>, u32, Vec<u8>)>,
+    /// For a parent's key: the lengths of the runs to come, and the rows left in this one with their text and its
+    /// length.
+    repeats: Option<(std::slice::Iter<'a, u32>, u32, Vec<u8>, usize)>,
     /// For a list: the repetition and definition levels to come.
     levels: (&'a [u8], &'a [u8]),
 }
@@ -68,7 +69,7 @@ impl<'a> Lines<'a> {
                 ty,
                 records: Records { data: leaf.map_or(&view.data, |leaf| &leaf.data), width: width(ty.leaves()[0]) },
                 rows: view.rows.as_deref(),
-                repeats: view.repeats.as_ref().map(|repeats| (repeats.iter(), 0, Vec::new())),
+                repeats: view.repeats.as_ref().map(|repeats| (repeats.iter(), 0, Vec::new(), 0)),
                 levels: leaf.map_or((&[], &[]), |leaf| (&leaf.repetitions, &leaf.definitions)),
             }
         });
@@ -114,7 +115,7 @@ impl<'a> Lines<'a> {
 impl ColumnCursor<'_> {
     #[inline(always)]
     fn write_next(&mut self, style: &CsvStyle, out: &mut Vec<u8>) {
-        let Some((runs, left, text)) = &mut self.repeats else {
+        let Some((runs, left, text, len)) = &mut self.repeats else {
             return match self.ty {
                 Type::List { element } => self.write_list(element, style, out),
                 ty => write_value(ty, &mut self.records, style, out),
@@ -124,9 +125,11 @@ impl ColumnCursor<'_> {
             *left = runs.next().copied().unwrap_or(1);
             text.clear();
             write_value(self.ty, &mut self.records, style, text);
+            *len = text.len();
+            text.extend_from_slice(&[0; 2 * WINDOW]);
         }
         *left -= 1;
-        out.extend_from_slice(text);
+        copy_start::<{ 2 * WINDOW }>(out, text, *len);
     }
 
     /// A list of scalars as a PostgreSQL array: `{"a","b",NULL}`.

@@ -85,16 +85,14 @@ impl TableEncoder {
         let totals =
             self.columns.iter().zip(&views).map(|(column, view)| totals(&column.shape.ty, view, rows)).collect();
         let mut payload = Payload::default();
-        let data: usize = views.iter().map(|view| view.data.len()).sum();
-        payload.bytes.reserve((2 * data).min(room));
         let row_group = match &self.encoding {
             Encoding::Parquet(encoder) => {
+                payload.bytes.reserve(views.iter().map(|view| 2 * view.data.len()).sum::<usize>().min(room));
                 encoder.encode(&self.columns, &views, rows, scratch, &mut payload.bytes).map(Some).map_err(Into::into)
             }
             Encoding::Csv { style, gzip } => {
                 let lines = csv::Lines::new(style, &self.columns, &views);
-                write_lines(lines, rows, *gzip, &mut payload, |payload| payload.spill_past(room, temp_dir))
-                    .map(|()| None)
+                write_lines(lines, rows, *gzip, &mut payload, room, temp_dir).map(|()| None)
             }
         };
         let row_group = row_group.map_err(Error::io("write", &self.root.join(&self.folder)))?;
@@ -143,7 +141,8 @@ fn write_lines(
     rows: usize,
     gzip: bool,
     payload: &mut Payload,
-    relieve: impl Fn(&mut Payload) -> io::Result<()>,
+    room: usize,
+    temp_dir: &Path,
 ) -> io::Result<()> {
     let (mut member, mut text) = (gzip.then(gzip_member), Vec::new());
     for start in (0..rows).step_by(csv::BLOCK_ROWS) {
@@ -156,7 +155,11 @@ fn write_lines(
         } else {
             lines.write(block, &mut payload.bytes);
         }
-        relieve(payload)?;
+        // The first lines tell about how long all will be, which saves the copies of doubling.
+        if start == 0 {
+            payload.bytes.reserve((payload.bytes.len() * (rows / csv::BLOCK_ROWS) / 4 * 5).min(room + room / 8));
+        }
+        payload.spill_past(room, temp_dir)?;
     }
     payload.bytes.extend(member.map(GzEncoder::finish).transpose()?.into_iter().flatten());
     Ok(())

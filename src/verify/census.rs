@@ -11,9 +11,8 @@ use super::input::spell::Speller;
 use super::input::{Number, Pruner, Refused, Value, documents};
 use super::repeats::{Places, Prints};
 use super::subject::Subject;
-use crate::document::{Kinds, validate};
+use crate::document::{Kind, validate};
 use crate::error::{Error, Result};
-use crate::mapping::Path;
 use crate::source::{Chunk, Input, Resources};
 
 /// Where the documents of the input's collections are.
@@ -95,8 +94,6 @@ struct Keys {
 impl Keys {
     fn of(chunk: Chunk, subject: Option<&Subject>) -> Result<Self> {
         let keyed = subject.and_then(Subject::keyed);
-        let id = Path::field("_id");
-        let paths = keyed.map_or_else(|| vec![&id], |layout| layout.key_paths().collect());
         let has_duplicates = subject.is_some_and(|subject| subject.summary.duplicates > 0);
         let mut pruner = Pruner::new(keyed.map_or(&[], |layout| layout.dropped));
         let (mut keys, mut key, mut scratch, mut digest) =
@@ -107,7 +104,8 @@ impl Keys {
             let bytes;
             (bytes, rest) = rest.split_at(validate(rest).map_err(|_| Error::Malformed)?);
             let document = Value { ty: ElementType::EmbeddedDocument, bytes };
-            if has_duplicates && digest.add_stored(document, &paths)? {
+            if has_duplicates && let Some(id) = document.field(b"_id")? {
+                digest.add_stored(id)?;
                 keys.as_stored.push((digest.value(chunk.collection), keys.documents));
             }
             digest.0.clear();
@@ -135,17 +133,25 @@ impl Digest {
         xxh3_128(&self.0)
     }
 
-    /// Whether the document has all of its key. Equal numbers are one key, whatever their types.
-    fn add_stored(&mut self, document: Value, paths: &[&Path]) -> Result<bool, Refused> {
-        for path in paths {
-            let Some(value) = document.at(path)?.filter(|value| !value.is_null()) else { return Ok(false) };
-            match Kinds::NUMBERS.has(value.kind(None)).then(|| Number::of(value)) {
-                Some(Some(number)) => (0u8, number.reduced()).hash(self),
-                Some(None) => (1u8, Speller::CANONICAL.text(value, &mut Vec::new())?).hash(self),
-                None => (value.ty as u8, value.bytes).hash(self),
+    /// Equal numbers are one key, whatever their types.
+    fn add_stored(&mut self, value: Value) -> Result<(), Refused> {
+        match value.kind(None) {
+            Kind::Int | Kind::Double | Kind::Decimal => match Number::of(value) {
+                Some(number) => (0u8, number.reduced()).hash(self),
+                None => (1u8, Speller::CANONICAL.text(value, &mut Vec::new())?).hash(self),
+            },
+            Kind::Null => (ElementType::Null as u8).hash(self),
+            Kind::Document | Kind::Array => {
+                (value.ty as u8, value.fields().count()).hash(self);
+                for field in value.fields() {
+                    let (key, inner) = field?;
+                    key.hash(self);
+                    self.add_stored(inner)?;
+                }
             }
+            _ => (value.ty as u8, value.bytes).hash(self),
         }
-        Ok(true)
+        Ok(())
     }
 }
 

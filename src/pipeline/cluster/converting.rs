@@ -84,7 +84,7 @@ pub fn convert_part(job: Job, part: Part, control: &Control) -> Result<()> {
             empty,
             step.resources,
         )?;
-        draft.create(VALUES, |file| relating.evidence.save(&relating.store, file))?;
+        draft.create(VALUES, |file| relating.evidence.save(&mut relating.store, file))?;
         draft.write(EVIDENCE, &relating.evidence)?;
         draft.write(WRITTEN, &plans.into_iter().map(Written::from).collect::<Vec<_>>())?;
         step.work.publish(draft, &result(part))
@@ -113,7 +113,7 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
         for part in Part::all(step.parts).map(result) {
             relating.evidence.append(step.work.read(&part, EVIDENCE)?, &step.work.path(&part).join(VALUES).into());
         }
-        relating.finish(Some(&all_keys(step, &analysis)?), &schema, &mut plans)?;
+        relating.finish(Some(&mut all_keys(step, &analysis)?), &schema, &mut plans)?;
         let manifest = write_the_rest(&staging, &analysis, &schema, plans, step.options)?;
         let (draft, from) = (step.work.draft()?, staging.path().join(Manifest::FILE));
         fs::copy(&from, draft.path().join(Manifest::FILE)).map_err(Error::io("copy", &from))?;

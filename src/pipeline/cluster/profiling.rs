@@ -112,7 +112,7 @@ fn profile(
     let mut collections =
         analysis.observe(round == Round::FindDuplicates, Look::default(), &mut store, step.control)?;
     let draft = step.work.draft()?;
-    draft.create(KEYS, |file| KeyCheck::save(collections.iter_mut().map(|found| &mut found.keys), &store, file))?;
+    draft.create(KEYS, |file| KeyCheck::save(collections.iter_mut().map(|found| &mut found.keys), &mut store, file))?;
     draft.write(PROFILES, &Found { bounds: analysis.input.bounds(), collections })?;
     step.work.publish(draft, result)
 }

@@ -3,11 +3,17 @@
 use super::parse::{byte, expected};
 use super::typed::Typed;
 use super::{Parsed, fault};
-use crate::document::tag;
+use crate::document::{Finite, tag};
 
-/// The powers of ten that a double holds exactly, as far as the fast path needs them.
-const POWERS: [f64; 19] =
-    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18];
+/// The powers of ten that fit 64 bits. A double holds each exactly.
+const POWERS: [u64; 20] = {
+    let (mut powers, mut at) = ([1; 20], 1);
+    while at < 20 {
+        powers[at] = 10 * powers[at - 1];
+        at += 1;
+    }
+    powers
+};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Number {
@@ -25,24 +31,57 @@ fn digits(text: &[u8], mut at: usize, sum: &mut u64) -> usize {
     at
 }
 
-/// A number of up to 18 digits with no exponent, and its end.
+/// A number with no exponent and at most 19 digits, a zero before the point aside.
+struct Plain {
+    negative: bool,
+    digits: u64,
+    places: usize,
+    end: usize,
+}
+
 #[inline(always)]
-pub fn short(text: &[u8], at: usize) -> Option<(Number, usize)> {
+fn plain(text: &[u8], at: usize) -> Option<Plain> {
     let negative = byte(text, at) == b'-';
     let (first, mut sum) = (at + usize::from(negative), 0);
     let point = digits(text, first, &mut sum);
     let end = if byte(text, point) == b'.' { digits(text, point + 1, &mut sum) } else { point };
-    let leading_zero = byte(text, first) == b'0' && point > first + 1;
-    if point == first || end - first > 18 || leading_zero || byte(text, end).is_ascii_alphabetic() {
-        return None;
+    let (places, zero) = ((end - point).saturating_sub(1), byte(text, first) == b'0');
+    let is_odd = point == first || end == point + 1 || (zero && point > first + 1);
+    (!is_odd && point - first + places <= 19 + usize::from(zero) && !byte(text, end).is_ascii_alphabetic())
+        .then_some(Plain { negative, digits: sum, places, end })
+}
+
+/// A number as most are written, and its end.
+#[inline(always)]
+pub fn short(text: &[u8], at: usize) -> Option<(Number, usize)> {
+    let Plain { negative, digits, places, end } = plain(text, at)?;
+    if places == 0 {
+        let int = i64::try_from(digits).ok().filter(|int| *int != 0 || !negative)?;
+        return Some((Number::Int(if negative { -int } else { int }), end));
     }
-    if end == point {
-        return (sum != 0 || !negative)
-            .then_some((Number::Int(if negative { -(sum as i64) } else { sum as i64 }), end));
-    }
-    // Both operands are exact, so the one rounding of the division is the right one.
-    let double = sum as i64 as f64 / POWERS[end - point - 1];
-    (sum <= 1 << 53 && end > point + 1).then_some((Number::Double(if negative { -double } else { double }), end))
+    let double = match digits {
+        // Both operands are exact, so the one rounding of the division is the right one.
+        ..0x20_0000_0000_0000 if places < 19 => digits as i64 as f64 / POWERS[places] as i64 as f64,
+        0 => 0.0,
+        _ => quotient(digits, POWERS[places]),
+    };
+    Some((Number::Double(if negative { -double } else { double }), end))
+}
+
+/// The nearest double. The quotient has 62 bits or more, and its last tells of any remainder, so it is rounded once.
+fn quotient(above: u64, below: u64) -> f64 {
+    let (up, down) = (above.leading_zeros(), below.leading_zeros());
+    let (above, below) = (u128::from(above << up) << 62, u128::from(below << down));
+    let whole = above / below;
+    let scale = f64::from_bits(u64::from(1023 - 62 + down - up) << 52);
+    (whole as i64 | i64::from(whole * below != above)) as f64 * scale
+}
+
+/// Such a number as a Decimal128, and its end.
+#[inline(always)]
+pub fn short_decimal(text: &[u8], at: usize) -> Option<([u8; 16], usize)> {
+    let Plain { negative, digits, places, end } = plain(text, at)?;
+    Some((Finite { negative, coefficient: digits.into(), exponent: -(places as i32) }.encode(), end))
 }
 
 #[inline(always)]

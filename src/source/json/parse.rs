@@ -3,7 +3,7 @@
 //! Every function takes the place where its subject starts, appends BSON, and gives the place where it ends.
 
 use super::{Fault, Parsed, fault, number, shell, string, wrapper};
-use crate::document::{MAX_DEPTH, MAX_DOCUMENT_BYTES, close_document, open_document, tag};
+use crate::document::{MAX_DEPTH, MAX_DOCUMENT_BYTES, close_document, open_document, spell, tag};
 
 pub const CUT: &str = "the text ends inside a document";
 
@@ -135,7 +135,7 @@ pub fn list(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize, closer:
             out.extend_from_slice(&[0, b'0' + index as u8, 0]);
         } else {
             out.push(0);
-            out.extend_from_slice(itoa::Buffer::new().format(index).as_bytes());
+            spell::int(out, index.into());
             out.push(0);
             // Short elements grow several times over, so the limit cannot wait for the document's end.
             if element - start > MAX_DOCUMENT_BYTES {

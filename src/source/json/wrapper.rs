@@ -2,10 +2,13 @@
 //!
 //! A subdocument is a wrapper only if it has exactly a wrapper's keys, so DBRefs and stored queries stay subdocuments.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
 use super::date;
 use super::number::{self, Number};
 use super::typed::{self, Typed, bytes, field, integer, text};
-use crate::document::{Value, tag};
+use crate::document::{Value, spell, tag};
 
 /// The wrappers that most exports are full of, as mongoexport or Python spaces them. Gives the type and the length.
 #[inline(always)]
@@ -27,7 +30,7 @@ fn common_after_dollar(text: &[u8], out: &mut Vec<u8>) -> Option<(u8, usize)> {
         })
     };
     if let Some(at) = opening(b"oid") {
-        put(tag::OBJECT_ID, &object_id(text[at..].first_chunk()?)?, at + 24)
+        put(tag::OBJECT_ID, &spell::parse_object_id(text.get(at..at + 24)?)?, at + 24)
     } else if let Some(at) = opening(b"date") {
         let (millis, len) = date::common(&text[at..])?;
         put(tag::DATE, &millis.to_le_bytes(), at + len)
@@ -37,24 +40,45 @@ fn common_after_dollar(text: &[u8], out: &mut Vec<u8>) -> Option<(u8, usize)> {
     } else if let Some(at) = opening(b"numberLong") {
         let (Number::Int(int), end) = number::short(text, at)? else { return None };
         put(tag::INT64, &int.to_le_bytes(), end)
-    } else {
-        let (Number::Double(double), end) = number::short(text, opening(b"numberDouble")?)? else { return None };
+    } else if let Some(at) = opening(b"numberDouble") {
+        let (Number::Double(double), end) = number::short(text, at)? else { return None };
         put(tag::DOUBLE, &double.to_le_bytes(), end)
+    } else if let Some(at) = opening(b"numberDecimal") {
+        let (decimal, end) = number::short_decimal(text, at)?;
+        put(tag::DECIMAL, &decimal, end)
+    } else if let Some(at) = after(text, 3, b"date\":") {
+        let digits = after(text, after(text, at, b"{\"$numberLong\":")?, b"\"")?;
+        let (Number::Int(millis), end) = number::short(text, digits)? else { return None };
+        let whole = after(text, end, b"\"}}")?;
+        put(tag::DATE, &millis.to_le_bytes(), end).map(|(tag, _)| (tag, whole))
+    } else {
+        binary(text, after(text, 3, b"binary\":")?, out)
     }
 }
 
-/// Decodes lower-case hex digits eight at a time, and checks them by spelling the result again.
-#[inline(always)]
-fn object_id(digits: &[u8; 24]) -> Option<[u8; 12]> {
-    let mut id = [0; 12];
-    for (bytes, word) in id.as_chunks_mut::<4>().0.iter_mut().zip(digits.as_chunks().0) {
-        let word = u64::from_le_bytes(*word);
-        let nibbles = (word & 0x0F0F_0F0F_0F0F_0F0F) + (word >> 6 & 0x0101_0101_0101_0101) * 9;
-        let pairs = (nibbles << 4 | nibbles >> 8) & 0x00FF_00FF_00FF_00FF;
-        let halves = (pairs | pairs >> 8) & 0x0000_FFFF_0000_FFFF;
-        *bytes = ((halves | halves >> 16) as u32).to_le_bytes();
+/// `{"base64":"…","subType":"…"}}` from its start at `at`, which is how UUIDs are exported too.
+#[inline(never)]
+fn binary(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<(u8, usize)> {
+    let start = after(text, after(text, at, b"{\"base64\":")?, b"\"")?;
+    let end = start + memchr::memchr(b'"', &text[start..])?;
+    let kind = after(text, after(text, after(text, end, b"\",")?, b"\"subType\":")?, b"\"")?;
+    let [subtype] = const_hex::decode_to_array(text.get(kind..kind + 2)?).ok()?;
+    let (whole, head) = (after(text, kind + 2, b"\"}}").filter(|_| subtype != 2)?, out.len());
+    out.extend_from_slice(&[0, 0, 0, 0, subtype]);
+    if STANDARD.decode_vec(&text[start..end], out).is_err() {
+        out.truncate(head);
+        return None;
     }
-    (crate::document::spell::object_id(id) == *digits).then_some(id)
+    let len = (out.len() - head - 5) as u32;
+    out[head..head + 4].copy_from_slice(&len.to_le_bytes());
+    Some((tag::BINARY, whole))
+}
+
+/// The end of `expected`, if that stands at `at`. It takes in the space that Python puts after a colon or a comma.
+#[inline(always)]
+fn after(text: &[u8], at: usize, expected: &[u8]) -> Option<usize> {
+    let rest = text.get(at..)?.strip_prefix(expected)?;
+    Some(at + expected.len() + usize::from(matches!(expected, [.., b':' | b',']) && rest.starts_with(b" ")))
 }
 
 /// Replaces the subdocument at `out[start..]` with the value that it wraps, if it is a wrapper. Gives the type.

@@ -204,3 +204,19 @@ fn joined_files_bring_their_marks_along() {
     scratch.write("t.json", "\u{FEFF}{n: 1}\n\u{FEFF}{n: 2}\n");
     assert_eq!(scratch.documents("t.json"), encode([doc! {"n": 1}, doc! {"n": 2}]));
 }
+
+#[test]
+fn numbers_of_every_length_are_read_as_the_libraries_read_them() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let halfway = ["9007199254740993.0", "9007199254740992.5", "4503599627370496.5", "4503599627370497.5"];
+    let drawn = (0..20_000).map(|_| {
+        let mut digits =
+            |most| std::iter::repeat_n((), random.usize(1..most)).map(|()| random.digit(10)).collect::<String>();
+        let (whole, fraction) = (digits(12).parse::<u64>().unwrap(), digits(23));
+        format!("{}{}.{fraction}", if random.bool() { "-" } else { "" }, if random.bool() { 0 } else { whole })
+    });
+    for text in drawn.chain(halfway.map(String::from)) {
+        assert_eq!(value(&text).as_f64().map(f64::to_bits), Some(text.parse::<f64>().unwrap().to_bits()), "{text}");
+        assert_eq!(value(&format!(r#"{{"$numberDecimal":"{text}"}}"#)), Bson::Decimal128(text.parse().unwrap()));
+    }
+}

@@ -1,0 +1,62 @@
+//! Fingerprints that ascend, as most collections' keys do. Each is kept as its step from the last, in a few bytes.
+
+use std::ops::Range;
+
+use super::print_set::PrintStore;
+use crate::document::head_of;
+use crate::error::Result;
+
+#[derive(Default)]
+pub struct Ascent {
+    /// For each step, its length and its bytes from the lowest on.
+    steps: Vec<u8>,
+    /// Where the steps are instead, in the store's file.
+    spilled: Option<Range<u64>>,
+    pub last: u128,
+}
+
+impl Ascent {
+    /// Adds a fingerprint, unless it is no higher than the last.
+    #[inline(always)]
+    pub fn push(&mut self, print: u128) -> bool {
+        let Some(step @ 1..) = print.checked_sub(self.last) else { return false };
+        let (len, mut record) = (16 - step.leading_zeros() as usize / 8, [0; 17]);
+        record[0] = len as u8;
+        record[1..].copy_from_slice(&step.to_le_bytes());
+        let end = self.steps.len() + 1 + len;
+        self.steps.extend_from_slice(&record);
+        self.steps.truncate(end);
+        self.last = print;
+        true
+    }
+
+    /// Counts it against the store's budget, and moves it to disk if that is spent.
+    pub fn keep(self, store: &mut PrintStore) -> Result<Self> {
+        Ok(match store.shelve(&self.steps)? {
+            Some(offset) => Self { spilled: Some(offset..offset + self.steps.len() as u64), steps: Vec::new(), ..self },
+            None => self,
+        })
+    }
+
+    /// Its fingerprints, before it is kept.
+    pub fn held(&self) -> impl Iterator<Item = u128> {
+        climb(&self.steps)
+    }
+
+    /// Visits its fingerprints, once it is kept.
+    pub fn read(&self, store: &PrintStore, visit: impl FnMut(u128)) -> Result<()> {
+        let loaded = self.spilled.clone().map(|range| store.load(range)).transpose()?;
+        climb(loaded.as_ref().unwrap_or(&self.steps)).for_each(visit);
+        Ok(())
+    }
+}
+
+fn climb(mut steps: &[u8]) -> impl Iterator<Item = u128> {
+    let mut print = 0;
+    std::iter::from_fn(move || {
+        let (len, rest) = steps.split_first()?;
+        print += head_of(rest, usize::from(*len));
+        steps = &rest[usize::from(*len)..];
+        Some(print)
+    })
+}

@@ -1,0 +1,142 @@
+//! The fingerprints of one chunk's keys.
+
+use super::ascent::Ascent;
+use super::fingerprint;
+use super::print_set::Run;
+use crate::document::{Kind, LegacyUuid, Malformed, Value, tag};
+use crate::mapping::{Path, Step};
+
+/// Stands for a document that has no `_id`, and so repeats none.
+const NO_ID: u128 = 0;
+
+/// Collects the keys of one chunk.
+pub struct KeyRun<'a> {
+    /// `None` for `_id` as the server compares it, rather than as a column spells it.
+    paths: Option<&'a [Path]>,
+    is_id: bool,
+    legacy_uuid: Option<LegacyUuid>,
+    prints: Prints,
+    keys: u64,
+    incomplete: bool,
+    longest_json: usize,
+    text: Vec<u8>,
+}
+
+impl<'a> KeyRun<'a> {
+    /// For the key that the tables will have.
+    pub fn new(paths: &'a [Path], legacy_uuid: Option<LegacyUuid>) -> Self {
+        Self { paths: Some(paths), is_id: paths == [Path::field("_id")], legacy_uuid, ..Self::of_stored_ids() }
+    }
+
+    /// For the documents that a server would refuse as duplicates.
+    pub fn of_stored_ids() -> Self {
+        Self {
+            paths: None,
+            is_id: false,
+            legacy_uuid: None,
+            prints: Prints::default(),
+            keys: 0,
+            incomplete: false,
+            longest_json: 0,
+            text: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn add(&mut self, document: Value) -> Result<(), Malformed> {
+        if self.incomplete {
+            return Ok(());
+        }
+        let print = match document.leading_id().filter(|_| self.is_id) {
+            Some(id) if id.tag == tag::OBJECT_ID => Some(fingerprint::of_object_id(id.fixed())),
+            Some(id) if matches!(id.tag, tag::INT32 | tag::INT64) => Some(fingerprint::of_int(id.int())),
+            _ => self.print(document)?,
+        };
+        match print {
+            Some(print) => self.prints.push(print),
+            None => self.incomplete = true,
+        }
+        self.keys += u64::from(print.is_some());
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn print(&mut self, document: Value) -> Result<Option<u128>, Malformed> {
+        let Some(paths) = self.paths else {
+            let id = document.get(b"_id")?;
+            return id.map_or(Ok(NO_ID), |id| fingerprint::of_typed_value(id, &mut self.text)).map(Some);
+        };
+        let mut whole = None;
+        for path in paths {
+            let Some(value) = find(document, path)? else { return Ok(None) };
+            let print = fingerprint::of_value(value, self.legacy_uuid, &mut self.text)?;
+            if value.tag == tag::DOCUMENT {
+                self.longest_json = self.longest_json.max(self.text.len());
+            }
+            whole = Some(whole.map_or(print, |first| fingerprint::of_pair(first, print)));
+        }
+        Ok(whole)
+    }
+
+    /// Sorts the keys into buckets unless they ascend, which is work for the chunk's own thread.
+    pub fn finish(self) -> ChunkKeys {
+        let first_missing = self.incomplete.then_some(self.keys);
+        ChunkKeys { first_missing, longest_json: self.longest_json, keys: self.prints.finish() }
+    }
+}
+
+#[inline(always)]
+fn find<'a>(mut value: Value<'a>, path: &Path) -> Result<Option<Value<'a>>, Malformed> {
+    for step in &path.0 {
+        let (Step::Field(key), tag::DOCUMENT) = (step, value.tag) else { return Ok(None) };
+        let Some(inner) = value.get(&key.0)? else { return Ok(None) };
+        value = inner;
+    }
+    Ok((Kind::of(value, None) != Kind::Null).then_some(value))
+}
+
+#[derive(Default)]
+struct Prints {
+    ascent: Ascent,
+    /// From the first that is out of order.
+    later: Vec<u128>,
+}
+
+impl Prints {
+    #[inline(always)]
+    fn push(&mut self, print: u128) {
+        if !(self.later.is_empty() && self.ascent.push(print)) {
+            self.later.push(print);
+        }
+    }
+
+    fn finish(self) -> Keys {
+        if self.later.is_empty() {
+            return Keys::Ascending(self.ascent);
+        }
+        let earlier: Vec<_> = self.ascent.held().collect();
+        let all = earlier.iter().chain(&self.later).enumerate().map(|(index, print)| (*print, index as u32));
+        Keys::Unsorted(Run::new(all.filter(|(print, _)| *print != NO_ID)))
+    }
+}
+
+pub(super) enum Keys {
+    Ascending(Ascent),
+    /// Tagged with their documents' numbers in the chunk.
+    Unsorted(Run),
+}
+
+/// The keys of one chunk.
+pub struct ChunkKeys {
+    pub(super) keys: Keys,
+    pub(super) first_missing: Option<u64>,
+    pub(super) longest_json: usize,
+}
+
+impl ChunkKeys {
+    pub fn of(all: &[u128]) -> Self {
+        let mut prints = Prints::default();
+        all.iter().for_each(|print| prints.push(*print));
+        Self { keys: prints.finish(), first_missing: None, longest_json: 0 }
+    }
+}

@@ -1,0 +1,111 @@
+//! A column's values against keys that fit in memory. Each is looked up as pass 2 meets it, and none is kept.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::join::{Among, Count, Matches};
+use super::referents::KeySets;
+use crate::error::Result;
+use crate::profile::spread;
+
+/// No key has this fingerprint.
+const FREE: u128 = 0;
+/// The values whose slots are fetched together, so that their waits for memory overlap.
+const BLOCK: usize = 64;
+
+/// The keys of one collection, by open addressing. A key's slot also names it in the sets of keys met.
+pub struct KeyTable(Vec<u128>);
+
+impl KeyTable {
+    pub fn slots(keys: u64) -> usize {
+        (keys + keys / 2 + 1) as usize
+    }
+
+    pub fn new(keys: &KeySets, collection: usize) -> Result<Self> {
+        let check = &keys.checks[collection];
+        let mut table = Self(vec![FREE; Self::slots(check.documents)]);
+        let mut prints = Vec::new();
+        for piece in check.pieces() {
+            prints.clear();
+            piece.read(&keys.store, |print| prints.push(print))?;
+            for block in prints.chunks(BLOCK) {
+                table.fetch(block);
+                for print in block {
+                    let (Ok(slot) | Err(slot)) = table.find(*print);
+                    table.0[slot] = *print;
+                }
+            }
+        }
+        Ok(table)
+    }
+
+    #[inline(always)]
+    fn home(&self, print: u128) -> usize {
+        ((u128::from(spread(print)) * self.0.len() as u128) >> 64) as usize
+    }
+
+    fn fetch(&self, prints: &[u128]) {
+        std::hint::black_box(prints.iter().fold(0, |any, print| any | self.0[self.home(*print)] as u64));
+    }
+
+    /// The slot of a key, or else the free one where it would go.
+    #[inline(always)]
+    fn find(&self, print: u128) -> Result<usize, usize> {
+        let mut slot = self.home(print);
+        loop {
+            match self.0[slot] {
+                FREE => return Err(slot),
+                key if key == print => return Ok(slot),
+                _ => slot = if slot + 1 == self.0.len() { 0 } else { slot + 1 },
+            }
+        }
+    }
+}
+
+/// The collections that one column may refer to, each with a bit for every key that a value has equalled.
+pub struct Lookup(Vec<(Arc<KeyTable>, Vec<AtomicU64>)>);
+
+impl Lookup {
+    pub fn new(tables: impl Iterator<Item = Arc<KeyTable>>) -> Self {
+        let none_met = |table: &KeyTable| (0..table.0.len().div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
+        Self(tables.map(|table| (table.clone(), none_met(&table))).collect())
+    }
+
+    /// Counts the rows of one chunk. Distinct values are counted by [`Self::distinct`], at the end.
+    pub fn rows(&self, prints: &[u128]) -> Matches {
+        let mut counts = [Count::default(); 1 << Among::BITS];
+        for block in prints.chunks(BLOCK) {
+            let mut among: [Among; BLOCK] = [0; BLOCK];
+            for (bit, (table, met)) in self.0.iter().enumerate() {
+                table.fetch(block);
+                for (print, among) in block.iter().zip(&mut among) {
+                    let Ok(slot) = table.find(*print) else { continue };
+                    *among |= 1 << bit;
+                    // A read is far cheaper than a write that other cores must hear of.
+                    if met[slot / 64].load(Relaxed) >> (slot % 64) & 1 == 0 {
+                        met[slot / 64].fetch_or(1 << (slot % 64), Relaxed);
+                    }
+                }
+            }
+            among[..block.len()].iter().for_each(|among| counts[usize::from(*among)].rows += 1);
+        }
+        Matches::of(counts)
+    }
+
+    /// Counts the distinct values that are keys, each under the first collection that has it.
+    pub fn distinct(&self) -> Matches {
+        let mut counts = [Count::default(); 1 << Among::BITS];
+        if let [(_, met)] = self.0.as_slice() {
+            counts[1].distinct = met.iter().map(|word| u64::from(word.load(Relaxed).count_ones())).sum();
+            return Matches::of(counts);
+        }
+        for (first, (table, met)) in self.0.iter().enumerate() {
+            for slot in (0..table.0.len()).filter(|slot| met[slot / 64].load(Relaxed) >> (slot % 64) & 1 == 1) {
+                let has = |(other, _): &(Arc<KeyTable>, _)| usize::from(other.find(table.0[slot]).is_ok());
+                let among = self.0.iter().rev().fold(0, |among, other| among << 1 | has(other));
+                counts[among].distinct += u64::from(among.trailing_zeros() as usize == first);
+            }
+        }
+        Matches::of(counts)
+    }
+}
