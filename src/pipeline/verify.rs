@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::control::Control;
+use super::control::{Control, Phase};
 use super::options::Limits;
 use crate::error::Result;
 use crate::verify::Verification;
@@ -16,5 +16,6 @@ use crate::verify::Verification;
 pub fn verify(out: &Path, inputs: &[PathBuf], limits: &Limits, control: &Control) -> Result<Verification> {
     // An output that was carried here may well be read-only.
     let temp_dir = if tempfile::tempfile_in(out).is_ok() { out.into() } else { std::env::temp_dir() };
-    limits.run(&temp_dir, control, |resources| crate::verify::verify(out, inputs, resources))
+    let announce = |bytes| control.start(Phase::Reading, bytes);
+    limits.run(&temp_dir, control, |resources| crate::verify::verify(out, inputs, resources, announce))
 }

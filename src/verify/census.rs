@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::compare::Key;
 use super::input::spell::Speller;
 use super::input::{Number, Pruner, Refused, Value, documents};
-use super::repeats::{Places, Prints};
+use super::repeats::{Places, Print, Prints};
 use super::subject::Subject;
 use crate::document::{Kind, validate};
 use crate::error::{Error, Result};
@@ -44,19 +44,32 @@ impl Census {
         let mut as_stored = Prints::new(total(|subject| subject.summary.duplicates > 0), resources)?;
         let mut as_written = Prints::new(total(|subject| subject.keyed().is_some()), resources)?;
         let (mut chunks, mut place) = (vec![Vec::<Extent>::new(); subjects.len()], 0);
-        input.scan(
-            |chunk, _| Ok((chunk.collection, Keys::of(chunk, subjects[chunk.collection])?)),
-            |(collection, keys)| {
-                let placed =
-                    |(digest, index): (u128, u32)| [digest as u64, (digest >> 64) as u64, place + u64::from(index)];
-                as_stored.extend(keys.as_stored.into_iter().map(placed))?;
-                as_written.extend(keys.as_written.into_iter().map(placed))?;
-                let first = chunks[collection].last().map_or(0, |last| last.first + last.count);
-                chunks[collection].push(Extent { first, count: keys.documents.into(), place });
-                place += u64::from(keys.documents);
+        let mut orders = vec![Order::default(); subjects.len()];
+        let work = |chunk: Chunk, _: &_| {
+            let subject = subjects[chunk.collection];
+            let keys = Keys::if_ascending(chunk, subject)?.map_or_else(|| Keys::digested(chunk, subject), Ok)?;
+            Ok((chunk.collection, keys))
+        };
+        input.scan(work, |(collection, keys)| {
+            orders[collection].add(&keys);
+            as_stored.extend(placed(keys.as_stored, place))?;
+            as_written.extend(placed(keys.as_written, place))?;
+            let first = chunks[collection].last().map_or(0, |last| last.first + last.count);
+            chunks[collection].push(Extent { first, count: keys.documents.into(), place });
+            place += u64::from(keys.documents);
+            Ok(ControlFlow::Continue(()))
+        })?;
+        if orders.iter().any(|order| order.is_broken && order.undigested.contains(&true)) {
+            let work = |chunk: Chunk, _: &_| {
+                let (order, extent) = (&orders[chunk.collection], chunks[chunk.collection].get(chunk.index));
+                let lacking = extent.filter(|_| order.is_broken && order.undigested[chunk.index]);
+                lacking.map(|extent| Ok((Keys::digested(chunk, subjects[chunk.collection])?, extent.place))).transpose()
+            };
+            input.scan(work, |found| {
+                found.into_iter().try_for_each(|(keys, place)| as_written.extend(placed(keys.as_written, place)))?;
                 Ok(ControlFlow::Continue(()))
-            },
-        )?;
+            })?;
+        }
         let (mut duplicates, mut ambiguous) = (Places::default(), Places::default());
         as_stored.repeats(|_| true, |place| duplicates.insert(place))?;
         as_written.repeats(|place| !duplicates.contains(place), |place| ambiguous.insert(place))?;
@@ -81,7 +94,30 @@ impl Census {
     }
 }
 
-/// The digests of a chunk's keys, each with its document's index.
+fn placed(digests: Vec<(u128, u32)>, first: u64) -> impl Iterator<Item = Print> {
+    digests.into_iter().map(move |(digest, index)| [digest as u64, (digest >> 64) as u64, first + u64::from(index)])
+}
+
+/// Whether the keys of a collection only ever ascend. Then none repeats, and none needs a digest.
+#[derive(Default, Clone)]
+struct Order {
+    last: Option<Key>,
+    is_broken: bool,
+    /// For each chunk.
+    undigested: Vec<bool>,
+}
+
+impl Order {
+    fn add(&mut self, keys: &Keys) {
+        self.undigested.push(keys.ends.is_some());
+        self.is_broken |= !keys.as_written.is_empty();
+        if let Some((first, last)) = &keys.ends {
+            self.is_broken |= self.last.replace(last.clone()).is_some_and(|earlier| !earlier.precedes(first));
+        }
+    }
+}
+
+/// A chunk's keys: their digests, each with its document's index, or else the first and the last.
 #[derive(Default)]
 struct Keys {
     documents: u32,
@@ -89,21 +125,37 @@ struct Keys {
     as_stored: Vec<(u128, u32)>,
     /// As the tables spell them.
     as_written: Vec<(u128, u32)>,
+    ends: Option<(Key, Key)>,
 }
 
 impl Keys {
-    fn of(chunk: Chunk, subject: Option<&Subject>) -> Result<Self> {
+    fn if_ascending(chunk: Chunk, subject: Option<&Subject>) -> Result<Option<Self>> {
+        let Some(layout) = subject.filter(|it| it.summary.duplicates == 0).and_then(Subject::keyed) else {
+            return Ok(None);
+        };
+        let (mut pruner, mut scratch) = (Pruner::new(layout.dropped), Vec::new());
+        let (mut first, mut last, mut key, mut documents) = (None, Key::default(), Key::default(), 0);
+        for document in validated(chunk.bytes) {
+            key.set(layout, pruner.prune(document?)?, 0, &mut scratch)?;
+            if first.is_none() {
+                first = Some(key.clone());
+            } else if !last.precedes(&key) {
+                return Ok(None);
+            }
+            std::mem::swap(&mut last, &mut key);
+            documents += 1;
+        }
+        Ok(Some(Self { documents, ends: first.map(|first| (first, last)), ..Self::default() }))
+    }
+
+    fn digested(chunk: Chunk, subject: Option<&Subject>) -> Result<Self> {
         let keyed = subject.and_then(Subject::keyed);
         let has_duplicates = subject.is_some_and(|subject| subject.summary.duplicates > 0);
         let mut pruner = Pruner::new(keyed.map_or(&[], |layout| layout.dropped));
         let (mut keys, mut key, mut scratch, mut digest) =
             (Self::default(), Key::default(), Vec::new(), Digest(Vec::new()));
-        let mut rest = chunk.bytes;
-        while !rest.is_empty() {
-            // Reading an input counts on a full check of each chunk, to confirm where it starts.
-            let bytes;
-            (bytes, rest) = rest.split_at(validate(rest).map_err(|_| Error::Malformed)?);
-            let document = Value { ty: ElementType::EmbeddedDocument, bytes };
+        for document in validated(chunk.bytes) {
+            let document = document?;
             if has_duplicates && let Some(id) = document.field(b"_id")? {
                 digest.add_stored(id)?;
                 keys.as_stored.push((digest.value(chunk.collection), keys.documents));
@@ -121,6 +173,16 @@ impl Keys {
         }
         Ok(keys)
     }
+}
+
+/// Reading an input counts on a full check of each chunk, to confirm where it starts.
+fn validated(mut rest: &[u8]) -> impl Iterator<Item = Result<Value<'_>>> {
+    std::iter::from_fn(move || {
+        let split = (!rest.is_empty()).then(|| validate(rest).map(|length| rest.split_at(length)))?;
+        let Ok((bytes, later)) = split else { return Some(Err(Error::Malformed)) };
+        rest = later;
+        Some(Ok(Value { ty: ElementType::EmbeddedDocument, bytes }))
+    })
 }
 
 /// Gathers the bytes of a key.

@@ -27,13 +27,19 @@ use outcome::counted;
 use subject::Subject;
 
 /// Checks each data file of `out` against the manifest and, given `inputs`, each value against its document.
-/// It runs on the current rayon pool.
-pub fn verify(out: &Path, inputs: &[PathBuf], resources: &Resources) -> Result<Verification> {
+/// It runs on the current rayon pool, and tells `announce` how many bytes its two passes will read.
+pub fn verify(
+    out: &Path,
+    inputs: &[PathBuf],
+    resources: &Resources,
+    announce: impl FnOnce(u64) -> Result<()>,
+) -> Result<Verification> {
     let manifest = Manifest::read(out)?;
     let input = (!inputs.is_empty()).then(|| Input::open(inputs, &manifest.selection, resources)).transpose()?;
     let problems = digest::check(out, &manifest, resources)?;
     let mut verification = Verification { files: problems.len() as u64, ..Verification::default() };
     if let Some(input) = input {
+        announce(2 * input.bytes())?;
         compare_values(input, &Subject::all(out, &manifest, &problems)?, resources, &mut verification)?;
     }
     for (file, problem) in problems {

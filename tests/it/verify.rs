@@ -218,6 +218,30 @@ fn other_documents_and_collections_are_differences() {
 }
 
 #[test]
+fn a_repeated_key_is_found_wherever_the_keys_stop_ascending() {
+    let dir = Workdir::new();
+    let write = |files: [[i32; 2]; 3]| {
+        for (name, ids) in ["a", "b", "c"].iter().zip(files) {
+            dir.write_bson(&format!("{name}.bson"), ids.map(|id| doc! {"_id": id}));
+        }
+    };
+    write([[1, 2], [3, 4], [5, 6]]);
+    dir.ok("convert a.bson b.bson c.bson --collection t -o out");
+    for (files, repeats) in [
+        ([[1, 2], [2, 4], [5, 6]], &[3][..]),
+        ([[1, 2], [3, 4], [1, 4]], &[5, 6]),
+        ([[1, 2], [4, 1], [5, 6]], &[4]),
+        ([[2, 1], [3, 4], [4, 6]], &[5]),
+        ([[5, 6], [3, 4], [1, 2]], &[]),
+    ] {
+        write(files);
+        let mut found = differences(&dir, "a.bson b.bson c.bson");
+        found.retain(|it| it["problem"].to_string().contains("has the same key"));
+        assert_eq!(found.iter().map(|it| it["document"].as_u64().unwrap()).collect::<Vec<_>>(), repeats, "{files:?}");
+    }
+}
+
+#[test]
 fn without_an_input_sizes_and_digests_are_checked() {
     let (dir, file) = (converted(""), "out/parquet/t_tags/part-00000.parquet");
     assert!(dir.ok("verify out").contains("the size and digest of"));

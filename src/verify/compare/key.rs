@@ -7,7 +7,7 @@ use crate::verify::input::{Refused, Value};
 use crate::verify::tables::{Batch, Datum, Kept};
 
 /// The values of the root table's key columns, which every table starts with.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Key {
     parts: Vec<Kept>,
     store: Vec<u8>,
@@ -52,6 +52,16 @@ impl Key {
     #[inline]
     pub fn parts(&self) -> Option<impl Iterator<Item = Datum<'_>>> {
         (!self.incomplete).then(|| self.parts.iter().map(|part| part.datum(&self.store)))
+    }
+
+    /// Whether both have the same type in their first part, and this one's is less.
+    #[inline]
+    pub fn precedes(&self, next: &Self) -> bool {
+        match [self, next].map(|key| key.parts().and_then(|mut parts| parts.next())) {
+            [Some(Datum::Int(own)), Some(Datum::Int(next))] => own < next,
+            [Some(Datum::Bytes(own)), Some(Datum::Bytes(next))] => own < next,
+            _ => false,
+        }
     }
 
     /// Whether a row's key is this one, followed by these positions.
