@@ -66,6 +66,24 @@ fn a_string_is_no_duplicate_of_the_number_that_it_spells() {
 }
 
 #[test]
+fn duplicates_are_those_that_a_server_would_refuse() {
+    let dir = Workdir::new();
+    let (first, again) = ([doc! { "_id": null }, doc! { "_id": { "n": 1 } }], [doc! { "_id": { "n": 1.0 } }]);
+    let distinct = [doc! {}, doc! {}, doc! { "_id": { "m": 1 } }];
+    let documents = first.iter().chain(&distinct).chain(&first).chain(&again).cloned();
+    dir.write_bson(
+        "t.bson",
+        documents.zip(0..).map(|(id, code)| id.into_iter().chain(doc! { "code": code }).collect()),
+    );
+    dir.write("mapping.toml", "collections.t.primary_key = ['code']");
+    for options in ["", "--mapping mapping.toml"] {
+        dir.ok(&format!("convert t.bson -o out --overwrite --duplicates first {options}"));
+        assert_eq!(dir.manifest("out")["targets"]["duckdb"]["tables"][0]["rows"], 5);
+        assert!(dir.ok("verify out t.bson").contains("3 duplicates left out"));
+    }
+}
+
+#[test]
 fn every_codec_reads_back() {
     let dir = Workdir::with_fixtures();
     for codec in ["snappy", "zstd", "none", "gzip"] {

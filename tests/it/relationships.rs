@@ -208,6 +208,20 @@ fn orphans_are_exact_when_keys_and_values_spill() {
     });
     let expected = set(["events.user_id users many-to-one 40000", "events.owner users many-to-one 0"]);
     assert_eq!(references(&convert(&dir, "in --memory 1MB")["duckdb"]), expected);
+    assert_eq!(references(&convert(&dir, "in")["duckdb"]), expected);
+}
+
+#[test]
+fn keys_in_memory_give_the_same_references_as_keys_on_disk() {
+    let dir = Workdir::new();
+    // Some keys are in both collections, and some values in neither.
+    write(&dir, "posts", 20_000, |n| doc! { "_id": id(1, n) });
+    write(&dir, "photos", 20_000, |n| doc! { "_id": id(1, n + 18_000) });
+    write(&dir, "likes", 39_000, |n| doc! { "_id": id(3, n), "target": id(1, n), "postId": id(1, n / 3) });
+    let [in_memory, on_disk] = ["in", "in --memory 1MB"].map(|arguments| convert(&dir, arguments)["duckdb"].clone());
+    assert_eq!(in_memory["references"], on_disk["references"]);
+    let expected = ["likes.target posts one-to-one 1000", "likes.target photos one-to-one 0"];
+    assert!(references(&in_memory).is_superset(&set(expected)), "{:?}", references(&in_memory));
 }
 
 #[test]
