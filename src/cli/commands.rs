@@ -89,16 +89,12 @@ fn analyse<T: Send>(
 }
 
 fn plan(input: &InputOptions) -> Result<()> {
-    let (mut updated, earlier) = analyse(input, Look::default(), |analysis, _, _| {
+    let (updated, earlier) = analyse(input, Look::default(), |analysis, _, _| {
         let schema = analysis.schema(Pins::Extend)?;
         schema.check_key_names()?;
         Ok((schema.to_mapping(), analysis.mapping))
     })?;
     let Some(earlier) = earlier.filter(Mapping::is_pinned) else { return print(updated.to_toml()) };
-    // What this input lacks may well be in the next.
-    for (name, entry) in earlier.collections.iter().filter(|(_, entry)| entry.is_full()) {
-        updated.collections.entry(name.clone()).or_insert_with(|| entry.clone());
-    }
     let changes = earlier.changes(&updated);
     tell(if changes.is_empty() { "The mapping already covers this input." } else { "Changes to the mapping:" });
     changes.iter().for_each(|change| tell(printable(change)));

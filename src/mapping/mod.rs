@@ -10,7 +10,7 @@ mod validate;
 
 pub use drops::Drops;
 pub use file::suggestion;
-pub use model::{CollectionMapping, Field, Line, Mapping, References};
+pub use model::{CollectionMapping, Entries, Field, Line, Mapping, References};
 pub use options::{Case, Duplicates, Mixed, Nested, SchemaOptions};
 pub use path::{Path, Step};
 pub use type_name::TypeName;

@@ -19,9 +19,11 @@ use crate::target::Target;
 pub struct Mapping {
     pub format_version: Option<u32>,
     pub options: SchemaOptions,
-    /// By `database.collection`, or by `collection` for that name in any database.
-    pub collections: IndexMap<String, CollectionMapping>,
+    pub collections: Entries,
 }
+
+/// By `database.collection`, or by `collection` for that name in any database.
+pub type Entries = IndexMap<String, CollectionMapping>;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

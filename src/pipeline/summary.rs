@@ -165,6 +165,7 @@ fn notes(manifest: &Manifest, schema: &Schema) -> Vec<Note> {
             rest.entry(note(&name, what, "")).or_default().push(*target);
         }
     }
+    let absent = schema.absent.keys().map(|name| note(name, "is in the mapping, but was not read".into(), ""));
     let skipped = manifest
         .input
         .skipped
@@ -173,7 +174,7 @@ fn notes(manifest: &Manifest, schema: &Schema) -> Vec<Note> {
     let for_some = |(note, targets): (Note, Vec<Target>)| {
         if targets.len() < manifest.targets.len() { Note { targets, ..note } } else { note }
     };
-    first.into_iter().map(for_some).chain(skipped).chain(rest.into_iter().map(for_some)).collect()
+    first.into_iter().map(for_some).chain(absent).chain(skipped).chain(rest.into_iter().map(for_some)).collect()
 }
 
 impl fmt::Display for Summary {

@@ -19,7 +19,7 @@ impl Schema {
         Mapping {
             format_version: Some(Mapping::FORMAT_VERSION),
             options: self.options.clone(),
-            collections: self.collections.iter().map(entry).collect(),
+            collections: self.collections.iter().map(entry).chain(self.absent.clone()).collect(),
         }
     }
 }

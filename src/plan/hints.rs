@@ -133,7 +133,12 @@ pub fn check_paths(mapping: &CollectionMapping, root: &Object, collection: &str)
 
 /// In a full mapping, each is a typo or a field that this input lacks.
 pub fn unseen_drops(mapping: &CollectionMapping, root: &Object) -> Vec<Path> {
-    mapping.dropped().into_iter().filter(|path| !object_has(root, &path.0, true)).collect()
+    mapping.dropped().into_iter().filter(|path| !may_have(root, path)).collect()
+}
+
+/// Whether a document has this path, looking through arrays. A map of countless keys may have any.
+pub fn may_have(root: &Object, path: &Path) -> bool {
+    object_has(root, &path.0, true)
 }
 
 fn object_has(object: &Object, steps: &[Step], through_arrays: bool) -> bool {

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::names::{finished, generated, join};
 use super::routes::{CellId, RowSetId, Shredding};
 use super::tables::{Decision, Role, Source, Table};
-use crate::mapping::{Case, CollectionMapping, Drops, Field, Line, Path, SchemaOptions};
+use crate::mapping::{Case, CollectionMapping, Drops, Entries, Field, Line, Path, SchemaOptions};
 use crate::profile::{Extremes, Witnesses};
 use crate::target::{Gaps, Target};
 
@@ -19,6 +19,8 @@ pub type DraftId = usize;
 pub struct Schema {
     pub options: SchemaOptions,
     pub collections: Vec<CollectionSchema>,
+    /// The full mapping's entries for collections that this input lacks, and the next may well have.
+    pub absent: Entries,
     /// Made under a mapping, so that any value may turn out to have no place.
     pub(super) mapped: bool,
     /// Some text may have a line that psql takes for the end of the data.

@@ -346,3 +346,34 @@ fn pinned_tables_stay_in_their_schema() {
     pin(&dir, "in", "");
     assert!(dir.ok("ddl in --include shop.t --mapping m.toml -t postgres").contains(r#"TABLE "shop"."t" "#));
 }
+
+#[test]
+fn a_drop_is_not_lost_with_the_name_of_its_collection() {
+    let dir = Workdir::new();
+    for folder in ["in/shop", "renamed/store", "both/shop", "both/store"] {
+        dir.write(&format!("{folder}/users.json"), r#"{"_id":1,"cards":[{"no":"SECRET"}]}"#);
+    }
+    dir.write("in/shop/orders.json", r#"{"_id":1}"#);
+    dir.write("hand.toml", "[collections.users.fields]\n'cards[].no'.drop = true");
+    let full = dir.ok("plan in --mapping hand.toml");
+    dir.write("m.toml", &full);
+    for input in ["renamed", "both", "in --collection people", "in --collection orders"] {
+        for command in ["convert -o out", "plan"] {
+            dir.fails(&format!("{command} {input} --mapping m.toml"), 1, "`cards.no` is dropped from `shop.users`");
+        }
+    }
+    for drop in [true, false] {
+        dir.write("m.toml", format!("{full}[collections.'store.users'.fields]\n'cards[].no'.drop = {drop}"));
+        assert_eq!(dir.ok("ddl renamed --mapping m.toml").contains(r#""no""#), !drop);
+    }
+}
+
+#[test]
+fn an_absent_collection_is_reported_and_keeps_its_entry() {
+    let dir = Workdir::new();
+    dir.write("in/shop/a.json", ORDER);
+    dir.write("in/shop/b.json", ORDER);
+    pin(&dir, "in", "");
+    assert!(dir.ok("convert in -o out --exclude b --mapping m.toml").contains("shop.b is in the mapping, but was not"));
+    assert_eq!(dir.read("out/mapping.toml"), dir.read("m.toml"));
+}

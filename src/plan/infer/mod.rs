@@ -14,7 +14,7 @@ use super::names::{generated, join, word};
 use super::routes::{Cell, CellId};
 use super::schema::{Claim, CollectionSchema, ColumnDraft, DraftId, Name, Purpose, Schema, TableDraft};
 use super::tables::{Decision, Role};
-use super::unused::check_entries;
+use super::unused::absent_entries;
 use crate::document::{Key, Kinds};
 use crate::error::{Error, Result};
 use crate::mapping::qualified_name;
@@ -54,7 +54,7 @@ pub fn infer(
     options: &SchemaOptions,
     pins: Pins,
 ) -> Result<Schema> {
-    mapping.map_or(Ok(()), |mapping| check_entries(mapping, collections))?;
+    let absent = mapping.map(|mapping| absent_entries(mapping, collections)).transpose()?.unwrap_or_default();
     let no_entry = CollectionMapping::default();
     let mut schemas = Vec::new();
     for collection in collections {
@@ -65,7 +65,7 @@ pub fn infer(
     }
     let has_end_marker = collections.iter().any(|found| found.profile.root.has_anywhere(Flags::BACKSLASH_LINE));
     let mut schema =
-        Schema { options: options.clone(), collections: schemas, mapped: mapping.is_some(), has_end_marker };
+        Schema { options: options.clone(), collections: schemas, absent, mapped: mapping.is_some(), has_end_marker };
     schema.settle_names(mapping.unwrap_or(&Mapping::default()))?;
     Ok(schema)
 }
