@@ -158,6 +158,12 @@ fn notes(manifest: &Manifest, schema: &Schema) -> Vec<Note> {
         }
     }
     for (target, plan) in &manifest.targets {
+        for tree in &plan.relations.skipped_trees {
+            let name = qualified_name(tree.database.as_deref(), &tree.collection);
+            rest.entry(note(&name, format!("is a tree, but gets no view: {}", tree.reason), ""))
+                .or_default()
+                .push(*target);
+        }
         // A database with no indexes at all is not worth a line for each.
         for index in plan.relations.skipped_indexes.iter().filter(|_| target.dialect().indexes().is_some()) {
             let name = qualified_name(index.database.as_deref(), &index.collection);

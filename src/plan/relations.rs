@@ -15,6 +15,8 @@ pub struct Relations {
     pub indexes: Vec<Index>,
     pub skipped_indexes: Vec<SkippedIndex>,
     pub trees: Vec<Tree>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped_trees: Vec<SkippedTree>,
 }
 
 /// Some columns of a table.
@@ -102,6 +104,14 @@ pub struct SkippedIndex {
     pub reason: String,
 }
 
+/// A hierarchy that the target gets no view of.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SkippedTree {
+    pub database: Option<String>,
+    pub collection: String,
+    pub reason: String,
+}
+
 /// A collection whose documents form a hierarchy, and its view `(ancestor, descendant, depth)`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Tree {
@@ -110,7 +120,8 @@ pub struct Tree {
     pub shape: TreeShape,
     /// The root table, and the column that names a node.
     pub nodes: Columns,
-    /// The table that holds the links: the column that names the row's own node, and then the link's.
+    /// The table that holds the links: the column that names the row's own node, and then the link's, one for each
+    /// of its types.
     pub links: Columns,
     /// An array of ancestors starts with the parent, not with the root.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -78,8 +78,8 @@ impl Candidate {
         let (mut firsts, mut lasts) = (HashSet::default(), HashSet::default());
         for array in rows.chunk_by(|a, b| a.0 == b.0) {
             if let [first, .., last] = array {
-                firsts.insert(first.1);
-                lasts.insert(last.1);
+                firsts.extend(first.1);
+                lasts.extend(last.1);
             }
         }
         firsts.len() as i64 - lasts.len() as i64

@@ -206,7 +206,7 @@ impl Search {
                 hierarchies.extend(hierarchy);
             }
         }
-        Ok(Findings { links, hierarchies: trees::one_for_each_collection(hierarchies), indexes: self.indexes })
+        Ok(Findings { links, hierarchies, indexes: self.indexes })
     }
 
     fn judge(
@@ -304,7 +304,7 @@ impl Findings {
         (relations.indexes, relations.skipped_indexes) =
             indexes::fit(&self.indexes, &self.links, schema, plan, &places);
         relations.references = foreign_keys::fit(&self.links, &relations.indexes, plan, &places);
-        relations.trees = self.hierarchies.iter().filter_map(|hierarchy| hierarchy.fit(&places)).collect();
+        (relations.trees, relations.skipped_trees) = trees::fit(&self.hierarchies, plan, &places);
         super::naming::name(&mut relations, plan, schema.options.case.unwrap_or_default());
         relations
     }

@@ -2,21 +2,23 @@
 
 use super::confirm::{Counts, Link};
 use super::names::Kin;
-use super::{Places, Site};
-use crate::plan::{Cardinality, Source, Tree, TreeShape};
+use super::referents::holds_keys;
+use super::{Placed, Places, Site, field_columns};
+use crate::plan::{Cardinality, Plan, SkippedTree, Source, Tree, TreeShape};
+use crate::target::Type;
 
-/// A tree, in every target.
+/// A tree, in every target, as one column shows it.
 pub struct Hierarchy {
     shape: TreeShape,
     key: Site,
     link: Site,
-    nearest_first: bool,
+    lead_of_firsts: i64,
     shared_children: bool,
 }
 
 impl Hierarchy {
     pub fn new(shape: TreeShape, key: Site, link: Site) -> Self {
-        Self { shape, key, link, nearest_first: false, shared_children: false }
+        Self { shape, key, link, lead_of_firsts: 0, shared_children: false }
     }
 
     pub fn of(kin: Kin, link: &Link, counts: Counts) -> Self {
@@ -26,33 +28,64 @@ impl Hierarchy {
             Kin::Children => TreeShape::Children,
         };
         Self {
-            nearest_first: counts.lead_of_firsts > 0,
+            lead_of_firsts: counts.lead_of_firsts,
             shared_children: kin == Kin::Children && link.cardinality == Cardinality::ManyToMany,
             ..Self::new(shape, link.to, link.from)
         }
     }
 
-    /// `None` where the key does not tell the nodes apart, or the links lie in arrays of arrays. It has no name yet.
-    pub fn fit(&self, places: &Places) -> Option<Tree> {
+    fn cost(&self) -> usize {
+        let cheapest_first = [TreeShape::Ancestors, TreeShape::Parent, TreeShape::Children];
+        cheapest_first.iter().take_while(|shape| **shape != self.shape).count()
+    }
+
+    /// The tree, which has no name yet, or why it gets no view. `all` are those of its collection.
+    fn fit(&self, all: &[Self], plan: &Plan, places: &Places) -> Result<Tree, String> {
         let (key, link) = (places.of(self.key), places.of(self.link));
-        let positions = link.table.columns.iter().filter(|column| matches!(column.source, Source::Position(_)));
-        (key.is_key() && positions.count() <= 1).then(|| Tree {
+        // A field of mixed types has a column for each, and any of them can name a node.
+        let is_text_or_number = |placed: &Placed| placed.column.shape.ty != Type::Binary;
+        let links: Vec<_> = field_columns(plan, self.link.collection)
+            .filter(|other| other.column.path == link.column.path && holds_keys(&other.column.shape.ty))
+            .filter(|other| other.site == link.site || (is_text_or_number(other) && is_text_or_number(&link)))
+            .collect();
+        if !key.is_key() {
+            return Err(format!("{} is not its table's primary key", key.column.name));
+        }
+        if link.table.columns.iter().filter(|column| matches!(column.source, Source::Position(_))).count() > 1 {
+            return Err("its links lie in arrays of arrays".into());
+        }
+        if links.iter().any(|other| other.place != link.place) {
+            return Err("its links lie in several tables".into());
+        }
+        let alike = all.iter().filter(|other| links.iter().any(|placed| placed.site == other.link));
+        Ok(Tree {
             view: String::new(),
             shape: self.shape,
             nodes: key.alone(),
-            links: link.beside([&link.table.key[0], &link.column.name]),
-            nearest_first: self.nearest_first,
-            shared_children: self.shared_children,
+            links: link.beside(link.table.key.iter().take(1).chain(links.iter().map(|placed| &placed.column.name))),
+            nearest_first: alike.map(|other| other.lead_of_firsts).sum::<i64>() > 0,
+            // Nothing has counted the children that stand in two columns.
+            shared_children: self.shared_children || (self.shape == TreeShape::Children && links.len() > 1),
         })
     }
 }
 
-/// Documents often spell their tree in two ways. The one that is cheapest to query is kept.
-pub fn one_for_each_collection(mut all: Vec<Hierarchy>) -> Vec<Hierarchy> {
-    let cost = |shape| {
-        [TreeShape::Ancestors, TreeShape::Parent, TreeShape::Children].iter().take_while(|s| **s != shape).count()
-    };
-    all.sort_by_key(|hierarchy| (hierarchy.key.collection, cost(hierarchy.shape)));
-    all.dedup_by_key(|hierarchy| hierarchy.key);
-    all
+/// `all` stand by collection. Documents often spell their tree in two ways, and the cheapest to query gets the view.
+pub fn fit(all: &[Hierarchy], plan: &Plan, places: &Places) -> (Vec<Tree>, Vec<SkippedTree>) {
+    let (mut trees, mut skipped) = (Vec::new(), Vec::new());
+    for own in all.chunk_by(|a, b| a.key == b.key) {
+        let fitted = own.iter().map(|hierarchy| (hierarchy.fit(own, plan, places), hierarchy.cost()));
+        match fitted.min_by_key(|(tree, cost)| (tree.is_err(), *cost)).expect("no chunk is empty").0 {
+            Ok(tree) => trees.push(tree),
+            Err(reason) => {
+                let table = places.of(own[0].key).table;
+                skipped.push(SkippedTree {
+                    database: table.database.clone(),
+                    collection: table.collection.clone(),
+                    reason,
+                });
+            }
+        }
+    }
+    (trees, skipped)
 }

@@ -1,5 +1,6 @@
 //! The fingerprints of a batch's columns.
 
+use crate::document::{Value, tag};
 use crate::plan::{Column, RowSetId, Source};
 use crate::profile::{Run, fingerprint, spread};
 use crate::shred::{Batch, Records, width};
@@ -74,8 +75,9 @@ fn print(ty: &Type, bytes: &[u8]) -> u128 {
         Type::Uuid => fingerprint::of_uuid(bytes),
         Type::Double => match f64::from_le_bytes(fixed(bytes)) {
             whole if whole as i64 as f64 == whole => fingerprint::of_int(whole as i64),
-            nan if nan.is_nan() => fingerprint::of_binary(&f64::NAN.to_le_bytes()),
-            _ => fingerprint::of_binary(bytes),
+            _ => Value::read(tag::DOUBLE, bytes)
+                .and_then(|value| fingerprint::of_value(value, None, &mut Vec::new()))
+                .expect("any eight bytes are a double"),
         },
         _ => fingerprint::of_binary(bytes),
     }

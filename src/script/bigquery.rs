@@ -144,6 +144,10 @@ impl Statements for BigQuery {
         "INT64"
     }
 
+    fn bigint_cast(&self) -> &'static str {
+        "INT64"
+    }
+
     fn position(&self, part: &str, text: &str) -> String {
         format!("STRPOS({text}, {part})")
     }

@@ -117,4 +117,13 @@ impl Statements for ClickHouse {
     fn with_recursive(&self, name: &str, _: &str) -> String {
         format!("WITH RECURSIVE {name}")
     }
+
+    /// A cast of NULL to any other type fails.
+    fn text_cast(&self) -> &'static str {
+        "Nullable(String)"
+    }
+
+    fn bigint_cast(&self) -> &'static str {
+        "Nullable(Int64)"
+    }
 }

@@ -108,6 +108,10 @@ impl Statements for MySql {
     fn integer_cast(&self) -> &'static str {
         "SIGNED"
     }
+
+    fn bigint_cast(&self) -> &'static str {
+        "SIGNED"
+    }
 }
 
 impl MySql {

@@ -118,6 +118,10 @@ pub trait Statements: Sync {
         "INTEGER"
     }
 
+    fn bigint_cast(&self) -> &'static str {
+        "BIGINT"
+    }
+
     /// An expression for where `part` first stands in `text`, from 1; or else 0.
     fn position(&self, part: &str, text: &str) -> String {
         format!("POSITION({part} IN {text})")

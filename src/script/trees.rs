@@ -62,7 +62,7 @@ impl<'a> View<'a> {
             let column = sql.plan.tables[columns.place].columns.iter().find(is_it).expect("a tree names its columns");
             Term { sql: format!("{alias}.{}", sql.identifier(&column.name)), ty: &column.shape.ty }
         };
-        Self {
+        let mut view = Self {
             sql,
             tree,
             nodes: table(&tree.nodes, "n"),
@@ -71,7 +71,12 @@ impl<'a> View<'a> {
             owner: term(&tree.links, 0, "l"),
             link: term(&tree.links, 1, "l"),
             names: ["ancestor", "descendant", "depth"].map(|name| sql.identifier(name)),
+        };
+        if tree.links.columns.len() > 2 {
+            let texts = (1..tree.links.columns.len()).map(|number| view.text(&term(&tree.links, number, "l")));
+            view.link = Term { sql: format!("COALESCE({})", join(texts, ", ")), ty: &Type::String };
         }
+        view
     }
 
     fn query(&self) -> String {
@@ -184,6 +189,13 @@ impl<'a> View<'a> {
         match term.ty {
             Type::String | Type::ObjectId => term.sql.clone(),
             Type::Uuid => format!("LOWER({})", self.long_text(&term.sql)),
+            // 12.0 is "12", which a cast alone spells as 12.0 or 1.2e1.
+            Type::Double => format!(
+                "CASE WHEN {0} = FLOOR({0}) AND ABS({0}) < 9e18 THEN {1} ELSE {2} END",
+                term.sql,
+                self.long_text(&format!("CAST({} AS {})", term.sql, self.sql.bigint_cast())),
+                self.long_text(&term.sql)
+            ),
             _ => self.long_text(&term.sql),
         }
     }

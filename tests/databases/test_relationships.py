@@ -46,6 +46,8 @@ def trees():
     """The same hierarchy in each shape, and in the usual variants of each."""
     number = {name: n for n, name in enumerate(PARENTS, 1)}
     unique = {name: uuid.UUID(int=n << 100 | 0xAB) for name, n in number.items()}
+    mixed = {name: str(n) if name in "ax" else n for name, n in number.items()}
+    large = {name: n * 10**15 for name, n in number.items()}
     shapes = {
         "by_parent": lambda n: {"_id": oid(n), "parentId": PARENTS[n] and oid(PARENTS[n])},
         "by_parent_text": lambda n: {
@@ -57,6 +59,15 @@ def trees():
         "by_nearest": lambda n: {"_id": oid(n), "ancestors": [{"_id": oid(a)} for a in lineage(PARENTS[n])[::-1]]},
         "by_path": lambda n: {"_id": n, "path": PARENTS[n] and f",{','.join(lineage(n)[:-1])},"},
         "by_own_path": lambda n: {"_id": number[n], "path": "/".join(str(number[a]) for a in lineage(n))},
+        "mixed_parent": lambda n: {"_id": number[n], "parent": mixed.get(PARENTS[n])},
+        "mixed_children": lambda n: {
+            "_id": mixed[n],
+            "children": [mixed[c] for c in PARENTS if PARENTS[c] == n] + [""],
+        },
+        "mixed_ancestors": lambda n: {"_id": mixed[n], "ancestors": [mixed[a] for a in lineage(n)[:-1]]},
+        "double_path": lambda n: {"_id": float(number[n]), "path": "/".join(str(number[a]) for a in lineage(n))},
+        "double_parent": lambda n: {"_id": str(large[n]), "parent": PARENTS[n] and float(large[PARENTS[n]])},
+        "fraction_parent": lambda n: {"_id": number[n] / 2, "parent": PARENTS[n] and number[PARENTS[n]] / 2},
     }
     return {table: [{**shape(name), "name": name} for name in PARENTS] for table, shape in shapes.items()}
 
@@ -133,11 +144,15 @@ def test_a_cycle_ends(convert, database, target, tmp_path):
     ("target", "dialect"), [("sqlserver", "tsql"), *((name, name) for name in ("bigquery", "redshift", "snowflake"))]
 )
 def test_sqlfluff_parses_the_views_and_keys(convert, target, dialect, tmp_path):
-    shapes = {name: rows for name, rows in trees().items() if name in ("by_parent_text", "by_path")}
+    shapes = {
+        name: rows
+        for name, rows in trees().items()
+        if name in ("by_parent_text", "by_path", "double_parent", "mixed_parent")
+    }
     output = convert(documents.write(tmp_path / "in", knot=KNOT, **shapes), target)
     linter = sqlfluff.core.Linter(sqlfluff.core.FluffConfig(overrides={"dialect": dialect, "templater": "raw"}))
     sql = "".join(output.script(name).read_text() for name in ("constraints.sql", "views.sql", "foreign_keys.sql"))
-    assert sql.count(" VIEW ") == 3
+    assert sql.count(" VIEW ") == 5
     assert [violation.desc() for violation in linter.parse_string(sql).violations] == []
 
 
@@ -149,11 +164,14 @@ def test_zetasql_resolves_bigquerys_views(convert, tmp_path):
     functions = types.ZetaSQLBuiltinFunctionOptions(language_options=language)
     catalog = CatalogBuilder("root").with_builtin_functions(functions).build()
     for table in output.tables:
-        columns = [(column["name"], types.TypeKind["TYPE_" + column["sql_type"]]) for column in table["columns"]]
+        kinds = [(column["name"], column["sql_type"].replace("FLOAT64", "DOUBLE")) for column in table["columns"]]
+        columns = [(name, types.TypeKind["TYPE_" + kind]) for name, kind in kinds]
         add_table(catalog, (table["schema"], table["name"]), columns)
     analyzer = Analyzer(types.AnalyzerOptions(language_options=language), catalog)
     views = [analyzer.analyze_statement(sql) for sql in output.script("views.sql").read_text().split(";\n")[:-1]]
-    assert [len(view.output_column_list) for view in views] == [3] * 8
+    # No double is a primary key there.
+    assert [tree["collection"] for tree in output.plan["skipped_trees"]] == ["double_path", "fraction_parent"]
+    assert [len(view.output_column_list) for view in views] == [3] * (len(trees()) - 1)
 
 
 def assert_keys_hold(output, database):

@@ -328,3 +328,15 @@ fn many_copies_of_a_collection_do_not_refer_to_each_other() {
     let summary = dir.ok(&format!("convert {} -o out", files.join(" ")));
     assert!(summary.contains("40 tables") && !summary.contains("References:"), "{summary}");
 }
+
+#[test]
+fn a_tree_without_a_view_is_reported() {
+    let dir = Workdir::new();
+    write(&dir, "up", 9, |n| doc! { "_id": id(1, n % 8), "parent": id(1, n / 2) });
+    write(&dir, "down", 9, |n| doc! { "_id": id(2, n % 8), "children": [id(2, 2 * n), id(2, 2 * n + 1)] });
+    let summary = dir.ok("convert in -o out");
+    for name in ["up", "down"] {
+        let note = format!("{name} is a tree, but gets no view: _id is not its table's primary key");
+        assert!(summary.contains(&note), "{summary}");
+    }
+}
