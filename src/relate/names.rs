@@ -15,6 +15,21 @@ const ROLES: &str = "author owner creator sender recipient assignee reviewer edi
 const PEOPLE: &str = "user account person people member employee staff customer";
 /// What follows a collection's name in that of one with more fields of the same documents.
 const SUPPLEMENTS: &str = "profile detail setting preference info meta metadata extra stat content body";
+/// What `by` follows without being a role.
+const ORDERINGS: &str = "sortby orderby groupby";
+/// The ends of irregular plurals and their singulars, without any final `s` or `e`.
+const IRREGULAR: [(&str, &str); 10] = [
+    ("peopl", "person"),
+    ("children", "child"),
+    ("men", "man"),
+    ("criteria", "criterion"),
+    ("indic", "index"),
+    ("matric", "matrix"),
+    ("vertic", "vertex"),
+    ("quizz", "quiz"),
+    ("leav", "leaf"),
+    ("lv", "lf"),
+];
 
 /// The words of a name, in a form that singular and plural share.
 #[derive(Debug, Clone, Default)]
@@ -55,7 +70,8 @@ pub struct FieldName {
 
 fn stem(word: &str) -> String {
     let cut = Some(word.trim_end_matches(['s', 'e'])).filter(|cut| !cut.is_empty()).unwrap_or(word);
-    cut.strip_suffix('y').map_or_else(|| cut.into(), |start| format!("{start}i"))
+    let respelled = |(end, usual): &(&str, &str)| Some(format!("{}{usual}", cut.strip_suffix(end)?));
+    IRREGULAR.iter().chain(&[("y", "i")]).find_map(respelled).unwrap_or_else(|| cut.into())
 }
 
 fn split(name: &str) -> Vec<String> {
@@ -107,6 +123,15 @@ impl FieldName {
         Self { marked, says_id, extended: outer.is_some(), plural, words: Words(outer.unwrap_or(words)) }
     }
 
+    /// `userid` read as `userId`. Only a collection that it then suits tells it from `liquid`.
+    pub fn unglued(&self) -> Option<Self> {
+        let mut words = self.words.clone();
+        let last = words.0.last_mut().filter(|_| !self.marked)?;
+        let subject = last.strip_suffix('s').unwrap_or(last).strip_suffix("id").filter(|start| start.len() > 2)?;
+        last.truncate(subject.len());
+        Some(Self { words, marked: true, says_id: true, plural: false, extended: false })
+    }
+
     /// Whether it says what its key is of, as `userId` does and `id` does not.
     pub fn has_subject(&self) -> bool {
         !self.words.0.is_empty()
@@ -118,7 +143,7 @@ impl FieldName {
     }
 
     fn is_role(&self) -> bool {
-        self.words.ends_among(ROLES) || self.words.ends_among(SUPERIORS)
+        (self.words.ends_among(ROLES) && !self.words.ends_among(ORDERINGS)) || self.words.ends_among(SUPERIORS)
     }
 
     /// The name of any collection that it suits ends in one of these.
@@ -183,6 +208,10 @@ mod tests {
             ("billingAddressId", "addresses", Suits::Partly),
             ("files_id", "fs.files", Suits::Partly),
             ("createdBy", "users", Suits::Role),
+            ("personId", "people", Suits::Fully),
+            ("childId", "children", Suits::Fully),
+            ("shelfId", "shelves", Suits::Fully),
+            ("sortBy", "users", Suits::No),
             ("quantity", "users", Suits::No),
             ("id", "ids", Suits::No),
         ];

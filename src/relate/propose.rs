@@ -87,7 +87,8 @@ impl<'a> Proposer<'a> {
         let mut candidates = Vec::new();
         for placed in &columns {
             let draft = self.draft(placed.site);
-            let (name, repeated) = (FieldName::of(&draft.path), placed.is_repeated());
+            let repeated = placed.is_repeated();
+            let name = self.name_of(&draft.path, own, repeated);
             let kind = match draft.path.0.last() {
                 _ if own.key == Some(placed.site) => ReferenceKind::SharedKey,
                 Some(Step::Elements | Step::Values) => ReferenceKind::Array,
@@ -115,6 +116,15 @@ impl<'a> Proposer<'a> {
             candidates.extend(claim.map(|claim| Candidate { claim, ..candidate }));
         }
         Ok(candidates)
+    }
+
+    fn name_of(&self, path: &Path, own: &Referent, repeated: bool) -> FieldName {
+        let name = FieldName::of(path);
+        let names_something = |name: &FieldName| {
+            name.kin(&own.words, repeated).is_some()
+                || name.suitable_endings().any(|ending| self.by_ending.contains_key(&ending))
+        };
+        name.unglued().filter(names_something).unwrap_or(name)
     }
 
     /// What the mapping says that a collection's paths refer to.
@@ -240,6 +250,8 @@ impl<'a> Proposer<'a> {
             Form::Unique => true,
             Form::Plain if is_near => suits > Suits::No || name.is_id(),
             Form::Plain => suits == Suits::Fully,
+            // `sortOrder: 3` is no order, and `batteryLevel: 3` no level.
+            Form::Small if suits == Suits::Partly && !name.marked => false,
             // `comments: 12` is a count.
             Form::Small => is_near && suits > Suits::No && (name.marked || *repeated || !name.plural || kin.is_some()),
         };

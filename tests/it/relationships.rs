@@ -340,3 +340,22 @@ fn a_tree_without_a_view_is_reported() {
         assert!(summary.contains(&note), "{summary}");
     }
 }
+
+#[test]
+fn a_name_counts_for_what_it_means() {
+    let dir = Workdir::new();
+    for name in ["orders", "levels", "people", "users", "liquids"] {
+        write(&dir, name, 6, |n| doc! { "_id": n as i32 });
+    }
+    write(&dir, "t", 12, |n| {
+        let names = ["sort_order", "displayOrder", "battery_level", "personId", "userid", "ORDERID", "liquid"];
+        names.map(|name| (name.to_owned(), Bson::Int32(n as i32 % 6))).into_iter().collect()
+    });
+    let expected = set([
+        "t.person_id people many-to-one 0",
+        "t.userid users many-to-one 0",
+        "t.orderid orders many-to-one 0",
+        "t.liquid liquids many-to-one 0",
+    ]);
+    assert_eq!(references(&convert(&dir, "in")["duckdb"]), expected);
+}
