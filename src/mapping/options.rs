@@ -103,7 +103,7 @@ pub enum Mixed {
     Text,
 }
 
-/// What to do with documents that repeat a key.
+/// What to do with documents that repeat an `_id`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Duplicates {

@@ -132,7 +132,7 @@ fn notes(manifest: &Manifest, schema: &Schema) -> Vec<Note> {
         let decided = |decision: &Decision| note(&about(&decision.path), decision.what.clone(), &decision.otherwise);
         if collection.duplicates > 0 {
             let what =
-                format!("has {} that repeat a key, which were left out", counted(collection.duplicates, "document"));
+                format!("has {} left out for repeating an earlier _id", counted(collection.duplicates, "document"));
             first.insert(note(&name, what, "--duplicates keep keeps them"), Vec::new());
         }
         if inferred.unlisted {

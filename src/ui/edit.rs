@@ -9,7 +9,7 @@ use super::spots::{Layout, Slot, Spot, Spots};
 use crate::document::{Kind, Kinds};
 use crate::error::{Error, Result};
 use crate::mapping::qualified_name;
-use crate::mapping::{Case, CollectionMapping, Duplicates, Field, Mapping, Nested, Path, Step, TypeName};
+use crate::mapping::{Case, CollectionMapping, Field, Mapping, Nested, Path, Step, TypeName};
 use crate::plan::{Pins, Profiled, Shredding, Source, Table, infer};
 use crate::target::Type;
 
@@ -84,7 +84,7 @@ pub fn apply(edit: Edit, draft: &Draft, place: usize, profiled: &Profiled) -> Re
         Edit::Length { spot, length } => editor.column(&spot)?.length = parse_length(&length)?,
         Edit::NotNull { spot, on } => editor.column(&spot)?.not_null = on,
         Edit::Merge { path } => editor.merge(&path)?,
-        Edit::Key { path, on } => editor.set_key(path, on)?,
+        Edit::Key { path, on } => editor.set_key(path, on),
         Edit::Keep { path, on: true } => editor.keep(&path)?,
         Edit::Keep { path, on: false } => editor.drop(path),
         Edit::Layout { path, layout } => editor.set_layout(&path, layout)?,
@@ -204,17 +204,11 @@ impl Editor<'_> {
         self.repin(path)
     }
 
-    fn set_key(&mut self, path: Path, on: bool) -> Result<()> {
-        if self.draft.mapping.options.duplicates == Some(Duplicates::First) {
-            return Err(Error::Conflict(
-                "under --duplicates first the key decides which documents are read; set primary_key in the file".into(),
-            ));
-        }
+    fn set_key(&mut self, path: Path, on: bool) {
         let mut key = self.draft.key(self.place);
         key.retain(|part| *part != path);
         key.extend(on.then_some(path));
         self.entry.primary_key = Some(key);
-        Ok(())
     }
 
     fn drop(&mut self, path: Path) {

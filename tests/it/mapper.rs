@@ -275,3 +275,12 @@ fn a_key_s_new_name_goes_when_its_column_does() {
     mapper.edit(json!({ "op": "rename", "spot": column("_id"), "table": "people", "name": "no" }));
     assert_convert_agrees(&dir, &mapper);
 }
+
+#[test]
+fn the_key_can_be_changed_while_duplicates_are_left_out() {
+    let dir = Workdir::new();
+    let mapper = Mapper::start(&dir, "--duplicates first");
+    let view = mapper.edit(json!({ "op": "key", "path": "city", "on": true }));
+    assert!(view["ddl"].as_str().unwrap().contains("people_city"));
+    assert_convert_agrees(&dir, &mapper);
+}

@@ -377,3 +377,13 @@ fn an_absent_collection_is_reported_and_keeps_its_entry() {
     assert!(dir.ok("convert in -o out --exclude b --mapping m.toml").contains("shop.b is in the mapping, but was not"));
     assert_eq!(dir.read("out/mapping.toml"), dir.read("m.toml"));
 }
+
+#[test]
+fn duplicates_first_is_not_recommended_to_those_who_pass_it() {
+    let dir = Workdir::new();
+    dir.write("t.json", r#"{"_id":1} {"_id":1} {"_id":"1"}"#);
+    assert!(dir.ok("convert t.json -o all").contains("--duplicates first"));
+    let summary = dir.ok("convert t.json -o first --duplicates first");
+    assert!(summary.contains("has 1 document left out for repeating") && summary.contains("row number"), "{summary}");
+    assert!(!summary.contains("--duplicates first"), "{summary}");
+}

@@ -4,7 +4,7 @@ use super::types::groups;
 use super::{Inference, Pins};
 use crate::document::{Kind, Kinds};
 use crate::error::Result;
-use crate::mapping::{CollectionMapping, Path, Step};
+use crate::mapping::{CollectionMapping, Duplicates, Path, Step};
 use crate::plan::hints::Hint;
 use crate::plan::schema::Purpose;
 use crate::profile::{KeyFacts, Node, Object};
@@ -39,7 +39,10 @@ impl Inference<'_> {
         } else if let Some(ordinal) = facts.first_missing {
             format!("document {} has no {names}", ordinal + 1)
         } else if let Some(ordinal) = facts.first_repeat {
-            otherwise = "--duplicates first keeps only the first of each";
+            // What still repeats under it is only spelled alike, as 1 and "1" are.
+            if self.options.duplicates != Some(Duplicates::First) {
+                otherwise = "--duplicates first keeps only the first of each";
+            }
             format!("document {} repeats an earlier {names} ({} in all)", ordinal + 1, facts.repeats)
         } else if !paths.iter().all(has_key_type) {
             format!("{names} has types that make no key")
