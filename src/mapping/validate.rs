@@ -1,10 +1,23 @@
-//! Refuses the values of a mapping that would make broken SQL, whatever the data.
+//! Refuses the values of a mapping that cannot work, whatever the data.
 
-use super::model::{CollectionMapping, Field, Line};
+use super::model::{CollectionMapping, Field, Line, Mapping};
+use super::options::Case;
 use crate::error::{Error, Result};
 
 /// PostgreSQL's longest VARCHAR.
 const MAX_LENGTH: usize = 10 << 20;
+
+impl Mapping {
+    /// Refuses a style that only the generated names would take.
+    pub fn check_case(&self, case: Option<Case>) -> Result<()> {
+        if self.is_pinned() && case.unwrap_or_default() != self.options.case.unwrap_or_default() {
+            let problem = "a full mapping pins its names, so their case cannot change; pass --case to the \
+                           `unbson plan` that makes it";
+            return Err(Error::Conflict(problem.into()));
+        }
+        Ok(())
+    }
+}
 
 impl CollectionMapping {
     pub fn validate(&self) -> Result<()> {

@@ -82,7 +82,8 @@ pub struct Namespace {
 impl Namespace {
     /// Takes the name if it is free.
     pub fn claim(&mut self, name: &str) -> bool {
-        self.taken.insert(name.to_uppercase().to_lowercase())
+        // `İ` keeps its dot as a mark here, where MariaDB makes a plain `i` of it.
+        self.taken.insert(name.to_lowercase().to_uppercase().to_lowercase().replace("i\u{307}", "i"))
     }
 
     /// Takes the first free one of `name`, `name_2`, `name_3` and so on, each as `spell` makes it.
@@ -121,6 +122,14 @@ mod tests {
         ];
         for (name, expected) in cases {
             assert_eq!(word(name, Case::Snake), expected);
+        }
+    }
+
+    #[test]
+    fn names_that_some_database_folds_alike_clash() {
+        for [first, second] in [["İ", "i"], ["ı", "I"], ["ẞ", "ß"]] {
+            let mut namespace = Namespace::default();
+            assert!(namespace.claim(first) && !namespace.claim(second), "{first}");
         }
     }
 

@@ -89,7 +89,10 @@ pub fn apply(edit: Edit, draft: &Draft, place: usize, profiled: &Profiled) -> Re
         Edit::Keep { path, on: false } => editor.drop(path),
         Edit::Layout { path, layout } => editor.set_layout(&path, layout)?,
         Edit::Nested { nested } => mapping.options.nested = Some(nested).filter(|it| *it != Nested::default()),
-        Edit::Case { case } => mapping.options.case = Some(case).filter(|it| *it != Case::default()),
+        Edit::Case { case } => {
+            mapping.check_case(Some(case))?;
+            mapping.options.case = Some(case).filter(|it| *it != Case::default());
+        }
     }
     let entry = &mut mapping.collections[&name];
     entry.fields.retain(|_, field| entry.pinned || *field != Field::default());

@@ -71,6 +71,7 @@ impl Session {
             let mut analysis = Analysis::read(&options, Look { samples: true, first: None }, resources, control)?;
             let heads = analysis.heads(HEAD_DOCUMENTS, HEAD_BYTES.min(ALL_HEAD_BYTES / analysis.collections.len()))?;
             let references = References::find(&mut analysis, output, resources, control)?;
+            analysis.mapping.iter().try_for_each(|mapping| mapping.check_case(analysis.options.case))?;
             // The file is to hold the command line's choices too, so that it alone gives this schema.
             let mapping = Mapping { options: analysis.options.clone(), ..analysis.mapping.take().unwrap_or_default() };
             let mut profiles = analysis.collections.clone();

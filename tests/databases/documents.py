@@ -123,6 +123,8 @@ def hostile(folder):
         "_TABLE_x",
         "order",
         "a.b",
+        "İ",
+        "i",
         "名前",
         "😀",
         "x" * 400,

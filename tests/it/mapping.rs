@@ -387,3 +387,13 @@ fn duplicates_first_is_not_recommended_to_those_who_pass_it() {
     assert!(summary.contains("has 1 document left out for repeating") && summary.contains("row number"), "{summary}");
     assert!(!summary.contains("--duplicates first"), "{summary}");
 }
+
+#[test]
+fn a_full_mapping_refuses_another_case() {
+    let dir = Workdir::new();
+    dir.write("t.json", ORDER);
+    pin(&dir, "t.json", "");
+    dir.fails("convert t.json -o out --mapping m.toml --case upper", 1, "their case cannot change");
+    pin(&dir, "t.json --case upper", "");
+    assert!(dir.ok("ddl t.json --mapping m.toml --case upper").contains(r#""T_OVERFLOW""#));
+}

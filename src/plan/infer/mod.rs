@@ -54,6 +54,7 @@ pub fn infer(
     options: &SchemaOptions,
     pins: Pins,
 ) -> Result<Schema> {
+    mapping.iter().try_for_each(|mapping| mapping.check_case(options.case))?;
     let absent = mapping.map(|mapping| absent_entries(mapping, collections)).transpose()?.unwrap_or_default();
     let no_entry = CollectionMapping::default();
     let mut schemas = Vec::new();
