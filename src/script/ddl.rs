@@ -103,6 +103,23 @@ impl Sql<'_> {
         self.refuse_listed("INFORMATION_SCHEMA.TABLES", &self.among_tables("TABLE_SCHEMA", "TABLE_NAME"))
     }
 
+    /// Fails if a table that is not the plan's refers to one that is. `keys` is a query for each foreign key's
+    /// `from_schema`, `from_table`, `to_schema` and `to_table`.
+    pub fn refuse_referenced(&self, keys: &str) -> String {
+        // MySQL shows 200 characters, up to the first comma.
+        let [verb, remedy] = [
+            " refers to ",
+            " and is not in this output: drop it if an earlier load left it; else drop its foreign key",
+        ]
+        .map(|text| self.literal(text));
+        self.fail_if(&format!(
+            "SELECT MIN(CONCAT(CONCAT(from_table, {verb}), CONCAT(to_table, {remedy}))) AS unbson_problem FROM (\n\
+             {keys}\n) AS unbson_keys\nWHERE ({})\nAND NOT ({})",
+            self.among_tables("to_schema", "to_table"),
+            self.among_tables("from_schema", "from_table")
+        ))
+    }
+
     /// Fails if this view of tables has a row that meets the condition.
     pub fn refuse_listed(&self, view: &str, condition: &str) -> String {
         let message = self.literal(" exists already: pass --replace to replace it");

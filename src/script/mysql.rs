@@ -27,6 +27,10 @@ SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', time_zone = '
   foreign_key_checks = 0, sql_notes = 0;
 ";
 
+const FOREIGN_KEYS: &str = "SELECT CONSTRAINT_SCHEMA AS from_schema, TABLE_NAME AS from_table,
+  UNIQUE_CONSTRAINT_SCHEMA AS to_schema, REFERENCED_TABLE_NAME AS to_table
+FROM INFORMATION_SCHEMA.REFERENTIAL_CONSTRAINTS";
+
 impl Statements for MySql {
     fn client(&self) -> Client {
         Client { hint: "-- -u USER DATABASE", shell: self.shell, transactional: false }
@@ -40,7 +44,8 @@ impl Statements for MySql {
         vec![
             ("session.sql", SESSION.into()),
             ("refuse.sql", sql.refuse_existing()),
-            ("replace.sql", self.refuse_referenced(sql)),
+            // Another table's foreign key would follow the replaced table to its grave.
+            ("replace.sql", sql.refuse_referenced(FOREIGN_KEYS)),
             ("load.sql", self.fail_if(enabled) + &sql.create_staging() + &loads + &sql.constraints(Stage::New)),
             ("check.sql", sql.checks()),
             ("swap.sql", self.swap(sql)),
@@ -115,16 +120,6 @@ impl Statements for MySql {
 }
 
 impl MySql {
-    /// Another table's foreign key would follow the replaced table to its grave.
-    fn refuse_referenced(&self, sql: &Sql) -> String {
-        self.fail_if(&format!(
-            "SELECT MIN(CONCAT(TABLE_NAME, ' refers to ', REFERENCED_TABLE_NAME, ': drop it or its foreign key first'))\n\
-             FROM INFORMATION_SCHEMA.REFERENTIAL_CONSTRAINTS\nWHERE ({})\nAND NOT ({})",
-            sql.among_tables("UNIQUE_CONSTRAINT_SCHEMA", "REFERENCED_TABLE_NAME"),
-            sql.among_tables("CONSTRAINT_SCHEMA", "TABLE_NAME")
-        ))
-    }
-
     /// One RENAME TABLE swaps all tables at once, but must leave out those that do not exist yet.
     fn swap(&self, sql: &Sql) -> String {
         if sql.plan.tables.is_empty() {

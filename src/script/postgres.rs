@@ -17,6 +17,13 @@ SET statement_timeout = 0;
 SET jit = off;
 ";
 
+/// Redshift has the same catalog.
+pub const FOREIGN_KEYS: &str = "SELECT fs.nspname::VARCHAR AS from_schema, ft.relname::VARCHAR AS from_table,
+  ts.nspname::VARCHAR AS to_schema, tt.relname::VARCHAR AS to_table
+FROM pg_constraint AS k
+JOIN pg_class AS ft ON ft.oid = k.conrelid JOIN pg_namespace AS fs ON fs.oid = ft.relnamespace
+JOIN pg_class AS tt ON tt.oid = k.confrelid JOIN pg_namespace AS ts ON ts.oid = tt.relnamespace";
+
 impl Statements for Postgres {
     fn client(&self) -> Client {
         let shell = concat!(include_str!("shell/postgres.sh.in"), include_str!("shell/transaction.sh.in"));
@@ -33,7 +40,7 @@ impl Statements for Postgres {
         vec![
             ("session.sql", SESSION.into()),
             ("refuse.sql", sql.refuse_existing()),
-            ("replace.sql", sql.drop_views() + &drop),
+            ("replace.sql", sql.refuse_referenced(FOREIGN_KEYS) + &sql.drop_views() + &drop),
             ("load.sql", sql.loads()),
             ("check.sql", sql.checks()),
         ]

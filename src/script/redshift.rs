@@ -1,5 +1,6 @@
 //! Amazon Redshift's statements, for psql.
 
+use super::postgres::FOREIGN_KEYS;
 use super::statements::{
     Client, Sql, Stage, Statements, Steps, column_lines, join, literal_with_backslashes, parses_json,
 };
@@ -34,7 +35,10 @@ impl Statements for Redshift {
         vec![
             ("session.sql", SESSION.into()),
             ("refuse.sql", self.fail_if(&existing)),
-            ("replace.sql", sql.create_schemas() + PIN_SCHEMA + &sql.drop_views() + &drop),
+            (
+                "replace.sql",
+                sql.refuse_referenced(FOREIGN_KEYS) + &sql.create_schemas() + PIN_SCHEMA + &sql.drop_views() + &drop,
+            ),
             ("load.sql", sql.loads()),
             ("check.sql", sql.checks()),
         ]

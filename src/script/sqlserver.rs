@@ -22,6 +22,11 @@ const ENCODING_GUARD: &str =
 const OPTIONS: &str = "FORMAT = 'CSV', FIRSTROW = 2, FIELDTERMINATOR = ',', ROWTERMINATOR = '0x0a', KEEPNULLS, \
                        MAXERRORS = 0, TABLOCK";
 
+const FOREIGN_KEYS: &str =
+    "SELECT OBJECT_SCHEMA_NAME(parent_object_id) AS from_schema, OBJECT_NAME(parent_object_id) AS from_table,
+  OBJECT_SCHEMA_NAME(referenced_object_id) AS to_schema, OBJECT_NAME(referenced_object_id) AS to_table
+FROM sys.foreign_keys WHERE N'$(UNBSON_REPLACE)' = N'1'";
+
 impl Statements for SqlServer {
     fn client(&self) -> Client {
         let shell = include_str!("shell/sqlserver.sh.in");
@@ -41,6 +46,7 @@ impl Statements for SqlServer {
         let table = "QUOTENAME(TABLE_SCHEMA) + N'.' + QUOTENAME(TABLE_NAME)";
         let drop_key = format!("N'ALTER TABLE ' + {table} + N' DROP CONSTRAINT ' + QUOTENAME(CONSTRAINT_NAME)");
         let steps = [
+            sql.refuse_referenced(FOREIGN_KEYS),
             drop(&drop_key, "TABLE_CONSTRAINTS", "CONSTRAINT_TYPE = 'FOREIGN KEY'"),
             drop(&format!("N'DROP TABLE ' + {table}"), "TABLES", "TABLE_TYPE = 'BASE TABLE'"),
             sql.refuse_existing(),

@@ -3,6 +3,7 @@
 import subprocess
 from datetime import timedelta
 
+import documents
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -130,6 +131,40 @@ def test_replace_leaves_a_table_that_another_refers_to(earlier, later, database)
     done = later.try_load(database, "--replace")
     assert done.returncode == 1 and "mine" in done.stderr
     earlier.assert_loaded(database)
+
+
+def test_replace_never_drops_a_child_table_that_the_new_output_lacks(
+    earlier, convert, database, target, format_options, tmp_path
+):
+    later = convert(documents.write(tmp_path / "plain", orders=[{"_id": 1}]), target, *format_options)
+    if target in ("postgres", "mysql", "mariadb", "redshift"):
+        message = "orders_items refers to orders and is not in this output: drop it if an earlier load left it"
+        assert_refused(later, earlier, database, message, "--replace")
+        database.query("DROP TABLE orders_items")
+        later.load(database, "--replace")
+    else:
+        later.load(database, "--replace")
+        assert database.tables() == {"orders", "orders_items"}
+    later.assert_loaded(database)
+
+
+@pytest.mark.parametrize("target", DATABASES)
+def test_the_default_schema_loads_beside_named_ones(convert, database, target, tmp_path):
+    """The collections have one name, and the default schema stands between the others."""
+    for name in ("aa", "bb", "cc"):
+        nodes = [{"_id": f"{name}{n}", "parent": f"{name}0" if n else None, "tags": [name]} for n in range(3)]
+        documents.write(tmp_path / "in" / name, nodes=nodes)
+    pinned = convert(tmp_path / "in", target, "--include", "bb.*").folder / "mapping.toml"
+    with pinned.open("a") as file:
+        file.writelines(f"[collections.'{name}.nodes']\nschema = '{name}'\n" for name in ("aa", "cc"))
+    output = convert(tmp_path / "in", target, "--mapping", pinned)
+    assert {table.get("schema") for table in output.tables} == {"aa", None, "cc"}
+    for options in [], ["--replace"]:
+        output.load(database, "--foreign-keys", *options)
+        output.assert_loaded(database)
+        for schema in ("aa", None, "cc"):
+            query = f"SELECT COUNT(*) FROM {database.quote(schema, 'nodes_tree')} WHERE ancestor = '{schema or 'bb'}0'"
+            assert database.rows(query) == [(3,)]
 
 
 @pytest.mark.parametrize("target", ["duckdb", "postgres"])
