@@ -91,7 +91,7 @@ fn analyse<T: Send>(
 fn plan(input: &InputOptions) -> Result<()> {
     let (updated, earlier) = analyse(input, Look::default(), |analysis, _, _| {
         let schema = analysis.schema(Pins::Extend)?;
-        schema.check_key_names()?;
+        schema.check_choices()?;
         Ok((schema.to_mapping(), analysis.mapping))
     })?;
     let Some(earlier) = earlier.filter(Mapping::is_pinned) else { return print(updated.to_toml()) };

@@ -7,6 +7,7 @@ mod describe;
 mod export;
 mod fit;
 mod hints;
+mod idle;
 mod infer;
 mod names;
 mod naming;

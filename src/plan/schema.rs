@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 
+use super::idle::IdleChoice;
 use super::names::{finished, generated, join};
 use super::routes::{CellId, RowSetId, Shredding};
 use super::tables::{Decision, Role, Source, Table};
@@ -36,6 +37,7 @@ pub struct CollectionSchema {
     pub unlisted: bool,
     /// The dropped paths that no document has.
     pub unseen_drops: Vec<Path>,
+    pub(super) idle: Vec<IdleChoice>,
     pub(super) schema: Option<String>,
     /// Its cells have no limits yet, and it has no overflow route.
     pub(super) shredding: Shredding,

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::hints::may_have;
+use super::idle::IdleChoice;
 use super::infer::Profiled;
 use super::schema::{CollectionSchema, Purpose, Schema, TableDraft};
 use super::tables::Role;
 use crate::error::{Error, Result};
-use crate::mapping::{Case, Drops, Entries, Mapping, Path, Step, qualified_name, suggestion};
+use crate::mapping::{Case, Drops, Entries, Field, Mapping, Path, Step, qualified_name, suggestion};
 
 /// Gives the entries that `plan` wrote and no collection takes. Refuses any other such entry, and a drop that
 /// another entry or another name would undo.
@@ -69,9 +70,13 @@ fn check_renamed(mapping: &Mapping, absent: &Entries, collections: &[Profiled]) 
 }
 
 impl Schema {
-    /// Refuses a name in `keys` that is no generated column's.
-    pub fn check_key_names(&self) -> Result<()> {
+    /// Refuses a choice that does not show in the tables, and a name in `keys` that is no generated column's.
+    pub fn check_choices(&self) -> Result<()> {
         for collection in &self.collections {
+            if let Some(IdleChoice { line, problem, .. }) = collection.idle.first() {
+                let name = qualified_name(collection.database.as_deref(), &collection.name);
+                return Err(Error::Conflict(format!("{line}: in {name}, {problem}")));
+            }
             if let Some((table, name, known)) = collection.unknown_key_names(self.case()).next() {
                 let known: Vec<_> = known.iter().map(String::as_str).collect();
                 let hint = suggestion(name, known.iter().copied());
@@ -86,11 +91,17 @@ impl Schema {
         Ok(())
     }
 
-    /// Takes such names out of the mapping, where an edit has made them stale.
-    pub fn remove_unknown_key_names(&self, mapping: &mut Mapping) {
+    /// Takes those out of the mapping, where an edit has made them stale.
+    pub fn remove_stale_choices(&self, mapping: &mut Mapping) {
         for collection in &self.collections {
             let entry = mapping.entry(collection.database.as_deref(), &collection.name).map(|(name, _)| name.clone());
             let Some(entry) = entry.and_then(|name| mapping.collections.get_mut(&name)) else { continue };
+            for IdleChoice { path, remove, .. } in &collection.idle {
+                entry.fields.get_mut(path).into_iter().for_each(remove);
+                if entry.fields.get(path) == Some(&Field::default()) {
+                    entry.fields.shift_remove(path);
+                }
+            }
             for (table, name, _) in collection.unknown_key_names(self.case()) {
                 let keys = match table.role {
                     Role::Root => Some(&mut entry.keys),

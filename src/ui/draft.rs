@@ -17,9 +17,13 @@ pub struct Draft {
 
 impl Draft {
     /// Plans as `convert --mapping` does.
-    pub fn new(mut mapping: Mapping, profiles: &[Profiled], output: Output) -> Result<Self> {
+    pub fn new(mapping: Mapping, profiles: &[Profiled], output: Output) -> Result<Self> {
         let schema = infer(profiles, Some(&mapping), &mapping.options, Pins::Hold)?;
-        schema.remove_unknown_key_names(&mut mapping);
+        let mut cleaned = mapping.clone();
+        schema.remove_stale_choices(&mut cleaned);
+        if cleaned != mapping {
+            return Self::new(cleaned, profiles, output);
+        }
         let mut plan = schema.fit_regardless(output);
         let views = schema.describe(profiles, &plan);
         for (fitted, view) in plan.collections.iter().zip(&views) {

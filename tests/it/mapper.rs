@@ -284,3 +284,13 @@ fn the_key_can_be_changed_while_duplicates_are_left_out() {
     assert!(view["ddl"].as_str().unwrap().contains("people_city"));
     assert_convert_agrees(&dir, &mapper);
 }
+
+#[test]
+fn the_choices_inside_a_json_column_go() {
+    let dir = Workdir::new();
+    dir.write("m.toml", "[collections.people.fields]\n'home.zip'.column = 'code'");
+    let mapper = Mapper::start(&dir, "--mapping m.toml");
+    mapper.edit(json!({ "op": "layout", "path": "home", "layout": "json" }));
+    assert_convert_agrees(&dir, &mapper);
+    assert!(mapper.act(json!("undo"))["ddl"].as_str().unwrap().contains("code"));
+}

@@ -397,3 +397,37 @@ fn a_full_mapping_refuses_another_case() {
     pin(&dir, "t.json --case upper", "");
     assert!(dir.ok("ddl t.json --mapping m.toml --case upper").contains(r#""T_OVERFLOW""#));
 }
+
+#[test]
+fn a_choice_without_effect_is_refused() {
+    let documents = format!(r#"{ORDER} {{"_id":2,"n":[1]}} {{"_id":3,"n":2}} {{"_id":4,"n":"3"}}"#);
+    let cases = [
+        ("n.type = 'string'", "`type` does not apply to `n`, whose lone values are rows of `n[]`"),
+        (
+            "items.not_null = true",
+            "`not_null` does not apply to `items`, which has no column of its own; set it on `items[]`",
+        ),
+        ("buyer.not_null = true", "`not_null` does not apply to `buyer`"),
+        ("buyer.sql_type.duckdb = 'TEXT'", "`sql_type` does not apply to `buyer`"),
+        ("buyer.column = 'b'", "`column` does not apply to `buyer`"),
+        (
+            "'buyer.name'.column = 'b'\nbuyer.layout = 'json'",
+            "`column` does not apply to `buyer.name`, which lies inside",
+        ),
+        ("'items[].sku'.type = 'int'\n[options]\nnested = 'json'", "`type` does not apply to `items[].sku`"),
+        (
+            "'buyer.name'.type = 'int'\nbuyer.layout = 'native'",
+            "`type` does not apply to `buyer.name`, which is a part",
+        ),
+        ("buyer = { layout = 'json', type = 'int' }", "`type` does not apply to `buyer`, whose column is of type json"),
+        ("buyer = { layout = 'flatten', table = 'b' }", "`table` does not apply to `buyer`, which has no table"),
+        ("_id.length = 5", "`length` does not apply to `_id`, whose column is of type int"),
+    ];
+    for (lines, message) in cases {
+        refused(&documents, &format!("[collections.t.fields]\n{lines}"), &format!("line 2: in t, {message}"));
+    }
+    let dir = converted(&documents, "[collections.t.fields]\nn = { type = 'string', from = ['int', 'string'] }");
+    assert_eq!(table(&dir, "t")[3..], ["3,NULL,2", "4,NULL,3"]);
+    dir.write("m.toml", dir.ok("plan t.json").replace("\nitems = { ", "\nitems = { not_null = true, "));
+    dir.fails("plan t.json --mapping m.toml", 1, "`not_null` does not apply to `items`");
+}

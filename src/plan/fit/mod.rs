@@ -47,7 +47,7 @@ impl Output {
 impl Schema {
     /// Fails where the mapping demands what this target or these tables cannot have.
     pub fn fit(&self, output: Output) -> Result<Plan> {
-        self.check_key_names()?;
+        self.check_choices()?;
         self.collections.iter().try_for_each(|collection| collection.check_key(output.target))?;
         Ok(self.fit_regardless(output))
     }

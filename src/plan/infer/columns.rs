@@ -3,8 +3,7 @@
 use super::types::{decimal_type, groups, int_type, natural_type, widened};
 use super::{At, Inference, Pins};
 use crate::document::{Kind, Kinds};
-use crate::error::Result;
-use crate::mapping::{Field, Mixed, Nested, Step, TypeName};
+use crate::mapping::{Field, Mixed, Nested, TypeName};
 use crate::plan::hints::Hint;
 use crate::plan::names::generated;
 use crate::plan::routes::{CellId, Subtype};
@@ -26,7 +25,7 @@ pub(super) struct Wanted {
 }
 
 impl Inference<'_> {
-    pub(super) fn columns(&mut self, node: &Node, hint: &Hint, at: &At, wanted: Wanted) -> Result<Vec<CellId>> {
+    pub(super) fn columns(&mut self, node: &Node, hint: &Hint, at: &At, wanted: Wanted) -> Vec<CellId> {
         let no_choice = Field::default();
         let mut planned = self.listed_columns(node, hint, wanted);
         let left = planned.iter().fold(wanted.kinds, |left, (_, kinds)| left.minus(*kinds));
@@ -46,19 +45,8 @@ impl Inference<'_> {
             let ty = if let Some(TypeName::Exactly(ty)) = &choice.ty { ty } else { &Type::String };
             fresh.push(ty.own_kinds().iter().last().unwrap_or(Kind::String).into());
         }
-        if choice.from.is_none() {
-            if !fresh.is_empty() {
-                planned.insert(0, (choice, fresh.remove(0)));
-            } else if choice.column.is_some() || (choice.ty.is_some() && hint.layout().is_none()) {
-                let inner = if node.array.is_some() {
-                    format!("`{}`", at.path.then(Step::Elements))
-                } else {
-                    "its fields".into()
-                };
-                let problem =
-                    format!("`{}` has no column of its own; set this on {inner}, or choose layout = \"json\"", at.path);
-                return Err(self.conflict(choice.line, problem));
-            }
+        if choice.from.is_none() && !fresh.is_empty() {
+            planned.insert(0, (choice, fresh.remove(0)));
         }
         let is_split = !fresh.is_empty();
         planned.extend(fresh.into_iter().map(|kinds| (&no_choice, kinds)));
@@ -79,7 +67,7 @@ impl Inference<'_> {
             let what = format!("has several types, so it has a column for each: {}", types.join(", "));
             self.decide(&at.path, what, "--mixed text gives one text column");
         }
-        Ok(cells)
+        cells
     }
 
     /// The mapping's columns that name their kinds, with the kinds that they take now.

@@ -213,6 +213,7 @@ impl<'a> Inference<'a> {
         }
         inference.mention_flatten();
         let mut schema = inference.schema;
+        schema.idle = schema.idle_choices(mapping);
         schema
             .entries
             .extend(mapping.fields.iter().filter(|(_, choice)| choice.drop).map(|(p, c)| (p.clone(), c.clone())));

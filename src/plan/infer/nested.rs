@@ -89,7 +89,7 @@ impl Inference<'_> {
             native: at.layout == Nested::Native || (at.layout != Nested::Json && is_embedding(node)),
             has_tables: !structured.is_empty(),
         };
-        let mut route = Route { cells: self.columns(node, hint, &at, wanted)?, ..Route::default() };
+        let mut route = Route { cells: self.columns(node, hint, &at, wanted), ..Route::default() };
         if structured.has(Kind::Array) {
             route.array = Some(self.array(node, lone, hint, &at)?.into());
         }
