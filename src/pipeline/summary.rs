@@ -111,7 +111,8 @@ impl Summary {
             trees: first().flat_map(|found| &found.trees).map(Tree::qualified_view).collect(),
             notes: notes(manifest, schema),
             salvaged: manifest.input.is_damaged(),
-            outgrown: schema.collections.iter().any(|collection| collection.unlisted) || fitted.any(is_outgrown),
+            outgrown: schema.collections.iter().any(|it| it.unlisted || !it.outgrown_copies.is_empty())
+                || fitted.any(is_outgrown),
             next: manifest.targets.keys().map(command).collect(),
         }
     }
@@ -137,6 +138,10 @@ fn notes(manifest: &Manifest, schema: &Schema) -> Vec<Note> {
         }
         if inferred.unlisted {
             first.insert(note(&name, "is not in the mapping, so its tables were inferred".into(), ""), Vec::new());
+        }
+        for path in &inferred.outgrown_copies {
+            let what = "has values that its extracted column cannot hold, which stay in the JSON alone".into();
+            first.insert(note(&about(path), what, ""), Vec::new());
         }
         for path in &inferred.unseen_drops {
             let what = "is dropped, but no document has it".into();
@@ -223,7 +228,8 @@ impl fmt::Display for Summary {
         if self.outgrown {
             writeln!(
                 f,
-                "\nThe data has outgrown the mapping. `unbson plan INPUT --mapping FILE` writes one that covers it."
+                "\nThe data has outgrown the mapping. Widen the types that you chose; `unbson plan INPUT --mapping FILE` \
+                 updates a full mapping."
             )?;
         }
         writeln!(f, "\nNext:")?;

@@ -183,7 +183,7 @@ pub struct OverflowRoute {
 pub enum Reason {
     #[serde(rename = "not in the mapping")]
     Unmapped,
-    #[serde(rename = "too large for the mapped type")]
+    #[serde(rename = "too many digits for the mapped type")]
     Outgrown,
     #[serde(rename = "does not convert exactly")]
     Inexact,

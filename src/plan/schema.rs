@@ -37,6 +37,8 @@ pub struct CollectionSchema {
     pub unlisted: bool,
     /// The dropped paths that no document has.
     pub unseen_drops: Vec<Path>,
+    /// The extracted subfields with values that their columns cannot hold, which no overflow row shows.
+    pub outgrown_copies: BTreeSet<Path>,
     pub(super) idle: Vec<IdleChoice>,
     pub(super) schema: Option<String>,
     /// Its cells have no limits yet, and it has no overflow route.

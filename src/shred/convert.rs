@@ -115,7 +115,7 @@ pub(super) fn scalar(
             };
             let int: i64 = int.ok_or(Reason::Inexact)?;
             match bits {
-                32 => out.extend(i32::try_from(int).map_err(|_| too_large)?.to_le_bytes()),
+                32 => out.extend(i32::try_from(int).map_err(|_| Reason::Outgrown)?.to_le_bytes()),
                 _ => out.extend(int.to_le_bytes()),
             }
         }
@@ -133,7 +133,7 @@ pub(super) fn scalar(
         Type::Decimal { precision, scale } => {
             let number =
                 number(value, kind).ok_or(if kind == Kind::Decimal { Reason::Number } else { Reason::Inexact })?;
-            require(number.integer_digits() <= precision - scale, too_large)?;
+            require(number.integer_digits() <= precision - scale, Reason::Outgrown)?;
             match precision {
                 ..=18 => out.extend((number.units(scale).ok_or(too_large)? as i64).to_le_bytes()),
                 19..=Type::MAX_FIXED_PRECISION => out.extend(number.units(scale).ok_or(too_large)?.to_le_bytes()),

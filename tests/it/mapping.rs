@@ -431,3 +431,28 @@ fn a_choice_without_effect_is_refused() {
     dir.write("m.toml", dir.ok("plan t.json").replace("\nitems = { ", "\nitems = { not_null = true, "));
     dir.fails("plan t.json --mapping m.toml", 1, "`not_null` does not apply to `items`");
 }
+
+#[test]
+fn a_number_with_too_many_digits_has_outgrown_the_mapping() {
+    let cases = [
+        ("4000000000", "n.type = 'int32'", "too many digits"),
+        ("4e9", "n.type = 'int32'", "too many digits"),
+        (r#""4000000000""#, "n.type = 'int32'", "too many digits"),
+        (r#"{"$numberDecimal":"1.234"}"#, "n.type = 'decimal(5,2)'", "too many digits"),
+        (r#"{"a":4000000000}"#, "n.extract = ['a']\n'n.a'.type = 'int32'", "n.a has values that its extracted column"),
+    ];
+    for (value, lines, message) in cases {
+        let dir = Workdir::new();
+        dir.write("t.json", format!(r#"{{"_id":1,"n":{value}}}"#));
+        dir.write("m.toml", format!("[collections.t.fields]\n{lines}"));
+        let outcome = dir.run("convert t.json -o out --mapping m.toml");
+        assert!(outcome.status == Some(3) && outcome.stdout.contains(message), "{value}: {outcome:?}");
+        dir.ok("verify out t.json");
+    }
+}
+
+#[test]
+fn a_decimal_whose_digits_are_unknown_says_what_it_got() {
+    let dir = converted(ORDER, "[collections.t.fields]\n'buyer.geo.lat'.type = 'decimal'");
+    assert!(dir.ok("convert t.json -o again --mapping m.toml").contains("buyer.geo.lat is decimal(38,9), as only"));
+}

@@ -1,6 +1,6 @@
 //! The columns that take a path's values whole.
 
-use super::types::{decimal_type, groups, int_type, natural_type, widened};
+use super::types::{decimal_type, groups, has_known_digits, int_type, natural_type, widened};
 use super::{At, Inference, Pins};
 use crate::document::{Kind, Kinds};
 use crate::mapping::{Field, Mixed, Nested, TypeName};
@@ -29,7 +29,11 @@ impl Inference<'_> {
         let no_choice = Field::default();
         let mut planned = self.listed_columns(node, hint, wanted);
         let left = planned.iter().fold(wanted.kinds, |left, (_, kinds)| left.minus(*kinds));
-        let left = if at.closed && hint.layout().is_none() { Kinds::NONE } else { left };
+        let is_closed = at.closed && hint.layout().is_none();
+        if is_closed && at.copy && !left.is_empty() {
+            self.schema.outgrown_copies.insert(at.path.clone());
+        }
+        let left = if is_closed { Kinds::NONE } else { left };
         let choice = hint.choice;
         let as_one = self.options.mixed == Some(Mixed::Text) || self.key_paths.contains(&at.path);
         let mut fresh = match (&choice.ty, choice.from) {
@@ -126,6 +130,13 @@ impl Inference<'_> {
         name: Name,
         (ty, kinds): (Type, Kinds),
     ) -> CellId {
+        if choice.ty == Some(TypeName::AnyDecimal) && !has_known_digits(node, kinds) {
+            let what = format!("is {}, as only decimals and integers show their digits", TypeName::from(&ty));
+            self.decide(&at.path, what, "type = \"decimal(P,S)\" in a mapping sets them");
+        }
+        if at.copy && widened(ty.clone(), node, kinds) != ty {
+            self.schema.outgrown_copies.insert(at.path.clone());
+        }
         let cell = self.add_cell(at, purpose, name, ty.clone());
         let column = &mut self.schema.columns[cell];
         column.extremes = node.extremes(kinds);

@@ -52,9 +52,13 @@ pub fn int_type(node: &Node, kinds: Kinds) -> Type {
     if kinds == Kind::Int.into() && !node.flags.has(Flags::INT64) { Type::INT32 } else { Type::INT64 }
 }
 
+pub fn has_known_digits(node: &Node, kinds: Kinds) -> bool {
+    (kinds & node.kinds()).is_within(Kinds::of(&[Kind::Int, Kind::Decimal]))
+}
+
 pub fn decimal_type(node: &Node, kinds: Kinds) -> Type {
     let (precision, scale) = decimal_digits(node, kinds);
-    if (kinds & node.kinds()).is_within(Kinds::of(&[Kind::Int, Kind::Decimal])) {
+    if has_known_digits(node, kinds) {
         rounded_decimal(precision, scale)
     } else {
         let scale = scale.max(UNKNOWN_SCALE);
