@@ -75,6 +75,9 @@ impl Mapping {
                 changes.push(format!("+ {name}: a new collection"));
                 continue;
             };
+            if let Some(key) = new.primary_key.as_ref().filter(|_| old.pinned && old.primary_key != new.primary_key) {
+                changes.push(format!("~ {name}: primary_key = {}", inline(key)));
+            }
             if old.row_number_for != new.row_number_for {
                 changes.push(format!("~ {name}: row_number_for = {}", inline(&new.row_number_for)));
             }

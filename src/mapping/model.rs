@@ -11,7 +11,7 @@ use super::path::Path;
 use super::type_name::TypeName;
 use crate::document::Kinds;
 use crate::source::qualified_name;
-use crate::target::Target;
+use crate::target::{Target, Type};
 
 /// A mapping file.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -162,6 +162,15 @@ impl Mapping {
     /// Whether it was written out in full, and so is expected to list every collection.
     pub fn is_pinned(&self) -> bool {
         self.collections.values().any(|collection| collection.pinned)
+    }
+}
+
+impl Field {
+    /// The same column for other values. An SQL type goes with the type that it was chosen for.
+    pub fn retyped(&self, ty: Type, from: Kinds) -> Self {
+        let ty = Some(TypeName::Exactly(ty));
+        let sql_type = if ty == self.ty { self.sql_type.clone() } else { BTreeMap::new() };
+        Self { ty, from: Some(from), sql_type, ..self.clone() }
     }
 }
 

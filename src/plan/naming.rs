@@ -15,7 +15,7 @@ impl Schema {
         for collection in &mut self.collections {
             by_schema.entry(collection.schema.clone()).or_default().push(collection);
         }
-        by_schema.values_mut().try_for_each(|collections| name_tables(collections))?;
+        by_schema.values_mut().try_for_each(|collections| name_tables(collections, case))?;
         self.collections.iter_mut().try_for_each(|collection| collection.name_columns(case))
     }
 
@@ -49,7 +49,7 @@ impl Schema {
 }
 
 /// Names the tables of one schema level by level, so that a collection outranks a child table.
-fn name_tables(collections: &mut [&mut CollectionSchema]) -> Result<()> {
+fn name_tables(collections: &mut [&mut CollectionSchema], case: Case) -> Result<()> {
     let mut namespace = Namespace::default();
     let mut levels = BTreeMap::<usize, Vec<_>>::new();
     for (index, collection) in collections.iter().enumerate() {
@@ -67,6 +67,10 @@ fn name_tables(collections: &mut [&mut CollectionSchema]) -> Result<()> {
                 id,
             ));
         }
+    }
+    // Earlier loads have these under their names, which nothing new may take.
+    for collection in collections.iter().filter(|collection| collection.pinned) {
+        namespace.claim_generated(&collection.overflow_draft(case).name.text);
     }
     for mut tables in levels.into_values() {
         tables.sort();

@@ -456,3 +456,40 @@ fn a_decimal_whose_digits_are_unknown_says_what_it_got() {
     let dir = converted(ORDER, "[collections.t.fields]\n'buyer.geo.lat'.type = 'decimal'");
     assert!(dir.ok("convert t.json -o again --mapping m.toml").contains("buyer.geo.lat is decimal(38,9), as only"));
 }
+
+#[test]
+fn an_updated_mapping_covers_both_dumps() {
+    let pairs: String = (0..20).map(|n| format!(r#"{{"_id":{n},"p":[1,2]}}"#)).collect();
+    let nested = r#"{"_id":1,"s":{"a":1,"b":{"c":1}}}"#;
+    let cases = [
+        (&*pairs, "tables", r#"{"_id":1,"p":[1.5,2]}"#, r#""p_0" DOUBLE"#),
+        (&pairs, "tables", r#"{"_id":1,"p":[1,2,3]}"#, r#"TABLE "t_p""#),
+        (&pairs, "tables", r#"{"_id":1,"p":["a",null]}"#, r#""p_string""#),
+        (&pairs, "tables", r#"{"_id":1,"p":[]} {"_id":2}"#, r#""p_count""#),
+        (nested, "native", r#"{"_id":1,"s":{"a":1.5,"d":1}}"#, r#""a" DOUBLE"#),
+        (nested, "native", r#"{"_id":1,"s":{"a":"x"}}"#, r#""s" JSON"#),
+        (nested, "native", r#"{"_id":1,"s":{"a":[1]}}"#, r#""s" JSON"#),
+        (nested, "native", r#"{"_id":1,"s":{"b":1}}"#, r#""s" JSON"#),
+        (nested, "tables", r#"{"_id":"a"}"#, r#""t_id" VARCHAR"#),
+        (nested, "tables", r#"{"_id":true}"#, r#""t_row""#),
+        (nested, "tables", r#"{"_id":1} {"_id":1}"#, r#""t_row""#),
+        (nested, "tables", r#"{"_id":1,"overflow":[1]}"#, r#"TABLE "t_overflow_2""#),
+        (r#"{"_id":{"a":1}}"#, "tables", r#"{"_id":{"a":"x"}}"#, r#""_id_a_string""#),
+    ];
+    for (old, layout, new, expected) in cases {
+        let dir = Workdir::new();
+        dir.write("old/t.json", old);
+        dir.write("new/t.json", new);
+        pin(&dir, &format!("old --nested {layout}"), "");
+        assert_ne!(dir.run("convert new -o out --mapping m.toml").status, Some(0), "{new}");
+        let updated = dir.run("plan new --mapping m.toml");
+        assert!(updated.stderr.contains("Changes to the mapping"), "{new}: {updated:?}");
+        dir.write("m.toml", updated.stdout);
+        let ddl = dir.ok("ddl --mapping m.toml");
+        assert!(ddl.contains(expected) && !ddl.contains("_t_overflow"), "{new}: {ddl}");
+        for input in ["old", "new"] {
+            dir.ok(&format!("convert {input} -o out --overwrite --strict --mapping m.toml"));
+            dir.ok(&format!("verify out {input}"));
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! The columns that take a path's values whole.
 
+use super::key::grown_key;
 use super::types::{decimal_type, groups, has_known_digits, int_type, natural_type, widened};
 use super::{At, Inference, Pins};
 use crate::document::{Kind, Kinds};
@@ -27,7 +28,12 @@ pub(super) struct Wanted {
 impl Inference<'_> {
     pub(super) fn columns(&mut self, node: &Node, hint: &Hint, at: &At, wanted: Wanted) -> Vec<CellId> {
         let no_choice = Field::default();
-        let mut planned = self.listed_columns(node, hint, wanted);
+        let is_listed_key = self.is_updating() && self.key_paths.contains(&at.path);
+        let key = is_listed_key.then(|| grown_key(hint.choice, node)).flatten();
+        let mut planned = match &key {
+            Some(key) => vec![(key, key.from.unwrap_or_default())],
+            None => self.listed_columns(node, hint, wanted),
+        };
         let left = planned.iter().fold(wanted.kinds, |left, (_, kinds)| left.minus(*kinds));
         let is_closed = at.closed && hint.layout().is_none();
         if is_closed && at.copy && !left.is_empty() {
@@ -112,7 +118,7 @@ impl Inference<'_> {
 
     pub(super) fn scalar_type(&self, node: &Node, choice: &Field, kinds: Kinds) -> Type {
         match &choice.ty {
-            Some(TypeName::Exactly(ty)) if self.pinned && self.pins == Pins::Extend => widened(ty.clone(), node, kinds),
+            Some(TypeName::Exactly(ty)) if self.is_updating() => widened(ty.clone(), node, kinds),
             Some(TypeName::Exactly(ty)) => ty.clone(),
             Some(TypeName::AnyInt) => int_type(node, kinds),
             Some(TypeName::AnyDecimal) => decimal_type(node, kinds),

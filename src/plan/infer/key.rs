@@ -1,10 +1,10 @@
 //! Choosing the root's key: `_id` or the mapping's fields where the data allows, and else the row number.
 
-use super::types::groups;
-use super::{Inference, Pins};
+use super::Inference;
+use super::types::{groups, grown_column};
 use crate::document::{Kind, Kinds};
 use crate::error::Result;
-use crate::mapping::{CollectionMapping, Duplicates, Path, Step};
+use crate::mapping::{CollectionMapping, Duplicates, Field, Path, Step};
 use crate::plan::hints::Hint;
 use crate::plan::schema::Purpose;
 use crate::profile::{KeyFacts, Node, Object};
@@ -27,12 +27,18 @@ impl Inference<'_> {
         }
         let names = paths.iter().map(|path| format!("`{path}`")).collect::<Vec<_>>().join(", ");
         let has_key_type = |path: &Path| {
-            let listed = !path.0.iter().fold(hint, |hint, step| hint.child(step)).held().is_empty();
-            listed || find(root, path).is_none_or(is_key_type)
+            let hint = path.0.iter().fold(hint, |hint, step| hint.child(step));
+            find(root, path).is_none_or(|node| match hint.held().is_empty() {
+                true => is_key_type(node),
+                false => !self.is_updating() || grown_key(hint.choice, node).is_some(),
+            })
         };
         let is_cut = |path: &Path| {
             self.schema.drops.covers(path) || self.schema.shredding.dropped.iter().any(|d| d.0.starts_with(&path.0))
         };
+        // Only `_id` gives way to the row number: unasked, where the mapping says so, or as `plan` updates it.
+        let is_id = paths == [Path::field("_id")];
+        let may_give_way = mapping.primary_key.is_none() || (is_id && self.is_updating());
         let mut otherwise = "primary_key in a mapping chooses another key";
         let problem = if paths.iter().any(is_cut) {
             format!("{names} is dropped")
@@ -47,15 +53,12 @@ impl Inference<'_> {
         } else if !paths.iter().all(has_key_type) {
             format!("{names} has types that make no key")
         } else {
-            // Only `_id` gives way to the row number: unasked, where the mapping says so, or as `plan` updates it.
-            let is_id = paths == [Path::field("_id")];
-            let may_give_way = mapping.primary_key.is_none() || (is_id && self.pinned && self.pins == Pins::Extend);
             self.schema.key_demand = (!may_give_way).then_some(mapping.line);
             self.schema.row_number_for.extend(mapping.row_number_for.iter().filter(|_| is_id));
             self.key_paths = paths;
             return Ok(());
         };
-        if mapping.primary_key.is_some() {
+        if !may_give_way {
             return Err(
                 self.conflict(mapping.line, format!("{problem}; choose another primary_key, or [] for the row number"))
             );
@@ -105,6 +108,13 @@ fn find<'a>(root: &'a Object, path: &Path) -> Option<&'a Node> {
         object = node?.object.as_deref();
     }
     node
+}
+
+/// The listed column of a key, made to take all kinds here, if one column can.
+pub(super) fn grown_key(column: &Field, node: &Node) -> Option<Field> {
+    let kinds = column.from? | node.kinds();
+    grown_column(column, node, node.kinds())
+        .or_else(|| kinds.is_within(TEXT_KEY).then(|| column.retyped(Type::String, kinds)))
 }
 
 fn is_key_type(node: &Node) -> bool {

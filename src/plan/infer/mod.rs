@@ -220,6 +220,11 @@ impl<'a> Inference<'a> {
         Ok(schema)
     }
 
+    /// Whether `plan` is fitting a full mapping to new data.
+    fn is_updating(&self) -> bool {
+        self.pinned && self.pins == Pins::Extend
+    }
+
     fn keep_document(&mut self, root: &crate::profile::Object, mapping: &CollectionMapping, at: &At) {
         let text = CollectionSchema::document_name(self.case);
         let name = Name::new(&mapping.keys.get(&text).cloned(), mapping.line, text, Claim::Generated);

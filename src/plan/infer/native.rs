@@ -1,7 +1,7 @@
 //! Lists and structs, for values regular enough that those hold them exactly.
 
 use super::shapes::map_evidence;
-use super::types::groups;
+use super::types::{groups, grown};
 use super::{At, Inference, Pins, UNSEEN};
 use crate::document::{Kind, Kinds};
 use crate::mapping::{Field, Path, Step, TypeName};
@@ -59,6 +59,9 @@ impl Inference<'_> {
         let listed = parts.listed && hint.choice.ty.is_some();
         let plain_binary = !node.flags.has(Flags::VARIED_SUBTYPE) && node.subtype.unwrap_or(0) == 0;
         let regular = groups(node, kinds).len() <= 1 && plain_binary;
+        if let (Some(TypeName::Exactly(ty)), true) = (&hint.choice.ty, listed && self.is_updating()) {
+            return grown(ty, node, kinds).filter(|ty| plain_binary && *ty != Type::Json);
+        }
         let ty = self.scalar_type(node, if listed { hint.choice } else { Hint::default().choice }, kinds);
         ((listed || regular) && ty != Type::Json && !ty.is_native()).then_some(ty)
     }
@@ -104,6 +107,9 @@ impl Inference<'_> {
             (_, Some(_)) if parts.listed => node.kinds() & Kinds::SCALARS,
             _ => node.kinds(),
         };
+        if self.is_updating() && !node.kinds().is_within(kinds) {
+            return None;
+        }
         let entry = parts.entries.len();
         parts.entries.push((path.clone(), Field { column, ..Field::default() }));
         let ty = self.part(node, kinds, hint, &path, parts)?;

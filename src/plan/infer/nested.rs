@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use super::columns::Wanted;
-use super::shapes::{family, is_embedding, is_geometry, is_pair, map_evidence};
+use super::shapes::{family, fixed_length, is_embedding, is_geometry, is_pair, map_evidence};
+use super::types::grown_column;
 use super::{At, Inference, UNSEEN};
 use crate::document::{Key, Kind, Kinds};
 use crate::error::Result;
@@ -223,10 +224,22 @@ impl Inference<'_> {
         let choice = hint.choice;
         let mut element = Cow::Borrowed(node.array.as_ref().map_or(&*UNSEEN, |array| &array.element));
         let is_unchosen = !hint.structure().has(Kind::Array) && choice.table.is_none();
+        let mut outgrown_pair = None;
         if choice.layout != Some(Nested::Tables) && (choice.pair.len() == 2 || (is_unchosen && is_pair(node))) {
-            return Ok(self.pair(&element, choice, at));
+            match self.pair_columns(node, choice) {
+                Some(parts) => return Ok(self.pair(&element, &parts, choice, at)),
+                // The table must take the earlier pairs too.
+                None => {
+                    outgrown_pair = choice.pair.first().map(|part| Field {
+                        ty: part.ty.clone(),
+                        from: part.from,
+                        ..Field::default()
+                    })
+                }
+            }
         }
-        if !hint.has(&Step::Elements) && (at.closed || element.total() == 0) {
+        let carried = outgrown_pair.as_ref().map(|choice| Hint { choice, ..Hint::default() });
+        if !hint.has(&Step::Elements) && carried.is_none() && (at.closed || element.total() == 0) {
             let name = self.beside(at, "count", &choice.count_column, choice.line);
             return Ok(ArrayRoute::Count(self.add_cell(at, Purpose::Count, name, Type::INT32)));
         }
@@ -244,17 +257,24 @@ impl Inference<'_> {
         let inside = at.rows_of(Step::Elements, table, element.total(), self.case);
         Ok(ArrayRoute::Rows {
             rows,
-            element: self.route(&element, hint.child(&Step::Elements), inside)?,
+            element: self.route(&element, carried.as_ref().unwrap_or(hint.child(&Step::Elements)), inside)?,
             empty,
             lone,
             is_array,
         })
     }
 
-    fn pair(&mut self, element: &Node, choice: &Field, at: &At) -> ArrayRoute {
+    /// The mapping's columns for a pair, or `None` where `plan` finds that the arrays have outgrown them.
+    fn pair_columns(&self, node: &Node, choice: &Field) -> Option<Vec<Field>> {
+        let Some(array) = node.array.as_ref().filter(|_| self.is_updating()) else { return Some(choice.pair.clone()) };
+        fixed_length(node).filter(|length| *length == 2)?;
+        choice.pair.iter().map(|part| grown_column(part, &array.element, array.element.kinds())).collect()
+    }
+
+    fn pair(&mut self, element: &Node, parts: &[Field], choice: &Field, at: &At) -> ArrayRoute {
         let no_choice = Field::default();
         ArrayRoute::Pair([0, 1].map(|index| {
-            let part = choice.pair.get(index).unwrap_or(&no_choice);
+            let part = parts.get(index).unwrap_or(&no_choice);
             let kinds = part.from.unwrap_or(element.kinds()) & Kinds::NUMBERS;
             let name = self.beside(at, &index.to_string(), &part.column, choice.line);
             self.value_cell(element, part, at, Purpose::PairPart, name, (self.scalar_type(element, part, kinds), kinds))

@@ -84,7 +84,12 @@ pub fn is_embedding(node: &Node) -> bool {
 
 /// The one length of arrays that hold only numbers, all of which one column can take.
 fn fixed_length_of_numbers(node: &Node) -> Option<i64> {
-    let array = node.array.as_ref().filter(|_| node.count(Kinds::NUMBERS) == 0)?;
+    fixed_length(node).filter(|_| node.count(Kinds::NUMBERS) == 0)
+}
+
+/// The same, whatever stands beside the arrays.
+pub fn fixed_length(node: &Node) -> Option<i64> {
+    let array = node.array.as_ref()?;
     let element = &array.element;
     let only_numbers = element.count(Kinds::NUMBERS) == element.total() && groups(element, element.kinds()).len() == 1;
     (only_numbers && array.lengths.low == array.lengths.high).then_some(array.lengths.low)

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::document::{Kind, Kinds};
+use crate::mapping::{Field, TypeName};
 use crate::profile::{Flags, Node};
 use crate::target::Type;
 
@@ -80,6 +81,28 @@ pub fn widened(ty: Type, node: &Node, kinds: Kinds) -> Type {
             rounded_decimal(whole.max(needed_whole) + scale, scale)
         }
         _ => ty,
+    }
+}
+
+/// The type for a column that was `ty` and is to take these kinds, if one holds both its earlier values and these.
+pub fn grown(ty: &Type, node: &Node, kinds: Kinds) -> Option<Type> {
+    let kinds = kinds & node.kinds();
+    let holds =
+        |ty: &Type| kinds.is_within(ty.own_kinds()) && !(*ty == Type::Double && node.flags.has(Flags::INEXACT_INT));
+    let broader = match *ty {
+        Type::INT32 => Some(Type::Double),
+        Type::ObjectId => Some(Type::String),
+        _ => None,
+    };
+    [widened(ty.clone(), node, kinds)].into_iter().chain(broader).find(holds)
+}
+
+/// A listed column that also takes the other kinds here, if it can.
+pub fn grown_column(column: &Field, node: &Node, kinds: Kinds) -> Option<Field> {
+    let (Some(TypeName::Exactly(ty)), Some(from)) = (&column.ty, column.from) else { return Some(column.clone()) };
+    match kinds.is_within(from) {
+        true => Some(column.clone()),
+        false => Some(column.retyped(grown(ty, node, kinds)?, from | kinds)),
     }
 }
 
