@@ -58,6 +58,9 @@ pub struct CollectionMapping {
 pub struct Field {
     #[serde(skip_serializing_if = "Not::not")]
     pub drop: bool,
+    /// No document need have the dropped path.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub optional: bool,
 
     pub column: Option<String>,
     #[serde(rename = "type")]
@@ -182,7 +185,6 @@ impl CollectionMapping {
 
     /// The dropped paths, without their `[]`.
     pub fn dropped(&self) -> Vec<Path> {
-        let dropped = self.fields.iter().filter(|(_, field)| field.drop);
-        dropped.map(|(path, _)| Path(path.through_arrays().cloned().collect())).collect()
+        self.fields.iter().filter(|(_, field)| field.drop).map(|(path, _)| path.without_arrays()).collect()
     }
 }

@@ -37,6 +37,10 @@ impl Path {
         self.0.iter().filter(|step| **step != Step::Elements)
     }
 
+    pub fn without_arrays(&self) -> Self {
+        Self(self.through_arrays().cloned().collect())
+    }
+
     pub fn is_root(&self) -> bool {
         self.0.is_empty()
     }

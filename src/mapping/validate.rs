@@ -22,6 +22,10 @@ impl Mapping {
 impl CollectionMapping {
     pub fn validate(&self) -> Result<()> {
         check_names([&self.schema, &self.table].into_iter().flatten().chain(self.keys.values()), self.line)?;
+        let key = self.primary_key.as_deref().unwrap_or_default();
+        if let Some((_, path)) = key.iter().enumerate().find(|(index, path)| key[..*index].contains(path)) {
+            return Err(Error::Conflict(format!("{}: primary_key has `{path}` twice", self.line)));
+        }
         self.fields.values().try_for_each(|field| field.validate(field.line))
     }
 }
@@ -39,6 +43,9 @@ impl Field {
             &self.is_array_column,
         ];
         check_names(names.into_iter().flatten().chain(self.keys.values()), line)?;
+        if self.optional && !self.drop {
+            return Err(Error::Conflict(format!("{line}: `optional` goes only with drop = true")));
+        }
         if self.length.is_some_and(|length| !(1..=MAX_LENGTH).contains(&length)) {
             return Err(Error::Conflict(format!("{line}: a length is from 1 to {MAX_LENGTH}")));
         }

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::references::{ReferenceSummary, write_references};
 use crate::mapping::{self, qualified_name};
-use crate::plan::{CollectionPlan, Decision, Reason, Schema, Tree};
+use crate::plan::{CollectionPlan, Decision, Reason, Schema, Table, Tree};
 use crate::script;
 use crate::sink::Manifest;
 use crate::target::Target;
@@ -34,7 +34,7 @@ pub struct Summary {
     pub seconds: f64,
     /// Megabytes of input a second.
     pub mb_per_second: f64,
-    /// The tables of the first target. The manifest has those of all.
+    /// The tables of all targets. One whose rows differ between targets stands once for each count.
     pub tables: Vec<TableSummary>,
     /// The references between collections, in the first target.
     pub references: Vec<ReferenceSummary>,
@@ -60,8 +60,10 @@ pub struct TableSummary {
     pub name: String,
     /// Its rows.
     pub rows: u64,
-    /// The size of its files.
+    /// The size of its files, in the first target that has it.
     pub bytes: u64,
+    /// The targets that have it; empty for all.
+    pub targets: Vec<Target>,
 }
 
 /// Something that the user should know.
@@ -83,12 +85,6 @@ impl Summary {
         let all_tables = || manifest.targets.values().flat_map(|plan| &plan.tables);
         let files: foldhash::HashMap<_, _> =
             all_tables().flat_map(|table| table.files.iter().zip(&table.parts)).collect();
-        let tables = manifest.targets.values().take(1).flat_map(|plan| &plan.tables).map(|table| TableSummary {
-            schema: table.schema.clone(),
-            name: table.name.clone(),
-            rows: table.rows,
-            bytes: table.parts.iter().map(|part| part.bytes).sum(),
-        });
         let is_outgrown = |fitted: &CollectionPlan| {
             let mut reasons = fitted.overflow.iter().map(|count| count.reason);
             !fitted.retyped.is_empty() || reasons.any(|reason| matches!(reason, Reason::Unmapped | Reason::Outgrown))
@@ -106,7 +102,7 @@ impl Summary {
             output_bytes: files.values().map(|part| part.bytes).sum(),
             seconds: time.as_secs_f64(),
             mb_per_second: input_bytes as f64 / 1e6 / time.as_secs_f64(),
-            tables: tables.collect(),
+            tables: tables(manifest),
             references: first().flat_map(|found| &found.references).map(ReferenceSummary::of).collect(),
             trees: first().flat_map(|found| &found.trees).map(Tree::qualified_view).collect(),
             notes: notes(manifest, schema),
@@ -116,6 +112,27 @@ impl Summary {
             next: manifest.targets.keys().map(command).collect(),
         }
     }
+}
+
+fn tables(manifest: &Manifest) -> Vec<TableSummary> {
+    let mut tables = IndexMap::new();
+    for (target, plan) in &manifest.targets {
+        for Table { schema, name, rows, parts, .. } in &plan.tables {
+            let new = || TableSummary {
+                schema: schema.clone(),
+                name: name.clone(),
+                rows: *rows,
+                bytes: parts.iter().map(|part| part.bytes).sum(),
+                targets: Vec::new(),
+            };
+            tables.entry((schema, name, rows)).or_insert_with(new).targets.push(*target);
+        }
+    }
+    tables
+        .values_mut()
+        .filter(|table| table.targets.len() == manifest.targets.len())
+        .for_each(|table| table.targets.clear());
+    tables.into_values().collect()
 }
 
 fn notes(manifest: &Manifest, schema: &Schema) -> Vec<Note> {
@@ -195,9 +212,10 @@ impl fmt::Display for Summary {
         let width = names.iter().map(|name| name.chars().count()).filter(|len| *len <= 60).fold(5, usize::max);
         writeln!(f, "{:width$}  {:>13}  {:>10}", "table", "rows", "size")?;
         for (name, table) in names.iter().zip(&self.tables) {
+            let only = if table.targets.is_empty() { String::new() } else { format!("  {}", listed(&table.targets)) };
             writeln!(
                 f,
-                "{name:width$}  {:>13}  {:>10}",
+                "{name:width$}  {:>13}  {:>10}{only}",
                 HumanCount(table.rows).to_string(),
                 DecimalBytes(table.bytes).to_string()
             )?;
@@ -207,7 +225,7 @@ impl fmt::Display for Summary {
             "\n{} ({}) became {} ({}) in {:.2} s, {:.1} MB/s.",
             counted(self.documents, "document"),
             DecimalBytes(self.input_bytes),
-            counted(self.tables.len() as u64, "table"),
+            counted(names.iter().collect::<foldhash::HashSet<_>>().len() as u64, "table"),
             DecimalBytes(self.output_bytes),
             self.seconds,
             self.mb_per_second
@@ -240,11 +258,15 @@ impl fmt::Display for Summary {
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         if !self.targets.is_empty() {
-            write!(f, "({}) ", self.targets.iter().map(Target::to_string).collect::<Vec<_>>().join(", "))?;
+            write!(f, "{} ", listed(&self.targets))?;
         }
         f.write_str(printable(&format!("{} {}", self.about, self.what)).trim_start().trim_end_matches('.'))?;
         if self.otherwise.is_empty() { f.write_str(".") } else { write!(f, " ({}).", self.otherwise) }
     }
+}
+
+fn listed(targets: &[Target]) -> String {
+    format!("({})", targets.iter().map(Target::to_string).collect::<Vec<_>>().join(", "))
 }
 
 /// `1 table`, `2 tables`.

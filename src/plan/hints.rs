@@ -115,7 +115,7 @@ impl<'m> Hint<'m> {
 
 /// Refuses an entry for a path that no document has, which in a mapping written by hand is a typo.
 pub fn check_paths(mapping: &CollectionMapping, root: &Object, collection: &str) -> Result<()> {
-    let entries = mapping.fields.iter().flat_map(|(path, choice)| {
+    let entries = mapping.fields.iter().filter(|(_, choice)| !choice.optional).flat_map(|(path, choice)| {
         let extracted = choice.extract.iter().map(|below| Path([&path.0[..], &below.0].concat()));
         [path.clone()].into_iter().chain(extracted).map(|path| (path, choice.line, choice.drop))
     });
@@ -125,7 +125,8 @@ pub fn check_paths(mapping: &CollectionMapping, root: &Object, collection: &str)
             let mut known = Vec::new();
             list_paths(root, &Path::default(), &mut known);
             let hint = suggestion(&path.to_string(), known.iter().map(String::as_str));
-            return Err(Error::Conflict(format!("{line}: no document of {collection} has `{path}`{hint}")));
+            let or = if through_arrays { " (optional = true drops a path that may be absent)" } else { "" };
+            return Err(Error::Conflict(format!("{line}: no document of {collection} has `{path}`{hint}{or}")));
         }
     }
     Ok(())
@@ -133,7 +134,8 @@ pub fn check_paths(mapping: &CollectionMapping, root: &Object, collection: &str)
 
 /// In a full mapping, each is a typo or a field that this input lacks.
 pub fn unseen_drops(mapping: &CollectionMapping, root: &Object) -> Vec<Path> {
-    mapping.dropped().into_iter().filter(|path| !may_have(root, path)).collect()
+    let expected = mapping.fields.iter().filter(|(_, choice)| choice.drop && !choice.optional);
+    expected.map(|(path, _)| path.without_arrays()).filter(|path| !may_have(root, path)).collect()
 }
 
 /// Whether a document has this path, looking through arrays. A map of countless keys may have any.

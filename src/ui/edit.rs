@@ -222,7 +222,11 @@ impl Editor<'_> {
     /// Takes a drop back, or gives a place to what a pinned collection has none for.
     fn keep(&mut self, path: &Path) -> Result<()> {
         let is_same = |other: &Path| other.through_arrays().eq(path.through_arrays());
-        self.entry.fields.iter_mut().filter(|(other, _)| is_same(other)).for_each(|(_, field)| field.drop = false);
+        self.entry
+            .fields
+            .iter_mut()
+            .filter(|(other, _)| is_same(other))
+            .for_each(|(_, field)| (field.drop, field.optional) = (false, false));
         self.repin(path)
     }
 

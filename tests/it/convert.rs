@@ -210,3 +210,12 @@ fn only_the_checks_hold_the_first_and_last_day() {
     assert!(holds("out/duckdb/check.sql", "2001-02-03"));
     assert!(!holds("out/manifest.json", "\"days\"") && !holds("out/report.html", "11356"));
 }
+
+#[test]
+fn the_summary_lists_the_tables_of_every_target() {
+    let dir = Workdir::new();
+    dir.write("t.json", r#"{"_id":1,"text":"a\u0000"}"#);
+    let summary = dir.ok("convert t.json -o out -t duckdb,postgres");
+    let tables: Vec<_> = summary.lines().filter(|line| line.starts_with("t ") || line.starts_with("t_")).collect();
+    assert!(matches!(tables[..], [all, one] if all.ends_with('B') && one.ends_with("(postgres)")), "{summary}");
+}

@@ -493,3 +493,24 @@ fn an_updated_mapping_covers_both_dumps() {
         }
     }
 }
+
+#[test]
+fn an_optional_drop_waits_for_its_path() {
+    let fields = |line: &str| format!("[collections.t.fields]\n{line}");
+    refused(ORDER, &fields("'cards[].no'.drop = true"), "optional = true drops a path that may be absent");
+    refused(ORDER, &fields("no.optional = true"), "`optional` goes only with drop = true");
+    let dir = converted(ORDER, &fields("'cards[].no' = { drop = true, optional = true }"));
+    dir.write("m.toml", dir.read("out/mapping.toml"));
+    let convert = "convert t.json -o out --overwrite --format csv --mapping m.toml";
+    assert!(!dir.ok(convert).contains("is dropped"));
+    dir.write("t.json", r#"{"_id":1,"cards":[{"no":"SECRET","kind":"a"}]}"#);
+    assert_eq!(dir.run(convert).status, Some(3));
+    assert_eq!(table(&dir, "t_overflow")[1], "1,0,0,/cards,not in the mapping,[{kind:a}]");
+}
+
+#[test]
+fn a_faulty_key_is_named_for_what_it_is() {
+    refused(ORDER, "[collections.t]\nprimary_key = ['no', 'no']", "primary_key has `no` twice");
+    let dir = converted(r#"{"_id":{"ssn":1,"n":2}}"#, "[collections.t.fields]\n'_id.ssn'.drop = true");
+    assert!(dir.ok("convert t.json -o again --mapping m.toml").contains("`_id.ssn` is dropped, without which `_id`"));
+}

@@ -33,15 +33,17 @@ impl Inference<'_> {
                 false => !self.is_updating() || grown_key(hint.choice, node).is_some(),
             })
         };
-        let is_cut = |path: &Path| {
-            self.schema.drops.covers(path) || self.schema.shredding.dropped.iter().any(|d| d.0.starts_with(&path.0))
+        let cut = |path: &Path| match self.schema.drops.covers(path) {
+            true => Some(format!("`{path}` is dropped")),
+            false => (self.schema.shredding.dropped.iter().find(|part| part.0.starts_with(&path.0)))
+                .map(|part| format!("`{part}` is dropped, without which `{path}` may repeat")),
         };
         // Only `_id` gives way to the row number: unasked, where the mapping says so, or as `plan` updates it.
         let is_id = paths == [Path::field("_id")];
         let may_give_way = mapping.primary_key.is_none() || (is_id && self.is_updating());
         let mut otherwise = "primary_key in a mapping chooses another key";
-        let problem = if paths.iter().any(is_cut) {
-            format!("{names} is dropped")
+        let problem = if let Some(problem) = paths.iter().find_map(cut) {
+            problem
         } else if let Some(ordinal) = facts.first_missing {
             format!("document {} has no {names}", ordinal + 1)
         } else if let Some(ordinal) = facts.first_repeat {
@@ -84,7 +86,7 @@ impl Inference<'_> {
                 Type::Int { .. } | Type::ObjectId | Type::Uuid => from.is_within(TEXT_KEY | Kinds::NUMBERS),
                 _ => from.is_within(ty.own_kinds()) && *ty != Type::Json && !ty.is_native(),
             };
-            if !stays_unique || column.table != 0 || column.copy || self.schema.key.contains(&cell) {
+            if !stays_unique || column.table != 0 || column.copy {
                 let problem =
                     format!("`{path}` as {} cannot be the key; set primary_key = [] to key by row number", ty.name());
                 return Err(self.conflict(column.choice.line, problem));
