@@ -25,7 +25,7 @@ use crate::target::Target;
 pub fn convert(options: &ConvertOptions, control: &Control) -> Result<Summary> {
     let started = Instant::now();
     outputs(options)?;
-    let near_out = Staging::check(&options.out, options.overwrite)?;
+    let near_out = options.destination().check()?;
     options.input.limits.run(&near_out, control, |resources| {
         let mut analysis = Analysis::read(&options.input, Look::default(), resources, control)?;
         let (schema, mut plans) = make_plans(&analysis, options)?;
@@ -34,7 +34,7 @@ pub fn convert(options: &ConvertOptions, control: &Control) -> Result<Summary> {
         relating.take_keys(analysis.keys.as_mut(), resources)?;
 
         control.start(Phase::Writing, analysis.input.bytes())?;
-        let staging = Staging::create(&options.out, options.overwrite)?;
+        let staging = Staging::create(options.destination())?;
         write_tables(
             &mut analysis,
             &mut plans,
@@ -78,11 +78,12 @@ pub(super) fn write_the_rest(
             .into_iter()
             .try_for_each(|(name, content)| staging.write(&format!("{}/{name}", plan.target), &content))
     };
-    let (scripts, mapping) = rayon::join(
-        || plans.par_iter().try_for_each(write_scripts),
-        || staging.write("mapping.toml", &schema.to_mapping().to_toml()),
-    );
-    scripts.and(mapping)?;
+    let write_mapping = || {
+        let text = schema.to_mapping().to_toml();
+        staging.write(Manifest::MAPPING_FILE, &text).map(|()| Manifest::mapping_digest(text.as_bytes()))
+    };
+    let (scripts, mapping) = rayon::join(|| plans.par_iter().try_for_each(write_scripts), write_mapping);
+    let mapping_xxh128 = scripts.and(mapping)?;
     // These are values, which the manifest and the report must not hold.
     let columns = plans.iter_mut().flat_map(|plan| &mut plan.tables).flat_map(|table| &mut table.columns);
     columns.for_each(|column| column.totals.days = None);
@@ -108,6 +109,7 @@ pub(super) fn write_the_rest(
         input: survey,
         collections: collections.collect(),
         other_files: staging.files_outside(&["parquet", "csv", "data"])?,
+        mapping_xxh128,
         targets: plans.into_iter().map(|plan| (plan.target, plan)).collect(),
     };
     manifest.other_files.insert(report::FILE.into());

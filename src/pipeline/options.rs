@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::control::Control;
 use crate::error::{Error, Result};
 use crate::mapping::SchemaOptions;
+use crate::sink::Destination;
 use crate::source::{Resources, Selection};
 use crate::target::{Compression, Format, Target};
 
@@ -48,6 +49,10 @@ impl ConvertOptions {
             input: InputOptions { paths: vec![input.into()], ..Default::default() },
             ..Default::default()
         }
+    }
+
+    pub(super) fn destination(&self) -> Destination<'_> {
+        Destination { out: &self.out, overwrite: self.overwrite, mapping: self.input.mapping.as_deref() }
     }
 }
 

@@ -11,16 +11,19 @@ use crate::error::{Error, Result};
 
 const HIDDEN_PREFIX: &str = ".unbson-";
 
-/// A hidden folder that becomes the output. Dropped unpublished, it takes all its files with it.
-pub struct Staging {
-    folder: TempDir,
-    out: PathBuf,
-    overwrite: bool,
+/// Where the output goes, and what it may replace.
+#[derive(Clone, Copy)]
+pub struct Destination<'a> {
+    pub out: &'a Path,
+    pub overwrite: bool,
+    /// The run's mapping, whose choices the new output takes over.
+    pub mapping: Option<&'a Path>,
 }
 
-impl Staging {
+impl Destination<'_> {
     /// Refuses an `out` that cannot be used, and gives the nearest folder on its file system.
-    pub fn check(out: &Path, overwrite: bool) -> Result<PathBuf> {
+    pub fn check(self) -> Result<PathBuf> {
+        let Self { out, overwrite, .. } = self;
         let refuse = |problem: String| Err(Error::Conflict(format!("{} {problem}", out.display())));
         if out.is_dir() {
             let entries = visible_entries(out).map_err(Error::io("read", out))?;
@@ -29,11 +32,21 @@ impl Staging {
                     "is not empty; choose another folder, or pass --overwrite to replace an earlier output".into(),
                 );
             }
-            let written =
-                if out.join(Manifest::FILE).exists() { Manifest::read(out)?.all_files() } else { BTreeSet::new() };
+            let manifest = out.join(Manifest::FILE).exists().then(|| Manifest::read(out)).transpose()?;
+            let written = manifest.as_ref().map(Manifest::all_files).unwrap_or_default();
             if let Some(foreign) = files_in(out)?.difference(&written).next() {
                 return refuse(format!(
                     "holds {foreign}, which unbson did not write; move that away, or choose another folder"
+                ));
+            }
+            let mapping = out.join(Manifest::MAPPING_FILE);
+            if let Some(manifest) = manifest.filter(|_| mapping.exists())
+                && self.would_lose_edits(&mapping, &manifest)?
+            {
+                return refuse(format!(
+                    "holds an edited {}; pass --mapping {} to use it, or move it away",
+                    Manifest::MAPPING_FILE,
+                    mapping.display()
                 ));
             }
         } else if out.symlink_metadata().is_ok() {
@@ -44,11 +57,26 @@ impl Staging {
         Ok(nearest.into())
     }
 
+    fn would_lose_edits(self, earlier: &Path, manifest: &Manifest) -> Result<bool> {
+        let read = |path| fs::read(path).map_err(Error::io("read", path));
+        let text = read(earlier)?;
+        let is_edited = Manifest::mapping_digest(&text) != manifest.mapping_xxh128;
+        Ok(is_edited && self.mapping.map(read).transpose()? != Some(text))
+    }
+}
+
+/// A hidden folder that becomes the output. Dropped unpublished, it takes all its files with it.
+pub struct Staging<'a> {
+    folder: TempDir,
+    destination: Destination<'a>,
+}
+
+impl<'a> Staging<'a> {
     /// An `out` that exists may be a mount point or the working folder, which cannot be replaced, so it is
     /// filled from within.
-    pub fn create(out: &Path, overwrite: bool) -> Result<Self> {
-        let near = Self::check(out, overwrite)?;
-        Ok(Self { folder: hidden_folder(&near).map_err(Error::io("write in", &near))?, out: out.into(), overwrite })
+    pub fn create(destination: Destination<'a>) -> Result<Self> {
+        let near = destination.check()?;
+        Ok(Self { folder: hidden_folder(&near).map_err(Error::io("write in", &near))?, destination })
     }
 
     pub fn path(&self) -> &Path {
@@ -76,12 +104,12 @@ impl Staging {
     }
 
     pub fn publish(self) -> Result<()> {
-        let out = &self.out;
+        let out = self.destination.out;
         if !out.exists() {
             let parent = out.parent().map_or(Ok(()), fs::create_dir_all);
             return parent.and_then(|()| fs::rename(self.path(), out)).map_err(Error::io("create", out));
         }
-        Self::check(out, self.overwrite)?;
+        self.destination.check()?;
         let swap = || {
             let earlier = hidden_folder(out)?;
             move_entries(out, earlier.path()).and_then(|()| move_entries(self.path(), out)).inspect_err(|_| {

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
 
 use crate::error::{Error, Result};
 use crate::mapping::SchemaOptions;
@@ -25,6 +26,9 @@ pub struct Manifest {
     pub collections: Vec<CollectionSummary>,
     /// The files that are neither data files nor the manifest.
     pub other_files: BTreeSet<String>,
+    /// Of `mapping.toml` as it was written, to tell whether someone has edited it since.
+    #[serde(default)]
+    pub mapping_xxh128: String,
     pub targets: BTreeMap<Target, Plan>,
 }
 
@@ -42,7 +46,12 @@ pub struct CollectionSummary {
 
 impl Manifest {
     pub const FILE: &str = "manifest.json";
+    pub const MAPPING_FILE: &str = "mapping.toml";
     pub const FORMAT_VERSION: u32 = 1;
+
+    pub fn mapping_digest(text: &[u8]) -> String {
+        format!("{:032x}", xxh3_128(text))
+    }
 
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("a manifest has only strings as keys") + "\n"

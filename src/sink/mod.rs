@@ -9,7 +9,7 @@ mod payload;
 mod table;
 
 pub use csv::plain_text;
-pub use folder::Staging;
+pub use folder::{Destination, Staging};
 pub use layout::{SharedTable, share_files};
 pub use manifest::{CollectionSummary, Manifest};
 pub use table::{EncodedGroup, Scratch, TableEncoder, TableWriter, renumbered};

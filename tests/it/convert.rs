@@ -149,6 +149,21 @@ fn overwrite_replaces_only_an_earlier_output() {
 }
 
 #[test]
+fn overwrite_keeps_an_edited_mapping_unless_the_run_uses_it() {
+    let dir = Workdir::new();
+    dir.write_bson("t.bson", [doc! { "_id": 1, "n": 2 }]);
+    dir.write("other.toml", "");
+    dir.ok("convert t.bson -o out");
+    let edited = String::from_utf8(dir.read("out/mapping.toml")).unwrap().replace("\"n\"", "\"number\"");
+    dir.write("out/mapping.toml", &edited);
+    dir.fails("convert t.bson -o out --overwrite", 1, "pass --mapping out/mapping.toml to use it");
+    dir.fails("convert t.bson -o out --overwrite --mapping other.toml", 1, "holds an edited mapping.toml");
+    assert_eq!(dir.read("out/mapping.toml"), edited.as_bytes());
+    dir.ok("convert t.bson -o out --overwrite --mapping out/mapping.toml");
+    assert_eq!(dir.manifest("out")["targets"]["duckdb"]["tables"][0]["columns"][1]["name"], "number");
+}
+
+#[test]
 fn no_name_leaves_the_output_folder() {
     let dir = Workdir::new();
     dir.write_bson("t.bson", [doc! { "_id": 1, "/../../x": [1], "CON": [1], "con": [2] }]);

@@ -107,7 +107,7 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
         }
 
         control.start(Phase::Writing, 0)?;
-        let staging = Staging::create(out, step.options.overwrite)?;
+        let staging = Staging::create(step.options.destination())?;
         join(step, &mut plans, staging.path())?;
         let mut relating = start_relating(step, &analysis, &schema, &plans)?;
         for part in Part::all(step.parts).map(result) {

@@ -13,7 +13,6 @@ use crate::pipeline::analysis::Analysis;
 use crate::pipeline::control::Control;
 use crate::pipeline::convert::outputs;
 use crate::pipeline::options::ConvertOptions;
-use crate::sink::Staging;
 use crate::source::Resources;
 
 const FILE: &str = "job.json";
@@ -58,7 +57,7 @@ impl Job<'_> {
             if part.is_none() {
                 return Err(self.refusal("holds no job; run `unbson profile` for every part first"));
             }
-            Staging::check(&self.options.out, self.options.overwrite)?;
+            self.options.destination().check()?;
             fs::create_dir_all(self.work).map_err(Error::io("create", self.work))?;
         }
         self.options.input.limits.run(self.work, control, |resources| {
