@@ -134,12 +134,16 @@ fn typed(token: &str) -> Option<Typed<'_>> {
         b"0" if token.starts_with('-') => Some(Typed::Double(-0.0)),
         b"Infinity" | b"NaN" => token.parse().ok().map(Typed::Double),
         digits @ [_, ..] if digits.iter().all(u8::is_ascii_digit) => Some(token.parse().map_or_else(|_| exact(), int)),
-        digits @ [b'0'..=b'9' | b'.', ..] => {
-            let double: f64 = token.parse().ok()?;
-            let is_zero =
-                || digits.iter().take_while(|byte| !byte.is_ascii_alphabetic()).all(|byte| matches!(byte, b'0' | b'.'));
-            Some(if double.is_infinite() || (double == 0.0 && !is_zero()) { exact() } else { Typed::Double(double) })
+        [b'0'..=b'9' | b'.', ..] => {
+            let double = token.parse().ok()?;
+            Some(if is_in_range(token, double) { Typed::Double(double) } else { exact() })
         }
         _ => None,
     }
+}
+
+/// Whether the double that `token` was read as is its number, and not the zero or infinity past a double's range.
+pub fn is_in_range(token: &str, double: f64) -> bool {
+    let mut mantissa = token.bytes().take_while(|byte| !byte.is_ascii_alphabetic());
+    (double.is_finite() && double != 0.0) || !mantissa.any(|byte| matches!(byte, b'1'..=b'9'))
 }

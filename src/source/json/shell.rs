@@ -46,6 +46,7 @@ fn word(source: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed
         };
     }
     let end = parse::list(source, bracket, out, depth + 1, b')')?;
+    let mut cause = None;
     let tag = typed::replace(out, start, |arguments, written| {
         let arguments: Vec<Value> = arguments.elements().flatten().take(4).map(|(_, value)| value).collect();
         if let ("NumberDecimal" | "Decimal128", [bare]) = (name, &arguments[..])
@@ -54,14 +55,24 @@ fn word(source: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed
             // The digits as written, not the double that they were read as.
             return Some(Typed::decimal(str::from_utf8(&source[bracket + 1..end - 1]).ok()?.trim())?.write(written));
         }
-        Some(call(name, &arguments)?.write(written))
+        let value = call(name, &arguments);
+        cause = (value.is_none() && name.ends_with("Date")).then(|| why_no_date(&arguments));
+        Some(value?.write(written))
     });
-    match tag {
-        Some(tag) => Ok((tag, end)),
-        None if name.ends_with("Date") => {
-            fault(at, "this is no valid date; the shell prints NaN for one out of its range")
+    match (tag, cause) {
+        (Some(tag), _) => Ok((tag, end)),
+        (None, Some(cause)) => fault(at, cause),
+        (None, None) => fault(at, format!("{name}(…) is unknown, or its arguments are not valid")),
+    }
+}
+
+fn why_no_date(arguments: &[Value]) -> &'static str {
+    match arguments {
+        [date] if text(*date).is_some_and(|text| text.contains("NaN")) => {
+            "this is no valid date; the shell prints NaN for one out of its range"
         }
-        None => fault(at, format!("{name}(…) is unknown, or its arguments are not valid")),
+        [_] => "this is no valid date: BSON has only those of ISO 8601 without leap seconds or named time zones",
+        _ => "this date depends on the shell's clock or time zone; write it as ISODate(\"2024-01-15T00:00:00Z\")",
     }
 }
 

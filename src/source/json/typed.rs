@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 
-use super::date;
+use super::{date, number};
 use crate::document::{Value, close_document, tag};
 
 pub enum Typed<'a> {
@@ -54,7 +54,7 @@ impl<'a> Typed<'a> {
         let double = match value.tag {
             tag::DOUBLE => value.double(),
             tag::INT32 | tag::INT64 => value.int() as f64,
-            _ => text(value)?.parse().ok()?,
+            _ => text(value).and_then(|text| text.parse().ok().filter(|double| number::is_in_range(text, *double)))?,
         };
         Some(Self::Double(double))
     }
@@ -73,8 +73,7 @@ impl<'a> Typed<'a> {
     pub fn date(value: Value<'a>) -> Option<Self> {
         let Some(text) = text(value) else { return integer(value).map(Self::Date) };
         // A time finer than milliseconds is no BSON date, and stays whole as its text.
-        let finer = || text.parse::<jiff::civil::DateTime>().is_ok() || text.parse::<jiff::Timestamp>().is_ok();
-        date::parse(text).map(Self::Date).or_else(|| finer().then_some(Self::String(text.as_bytes())))
+        date::parse(text).map(Self::Date).or_else(|| date::is_finer(text).then_some(Self::String(text.as_bytes())))
     }
 
     pub fn base64(subtype: u8, value: Value) -> Option<Self> {
