@@ -6,6 +6,7 @@ mod catalog;
 mod format;
 mod head;
 mod json;
+mod likeness;
 mod oplog;
 mod ordered;
 mod pass;
@@ -143,10 +144,11 @@ impl Input {
         skipped.sort_by(|one, other| one.name.cmp(&other.name));
         let damaged = self.files.losses.as_ref().map(salvage::Losses::summary).unwrap_or_default();
         let note = |Damaged { file, places, bytes }: &Damaged| {
-            format!(
-                "{file} is damaged in {places} {}; {bytes} bytes were skipped",
-                if *places == 1 { "place" } else { "places" }
-            )
+            let cost = match bytes {
+                0 => "all that is there was read, but documents can be missing or changed".into(),
+                _ => format!("{bytes} bytes were skipped"),
+            };
+            format!("{file} is damaged in {places} {}; {cost}", if *places == 1 { "place" } else { "places" })
         };
         let moments = self.replay.iter().flat_map(|replay| replay.notes.clone());
         let empty = self.files.catalog.files.iter().filter(|file| {

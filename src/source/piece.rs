@@ -6,7 +6,7 @@ use std::mem;
 use super::catalog::{File, Part};
 use super::json;
 use super::reader::Reader;
-use super::salvage::{Loss, Losses, REMEDY, Track};
+use super::salvage::{Loss, Losses, Remedy, Track};
 use super::spool::Stored;
 use super::{CHUNK_BYTES, Resources};
 use crate::error::{Error, Result};
@@ -48,12 +48,12 @@ pub struct Reading<'a> {
 
 impl Reading<'_> {
     /// Fails, unless damage is to be skipped. `what` gives the place and the cause.
-    pub fn tolerate(&self, what: &str, sound: u64) -> Result<()> {
+    pub fn tolerate(&self, what: &str, sound: u64, remedy: Remedy) -> Result<()> {
         if self.losses.is_some() {
             return Ok(());
         }
         let (path, documents) = (self.file.blob.path.display(), if sound == 1 { "document" } else { "documents" });
-        Err(Error::Input(format!("{path}: {what}, after {sound} sound {documents}; {REMEDY}")))
+        Err(Error::Input(format!("{path}: {what}, after {sound} sound {documents}; {remedy}")))
     }
 
     pub fn lose(&self, loss: Loss) -> Result<()> {
@@ -62,7 +62,7 @@ impl Reading<'_> {
 
     /// Fails on damage that costs no bytes, or else records it.
     pub fn note(&self, track: Track, offset: u64, what: &str, sound: u64) -> Result<()> {
-        self.tolerate(what, sound)?;
+        self.tolerate(what, sound, Remedy::Copy)?;
         self.lose(Loss::at(track, offset, what))
     }
 

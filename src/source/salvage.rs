@@ -1,6 +1,7 @@
 //! The record of what `--salvage` skipped. It waits on disk, since the damaged places can be millions.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -11,7 +12,24 @@ use super::spool::Spool;
 use super::{Damaged, lock};
 use crate::error::{Error, Result};
 
-pub const REMEDY: &str = "get a good copy, or pass --salvage to convert every sound document";
+/// What mends a fault in the input, short of skipping it.
+#[derive(Clone, Copy)]
+pub enum Remedy {
+    /// Bytes are lost or changed.
+    Copy,
+    /// Text is there, but cannot be read.
+    Correct,
+}
+
+impl fmt::Display for Remedy {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let first = match self {
+            Self::Copy => "get a good copy",
+            Self::Correct => "correct the text",
+        };
+        write!(formatter, "{first}, or pass --salvage to convert every sound document")
+    }
+}
 
 /// A log's entries go to the spool in blocks of this size.
 const BLOCK_BYTES: usize = 64 << 10;

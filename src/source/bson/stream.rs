@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use super::resync::Resync;
+use super::resync::{Owner, Resync};
 use super::{hop, stated_length};
 use crate::document::{Damage, validate};
 use crate::error::Result;
@@ -10,7 +10,7 @@ use crate::source::catalog::Role;
 use crate::source::format::Opened;
 use crate::source::piece::{Cutter, END, Piece, Pieces, Reading};
 use crate::source::reader::Reader;
-use crate::source::salvage::Track;
+use crate::source::salvage::{Remedy, Track};
 use crate::source::timeseries::Series;
 
 /// One part's documents, which an archive gives in several blocks.
@@ -46,8 +46,8 @@ impl Run {
         self.series.as_ref().map_or_else(|| validate(bytes), |series| series.check(bytes))
     }
 
-    /// Takes in one or more documents, or else skips damage. The reader is not at its end.
-    pub fn read(&mut self, reader: &mut Reader, reading: &Reading, in_archive: bool) -> Result<()> {
+    /// Takes in one or more documents, unless damage is ahead. The reader is not at its end.
+    pub fn read(&mut self, reader: &mut Reader, reading: &Reading, keeps_sample: bool) -> Result<(), Damage> {
         let first = stated_length(reader.fill(4)).unwrap_or(0);
         let ahead = reader.fill(first);
         let (len, count) = if reading.careful && (self.cutter.wants(self.offset) || reading.losses.is_some()) {
@@ -56,13 +56,12 @@ impl Run {
             hop(ahead, (self.cutter.reach(self.offset) - self.offset) as usize)
         };
         if len == 0 {
-            let damage = self.check(ahead).expect_err("no whole document is ahead");
-            return self.skip(reader, reading, in_archive, &damage);
+            return Err(self.check(ahead).expect_err("no whole document is ahead"));
         }
         if let Some(checksum) = &mut self.checksum {
             checksum.update(&ahead[..len]);
         }
-        if in_archive && reading.losses.is_some() {
+        if keeps_sample {
             ahead[..len].clone_into(&mut self.sample);
         }
         self.cutter.push(self.offset, &ahead[..len]);
@@ -72,7 +71,8 @@ impl Run {
         Ok(())
     }
 
-    fn skip(&mut self, reader: &mut Reader, reading: &Reading, in_archive: bool, damage: &Damage) -> Result<()> {
+    /// Fails, or else skips the damage that reading has met.
+    pub fn skip(&mut self, reader: &mut Reader, reading: &Reading, owner: Owner, damage: &Damage) -> Result<()> {
         let start = reader.offset();
         if stated_length(reader.ahead()).unwrap_or(4) > reader.ahead().len() {
             reading.check_end(reader, self.sound)?;
@@ -84,13 +84,12 @@ impl Run {
             format!(" in field {field} (offset {})", start + *offset as u64)
         };
         let what = format!("the document at offset {start} is damaged{place}: {cause}");
-        reading.tolerate(&what, self.sound)?;
+        reading.tolerate(&what, self.sound, Remedy::Copy)?;
         let is_wanted = reading.resume[self.part] != END;
         let track = if is_wanted { Track::Read(self.part) } else { Track::Passed(self.part) };
         // What was not asked for can be credentials, and an oplog has the writes to every collection.
         let save = is_wanted && !matches!(reading.parts[self.part].role, Role::Oplog | Role::Replayed);
-        let archive_sample = in_archive.then_some(&self.sample[..]);
-        Resync { reading, what: &what, track, save, archive_sample }.skip(reader)?;
+        Resync { reading, what: &what, track, save, owner, sample: &self.sample }.skip(reader)?;
         self.offset += reader.offset() - start;
         Ok(())
     }
@@ -117,7 +116,9 @@ impl Pieces for Stream<'_> {
             if let Some(piece) = self.run.cutter.cut(self.run.offset, position.load(Ordering::Relaxed)) {
                 return Ok(Some(piece));
             }
-            self.run.read(reader, &self.reading, false)?;
+            if let Err(damage) = self.run.read(reader, &self.reading, false) {
+                self.run.skip(reader, &self.reading, Owner::File, &damage)?;
+            }
         }
         self.reading.check_end(reader, self.run.sound)?;
         Ok(self.run.cutter.cut(END, END))

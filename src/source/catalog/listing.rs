@@ -13,7 +13,7 @@ use crate::source::blob::Blob;
 use crate::source::bson::archive::{self, Announced};
 use crate::source::format::{self, Format, Opened};
 use crate::source::piece::is_refusal;
-use crate::source::salvage::{Loss, Losses, REMEDY, Track};
+use crate::source::salvage::{Loss, Losses, Remedy, Track};
 
 /// Metadata describes one collection, and a server keeps it in one document.
 const MAX_METADATA_BYTES: usize = 64 << 20;
@@ -170,7 +170,8 @@ impl Lister<'_> {
     }
 
     fn tolerate(&self, path: &Path, name: &str, offset: u64, what: &str) -> Result<()> {
-        let losses = self.losses.ok_or_else(|| Error::Input(format!("{}: {what}; {REMEDY}", path.display())))?;
+        let losses =
+            self.losses.ok_or_else(|| Error::Input(format!("{}: {what}; {}", path.display(), Remedy::Copy)))?;
         losses.record(path, name, Loss::at(Track::File, offset, what))
     }
 

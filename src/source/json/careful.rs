@@ -2,32 +2,59 @@
 
 use std::sync::atomic::Ordering;
 
-use super::split::{LOOK_BYTES, Layout};
-use super::{Fault, Parsed, fault, line_breaks, parse};
+use super::run::{Approach, Habit, Lead, Run};
+use super::{Fault, MARGIN, Parsed, fault, line_breaks, parse};
 use crate::document::MAX_DOCUMENT_BYTES;
 use crate::error::Result;
+use crate::source::CHUNK_BYTES;
 use crate::source::format::Opened;
 use crate::source::piece::{Cutter, END, Piece, Pieces, Reading};
-use crate::source::salvage::{Loss, Track};
+use crate::source::reader::Reader;
+use crate::source::salvage::{Loss, Remedy, Track};
 
 /// The longest text of one document.
 const MAX_TEXT_BYTES: usize = 2 * MAX_DOCUMENT_BYTES;
+
+/// How many times over failed parses may read the text. An open comment sends each to the very end.
+const EFFORT: u64 = 64;
+/// How much text before a brace is looked at for its indentation.
+const LEAD_BYTES: usize = 1024;
+
+const HEADLESS: &str = "this is the rest of a document whose start is missing";
 
 pub struct Careful<'a> {
     reading: Reading<'a>,
     opened: Opened,
     cutter: Cutter,
-    /// Known from the first document on.
-    layout: Option<Layout>,
+    habit: Habit,
+    /// Of the text ahead.
+    lead: Option<Lead>,
     in_array: bool,
+    /// What starts before this offset is known to be a document.
+    vouched: u64,
+    /// Where the rest of a parent starts, if subdocuments stand between `vouched` and there.
+    headless: u64,
+    /// Bytes that failed parses have read.
+    wasted: u64,
     line: u64,
     sound: u64,
 }
 
 impl<'a> Careful<'a> {
     pub fn new(reading: Reading<'a>, opened: Opened) -> Self {
-        let cutter = Cutter::new(reading.file.parts.start, &reading);
-        Self { reading, opened, cutter, layout: None, in_array: false, line: 1, sound: 0 }
+        Self {
+            cutter: Cutter::new(reading.file.parts.start, &reading),
+            reading,
+            opened,
+            habit: Habit::default(),
+            lead: Some(Lead::Line(0)),
+            in_array: false,
+            vouched: 0,
+            headless: 0,
+            wasted: 0,
+            line: 1,
+            sound: 0,
+        }
     }
 
     fn advance(&mut self, len: usize) {
@@ -35,78 +62,171 @@ impl<'a> Careful<'a> {
         self.opened.reader.advance(len);
     }
 
-    /// Runs `step` on more and more text, until it stops short of the end.
-    fn attempt(&mut self, mut step: impl FnMut(&[u8]) -> Parsed<usize>) -> Parsed<usize> {
-        let reader = &mut self.opened.reader;
-        let mut wanted = 1;
-        loop {
-            reader.fill(wanted);
-            let (text, outcome) = (reader.ahead(), step(reader.ahead()));
-            if reader.ended()
-                || !outcome.as_ref().map_or_else(|fault| fault.is_near_end(text), |end| *end == text.len())
-            {
-                return outcome;
-            }
-            if text.len() >= MAX_TEXT_BYTES {
-                return fault(0, format!("the document is past the limit of {MAX_TEXT_BYTES} bytes of text"));
-            }
-            wanted = (2 * text.len() + 1).min(MAX_TEXT_BYTES);
-        }
-    }
-
     /// Moves to the next document, or to the end.
     fn read_gap(&mut self) -> Parsed<()> {
         let (before, mut in_array) = (self.in_array, false);
-        let outcome = self.attempt(|text| {
+        let step = |text: &[u8]| {
             in_array = before;
             parse::gap(text, 0, &mut in_array)
-        });
+        };
+        let len = attempt(&mut self.opened.reader, step, |end| *end)?;
+        let gap = &self.opened.reader.ahead()[..len];
+        if self.opened.reader.offset() == 0 {
+            self.lead = Lead::of(&[b"\n", gap.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(gap)].concat());
+        } else if len > 0 {
+            self.lead = Lead::of(gap);
+        }
         self.in_array = in_array;
-        let len = outcome?;
-        self.layout.get_or_insert_with(|| Layout::of(&self.opened.reader.ahead()[..len], in_array));
         self.advance(len);
         Ok(())
     }
 
+    fn read_run(&mut self) -> Parsed<Run> {
+        let step = |text: &[u8]| Run::read(text, self.lead.clone(), self.in_array, &self.habit);
+        attempt(&mut self.opened.reader, step, |run| run.reach + MARGIN)
+    }
+
+    /// Takes the run ahead for documents as far as it may be, and gives where the first of them starts.
+    fn judge(&mut self, run: &Run, approach: Approach) -> Option<usize> {
+        let (offset, documents) = (self.opened.reader.offset(), run.documents(approach, &self.habit));
+        let end = documents.as_ref().map_or(0, |documents| documents.end);
+        self.vouched = offset + end as u64;
+        self.headless = if end < run.end() { offset + run.next as u64 } else { 0 };
+        documents.map(|documents| documents.start)
+    }
+
     fn read_document(&mut self, document: &mut Vec<u8>) -> Parsed<()> {
-        let len = self.attempt(|text| {
+        let offset = self.opened.reader.offset();
+        // The first document shows the layout even if it is damaged.
+        if self.sound == 0 && self.wasted == 0 {
+            self.adopt_lead();
+        }
+        let step = |text: &[u8]| {
             document.clear();
             parse::document(text, 0, document)
-        })?;
-        self.cutter.push(self.opened.reader.offset(), document);
+        };
+        let len = attempt(&mut self.opened.reader, step, |end| *end)?;
+        // No subdocument is followed so, which spares JSON Lines a second parse.
+        let is_plain = matches!(self.opened.reader.ahead()[len..], [b'\n', b'{', ..] | [b'\r', b'\n', b'{', ..]);
+        if offset >= self.vouched && !is_plain {
+            if offset >= self.headless {
+                let run = self.read_run()?;
+                self.judge(&run, Approach::Sound);
+            }
+            if offset >= self.vouched {
+                if self.sound == 0 {
+                    self.habit = Habit::default();
+                }
+                return fault((self.headless - offset) as usize, HEADLESS);
+            }
+        }
+        self.cutter.push(offset, document);
+        self.adopt_lead();
+        self.habit.note_lines(&self.opened.reader.ahead()[..len]);
+        std::mem::swap(&mut self.habit.sample, document);
+        self.lead = Some(Lead::Inline);
         self.advance(len);
         self.sound += 1;
         Ok(())
     }
 
+    fn adopt_lead(&mut self) {
+        (self.habit.lead, self.habit.in_array) = (self.lead.clone().or(Some(Lead::Inline)), self.in_array);
+    }
+
+    /// What to say of a fault in the text ahead, and what mends it.
+    fn explain(&self, fault: &Fault) -> (String, Remedy) {
+        let (text, offset) = (self.opened.reader.ahead(), self.opened.reader.offset());
+        let cut = fault.cut_line(text).filter(|_| self.habit.has_own_lines());
+        let is_typo = cut.is_none() && fault.cause != HEADLESS && text.get(fault.at).is_some_and(|byte| *byte >= b' ');
+        let what = cut.as_deref().unwrap_or(fault).describe(text, self.line, offset);
+        (what, if is_typo { Remedy::Correct } else { Remedy::Copy })
+    }
+
+    /// Fails, or else moves on to the next document.
     fn skip(&mut self, fault: &Fault) -> Result<()> {
-        let reader = &mut self.opened.reader;
-        if fault.is_near_end(reader.ahead()) {
-            self.reading.check_end(reader, self.sound)?;
+        if fault.is_near_end(self.opened.reader.ahead()) {
+            self.reading.check_end(&mut self.opened.reader, self.sound)?;
         }
-        let what = fault.describe(reader.ahead(), self.line, reader.offset());
-        self.reading.tolerate(&what, self.sound)?;
-        let layout = self.layout.clone().unwrap_or_else(|| Layout::of(&[], self.in_array));
-        let mut wanted = LOOK_BYTES;
+        let (what, remedy) = self.explain(fault);
+        self.reading.tolerate(&what, self.sound, remedy)?;
+        let (track, mut offset) = (Track::Read(self.reading.file.parts.start), self.opened.reader.offset());
+        let (reading, mut skipped) = (self.reading, Vec::new());
+        let lose = |offset, skipped: &[u8]| reading.lose(Loss { track, offset, skipped, save: true, cause: &what });
+        self.habit.field = fault.fields.last().cloned();
+        // Up to here the text has parsed as part of some damaged document.
+        let mut inside = offset + fault.at as u64;
+        let mut step = self.step_after(fault.at, if fault.cause == HEADLESS { fault.at } else { 1 });
+        let mut has_arrived = false;
+        (self.in_array, self.vouched, self.headless) = (self.habit.in_array, 0, 0);
         loop {
             self.reading.resources.check_cancel()?;
-            let reader = &mut self.opened.reader;
-            reader.fill(wanted);
-            let (text, whole) = (reader.ahead(), reader.ended());
-            let found = layout.find(text, text.len().min(1), whole);
-            if found.is_none() && !whole && text.len() < MAX_DOCUMENT_BYTES {
-                wanted = 2 * text.len();
-                continue;
-            }
-            let len = found.unwrap_or(if whole { text.len() } else { text.len() - LOOK_BYTES });
-            let (track, offset) = (Track::Read(self.reading.file.parts.start), reader.offset());
-            self.reading.lose(Loss { track, offset, skipped: &text[..len], save: true, cause: &what })?;
+            let text = self.opened.reader.fill(step + 1);
+            let from = step.min(text.len());
+            let len = memchr::memchr(b'{', &text[from..]).map_or(text.len(), |found| from + found);
+            skipped.extend_from_slice(&text[..len]);
             self.advance(len);
-            if found.is_some() || whole {
-                self.in_array = found.is_some() && matches!(layout, Layout::Array);
-                return Ok(());
+            if skipped.len() >= CHUNK_BYTES + LEAD_BYTES {
+                let len = skipped.len() - LEAD_BYTES;
+                lose(offset, &skipped[..len])?;
+                offset += len as u64;
+                skipped.drain(..len);
             }
+            let before = &skipped[skipped.len().saturating_sub(LEAD_BYTES)..];
+            self.lead = Lead::of(before);
+            step = match self.opened.reader.fill(1).first() {
+                None => {
+                    self.in_array = false;
+                    break;
+                }
+                Some(b'{') if has_arrived => break,
+                Some(b'{') if self.habit.admits(before) => {
+                    let here = self.opened.reader.offset();
+                    match self.read_run() {
+                        Ok(run) => {
+                            let approach = if here < inside { Approach::Inside } else { Approach::Search };
+                            let first = self.judge(&run, approach);
+                            has_arrived = first.is_some();
+                            self.in_array |= has_arrived && self.habit.lead.is_none() && run.is_list();
+                            first.unwrap_or_else(|| self.step_after(run.reach - run.end(), run.end()))
+                        }
+                        // Another damaged document, which has a cause of its own.
+                        Err(_) if self.habit.has_own_lines() && (here >= inside || self.sound > 0) => break,
+                        Err(fault) => {
+                            inside = inside.max(here + fault.at as u64);
+                            self.step_after(fault.at, 1)
+                        }
+                    }
+                }
+                Some(byte) => usize::from(*byte == b'{'),
+            };
         }
+        lose(offset, &skipped)
+    }
+
+    /// How far to move after a parse has read `wasted` bytes in vain: by `step`, while that keeps the work linear.
+    fn step_after(&mut self, wasted: usize, step: usize) -> usize {
+        self.wasted += wasted as u64 + 1;
+        let is_affordable =
+            self.wasted <= EFFORT * (self.opened.reader.offset() + self.opened.reader.ahead().len() as u64);
+        if is_affordable { step } else { step.max(wasted) }
+    }
+}
+
+/// Runs `step` on more and more text, until it stops short of the end. `end` says how much its result depends on.
+fn attempt<T>(reader: &mut Reader, mut step: impl FnMut(&[u8]) -> Parsed<T>, end: impl Fn(&T) -> usize) -> Parsed<T> {
+    let mut wanted = 1;
+    loop {
+        reader.fill(wanted);
+        let (text, outcome) = (reader.ahead(), step(reader.ahead()));
+        if reader.ended() || !outcome.as_ref().map_or_else(|fault| fault.is_near_end(text), |it| end(it) >= text.len())
+        {
+            return outcome;
+        }
+        if text.len() >= MAX_TEXT_BYTES {
+            return fault(0, format!("the document is past the limit of {MAX_TEXT_BYTES} bytes of text"));
+        }
+        wanted = (2 * text.len() + 1).min(MAX_TEXT_BYTES);
     }
 }
 

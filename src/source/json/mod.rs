@@ -6,6 +6,7 @@ mod careful;
 mod date;
 mod number;
 mod parse;
+mod run;
 mod shell;
 mod split;
 mod string;
@@ -16,6 +17,9 @@ use std::borrow::Cow;
 
 pub use careful::Careful;
 pub use split::{Span, Split, first_start};
+
+/// No token that is reported at its start is longer than this.
+const MARGIN: usize = 256;
 
 /// Why a text is not a document.
 #[derive(Debug)]
@@ -35,14 +39,26 @@ fn fault<T>(at: usize, cause: impl Into<Cow<'static, str>>) -> Parsed<T> {
 }
 
 impl Fault {
-    /// Whether more text could mend it. No token that is reported at its start is longer than this margin.
+    /// Whether more text could mend it.
     fn is_near_end(&self, text: &[u8]) -> bool {
-        self.at + 256 >= text.len()
+        self.at + MARGIN >= text.len()
+    }
+
+    /// The fault of the first line alone, if that line is cut and the parser has run on into later documents.
+    fn cut_line(&self, text: &[u8]) -> Option<Box<Self>> {
+        let (read, rest) = text.split_at_checked(self.at)?;
+        let (line, later) = text.split_at(memchr::memchr(b'\n', read)?);
+        let starts_line = rest.is_empty() || matches!(run::Lead::of(read), Some(run::Lead::Line(_)));
+        if !(starts_line && line.starts_with(b"{") && later.trim_ascii_start().starts_with(b"{")) {
+            return None;
+        }
+        let fault = parse::document(line.trim_ascii_end(), 0, &mut Vec::new()).err()?;
+        Some(Box::new(Self { cause: "the line ends inside a document".into(), ..*fault }))
     }
 
     /// `text` starts in line `line`.
     fn describe(&self, text: &[u8], line: u64, offset: u64) -> String {
-        let at = self.at.min(text.len());
+        let at = if self.at < text.len() { self.at } else { text.trim_ascii_end().len() };
         let path: Vec<&str> = self.fields.iter().rev().take(12).map(String::as_str).collect();
         let field = if path.is_empty() { String::new() } else { format!(", field {}", path.join(".")) };
         format!("line {} (offset {}){field}: {}", line + line_breaks(&text[..at]), offset + at as u64, self.cause)

@@ -16,11 +16,11 @@ use crate::source::spool::Stored;
 /// So much of an array's elements must parse in a row, before they are taken for documents and not for an inner array.
 const CHAIN_BYTES: usize = CHUNK_BYTES / 128;
 /// How far past a chunk's limit to look first.
-pub const LOOK_BYTES: usize = 4 * CHAIN_BYTES;
+const LOOK_BYTES: usize = 4 * CHAIN_BYTES;
 
 /// How the documents of a file are set apart, judged by the first.
 #[derive(Clone)]
-pub enum Layout {
+enum Layout {
     /// Each starts a line, with these bytes: the line break, the indentation and the brace.
     Lines(Vec<u8>),
     Array,
@@ -28,14 +28,14 @@ pub enum Layout {
 
 impl Layout {
     /// `before` is the text before the first document.
-    pub fn of(before: &[u8], in_array: bool) -> Self {
+    fn of(before: &[u8], in_array: bool) -> Self {
         let line = before.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
         let indentation = &line[line.trim_ascii_end().len()..];
         if in_array { Self::Array } else { Self::Lines([b"\n", indentation, b"{"].concat()) }
     }
 
     /// Where the first document from `from` on seems to start. `whole` says that the file ends with the text.
-    pub fn find(&self, text: &[u8], from: usize, whole: bool) -> Option<usize> {
+    fn find(&self, text: &[u8], from: usize, whole: bool) -> Option<usize> {
         let Self::Lines(opening) = self else { return find_element(text, from, whole) };
         let back = from.saturating_sub(opening.len() - 1);
         memchr::memmem::find(&text[back..], opening).map(|found| back + found + opening.len() - 1)

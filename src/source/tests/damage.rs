@@ -1,5 +1,7 @@
 //! Damage is named with its place, and `--salvage` loses only what is damaged.
 
+use std::ops::Range;
+
 use super::*;
 
 fn orders(numbers: impl IntoIterator<Item = i32>) -> Vec<u8> {
@@ -133,6 +135,77 @@ fn damaged_json_is_named_and_salvaged() {
         scratch.write("t.json", text);
         assert_says(&scratch.error("t.json"), &["t.json", "line 2", "field a.0.b", "after 1 sound document;"]);
         assert_eq!(only(scratch.salvage("t.json").0), encode([doc! {"n": 1}, doc! {"n": 3}]));
+    }
+}
+
+/// Its subdocuments have fields of their own, an `_id`, and numbers that read as lengths.
+fn nested(n: i32) -> Document {
+    let items: Vec<_> = (0..3).map(|item| doc! {"_id": item, "sku": "a, {}", "tags": [12, 1], "five": 5}).collect();
+    doc! {"_id": n, "name": "x", "items": items, "to": {"city": "y", "at": {"lat": 1}}}
+}
+
+/// Salvages `whole` without the bytes of `hole`. `spans` are those of its documents, which are [`nested`].
+fn assert_only_the_hole_is_lost(
+    scratch: &Scratch,
+    name: &str,
+    whole: &[u8],
+    spans: &[Range<usize>],
+    hole: Range<usize>,
+) {
+    let damaged = [&whole[..hole.start], &whole[hole.end..]].concat();
+    scratch.write(name, &damaged);
+    let is_whole = |span: &Range<usize>| span.end <= hole.start || span.start >= hole.end;
+    let sound = (0..).zip(spans).filter(|(_, span)| is_whole(span)).map(|(n, _)| nested(n));
+    let found = only(scratch.salvage(name).0);
+    assert!(found == encode(sound), "{} documents from {}", count(&found), String::from_utf8_lossy(&damaged));
+}
+
+#[test]
+fn no_cut_of_bson_makes_a_document_of_a_value() {
+    let (scratch, whole) = (Scratch::new(), encode((0..3).map(nested)));
+    let size = whole.len() / 3;
+    let spans = [0..size, size..2 * size, 2 * size..3 * size];
+    for at in 2 * size..3 * size {
+        assert_only_the_hole_is_lost(&scratch, "t.bson", &whole, &spans, at..whole.len());
+    }
+    let outer = encode([doc! {"dump": binary(orders(0..5))}]);
+    scratch.write("t.bson", &outer[..15 + 3 * SIZE]);
+    assert!(only(scratch.salvage("t.bson").0).is_empty());
+}
+
+#[test]
+fn no_cut_of_json_makes_a_document_of_a_value() {
+    let scratch = Scratch::new();
+    let line = |n| serde_json::to_string(&nested(n)).unwrap();
+    let pretty = |n| serde_json::to_string_pretty(&nested(n)).unwrap();
+    let flat = |n| pretty(n).replace("  ", "");
+    let forms: [&dyn Fn(i32) -> String; 3] = [&line, &pretty, &flat];
+    for form in forms {
+        for (open, between, close) in [("", "\n", "\n"), ("[", ",", "]"), ("[\n", ",\n", "\n]\n")] {
+            let whole = [open, &(0..3).map(form).collect::<Vec<_>>().join(between), close].concat();
+            let span = |n| whole.find(&form(n)).map(|start| start..start + form(n).len()).unwrap();
+            let spans = [span(0), span(1), span(2)];
+            let heads = (1..=spans[1].start).map(|end| 0..end);
+            let tails = (spans[0].start + 1..spans[0].end).chain(spans[2].clone()).map(|start| start..whole.len());
+            for hole in heads.chain(tails) {
+                assert_only_the_hole_is_lost(&scratch, "t.json", whole.as_bytes(), &spans, hole);
+            }
+        }
+    }
+}
+
+#[test]
+fn documents_that_damage_has_drawn_in_are_salvaged() {
+    let scratch = Scratch::new();
+    let texts = [
+        "[{n: 1, a: [{x: 1}, {x: 2}, {n: 2, a: []}, {n: 3, a: []}]",
+        "{n: 1, a: [\n{n: 2, a: []}\n{n: 3, a: []}\n",
+        "{\"n\": 1, a\0\0\0{n: 2, a: []}\n{n: 3, a: []}\n",
+        "connecting to: shop\n[{n: 2, a: []}, {n: 3, a: []}]",
+    ];
+    for text in texts {
+        scratch.write("t.json", text);
+        assert_eq!(only(scratch.salvage("t.json").0), encode([2, 3].map(|n| doc! {"n": n, "a": []})), "{text}");
     }
 }
 
