@@ -1,10 +1,13 @@
 //! Tells what a file is by its first bytes, and takes off any compression.
 
+use std::io;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use super::blob::Blob;
 use super::bson::{self, archive};
+use super::catalog::{is_bson_name, is_compressed_name, is_json_name};
 use super::reader::Reader;
 use crate::document::validate;
 use crate::error::{Error, Result};
@@ -39,6 +42,10 @@ pub struct Opened {
 pub fn open(blob: &Blob) -> Result<Opened> {
     let source = blob.reader()?;
     let (position, mut reader, mut mappable) = (source.position.clone(), Reader::new(source), blob.is_mappable());
+    // An empty collection is a few bytes once compressed.
+    if blob.len == 0 && is_compressed_name(&blob.path) {
+        (reader, mappable) = (Reader::failed(io::Error::other("the file is empty, as no compressed file is")), false);
+    }
     for _ in 0..MAX_LAYERS {
         let mark = *reader.fill(4).first_chunk().unwrap_or(&[0; 4]);
         reader = match mark {
@@ -54,7 +61,7 @@ pub fn open(blob: &Blob) -> Result<Opened> {
         mappable = false;
     }
     let head = reader.fill(HEAD);
-    let format = identify(&head[..head.len().min(HEAD)], super::catalog::is_bson_name(&blob.path));
+    let format = identify(&head[..head.len().min(HEAD)], &blob.path);
     Ok(Opened { format, mappable, reader, position })
 }
 
@@ -62,7 +69,8 @@ fn opens_with_document(reader: &mut Reader) -> bool {
     bson::opening_length(reader.fill(5)).is_some_and(|len| validate(reader.fill(len)).is_ok())
 }
 
-fn identify(head: &[u8], named_bson: bool) -> Format {
+fn identify(head: &[u8], path: &Path) -> Format {
+    let named_bson = is_bson_name(path);
     let text = head.trim_ascii_start();
     let is_text = !head.contains(&0);
     Format::Other(match head {
@@ -83,6 +91,8 @@ fn identify(head: &[u8], named_bson: bool) -> Format {
         _ if is_text && text.split(|byte| *byte == b'\n').skip(1).any(|line| matches!(line, [b'{' | b'[', ..])) => {
             return Format::Json;
         }
+        // An export that has lost its start.
+        _ if is_json_name(path) && memchr::memmem::find(head, b"\":").is_some() => return Format::Json,
         _ if is_text && text.iter().take_while(|byte| **byte != b'\n').any(|byte| b",;\t".contains(byte)) => {
             "looks like CSV, which has lost the types and the nesting; export with mongodump, or as JSON"
         }

@@ -20,6 +20,11 @@ impl Reader {
         Self { source: Box::new(source), buffer: Vec::new(), start: 0, end: 0, offset: 0, ended: false, failure: None }
     }
 
+    /// One whose first read has failed.
+    pub fn failed(failure: io::Error) -> Self {
+        Self { ended: true, failure: Some(failure), ..Self::new(io::empty()) }
+    }
+
     /// The bytes ahead: `wanted` or more, unless the data ends or a read fails first. Whoever meets the end must ask
     /// [`Self::take_failure`] which of the two it was.
     #[inline]

@@ -14,5 +14,6 @@ mod properties;
 mod relationships;
 mod replay;
 mod report;
+mod salvage;
 mod scale;
 mod verify;

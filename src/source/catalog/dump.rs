@@ -30,6 +30,15 @@ pub fn is_bson_name(path: &Path) -> bool {
     stem(&path.to_string_lossy(), ".bson").is_some()
 }
 
+pub fn is_json_name(path: &Path) -> bool {
+    json_stem(&path.to_string_lossy()).is_some()
+}
+
+pub fn is_compressed_name(path: &Path) -> bool {
+    let name = path.to_string_lossy();
+    uncompressed(&name) != name
+}
+
 fn json_stem(name: &str) -> Option<&str> {
     JSON_SUFFIXES.iter().find_map(|suffix| stem(name, suffix))
 }

@@ -9,7 +9,7 @@ use std::io::{self, IsTerminal, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-pub use dump::is_bson_name;
+pub use dump::{is_bson_name, is_compressed_name, is_json_name};
 pub use metadata::Metadata;
 
 use super::blob::Blob;
