@@ -1,6 +1,6 @@
 //! Makes sense of a listing: pairs data with metadata, and finds each collection's real name.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use super::listing::{Content, Entry, Listing};
@@ -50,19 +50,30 @@ pub fn split(name: &str) -> (&str, &str) {
 
 /// `only_input` says that no other input stands beside this one.
 pub fn add(catalog: &mut Catalog, listing: Listing, only_input: bool) -> Result<()> {
-    let Listing { input, root, lone, entries } = listing;
+    let Listing { input, root, lone, mut entries } = listing;
     if entries.iter().any(|entry| split(&entry.name).1 == "WiredTiger.wt") {
         return Err(Error::Input(format!("{input} {WIRED_TIGER}")));
+    }
+    for folder in remove_outputs(&mut entries) {
+        let is_whole = folder.is_empty();
+        if is_whole && only_input {
+            return Err(Error::Input(format!("{input} is an output of unbson; give the dump that it was made from")));
+        }
+        let name = root.clone().filter(|_| is_whole).unwrap_or(folder);
+        catalog.skipped.push(Skipped { name, reason: "an output of unbson".into() });
+        if is_whole {
+            return Ok(());
+        }
     }
     let mut dump = Dump::new(root, &entries);
     let is_dump = !dump.bson_files.is_empty();
     let is_alone = only_input && dump.bson_files.values().sum::<usize>() <= 1;
-    let before = catalog.parts.len();
+    let (before, mut tar) = (catalog.parts.len(), None);
     for Entry { name, content } in entries {
         // Beside `.bson` files, JSON is someone's notes. Archives are known by their content.
         let is_data = lone || stem(&name, ".bson").is_some() || (!is_dump && json_stem(&name).is_some());
         match content {
-            Content::Metadata(_) | Content::Ignored => {}
+            Content::Metadata(_) | Content::Ignored | Content::Manifest => {}
             Content::File(file, parts) if file.format == Format::Archive => catalog.add(file, parts),
             Content::File(File { format: Format::Other(what), blob, .. }, _) if is_data => {
                 return Err(Error::Input(format!("{} {what}", blob.path.display())));
@@ -75,17 +86,33 @@ pub fn add(catalog: &mut Catalog, listing: Listing, only_input: bool) -> Result<
             Content::Unreadable(_) => {
                 catalog.skipped.push(Skipped { name, reason: "a stray file that cannot be read".into() });
             }
-            Content::File(..) => {
+            Content::File(file, _) => {
+                tar = tar.or((file.format == Format::Tar).then_some(file.blob.path));
                 catalog.skipped.push(Skipped { name, reason: "a file that is no part of the dump".into() });
             }
         }
     }
     dump.add_unpaired(catalog);
     if !lone && catalog.parts.len() == before && (only_input || dump.metadata.is_empty()) {
-        let remedy = "give the folder that mongodump wrote";
+        let remedy = match tar {
+            Some(tar) => format!("a tar file is read only as an input of its own, so give {}", tar.display()),
+            None => "give the folder that mongodump wrote".into(),
+        };
         return Err(Error::Input(format!("{input} holds no .bson file, archive or JSON export; {remedy}")));
     }
     Ok(())
+}
+
+/// Takes out what earlier runs wrote, whose manifests and lists would pass for exports. Gives their folders.
+fn remove_outputs(entries: &mut Vec<Entry>) -> BTreeSet<String> {
+    let manifests = entries.iter().filter(|entry| matches!(entry.content, Content::Manifest));
+    let mut folders: BTreeSet<String> = manifests.map(|entry| split(&entry.name).0.into()).collect();
+    // No run writes a `.bson` file, so a manifest above one is a copy among someone's notes.
+    for entry in entries.iter().filter(|entry| stem(&entry.name, ".bson").is_some()) {
+        folders.retain(|folder| !Path::new(&entry.name).starts_with(folder));
+    }
+    entries.retain(|entry| !folders.iter().any(|folder| Path::new(&entry.name).starts_with(folder)));
+    folders
 }
 
 struct Dump {

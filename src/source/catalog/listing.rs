@@ -40,6 +40,8 @@ pub enum Content {
     File(File, Vec<Part>),
     /// The `prelude.json` of a dump, and what a file manager leaves behind.
     Ignored,
+    /// The mark of a folder that unbson wrote.
+    Manifest,
     /// Links in a tar file, sockets, and files that may not be read. It is a fault only if it has the name of data.
     Unreadable(Error),
 }
@@ -219,9 +221,12 @@ impl Lister<'_> {
                 parsed => Glance::Doubtful(file, parsed),
             });
         }
-        if stem(base, ".json") == Some("prelude") && memchr::memmem::find(reader.ahead(), b"\"ToolVersion\"").is_some()
-        {
+        let has_key = |key: &str| memchr::memmem::find(reader.ahead(), format!("\"{key}\"").as_bytes()).is_some();
+        if stem(base, ".json") == Some("prelude") && has_key("ToolVersion") {
             return Ok(Glance::Sure(Content::Ignored));
+        }
+        if base == "manifest.json" && ["format_version", "options", "selection"].into_iter().all(has_key) {
+            return Ok(Glance::Sure(Content::Manifest));
         }
         let mut parts = Vec::new();
         if format == Format::Archive {
