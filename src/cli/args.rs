@@ -45,8 +45,8 @@ pub enum Command {
     Inspect {
         #[command(flatten)]
         target: OneTarget,
-        /// Look at only the first N documents of each collection
-        #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "500", value_parser = clap::value_parser!(u64).range(1..))]
+        /// Look at only the first N documents of each collection; 500 if it stands after INPUT without an N
+        #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "500", value_parser = parse_sample)]
         sample: Option<u64>,
         /// Print it all as JSON
         #[arg(long)]
@@ -142,6 +142,11 @@ pub struct Step {
     pub work: PathBuf,
     #[command(flatten)]
     pub conversion: Conversion,
+}
+
+fn parse_sample(text: &str) -> Result<u64, &'static str> {
+    let count = text.parse().ok().filter(|count| *count > 0);
+    count.ok_or("give a number of documents from 1 on, as in --sample 500, or put a bare --sample after INPUT")
 }
 
 fn target_or_all() -> impl TypedValueParser<Value = Vec<Target>> {

@@ -1,6 +1,7 @@
 //! What each command does.
 
 use std::env::temp_dir;
+use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 
@@ -14,6 +15,7 @@ use crate::pipeline::cluster::{self, Job};
 use crate::pipeline::{Analysis, Control, InputOptions, Look, Phase, Summary, convert, printable, verify};
 use crate::plan::{Output, Pins, Profiled, infer};
 use crate::script;
+use crate::sink::Manifest;
 use crate::source::Resources;
 use crate::ui::{Server, Session};
 
@@ -41,6 +43,7 @@ pub fn run(command: Command) -> Result<Status> {
         Command::Plan { input } => plan(&input)?,
         Command::Ddl { target, input } => ddl(target.output()?, &input)?,
         Command::Verify { out, inputs, json, limits } => {
+            check_order(&out, &inputs)?;
             let verification = watched(|control| verify(&out, &inputs, &limits, control))?;
             present(&verification, json)?;
             return Ok(if verification.passed() { Status::Done } else { Status::Failed });
@@ -56,6 +59,16 @@ pub fn run(command: Command) -> Result<Status> {
         }
     }
     Ok(Status::Done)
+}
+
+fn check_order(out: &Path, inputs: &[PathBuf]) -> Result<()> {
+    let is_output = |path: &Path| path.join(Manifest::FILE).is_file();
+    match inputs.iter().find(|input| is_output(input)) {
+        Some(meant) if !is_output(out) => {
+            Err(Error::Usage(format!("OUT comes before INPUT: unbson verify {} {}", meant.display(), out.display())))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn conclude(summary: &Summary, json: bool) -> Result<Status> {

@@ -1,5 +1,6 @@
 //! What a run is asked to do. The command line is derived from these types.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use super::control::Control;
@@ -27,7 +28,8 @@ pub struct ConvertOptions {
     /// The format of the data files (default: what each target loads best)
     #[arg(long)]
     pub format: Option<Format>,
-    /// How data files are compressed (default: snappy for Parquet, none for CSV)
+    /// How data files are compressed (default: snappy for Parquet, none for CSV). Only CSV takes gzip, so
+    /// without --format it gives CSV to DuckDB and the other targets that would get Parquet
     #[arg(long, value_name = "CODEC")]
     pub compression: Option<Compression>,
     /// Fail if any value would go to an overflow table
@@ -84,8 +86,8 @@ pub struct InputOptions {
 #[non_exhaustive]
 pub struct Limits {
     /// Worker threads (default: one for each core)
-    #[arg(long, value_name = "N")]
-    pub threads: Option<std::num::NonZeroUsize>,
+    #[arg(long, value_name = "N", value_parser = parse_threads)]
+    pub threads: Option<NonZeroUsize>,
     /// Memory for work in flight, such as 2GB (default: 384MiB, and 96MiB for each thread past two)
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     pub memory: Option<usize>,
@@ -120,6 +122,10 @@ impl Limits {
         };
         pool.install(|| task(&resources))
     }
+}
+
+fn parse_threads(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "give 1 or more, or leave --threads out to get one for each core")
 }
 
 fn parse_size(text: &str) -> Result<usize, String> {

@@ -113,13 +113,22 @@ impl<'a> Patterns<'a> {
         let compile =
             |text| GlobBuilder::new(text).backslash_escape(true).build().ok().map(|glob| glob.compile_matcher());
         let patterns = Self(texts.iter().map(|text| (text.as_str(), compile(text))).collect());
-        if let Some((text, _)) = patterns.0.iter().find(|pattern| !parts.iter().any(|part| Self::fits(pattern, part))) {
-            let mut names: Vec<String> = parts.iter().map(Part::full_name).collect();
-            names.sort_by_cached_key(|name| strsim::levenshtein(name, text));
-            names.truncate(5);
+        if let Some((text, glob)) =
+            patterns.0.iter().find(|pattern| !parts.iter().any(|part| Self::fits(pattern, part)))
+        {
+            let lacks_database = |part: &Part| glob.as_ref().is_some_and(|glob| glob.is_match(&part.name));
+            let distance = |name: &str| strsim::levenshtein(name, text);
+            let mut nearest: Vec<&Part> = parts.iter().collect();
+            nearest.sort_by_cached_key(|part| {
+                (!lacks_database(part), distance(&part.full_name()).min(distance(&part.name)))
+            });
+            let names = nearest.iter().take(5).map(|part| part.full_name()).collect::<Vec<_>>().join(", ");
+            let hint = match parts.iter().any(lacks_database) {
+                true => format!("; a pattern with a dot starts with the database, as in '*.{text}'"),
+                false => String::new(),
+            };
             return Err(Error::Usage(format!(
-                "{option} '{text}' matches no collection; the nearest are {}",
-                names.join(", ")
+                "{option} '{text}' matches no collection; the nearest are {names}{hint}"
             )));
         }
         Ok(patterns)

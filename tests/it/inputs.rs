@@ -117,6 +117,55 @@ fn mistakes_are_named() {
     assert!(dir.ok("convert failed.json -o out").contains("failed.json is empty"));
 }
 
+#[test]
+fn a_wrong_argument_gets_its_remedy() {
+    let dir = Workdir::with_fixtures();
+    dir.fails("inspect --sample dumps/dump", 2, "put a bare --sample after INPUT");
+    dir.fails("inspect dumps/dump --threads 0", 2, "give 1 or more");
+    dir.fails("inspect dumps/dump --exclude fs.*", 2, "the nearest are shop.fs.files, shop.fs.chunks");
+    dir.fails("inspect dumps/dump --exclude fs.*", 2, "as in '*.fs.*'");
+    dir.write("packed/dumps.tgz", include_bytes!("../../testdata/dumps.tar.gz"));
+    dir.fails("inspect packed", 1, "so give packed/dumps.tgz");
+    dir.ok("convert dumps/variants/one-collection -o out");
+    dir.fails("verify dumps/variants/one-collection out", 2, "unbson verify out dumps/variants/one-collection");
+}
+
+#[test]
+fn an_output_within_the_input_is_not_read() {
+    let dir = Workdir::new();
+    dir.write("in/t.json", "{_id: 1}");
+    dir.write("in/app/manifest.json", "{_id: 1, format_version: 1}");
+    dir.ok("convert in -o in/out -t all");
+    let first = dir.manifest("in/out")["collections"].clone();
+    assert_eq!(first.as_array().unwrap().len(), 2);
+    assert!(dir.ok("convert in -o in/out -t all --overwrite").contains("an output of unbson"));
+    assert_eq!(dir.manifest("in/out")["collections"], first);
+    dir.ok("verify in/out in");
+    assert!(dir.ok("convert in/t.json in/out -o star").contains("an output of unbson"));
+    dir.fails("convert in/out -o again", 1, "in/out is an output of unbson");
+}
+
+#[test]
+fn a_typed_json_value_is_exact_or_refused() {
+    let dir = Workdir::new();
+    let refused = [
+        (r#"{"$numberDouble":"1e999"}"#, "no valid $numberDouble"),
+        (r#"{"$numberDouble":"-1e-999"}"#, "no valid $numberDouble"),
+        (r#"{"$date":"2016-12-31T23:59:60Z"}"#, "no valid $date"),
+        ("ISODate('20161231T235960Z')", "leap seconds"),
+        ("ISODate('2024-01-15T10:15:00+01:00[Europe/Paris]')", "named time zones"),
+    ];
+    for (value, message) in refused {
+        dir.write("t.json", format!("{{v: {value}}}"));
+        dir.fails("convert t.json -o out", 1, message);
+    }
+    dir.write("basic/t.json", "{a: ISODate('20240115T101500Z'), b: {$date: '20240115T051500.5-0500'}}");
+    dir.write("usual/t.json", "{a: ISODate('2024-01-15T10:15:00Z'), b: {$date: '2024-01-15T10:15:00.500Z'}}");
+    dir.ok("convert basic -o one");
+    dir.ok("convert usual -o other");
+    assert!(files(&dir, "one/parquet") == files(&dir, "other/parquet"));
+}
+
 #[cfg(unix)]
 #[test]
 fn an_error_holds_no_control_characters_of_the_input() {
