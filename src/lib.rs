@@ -20,6 +20,7 @@
 
 // Each module uses only those above it.
 mod error;
+mod words;
 
 mod document;
 

@@ -12,12 +12,13 @@ use super::terminal::{present, print, tell, watched};
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
 use crate::pipeline::cluster::{self, Job};
-use crate::pipeline::{Analysis, Control, InputOptions, Look, Phase, Summary, convert, printable, verify};
+use crate::pipeline::{Analysis, Control, InputOptions, Look, Phase, Summary, convert, verify};
 use crate::plan::{Output, Pins, Profiled, infer};
 use crate::script;
 use crate::sink::Manifest;
 use crate::source::Resources;
 use crate::ui::{Server, Session};
+use crate::words::printable;
 
 pub fn run(command: Command) -> Result<Status> {
     match command {

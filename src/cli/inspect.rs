@@ -7,10 +7,11 @@ use serde::Serialize;
 
 use crate::error::Result;
 use crate::mapping::qualified_name;
-use crate::pipeline::{Analysis, Control, ReferenceSummary, counted, printable, write_references};
+use crate::pipeline::{Analysis, Control, ReferenceSummary, write_references};
 use crate::plan::{CollectionView, FieldView, Output, Pins, Tree};
 use crate::source::{Resources, Survey};
 use crate::target::Target;
+use crate::words::{counted, printable};
 
 /// A longer cell pushes the rest of its own line aside, rather than widening the column for all.
 const WIDEST_COLUMN: usize = 48;

@@ -10,7 +10,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Status;
 use crate::error::{Error, Result};
-use crate::pipeline::{Control, Phase, printable};
+use crate::pipeline::{Control, Phase};
+use crate::words::printable;
 
 const REDRAW: Duration = Duration::from_millis(100);
 

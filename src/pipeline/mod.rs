@@ -17,6 +17,6 @@ pub use control::{Control, Phase, Progress};
 pub use convert::convert;
 pub use options::{ConvertOptions, InputOptions, Limits};
 pub use references::{ReferenceSummary, write_references};
-pub use summary::{Note, Summary, TableSummary, counted, printable, shell_word};
+pub use summary::{Note, Summary, TableSummary};
 pub use trial::{Findings, Head, Trial};
 pub use verify::verify;

@@ -5,8 +5,8 @@ use std::fmt;
 use console::{Alignment, measure_text_width, pad_str};
 use serde::Serialize;
 
-use super::summary::{counted, printable};
 use crate::plan::Reference;
+use crate::words::{counted, printable};
 
 /// A longer name pushes the rest of its own line aside.
 const WIDEST_NAME: usize = 60;

@@ -14,6 +14,7 @@ use crate::plan::{CollectionPlan, Decision, Reason, Schema, Table, Tree};
 use crate::script;
 use crate::sink::Manifest;
 use crate::target::Target;
+use crate::words::{counted, printable, shell_word};
 
 /// Notes past this many are left to the manifest.
 const SHOWN_NOTES: usize = 40;
@@ -267,20 +268,4 @@ impl fmt::Display for Note {
 
 fn listed(targets: &[Target]) -> String {
     format!("({})", targets.iter().map(Target::to_string).collect::<Vec<_>>().join(", "))
-}
-
-/// `1 table`, `2 tables`.
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
-}
-
-/// Text from the input, without the control characters that could steer a terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{FFFD}")
-}
-
-/// The text as one word of a POSIX shell.
-pub fn shell_word(text: &str) -> String {
-    let is_plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-+:,@".contains(letter));
-    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

@@ -33,6 +33,7 @@ pub use share::{Bounds, Ends};
 pub use timeseries::Series;
 
 use crate::error::{Error, Result};
+use crate::words::counted;
 
 /// A chunk holds the documents that start within this many bytes of its collection's data.
 /// A fuzzer's inputs are short, and must have boundaries too.
@@ -148,7 +149,7 @@ impl Input {
                 0 => "all that is there was read, but documents can be missing or changed".into(),
                 _ => format!("{bytes} bytes were skipped"),
             };
-            format!("{file} is damaged in {places} {}; {cost}", if *places == 1 { "place" } else { "places" })
+            format!("{file} is damaged in {}; {cost}", counted(*places, "place"))
         };
         let moments = self.replay.iter().flat_map(|replay| replay.notes.clone());
         let empty = self.files.catalog.files.iter().filter(|file| {

@@ -10,6 +10,7 @@ use super::salvage::{Loss, Losses, Remedy, Track};
 use super::spool::Stored;
 use super::{CHUNK_BYTES, Resources};
 use crate::error::{Error, Result};
+use crate::words::counted;
 
 /// The end of a part's last piece.
 pub const END: u64 = u64::MAX;
@@ -52,8 +53,8 @@ impl Reading<'_> {
         if self.losses.is_some() {
             return Ok(());
         }
-        let (path, documents) = (self.file.blob.path.display(), if sound == 1 { "document" } else { "documents" });
-        Err(Error::Input(format!("{path}: {what}, after {sound} sound {documents}; {remedy}")))
+        let (path, sound) = (self.file.blob.path.display(), counted(sound, "sound document"));
+        Err(Error::Input(format!("{path}: {what}, after {sound}; {remedy}")))
     }
 
     pub fn lose(&self, loss: Loss) -> Result<()> {

@@ -8,8 +8,8 @@ use super::checks::Checks;
 use super::draft::Draft;
 use crate::document::Kind;
 use crate::mapping::Path;
-use crate::pipeline::counted;
 use crate::plan::{Column, Role, Source, Table};
+use crate::words::counted;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Problem {

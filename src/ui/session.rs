@@ -12,11 +12,12 @@ use super::references::References;
 use super::view::Focus;
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
-use crate::pipeline::{Analysis, Control, Head, InputOptions, Look, shell_word};
+use crate::pipeline::{Analysis, Control, Head, InputOptions, Look};
 use crate::plan::{Output, Profiled};
 use crate::profile::KeyFacts;
 use crate::script;
 use crate::target::{Format, Target};
+use crate::words::shell_word;
 
 /// The first rows come from this many documents of each collection, or from those within its share of the bytes.
 const HEAD_DOCUMENTS: u64 = 200;

@@ -22,8 +22,8 @@ use crate::error::Result;
 use crate::mapping::qualified_name;
 use crate::sink::Manifest;
 use crate::source::{Input, Resources};
+use crate::words::counted;
 use census::Census;
-use outcome::counted;
 use subject::Subject;
 
 /// Checks each data file of `out` against the manifest and, given `inputs`, each value against its document.

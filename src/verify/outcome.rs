@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::input::Value;
 use super::input::spell::Speller;
+use crate::words::{counted, printable};
 
 /// How many differences are described. The rest are only counted.
 const DESCRIBED: usize = 20;
@@ -106,16 +107,16 @@ impl Difference {
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let place = [
-            self.collection.as_deref().map(tame),
+            self.collection.as_deref().map(printable),
             self.document.map(|number| match &self.id {
-                Some(id) => format!("document {number} (_id {})", tame(id)),
+                Some(id) => format!("document {number} (_id {})", printable(id)),
                 None => format!("document {number}"),
             }),
-            self.path.as_deref().filter(|path| !path.is_empty()).map(tame),
-            self.file.as_deref().map(tame),
-            self.column.as_ref().map(|column| format!("column {}", tame(column))),
+            self.path.as_deref().filter(|path| !path.is_empty()).map(printable),
+            self.file.as_deref().map(printable),
+            self.column.as_ref().map(|column| format!("column {}", printable(column))),
         ];
-        write!(f, "{}: {}", place.into_iter().flatten().collect::<Vec<_>>().join(", "), tame(&self.problem))
+        write!(f, "{}: {}", place.into_iter().flatten().collect::<Vec<_>>().join(", "), printable(&self.problem))
     }
 }
 
@@ -141,15 +142,6 @@ impl fmt::Display for Verification {
         if self.documents.is_none() {
             writeln!(f, "Give the input too, to compare every value.")?;
         }
-        self.not_verified.iter().try_for_each(|what| writeln!(f, "Not verified: {}", tame(what)))
+        self.not_verified.iter().try_for_each(|what| writeln!(f, "Not verified: {}", printable(what)))
     }
-}
-
-/// Names come from the input, and must not steer a terminal.
-fn tame(text: &str) -> String {
-    text.replace(char::is_control, "\u{FFFD}")
-}
-
-pub(super) fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

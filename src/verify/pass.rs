@@ -8,10 +8,11 @@ use std::ops::ControlFlow;
 use super::census::{Census, Extent};
 use super::compare::{Comparer, Findings, Layout};
 use super::input::Value;
-use super::outcome::{Difference, Differences, counted};
+use super::outcome::{Difference, Differences};
 use super::subject::Subject;
 use crate::error::{Error, Result};
 use crate::source::{Chunk, Input};
+use crate::words::counted;
 
 /// What has been found in one collection and one set of files.
 struct Tally<'m> {

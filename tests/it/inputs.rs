@@ -184,3 +184,14 @@ fn salvage_saves_nothing_under_a_mapping_that_drops() {
     assert!(dir.path("out/salvage/skipped.jsonl").exists());
     assert!(files(&dir, "out").values().all(|bytes| memchr::memmem::find(bytes, b"SECRET").is_none()));
 }
+
+#[test]
+fn salvage_saves_nothing_of_what_may_be_a_renamed_collection_with_drops() {
+    let dir = Workdir::new();
+    dir.write("t.json", "{_id: 1, pin: 1}\n");
+    dir.write("drop.toml", "[collections.t.fields]\npin.drop = true");
+    dir.write("m.toml", dir.ok("plan t.json --mapping drop.toml"));
+    dir.write("renamed.json", "{_id: 1}\n{_id: 2, pin: SECRET(1)}\n");
+    assert_eq!(dir.run("convert renamed.json -o out --salvage --mapping m.toml").status, Some(3));
+    assert!(files(&dir, "out").values().all(|bytes| memchr::memmem::find(bytes, b"SECRET").is_none()));
+}

@@ -305,7 +305,7 @@ fn duplicates_are_found_when_keys_outgrow_the_memory() {
     let dir = Workdir::new();
     dir.write_bson("t.bson", (0..40_000).map(|number| doc! {"_id": number % 30_000, "n": number}));
     dir.ok("convert t.bson -o out --duplicates first");
-    assert!(dir.ok("verify out t.bson --memory 1MB").contains("10000 duplicates left out"));
+    assert!(dir.ok("verify out t.bson --memory 1MB").contains("10,000 duplicates left out"));
 }
 
 #[test]
@@ -327,7 +327,7 @@ fn the_real_tools_dumps_verify_for_every_target() {
     let dir = Workdir::with_fixtures();
     for options in ["-t all", "-t all --format csv --nested flatten", "-t all --nested native"] {
         dir.ok(&format!("convert dumps/dump -o out --overwrite {options}"));
-        assert!(dir.ok("verify out dumps/dump").starts_with("Verified 1880 documents"));
+        assert!(dir.ok("verify out dumps/dump").starts_with("Verified 1,880 documents"));
     }
     dir.ok("verify out dumps/dump-gzip");
 }
