@@ -31,6 +31,23 @@ fn digits(text: &[u8], mut at: usize, sum: &mut u64) -> usize {
     at
 }
 
+/// As [`digits`], but eight at a time while there are so many.
+#[inline(always)]
+fn many_digits(text: &[u8], mut at: usize, sum: &mut u64) -> usize {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    while let Some(bytes) = text.get(at..).and_then(<[u8]>::first_chunk) {
+        let eight = u64::from_le_bytes(*bytes) ^ (ONES * u64::from(b'0'));
+        if (eight | eight.wrapping_add(ONES * 6)) & (ONES * 0xF0) != 0 {
+            break;
+        }
+        let join = |lanes: u64, bits: u32, base: u64, mask: u64| (lanes * base + (lanes >> bits)) & mask;
+        let fours = join(join(eight, 8, 10, 0x00FF_00FF_00FF_00FF), 16, 100, 0x0000_FFFF_0000_FFFF);
+        *sum = sum.wrapping_mul(POWERS[8]).wrapping_add((fours & 0xFFFF) * 10_000 + (fours >> 32));
+        at += 8;
+    }
+    digits(text, at, sum)
+}
+
 /// A number with no exponent and at most 19 digits, a zero before the point aside.
 struct Plain {
     negative: bool,
@@ -43,8 +60,8 @@ struct Plain {
 fn plain(text: &[u8], at: usize) -> Option<Plain> {
     let negative = byte(text, at) == b'-';
     let (first, mut sum) = (at + usize::from(negative), 0);
-    let point = digits(text, first, &mut sum);
-    let end = if byte(text, point) == b'.' { digits(text, point + 1, &mut sum) } else { point };
+    let point = many_digits(text, first, &mut sum);
+    let end = if byte(text, point) == b'.' { many_digits(text, point + 1, &mut sum) } else { point };
     let (places, zero) = ((end - point).saturating_sub(1), byte(text, first) == b'0');
     let is_odd = point == first || end == point + 1 || (zero && point > first + 1);
     (!is_odd && point - first + places <= 19 + usize::from(zero) && !byte(text, end).is_ascii_alphabetic())

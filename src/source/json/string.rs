@@ -72,18 +72,28 @@ pub fn check_utf8(text: &[u8], start: usize) -> Parsed<()> {
     })
 }
 
+#[inline(always)]
 fn escape(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
+    // A table, since a branch on the letter would be mispredicted.
+    const MEANINGS: [u8; 256] = {
+        let (letters, meanings) = (b"\"\\/'`nrtbfv", b"\"\\/'`\n\r\t\x08\x0C\x0B");
+        let (mut table, mut at) = ([0; 256], 0);
+        while at < letters.len() {
+            table[letters[at] as usize] = meanings[at];
+            at += 1;
+        }
+        table
+    };
+    let meaning @ 1.. = MEANINGS[usize::from(byte(text, at + 1))] else { return numbered_escape(text, at, out) };
+    out.push(meaning);
+    Ok(at + 2)
+}
+
+fn numbered_escape(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
     let hex = |from: usize, len: usize| {
         text.get(from..from + len)?.iter().try_fold(0, |sum, digit| Some(sum << 4 | char::from(*digit).to_digit(16)?))
     };
     let (code, len) = match byte(text, at + 1) {
-        same @ (b'"' | b'\\' | b'/' | b'\'' | b'`') => (Some(same.into()), 2),
-        b'n' => (Some(0x0A), 2),
-        b'r' => (Some(0x0D), 2),
-        b't' => (Some(0x09), 2),
-        b'b' => (Some(0x08), 2),
-        b'f' => (Some(0x0C), 2),
-        b'v' => (Some(0x0B), 2),
         b'x' => (hex(at + 2, 2), 4),
         b'u' => match (hex(at + 2, 4), text.get(at + 6..at + 8)) {
             (Some(high @ 0xD800..0xDC00), Some(b"\\u")) if matches!(hex(at + 8, 4), Some(0xDC00..0xE000)) => {
