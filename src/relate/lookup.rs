@@ -12,13 +12,15 @@ use crate::profile::spread;
 const FREE: u128 = 0;
 /// The values whose slots are fetched together, so that their waits for memory overlap.
 const BLOCK: usize = 64;
+/// The slots of one cache line, which are compared without a branch.
+const LINE: usize = 4;
 
 /// The keys of one collection, by open addressing. A key's slot also names it in the sets of keys met.
 pub struct KeyTable(Vec<u128>);
 
 impl KeyTable {
     pub fn slots(keys: u64) -> usize {
-        (keys + keys / 2 + 1) as usize
+        ((keys + keys / 2 + 1) as usize).next_multiple_of(LINE)
     }
 
     pub fn new(keys: &KeySets, collection: usize) -> Result<Self> {
@@ -41,7 +43,7 @@ impl KeyTable {
 
     #[inline(always)]
     fn home(&self, print: u128) -> usize {
-        ((u128::from(spread(print)) * self.0.len() as u128) >> 64) as usize
+        ((u128::from(spread(print)) * self.0.len() as u128) >> 64) as usize / LINE * LINE
     }
 
     fn fetch(&self, prints: &[u128]) {
@@ -51,13 +53,17 @@ impl KeyTable {
     /// The slot of a key, or else the free one where it would go.
     #[inline(always)]
     fn find(&self, print: u128) -> Result<usize, usize> {
-        let mut slot = self.home(print);
+        let mut first = self.home(print);
         loop {
-            match self.0[slot] {
-                FREE => return Err(slot),
-                key if key == print => return Ok(slot),
-                _ => slot = if slot + 1 == self.0.len() { 0 } else { slot + 1 },
+            let line = &self.0[first..][..LINE];
+            let places = |wanted| (0..LINE).fold(0_u32, |places, at| places | u32::from(line[at] == wanted) << at);
+            if let found @ 1.. = places(print) {
+                return Ok(first + found.trailing_zeros() as usize);
             }
+            if line[LINE - 1] == FREE {
+                return Err(first + places(FREE).trailing_zeros() as usize);
+            }
+            first = if first + LINE == self.0.len() { 0 } else { first + LINE };
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What one chunk shows of a candidate.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
@@ -61,8 +62,15 @@ impl Candidate {
             Claim::Guess(_) | Claim::Given(_) => {
                 prints = self.reader.all_prints(batch);
                 counts.rows = prints.len() as u64;
-                if let Some(own_keys) = own_key.map(|key| key.prints_by_row(batch)) {
-                    self.reader.prints(batch, |row, print| counts.own_keys += u64::from(own_keys[row] == Some(print)));
+                if let Some(own_keys) = own_key.map(|key| key.runs(batch)) {
+                    let mut runs = own_keys.as_slice();
+                    self.reader.prints(batch, |row, print| {
+                        while runs.first().is_some_and(|(rows, _)| rows.end <= row) {
+                            runs = &runs[1..];
+                        }
+                        let is_own = runs.first().is_some_and(|(rows, key)| *key == print && rows.start <= row);
+                        counts.own_keys += u64::from(is_own);
+                    });
                     if self.kin == Some(Kin::Ancestors) {
                         counts.lead_of_firsts = self.lead_of_firsts(batch, &own_keys);
                     }
@@ -73,13 +81,13 @@ impl Candidate {
     }
 
     /// A tree has fewer roots than parents, which tells at which end its arrays of ancestors start.
-    fn lead_of_firsts(&self, batch: &Batch, own_keys: &[Option<u128>]) -> i64 {
-        let rows: Vec<_> = own_keys.iter().zip(self.reader.prints_by_row(batch)).collect();
+    fn lead_of_firsts(&self, batch: &Batch, own_keys: &[(Range<usize>, u128)]) -> i64 {
+        let prints = self.reader.prints_by_row(batch);
         let (mut firsts, mut lasts) = (HashSet::default(), HashSet::default());
-        for array in rows.chunk_by(|a, b| a.0 == b.0) {
-            if let [first, .., last] = array {
-                firsts.extend(first.1);
-                lasts.extend(last.1);
+        for (rows, _) in own_keys {
+            if let [first, .., last] = prints[rows.clone()] {
+                firsts.extend(first);
+                lasts.extend(last);
             }
         }
         firsts.len() as i64 - lasts.len() as i64

@@ -1,5 +1,7 @@
 //! The fingerprints of a batch's columns.
 
+use std::ops::Range;
+
 use crate::document::{Value, tag};
 use crate::plan::{Column, RowSetId, Source};
 use crate::profile::{Run, fingerprint, spread};
@@ -47,6 +49,16 @@ impl Reader {
         let mut prints = Vec::new();
         self.prints(batch, |_, print| prints.push(print));
         prints
+    }
+
+    /// Each run of rows with one value, and that value's fingerprint.
+    pub fn runs(&self, batch: &Batch) -> Vec<(Range<usize>, u128)> {
+        let mut runs: Vec<(Range<usize>, _)> = Vec::new();
+        self.prints(batch, |row, print| match runs.last_mut() {
+            Some((rows, last)) if (rows.end, *last) == (row, print) => rows.end += 1,
+            _ => runs.push((row..row + 1, print)),
+        });
+        runs
     }
 
     /// Something for each row, made from its value.
