@@ -98,24 +98,34 @@ fn find<'a>(mut value: Value<'a>, path: &Path) -> Result<Option<Value<'a>>, Malf
 #[derive(Default)]
 struct Prints {
     ascent: Ascent,
-    /// From the first that is out of order.
-    later: Vec<u128>,
+    /// All of them instead, once one is out of order.
+    unsorted: Vec<u128>,
 }
 
 impl Prints {
     #[inline(always)]
     fn push(&mut self, print: u128) {
-        if !(self.later.is_empty() && self.ascent.push(print)) {
-            self.later.push(print);
+        if self.unsorted.is_empty() && self.ascent.push(print) {
+            return;
         }
+        if self.unsorted.len() == self.unsorted.capacity() {
+            self.grow();
+        }
+        self.unsorted.push(print);
+    }
+
+    /// In large steps: pages that stay untouched cost nothing, while each copy fills fresh ones.
+    #[cold]
+    fn grow(&mut self) {
+        self.unsorted.extend(std::mem::take(&mut self.ascent).held());
+        self.unsorted.reserve(7 * self.unsorted.len().max(256));
     }
 
     fn finish(self) -> Keys {
-        if self.later.is_empty() {
+        if self.unsorted.is_empty() {
             return Keys::Ascending(self.ascent);
         }
-        let earlier: Vec<_> = self.ascent.held().collect();
-        let all = earlier.iter().chain(&self.later).enumerate().map(|(index, print)| (*print, index as u32));
+        let all = self.unsorted.iter().enumerate().map(|(index, print)| (*print, index as u32));
         Keys::Unsorted(Run::new(all.filter(|(print, _)| *print != NO_ID)))
     }
 }

@@ -208,7 +208,10 @@ impl Profiler {
 fn observe_int64(node: &mut Node, value: i64) {
     node.ints.add(value);
     node.flags.set(Flags::INT64);
-    if value.unsigned_abs() > 1 << 53 && value as f64 as i128 != i128::from(value) {
+    if !node.flags.has(Flags::INEXACT_INT)
+        && value.unsigned_abs() > 1 << 53
+        && value as f64 as i128 != i128::from(value)
+    {
         node.flags.set(Flags::INEXACT_INT);
     }
 }
@@ -273,11 +276,14 @@ fn is_short_ascii(value: Value) -> bool {
 
 #[inline(never)]
 fn check_encoding(flags: &mut Flags, text: &[u8]) {
-    for at in memchr::memchr2_iter(0, b'\\', text) {
-        match text[..=at] {
-            [.., 0] => flags.set(Flags::NUL),
-            [.., b'\n', _] => flags.set(Flags::BACKSLASH_LINE),
-            _ => {}
+    if let Some(first) = memchr::memchr2(0, b'\\', text) {
+        // No early exit, so that the tests run on whole vectors however many backslashes follow.
+        let rest = &text[first.saturating_sub(1)..];
+        if rest.iter().fold(false, |any, byte| any | (*byte == 0)) {
+            flags.set(Flags::NUL);
+        }
+        if rest.iter().zip(&rest[1..]).fold(false, |any, (one, next)| any | ((*one == b'\n') & (*next == b'\\'))) {
+            flags.set(Flags::BACKSLASH_LINE);
         }
     }
     if simdutf8::basic::from_utf8(text).is_err() {

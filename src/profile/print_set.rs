@@ -69,12 +69,12 @@ impl Run {
         tagged.clone().for_each(|(print, _)| starts[bucket_of(print) + 1] += 1);
         (0..BUCKETS).for_each(|bucket| starts[bucket + 1] += starts[bucket]);
         let (mut entries, mut next) = (vec![[0; ENTRY]; starts[BUCKETS] as usize], starts.clone());
-        for (print, tag) in tagged {
+        tagged.for_each(|(print, tag)| {
             let at = &mut next[bucket_of(print)];
             entries[*at as usize][..16].copy_from_slice(&print.to_le_bytes());
             entries[*at as usize][16..].copy_from_slice(&tag.to_le_bytes());
             *at += 1;
-        }
+        });
         Self { starts, entries: Entries::Held(entries) }
     }
 

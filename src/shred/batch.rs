@@ -219,6 +219,25 @@ impl Batch {
     }
 }
 
+/// Makes room for the buffers to grow `times` over. Doubling up to that would fill twice as many fresh pages.
+pub(super) fn expect_growth(times: usize, ordinals: &mut Vec<u64>, row_sets: &mut [RowSet], cells: &mut [Cells]) {
+    fn expect<T>(times: usize, buffer: &mut Vec<T>) {
+        if buffer.capacity() < times * buffer.len() / 2 {
+            buffer.reserve_exact(times * buffer.len());
+        }
+    }
+    expect(times, ordinals);
+    for RowSet { runs, shared, .. } in row_sets {
+        expect(times, runs);
+        expect(times, shared);
+    }
+    for Cells { rows, data, leaves, .. } in cells {
+        expect(times, rows);
+        expect(times, data);
+        leaves.iter_mut().for_each(|leaf| expect(times, &mut leaf.data));
+    }
+}
+
 /// Buffers that their last use left mostly empty are let go, so that memory follows the data.
 fn recycle<T>(buffer: &mut Vec<T>) {
     if buffer.len() < buffer.capacity() / 8 {

@@ -1,6 +1,6 @@
 //! The walk of pass 2: each value follows its route to a cell.
 
-use super::batch::{Batch, Cells, RowSet};
+use super::batch::{Batch, Cells, RowSet, expect_growth};
 use super::convert::{self, Misfit};
 use super::overflow::{Pending, Spill};
 use super::program::{Direct, Node, ObjectNode, Program, Rest};
@@ -9,7 +9,11 @@ use crate::document::{Cursor, Kind, Malformed, Value, tag};
 use crate::error::{Error, Result};
 use crate::mapping::Path;
 use crate::plan::{ArrayRoute, CellId, Empty, MapRoute, Place, Reason, RowSetId, Subtype};
+use crate::source::CHUNK_BYTES;
 use crate::target::Type;
+
+/// This much of a chunk tells how large its columns will be.
+const TELLING_BYTES: usize = CHUNK_BYTES / 16;
 
 impl Program<'_> {
     /// Fills the batch from documents with their ordinals.
@@ -29,9 +33,14 @@ impl Program<'_> {
             copying: false,
             runs: 0,
         };
-        let (mut spill, mut kept) = (Spill::default(), Vec::new());
+        let (mut spill, mut kept, mut read) = (Spill::default(), Vec::new(), 0);
         for (ordinal, document) in documents {
             let mut document = document?;
+            if (TELLING_BYTES..usize::MAX).contains(&read) {
+                expect_growth(CHUNK_BYTES / read + 2, ordinals, walker.row_sets, walker.cells);
+                read = usize::MAX;
+            }
+            read = read.saturating_add(document.size());
             if let Some(drops) = &self.drops {
                 document = drops::without(document, drops, &mut kept)?;
             }

@@ -1,5 +1,6 @@
 //! Inputs that are extreme in one way each convert and verify.
 
+use bson::oid::ObjectId;
 use bson::{Bson, Document, doc, rawdoc};
 
 use crate::harness::Workdir;
@@ -65,4 +66,15 @@ fn five_thousand_collections_give_as_many_tables() {
     let dir = Workdir::new();
     (0..5000).for_each(|number| dir.write_bson(&format!("dump/db/c{number}.bson"), [doc! {"_id": number}]));
     assert_eq!(converted(&dir, "dump", "").len(), 5000);
+}
+
+#[test]
+fn a_hundred_thousand_ids_that_each_come_eight_times_are_stored_once() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let ids: Vec<_> = (0..100_000).map(|_| ObjectId::from_bytes(std::array::from_fn(|_| random.u8(..)))).collect();
+    let some = |id| doc! {"_id": id, "seen": (0..10).map(|_| ids[random.usize(..ids.len())]).collect::<Vec<_>>()};
+    let dir = Workdir::new();
+    dir.write_bson("t.bson", (0..80_000).map(some));
+    assert_eq!(converted(&dir, "t.bson", ""), ["t: _id", "t_seen: t_id position seen"]);
+    assert!(dir.read("out/parquet/t_seen/part-00000.parquet").len() < 6_000_000);
 }

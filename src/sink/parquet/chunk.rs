@@ -21,7 +21,6 @@ pub struct Scratch {
     codec: Codec,
     levels: Vec<u8>,
     indices: Vec<u8>,
-    plain: Vec<u8>,
 }
 
 /// A flat column, or one leaf of a native one.
@@ -39,7 +38,7 @@ pub fn encode(
     scratch: &mut Scratch,
     out: &mut Vec<u8>,
 ) -> Result<ColumnChunkMetaData> {
-    let Scratch { dictionary, codec, levels, indices, plain } = scratch;
+    let Scratch { dictionary, codec, levels, indices } = scratch;
     let (ty, data) = (values.ty, values.leaf.map_or(&*values.view.data, |leaf| &leaf.data));
     levels.clear();
     let (slots, present) = values.write_levels(column, levels);
@@ -70,7 +69,7 @@ pub fn encode(
 
     let start = out.len();
     let mut pages = Pages { codec, compression, out, uncompressed: 0 };
-    let mut body = Body { levels, values: plain::encode(ty, records, plain), object_ids: *ty == Type::ObjectId };
+    let mut body = Body { levels, records, ty };
     if let Some(distinct) = distinct {
         let (num_values, encoding) = (distinct as u32, Encoding::PLAIN);
         pages.write(Body { levels: &[], ..body }, |buf| Page::DictionaryPage {
@@ -79,7 +78,7 @@ pub fn encode(
             encoding,
             is_sorted: false,
         })?;
-        body = Body { levels, values: indices, object_ids: false };
+        body = Body { levels, records: indices, ty: &Type::Binary };
     }
     let (data_start, encoding) = (pages.out.len(), distinct.map_or(Encoding::PLAIN, |_| Encoding::RLE_DICTIONARY));
     pages.write(body, |buf| Page::DataPage {

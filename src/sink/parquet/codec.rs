@@ -1,10 +1,11 @@
-//! Compressing a page that comes in pieces, without joining them first.
+//! Encoding and compressing a page block by block, so that its PLAIN form never leaves the cache.
 
 use std::io::{self, Write};
 
 use super::hybrid::varint;
-use super::snappy::{Snappy, append_object_ids};
-use crate::target::Compression;
+use super::plain;
+use super::snappy::{BLOCK, Patience, Snappy, append_object_ids};
+use crate::target::{Compression, Type};
 
 const ZSTD_LEVEL: i32 = 1;
 
@@ -12,44 +13,56 @@ const ZSTD_LEVEL: i32 = 1;
 pub struct Codec {
     snappy: Snappy,
     zstd: Option<zstd::zstd_safe::CCtx<'static>>,
+    block: Vec<u8>,
 }
 
-/// The bytes of a page.
+/// What a page holds.
 #[derive(Clone, Copy)]
 pub struct Body<'a> {
     pub levels: &'a [u8],
-    pub values: &'a [u8],
-    /// The values are ObjectIds in PLAIN encoding.
-    pub object_ids: bool,
+    pub records: &'a [u8],
+    pub ty: &'a Type,
 }
 
 impl Body<'_> {
     pub fn size(self) -> usize {
-        self.levels.len() + self.values.len()
+        self.levels.len() + plain::size(self.ty, self.records.len())
+    }
+
+    fn value_blocks(self, block: &mut Vec<u8>, mut visit: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+        plain::pieces(self.ty, self.records, BLOCK).try_for_each(|piece| visit(plain::encode(self.ty, piece, block)))
+    }
+
+    fn write(self, block: &mut Vec<u8>, out: &mut impl Write) -> io::Result<()> {
+        out.write_all(self.levels)?;
+        self.value_blocks(block, |values| out.write_all(values))
     }
 }
 
 impl Codec {
     pub fn compress(&mut self, compression: Compression, body: Body, out: &mut Vec<u8>) -> io::Result<()> {
-        let (size, pieces) = (body.size(), [body.levels, body.values]);
+        let Self { snappy, zstd, block } = self;
         match compression {
             Compression::Snappy => {
-                varint(size, out);
-                self.snappy.append(body.levels, out)?;
-                if !body.object_ids {
-                    return self.snappy.append(body.values, out);
-                }
-                append_object_ids(body.values, out);
-                Ok(())
+                varint(body.size(), out);
+                snappy.append(body.levels, &mut Patience::default(), out)?;
+                let mut patience = Patience::default();
+                body.value_blocks(block, |values| {
+                    if *body.ty != Type::ObjectId {
+                        return snappy.append(values, &mut patience, out);
+                    }
+                    append_object_ids(values, out);
+                    Ok(())
+                })
             }
             Compression::Zstd => {
-                let mut encoder = zstd::Encoder::with_context(out, self.zstd.get_or_insert_default());
+                let mut encoder = zstd::Encoder::with_context(out, zstd.get_or_insert_default());
                 encoder.set_parameter(zstd::zstd_safe::CParameter::CompressionLevel(ZSTD_LEVEL))?;
-                encoder.set_pledged_src_size(Some(size as u64))?;
-                pieces.iter().try_for_each(|piece| encoder.write_all(piece))?;
+                encoder.set_pledged_src_size(Some(body.size() as u64))?;
+                body.write(block, &mut encoder)?;
                 encoder.finish().map(drop)
             }
-            _ => pieces.iter().try_for_each(|piece| out.write_all(piece)),
+            _ => body.write(block, out),
         }
     }
 }

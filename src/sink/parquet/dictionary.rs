@@ -5,14 +5,17 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 
 use super::hybrid::bit_width;
-use super::plain::bounds;
+use super::plain::{self, bounds};
 use crate::document::head_of;
 use crate::shred::{Records, width};
 use crate::target::Type;
 
 const FIRST_LOOK: usize = 1024;
-/// A larger dictionary would not stay in the cache, and each value would wait for memory.
+/// A larger dictionary does not stay in the cache, and pays only for long values that each come several times.
 const MAX_VARIETY: usize = 80_000;
+/// Past so many entries, those of each block of values are fetched ahead.
+const CACHED_ENTRIES: usize = 8192;
+const BLOCK: usize = 128;
 /// Longer values are seldom repeated, and are costly to hash.
 const LONG_RECORD: usize = 1 << 10;
 
@@ -50,14 +53,8 @@ impl Dictionary {
             Some(width) => self.add_all(Records { data, width: Some(width) }, count),
             None => self.add_all(Records { data, width: None }, count),
         }?;
-        // Ids are longer in a page than here.
-        let growth = match ty {
-            Type::ObjectId => 16,
-            Type::Uuid => 24,
-            _ => 0,
-        };
-        let encoded = self.records.len() + growth * distinct + count * bit_width(distinct as u32) as usize / 8;
-        (10 * encoded < 9 * (data.len() + growth * count)).then_some(distinct)
+        let encoded = plain::size(ty, self.records.len()) + count * bit_width(distinct as u32) as usize / 8;
+        (10 * encoded < 9 * plain::size(ty, data.len())).then_some(distinct)
     }
 
     /// Positions, counts and codes lie close together, so a table with a place for each needs no hashing.
@@ -81,16 +78,24 @@ impl Dictionary {
     #[inline(always)]
     fn add_all(&mut self, mut records: Records, count: usize) -> Option<usize> {
         // Numbers compress fairly well as they are, so they must repeat more.
-        let variety = count.min(MAX_VARIETY) as u64 / if matches!(records.width, Some(..=8)) { 3 } else { 1 };
-        let mut look = if records.data.len() > LONG_RECORD * count { count.div_ceil(16) } else { FIRST_LOOK };
+        let variety = match records.width {
+            Some(..=8) => count.min(MAX_VARIETY) / 3,
+            _ => count.min(MAX_VARIETY).max(count / 4),
+        } as u64;
+        let is_long = records.data.len() > LONG_RECORD * count;
+        let mut look = if is_long { count.div_ceil(16) } else { FIRST_LOOK.max(count / 256) };
         let mut indices = std::mem::take(&mut self.indices);
         while indices.len() < count {
-            let next = look.min(count) - indices.len();
-            indices.extend((0..next).map(|_| {
-                let ahead = records.data;
-                let record = records.next().unwrap_or_default();
-                self.add(record, head_of(ahead, record.len()))
-            }));
+            while let next @ 1.. = (look.min(count) - indices.len()).min(BLOCK) {
+                if let Some(width) = records.width.filter(|_| self.entries.len() > CACHED_ENTRIES) {
+                    self.fetch(records.data, width, next);
+                }
+                indices.extend((0..next).map(|_| {
+                    let ahead = records.data;
+                    let record = records.next().unwrap_or_default();
+                    self.add(record, head_of(ahead, record.len()))
+                }));
+            }
             // More distinct values than random draws from that variety would give: most will not come again.
             let seen = indices.len() as u64;
             if indices.len() < count && self.entries.len() as u64 * (2 * variety + seen) > 2 * variety * seen {
@@ -102,12 +107,21 @@ impl Dictionary {
         (self.indices.len() == count).then_some(self.entries.len())
     }
 
+    /// Reads the likely entries of the next records without a branch, so that the waits for memory overlap.
+    #[inline(always)]
+    fn fetch(&self, ahead: &[u8], width: usize, count: usize) {
+        let mut numbers = [0; BLOCK];
+        for (at, number) in numbers[..count].iter_mut().enumerate() {
+            let hash = hash_short(head_of(&ahead[at * width..], width));
+            *number = self.slots[hash as usize & (self.slots.len() - 1)].saturating_sub(1);
+        }
+        std::hint::black_box(numbers.iter().fold(0, |any, number| any | self.entries[*number as usize].head as u32));
+    }
+
     #[inline(always)]
     fn add(&mut self, record: &[u8], head: u128) -> u32 {
         let is_short = record.len() <= 16;
-        let hash =
-            (if is_short { FixedState::default().hash_one(head) } else { FixedState::default().hash_one(record) })
-                as u32;
+        let hash = if is_short { hash_short(head) } else { FixedState::default().hash_one(record) as u32 };
         let (mask, mut slot) = (self.slots.len() - 1, hash as usize);
         while let Some(number) = self.slots[slot & mask].checked_sub(1) {
             let entry = &self.entries[number as usize];
@@ -139,4 +153,9 @@ impl Dictionary {
             self.slots[slot & mask] = number;
         }
     }
+}
+
+#[inline(always)]
+fn hash_short(head: u128) -> u32 {
+    FixedState::default().hash_one(head) as u32
 }

@@ -1,11 +1,35 @@
 //! Records in Parquet's PLAIN encoding, and their minimum and maximum.
 
+use std::slice::Chunks;
+
 use parquet::data_type::ByteArray;
 use parquet::file::statistics::Statistics;
 
 use crate::document::spell;
 use crate::shred::width;
 use crate::target::Type;
+
+/// The bytes of the smallest whole number of records, as they are and as PLAIN.
+fn unit(ty: &Type) -> (usize, usize) {
+    match (ty, width(ty)) {
+        (Type::Bool, _) => (8, 1),
+        (Type::ObjectId, _) => (12, 28),
+        (Type::Uuid, _) => (16, 40),
+        (_, width) => (width.unwrap_or(1), width.unwrap_or(1)),
+    }
+}
+
+/// The bytes that records take as PLAIN.
+pub fn size(ty: &Type, records: usize) -> usize {
+    let (from, to) = unit(ty);
+    records.div_ceil(from) * to
+}
+
+/// Pieces of the records that each encode to at most `limit` bytes.
+pub fn pieces<'a>(ty: &Type, records: &'a [u8], limit: usize) -> Chunks<'a, u8> {
+    let (from, to) = unit(ty);
+    records.chunks(limit / to * from)
+}
 
 /// Most records are PLAIN as they are; the others are written to `buffer`.
 pub fn encode<'a>(ty: &Type, records: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {

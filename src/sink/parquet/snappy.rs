@@ -5,7 +5,7 @@ use std::io;
 use crate::document::head_of;
 
 /// Snappy never refers back further than this, so blocks of this size can be compressed apart.
-const BLOCK: usize = 1 << 16;
+pub const BLOCK: usize = 1 << 16;
 const MAX_SKIPPED_BLOCKS: usize = 32;
 
 /// An ObjectId in a page: a length and 24 digits, of which the first 8 are its time.
@@ -23,13 +23,19 @@ impl Default for Snappy {
     }
 }
 
+/// After a block that hardly shrinks, ever more of the next ones are stored without trying.
+#[derive(Default)]
+pub struct Patience {
+    to_skip: usize,
+    last_skip: usize,
+}
+
 impl Snappy {
-    /// Continues a stream. After a block that hardly shrinks, ever more of the next ones are stored without trying.
-    pub fn append(&mut self, bytes: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
-        let (mut to_skip, mut next_skip) = (0, 4);
+    /// Continues a stream.
+    pub fn append(&mut self, bytes: &[u8], patience: &mut Patience, out: &mut Vec<u8>) -> io::Result<()> {
         for block in bytes.chunks(BLOCK) {
-            if to_skip > 0 {
-                to_skip -= 1;
+            if patience.to_skip > 0 {
+                patience.to_skip -= 1;
                 // A literal whose length follows in two bytes.
                 out.push(61 << 2);
                 out.extend_from_slice(&((block.len() - 1) as u16).to_le_bytes());
@@ -40,7 +46,8 @@ impl Snappy {
             let preamble = 1 + self.block.iter().take_while(|byte| **byte >= 0x80).count();
             out.extend_from_slice(&self.block[preamble..size]);
             if 6 * size > 5 * block.len() {
-                (to_skip, next_skip) = (next_skip, (4 * next_skip).min(MAX_SKIPPED_BLOCKS));
+                patience.last_skip = (4 * patience.last_skip).clamp(4, MAX_SKIPPED_BLOCKS);
+                patience.to_skip = patience.last_skip;
             }
         }
         Ok(())
