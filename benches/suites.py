@@ -6,7 +6,6 @@ scale (0.3 GB upwards, and a cold page cache).
 """
 
 import argparse
-import gzip
 import json
 import os
 import shutil
@@ -20,6 +19,7 @@ from pathlib import Path
 
 import bson
 import chart
+import repeated
 import workloads
 from peers import PEERS
 
@@ -172,22 +172,16 @@ def scale_suite(bench: Bench, args: argparse.Namespace) -> None:
     """Each input is one workload over and over. Its keys repeat, so the check for that does its most work."""
     header("orders", "GB", "cold cache, s", "s / GB", "peak MiB", "reading it once, s")
     for form in args.forms:
-        unit = bench.input("orders", form.removesuffix(".gz")).read_bytes()
-        plain_size = len(unit)
-        if form.endswith(".gz"):
-            unit = gzip.compress(unit, compresslevel=1)
+        is_archive = form == "archive.gz"
+        unit = bench.input("orders", "bson" if is_archive else form).read_bytes()
         path = bench.data / f"large.{form}"
-        path.unlink(missing_ok=True)
-        copies = 0
         for gigabytes in args.gigabytes:
-            with open(path, "ab") as file:
-                while copies < max(1, round(gigabytes * 1e9 / plain_size)):
-                    copies += 1
-                    file.write(unit)
+            copies = max(1, round(gigabytes * 1e9 / len(unit)))
+            (repeated.write_gzipped_archive if is_archive else repeated.write_plain)(path, unit, copies)
             evict(path)
             reading = bench.time(["cat", path], runs=1)
             evict(path)
-            run, size = bench.convert(path, runs=1), copies * plain_size / 1e9
+            run, size = bench.convert(path, runs=1), copies * len(unit) / 1e9
             figures = [f"{run.seconds:.1f}", f"{run.seconds / size:.2f}", f"{run.peak_mib:.0f}"]
             row([form, f"{size:.1f}", *figures, f"{reading.seconds:.1f}"])
         path.unlink()
@@ -207,7 +201,7 @@ def main() -> None:
     parser.add_argument("--slow-peers", action="store_true", help="also time flatterer and dlt")
     parser.add_argument("--chart", type=Path, help="write the speed-ups as an SVG")
     parser.add_argument("--gigabytes", type=float, nargs="+", default=[0.3, 3, 20], help="for scale")
-    parser.add_argument("--forms", nargs="+", default=["bson", "json", "bson.gz"], help="for scale")
+    parser.add_argument("--forms", nargs="+", default=["bson", "json", "archive.gz"], help="for scale")
     args = parser.parse_args()
     bench = Bench(args.unbson.resolve(), args.data.resolve(), args.runs, args.mb)
     SUITES[args.suite](bench, args)

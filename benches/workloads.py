@@ -148,9 +148,38 @@ def votes(f: Fake, n: int) -> Document:
     return {"_id": f.id(n), "v": f.r.randrange(5)}
 
 
+def counters(f: Fake, n: int) -> Document:
+    """Two integers, of which the key is random."""
+    return {"_id": f.r.getrandbits(62), "n": f.r.randrange(1000)}
+
+
+def candles(f: Fake, n: int) -> Document:
+    """A subdocument as the key, and doubles with all their digits."""
+    prices = {name: f.r.random() * 99 for name in "ohlc"}
+    return {"_id": {"symbol": f.pick(300), "n": n}, **prices, "v": f.r.randrange(10**6)}
+
+
+def logs(f: Fake, n: int) -> Document:
+    """Text that is full of escapes."""
+    r = f.r
+    calls = (f'{f.pick(500)}.{f.pick(900)}("C:\\{f.pick(70)}":{r.randrange(999)})' for _ in range(r.randint(1, 14)))
+    return {
+        "_id": f.id(n), "t": f.time(n), "level": f.pick(4), "msg": "\n\tat ".join(calls),
+        "ctx": {"host": f.pick(30), "pid": r.randrange(9999)},
+    }
+
+
+def graph(f: Fake, n: int) -> Document:
+    """Long arrays of references to the collection itself."""
+    friends = [f.id(f.r.randrange(150_000)) for _ in range(f.r.randint(0, 70))]
+    return {"_id": f.id(n), "name": f.pick(9000), "friendIds": friends}
+
+
 Shape = Callable[[Fake, int], Document]
 SHAPES: dict[str, Shape] = {
-    shape.__name__: shape for shape in (events, orders, posts, catalog, profiles, readings, messy, tokens, files, votes)
+    shape.__name__: shape
+    for shape in (events, orders, posts, catalog, profiles, readings, messy, tokens, files, votes,
+                  counters, candles, logs, graph)
 }
 
 
