@@ -89,8 +89,8 @@ pub(super) fn write_the_rest(
     columns.for_each(|column| column.totals.days = None);
     let mut survey = analysis.input.survey();
     if survey.is_damaged() {
-        let drops = schema.collections.iter().any(|collection| !collection.shredding().dropped.is_empty())
-            || schema.absent.values().any(|entry| !entry.dropped().is_empty());
+        let mut entries = analysis.mapping.iter().flat_map(|mapping| mapping.collections.values());
+        let drops = entries.any(|entry| !entry.dropped().is_empty());
         analysis.input.write_salvage(&staging.path().join("salvage"), !drops)?;
         let unsaved = "The skipped bytes are listed but not saved, as they can hold what the mapping drops";
         survey.notes.extend(drops.then(|| unsaved.into()));

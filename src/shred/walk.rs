@@ -33,14 +33,15 @@ impl Program<'_> {
             copying: false,
             runs: 0,
         };
-        let (mut spill, mut kept, mut read) = (Spill::default(), Vec::new(), 0);
+        let (mut spill, mut kept) = (Spill::default(), Vec::new());
+        // The bytes read, until the buffers have been sized.
+        let mut head = Some(0);
         for (ordinal, document) in documents {
             let mut document = document?;
-            if (TELLING_BYTES..usize::MAX).contains(&read) {
+            if let Some(read) = head.take_if(|read| *read >= TELLING_BYTES) {
                 expect_growth(CHUNK_BYTES / read + 2, ordinals, walker.row_sets, walker.cells);
-                read = usize::MAX;
             }
-            read = read.saturating_add(document.size());
+            head = head.map(|read| read + document.size());
             if let Some(drops) = &self.drops {
                 document = drops::without(document, drops, &mut kept)?;
             }

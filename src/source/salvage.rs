@@ -9,7 +9,7 @@ use std::sync::Mutex;
 
 use super::blob::Blob;
 use super::spool::Spool;
-use super::{Damaged, lock};
+use super::{CHUNK_BYTES, Damaged, lock};
 use crate::error::{Error, Result};
 
 /// What mends a fault in the input, short of skipping it.
@@ -29,6 +29,23 @@ impl fmt::Display for Remedy {
         };
         write!(formatter, "{first}, or pass --salvage to convert every sound document")
     }
+}
+
+/// Hands a long stretch of skipped bytes, which starts at `offset`, to `lose`. Its last `kept` bytes stay, for the
+/// search to look back at.
+pub fn shed(
+    skipped: &mut Vec<u8>,
+    offset: &mut u64,
+    kept: usize,
+    lose: impl FnOnce(u64, &[u8]) -> Result<()>,
+) -> Result<()> {
+    if skipped.len() >= CHUNK_BYTES + kept {
+        let len = skipped.len() - kept;
+        lose(*offset, &skipped[..len])?;
+        *offset += len as u64;
+        skipped.drain(..len);
+    }
+    Ok(())
 }
 
 /// A log's entries go to the spool in blocks of this size.

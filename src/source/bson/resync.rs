@@ -4,11 +4,10 @@ use super::archive::{TERMINATOR, block_header};
 use super::{hop, opening_length, stated_length};
 use crate::document::{Value, tag, validate};
 use crate::error::Result;
-use crate::source::CHUNK_BYTES;
 use crate::source::likeness::{alike, names};
 use crate::source::piece::Reading;
 use crate::source::reader::Reader;
-use crate::source::salvage::{Loss, Track};
+use crate::source::salvage::{Loss, Track, shed};
 
 /// The largest document that a server writes. Random bytes often state a larger one, and looking there costs memory.
 pub const MAX_STORED_BYTES: usize = (16 << 20) + (16 << 10);
@@ -57,12 +56,7 @@ impl Resync<'_> {
             if intact_frame.is_some() || (embedded.is_none() && self.resumes(reader, &skipped)) {
                 return lose(start, &skipped);
             }
-            if skipped.len() >= CHUNK_BYTES + NAME_BYTES {
-                let len = skipped.len() - NAME_BYTES;
-                lose(start, &skipped[..len])?;
-                start += len as u64;
-                skipped.drain(..len);
-            }
+            shed(&mut skipped, &mut start, NAME_BYTES, lose)?;
             self.reading.resources.check_cancel()?;
             step = embedded.unwrap_or(1);
         }

@@ -6,11 +6,10 @@ use super::run::{Approach, Habit, Lead, Run};
 use super::{Fault, MARGIN, Parsed, fault, line_breaks, parse};
 use crate::document::MAX_DOCUMENT_BYTES;
 use crate::error::Result;
-use crate::source::CHUNK_BYTES;
 use crate::source::format::Opened;
 use crate::source::piece::{Cutter, END, Piece, Pieces, Reading};
 use crate::source::reader::Reader;
-use crate::source::salvage::{Loss, Remedy, Track};
+use crate::source::salvage::{Loss, Remedy, Track, shed};
 
 /// The longest text of one document.
 const MAX_TEXT_BYTES: usize = 2 * MAX_DOCUMENT_BYTES;
@@ -166,12 +165,7 @@ impl<'a> Careful<'a> {
             let len = memchr::memchr(b'{', &text[from..]).map_or(text.len(), |found| from + found);
             skipped.extend_from_slice(&text[..len]);
             self.advance(len);
-            if skipped.len() >= CHUNK_BYTES + LEAD_BYTES {
-                let len = skipped.len() - LEAD_BYTES;
-                lose(offset, &skipped[..len])?;
-                offset += len as u64;
-                skipped.drain(..len);
-            }
+            shed(&mut skipped, &mut offset, LEAD_BYTES, lose)?;
             let before = &skipped[skipped.len().saturating_sub(LEAD_BYTES)..];
             self.lead = Lead::of(before);
             step = match self.opened.reader.fill(1).first() {
