@@ -27,7 +27,6 @@ pub struct Manifest {
     /// The files that are neither data files nor the manifest.
     pub other_files: BTreeSet<String>,
     /// Of `mapping.toml` as it was written, to tell whether someone has edited it since.
-    #[serde(default)]
     pub mapping_xxh128: String,
     pub targets: BTreeMap<Target, Plan>,
 }
