@@ -28,7 +28,7 @@ fn of_rare_value(
 ) -> Result<u128, Malformed> {
     text.clear();
     match kind {
-        Kind::Double if (value.double() as i64) as f64 == value.double() => return Ok(of_int(value.double() as i64)),
+        Kind::Double => return Ok(of_double(value.double(), text)),
         Kind::Binary => return Ok(of_binary(value.binary().1)),
         Kind::Decimal => match Decimal::decode(value.fixed()) {
             Decimal::Finite(number) => match number.units(0).map(i64::try_from) {
@@ -63,6 +63,17 @@ pub fn of_pair(first: u128, next: u128) -> u128 {
 #[inline]
 pub fn of_int(value: i64) -> u128 {
     ordered(2, value)
+}
+
+/// `text` is scratch space.
+#[inline]
+pub fn of_double(value: f64, text: &mut Vec<u8>) -> u128 {
+    if value as i64 as f64 == value {
+        return of_int(value as i64);
+    }
+    text.clear();
+    spell::double(text, value);
+    hashed(Kind::String, text)
 }
 
 #[inline]

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use crate::document::{Value, tag};
 use crate::plan::{Column, RowSetId, Source};
 use crate::profile::{Run, fingerprint, spread};
 use crate::shred::{Batch, Records, width};
@@ -37,7 +36,8 @@ impl Reader {
     /// Visits each row that has a value, with the fingerprint that the value would have as a key.
     #[inline(always)]
     pub fn prints(&self, batch: &Batch, mut visit: impl FnMut(usize, u128)) {
-        self.values(batch, |row, bytes| visit(row, print(&self.ty, bytes)));
+        let mut text = Vec::new();
+        self.values(batch, |row, bytes| visit(row, print(&self.ty, bytes, &mut text)));
     }
 
     /// The fingerprints of all values.
@@ -69,13 +69,14 @@ impl Reader {
     }
 
     pub fn prints_by_row(&self, batch: &Batch) -> Vec<Option<u128>> {
-        self.by_row(batch, |bytes| print(&self.ty, bytes))
+        let mut text = Vec::new();
+        self.by_row(batch, |bytes| print(&self.ty, bytes, &mut text))
     }
 }
 
-/// Values that a database takes for equal have equal fingerprints.
+/// Values that a database takes for equal have equal fingerprints. `text` is scratch space.
 #[inline(always)]
-fn print(ty: &Type, bytes: &[u8]) -> u128 {
+fn print(ty: &Type, bytes: &[u8], text: &mut Vec<u8>) -> u128 {
     fn fixed<const N: usize>(bytes: &[u8]) -> [u8; N] {
         bytes.try_into().expect("a record has the width of its type")
     }
@@ -85,12 +86,7 @@ fn print(ty: &Type, bytes: &[u8]) -> u128 {
         Type::Int { .. } | Type::Date => fingerprint::of_int(i64::from_le_bytes(fixed(bytes))),
         Type::String => fingerprint::of_text(bytes),
         Type::Uuid => fingerprint::of_uuid(bytes),
-        Type::Double => match f64::from_le_bytes(fixed(bytes)) {
-            whole if whole as i64 as f64 == whole => fingerprint::of_int(whole as i64),
-            _ => Value::read(tag::DOUBLE, bytes)
-                .and_then(|value| fingerprint::of_value(value, None, &mut Vec::new()))
-                .expect("any eight bytes are a double"),
-        },
+        Type::Double => fingerprint::of_double(f64::from_le_bytes(fixed(bytes)), text),
         _ => fingerprint::of_binary(bytes),
     }
 }
