@@ -8,7 +8,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut arguments = std::env::args_os().skip(1);
-    let (input, out) = arguments.next().zip(arguments.next()).ok_or("usage: convert INPUT OUT")?;
+    let (input, out) = arguments
+        .next()
+        .zip(arguments.next())
+        .ok_or("usage: convert INPUT OUT")?;
     let summary = unbson::convert(&ConvertOptions::new(input, out), &Control::default())?;
     for table in summary.tables {
         println!("{}: {} rows", table.name, table.rows);

@@ -13,8 +13,11 @@ use crate::source::{Input, Resources, Selection, Series};
 /// The profiler refuses exactly the documents that are not valid, and those that are can be spelled as JSON.
 pub fn document(bytes: &[u8]) {
     let valid = validate(bytes).is_ok();
-    let Ok(document) = Value::read(tag::DOCUMENT, bytes) else { return assert!(!valid) };
-    let profile = Profiler::new(None, true).run(std::iter::once(Ok(document)), &mut KeyRun::of_stored_ids());
+    let Ok(document) = Value::read(tag::DOCUMENT, bytes) else {
+        return assert!(!valid);
+    };
+    let profile =
+        Profiler::new(None, true).run(std::iter::once(Ok(document)), &mut KeyRun::of_stored_ids());
     assert_eq!(profile.is_ok(), valid);
     for writer in [JsonWriter::default(), JsonWriter::CANONICAL] {
         let mut json = Vec::new();
@@ -26,31 +29,57 @@ pub fn document(bytes: &[u8]) {
 /// Takes the bytes as a bucket, and as a column of one. Whatever passes the careful check unpacks to valid documents.
 pub fn bucket(bytes: &[u8]) {
     let series = Series::new(&serde_json::json!({"timeField": "t", "metaField": "m"}));
-    let column = |bytes: &[u8]| bson::Binary { subtype: bson::spec::BinarySubtype::Column, bytes: bytes.into() };
-    let times = column(&[9, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x80, 0x0F, 0, 0, 0, 0, 0, 0, 0, 0]);
+    let column = |bytes: &[u8]| bson::Binary {
+        subtype: bson::spec::BinarySubtype::Column,
+        bytes: bytes.into(),
+    };
+    let times = column(&[
+        9, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x80, 0x0F, 0, 0, 0, 0, 0, 0, 0, 0,
+    ]);
     let around = bson::rawdoc! {"control": {"version": 2, "count": 121}, "data": {"t": times, "v": column(bytes)}};
     for bytes in [bytes, around.as_bytes()] {
-        let Ok(length) = validate(bytes) else { continue };
+        let Ok(length) = validate(bytes) else {
+            continue;
+        };
         let (bytes, sound) = (&bytes[..length], series.check(bytes).is_ok());
-        let measurements = series.chunk_length(bytes).and_then(|_| series.unpack(bytes));
-        let valid = |bytes: Vec<u8>| documents(&bytes).all(|one| one.is_ok_and(|one| validate(one.bytes()).is_ok()));
+        let measurements = series
+            .chunk_length(bytes)
+            .and_then(|_| series.unpack(bytes));
+        let valid = |bytes: Vec<u8>| {
+            documents(&bytes).all(|one| one.is_ok_and(|one| validate(one.bytes()).is_ok()))
+        };
         assert_eq!(measurements.is_ok_and(valid), sound);
     }
 }
 
 /// Reads a file of this name the fast way and the careful way of `--salvage`. If that finds no damage, they agree.
 pub fn file(name: &str, bytes: &[u8]) {
-    static POOL: LazyLock<rayon::ThreadPool> =
-        LazyLock::new(|| rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build().unwrap());
+    static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(1)
+            .use_current_thread()
+            .build()
+            .unwrap()
+    });
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
     std::fs::write(&path, bytes).unwrap();
-    let resources =
-        Resources { memory: 1 << 20, temp_dir: folder.path().into(), cancel: Arc::default(), progress: Arc::default() };
+    let resources = Resources {
+        memory: 1 << 20,
+        temp_dir: folder.path().into(),
+        cancel: Arc::default(),
+        progress: Arc::default(),
+    };
     let read = |salvage| -> Result<_> {
-        let selection = Selection { salvage, ..Selection::default() };
+        let selection = Selection {
+            salvage,
+            ..Selection::default()
+        };
         let mut input = Input::open(std::slice::from_ref(&path), &selection, &resources)?;
-        Ok((POOL.install(|| chunks(&mut input))?, input.survey().is_damaged()))
+        Ok((
+            POOL.install(|| chunks(&mut input))?,
+            input.survey().is_damaged(),
+        ))
     };
     match (read(false), read(true)) {
         (Ok((fast, _)), Ok((careful, false))) => assert_eq!(fast, careful),

@@ -61,8 +61,8 @@ pub use document::json::JsonStyle;
 pub use error::{Error, Result};
 pub use mapping::{Case, Duplicates, Mixed, Nested, SchemaOptions};
 pub use pipeline::{
-    Control, ConvertOptions, InputOptions, Limits, Note, Phase, Progress, ReferenceSummary, Summary, TableSummary,
-    convert, verify,
+    Control, ConvertOptions, InputOptions, Limits, Note, Phase, Progress, ReferenceSummary,
+    Summary, TableSummary, convert, verify,
 };
 pub use source::Selection;
 pub use target::{Compression, Format, Target};

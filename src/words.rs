@@ -4,7 +4,11 @@ use indicatif::HumanCount;
 
 /// `1 table`, `2 tables`.
 pub fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        HumanCount(count),
+        if count == 1 { "" } else { "s" }
+    )
 }
 
 /// Text from the input, without the control characters that could steer a terminal.
@@ -14,6 +18,12 @@ pub fn printable(text: &str) -> String {
 
 /// The text as one word of a POSIX shell.
 pub fn shell_word(text: &str) -> String {
-    let is_plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-+:,@".contains(letter));
-    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    let is_plain = text
+        .chars()
+        .all(|letter| letter.is_alphanumeric() || "/._-+:,@".contains(letter));
+    if is_plain {
+        text.into()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
 }

@@ -132,7 +132,10 @@ pub struct Conversion {
 
 impl Conversion {
     pub fn options(&self) -> ConvertOptions {
-        ConvertOptions { targets: self.target.concat(), ..self.options.clone() }
+        ConvertOptions {
+            targets: self.target.concat(),
+            ..self.options.clone()
+        }
     }
 }
 
@@ -150,9 +153,14 @@ fn parse_sample(text: &str) -> Result<u64, &'static str> {
 }
 
 fn target_or_all() -> impl TypedValueParser<Value = Vec<Target>> {
-    let names = Target::all().iter().filter_map(Target::to_possible_value).map(|name| name.help(None));
-    PossibleValuesParser::new(names.chain([PossibleValue::new("all")]))
-        .map(|name| Target::from_str(&name, false).map_or_else(|_| Target::all().to_vec(), |target| vec![target]))
+    let names = Target::all()
+        .iter()
+        .filter_map(Target::to_possible_value)
+        .map(|name| name.help(None));
+    PossibleValuesParser::new(names.chain([PossibleValue::new("all")])).map(|name| {
+        Target::from_str(&name, false)
+            .map_or_else(|_| Target::all().to_vec(), |target| vec![target])
+    })
 }
 
 #[derive(Debug, Args)]

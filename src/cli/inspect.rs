@@ -41,19 +41,46 @@ impl Inspection {
         let mut plan = schema.fit(output)?;
         analysis.relate(&schema, &mut plan, resources, control)?;
         let collections = schema.describe(&analysis.collections, &plan);
-        let references = plan.relations.references.iter().map(ReferenceSummary::of).collect();
-        let trees = plan.relations.trees.iter().map(Tree::qualified_view).collect();
-        Ok(Self { target: output.target, sample, collections, references, trees, input: analysis.input.survey() })
+        let references = plan
+            .relations
+            .references
+            .iter()
+            .map(ReferenceSummary::of)
+            .collect();
+        let trees = plan
+            .relations
+            .trees
+            .iter()
+            .map(Tree::qualified_view)
+            .collect();
+        Ok(Self {
+            target: output.target,
+            sample,
+            collections,
+            references,
+            trees,
+            input: analysis.input.survey(),
+        })
     }
 }
 
 impl fmt::Display for Inspection {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.collections.iter().try_for_each(|collection| write_collection(f, collection))?;
+        self.collections
+            .iter()
+            .try_for_each(|collection| write_collection(f, collection))?;
         write_references(f, &self.references, &self.trees, usize::MAX)?;
-        self.input.notes.iter().try_for_each(|note| writeln!(f, "{}", printable(note)))?;
+        self.input
+            .notes
+            .iter()
+            .try_for_each(|note| writeln!(f, "{}", printable(note)))?;
         for skipped in &self.input.skipped {
-            writeln!(f, "{} was skipped: {}", printable(&skipped.name), skipped.reason)?;
+            writeln!(
+                f,
+                "{} was skipped: {}",
+                printable(&skipped.name),
+                skipped.reason
+            )?;
         }
         self.sample.map_or(Ok(()), |first| {
             let first = counted(first, "document");
@@ -63,28 +90,71 @@ impl fmt::Display for Inspection {
 }
 
 fn write_collection(f: &mut fmt::Formatter, collection: &CollectionView) -> fmt::Result {
-    let name = printable(&qualified_name(collection.database.as_deref(), &collection.name));
+    let name = printable(&qualified_name(
+        collection.database.as_deref(),
+        &collection.name,
+    ));
     let documents = counted(collection.documents, "document");
-    writeln!(f, "{}: {documents}; table {}, key {}", style(name).bold(), collection.table, collection.key.join(", "))?;
-    let heading = ["path", "types", "null", "becomes", "samples"].map(|title| style(title).dim().to_string());
-    let rows: Vec<_> = collection.fields.iter().map(|field| cells(field).map(|cell| printable(&cell))).collect();
+    writeln!(
+        f,
+        "{}: {documents}; table {}, key {}",
+        style(name).bold(),
+        collection.table,
+        collection.key.join(", ")
+    )?;
+    let heading =
+        ["path", "types", "null", "becomes", "samples"].map(|title| style(title).dim().to_string());
+    let rows: Vec<_> = collection
+        .fields
+        .iter()
+        .map(|field| cells(field).map(|cell| printable(&cell)))
+        .collect();
     let width = |column: usize| {
-        let widths = rows.iter().chain([&heading]).map(|row| measure_text_width(&row[column]));
-        widths.filter(|width| *width <= WIDEST_COLUMN).max().unwrap_or(0)
+        let widths = rows
+            .iter()
+            .chain([&heading])
+            .map(|row| measure_text_width(&row[column]));
+        widths
+            .filter(|width| *width <= WIDEST_COLUMN)
+            .max()
+            .unwrap_or(0)
     };
     let widths = [0, 1, 2, 3].map(width);
-    let screen = console::Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
-    for row in [&heading].into_iter().filter(|_| !rows.is_empty()).chain(&rows) {
-        let align = |column| if column == 2 { Alignment::Right } else { Alignment::Left };
-        let line = [0, 1, 2, 3].map(|column| pad_str(&row[column], widths[column], align(column), None)).join("  ");
+    let screen = console::Term::stdout()
+        .size_checked()
+        .map(|(_, columns)| usize::from(columns));
+    for row in [&heading]
+        .into_iter()
+        .filter(|_| !rows.is_empty())
+        .chain(&rows)
+    {
+        let align = |column| {
+            if column == 2 {
+                Alignment::Right
+            } else {
+                Alignment::Left
+            }
+        };
+        let line = [0, 1, 2, 3]
+            .map(|column| pad_str(&row[column], widths[column], align(column), None))
+            .join("  ");
         let room = screen.map_or(SAMPLES_WIDTH, |screen| {
-            screen.saturating_sub(measure_text_width(&line) + 5).max(NARROWEST_SAMPLES)
+            screen
+                .saturating_sub(measure_text_width(&line) + 5)
+                .max(NARROWEST_SAMPLES)
         });
-        writeln!(f, "{}", format!("  {line}  {}", truncate_str(&row[4], room, "…")).trim_end())?;
+        writeln!(
+            f,
+            "{}",
+            format!("  {line}  {}", truncate_str(&row[4], room, "…")).trim_end()
+        )?;
     }
     for decision in &collection.decisions {
-        let about =
-            if decision.path.is_root() { "The collection".into() } else { printable(&decision.path.to_string()) };
+        let about = if decision.path.is_root() {
+            "The collection".into()
+        } else {
+            printable(&decision.path.to_string())
+        };
         writeln!(f, "  - {about} {} ({}).", decision.what, decision.otherwise)?;
     }
     writeln!(f)
@@ -94,15 +164,37 @@ fn cells(field: &FieldView) -> [String; 5] {
     let types = match field.types.as_slice() {
         [] => "null".into(),
         [only] => only.kind.to_string(),
-        several => {
-            several.iter().map(|seen| format!("{} {}", seen.kind, percent(seen.share))).collect::<Vec<_>>().join(", ")
-        }
+        several => several
+            .iter()
+            .map(|seen| format!("{} {}", seen.kind, percent(seen.share)))
+            .collect::<Vec<_>>()
+            .join(", "),
     };
-    let columns =
-        field.columns.iter().map(|place| format!("{} {}", place.column, truncate_str(&place.sql_type, 30, "…")));
-    let becomes: Vec<_> = field.tables.iter().map(|table| format!("table {table}")).chain(columns).collect();
-    let becomes = if field.dropped { "dropped".into() } else { becomes.join(", ") };
-    [field.path.to_string(), types, percent(field.null_fraction), becomes, field.samples.join(", ")]
+    let columns = field.columns.iter().map(|place| {
+        format!(
+            "{} {}",
+            place.column,
+            truncate_str(&place.sql_type, 30, "…")
+        )
+    });
+    let becomes: Vec<_> = field
+        .tables
+        .iter()
+        .map(|table| format!("table {table}"))
+        .chain(columns)
+        .collect();
+    let becomes = if field.dropped {
+        "dropped".into()
+    } else {
+        becomes.join(", ")
+    };
+    [
+        field.path.to_string(),
+        types,
+        percent(field.null_fraction),
+        becomes,
+        field.samples.join(", "),
+    ]
 }
 
 /// Never 0% for some, nor 100% for nearly all.

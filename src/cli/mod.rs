@@ -25,7 +25,11 @@ enum Status {
 pub fn run() -> ExitCode {
     let status = commands::run(args::Cli::parse().command).unwrap_or_else(|error| {
         terminal::report(&error);
-        if matches!(error, Error::Usage(_)) { Status::WrongUsage } else { Status::Failed }
+        if matches!(error, Error::Usage(_)) {
+            Status::WrongUsage
+        } else {
+            Status::Failed
+        }
     });
     ExitCode::from(status as u8)
 }

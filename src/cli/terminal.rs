@@ -73,7 +73,8 @@ pub fn watched<T>(task: impl FnOnce(&Control) -> Result<T>) -> Result<T> {
     std::thread::scope(|scope| {
         if io::stderr().is_terminal() {
             scope.spawn(|| {
-                let template = "{msg:7} {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left";
+                let template =
+                    "{msg:7} {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left";
                 let bar = ProgressBar::no_length()
                     .with_style(ProgressStyle::with_template(template).expect("a valid template"));
                 while ended.recv_timeout(REDRAW) == Err(RecvTimeoutError::Timeout) {
@@ -83,7 +84,11 @@ pub fn watched<T>(task: impl FnOnce(&Control) -> Result<T>) -> Result<T> {
                     }
                     bar.set_length(progress.total.max(progress.done));
                     bar.set_position(progress.done);
-                    bar.set_message(if progress.phase == Phase::Reading { "Reading" } else { "Writing" });
+                    bar.set_message(if progress.phase == Phase::Reading {
+                        "Reading"
+                    } else {
+                        "Writing"
+                    });
                 }
                 bar.finish_and_clear();
             });

@@ -29,8 +29,16 @@ impl Decimal {
             0x18.. => (bits >> 111, 0),
             _ => (bits >> 113, bits & ((1 << 113) - 1)),
         };
-        let coefficient = if coefficient < 10u128.pow(34) { coefficient } else { 0 };
-        Self::Finite(Finite { negative, coefficient, exponent: (exponent & 0x3FFF) as i32 - EXPONENT_BIAS })
+        let coefficient = if coefficient < 10u128.pow(34) {
+            coefficient
+        } else {
+            0
+        };
+        Self::Finite(Finite {
+            negative,
+            coefficient,
+            exponent: (exponent & 0x3FFF) as i32 - EXPONENT_BIAS,
+        })
     }
 
     /// The spelling of the Decimal128 specification, which keeps the exponent: `1.50`, `1E+3`.
@@ -44,7 +52,11 @@ impl Decimal {
                 if number.exponent <= 0 && adjusted >= -6 {
                     return number.write_plain(out);
                 }
-                Finite { exponent: 1 - number.digits() as i32, ..number }.write_plain(out);
+                Finite {
+                    exponent: 1 - number.digits() as i32,
+                    ..number
+                }
+                .write_plain(out);
                 out.extend_from_slice(if adjusted < 0 { b"E" } else { b"E+" });
                 out.extend_from_slice(itoa::Buffer::new().format(adjusted).as_bytes());
             }
@@ -55,39 +67,61 @@ impl Decimal {
 impl Finite {
     /// The number `units` × 10^-`scale`.
     pub fn scaled(units: i128, scale: u32) -> Self {
-        Self { negative: units < 0, coefficient: units.unsigned_abs(), exponent: -(scale as i32) }
+        Self {
+            negative: units < 0,
+            coefficient: units.unsigned_abs(),
+            exponent: -(scale as i32),
+        }
     }
 
     /// As a Decimal128, which must have room for its digits and its exponent.
     pub fn encode(self) -> [u8; 16] {
-        (u128::from(self.negative) << 127 | ((self.exponent + EXPONENT_BIAS) as u128) << 113 | self.coefficient)
+        (u128::from(self.negative) << 127
+            | ((self.exponent + EXPONENT_BIAS) as u128) << 113
+            | self.coefficient)
             .to_le_bytes()
     }
 
     /// Reads a number as JSON spells it. A leading zero or sign would be lost, so `007` and `+7` are no numbers.
     pub fn parse(text: &[u8]) -> Option<Self> {
         let text = str::from_utf8(text).ok()?;
-        let (negative, text) = text.strip_prefix('-').map_or((false, text), |rest| (true, rest));
+        let (negative, text) = text
+            .strip_prefix('-')
+            .map_or((false, text), |rest| (true, rest));
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        if whole.is_empty() || (whole.len() > 1 && whole.starts_with('0')) || mantissa.ends_with('.') {
+        if whole.is_empty()
+            || (whole.len() > 1 && whole.starts_with('0'))
+            || mantissa.ends_with('.')
+        {
             return None;
         }
         let coefficient = (whole.chars().chain(fraction.chars()))
-            .try_fold(0u128, |sum, digit| sum.checked_mul(10)?.checked_add(digit.to_digit(10)?.into()))?;
-        let exponent = i32::from(exponent.parse::<i16>().ok()?).checked_sub(fraction.len().try_into().ok()?)?;
-        Some(Self { negative, coefficient, exponent })
+            .try_fold(0u128, |sum, digit| {
+                sum.checked_mul(10)?.checked_add(digit.to_digit(10)?.into())
+            })?;
+        let exponent = i32::from(exponent.parse::<i16>().ok()?)
+            .checked_sub(fraction.len().try_into().ok()?)?;
+        Some(Self {
+            negative,
+            coefficient,
+            exponent,
+        })
     }
 
     /// The shortest decimal that reads back as this double.
     pub fn of_double(double: f64) -> Option<Self> {
-        double.is_finite().then(|| Self::parse(zmij::Buffer::new().format_finite(double).as_bytes()))?
+        double
+            .is_finite()
+            .then(|| Self::parse(zmij::Buffer::new().format_finite(double).as_bytes()))?
     }
 
     /// The double whose shortest spelling is this number, if there is one.
     pub fn to_double(self) -> Option<f64> {
         let sign = if self.negative { "-" } else { "" };
-        let double = format!("{sign}{}e{}", self.coefficient, self.exponent).parse().ok()?;
+        let double = format!("{sign}{}e{}", self.coefficient, self.exponent)
+            .parse()
+            .ok()?;
         (Self::of_double(double)?.normalized() == self.normalized()).then_some(double)
     }
 
@@ -109,7 +143,11 @@ impl Finite {
 
     /// Digits before the point.
     pub fn integer_digits(self) -> u32 {
-        if self.coefficient == 0 { 0 } else { self.digits().saturating_add_signed(self.exponent) }
+        if self.coefficient == 0 {
+            0
+        } else {
+            self.digits().saturating_add_signed(self.exponent)
+        }
     }
 
     /// Digits after the point, as written.
@@ -125,7 +163,9 @@ impl Finite {
             (coefficient, power) if shift >= 0 => coefficient.checked_mul(power?)?,
             (coefficient, power) => (coefficient % power? == 0).then_some(coefficient / power?)?,
         };
-        i128::try_from(units).ok().map(|units| if self.negative { -units } else { units })
+        i128::try_from(units)
+            .ok()
+            .map(|units| if self.negative { -units } else { units })
     }
 
     /// Writes a number whose exponent is not positive, with no exponent and all its places.
@@ -152,8 +192,21 @@ mod tests {
 
     #[test]
     fn spells_as_the_bson_crate_does() {
-        let texts = ["0", "-0.00", "1.50", "1E+3", "0.000001", "1E-7", "-1.234E-6170", "NaN", "-Infinity"];
-        for text in texts.into_iter().chain(["9.999999999999999999999999999999999E+6144"]) {
+        let texts = [
+            "0",
+            "-0.00",
+            "1.50",
+            "1E+3",
+            "0.000001",
+            "1E-7",
+            "-1.234E-6170",
+            "NaN",
+            "-Infinity",
+        ];
+        for text in texts
+            .into_iter()
+            .chain(["9.999999999999999999999999999999999E+6144"])
+        {
             let mut out = Vec::new();
             Decimal::decode(text.parse::<bson::Decimal128>().unwrap().bytes()).write(&mut out);
             assert_eq!(str::from_utf8(&out).unwrap(), text);

@@ -33,8 +33,15 @@ const WRAPPERS: [&str; 10] = [
     "$regularExpression",
     "$timestamp",
 ];
-const EXTENDED_WRAPPERS: [&str; 7] =
-    ["$numberDecimal", "$numberInt", "$numberLong", "$oid", "$symbol", "$undefined", "$uuid"];
+const EXTENDED_WRAPPERS: [&str; 7] = [
+    "$numberDecimal",
+    "$numberInt",
+    "$numberLong",
+    "$oid",
+    "$symbol",
+    "$undefined",
+    "$uuid",
+];
 
 /// Spells values in one style.
 #[derive(Debug, Clone, Copy, Default)]
@@ -44,7 +51,10 @@ pub struct JsonWriter {
 }
 
 impl JsonWriter {
-    pub const CANONICAL: Self = Self { style: JsonStyle::Extended, legacy_uuid: None };
+    pub const CANONICAL: Self = Self {
+        style: JsonStyle::Extended,
+        legacy_uuid: None,
+    };
 
     pub fn write(self, out: &mut Vec<u8>, value: Value) -> Result<(), Malformed> {
         self.nested(out, value, 0)
@@ -57,7 +67,11 @@ impl JsonWriter {
             tag::STRING | tag::SYMBOL | tag::CODE => out.extend_from_slice(value.text()),
             tag::DOUBLE => spell::double(out, value.double()),
             _ => {
-                Self { style: JsonStyle::Plain, ..self }.write(out, value)?;
+                Self {
+                    style: JsonStyle::Plain,
+                    ..self
+                }
+                .write(out, value)?;
                 if out[start] == b'"' {
                     out.pop();
                     out.remove(start);
@@ -92,7 +106,12 @@ impl JsonWriter {
     }
 
     /// `None` if the value has no spelling.
-    fn spelled(self, out: &mut Vec<u8>, value: Value, depth: usize) -> Result<Option<()>, Malformed> {
+    fn spelled(
+        self,
+        out: &mut Vec<u8>,
+        value: Value,
+        depth: usize,
+    ) -> Result<Option<()>, Malformed> {
         let plain = self.style == JsonStyle::Plain;
         match value.tag {
             tag::STRING => return Ok(string(out, value.text())),
@@ -101,14 +120,20 @@ impl JsonWriter {
             tag::INT32 | tag::INT64 if plain => spell::int(out, value.int()),
             tag::INT32 => quoted(out, Some("$numberInt"), |out| spell::int(out, value.int())),
             tag::INT64 => quoted(out, Some("$numberLong"), |out| spell::int(out, value.int())),
-            tag::DOUBLE if plain && value.double().is_finite() => spell::double(out, value.double()),
-            tag::DOUBLE => quoted(out, Some("$numberDouble"), |out| spell::double(out, value.double())),
+            tag::DOUBLE if plain && value.double().is_finite() => {
+                spell::double(out, value.double())
+            }
+            tag::DOUBLE => quoted(out, Some("$numberDouble"), |out| {
+                spell::double(out, value.double())
+            }),
             tag::DECIMAL => {
-                quoted(out, (!plain).then_some("$numberDecimal"), |out| Decimal::decode(value.fixed()).write(out));
+                quoted(out, (!plain).then_some("$numberDecimal"), |out| {
+                    Decimal::decode(value.fixed()).write(out)
+                });
             }
-            tag::OBJECT_ID => {
-                quoted(out, (!plain).then_some("$oid"), |out| out.extend(spell::object_id(value.fixed())))
-            }
+            tag::OBJECT_ID => quoted(out, (!plain).then_some("$oid"), |out| {
+                out.extend(spell::object_id(value.fixed()))
+            }),
             tag::DATE if plain && spell::DATES.contains(&value.int()) => quoted(out, None, |out| {
                 out.extend(spell::date(value.int(), b'T'));
                 out.push(b'Z');
@@ -117,7 +142,14 @@ impl JsonWriter {
             tag::NULL => out.extend_from_slice(b"null"),
             tag::UNDEFINED if plain => out.extend_from_slice(b"null"),
             tag::BINARY if plain && value.uuid(self.legacy_uuid).is_some() => {
-                quoted(out, None, |out| out.extend(value.uuid(self.legacy_uuid).into_iter().flat_map(spell::uuid)));
+                quoted(out, None, |out| {
+                    out.extend(
+                        value
+                            .uuid(self.legacy_uuid)
+                            .into_iter()
+                            .flat_map(spell::uuid),
+                    )
+                });
             }
             tag::CODE_WITH_SCOPE => {
                 let (code, scope) = value.code_and_scope()?;
@@ -133,7 +165,12 @@ impl JsonWriter {
         Ok(Some(()))
     }
 
-    fn container(self, out: &mut Vec<u8>, value: Value, depth: usize) -> Result<Option<()>, Malformed> {
+    fn container(
+        self,
+        out: &mut Vec<u8>,
+        value: Value,
+        depth: usize,
+    ) -> Result<Option<()>, Malformed> {
         if depth >= MAX_DEPTH {
             return Err(Malformed);
         }
@@ -146,7 +183,9 @@ impl JsonWriter {
             }
             if keyed {
                 let (window, key) = (cursor.ahead().first_chunk(), cursor.key()?);
-                if (key.starts_with(b"$") && self.opens_wrapper(key)) || string_in(out, key, window).is_none() {
+                if (key.starts_with(b"$") && self.opens_wrapper(key))
+                    || string_in(out, key, window).is_none()
+                {
                     return Ok(None);
                 }
                 out.push(b':');
@@ -158,7 +197,9 @@ impl JsonWriter {
             let (inner, plain) = (cursor.value(tag)?, self.style == JsonStyle::Plain);
             match tag {
                 tag::INT32 if plain => spell::int(out, inner.int()),
-                tag::DOUBLE if plain && inner.double().is_finite() => spell::double(out, inner.double()),
+                tag::DOUBLE if plain && inner.double().is_finite() => {
+                    spell::double(out, inner.double())
+                }
                 tag::STRING if string_in(out, inner.text(), inner.text_window()).is_some() => {}
                 _ => self.nested(out, inner, depth + 1)?,
             }
@@ -168,8 +209,15 @@ impl JsonWriter {
     }
 
     fn opens_wrapper(self, key: &[u8]) -> bool {
-        let extended = if self.style == JsonStyle::Extended { &EXTENDED_WRAPPERS[..] } else { &[] };
-        WRAPPERS.iter().chain(extended).any(|wrapper| wrapper.as_bytes() == key)
+        let extended = if self.style == JsonStyle::Extended {
+            &EXTENDED_WRAPPERS[..]
+        } else {
+            &[]
+        };
+        WRAPPERS
+            .iter()
+            .chain(extended)
+            .any(|wrapper| wrapper.as_bytes() == key)
     }
 }
 
@@ -217,7 +265,9 @@ fn wrapper(out: &mut Vec<u8>, value: Value) -> Option<()> {
             out.extend_from_slice(br#"{"$dbPointer":{"$ref":"#);
             string(out, Value::read(tag::STRING, bytes).ok()?.text())?;
             out.extend_from_slice(br#","$id":"#);
-            quoted(out, Some("$oid"), |out| spell::hex(out, &bytes[bytes.len() - 12..]));
+            quoted(out, Some("$oid"), |out| {
+                spell::hex(out, &bytes[bytes.len() - 12..])
+            });
             out.push(b'}');
         }
         tag::TIMESTAMP => {
@@ -229,7 +279,11 @@ fn wrapper(out: &mut Vec<u8>, value: Value) -> Option<()> {
             out.push(b'}');
         }
         tag::SYMBOL | tag::CODE => {
-            out.extend_from_slice(if value.tag == tag::CODE { br#"{"$code":"# } else { br#"{"$symbol":"# });
+            out.extend_from_slice(if value.tag == tag::CODE {
+                br#"{"$code":"#
+            } else {
+                br#"{"$symbol":"#
+            });
             string(out, value.text())?;
         }
         tag::UNDEFINED => out.extend_from_slice(br#"{"$undefined":true"#),
@@ -245,8 +299,9 @@ fn wrapper(out: &mut Vec<u8>, value: Value) -> Option<()> {
 #[inline]
 fn string(out: &mut Vec<u8>, text: &[u8]) -> Option<()> {
     // No early exit, so that the test runs on whole vectors.
-    let needs_care =
-        text.iter().fold(false, |any, byte| any | ((*byte as i8) < 0x20) | (*byte == b'"') | (*byte == b'\\'));
+    let needs_care = text.iter().fold(false, |any, byte| {
+        any | ((*byte as i8) < 0x20) | (*byte == b'"') | (*byte == b'\\')
+    });
     if needs_care {
         return serde_json::to_writer(out, simdutf8::basic::from_utf8(text).ok()?).ok();
     }
@@ -257,7 +312,9 @@ fn string(out: &mut Vec<u8>, text: &[u8]) -> Option<()> {
 /// As [`string`], given the bytes from the text's start on. A short, plain text is checked and copied in one step.
 #[inline(always)]
 fn string_in(out: &mut Vec<u8>, text: &[u8], window: Option<&[u8; 32]>) -> Option<()> {
-    let Some(window) = window.filter(|window| plain_start(window) >= text.len()) else { return string(out, text) };
+    let Some(window) = window.filter(|window| plain_start(window) >= text.len()) else {
+        return string(out, text);
+    };
     quoted(out, None, |out| {
         let end = out.len() + text.len();
         out.extend_from_slice(window);
@@ -272,5 +329,7 @@ fn plain_start(window: &[u8; 32]) -> usize {
     let lanes = i8x32::new(window.map(u8::cast_signed));
     let is = |mark: u8| lanes.simd_eq(i8x32::splat(mark.cast_signed()));
     // As signed numbers, bytes past 127 are below a space too.
-    (is(b'"') | is(b'\\') | lanes.simd_lt(i8x32::splat(0x20))).to_bitmask().trailing_zeros() as usize
+    (is(b'"') | is(b'\\') | lanes.simd_lt(i8x32::splat(0x20)))
+        .to_bitmask()
+        .trailing_zeros() as usize
 }

@@ -63,7 +63,10 @@ const MASKS: [u128; HEAD + 1] = {
 /// The first `len` bytes, or the first 16, as one number. It is quickest where `bytes` runs on past them.
 #[inline(always)]
 pub fn head_of(bytes: &[u8], len: usize) -> u128 {
-    let window = bytes.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|at| *bytes.get(at).unwrap_or(&0)));
+    let window = bytes
+        .first_chunk()
+        .copied()
+        .unwrap_or_else(|| std::array::from_fn(|at| *bytes.get(at).unwrap_or(&0)));
     u128::from_le_bytes(window) & MASKS[len.min(HEAD)]
 }
 
@@ -77,7 +80,11 @@ struct Head {
 
 impl Head {
     fn of(key: &[u8]) -> Self {
-        Self { bytes: head_of(key, key.len()), mask: MASKS[(key.len() + 1).min(HEAD)], len: key.len() }
+        Self {
+            bytes: head_of(key, key.len()),
+            mask: MASKS[(key.len() + 1).min(HEAD)],
+            len: key.len(),
+        }
     }
 }
 
@@ -99,9 +106,16 @@ impl KeyIndex {
     /// Reads the key at the cursor, and gives its number or else the unknown key. `guess` is tried first:
     /// documents mostly repeat their order of fields.
     #[inline(always)]
-    pub fn read<'a>(&self, cursor: &mut Cursor<'a>, guess: usize) -> Result<Result<usize, &'a [u8]>, Malformed> {
+    pub fn read<'a>(
+        &self,
+        cursor: &mut Cursor<'a>,
+        guess: usize,
+    ) -> Result<Result<usize, &'a [u8]>, Malformed> {
         let ahead = cursor.ahead();
-        let Some(window) = ahead.first_chunk().map(|window| u128::from_le_bytes(*window)) else {
+        let Some(window) = ahead
+            .first_chunk()
+            .map(|window| u128::from_le_bytes(*window))
+        else {
             let key = cursor.key()?;
             return Ok(self.find(key).ok_or(key));
         };
@@ -112,7 +126,8 @@ impl KeyIndex {
             cursor.skip(head.len + 1);
             return Ok(Ok(guess));
         }
-        let zeros = u128::from(zero_bytes(window as u64)) | u128::from(zero_bytes((window >> 64) as u64)) << 64;
+        let zeros = u128::from(zero_bytes(window as u64))
+            | u128::from(zero_bytes((window >> 64) as u64)) << 64;
         let (key, head) = if zeros == 0 {
             (cursor.key()?, window)
         } else {
@@ -149,15 +164,19 @@ impl KeyIndex {
     }
 
     fn opens(&self, number: usize, bytes: &[u8]) -> bool {
-        bytes.strip_prefix(self.keys[number].0.as_slice()).is_some_and(|rest| rest.first() == Some(&0))
+        bytes
+            .strip_prefix(self.keys[number].0.as_slice())
+            .is_some_and(|rest| rest.first() == Some(&0))
     }
 
     #[inline(always)]
     fn probe(&self, key: &[u8], head: u128) -> Option<usize> {
         let mut slot = hash(key, head);
         loop {
-            let number = (*self.slots.get(slot & self.slots.len().wrapping_sub(1))? as usize).checked_sub(1)?;
-            if self.heads[number].bytes == head && (key.len() < HEAD || self.keys[number].0 == key) {
+            let number = (*self.slots.get(slot & self.slots.len().wrapping_sub(1))? as usize)
+                .checked_sub(1)?;
+            if self.heads[number].bytes == head && (key.len() < HEAD || self.keys[number].0 == key)
+            {
                 return Some(number);
             }
             slot = slot.wrapping_add(1);
@@ -168,7 +187,11 @@ impl KeyIndex {
 #[inline(always)]
 fn hash(key: &[u8], head: u128) -> usize {
     let state = FixedState::default();
-    (if key.len() < HEAD { state.hash_one(head) } else { state.hash_one(key) }) as usize
+    (if key.len() < HEAD {
+        state.hash_one(head)
+    } else {
+        state.hash_one(key)
+    }) as usize
 }
 
 impl From<Vec<Key>> for KeyIndex {

@@ -146,7 +146,9 @@ impl From<Kind> for Kinds {
 
 impl FromIterator<Kind> for Kinds {
     fn from_iter<I: IntoIterator<Item = Kind>>(kinds: I) -> Self {
-        kinds.into_iter().fold(Self::NONE, |set, kind| set | kind.into())
+        kinds
+            .into_iter()
+            .fold(Self::NONE, |set, kind| set | kind.into())
     }
 }
 
@@ -187,7 +189,9 @@ impl Vector<'_> {
             Self::Int8(ints) => (ints, &[][..]),
             Self::Float32(floats) => (&[][..], floats),
         };
-        ints.iter().map(|int| f64::from(*int as i8)).chain(floats.iter().map(|bytes| f32::from_le_bytes(*bytes).into()))
+        ints.iter()
+            .map(|int| f64::from(*int as i8))
+            .chain(floats.iter().map(|bytes| f32::from_le_bytes(*bytes).into()))
     }
 }
 
@@ -210,7 +214,9 @@ impl<'a> Value<'a> {
     pub fn vector(self) -> Option<Vector<'a>> {
         match self.binary() {
             (9, [0x03, 0, elements @ ..]) => Some(Vector::Int8(elements)),
-            (9, [0x27, 0, elements @ ..]) if elements.len() % 4 == 0 => Some(Vector::Float32(elements.as_chunks().0)),
+            (9, [0x27, 0, elements @ ..]) if elements.len() % 4 == 0 => {
+                Some(Vector::Float32(elements.as_chunks().0))
+            }
             _ => None,
         }
     }

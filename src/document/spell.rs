@@ -57,7 +57,11 @@ pub fn double(out: &mut Vec<u8>, value: f64) {
     word(out, b'-'.into(), usize::from(value < 0.0));
     short_int(out, units as u64 / PLACES);
     let fraction = eight_digits(units as u64 % PLACES);
-    word(out, (fraction | ZEROS) & !0xFF | u64::from(b'.'), 8 - (fraction | 1 << 8).leading_zeros() as usize / 8);
+    word(
+        out,
+        (fraction | ZEROS) & !0xFF | u64::from(b'.'),
+        8 - (fraction | 1 << 8).leading_zeros() as usize / 8,
+    );
 }
 
 #[inline(never)]
@@ -79,13 +83,37 @@ pub fn date(millis: i64, separator: u8) -> [u8; 23] {
     let since_march = (millis - DATES.start()) as u64 + 306 * DAY;
     let (days, time) = ((since_march / DAY) as u32, (since_march % DAY) as u32);
     let (century, day_of_century) = ((4 * days + 3) / 146_097, (4 * days + 3) % 146_097 / 4);
-    let (year, day_of_year) = ((4 * day_of_century + 3) / 1461, (4 * day_of_century + 3) % 1461 / 4);
-    let (month, day) = ((5 * day_of_year + 461) / 153, (5 * day_of_year + 461) % 153 / 5 + 1);
-    let (year, month) = if month > 12 { (100 * century + year + 1, month - 12) } else { (100 * century + year, month) };
+    let (year, day_of_year) = (
+        (4 * day_of_century + 3) / 1461,
+        (4 * day_of_century + 3) % 1461 / 4,
+    );
+    let (month, day) = (
+        (5 * day_of_year + 461) / 153,
+        (5 * day_of_year + 461) % 153 / 5 + 1,
+    );
+    let (year, month) = if month > 12 {
+        (100 * century + year + 1, month - 12)
+    } else {
+        (100 * century + year, month)
+    };
 
     let mut text = *b"0000-00-00T00:00:00.000";
-    let (hour, minute, second, milli) = (time / 3_600_000, time / 60_000 % 60, time / 1000 % 60, time % 1000);
-    let pairs = [year / 100, year % 100, month, day, hour, minute, second, milli / 10];
+    let (hour, minute, second, milli) = (
+        time / 3_600_000,
+        time / 60_000 % 60,
+        time / 1000 % 60,
+        time % 1000,
+    );
+    let pairs = [
+        year / 100,
+        year % 100,
+        month,
+        day,
+        hour,
+        minute,
+        second,
+        milli / 10,
+    ];
     for (at, pair) in [0, 2, 5, 8, 11, 14, 17, 20].into_iter().zip(pairs) {
         text[at] += (pair / 10) as u8;
         text[at + 1] += (pair % 10) as u8;
@@ -119,7 +147,10 @@ pub fn object_id(bytes: [u8; 12]) -> [u8; 24] {
 pub fn uuid(bytes: [u8; 16]) -> [u8; 36] {
     let words: [[u8; 8]; 4] = std::array::from_fn(|word| hex_word(bytes.as_chunks().0[word]));
     let (digits, mut text) = (words.as_flattened(), [b'-'; 36]);
-    for (hyphens, group) in [0..8, 8..12, 12..16, 16..20, 20..32].into_iter().enumerate() {
+    for (hyphens, group) in [0..8, 8..12, 12..16, 16..20, 20..32]
+        .into_iter()
+        .enumerate()
+    {
         text[group.start + hyphens..group.end + hyphens].copy_from_slice(&digits[group]);
     }
     text
@@ -134,14 +165,21 @@ pub fn hex(out: &mut Vec<u8>, bytes: &[u8]) {
 pub fn base64(out: &mut Vec<u8>, bytes: &[u8]) {
     let start = out.len();
     out.resize(start + 4 * bytes.len().div_ceil(3), 0);
-    base64::engine::general_purpose::STANDARD.encode_slice(bytes, &mut out[start..]).expect("room for padded base64");
+    base64::engine::general_purpose::STANDARD
+        .encode_slice(bytes, &mut out[start..])
+        .expect("room for padded base64");
 }
 
 /// The ObjectId that is spelled exactly so. Digits are decoded eight at a time, and checked by spelling the result.
 #[inline(always)]
 pub fn parse_object_id(text: &[u8]) -> Option<[u8; 12]> {
     let (digits, mut id): (&[u8; 24], _) = (text.try_into().ok()?, [0; 12]);
-    for (bytes, word) in id.as_chunks_mut::<4>().0.iter_mut().zip(digits.as_chunks().0) {
+    for (bytes, word) in id
+        .as_chunks_mut::<4>()
+        .0
+        .iter_mut()
+        .zip(digits.as_chunks().0)
+    {
         let word = u64::from_le_bytes(*word);
         let nibbles = (word & 0x0F0F_0F0F_0F0F_0F0F) + (word >> 6 & 0x0101_0101_0101_0101) * 9;
         let pairs = (nibbles << 4 | nibbles >> 8) & 0x00FF_00FF_00FF_00FF;
@@ -156,8 +194,13 @@ pub fn parse_object_id(text: &[u8]) -> Option<[u8; 12]> {
 pub fn parse_uuid(text: &[u8]) -> Option<[u8; 16]> {
     let text: &[u8; 36] = text.try_into().ok()?;
     let mut digits = [0; 32];
-    digits.iter_mut().zip(text.iter().filter(|byte| **byte != b'-')).for_each(|(digit, byte)| *digit = *byte);
-    const_hex::decode_to_array(digits).ok().filter(|bytes| uuid(*bytes) == *text)
+    digits
+        .iter_mut()
+        .zip(text.iter().filter(|byte| **byte != b'-'))
+        .for_each(|(digit, byte)| *digit = *byte);
+    const_hex::decode_to_array(digits)
+        .ok()
+        .filter(|bytes| uuid(*bytes) == *text)
 }
 
 /// The integer that is spelled exactly so.
@@ -172,13 +215,21 @@ pub fn parse_int(text: &[u8]) -> Option<i64> {
 
 /// The milliseconds of an ISO 8601 date or time that has no finer digits. Without an offset it is in UTC.
 pub fn parse_date(text: &[u8]) -> Option<i64> {
-    if !matches!(text, [_, _, _, _, b'-', ..]) || text.contains(&b'[') || text.get(17..19) == Some(b"60") {
+    if !matches!(text, [_, _, _, _, b'-', ..])
+        || text.contains(&b'[')
+        || text.get(17..19) == Some(b"60")
+    {
         return None;
     }
     let pieces = jiff::fmt::temporal::Pieces::parse(text).ok()?;
     let local = pieces.date().to_datetime(pieces.time().unwrap_or_default());
-    let offset = pieces.to_numeric_offset().map_or(0, |offset| i128::from(offset.seconds()));
-    let nanos = local.duration_since(jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0)).as_nanos() - offset * 1_000_000_000;
+    let offset = pieces
+        .to_numeric_offset()
+        .map_or(0, |offset| i128::from(offset.seconds()));
+    let nanos = local
+        .duration_since(jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0))
+        .as_nanos()
+        - offset * 1_000_000_000;
     (nanos % 1_000_000 == 0).then_some((nanos / 1_000_000) as i64)
 }
 
@@ -190,7 +241,10 @@ mod tests {
     fn numbers_are_spelled_as_the_libraries_spell_them() {
         let mut random = fastrand::Rng::with_seed(1);
         let edges = (0..18).flat_map(|power| [-1, 0, 1].map(|step| 10i64.pow(power) + step));
-        for number in (0..20_000).map(|_| random.i64(..) >> random.u32(..64)).chain(edges) {
+        for number in (0..20_000)
+            .map(|_| random.i64(..) >> random.u32(..64))
+            .chain(edges)
+        {
             let mut out = Vec::new();
             int(&mut out, number);
             assert_eq!(out, number.to_string().as_bytes());
@@ -198,7 +252,10 @@ mod tests {
                 let value = number as f64 / 10f64.powi(places);
                 out.clear();
                 double(&mut out, value);
-                assert_eq!(str::from_utf8(&out).unwrap(), zmij::Buffer::new().format(value));
+                assert_eq!(
+                    str::from_utf8(&out).unwrap(),
+                    zmij::Buffer::new().format(value)
+                );
             }
         }
     }
@@ -216,10 +273,16 @@ mod tests {
 
     #[test]
     fn ids_read_back_only_from_their_own_spelling() {
-        let (id, token) = (b"65a1b2c3d4e5f60718293a4b", b"00112233-4455-6677-8899-aabbccddeeff");
+        let (id, token) = (
+            b"65a1b2c3d4e5f60718293a4b",
+            b"00112233-4455-6677-8899-aabbccddeeff",
+        );
         assert_eq!(parse_object_id(id).map(object_id), Some(*id));
         assert_eq!(parse_uuid(token).map(uuid), Some(*token));
         assert_eq!(parse_object_id(&id.to_ascii_uppercase()), None);
-        assert_eq!([&b"-12"[..], b"012", b"-0"].map(parse_int), [Some(-12), None, None]);
+        assert_eq!(
+            [&b"-12"[..], b"012", b"-0"].map(parse_int),
+            [Some(-12), None, None]
+        );
     }
 }

@@ -14,18 +14,30 @@ pub struct Damage {
 
 /// Checks the whole document at the start of `bytes`, and gives its length.
 pub fn validate(bytes: &[u8]) -> Result<usize, Damage> {
-    let frame = |cause| Damage { offset: 0, field: String::new(), cause };
-    let Some(stated) = bytes.first_chunk().map(|prefix| u32::from_le_bytes(*prefix) as usize) else {
+    let frame = |cause| Damage {
+        offset: 0,
+        field: String::new(),
+        cause,
+    };
+    let Some(stated) = bytes
+        .first_chunk()
+        .map(|prefix| u32::from_le_bytes(*prefix) as usize)
+    else {
         return Err(frame("the data ends inside a document's length".into()));
     };
     if !(5..=MAX_DOCUMENT_BYTES).contains(&stated) {
-        return Err(frame(format!("a document cannot be {stated} bytes long (the limit is {MAX_DOCUMENT_BYTES})")));
+        return Err(frame(format!(
+            "a document cannot be {stated} bytes long (the limit is {MAX_DOCUMENT_BYTES})"
+        )));
     }
     if stated > bytes.len() {
-        return Err(frame(format!("the data ends after {} of the document's {stated} bytes", bytes.len())));
+        return Err(frame(format!(
+            "the data ends after {} of the document's {stated} bytes",
+            bytes.len()
+        )));
     }
-    let document =
-        Value::read(tag::DOCUMENT, bytes).map_err(|_| frame("the document lacks its closing byte".into()))?;
+    let document = Value::read(tag::DOCUMENT, bytes)
+        .map_err(|_| frame("the document lacks its closing byte".into()))?;
     check_elements(document, 1)?;
     Ok(stated)
 }
@@ -34,24 +46,43 @@ fn check_elements(container: Value, depth: usize) -> Result<(), Damage> {
     let mut cursor = container.elements();
     loop {
         let offset = cursor.offset();
-        let Some(tag) = cursor.tag() else { return Ok(()) };
+        let Some(tag) = cursor.tag() else {
+            return Ok(());
+        };
         let key = cursor.key().unwrap_or_default();
-        let field = || String::from_utf8_lossy(&key[..key.len().min(80)]).escape_debug().to_string();
-        let damage = |cause| Damage { offset, field: field(), cause };
+        let field = || {
+            String::from_utf8_lossy(&key[..key.len().min(80)])
+                .escape_debug()
+                .to_string()
+        };
+        let damage = |cause| Damage {
+            offset,
+            field: field(),
+            cause,
+        };
         let start = cursor.offset();
         let value = cursor.value(tag).map_err(|_| {
             damage(match tag {
-                0x01..=0x13 | tag::MIN_KEY | tag::MAX_KEY => format!("a value of type 0x{tag:02x} is cut or malformed"),
+                0x01..=0x13 | tag::MIN_KEY | tag::MAX_KEY => {
+                    format!("a value of type 0x{tag:02x} is cut or malformed")
+                }
                 _ => format!("0x{tag:02x} is no BSON type"),
             })
         })?;
         let inner = match tag {
             tag::DOCUMENT | tag::ARRAY => value,
-            tag::CODE_WITH_SCOPE => value.code_and_scope().map_err(|_| damage("malformed code".into()))?.1,
+            tag::CODE_WITH_SCOPE => {
+                value
+                    .code_and_scope()
+                    .map_err(|_| damage("malformed code".into()))?
+                    .1
+            }
             _ => continue,
         };
         if depth >= MAX_DEPTH {
-            return Err(damage(format!("nesting is deeper than the limit of {MAX_DEPTH} levels")));
+            return Err(damage(format!(
+                "nesting is deeper than the limit of {MAX_DEPTH} levels"
+            )));
         }
         check_elements(inner, depth + 1).map_err(|below| Damage {
             offset: start + (value.size() - inner.size()) + below.offset,

@@ -72,7 +72,15 @@ impl<'a> Value<'a> {
             tag::DECIMAL => 16,
             _ => rare_length(tag, rest)?,
         };
-        if len > room { Err(Malformed) } else { Ok(Self { tag, len: len as u32, rest }) }
+        if len > room {
+            Err(Malformed)
+        } else {
+            Ok(Self {
+                tag,
+                len: len as u32,
+                rest,
+            })
+        }
     }
 
     /// The value as it stands in BSON, length prefix included.
@@ -95,7 +103,11 @@ impl<'a> Value<'a> {
     /// An int32, an int64, or a date's milliseconds.
     #[inline(always)]
     pub fn int(self) -> i64 {
-        if self.tag == tag::INT32 { i32::from_le_bytes(self.fixed()).into() } else { i64::from_le_bytes(self.fixed()) }
+        if self.tag == tag::INT32 {
+            i32::from_le_bytes(self.fixed()).into()
+        } else {
+            i64::from_le_bytes(self.fixed())
+        }
     }
 
     #[inline(always)]
@@ -132,13 +144,20 @@ impl<'a> Value<'a> {
     /// The code and the scope of a code-with-scope.
     pub fn code_and_scope(self) -> Result<(Self, Self), Malformed> {
         let code = Self::read(tag::STRING, &self.bytes()[4..])?;
-        Ok((code, Self::read(tag::DOCUMENT, &self.bytes()[4 + code.size()..])?))
+        Ok((
+            code,
+            Self::read(tag::DOCUMENT, &self.bytes()[4 + code.size()..])?,
+        ))
     }
 
     /// The elements of a document or array.
     #[inline(always)]
     pub fn elements(self) -> Cursor<'a> {
-        Cursor { ahead: &self.rest[4..], past_end: self.rest.len() - (self.len as usize - 1), whole: self.rest.len() }
+        Cursor {
+            ahead: &self.rest[4..],
+            past_end: self.rest.len() - (self.len as usize - 1),
+            whole: self.rest.len(),
+        }
     }
 
     #[inline(always)]
@@ -149,7 +168,9 @@ impl<'a> Value<'a> {
     /// A document's `_id`, if that is its first field, as a server has it.
     #[inline(always)]
     pub fn leading_id(self) -> Option<Self> {
-        let [_, _, _, _, tag, b'_', b'i', b'd', 0, rest @ ..] = self.rest else { return None };
+        let [_, _, _, _, tag, b'_', b'i', b'd', 0, rest @ ..] = self.rest else {
+            return None;
+        };
         Self::within(*tag, rest, self.size().checked_sub(10)?).ok()
     }
 
@@ -167,7 +188,9 @@ impl<'a> Value<'a> {
 
     /// The first field with this key, if this is a document and the field has this type.
     pub fn field(self, key: &str, tag: u8) -> Option<Self> {
-        (self.tag == tag::DOCUMENT).then(|| self.get(key.as_bytes()).ok())??.filter(|value| value.tag == tag)
+        (self.tag == tag::DOCUMENT)
+            .then(|| self.get(key.as_bytes()).ok())??
+            .filter(|value| value.tag == tag)
     }
 }
 
@@ -188,7 +211,10 @@ impl<'a> Cursor<'a> {
     /// Reads the next element's type, or `None` after the last element.
     #[inline(always)]
     pub fn tag(&mut self) -> Option<u8> {
-        let (tag, rest) = self.ahead.split_first().filter(|_| self.ahead.len() > self.past_end)?;
+        let (tag, rest) = self
+            .ahead
+            .split_first()
+            .filter(|_| self.ahead.len() > self.past_end)?;
         self.ahead = rest;
         Some(*tag)
     }
@@ -196,7 +222,10 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn key(&mut self) -> Result<&'a [u8], Malformed> {
         let ahead = self.ahead();
-        let len = match ahead.first_chunk().map(|word| zero_bytes(u64::from_le_bytes(*word))) {
+        let len = match ahead
+            .first_chunk()
+            .map(|word| zero_bytes(u64::from_le_bytes(*word)))
+        {
             Some(zeros @ 1..) => zeros.trailing_zeros() as usize / 8,
             _ => memchr::memchr(0, ahead).ok_or(Malformed)?,
         };
@@ -207,9 +236,14 @@ impl<'a> Cursor<'a> {
     /// Passes the key of an array's element. The index tells its usual length, so the next step need not wait for it.
     #[inline(always)]
     pub fn skip_index(&mut self, index: u32) -> Result<(), Malformed> {
-        let digits = 1 + usize::from(index >= 10) + usize::from(index >= 100) + usize::from(index >= 1000);
+        let digits =
+            1 + usize::from(index >= 10) + usize::from(index >= 100) + usize::from(index >= 1000);
         let nul = 0x80 << (8 * digits);
-        match self.ahead().first_chunk().map(|word| zero_bytes(u64::from_le_bytes(*word))) {
+        match self
+            .ahead()
+            .first_chunk()
+            .map(|word| zero_bytes(u64::from_le_bytes(*word)))
+        {
             Some(zeros) if zeros & (2 * nul - 1) == nul => self.skip(digits + 1),
             _ => _ = self.key()?,
         }
@@ -218,7 +252,14 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn value(&mut self, tag: u8) -> Result<Value<'a>, Malformed> {
-        let value = Value::within(tag, self.ahead(), self.ahead.len().checked_sub(self.past_end).ok_or(Malformed)?)?;
+        let value = Value::within(
+            tag,
+            self.ahead(),
+            self.ahead
+                .len()
+                .checked_sub(self.past_end)
+                .ok_or(Malformed)?,
+        )?;
         self.skip(value.size());
         Ok(value)
     }
@@ -291,12 +332,19 @@ pub(super) fn zero_bytes(word: u64) -> u64 {
 
 #[inline(always)]
 fn length(bytes: &[u8]) -> Result<usize, Malformed> {
-    bytes.first_chunk().map(|prefix| u32::from_le_bytes(*prefix) as usize).ok_or(Malformed)
+    bytes
+        .first_chunk()
+        .map(|prefix| u32::from_le_bytes(*prefix) as usize)
+        .ok_or(Malformed)
 }
 
 #[inline(always)]
 fn closed_by_nul(bytes: &[u8], len: usize) -> Result<usize, Malformed> {
-    if len >= 5 && bytes.get(len - 1) == Some(&0) { Ok(len) } else { Err(Malformed) }
+    if len >= 5 && bytes.get(len - 1) == Some(&0) {
+        Ok(len)
+    } else {
+        Err(Malformed)
+    }
 }
 
 #[inline(always)]
@@ -313,12 +361,19 @@ fn document_length(bytes: &[u8]) -> Result<usize, Malformed> {
 fn rare_length(tag: u8, bytes: &[u8]) -> Result<usize, Malformed> {
     match tag {
         tag::BINARY => Ok(length(bytes)?.saturating_add(5)),
-        tag::REGEX => memchr::memchr_iter(0, bytes).nth(1).map(|end| end + 1).ok_or(Malformed),
+        tag::REGEX => memchr::memchr_iter(0, bytes)
+            .nth(1)
+            .map(|end| end + 1)
+            .ok_or(Malformed),
         tag::DB_POINTER => Ok(string_length(bytes)? + 12),
         tag::CODE_WITH_SCOPE => {
             let whole = length(bytes)?;
             let scope_start = 4 + string_length(&bytes[4..])?;
-            if scope_start + document_length(&bytes[scope_start..])? == whole { Ok(whole) } else { Err(Malformed) }
+            if scope_start + document_length(&bytes[scope_start..])? == whole {
+                Ok(whole)
+            } else {
+                Err(Malformed)
+            }
         }
         _ => Err(Malformed),
     }

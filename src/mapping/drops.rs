@@ -15,7 +15,12 @@ pub struct Drops {
 
 impl Drops {
     pub fn new(paths: &[Path]) -> Self {
-        Self::of(&paths.iter().map(|path| path.0.as_slice()).collect::<Vec<_>>())
+        Self::of(
+            &paths
+                .iter()
+                .map(|path| path.0.as_slice())
+                .collect::<Vec<_>>(),
+        )
     }
 
     fn of(paths: &[&[Step]]) -> Self {
@@ -27,7 +32,10 @@ impl Drops {
                 .map(|(_, rest)| rest)
                 .collect()
         };
-        let mut drops = Self { dropped: paths.iter().any(|path| path.is_empty()), ..Self::default() };
+        let mut drops = Self {
+            dropped: paths.iter().any(|path| path.is_empty()),
+            ..Self::default()
+        };
         for step in paths.iter().filter_map(|path| path.first()) {
             let below = || Self::of(&after(&|other| other == step || *other == Step::Values));
             match step {

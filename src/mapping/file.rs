@@ -25,7 +25,8 @@ impl Mapping {
     /// Reads a mapping file.
     pub fn read(path: &std::path::Path) -> Result<Self> {
         let text = std::fs::read_to_string(path).map_err(Error::io("read", path))?;
-        Self::parse(&text).map_err(|problem| Error::Conflict(format!("{}, {problem}", path.display())))
+        Self::parse(&text)
+            .map_err(|problem| Error::Conflict(format!("{}, {problem}", path.display())))
     }
 
     /// Reads a mapping's text. An error starts with its line.
@@ -33,19 +34,34 @@ impl Mapping {
         let line_ends: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
         let line = |offset: usize| line_ends.partition_point(|end| *end < offset) + 1;
         let located = |error: toml::de::Error| {
-            format!("line {}: {}", line(error.span().map_or(0, |span| span.start)), with_suggestion(error.message()))
+            format!(
+                "line {}: {}",
+                line(error.span().map_or(0, |span| span.start)),
+                with_suggestion(error.message())
+            )
         };
         let spanned = DeTable::parse(text).map_err(located)?.into_inner();
         let version = spanned.get("format_version");
         if let Some(version) = version.filter(|version| !is_known(version.get_ref())) {
             let line = line(version.span().start);
-            return Err(format!("line {line}: this unbson reads format_version {}; upgrade it", Self::FORMAT_VERSION));
+            return Err(format!(
+                "line {line}: this unbson reads format_version {}; upgrade it",
+                Self::FORMAT_VERSION
+            ));
         }
         let mut mapping: Self = toml::from_str(text).map_err(located)?;
         for (name, entry) in table(&spanned, "collections").into_iter().flatten() {
-            let Some(collection) = mapping.collections.get_mut(name.get_ref().as_ref()) else { continue };
+            let Some(collection) = mapping.collections.get_mut(name.get_ref().as_ref()) else {
+                continue;
+            };
             collection.line = Line(Some(line(name.span().start)));
-            for (path, _) in entry.get_ref().as_table().and_then(|entry| table(entry, "fields")).into_iter().flatten() {
+            for (path, _) in entry
+                .get_ref()
+                .as_table()
+                .and_then(|entry| table(entry, "fields"))
+                .into_iter()
+                .flatten()
+            {
                 let parsed: Option<super::Path> = path.get_ref().parse().ok();
                 if let Some(field) = parsed.and_then(|parsed| collection.fields.get_mut(&parsed)) {
                     field.line = Line(Some(line(path.span().start)));
@@ -60,9 +76,23 @@ impl Mapping {
         section(&mut text, "options", lines(&self.options));
         for (name, collection) in &self.collections {
             let name = format!("collections.{}", toml_edit::Key::new(name));
-            let settings = super::CollectionMapping { fields: Default::default(), ..collection.clone() };
-            section(&mut text, &name, lines(&settings).into_iter().filter(|(key, _)| key != "fields").collect());
-            section(&mut text, &format!("{name}.fields"), lines(&collection.fields));
+            let settings = super::CollectionMapping {
+                fields: Default::default(),
+                ..collection.clone()
+            };
+            section(
+                &mut text,
+                &name,
+                lines(&settings)
+                    .into_iter()
+                    .filter(|(key, _)| key != "fields")
+                    .collect(),
+            );
+            section(
+                &mut text,
+                &format!("{name}.fields"),
+                lines(&collection.fields),
+            );
         }
         text
     }
@@ -75,14 +105,29 @@ impl Mapping {
                 changes.push(format!("+ {name}: a new collection"));
                 continue;
             };
-            if let Some(key) = new.primary_key.as_ref().filter(|_| old.pinned && old.primary_key != new.primary_key) {
+            if let Some(key) = new
+                .primary_key
+                .as_ref()
+                .filter(|_| old.pinned && old.primary_key != new.primary_key)
+            {
                 changes.push(format!("~ {name}: primary_key = {}", inline(key)));
             }
             if old.row_number_for != new.row_number_for {
-                changes.push(format!("~ {name}: row_number_for = {}", inline(&new.row_number_for)));
+                changes.push(format!(
+                    "~ {name}: row_number_for = {}",
+                    inline(&new.row_number_for)
+                ));
             }
-            for (path, field) in new.fields.iter().filter(|(path, field)| old.fields.get(*path) != Some(field)) {
-                let sign = if old.fields.contains_key(path) { '~' } else { '+' };
+            for (path, field) in new
+                .fields
+                .iter()
+                .filter(|(path, field)| old.fields.get(*path) != Some(field))
+            {
+                let sign = if old.fields.contains_key(path) {
+                    '~'
+                } else {
+                    '+'
+                };
                 changes.push(format!("{sign} {name}: {path} = {}", inline(field)));
             }
         }
@@ -102,19 +147,30 @@ fn table<'a, 't>(parent: &'a DeTable<'t>, key: &str) -> Option<&'a DeTable<'t>> 
 }
 
 fn inline(value: &impl Serialize) -> toml_edit::Value {
-    value.serialize(toml_edit::ser::ValueSerializer::new()).expect("a mapping has only strings as keys")
+    value
+        .serialize(toml_edit::ser::ValueSerializer::new())
+        .expect("a mapping has only strings as keys")
 }
 
 fn lines(value: &impl Serialize) -> Vec<(String, String)> {
     let table = inline(value);
     let entries = table.as_inline_table().into_iter().flatten();
-    entries.map(|(key, value)| (toml_edit::Key::new(key).to_string(), value.to_string().trim().into())).collect()
+    entries
+        .map(|(key, value)| {
+            (
+                toml_edit::Key::new(key).to_string(),
+                value.to_string().trim().into(),
+            )
+        })
+        .collect()
 }
 
 fn section(text: &mut String, name: &str, lines: Vec<(String, String)>) {
     if !lines.is_empty() {
         _ = writeln!(text, "\n[{name}]");
-        lines.iter().for_each(|(key, value)| _ = writeln!(text, "{key} = {value}"));
+        lines
+            .iter()
+            .for_each(|(key, value)| _ = writeln!(text, "{key} = {value}"));
     }
 }
 
@@ -123,7 +179,11 @@ fn with_suggestion(message: &str) -> String {
     let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
     match (message.split_once(", expected "), quoted.split_first()) {
         (Some((problem, _)), Some((typo, known))) if problem.starts_with("unknown") => {
-            format!("{problem}{} (expected {})", suggestion(typo, known.iter().copied()), known.join(", "))
+            format!(
+                "{problem}{} (expected {})",
+                suggestion(typo, known.iter().copied()),
+                known.join(", ")
+            )
         }
         _ => message.into(),
     }
@@ -131,8 +191,14 @@ fn with_suggestion(message: &str) -> String {
 
 /// "; did you mean `x`?" for the nearest of `known`, or nothing if none is near.
 pub fn suggestion<'a>(typo: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let scored =
-        known.map(|name| (strsim::normalized_damerau_levenshtein(&typo.to_lowercase(), &name.to_lowercase()), name));
-    let nearest = scored.filter(|(score, _)| *score >= 0.5).max_by(|a, b| a.0.total_cmp(&b.0));
+    let scored = known.map(|name| {
+        (
+            strsim::normalized_damerau_levenshtein(&typo.to_lowercase(), &name.to_lowercase()),
+            name,
+        )
+    });
+    let nearest = scored
+        .filter(|(score, _)| *score >= 0.5)
+        .max_by(|a, b| a.0.total_cmp(&b.0));
     nearest.map_or_else(String::new, |(_, name)| format!("; did you mean `{name}`?"))
 }

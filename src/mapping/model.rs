@@ -119,7 +119,10 @@ pub struct Field {
 
 /// What a field refers to, where that is not left to the values.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(untagged, expecting = "`references` takes a collection's name, or false")]
+#[serde(
+    untagged,
+    expecting = "`references` takes a collection's name, or false"
+)]
 pub enum References {
     Collection(String),
     /// Whether to look for a reference.
@@ -147,24 +150,41 @@ impl Mapping {
     pub const FORMAT_VERSION: u32 = 1;
 
     /// The entry for a collection, and its name. An export, which names no database, takes the only entry that fits.
-    pub fn entry(&self, database: Option<&str>, collection: &str) -> Option<(&String, &CollectionMapping)> {
-        let exact = self.collections.get_key_value(&qualified_name(database, collection));
-        exact.or_else(|| self.collections.get_key_value(collection)).or_else(|| {
-            let mut fitting = (self.collections.iter().filter(|_| database.is_none()))
-                .filter(|(name, _)| name.split_once('.').is_some_and(|(_, rest)| rest == collection));
-            fitting.next().filter(|_| fitting.next().is_none())
-        })
+    pub fn entry(
+        &self,
+        database: Option<&str>,
+        collection: &str,
+    ) -> Option<(&String, &CollectionMapping)> {
+        let exact = self
+            .collections
+            .get_key_value(&qualified_name(database, collection));
+        exact
+            .or_else(|| self.collections.get_key_value(collection))
+            .or_else(|| {
+                let mut fitting =
+                    (self.collections.iter().filter(|_| database.is_none())).filter(|(name, _)| {
+                        name.split_once('.')
+                            .is_some_and(|(_, rest)| rest == collection)
+                    });
+                fitting.next().filter(|_| fitting.next().is_none())
+            })
     }
 
     /// The paths whose values make a collection's key, if the data allows.
     pub fn key_paths(&self, database: Option<&str>, collection: &str) -> Vec<Path> {
-        let chosen = self.entry(database, collection).and_then(|(_, entry)| entry.primary_key.clone());
-        chosen.filter(|paths| !paths.is_empty()).unwrap_or_else(|| vec![Path::field("_id")])
+        let chosen = self
+            .entry(database, collection)
+            .and_then(|(_, entry)| entry.primary_key.clone());
+        chosen
+            .filter(|paths| !paths.is_empty())
+            .unwrap_or_else(|| vec![Path::field("_id")])
     }
 
     /// Whether it was written out in full, and so is expected to list every collection.
     pub fn is_pinned(&self) -> bool {
-        self.collections.values().any(|collection| collection.pinned)
+        self.collections
+            .values()
+            .any(|collection| collection.pinned)
     }
 }
 
@@ -172,8 +192,17 @@ impl Field {
     /// The same column for other values. An SQL type goes with the type that it was chosen for.
     pub fn retyped(&self, ty: Type, from: Kinds) -> Self {
         let ty = Some(TypeName::Exactly(ty));
-        let sql_type = if ty == self.ty { self.sql_type.clone() } else { BTreeMap::new() };
-        Self { ty, from: Some(from), sql_type, ..self.clone() }
+        let sql_type = if ty == self.ty {
+            self.sql_type.clone()
+        } else {
+            BTreeMap::new()
+        };
+        Self {
+            ty,
+            from: Some(from),
+            sql_type,
+            ..self.clone()
+        }
     }
 }
 
@@ -185,6 +214,10 @@ impl CollectionMapping {
 
     /// The dropped paths, without their `[]`.
     pub fn dropped(&self) -> Vec<Path> {
-        self.fields.iter().filter(|(_, field)| field.drop).map(|(path, _)| path.without_arrays()).collect()
+        self.fields
+            .iter()
+            .filter(|(_, field)| field.drop)
+            .map(|(path, _)| path.without_arrays())
+            .collect()
     }
 }

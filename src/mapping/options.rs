@@ -60,7 +60,10 @@ impl SchemaOptions {
     }
 
     pub(crate) fn json_writer(&self) -> JsonWriter {
-        JsonWriter { style: self.json_style.unwrap_or_default(), legacy_uuid: self.legacy_uuid }
+        JsonWriter {
+            style: self.json_style.unwrap_or_default(),
+            legacy_uuid: self.legacy_uuid,
+        }
     }
 }
 

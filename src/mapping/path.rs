@@ -61,11 +61,16 @@ impl fmt::Display for Path {
                         for letter in chunk.valid().chars() {
                             match letter {
                                 '.' | '[' | '*' | '\\' => write!(f, "\\{letter}")?,
-                                _ if letter.is_ascii_control() => write!(f, "\\x{:02x}", letter as u8)?,
+                                _ if letter.is_ascii_control() => {
+                                    write!(f, "\\x{:02x}", letter as u8)?
+                                }
                                 _ => write!(f, "{letter}")?,
                             }
                         }
-                        chunk.invalid().iter().try_for_each(|byte| write!(f, "\\x{byte:02x}"))?;
+                        chunk
+                            .invalid()
+                            .iter()
+                            .try_for_each(|byte| write!(f, "\\x{byte:02x}"))?;
                     }
                 }
             }
@@ -78,8 +83,11 @@ impl FromStr for Path {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let invalid =
-            || format!("`{text}` is no path: write names with dots, `[]` for elements and `*` for map values");
+        let invalid = || {
+            format!(
+                "`{text}` is no path: write names with dots, `[]` for elements and `*` for map values"
+            )
+        };
         let (mut steps, mut rest) = (Vec::new(), text.as_bytes());
         while !rest.is_empty() {
             if let (Some(after), false) = (rest.strip_prefix(b"[]"), steps.is_empty()) {
@@ -105,7 +113,9 @@ fn read_name(text: &[u8]) -> Option<(Step, &[u8])> {
     let (mut name, mut rest) = (Vec::new(), text);
     loop {
         rest = match rest {
-            [] | [b'.' | b'[', ..] => return (rest.len() < text.len()).then_some((Step::Field(Key(name)), rest)),
+            [] | [b'.' | b'[', ..] => {
+                return (rest.len() < text.len()).then_some((Step::Field(Key(name)), rest));
+            }
             [b'\\', b'0', after @ ..] => after,
             [b'\\', b'x', high, low, after @ ..] => {
                 name.extend(const_hex::decode([*high, *low]).ok()?);
@@ -139,11 +149,29 @@ mod tests {
 
     #[test]
     fn any_name_reads_back() {
-        for name in [&b""[..], b"a.b", b"*", b"x[]", b"\\0", b"\xff\n", "名前".as_bytes()] {
+        for name in [
+            &b""[..],
+            b"a.b",
+            b"*",
+            b"x[]",
+            b"\\0",
+            b"\xff\n",
+            "名前".as_bytes(),
+        ] {
             let field = Step::Field(Key(name.to_vec()));
-            let path = Path(vec![field.clone(), Step::Elements, Step::Elements, Step::Values, field]);
+            let path = Path(vec![
+                field.clone(),
+                Step::Elements,
+                Step::Elements,
+                Step::Values,
+                field,
+            ]);
             assert_eq!(path.to_string().parse(), Ok(path));
         }
-        assert!(["a..b", "a[0]", "[]", "a."].iter().all(|text| text.parse::<Path>().is_err()));
+        assert!(
+            ["a..b", "a[0]", "[]", "a."]
+                .iter()
+                .all(|text| text.parse::<Path>().is_err())
+        );
     }
 }

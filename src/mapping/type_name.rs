@@ -37,13 +37,19 @@ const PLAIN: [Type; 10] = [
 impl TypeName {
     /// Every type that has no parameters.
     pub fn all() -> impl Iterator<Item = Self> {
-        [Self::AnyInt, Self::AnyDecimal, Self::Native].into_iter().chain(PLAIN.map(Self::Exactly))
+        [Self::AnyInt, Self::AnyDecimal, Self::Native]
+            .into_iter()
+            .chain(PLAIN.map(Self::Exactly))
     }
 }
 
 impl From<&Type> for TypeName {
     fn from(ty: &Type) -> Self {
-        if ty.is_native() { Self::Native } else { Self::Exactly(ty.clone()) }
+        if ty.is_native() {
+            Self::Native
+        } else {
+            Self::Exactly(ty.clone())
+        }
     }
 }
 
@@ -54,7 +60,9 @@ impl fmt::Display for TypeName {
             Self::AnyDecimal => f.write_str("decimal"),
             Self::Native => f.write_str("native"),
             Self::Exactly(Type::Int { bits }) => write!(f, "int{bits}"),
-            Self::Exactly(Type::Decimal { precision, scale }) => write!(f, "decimal({precision},{scale})"),
+            Self::Exactly(Type::Decimal { precision, scale }) => {
+                write!(f, "decimal({precision},{scale})")
+            }
             Self::Exactly(ty) => f.write_str(ty.name()),
         }
     }
@@ -65,16 +73,29 @@ impl FromStr for TypeName {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let decimal = || {
-            let (precision, scale) = text.strip_prefix("decimal(")?.strip_suffix(')')?.split_once(',')?;
-            let (precision, scale): (u16, u16) = (precision.trim().parse().ok()?, scale.trim().parse().ok()?);
-            let ty = Type::Decimal { precision: precision.into(), scale: scale.into() };
+            let (precision, scale) = text
+                .strip_prefix("decimal(")?
+                .strip_suffix(')')?
+                .split_once(',')?;
+            let (precision, scale): (u16, u16) =
+                (precision.trim().parse().ok()?, scale.trim().parse().ok()?);
+            let ty = Type::Decimal {
+                precision: precision.into(),
+                scale: scale.into(),
+            };
             (precision > 0 && scale <= precision).then_some(Self::Exactly(ty))
         };
-        Self::all().find(|name| name.to_string() == text).or_else(decimal).ok_or_else(|| {
-            let names: Vec<_> = Self::all().map(|name| name.to_string()).collect();
-            let hint = suggestion(text, names.iter().map(String::as_str));
-            format!("`{text}` is no type{hint} (the types are {} and decimal(PRECISION,SCALE))", names.join(", "))
-        })
+        Self::all()
+            .find(|name| name.to_string() == text)
+            .or_else(decimal)
+            .ok_or_else(|| {
+                let names: Vec<_> = Self::all().map(|name| name.to_string()).collect();
+                let hint = suggestion(text, names.iter().map(String::as_str));
+                format!(
+                    "`{text}` is no type{hint} (the types are {} and decimal(PRECISION,SCALE))",
+                    names.join(", ")
+                )
+            })
     }
 }
 

@@ -21,12 +21,27 @@ impl Mapping {
 
 impl CollectionMapping {
     pub fn validate(&self) -> Result<()> {
-        check_names([&self.schema, &self.table].into_iter().flatten().chain(self.keys.values()), self.line)?;
+        check_names(
+            [&self.schema, &self.table]
+                .into_iter()
+                .flatten()
+                .chain(self.keys.values()),
+            self.line,
+        )?;
         let key = self.primary_key.as_deref().unwrap_or_default();
-        if let Some((_, path)) = key.iter().enumerate().find(|(index, path)| key[..*index].contains(path)) {
-            return Err(Error::Conflict(format!("{}: primary_key has `{path}` twice", self.line)));
+        if let Some((_, path)) = key
+            .iter()
+            .enumerate()
+            .find(|(index, path)| key[..*index].contains(path))
+        {
+            return Err(Error::Conflict(format!(
+                "{}: primary_key has `{path}` twice",
+                self.line
+            )));
         }
-        self.fields.values().try_for_each(|field| field.validate(field.line))
+        self.fields
+            .values()
+            .try_for_each(|field| field.validate(field.line))
     }
 }
 
@@ -44,21 +59,35 @@ impl Field {
         ];
         check_names(names.into_iter().flatten().chain(self.keys.values()), line)?;
         if self.optional && !self.drop {
-            return Err(Error::Conflict(format!("{line}: `optional` goes only with drop = true")));
+            return Err(Error::Conflict(format!(
+                "{line}: `optional` goes only with drop = true"
+            )));
         }
-        if self.length.is_some_and(|length| !(1..=MAX_LENGTH).contains(&length)) {
-            return Err(Error::Conflict(format!("{line}: a length is from 1 to {MAX_LENGTH}")));
+        if self
+            .length
+            .is_some_and(|length| !(1..=MAX_LENGTH).contains(&length))
+        {
+            return Err(Error::Conflict(format!(
+                "{line}: a length is from 1 to {MAX_LENGTH}"
+            )));
         }
         if self.sql_type.values().any(|sql| sql.trim().is_empty()) {
-            return Err(Error::Conflict(format!("{line}: an SQL type cannot be empty")));
+            return Err(Error::Conflict(format!(
+                "{line}: an SQL type cannot be empty"
+            )));
         }
-        self.also.iter().chain(&self.pair).try_for_each(|column| column.validate(line))
+        self.also
+            .iter()
+            .chain(&self.pair)
+            .try_for_each(|column| column.validate(line))
     }
 }
 
 fn check_names<'a>(mut names: impl Iterator<Item = &'a String>, line: Line) -> Result<()> {
     match names.any(|name| name.is_empty() || name.contains(char::is_control)) {
-        true => Err(Error::Conflict(format!("{line}: a name cannot be empty or hold control characters"))),
+        true => Err(Error::Conflict(format!(
+            "{line}: a name cannot be empty or hold control characters"
+        ))),
         false => Ok(()),
     }
 }

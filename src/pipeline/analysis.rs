@@ -64,17 +64,36 @@ pub(super) struct Observed {
 
 impl Contents {
     /// The chunk's documents that are kept, with their ordinals.
-    pub fn documents<'c>(&self, chunk: Chunk<'c>) -> impl Iterator<Item = (u64, Result<Value<'c>, Malformed>)> {
-        let first = self.chunk_starts.get(chunk.index).copied().unwrap_or(self.documents);
-        (first..).zip(documents(chunk.bytes)).filter(|(ordinal, _)| !self.duplicates.has(*ordinal))
+    pub fn documents<'c>(
+        &self,
+        chunk: Chunk<'c>,
+    ) -> impl Iterator<Item = (u64, Result<Value<'c>, Malformed>)> {
+        let first = self
+            .chunk_starts
+            .get(chunk.index)
+            .copied()
+            .unwrap_or(self.documents);
+        (first..)
+            .zip(documents(chunk.bytes))
+            .filter(|(ordinal, _)| !self.duplicates.has(*ordinal))
     }
 }
 
 impl Analysis {
-    pub fn read(options: &InputOptions, look: Look, resources: &Resources, control: &Control) -> Result<Self> {
+    pub fn read(
+        options: &InputOptions,
+        look: Look,
+        resources: &Resources,
+        control: &Control,
+    ) -> Result<Self> {
         let mut analysis = Self::open(options, resources)?;
         // The schema must come from the documents that are kept, so finding the others takes a pass of its own.
-        for find_duplicates in analysis.drops_duplicates().then_some(true).into_iter().chain([false]) {
+        for find_duplicates in analysis
+            .drops_duplicates()
+            .then_some(true)
+            .into_iter()
+            .chain([false])
+        {
             let mut store = Self::key_store(resources);
             let found = analysis.observe(find_duplicates, look, &mut store, control)?;
             analysis.settle(found, find_duplicates, store, control)?;
@@ -87,20 +106,42 @@ impl Analysis {
     /// With empty profiles.
     pub(super) fn open(options: &InputOptions, resources: &Resources) -> Result<Self> {
         let mapping = options.mapping.as_deref().map(Mapping::read).transpose()?;
-        let schema = options.schema.or(&mapping.as_ref().map(|mapping| mapping.options.clone()).unwrap_or_default());
+        let schema = options.schema.or(&mapping
+            .as_ref()
+            .map(|mapping| mapping.options.clone())
+            .unwrap_or_default());
         let input = Input::open(&options.paths, &options.selection, resources)?;
         let mut order: Vec<_> = (0..input.collections().len()).collect();
-        order.sort_by_key(|number| (&input.collections()[*number].database, &input.collections()[*number].name));
+        order.sort_by_key(|number| {
+            (
+                &input.collections()[*number].database,
+                &input.collections()[*number].name,
+            )
+        });
         let mut places = vec![0; order.len()];
-        order.iter().enumerate().for_each(|(place, number)| places[*number] = place);
+        order
+            .iter()
+            .enumerate()
+            .for_each(|(place, number)| places[*number] = place);
         let unprofiled = |Collection { database, name, .. }: &Collection| Profiled {
             database: database.clone(),
             name: name.clone(),
             profile: Profile::default(),
         };
-        let collections = order.iter().map(|number| unprofiled(&input.collections()[*number])).collect();
+        let collections = order
+            .iter()
+            .map(|number| unprofiled(&input.collections()[*number]))
+            .collect();
         let contents = order.iter().map(|_| Contents::default()).collect();
-        Ok(Self { input, mapping, options: schema, collections, contents, places, keys: None })
+        Ok(Self {
+            input,
+            mapping,
+            options: schema,
+            collections,
+            contents,
+            places,
+            keys: None,
+        })
     }
 
     pub(super) fn drops_duplicates(&self) -> bool {
@@ -112,7 +153,12 @@ impl Analysis {
     }
 
     pub fn schema(&self, pins: Pins) -> Result<Schema> {
-        infer(&self.collections, self.mapping.as_ref(), &self.options, pins)
+        infer(
+            &self.collections,
+            self.mapping.as_ref(),
+            &self.options,
+            pins,
+        )
     }
 
     /// One pass over the input.
@@ -126,23 +172,39 @@ impl Analysis {
         control.start(Phase::Reading, self.input.bytes())?;
         let (no_mapping, legacy_uuid) = (Mapping::default(), self.options.legacy_uuid);
         let mapping = self.mapping.as_ref().unwrap_or(&no_mapping);
-        let key_paths: Vec<_> =
-            self.collections.iter().map(|found| mapping.key_paths(found.database.as_deref(), &found.name)).collect();
-        let mut found: Vec<Observed> = self.collections.iter().map(|_| Default::default()).collect();
+        let key_paths: Vec<_> = self
+            .collections
+            .iter()
+            .map(|found| mapping.key_paths(found.database.as_deref(), &found.name))
+            .collect();
+        let mut found: Vec<Observed> = self
+            .collections
+            .iter()
+            .map(|_| Default::default())
+            .collect();
         let (places, earlier) = (&self.places, &self.contents);
 
         let work = |chunk: Chunk, collection: &Collection| {
             let place = places[chunk.collection];
-            let mut keys =
-                if find_duplicates { KeyRun::of_stored_ids() } else { KeyRun::new(&key_paths[place], legacy_uuid) };
-            let kept = earlier[place].documents(chunk).map(|(_, document)| document);
+            let mut keys = if find_duplicates {
+                KeyRun::of_stored_ids()
+            } else {
+                KeyRun::new(&key_paths[place], legacy_uuid)
+            };
+            let kept = earlier[place]
+                .documents(chunk)
+                .map(|(_, document)| document);
             let root = Profiler::new(legacy_uuid, look.samples)
                 .run(kept, &mut keys)
                 .map_err(|error| naming(collection, error))?;
             Ok((place, root, keys.finish(), chunk.bytes.len()))
         };
         let mut gather = |(place, root, keys, bytes): (usize, Object, _, usize)| {
-            let Observed { profile, keys: check, contents } = &mut found[place];
+            let Observed {
+                profile,
+                keys: check,
+                contents,
+            } = &mut found[place];
             contents.chunk_starts.push(contents.documents);
             contents.documents += root.instances;
             contents.bytes += bytes as u64;
@@ -150,10 +212,14 @@ impl Analysis {
             profile.merge(root)
         };
         match look.first {
-            None => self.input.scan(work, |result| gather(result).map(ControlFlow::Continue))?,
+            None => self
+                .input
+                .scan(work, |result| gather(result).map(ControlFlow::Continue))?,
             Some(wanted) => {
                 let collections = self.input.collections().to_vec();
-                self.input.scan_head(wanted, |chunk| gather(work(chunk, &collections[chunk.collection])?))?;
+                self.input.scan_head(wanted, |chunk| {
+                    gather(work(chunk, &collections[chunk.collection])?)
+                })?;
             }
         }
         Ok(found)
@@ -168,20 +234,32 @@ impl Analysis {
         control: &Control,
     ) -> Result<()> {
         let mut checks = Vec::new();
-        for (place, Observed { mut profile, mut keys, contents }) in found.into_iter().enumerate() {
+        for (
+            place,
+            Observed {
+                mut profile,
+                mut keys,
+                contents,
+            },
+        ) in found.into_iter().enumerate()
+        {
             control.check()?;
             let repeats;
             (profile.key, repeats) = keys.finish(&mut store)?;
             checks.push(keys);
             if find_duplicates {
-                self.contents[place] =
-                    Contents { duplicates: repeats, duplicate_count: profile.key.repeats, ..contents };
+                self.contents[place] = Contents {
+                    duplicates: repeats,
+                    duplicate_count: profile.key.repeats,
+                    ..contents
+                };
             } else if self.contents[place].duplicate_count == 0 {
                 self.contents[place] = contents;
             }
             self.collections[place].profile = profile;
         }
-        self.keys = (!find_duplicates && !self.options.no_references).then_some(KeySets { checks, store });
+        self.keys =
+            (!find_duplicates && !self.options.no_references).then_some(KeySets { checks, store });
         Ok(())
     }
 }

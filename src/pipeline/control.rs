@@ -40,8 +40,16 @@ impl Control {
 
     /// The state of the run.
     pub fn progress(&self) -> Progress {
-        let phase = if self.writing.load(SeqCst) { Phase::Writing } else { Phase::Reading };
-        Progress { phase, done: self.done.load(SeqCst), total: self.total.load(SeqCst) }
+        let phase = if self.writing.load(SeqCst) {
+            Phase::Writing
+        } else {
+            Phase::Reading
+        };
+        Progress {
+            phase,
+            done: self.done.load(SeqCst),
+            total: self.total.load(SeqCst),
+        }
     }
 
     pub(crate) fn start(&self, phase: Phase, total: u64) -> crate::Result<()> {
@@ -52,6 +60,10 @@ impl Control {
     }
 
     pub(crate) fn check(&self) -> crate::Result<()> {
-        if self.cancelled.load(SeqCst) { Err(crate::Error::Interrupted) } else { Ok(()) }
+        if self.cancelled.load(SeqCst) {
+            Err(crate::Error::Interrupted)
+        } else {
+            Ok(())
+        }
     }
 }

@@ -48,13 +48,20 @@ impl ConvertOptions {
     pub fn new(input: impl Into<PathBuf>, out: impl Into<PathBuf>) -> Self {
         Self {
             out: out.into(),
-            input: InputOptions { paths: vec![input.into()], ..Default::default() },
+            input: InputOptions {
+                paths: vec![input.into()],
+                ..Default::default()
+            },
             ..Default::default()
         }
     }
 
     pub(super) fn destination(&self) -> Destination<'_> {
-        Destination { out: &self.out, overwrite: self.overwrite, mapping: self.input.mapping.as_deref() }
+        Destination {
+            out: &self.out,
+            overwrite: self.overwrite,
+            mapping: self.input.mapping.as_deref(),
+        }
     }
 }
 
@@ -109,11 +116,14 @@ impl Limits {
             .num_threads(self.threads.map_or(0, Into::into))
             .stack_size(32 << 20)
             .build();
-        let pool = pool.map_err(|error| Error::Usage(format!("cannot start threads: {error}; lower --threads")))?;
+        let pool = pool.map_err(|error| {
+            Error::Usage(format!("cannot start threads: {error}; lower --threads"))
+        })?;
         if let Some(chosen) = &self.temp_dir {
             tempfile::tempfile_in(chosen).map_err(Error::io("write in", chosen))?;
         }
-        let default_memory = DEFAULT_MEMORY + DEFAULT_MEMORY_A_THREAD * pool.current_num_threads().saturating_sub(2);
+        let default_memory =
+            DEFAULT_MEMORY + DEFAULT_MEMORY_A_THREAD * pool.current_num_threads().saturating_sub(2);
         let resources = Resources {
             memory: self.memory.unwrap_or(default_memory),
             temp_dir: self.temp_dir.as_deref().unwrap_or(temp_dir).into(),
@@ -125,16 +135,26 @@ impl Limits {
 }
 
 fn parse_threads(text: &str) -> Result<NonZeroUsize, &'static str> {
-    text.parse().map_err(|_| "give 1 or more, or leave --threads out to get one for each core")
+    text.parse()
+        .map_err(|_| "give 1 or more, or leave --threads out to get one for each core")
 }
 
 fn parse_size(text: &str) -> Result<usize, String> {
-    let (number, unit) = text.split_at(text.find(|letter: char| letter.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let (number, unit) = text.split_at(
+        text.find(|letter: char| letter.is_ascii_alphabetic())
+            .unwrap_or(text.len()),
+    );
     let unit = unit.to_ascii_lowercase();
     let base: f64 = if unit.contains('i') { 1024.0 } else { 1000.0 };
-    let power =
-        ["", "k", "m", "g", "t"].iter().position(|prefix| *prefix == unit.trim_end_matches('b').trim_end_matches('i'));
-    let bytes = number.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * base.powi(power as i32));
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|prefix| *prefix == unit.trim_end_matches('b').trim_end_matches('i'));
+    let bytes = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .zip(power)
+        .map(|(number, power)| number * base.powi(power as i32));
     bytes
         .filter(|bytes| *bytes >= 1e6)
         .map(|bytes| bytes as usize)

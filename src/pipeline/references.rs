@@ -29,9 +29,22 @@ pub struct ReferenceSummary {
 
 impl ReferenceSummary {
     pub(crate) fn of(reference: &Reference) -> Self {
-        let Reference { from, to, cardinality, values, orphans, .. } = reference;
+        let Reference {
+            from,
+            to,
+            cardinality,
+            values,
+            orphans,
+            ..
+        } = reference;
         let (from, to, cardinality) = (from.to_string(), to.to_string(), cardinality.to_string());
-        Self { from, to, cardinality, values: *values, orphans: *orphans }
+        Self {
+            from,
+            to,
+            cardinality,
+            values: *values,
+            orphans: *orphans,
+        }
     }
 }
 
@@ -43,20 +56,53 @@ pub fn write_references(
     most: usize,
 ) -> fmt::Result {
     let shown = &references[..references.len().min(most)];
-    let names: Vec<_> =
-        shown.iter().map(|reference| [&reference.from, &reference.to].map(|name| printable(name))).collect();
+    let names: Vec<_> = shown
+        .iter()
+        .map(|reference| [&reference.from, &reference.to].map(|name| printable(name)))
+        .collect();
     let widths = [0, 1].map(|side| {
-        names.iter().map(|names| measure_text_width(&names[side])).filter(|width| *width <= WIDEST_NAME).max()
+        names
+            .iter()
+            .map(|names| measure_text_width(&names[side]))
+            .filter(|width| *width <= WIDEST_NAME)
+            .max()
     });
     if !shown.is_empty() {
         writeln!(f, "\nReferences:")?;
     }
-    for (ReferenceSummary { cardinality, orphans, .. }, names) in shown.iter().zip(&names) {
-        let [from, to] = [0, 1].map(|side| pad_str(&names[side], widths[side].unwrap_or(0), Alignment::Left, None));
-        writeln!(f, "  {from} -> {to}  {cardinality:12}  {}", counted(*orphans, "orphan"))?;
+    for (
+        ReferenceSummary {
+            cardinality,
+            orphans,
+            ..
+        },
+        names,
+    ) in shown.iter().zip(&names)
+    {
+        let [from, to] = [0, 1].map(|side| {
+            pad_str(
+                &names[side],
+                widths[side].unwrap_or(0),
+                Alignment::Left,
+                None,
+            )
+        });
+        writeln!(
+            f,
+            "  {from} -> {to}  {cardinality:12}  {}",
+            counted(*orphans, "orphan")
+        )?;
     }
     if references.len() > most {
-        writeln!(f, "  and {} more, in manifest.json and under --json", references.len() - most)?;
+        writeln!(
+            f,
+            "  and {} more, in manifest.json and under --json",
+            references.len() - most
+        )?;
     }
-    if trees.is_empty() { Ok(()) } else { writeln!(f, "\nViews of trees: {}", printable(&trees.join(", "))) }
+    if trees.is_empty() {
+        Ok(())
+    } else {
+        writeln!(f, "\nViews of trees: {}", printable(&trees.join(", ")))
+    }
 }

@@ -82,33 +82,67 @@ pub struct Note {
 }
 
 impl Summary {
-    pub(super) fn new(manifest: &Manifest, schema: &Schema, out: &Path, input_bytes: u64, time: Duration) -> Self {
+    pub(super) fn new(
+        manifest: &Manifest,
+        schema: &Schema,
+        out: &Path,
+        input_bytes: u64,
+        time: Duration,
+    ) -> Self {
         let all_tables = || manifest.targets.values().flat_map(|plan| &plan.tables);
-        let files: foldhash::HashMap<_, _> =
-            all_tables().flat_map(|table| table.files.iter().zip(&table.parts)).collect();
+        let files: foldhash::HashMap<_, _> = all_tables()
+            .flat_map(|table| table.files.iter().zip(&table.parts))
+            .collect();
         let is_outgrown = |fitted: &CollectionPlan| {
             let mut reasons = fitted.overflow.iter().map(|count| count.reason);
-            !fitted.retyped.is_empty() || reasons.any(|reason| matches!(reason, Reason::Unmapped | Reason::Outgrown))
+            !fitted.retyped.is_empty()
+                || reasons.any(|reason| matches!(reason, Reason::Unmapped | Reason::Outgrown))
         };
         let mut fitted = manifest.targets.values().flat_map(|plan| &plan.collections);
-        let first = || manifest.targets.values().take(1).map(|plan| &plan.relations);
+        let first = || {
+            manifest
+                .targets
+                .values()
+                .take(1)
+                .map(|plan| &plan.relations)
+        };
         let command = |target: &Target| {
             let script = out.join(target.to_string()).join("load.sh");
-            (*target, format!("{} {}", shell_word(&script.to_string_lossy()), script::load_hint(*target)))
+            (
+                *target,
+                format!(
+                    "{} {}",
+                    shell_word(&script.to_string_lossy()),
+                    script::load_hint(*target)
+                ),
+            )
         };
         Self {
             out: out.into(),
-            documents: manifest.collections.iter().map(|collection| collection.documents - collection.duplicates).sum(),
+            documents: manifest
+                .collections
+                .iter()
+                .map(|collection| collection.documents - collection.duplicates)
+                .sum(),
             input_bytes,
             output_bytes: files.values().map(|part| part.bytes).sum(),
             seconds: time.as_secs_f64(),
             mb_per_second: input_bytes as f64 / 1e6 / time.as_secs_f64(),
             tables: tables(manifest),
-            references: first().flat_map(|found| &found.references).map(ReferenceSummary::of).collect(),
-            trees: first().flat_map(|found| &found.trees).map(Tree::qualified_view).collect(),
+            references: first()
+                .flat_map(|found| &found.references)
+                .map(ReferenceSummary::of)
+                .collect(),
+            trees: first()
+                .flat_map(|found| &found.trees)
+                .map(Tree::qualified_view)
+                .collect(),
             notes: notes(manifest, schema),
             salvaged: manifest.input.is_damaged(),
-            outgrown: schema.collections.iter().any(|it| it.unlisted || !it.outgrown_copies.is_empty())
+            outgrown: schema
+                .collections
+                .iter()
+                .any(|it| it.unlisted || !it.outgrown_copies.is_empty())
                 || fitted.any(is_outgrown),
             next: manifest.targets.keys().map(command).collect(),
         }
@@ -118,7 +152,14 @@ impl Summary {
 fn tables(manifest: &Manifest) -> Vec<TableSummary> {
     let mut tables = IndexMap::new();
     for (target, plan) in &manifest.targets {
-        for Table { schema, name, rows, parts, .. } in &plan.tables {
+        for Table {
+            schema,
+            name,
+            rows,
+            parts,
+            ..
+        } in &plan.tables
+        {
             let new = || TableSummary {
                 schema: schema.clone(),
                 name: name.clone(),
@@ -126,7 +167,11 @@ fn tables(manifest: &Manifest) -> Vec<TableSummary> {
                 bytes: parts.iter().map(|part| part.bytes).sum(),
                 targets: Vec::new(),
             };
-            tables.entry((schema, name, rows)).or_insert_with(new).targets.push(*target);
+            tables
+                .entry((schema, name, rows))
+                .or_insert_with(new)
+                .targets
+                .push(*target);
         }
     }
     tables
@@ -143,77 +188,178 @@ fn notes(manifest: &Manifest, schema: &Schema) -> Vec<Note> {
         otherwise: otherwise.into(),
         targets: Vec::new(),
     };
-    let (mut first, mut rest) = (IndexMap::<Note, Vec<Target>>::new(), IndexMap::<Note, Vec<Target>>::new());
-    first.extend(manifest.input.notes.iter().map(|text| (note("", text.clone(), ""), Vec::new())));
-    for (place, (collection, inferred)) in manifest.collections.iter().zip(&schema.collections).enumerate() {
+    let (mut first, mut rest) = (
+        IndexMap::<Note, Vec<Target>>::new(),
+        IndexMap::<Note, Vec<Target>>::new(),
+    );
+    first.extend(
+        manifest
+            .input
+            .notes
+            .iter()
+            .map(|text| (note("", text.clone(), ""), Vec::new())),
+    );
+    for (place, (collection, inferred)) in manifest
+        .collections
+        .iter()
+        .zip(&schema.collections)
+        .enumerate()
+    {
         let name = qualified_name(collection.database.as_deref(), &collection.name);
-        let about = |path: &mapping::Path| if path.is_root() { name.clone() } else { format!("{name}: {path}") };
-        let decided = |decision: &Decision| note(&about(&decision.path), decision.what.clone(), &decision.otherwise);
+        let about = |path: &mapping::Path| {
+            if path.is_root() {
+                name.clone()
+            } else {
+                format!("{name}: {path}")
+            }
+        };
+        let decided = |decision: &Decision| {
+            note(
+                &about(&decision.path),
+                decision.what.clone(),
+                &decision.otherwise,
+            )
+        };
         if collection.duplicates > 0 {
-            let what =
-                format!("has {} left out for repeating an earlier _id", counted(collection.duplicates, "document"));
-            first.insert(note(&name, what, "--duplicates keep keeps them"), Vec::new());
+            let what = format!(
+                "has {} left out for repeating an earlier _id",
+                counted(collection.duplicates, "document")
+            );
+            first.insert(
+                note(&name, what, "--duplicates keep keeps them"),
+                Vec::new(),
+            );
         }
         if inferred.unlisted {
-            first.insert(note(&name, "is not in the mapping, so its tables were inferred".into(), ""), Vec::new());
+            first.insert(
+                note(
+                    &name,
+                    "is not in the mapping, so its tables were inferred".into(),
+                    "",
+                ),
+                Vec::new(),
+            );
         }
         for path in &inferred.outgrown_copies {
-            let what = "has values that its extracted column cannot hold, which stay in the JSON alone".into();
+            let what =
+                "has values that its extracted column cannot hold, which stay in the JSON alone"
+                    .into();
             first.insert(note(&about(path), what, ""), Vec::new());
         }
         for path in &inferred.unseen_drops {
             let what = "is dropped, but no document has it".into();
-            first.insert(note(&about(path), what, "`unbson inspect` shows how each path is spelled"), Vec::new());
+            first.insert(
+                note(
+                    &about(path),
+                    what,
+                    "`unbson inspect` shows how each path is spelled",
+                ),
+                Vec::new(),
+            );
         }
-        rest.extend(collection.decisions.iter().map(|decision| (decided(decision), Vec::new())));
+        rest.extend(
+            collection
+                .decisions
+                .iter()
+                .map(|decision| (decided(decision), Vec::new())),
+        );
         for (target, plan) in &manifest.targets {
             let fitted = &plan.collections[place];
-            fitted.decisions.iter().for_each(|decision| rest.entry(decided(decision)).or_default().push(*target));
+            fitted
+                .decisions
+                .iter()
+                .for_each(|decision| rest.entry(decided(decision)).or_default().push(*target));
             for path in &fitted.retyped {
-                let what = "has another type than the mapping pins, which would alter its values".into();
-                first.entry(note(&about(path), what, "")).or_default().push(*target);
+                let what =
+                    "has another type than the mapping pins, which would alter its values".into();
+                first
+                    .entry(note(&about(path), what, ""))
+                    .or_default()
+                    .push(*target);
             }
             for count in &fitted.overflow {
                 let table = &plan.tables[fitted.tables.end - 1].name;
-                let what = format!("has {} in {table}: {}", counted(count.values, "value"), count.reason);
-                first.entry(note(&about(&count.path), what, "--strict fails instead")).or_default().push(*target);
+                let what = format!(
+                    "has {} in {table}: {}",
+                    counted(count.values, "value"),
+                    count.reason
+                );
+                first
+                    .entry(note(&about(&count.path), what, "--strict fails instead"))
+                    .or_default()
+                    .push(*target);
             }
         }
     }
     for (target, plan) in &manifest.targets {
         for tree in &plan.relations.skipped_trees {
             let name = qualified_name(tree.database.as_deref(), &tree.collection);
-            rest.entry(note(&name, format!("is a tree, but gets no view: {}", tree.reason), ""))
-                .or_default()
-                .push(*target);
+            rest.entry(note(
+                &name,
+                format!("is a tree, but gets no view: {}", tree.reason),
+                "",
+            ))
+            .or_default()
+            .push(*target);
         }
         // A database with no indexes at all is not worth a line for each.
-        for index in plan.relations.skipped_indexes.iter().filter(|_| target.dialect().indexes().is_some()) {
+        for index in plan
+            .relations
+            .skipped_indexes
+            .iter()
+            .filter(|_| target.dialect().indexes().is_some())
+        {
             let name = qualified_name(index.database.as_deref(), &index.collection);
             let what = format!("does not get its index {}: {}", index.name, index.reason);
             rest.entry(note(&name, what, "")).or_default().push(*target);
         }
     }
-    let absent = schema.absent.keys().map(|name| note(name, "is in the mapping, but was not read".into(), ""));
-    let skipped = manifest
-        .input
-        .skipped
-        .iter()
-        .map(|skipped| note(&skipped.name, format!("was skipped: {}", skipped.reason), ""));
+    let absent = schema
+        .absent
+        .keys()
+        .map(|name| note(name, "is in the mapping, but was not read".into(), ""));
+    let skipped = manifest.input.skipped.iter().map(|skipped| {
+        note(
+            &skipped.name,
+            format!("was skipped: {}", skipped.reason),
+            "",
+        )
+    });
     let for_some = |(note, targets): (Note, Vec<Target>)| {
-        if targets.len() < manifest.targets.len() { Note { targets, ..note } } else { note }
+        if targets.len() < manifest.targets.len() {
+            Note { targets, ..note }
+        } else {
+            note
+        }
     };
-    first.into_iter().map(for_some).chain(absent).chain(skipped).chain(rest.into_iter().map(for_some)).collect()
+    first
+        .into_iter()
+        .map(for_some)
+        .chain(absent)
+        .chain(skipped)
+        .chain(rest.into_iter().map(for_some))
+        .collect()
 }
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let names: Vec<_> =
-            self.tables.iter().map(|table| printable(&qualified_name(table.schema.as_deref(), &table.name))).collect();
-        let width = names.iter().map(|name| name.chars().count()).filter(|len| *len <= 60).fold(5, usize::max);
+        let names: Vec<_> = self
+            .tables
+            .iter()
+            .map(|table| printable(&qualified_name(table.schema.as_deref(), &table.name)))
+            .collect();
+        let width = names
+            .iter()
+            .map(|name| name.chars().count())
+            .filter(|len| *len <= 60)
+            .fold(5, usize::max);
         writeln!(f, "{:width$}  {:>13}  {:>10}", "table", "rows", "size")?;
         for (name, table) in names.iter().zip(&self.tables) {
-            let only = if table.targets.is_empty() { String::new() } else { format!("  {}", listed(&table.targets)) };
+            let only = if table.targets.is_empty() {
+                String::new()
+            } else {
+                format!("  {}", listed(&table.targets))
+            };
             writeln!(
                 f,
                 "{name:width$}  {:>13}  {:>10}{only}",
@@ -226,7 +372,10 @@ impl fmt::Display for Summary {
             "\n{} ({}) became {} ({}) in {:.2} s, {:.1} MB/s.",
             counted(self.documents, "document"),
             DecimalBytes(self.input_bytes),
-            counted(names.iter().collect::<foldhash::HashSet<_>>().len() as u64, "table"),
+            counted(
+                names.iter().collect::<foldhash::HashSet<_>>().len() as u64,
+                "table"
+            ),
             DecimalBytes(self.output_bytes),
             self.seconds,
             self.mb_per_second
@@ -237,11 +386,26 @@ impl fmt::Display for Summary {
             let mut told = foldhash::HashSet::default();
             for note in self.notes.iter().take(SHOWN_NOTES) {
                 // The way to choose otherwise is told once.
-                let otherwise = if told.insert(&note.otherwise) { note.otherwise.clone() } else { String::new() };
-                writeln!(f, "- {}", Note { otherwise, ..note.clone() })?;
+                let otherwise = if told.insert(&note.otherwise) {
+                    note.otherwise.clone()
+                } else {
+                    String::new()
+                };
+                writeln!(
+                    f,
+                    "- {}",
+                    Note {
+                        otherwise,
+                        ..note.clone()
+                    }
+                )?;
             }
             if self.notes.len() > SHOWN_NOTES {
-                writeln!(f, "- and {} more, in manifest.json and under --json.", self.notes.len() - SHOWN_NOTES)?;
+                writeln!(
+                    f,
+                    "- and {} more, in manifest.json and under --json.",
+                    self.notes.len() - SHOWN_NOTES
+                )?;
             }
         }
         if self.outgrown {
@@ -252,7 +416,9 @@ impl fmt::Display for Summary {
             )?;
         }
         writeln!(f, "\nNext:")?;
-        self.next.values().try_for_each(|command| writeln!(f, "  {command}"))
+        self.next
+            .values()
+            .try_for_each(|command| writeln!(f, "  {command}"))
     }
 }
 
@@ -261,11 +427,26 @@ impl fmt::Display for Note {
         if !self.targets.is_empty() {
             write!(f, "{} ", listed(&self.targets))?;
         }
-        f.write_str(printable(&format!("{} {}", self.about, self.what)).trim_start().trim_end_matches('.'))?;
-        if self.otherwise.is_empty() { f.write_str(".") } else { write!(f, " ({}).", self.otherwise) }
+        f.write_str(
+            printable(&format!("{} {}", self.about, self.what))
+                .trim_start()
+                .trim_end_matches('.'),
+        )?;
+        if self.otherwise.is_empty() {
+            f.write_str(".")
+        } else {
+            write!(f, " ({}).", self.otherwise)
+        }
     }
 }
 
 fn listed(targets: &[Target]) -> String {
-    format!("({})", targets.iter().map(Target::to_string).collect::<Vec<_>>().join(", "))
+    format!(
+        "({})",
+        targets
+            .iter()
+            .map(Target::to_string)
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
 }

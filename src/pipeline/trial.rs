@@ -59,10 +59,19 @@ impl Analysis {
         stale: impl Fn() -> bool + Send + Sync,
     ) -> Result<Option<Vec<Findings>>> {
         let (json, legacy_uuid) = (self.options.json_writer(), self.options.legacy_uuid);
-        let numbers: foldhash::HashMap<_, _> = trials.iter().map(|trial| trial.place).zip(0..).collect();
-        let lenient: Vec<_> = trials.iter().map(|trial| trial.shredding.lenient()).collect();
+        let numbers: foldhash::HashMap<_, _> =
+            trials.iter().map(|trial| trial.place).zip(0..).collect();
+        let lenient: Vec<_> = trials
+            .iter()
+            .map(|trial| trial.shredding.lenient())
+            .collect();
         let programs: Vec<_> = (trials.iter().zip(&lenient))
-            .map(|(trial, lenient)| (Program::new(&trial.shredding, json), Program::new(lenient, json)))
+            .map(|(trial, lenient)| {
+                (
+                    Program::new(&trial.shredding, json),
+                    Program::new(lenient, json),
+                )
+            })
             .collect();
         let (places, contents) = (&self.places, &self.contents);
 
@@ -72,36 +81,61 @@ impl Analysis {
             let ((strict, lenient), mut batch) = (&programs[number], Batch::default());
             // A violation ends the chunk, so counting goes on without the rule.
             let failure = match strict.shred(documents(), &mut batch) {
-                Err(Error::Conflict(problem)) => lenient.shred(documents(), &mut batch).map(|()| Some(problem))?,
+                Err(Error::Conflict(problem)) => lenient
+                    .shred(documents(), &mut batch)
+                    .map(|()| Some(problem))?,
                 other => other.map(|()| None)?,
             };
             let keys = trials[number].key.as_ref().map(|paths| {
                 let mut keys = KeyRun::new(paths, legacy_uuid);
-                let root = Profiler::new(legacy_uuid, false).run(documents().map(|(_, found)| found), &mut keys)?;
+                let root = Profiler::new(legacy_uuid, false)
+                    .run(documents().map(|(_, found)| found), &mut keys)?;
                 Result::<_>::Ok((keys.finish(), root.instances))
             });
             Ok((number, batch.overflow, failure, keys.transpose()?))
         };
         let mut store = Self::key_store(resources);
-        let mut found: Vec<(Findings, KeyCheck)> = trials.iter().map(|_| Default::default()).collect();
+        let mut found: Vec<(Findings, KeyCheck)> =
+            trials.iter().map(|_| Default::default()).collect();
         let mut given_up = false;
         let wanted = |collection: usize| numbers.contains_key(&places[collection]);
-        self.input.scan_only(wanted, work, |(number, overflow, failure, keys)| {
-            let (findings, check) = &mut found[number];
-            overflow.into_iter().for_each(|(what, values)| *findings.overflow.entry(what).or_default() += values);
-            findings.failure = findings.failure.take().or(failure);
-            keys.map_or(Ok(()), |(keys, documents)| check.add(keys, documents, &mut store))?;
-            given_up = stale();
-            Ok(if given_up { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
-        })?;
+        self.input
+            .scan_only(wanted, work, |(number, overflow, failure, keys)| {
+                let (findings, check) = &mut found[number];
+                overflow.into_iter().for_each(|(what, values)| {
+                    *findings.overflow.entry(what).or_default() += values
+                });
+                findings.failure = findings.failure.take().or(failure);
+                keys.map_or(Ok(()), |(keys, documents)| {
+                    check.add(keys, documents, &mut store)
+                })?;
+                given_up = stale();
+                Ok(if given_up {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                })
+            })?;
         if given_up {
             return Ok(None);
         }
         let finish = |((findings, mut check), trial): ((Findings, KeyCheck), &Trial)| {
-            let key = trial.key.as_ref().map(|_| check.finish(&mut store)).transpose()?;
-            Ok(Findings { key: key.map(|(facts, _)| facts), ..findings })
+            let key = trial
+                .key
+                .as_ref()
+                .map(|_| check.finish(&mut store))
+                .transpose()?;
+            Ok(Findings {
+                key: key.map(|(facts, _)| facts),
+                ..findings
+            })
         };
-        found.into_iter().zip(trials).map(finish).collect::<Result<_>>().map(Some)
+        found
+            .into_iter()
+            .zip(trials)
+            .map(finish)
+            .collect::<Result<_>>()
+            .map(Some)
     }
 }
 
@@ -109,7 +143,10 @@ impl Shredding {
     /// The same, where no cell must have a value.
     pub fn lenient(&self) -> Self {
         let mut lenient = self.clone();
-        lenient.cells.iter_mut().for_each(|cell| cell.required = false);
+        lenient
+            .cells
+            .iter_mut()
+            .for_each(|cell| cell.required = false);
         lenient
     }
 }

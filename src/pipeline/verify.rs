@@ -13,9 +13,20 @@ use crate::verify::Verification;
 /// # Errors
 ///
 /// If the manifest or an input cannot be read. Differences are no error: see [`Verification::passed`].
-pub fn verify(out: &Path, inputs: &[PathBuf], limits: &Limits, control: &Control) -> Result<Verification> {
+pub fn verify(
+    out: &Path,
+    inputs: &[PathBuf],
+    limits: &Limits,
+    control: &Control,
+) -> Result<Verification> {
     // An output that was carried here may well be read-only.
-    let temp_dir = if tempfile::tempfile_in(out).is_ok() { out.into() } else { std::env::temp_dir() };
+    let temp_dir = if tempfile::tempfile_in(out).is_ok() {
+        out.into()
+    } else {
+        std::env::temp_dir()
+    };
     let announce = |bytes| control.start(Phase::Reading, bytes);
-    limits.run(&temp_dir, control, |resources| crate::verify::verify(out, inputs, resources, announce))
+    limits.run(&temp_dir, control, |resources| {
+        crate::verify::verify(out, inputs, resources, announce)
+    })
 }

@@ -60,7 +60,11 @@ struct Written {
 pub fn write_tables(
     analysis: &mut Analysis,
     plans: &mut [Plan],
-    Relating { search, evidence, store }: &mut Relating,
+    Relating {
+        search,
+        evidence,
+        store,
+    }: &mut Relating,
     root: &Path,
     strict: bool,
     empty: EmptyTables,
@@ -72,13 +76,20 @@ pub fn write_tables(
         let mut distinct: Vec<_> = tables.iter().map(|table| table.shredded_as).collect();
         distinct.sort_unstable();
         distinct.dedup();
-        let programs =
-            distinct.into_iter().map(|plan| (plan, Program::new(&plans[plan].collections[place].shredding, json)));
+        let programs = distinct.into_iter().map(|plan| {
+            (
+                plan,
+                Program::new(&plans[plan].collections[place].shredding, json),
+            )
+        });
         let encoder = |SharedTable { users, folder, .. }: &SharedTable| {
             let plan = &plans[users[0].0];
             TableEncoder::new(plan, &plan.tables[users[0].1], root, folder)
         };
-        Ok(Job { programs: programs.collect(), encoders: tables.iter().map(encoder).collect::<Result<_>>()? })
+        Ok(Job {
+            programs: programs.collect(),
+            encoders: tables.iter().map(encoder).collect::<Result<_>>()?,
+        })
     });
     let jobs: Vec<_> = jobs.collect::<Result<_>>()?;
     let start = |job: &Job| Written {
@@ -89,12 +100,17 @@ pub fn write_tables(
     };
     let mut written: Vec<_> = jobs.iter().map(start).collect();
 
-    let (places, contents, collections) = (&analysis.places, &analysis.contents, &analysis.collections);
+    let (places, contents, collections) =
+        (&analysis.places, &analysis.contents, &analysis.collections);
     let workspaces = Mutex::new(Vec::<(Batch, Scratch)>::new());
     let work = |chunk: Chunk, collection: &Collection| {
         let place = places[chunk.collection];
         let (job, contents) = (&jobs[place], &contents[place]);
-        let first_document = contents.chunk_starts.get(chunk.index).copied().unwrap_or(contents.documents);
+        let first_document = contents
+            .chunk_starts
+            .get(chunk.index)
+            .copied()
+            .unwrap_or(contents.documents);
         let mut encoded = Encoded {
             place,
             first_document,
@@ -103,25 +119,40 @@ pub fn write_tables(
             groups: Vec::new(),
             seen: None,
         };
-        let (mut batch, mut scratch) =
-            workspaces.lock().unwrap_or_else(PoisonError::into_inner).pop().unwrap_or_default();
+        let (mut batch, mut scratch) = workspaces
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .pop()
+            .unwrap_or_default();
         let mut room = CHUNK_OUTPUT_BYTES;
         for (plan, program) in &job.programs {
-            program.shred(contents.documents(chunk), &mut batch).map_err(|error| naming(collection, error))?;
+            program
+                .shred(contents.documents(chunk), &mut batch)
+                .map_err(|error| naming(collection, error))?;
             if *plan == 0 {
                 encoded.seen = Some(search.observe(place, &batch));
             }
-            encoded.overflow.push((*plan, std::mem::take(&mut batch.overflow)));
-            for (table, encoder) in
-                job.encoders.iter().enumerate().filter(|(table, _)| shared[place][*table].shredded_as == *plan)
+            encoded
+                .overflow
+                .push((*plan, std::mem::take(&mut batch.overflow)));
+            for (table, encoder) in job
+                .encoders
+                .iter()
+                .enumerate()
+                .filter(|(table, _)| shared[place][*table].shredded_as == *plan)
             {
-                if let Some(group) = encoder.encode(&batch, &mut scratch, room.max(1 << 20), &resources.temp_dir)? {
+                if let Some(group) =
+                    encoder.encode(&batch, &mut scratch, room.max(1 << 20), &resources.temp_dir)?
+                {
                     room = room.saturating_sub(group.held());
                     encoded.groups.push((table, group));
                 }
             }
         }
-        workspaces.lock().unwrap_or_else(PoisonError::into_inner).push((batch, scratch));
+        workspaces
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push((batch, scratch));
         Ok(encoded)
     };
     let (mut read, mut next_forecast) = (0, FIRST_FORECAST);
@@ -151,9 +182,12 @@ pub fn write_tables(
             )));
         }
     }
+    let writers = written
+        .par_iter_mut()
+        .zip(&jobs)
+        .flat_map(|(written, job)| written.writers.par_iter_mut().zip(&job.encoders));
     let writers =
-        written.par_iter_mut().zip(&jobs).flat_map(|(written, job)| written.writers.par_iter_mut().zip(&job.encoders));
-    let writers = writers.filter(|(writer, _)| empty == EmptyTables::GetAFile || !writer.is_empty());
+        writers.filter(|(writer, _)| empty == EmptyTables::GetAFile || !writer.is_empty());
     writers.try_for_each(|(writer, encoder)| writer.finish(encoder))?;
     drop(jobs);
     for (place, (written, tables)) in written.iter().zip(&shared).enumerate() {
@@ -166,7 +200,8 @@ impl Written {
     fn add(&mut self, encoded: Encoded, job: &Job) -> Result<()> {
         self.input_bytes += encoded.input_bytes;
         for (table, group) in encoded.groups {
-            self.output_bytes += self.writers[table].append(&job.encoders[table], group, encoded.first_document)?;
+            self.output_bytes +=
+                self.writers[table].append(&job.encoders[table], group, encoded.first_document)?;
         }
         for (plan, counts) in encoded.overflow {
             add_overflow(self.overflow.entry(plan).or_default(), counts);
@@ -176,7 +211,8 @@ impl Written {
 
     /// A guess from the collection's own start; nothing, for one that has not started.
     fn still_to_write(&self, input_bytes: u64) -> f64 {
-        input_bytes.saturating_sub(self.input_bytes) as f64 * self.output_bytes as f64 / self.input_bytes.max(1) as f64
+        input_bytes.saturating_sub(self.input_bytes) as f64 * self.output_bytes as f64
+            / self.input_bytes.max(1) as f64
     }
 
     fn describe(&self, place: usize, tables: &[SharedTable], plans: &mut [Plan]) {
@@ -186,7 +222,8 @@ impl Written {
                 writer.describe(&mut plan.tables[*table]);
                 if *table == plan.collections[place].tables.start {
                     let counts = self.overflow.get(&shared.shredded_as);
-                    plan.collections[place].overflow = counts.map(list_overflow).unwrap_or_default();
+                    plan.collections[place].overflow =
+                        counts.map(list_overflow).unwrap_or_default();
                 }
             }
         }
@@ -218,12 +255,14 @@ pub(super) fn list_overflow(counts: &OverflowCounts) -> Vec<OverflowCount> {
 fn check_room(root: &Path, still_to_write: f64) -> Result<()> {
     match fs4::available_space(root) {
         Ok(free) if (free as f64) < 0.75 * still_to_write => {
-            let (needed, free) = (indicatif::DecimalBytes(still_to_write as u64), indicatif::DecimalBytes(free));
+            let (needed, free) = (
+                indicatif::DecimalBytes(still_to_write as u64),
+                indicatif::DecimalBytes(free),
+            );
             let problem = format!("the output needs about {needed} more, and {free} are free");
-            Err(Error::io("write in", root.parent().unwrap_or(root))(std::io::Error::new(
-                std::io::ErrorKind::StorageFull,
-                problem,
-            )))
+            Err(Error::io("write in", root.parent().unwrap_or(root))(
+                std::io::Error::new(std::io::ErrorKind::StorageFull, problem),
+            ))
         }
         _ => Ok(()),
     }

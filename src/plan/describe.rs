@@ -63,7 +63,11 @@ pub struct ColumnPlace {
 
 impl FieldView {
     pub fn count(&self, kinds: Kinds) -> u64 {
-        self.types.iter().filter(|share| kinds.has(share.kind)).map(|share| share.count).sum()
+        self.types
+            .iter()
+            .filter(|share| kinds.has(share.kind))
+            .map(|share| share.count)
+            .sum()
     }
 }
 
@@ -71,7 +75,10 @@ impl Schema {
     /// `profiles` are those that the schema was inferred from, and `plan` is fitted from it.
     pub fn describe(&self, profiles: &[Profiled], plan: &Plan) -> Vec<CollectionView> {
         let collections = self.collections.iter().zip(profiles).zip(&plan.collections);
-        let view = |((schema, found), fitted): ((&CollectionSchema, &Profiled), &super::CollectionPlan)| {
+        let view = |((schema, found), fitted): (
+            (&CollectionSchema, &Profiled),
+            &super::CollectionPlan,
+        )| {
             let tables = &plan.tables[fitted.tables.clone()];
             let mut describer = Describer::new(schema, tables);
             describer.object(&found.profile.root, &Path::default());
@@ -98,25 +105,47 @@ struct Describer<'a> {
 
 impl<'a> Describer<'a> {
     fn new(schema: &'a CollectionSchema, tables: &'a [Table]) -> Self {
-        let mut describer =
-            Self { schema, tables: HashMap::default(), columns: HashMap::default(), fields: Vec::new() };
+        let mut describer = Self {
+            schema,
+            tables: HashMap::default(),
+            columns: HashMap::default(),
+            fields: Vec::new(),
+        };
         for table in tables {
             if !matches!(table.role, Role::Root | Role::Overflow) {
                 describer.tables.entry(&table.path).or_default().push(table);
             }
             // The root's key stands again in the tables that continue it.
-            for column in table.columns.iter().filter(|column| table.role != Role::More || !column.shape.in_key) {
+            for column in table
+                .columns
+                .iter()
+                .filter(|column| table.role != Role::More || !column.shape.in_key)
+            {
                 let (ty, sql_type) = (column.shape.ty.name(), column.sql_type.clone());
-                let place = ColumnPlace { table: table.name.clone(), column: column.name.clone(), ty, sql_type };
-                column.path.iter().for_each(|path| describer.columns.entry(path).or_default().push(place.clone()));
+                let place = ColumnPlace {
+                    table: table.name.clone(),
+                    column: column.name.clone(),
+                    ty,
+                    sql_type,
+                };
+                column.path.iter().for_each(|path| {
+                    describer
+                        .columns
+                        .entry(path)
+                        .or_default()
+                        .push(place.clone())
+                });
             }
         }
         describer
     }
 
     fn object(&mut self, object: &Object, path: &Path) {
-        let has_entry =
-            |key: &crate::document::Key| self.schema.entries.contains_key(&path.then(Step::Field(key.clone())));
+        let has_entry = |key: &crate::document::Key| {
+            self.schema
+                .entries
+                .contains_key(&path.then(Step::Field(key.clone())))
+        };
         let is_map = self.tables.get(path).is_some_and(|tables| tables.iter().any(|table| table.role == Role::Map))
             || object.collapsed.is_some()
             // Inside a JSON column too, keys that are data are not names to list.
@@ -135,7 +164,11 @@ impl<'a> Describer<'a> {
 
     fn node(&mut self, node: &Node, path: Path, instances: u64) {
         let (values, dropped) = (node.count(Kinds::VALUES), self.schema.drops.covers(&path));
-        let share = |kind| TypeShare { kind, count: node.count(kind), share: node.count(kind) as f64 / values as f64 };
+        let share = |kind| TypeShare {
+            kind,
+            count: node.count(kind),
+            share: node.count(kind) as f64 / values as f64,
+        };
         let mut types: Vec<_> = node.kinds().iter().map(share).collect();
         types.sort_by_key(|share| std::cmp::Reverse(share.count));
         self.fields.push(FieldView {
@@ -143,15 +176,30 @@ impl<'a> Describer<'a> {
             types,
             instances,
             null_fraction: instances.saturating_sub(values) as f64 / instances.max(1) as f64,
-            samples: if dropped { Vec::new() } else { node.samples.clone() },
+            samples: if dropped {
+                Vec::new()
+            } else {
+                node.samples.clone()
+            },
             dropped,
-            tables: self.tables.get(&path).into_iter().flatten().map(|table| table.name.clone()).collect(),
+            tables: self
+                .tables
+                .get(&path)
+                .into_iter()
+                .flatten()
+                .map(|table| table.name.clone())
+                .collect(),
             columns: self.columns.remove(&path).unwrap_or_default(),
         });
         if dropped {
             return;
         }
-        let lone = self.schema.entries.get(&path).and_then(|entry| entry.lone).unwrap_or_default();
+        let lone = self
+            .schema
+            .entries
+            .get(&path)
+            .and_then(|entry| entry.lone)
+            .unwrap_or_default();
         if let Some(array) = &node.array {
             let mut element = Cow::Borrowed(&array.element);
             if !lone.is_empty() {
@@ -161,6 +209,9 @@ impl<'a> Describer<'a> {
                 self.node(&element, path.then(Step::Elements), element.total());
             }
         }
-        node.object.iter().filter(|_| !lone.has(Kind::Document)).for_each(|object| self.object(object, &path));
+        node.object
+            .iter()
+            .filter(|_| !lone.has(Kind::Document))
+            .for_each(|object| self.object(object, &path));
     }
 }

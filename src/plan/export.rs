@@ -14,12 +14,20 @@ const RANKED_FROM: usize = 60;
 impl Schema {
     pub fn to_mapping(&self) -> Mapping {
         let entry = |collection: &CollectionSchema| {
-            (qualified_name(collection.database.as_deref(), &collection.name), collection.to_mapping())
+            (
+                qualified_name(collection.database.as_deref(), &collection.name),
+                collection.to_mapping(),
+            )
         };
         Mapping {
             format_version: Some(Mapping::FORMAT_VERSION),
             options: self.options.clone(),
-            collections: self.collections.iter().map(entry).chain(self.absent.clone()).collect(),
+            collections: self
+                .collections
+                .iter()
+                .map(entry)
+                .chain(self.absent.clone())
+                .collect(),
         }
     }
 }
@@ -35,12 +43,23 @@ impl CollectionSchema {
         };
         // Nothing is known of an empty collection, so its first documents may decide what the user has not.
         if let Some(chosen) = &self.unsettled {
-            return named(CollectionMapping { empty: true, ..chosen.clone() });
+            return named(CollectionMapping {
+                empty: true,
+                ..chosen.clone()
+            });
         }
-        let mut mapping =
-            named(CollectionMapping { keys: root.renamed_keys.clone(), pinned: true, ..CollectionMapping::default() });
+        let mut mapping = named(CollectionMapping {
+            keys: root.renamed_keys.clone(),
+            pinned: true,
+            ..CollectionMapping::default()
+        });
         mapping.row_number_for = self.row_number_targets();
-        mapping.primary_key = Some(self.key.iter().map(|cell| self.columns[*cell].path.clone()).collect());
+        mapping.primary_key = Some(
+            self.key
+                .iter()
+                .map(|cell| self.columns[*cell].path.clone())
+                .collect(),
+        );
         mapping.fields = self.entries.clone();
         self.add_columns(&mut mapping.fields);
         self.add_tables(&mut mapping.fields);
@@ -51,9 +70,21 @@ impl CollectionSchema {
 
     fn add_columns(&self, fields: &mut IndexMap<Path, Field>) {
         let mut ranks = vec![None; self.columns.len()];
-        for cells in self.cells_by_table().iter().filter(|cells| cells.len() >= RANKED_FROM) {
-            let mut next = cells.iter().filter_map(|cell| self.columns[*cell].choice.rank).max().unwrap_or(0);
-            for cell in self.by_rank(cells).into_iter().filter(|cell| self.columns[*cell].purpose == Purpose::Value) {
+        for cells in self
+            .cells_by_table()
+            .iter()
+            .filter(|cells| cells.len() >= RANKED_FROM)
+        {
+            let mut next = cells
+                .iter()
+                .filter_map(|cell| self.columns[*cell].choice.rank)
+                .max()
+                .unwrap_or(0);
+            for cell in self
+                .by_rank(cells)
+                .into_iter()
+                .filter(|cell| self.columns[*cell].purpose == Purpose::Value)
+            {
                 next += usize::from(self.columns[cell].choice.rank.is_none());
                 ranks[cell] = self.columns[cell].choice.rank.or(Some(next));
             }
@@ -65,7 +96,9 @@ impl CollectionSchema {
                 Purpose::Value if field.from.is_none() => {
                     *field = self.column(cell, ranks[cell], std::mem::take(field))
                 }
-                Purpose::Value => field.also.push(self.column(cell, ranks[cell], Field::default())),
+                Purpose::Value => field
+                    .also
+                    .push(self.column(cell, ranks[cell], Field::default())),
                 Purpose::PairPart => field.pair.push(self.column(cell, None, Field::default())),
                 Purpose::MapKey => field.key_column = name,
                 Purpose::Count => field.count_column = name,
@@ -102,10 +135,18 @@ impl CollectionSchema {
     }
 
     fn add_tables(&self, fields: &mut IndexMap<Path, Field>) {
-        for table in self.tables.iter().filter(|table| table.row_set.is_some() && table.role != Role::Root) {
+        for table in self
+            .tables
+            .iter()
+            .filter(|table| table.row_set.is_some() && table.role != Role::Root)
+        {
             let field = fields.entry(table.path.clone()).or_default();
             // An array's table comes before that of a subdocument at the same path.
-            let slot = if field.table.is_none() { &mut field.table } else { &mut field.object_table };
+            let slot = if field.table.is_none() {
+                &mut field.table
+            } else {
+                &mut field.object_table
+            };
             *slot = Some(table.name.text.clone());
             field.keys = table.renamed_keys.clone();
         }

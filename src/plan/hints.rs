@@ -22,7 +22,10 @@ pub struct Hint<'m> {
 
 impl Default for Hint<'_> {
     fn default() -> Self {
-        Self { choice: &NO_CHOICE, children: IndexMap::new() }
+        Self {
+            choice: &NO_CHOICE,
+            children: IndexMap::new(),
+        }
     }
 }
 
@@ -30,7 +33,12 @@ impl<'m> Hint<'m> {
     pub fn tree(mapping: &'m CollectionMapping) -> Self {
         let mut root = Self::default();
         for (path, choice) in mapping.fields.iter().filter(|(_, choice)| !choice.drop) {
-            path.0.iter().fold(&mut root, |hint, step| hint.children.entry(step.clone()).or_default()).choice = choice;
+            path.0
+                .iter()
+                .fold(&mut root, |hint, step| {
+                    hint.children.entry(step.clone()).or_default()
+                })
+                .choice = choice;
         }
         root.forget_unmade_parts();
         root
@@ -38,11 +46,14 @@ impl<'m> Hint<'m> {
 
     /// Where a native column has been given tables instead, the entries of its parts describe nothing.
     fn forget_unmade_parts(&mut self) {
-        let was_native = self.choice.ty == Some(TypeName::Native) && self.held().overlaps(Kinds::NESTED);
+        let was_native =
+            self.choice.ty == Some(TypeName::Native) && self.held().overlaps(Kinds::NESTED);
         if was_native && matches!(self.named_layout(), Some(Nested::Tables | Nested::Flatten)) {
             self.children.clear();
         }
-        self.children.values_mut().for_each(Self::forget_unmade_parts);
+        self.children
+            .values_mut()
+            .for_each(Self::forget_unmade_parts);
     }
 
     pub fn child(&self, step: &Step) -> &Self {
@@ -54,44 +65,60 @@ impl<'m> Hint<'m> {
     }
 
     pub fn has_fields(&self) -> bool {
-        self.children.keys().any(|step| matches!(step, Step::Field(_)))
+        self.children
+            .keys()
+            .any(|step| matches!(step, Step::Field(_)))
     }
 
     /// The columns that say which kinds they take.
     pub fn listed_columns(&self) -> impl Iterator<Item = (&'m Field, Kinds)> {
-        [self.choice].into_iter().chain(&self.choice.also).filter_map(|column| Some((column, column.from?)))
+        [self.choice]
+            .into_iter()
+            .chain(&self.choice.also)
+            .filter_map(|column| Some((column, column.from?)))
     }
 
     /// The kinds that listed columns take.
     pub fn held(&self) -> Kinds {
-        self.listed_columns().fold(Kinds::NONE, |held, (_, kinds)| held | kinds)
+        self.listed_columns()
+            .fold(Kinds::NONE, |held, (_, kinds)| held | kinds)
     }
 
     /// The entry's `layout`, unless it only marks the flattened subdocuments beside a column of arrays.
     pub fn named_layout(&self) -> Option<Nested> {
-        let is_beside_arrays = self.held() & Kinds::NESTED == Kind::Array.into() && self.lists_object();
-        self.choice.layout.filter(|layout| !(*layout == Nested::Flatten && is_beside_arrays))
+        let is_beside_arrays =
+            self.held() & Kinds::NESTED == Kind::Array.into() && self.lists_object();
+        self.choice
+            .layout
+            .filter(|layout| !(*layout == Nested::Flatten && is_beside_arrays))
     }
 
     /// The layout that the user asks for here, by name or through the type.
     pub fn layout(&self) -> Option<Nested> {
-        self.named_layout().or(match (&self.choice.ty, self.choice.from) {
-            (Some(TypeName::Exactly(Type::Json)), None) => Some(Nested::Json),
-            (Some(TypeName::Native), None) => Some(Nested::Native),
-            _ if !self.choice.extract.is_empty() && !self.held().has(Kind::Document) => Some(Nested::Json),
-            _ => None,
-        })
+        self.named_layout()
+            .or(match (&self.choice.ty, self.choice.from) {
+                (Some(TypeName::Exactly(Type::Json)), None) => Some(Nested::Json),
+                (Some(TypeName::Native), None) => Some(Nested::Native),
+                _ if !self.choice.extract.is_empty() && !self.held().has(Kind::Document) => {
+                    Some(Nested::Json)
+                }
+                _ => None,
+            })
     }
 
     /// Whether it has choices that only a subdocument or map can have.
     pub fn lists_object(&self) -> bool {
-        self.has_fields() || self.has(&Step::Values) || self.choice.map.is_some() || self.choice.object_table.is_some()
+        self.has_fields()
+            || self.has(&Step::Values)
+            || self.choice.map.is_some()
+            || self.choice.object_table.is_some()
     }
 
     /// The nested kinds that it lists tables or columns for.
     pub fn structure(&self) -> Kinds {
         let choice = self.choice;
-        let array = self.has(&Step::Elements) || choice.count_column.is_some() || !choice.pair.is_empty();
+        let array =
+            self.has(&Step::Elements) || choice.count_column.is_some() || !choice.pair.is_empty();
         let object = self.lists_object() || (choice.table.is_some() && !self.has(&Step::Elements));
         [(array, Kind::Array), (object, Kind::Document)]
             .into_iter()
@@ -109,24 +136,51 @@ impl<'m> Hint<'m> {
             Some(Nested::Json | Nested::Native) => true,
             None => self.layout().is_some(),
         };
-        unlisted || self.choice.map.is_some_and(|map| if map { self.has_fields() } else { self.has(&Step::Values) })
+        unlisted
+            || self.choice.map.is_some_and(|map| {
+                if map {
+                    self.has_fields()
+                } else {
+                    self.has(&Step::Values)
+                }
+            })
     }
 }
 
 /// Refuses an entry for a path that no document has, which in a mapping written by hand is a typo.
 pub fn check_paths(mapping: &CollectionMapping, root: &Object, collection: &str) -> Result<()> {
-    let entries = mapping.fields.iter().filter(|(_, choice)| !choice.optional).flat_map(|(path, choice)| {
-        let extracted = choice.extract.iter().map(|below| Path([&path.0[..], &below.0].concat()));
-        [path.clone()].into_iter().chain(extracted).map(|path| (path, choice.line, choice.drop))
-    });
-    let keys = mapping.primary_key.iter().flatten().map(|path| (path.clone(), mapping.line, false));
+    let entries = mapping
+        .fields
+        .iter()
+        .filter(|(_, choice)| !choice.optional)
+        .flat_map(|(path, choice)| {
+            let extracted = choice
+                .extract
+                .iter()
+                .map(|below| Path([&path.0[..], &below.0].concat()));
+            [path.clone()]
+                .into_iter()
+                .chain(extracted)
+                .map(|path| (path, choice.line, choice.drop))
+        });
+    let keys = mapping
+        .primary_key
+        .iter()
+        .flatten()
+        .map(|path| (path.clone(), mapping.line, false));
     for (path, line, through_arrays) in entries.chain(keys) {
         if !object_has(root, &path.0, through_arrays) {
             let mut known = Vec::new();
             list_paths(root, &Path::default(), &mut known);
             let hint = suggestion(&path.to_string(), known.iter().map(String::as_str));
-            let or = if through_arrays { " (optional = true drops a path that may be absent)" } else { "" };
-            return Err(Error::Conflict(format!("{line}: no document of {collection} has `{path}`{hint}{or}")));
+            let or = if through_arrays {
+                " (optional = true drops a path that may be absent)"
+            } else {
+                ""
+            };
+            return Err(Error::Conflict(format!(
+                "{line}: no document of {collection} has `{path}`{hint}{or}"
+            )));
         }
     }
     Ok(())
@@ -134,8 +188,14 @@ pub fn check_paths(mapping: &CollectionMapping, root: &Object, collection: &str)
 
 /// In a full mapping, each is a typo or a field that this input lacks.
 pub fn unseen_drops(mapping: &CollectionMapping, root: &Object) -> Vec<Path> {
-    let expected = mapping.fields.iter().filter(|(_, choice)| choice.drop && !choice.optional);
-    expected.map(|(path, _)| path.without_arrays()).filter(|path| !may_have(root, path)).collect()
+    let expected = mapping
+        .fields
+        .iter()
+        .filter(|(_, choice)| choice.drop && !choice.optional);
+    expected
+        .map(|(path, _)| path.without_arrays())
+        .filter(|path| !may_have(root, path))
+        .collect()
 }
 
 /// Whether a document has this path, looking through arrays. A map of countless keys may have any.
@@ -145,31 +205,53 @@ pub fn may_have(root: &Object, path: &Path) -> bool {
 
 fn object_has(object: &Object, steps: &[Step], through_arrays: bool) -> bool {
     match steps {
-        [Step::Field(key), rest @ ..] => object.field(&key.0).is_some_and(|node| node_has(node, rest, through_arrays)),
+        [Step::Field(key), rest @ ..] => object
+            .field(&key.0)
+            .is_some_and(|node| node_has(node, rest, through_arrays)),
         [Step::Values, rest @ ..] => node_has(&object.values(), rest, through_arrays),
         _ => false,
     }
 }
 
 fn node_has(node: &Node, steps: &[Step], through_arrays: bool) -> bool {
-    let in_elements = |steps| node.array.as_ref().is_some_and(|array| node_has(&array.element, steps, through_arrays));
-    let in_object = |steps| node.object.as_ref().is_some_and(|object| object_has(object, steps, through_arrays));
+    let in_elements = |steps| {
+        node.array
+            .as_ref()
+            .is_some_and(|array| node_has(&array.element, steps, through_arrays))
+    };
+    let in_object = |steps| {
+        node.object
+            .as_ref()
+            .is_some_and(|object| object_has(object, steps, through_arrays))
+    };
     match steps {
         [] => true,
         // A lone subdocument's fields are those of the elements.
-        [Step::Elements, rest @ ..] => in_elements(rest) || (node.array.is_some() && in_object(rest)),
+        [Step::Elements, rest @ ..] => {
+            in_elements(rest) || (node.array.is_some() && in_object(rest))
+        }
         _ => in_object(steps) || (through_arrays && in_elements(steps)),
     }
 }
 
 fn list_paths(object: &Object, above: &Path, known: &mut Vec<String>) {
-    let named = object.keys.keys().iter().map(|key| Step::Field(key.clone())).zip(&object.fields);
+    let named = object
+        .keys
+        .keys()
+        .iter()
+        .map(|key| Step::Field(key.clone()))
+        .zip(&object.fields);
     for (step, node) in named.chain(object.collapsed.iter().map(|values| (Step::Values, values))) {
         let mut place = Some((above.then(step), node));
         while let Some((path, node)) = place {
             known.push(path.to_string());
-            node.object.iter().for_each(|object| list_paths(object, &path, known));
-            place = node.array.as_ref().map(|array| (path.then(Step::Elements), &array.element));
+            node.object
+                .iter()
+                .for_each(|object| list_paths(object, &path, known));
+            place = node
+                .array
+                .as_ref()
+                .map(|array| (path.then(Step::Elements), &array.element));
         }
     }
 }

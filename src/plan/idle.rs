@@ -45,10 +45,17 @@ impl CollectionSchema {
             }
         }
         let is_native = |steps: &[Step]| {
-            mapping.fields.get(&Path(steps.to_vec())).is_some_and(|above| above.ty == Some(TypeName::Native))
+            mapping
+                .fields
+                .get(&Path(steps.to_vec()))
+                .is_some_and(|above| above.ty == Some(TypeName::Native))
         };
         let mut idle = Vec::new();
-        for (path, choice) in mapping.fields.iter().filter(|(path, _)| !self.drops.covers(path)) {
+        for (path, choice) in mapping
+            .fields
+            .iter()
+            .filter(|(path, _)| !self.drops.covers(path))
+        {
             let outcome = Outcome {
                 entry: self.entries.get(path),
                 cells: cells.get(path).map_or(&[], Vec::as_slice),
@@ -56,17 +63,30 @@ impl CollectionSchema {
                 has_elements: self.entries.contains_key(&path.then(Step::Elements)),
             };
             // What `plan` wrote may stay behind when a layout is edited.
-            let is_listed =
-                self.pinned && (choice.from.is_some() || (1..path.0.len()).any(|end| is_native(&path.0[..end])));
+            let is_listed = self.pinned
+                && (choice.from.is_some()
+                    || (1..path.0.len()).any(|end| is_native(&path.0[..end])));
             let checks = (outcome.constraints(choice).into_iter())
                 .chain(outcome.column(choice).into_iter().filter(|_| !is_listed))
-                .chain(outcome.structure(choice).into_iter().filter(|_| !self.pinned));
-            idle.extend(checks.filter(|(_, is_idle, _)| *is_idle).map(|(key, _, remove)| IdleChoice {
-                path: path.clone(),
-                line: choice.line,
-                problem: format!("`{key}` does not apply to `{path}`, {}", outcome.reason(key, path, self.pinned)),
-                remove,
-            }));
+                .chain(
+                    outcome
+                        .structure(choice)
+                        .into_iter()
+                        .filter(|_| !self.pinned),
+                );
+            idle.extend(
+                checks
+                    .filter(|(_, is_idle, _)| *is_idle)
+                    .map(|(key, _, remove)| IdleChoice {
+                        path: path.clone(),
+                        line: choice.line,
+                        problem: format!(
+                            "`{key}` does not apply to `{path}`, {}",
+                            outcome.reason(key, path, self.pinned)
+                        ),
+                        remove,
+                    }),
+            );
         }
         idle
     }
@@ -76,39 +96,77 @@ impl Outcome<'_> {
     fn constraints(&self, choice: &Field) -> [Check; 3] {
         let has_text = self.cells.iter().any(|cell| cell.ty == Type::String);
         [
-            ("not_null", choice.not_null && self.cells.is_empty(), |field| field.not_null = false),
-            ("sql_type", !choice.sql_type.is_empty() && self.cells.is_empty(), |field| field.sql_type.clear()),
-            ("length", choice.length.is_some() && !has_text, |field| field.length = None),
+            (
+                "not_null",
+                choice.not_null && self.cells.is_empty(),
+                |field| field.not_null = false,
+            ),
+            (
+                "sql_type",
+                !choice.sql_type.is_empty() && self.cells.is_empty(),
+                |field| field.sql_type.clear(),
+            ),
+            ("length", choice.length.is_some() && !has_text, |field| {
+                field.length = None
+            }),
         ]
     }
 
     fn column(&self, choice: &Field) -> [Check; 2] {
-        let is_named = !self.cells.is_empty() || self.entry.is_some_and(|part| part.column.is_some());
+        let is_named =
+            !self.cells.is_empty() || self.entry.is_some_and(|part| part.column.is_some());
         let is_typed = |name: &TypeName| {
-            let as_part = self.entry.is_some_and(|part| part.ty.as_ref() == Some(name));
+            let as_part = self
+                .entry
+                .is_some_and(|part| part.ty.as_ref() == Some(name));
             as_part
-                || (self.cells.iter().any(|cell| has_type(cell, name)) && (choice.from.is_some() || !self.has_lone()))
+                || (self.cells.iter().any(|cell| has_type(cell, name))
+                    && (choice.from.is_some() || !self.has_lone()))
         };
         [
-            ("column", choice.column.is_some() && !is_named, |field| field.column = None),
-            ("type", !choice.ty.as_ref().is_none_or(is_typed), |field| field.ty = None),
+            ("column", choice.column.is_some() && !is_named, |field| {
+                field.column = None
+            }),
+            ("type", !choice.ty.as_ref().is_none_or(is_typed), |field| {
+                field.ty = None
+            }),
         ]
     }
 
     fn structure(&self, choice: &Field) -> [Check; 5] {
         [
-            ("table", choice.table.is_some() && !self.has_table, |field| field.table = None),
-            ("object_table", choice.object_table.is_some() && !self.has_table, |field| field.object_table = None),
-            ("keys", !choice.keys.is_empty() && !self.has_table, |field| field.keys.clear()),
-            ("layout", choice.layout.is_some() && self.entry.is_none(), |field| field.layout = None),
-            ("extract", !choice.extract.is_empty() && self.entry.is_none_or(|it| it.extract.is_empty()), |field| {
-                field.extract.clear()
-            }),
+            (
+                "table",
+                choice.table.is_some() && !self.has_table,
+                |field| field.table = None,
+            ),
+            (
+                "object_table",
+                choice.object_table.is_some() && !self.has_table,
+                |field| field.object_table = None,
+            ),
+            (
+                "keys",
+                !choice.keys.is_empty() && !self.has_table,
+                |field| field.keys.clear(),
+            ),
+            (
+                "layout",
+                choice.layout.is_some() && self.entry.is_none(),
+                |field| field.layout = None,
+            ),
+            (
+                "extract",
+                !choice.extract.is_empty() && self.entry.is_none_or(|it| it.extract.is_empty()),
+                |field| field.extract.clear(),
+            ),
         ]
     }
 
     fn has_lone(&self) -> bool {
-        self.entry.and_then(|entry| entry.lone).is_some_and(|lone| lone.overlaps(Kinds::SCALARS))
+        self.entry
+            .and_then(|entry| entry.lone)
+            .is_some_and(|lone| lone.overlaps(Kinds::SCALARS))
     }
 
     fn reason(&self, key: &str, path: &Path, pinned: bool) -> String {
@@ -120,15 +178,24 @@ impl Outcome<'_> {
             ("table" | "object_table" | "keys", _) => "which has no table".into(),
             ("extract", _) => "which is no column of subdocuments".into(),
             ("type", _) if self.has_lone() => {
-                format!("whose lone values are rows of `{elements}`; set it there, or list their types in `from`")
+                format!(
+                    "whose lone values are rows of `{elements}`; set it there, or list their types in `from`"
+                )
             }
             (_, Some(cell)) => format!("whose column is of type {}", cell.ty.name()),
-            _ if entry.column.is_some() || entry.ty.is_some() => "which is a part of a list or struct".into(),
-            _ if self.has_elements => {
-                format!("which has no column of its own; set it on `{elements}`, or choose layout = \"json\"")
+            _ if entry.column.is_some() || entry.ty.is_some() => {
+                "which is a part of a list or struct".into()
             }
-            _ if pinned && !self.has_table => "which has no column; a pinned one needs `from`".into(),
-            _ => "which has no column of its own; set it on its parts, or choose layout = \"json\"".into(),
+            _ if self.has_elements => {
+                format!(
+                    "which has no column of its own; set it on `{elements}`, or choose layout = \"json\""
+                )
+            }
+            _ if pinned && !self.has_table => {
+                "which has no column; a pinned one needs `from`".into()
+            }
+            _ => "which has no column of its own; set it on its parts, or choose layout = \"json\""
+                .into(),
         }
     }
 }

@@ -15,7 +15,11 @@ pub fn word(name: &str, case: Case) -> String {
 
 /// A word of unbson's own, in the chosen style.
 pub fn generated(word: &str, case: Case) -> String {
-    if case == Case::Upper { word.to_uppercase() } else { word.into() }
+    if case == Case::Upper {
+        word.to_uppercase()
+    } else {
+        word.into()
+    }
 }
 
 /// `product` and `_id` give `product_id`.
@@ -24,7 +28,11 @@ pub fn join(first: &str, second: &str) -> String {
 }
 
 pub fn finished(name: &str) -> String {
-    if name.starts_with(char::is_numeric) { format!("_{name}") } else { name.into() }
+    if name.starts_with(char::is_numeric) {
+        format!("_{name}")
+    } else {
+        name.into()
+    }
 }
 
 fn snake(name: &str) -> String {
@@ -43,14 +51,19 @@ fn snake(name: &str) -> String {
         words.extend(letter.to_lowercase());
         apart = false;
     }
-    if words.is_empty() { words } else { format!("{}{words}", &name[..name.len() - body.len()]) }
+    if words.is_empty() {
+        words
+    } else {
+        format!("{}{words}", &name[..name.len() - body.len()])
+    }
 }
 
 /// `userId` breaks before `I`, and `HTTPStatus` before `S`; the plural in `authorIDs` stays with its acronym.
 fn starts_word(letters: &[char], at: usize) -> bool {
     let is_lower = |at: usize| letters.get(at).is_some_and(|letter| letter.is_lowercase());
     let is_plural = letters.get(at + 1) == Some(&'s') && !is_lower(at + 2);
-    letters[at].is_uppercase() && (!letters[at - 1].is_uppercase() || (is_lower(at + 1) && !is_plural))
+    letters[at].is_uppercase()
+        && (!letters[at - 1].is_uppercase() || (is_lower(at + 1) && !is_plural))
 }
 
 /// Accents, vowel signs and tone marks that belong to a word without being letters.
@@ -69,7 +82,11 @@ pub fn shortened(name: &str, fits: impl Fn(&str) -> bool) -> String {
         let tail: String = letters[letters.len() - kept.div_ceil(2)..].iter().collect();
         join(head.trim_end_matches('_'), &tail)
     };
-    (2..letters.len().min(1024)).rev().map(keeping).find(|name| fits(name)).unwrap_or_else(|| keeping(2))
+    (2..letters.len().min(1024))
+        .rev()
+        .map(keeping)
+        .find(|name| fits(name))
+        .unwrap_or_else(|| keeping(2))
 }
 
 /// The names in use in one table or schema. Names that differ only in case count as one, as many targets have it.
@@ -83,7 +100,12 @@ impl Namespace {
     /// Takes the name if it is free.
     pub fn claim(&mut self, name: &str) -> bool {
         // `İ` keeps its dot as a mark here, where MariaDB makes a plain `i` of it.
-        self.taken.insert(name.to_lowercase().to_uppercase().to_lowercase().replace("i\u{307}", "i"))
+        self.taken.insert(
+            name.to_lowercase()
+                .to_uppercase()
+                .to_lowercase()
+                .replace("i\u{307}", "i"),
+        )
     }
 
     /// Takes the first free one of `name`, `name_2`, `name_3` and so on, each as `spell` makes it.
@@ -99,7 +121,11 @@ impl Namespace {
 
     /// Takes a generated name, which gives way with a leading underscore.
     pub fn claim_generated(&mut self, name: &str) -> String {
-        if self.claim(name) { name.into() } else { self.claim_numbered(&format!("_{name}"), str::to_owned) }
+        if self.claim(name) {
+            name.into()
+        } else {
+            self.claim_numbered(&format!("_{name}"), str::to_owned)
+        }
     }
 }
 
@@ -129,12 +155,18 @@ mod tests {
     fn names_that_some_database_folds_alike_clash() {
         for [first, second] in [["İ", "i"], ["ı", "I"], ["ẞ", "ß"]] {
             let mut namespace = Namespace::default();
-            assert!(namespace.claim(first) && !namespace.claim(second), "{first}");
+            assert!(
+                namespace.claim(first) && !namespace.claim(second),
+                "{first}"
+            );
         }
     }
 
     #[test]
     fn shortening_keeps_both_ends() {
-        assert_eq!(shortened("orders_items_discounts_code", |name| name.len() <= 16), "orders_nts_code");
+        assert_eq!(
+            shortened("orders_items_discounts_code", |name| name.len() <= 16),
+            "orders_nts_code"
+        );
     }
 }

@@ -149,7 +149,12 @@ impl Tree {
 
 impl fmt::Display for Columns {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}.{}", qualified_name(self.schema.as_deref(), &self.table), self.columns.join(","))
+        write!(
+            f,
+            "{}.{}",
+            qualified_name(self.schema.as_deref(), &self.table),
+            self.columns.join(",")
+        )
     }
 }
 

@@ -133,7 +133,11 @@ pub enum Claim {
 impl Name {
     pub fn new(given: &Option<String>, line: Line, text: String, claim: Claim) -> Self {
         match given {
-            Some(text) => Self { text: text.clone(), claim: Claim::Given, line },
+            Some(text) => Self {
+                text: text.clone(),
+                claim: Claim::Given,
+                line,
+            },
             None => Self { text, claim, line },
         }
     }
@@ -147,9 +151,18 @@ impl Schema {
     /// The names by which a mapping renames the generated key columns of a table of the collection at `place`.
     pub fn usual_key_names(&self, place: usize, table: &Table) -> Vec<String> {
         let collection = &self.collections[place];
-        let key = if table.columns[0].source == Source::Ordinal { &[] } else { &collection.key[..] };
+        let key = if table.columns[0].source == Source::Ordinal {
+            &[]
+        } else {
+            &collection.key[..]
+        };
         let usual = |draft: &TableDraft| collection.usual_key_names(draft, key, self.case());
-        collection.tables.iter().find(|draft| draft.row_set == Some(table.row_set)).map(usual).unwrap_or_default()
+        collection
+            .tables
+            .iter()
+            .find(|draft| draft.row_set == Some(table.row_set))
+            .map(usual)
+            .unwrap_or_default()
     }
 }
 
@@ -169,7 +182,11 @@ impl CollectionSchema {
         TableDraft {
             parent: Some(0),
             role: Role::Overflow,
-            name: Name { text, claim: Claim::Generated, line: Line::default() },
+            name: Name {
+                text,
+                claim: Claim::Generated,
+                line: Line::default(),
+            },
             row_set: Some(self.shredding.row_sets.len()),
             levels: vec![String::new()],
             ..self.tables[0].clone()
@@ -179,21 +196,39 @@ impl CollectionSchema {
     /// The names that a table's generated key columns would like.
     pub(super) fn key_names(&self, table: &TableDraft, key: &[CellId], case: Case) -> Vec<String> {
         let usual = self.usual_key_names(table, key, case).into_iter();
-        usual.map(|name| table.renamed_keys.get(&name).cloned().unwrap_or(name)).collect()
+        usual
+            .map(|name| table.renamed_keys.get(&name).cloned().unwrap_or(name))
+            .collect()
     }
 
     /// Those for the root's key, then the positions. A root keyed by its own fields has none.
-    pub(super) fn usual_key_names(&self, table: &TableDraft, key: &[CellId], case: Case) -> Vec<String> {
+    pub(super) fn usual_key_names(
+        &self,
+        table: &TableDraft,
+        key: &[CellId],
+        case: Case,
+    ) -> Vec<String> {
         let root = &self.tables[0].name.text;
         let mut names: Vec<_> = match (table.role, key) {
             (Role::Root, []) => vec![generated("_row", case)],
             (Role::Root, _) => Vec::new(),
             (_, []) => vec![join(root, &generated("row", case))],
-            _ => key.iter().map(|cell| join(root, &self.columns[*cell].name.text)).collect(),
+            _ => key
+                .iter()
+                .map(|cell| join(root, &self.columns[*cell].name.text))
+                .collect(),
         };
         let position = generated("position", case);
-        let outer = table.levels.len() - usize::from(matches!(table.role, Role::Array | Role::Map | Role::Overflow));
-        names.extend(table.levels[..outer].iter().map(|level| finished(&join(level, &position))));
+        let outer = table.levels.len()
+            - usize::from(matches!(
+                table.role,
+                Role::Array | Role::Map | Role::Overflow
+            ));
+        names.extend(
+            table.levels[..outer]
+                .iter()
+                .map(|level| finished(&join(level, &position))),
+        );
         names.extend((outer < table.levels.len()).then_some(position));
         names
     }
@@ -201,7 +236,10 @@ impl CollectionSchema {
     /// The cells of each table, in order.
     pub(super) fn cells_by_table(&self) -> Vec<Vec<CellId>> {
         let mut cells = vec![Vec::new(); self.tables.len()];
-        self.columns.iter().enumerate().for_each(|(cell, column)| cells[column.table].push(cell));
+        self.columns
+            .iter()
+            .enumerate()
+            .for_each(|(cell, column)| cells[column.table].push(cell));
         cells
     }
 
@@ -211,7 +249,10 @@ impl CollectionSchema {
         ranked.sort_by_key(|cell| {
             let column = &self.columns[*cell];
             let own = column.purpose == Purpose::Value;
-            let by_data = own.then_some((column.choice.rank.unwrap_or(usize::MAX), std::cmp::Reverse(column.count)));
+            let by_data = own.then_some((
+                column.choice.rank.unwrap_or(usize::MAX),
+                std::cmp::Reverse(column.count),
+            ));
             (by_data, &column.name.text)
         });
         ranked

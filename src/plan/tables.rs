@@ -169,7 +169,15 @@ impl Column {
 impl Totals {
     pub fn add(&mut self, more: &Self) {
         self.non_null += more.non_null;
-        self.text_bytes = self.text_bytes.into_iter().chain(more.text_bytes).reduce(|a, b| a + b);
-        self.days = self.days.into_iter().chain(more.days).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        self.text_bytes = self
+            .text_bytes
+            .into_iter()
+            .chain(more.text_bytes)
+            .reduce(|a, b| a + b);
+        self.days = self
+            .days
+            .into_iter()
+            .chain(more.days)
+            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
     }
 }

@@ -19,7 +19,9 @@ impl Ascent {
     /// Adds a fingerprint, unless it is no higher than the last.
     #[inline(always)]
     pub fn push(&mut self, print: u128) -> bool {
-        let Some(step @ 1..) = print.checked_sub(self.last) else { return false };
+        let Some(step @ 1..) = print.checked_sub(self.last) else {
+            return false;
+        };
         let (len, mut record) = (16 - step.leading_zeros() as usize / 8, [0; 17]);
         record[0] = len as u8;
         record[1..].copy_from_slice(&step.to_le_bytes());
@@ -33,7 +35,11 @@ impl Ascent {
     /// Counts it against the store's budget, and moves it to disk if that is spent.
     pub fn keep(self, store: &mut PrintStore) -> Result<Self> {
         Ok(match store.shelve(&self.steps)? {
-            Some(offset) => Self { spilled: Some(offset..offset + self.steps.len() as u64), steps: Vec::new(), ..self },
+            Some(offset) => Self {
+                spilled: Some(offset..offset + self.steps.len() as u64),
+                steps: Vec::new(),
+                ..self
+            },
             None => self,
         })
     }
@@ -45,7 +51,11 @@ impl Ascent {
 
     /// Visits its fingerprints, once it is kept.
     pub fn read(&self, store: &PrintStore, visit: impl FnMut(u128)) -> Result<()> {
-        let loaded = self.spilled.clone().map(|range| store.load(range)).transpose()?;
+        let loaded = self
+            .spilled
+            .clone()
+            .map(|range| store.load(range))
+            .transpose()?;
         climb(loaded.as_ref().unwrap_or(&self.steps)).for_each(visit);
         Ok(())
     }

@@ -25,7 +25,12 @@ pub struct KeyRun<'a> {
 impl<'a> KeyRun<'a> {
     /// For the key that the tables will have.
     pub fn new(paths: &'a [Path], legacy_uuid: Option<LegacyUuid>) -> Self {
-        Self { paths: Some(paths), is_id: paths == [Path::field("_id")], legacy_uuid, ..Self::of_stored_ids() }
+        Self {
+            paths: Some(paths),
+            is_id: paths == [Path::field("_id")],
+            legacy_uuid,
+            ..Self::of_stored_ids()
+        }
     }
 
     /// For the documents that a server would refuse as duplicates.
@@ -49,7 +54,9 @@ impl<'a> KeyRun<'a> {
         }
         let print = match document.leading_id().filter(|_| self.is_id) {
             Some(id) if id.tag == tag::OBJECT_ID => Some(fingerprint::of_object_id(id.fixed())),
-            Some(id) if matches!(id.tag, tag::INT32 | tag::INT64) => Some(fingerprint::of_int(id.int())),
+            Some(id) if matches!(id.tag, tag::INT32 | tag::INT64) => {
+                Some(fingerprint::of_int(id.int()))
+            }
             _ => self.print(document)?,
         };
         match print {
@@ -64,11 +71,17 @@ impl<'a> KeyRun<'a> {
     fn print(&mut self, document: Value) -> Result<Option<u128>, Malformed> {
         let Some(paths) = self.paths else {
             let id = document.get(b"_id")?;
-            return id.map_or(Ok(NO_ID), |id| fingerprint::of_typed_value(id, &mut self.text)).map(Some);
+            return id
+                .map_or(Ok(NO_ID), |id| {
+                    fingerprint::of_typed_value(id, &mut self.text)
+                })
+                .map(Some);
         };
         let mut whole = None;
         for path in paths {
-            let Some(value) = find(document, path)? else { return Ok(None) };
+            let Some(value) = find(document, path)? else {
+                return Ok(None);
+            };
             let print = fingerprint::of_value(value, self.legacy_uuid, &mut self.text)?;
             if value.tag == tag::DOCUMENT {
                 self.longest_json = self.longest_json.max(self.text.len());
@@ -81,15 +94,23 @@ impl<'a> KeyRun<'a> {
     /// Sorts the keys into buckets unless they ascend, which is work for the chunk's own thread.
     pub fn finish(self) -> ChunkKeys {
         let first_missing = self.incomplete.then_some(self.keys);
-        ChunkKeys { first_missing, longest_json: self.longest_json, keys: self.prints.finish() }
+        ChunkKeys {
+            first_missing,
+            longest_json: self.longest_json,
+            keys: self.prints.finish(),
+        }
     }
 }
 
 #[inline(always)]
 fn find<'a>(mut value: Value<'a>, path: &Path) -> Result<Option<Value<'a>>, Malformed> {
     for step in &path.0 {
-        let (Step::Field(key), tag::DOCUMENT) = (step, value.tag) else { return Ok(None) };
-        let Some(inner) = value.get(&key.0)? else { return Ok(None) };
+        let (Step::Field(key), tag::DOCUMENT) = (step, value.tag) else {
+            return Ok(None);
+        };
+        let Some(inner) = value.get(&key.0)? else {
+            return Ok(None);
+        };
         value = inner;
     }
     Ok((Kind::of(value, None) != Kind::Null).then_some(value))
@@ -117,7 +138,8 @@ impl Prints {
     /// In large steps: pages that stay untouched cost nothing, while each copy fills fresh ones.
     #[cold]
     fn grow(&mut self) {
-        self.unsorted.extend(std::mem::take(&mut self.ascent).held());
+        self.unsorted
+            .extend(std::mem::take(&mut self.ascent).held());
         self.unsorted.reserve(7 * self.unsorted.len().max(256));
     }
 
@@ -125,7 +147,11 @@ impl Prints {
         if self.unsorted.is_empty() {
             return Keys::Ascending(self.ascent);
         }
-        let all = self.unsorted.iter().enumerate().map(|(index, print)| (*print, index as u32));
+        let all = self
+            .unsorted
+            .iter()
+            .enumerate()
+            .map(|(index, print)| (*print, index as u32));
         Keys::Unsorted(Run::new(all.filter(|(print, _)| *print != NO_ID)))
     }
 }
@@ -147,6 +173,10 @@ impl ChunkKeys {
     pub fn of(all: &[u128]) -> Self {
         let mut prints = Prints::default();
         all.iter().for_each(|print| prints.push(*print));
-        Self { keys: prints.finish(), first_missing: None, longest_json: 0 }
+        Self {
+            keys: prints.finish(),
+            first_missing: None,
+            longest_json: 0,
+        }
     }
 }

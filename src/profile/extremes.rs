@@ -53,7 +53,9 @@ impl Flags {
     pub(super) fn of(self, kinds: Kinds) -> Self {
         let raised_by = |kind| match kind {
             Kind::Int => Self::INT64.0 | Self::INEXACT_INT.0,
-            Kind::Double => Self::NON_FINITE.0 | Self::NEGATIVE_ZERO.0 | Self::SUBNORMAL.0 | Self::LONG_DOUBLE.0,
+            Kind::Double => {
+                Self::NON_FINITE.0 | Self::NEGATIVE_ZERO.0 | Self::SUBNORMAL.0 | Self::LONG_DOUBLE.0
+            }
             Kind::Decimal => Self::NON_FINITE_DECIMAL.0,
             Kind::String => {
                 Self::NUL.0
@@ -81,19 +83,28 @@ pub struct Span {
 
 impl Default for Span {
     fn default() -> Self {
-        Self { low: i64::MAX, high: i64::MIN }
+        Self {
+            low: i64::MAX,
+            high: i64::MIN,
+        }
     }
 }
 
 impl Span {
     #[inline(always)]
     pub fn add(&mut self, value: i64) {
-        self.join(Self { low: value, high: value });
+        self.join(Self {
+            low: value,
+            high: value,
+        });
     }
 
     #[inline(always)]
     pub fn join(&mut self, other: Self) {
-        *self = Self { low: self.low.min(other.low), high: self.high.max(other.high) };
+        *self = Self {
+            low: self.low.min(other.low),
+            high: self.high.max(other.high),
+        };
     }
 
     /// True also of an empty span.
@@ -119,15 +130,25 @@ pub struct Extremes {
 impl Node {
     pub fn extremes(&self, kinds: Kinds) -> Extremes {
         let kinds = kinds & self.kinds();
-        let measure = |of: &[Kind], size: usize| if kinds.overlaps(Kinds::of(of)) { size } else { 0 };
+        let measure = |of: &[Kind], size: usize| {
+            if kinds.overlaps(Kinds::of(of)) {
+                size
+            } else {
+                0
+            }
+        };
         let longest_text = measure(&[Kind::String], self.longest_text);
-        let longest_binary =
-            measure(&[Kind::Binary, Kind::Vector], self.longest_binary).max(measure(&[Kind::Uuid], 16));
+        let longest_binary = measure(&[Kind::Binary, Kind::Vector], self.longest_binary)
+            .max(measure(&[Kind::Uuid], 16));
         let largest = measure(&[Kind::Document, Kind::Array, Kind::Special], self.largest);
         let mut extremes = Extremes {
             kinds,
             flags: self.flags.of(kinds),
-            dates: if kinds.has(Kind::Date) { self.dates } else { Span::default() },
+            dates: if kinds.has(Kind::Date) {
+                self.dates
+            } else {
+                Span::default()
+            },
             longest_text,
             longest_binary,
             // An escape takes 6 bytes for 1.
@@ -151,16 +172,28 @@ impl Node {
 impl Object {
     /// Whether any value or key, at any depth, has raised the flag.
     pub fn has_anywhere(&self, flag: Flags) -> bool {
-        let below =
-            |node: &Node| node.flags.has(flag) || node.object.as_ref().is_some_and(|inner| inner.has_anywhere(flag));
-        let with_elements =
-            |node| std::iter::successors(Some(node), |node: &&Node| Some(&node.array.as_ref()?.element));
+        let below = |node: &Node| {
+            node.flags.has(flag)
+                || node
+                    .object
+                    .as_ref()
+                    .is_some_and(|inner| inner.has_anywhere(flag))
+        };
+        let with_elements = |node| {
+            std::iter::successors(Some(node), |node: &&Node| {
+                Some(&node.array.as_ref()?.element)
+            })
+        };
         self.key_flags.has(flag) || self.children().flat_map(with_elements).any(below)
     }
 
     /// The extremes of the documents at the root, as Extended JSON text.
     pub fn document_extremes(&self) -> Extremes {
-        Extremes { kinds: Kind::Document.into(), longest_json: JSON_GROWTH * self.largest, ..Extremes::default() }
+        Extremes {
+            kinds: Kind::Document.into(),
+            longest_json: JSON_GROWTH * self.largest,
+            ..Extremes::default()
+        }
     }
 
     /// The extremes of the keys, as strings.

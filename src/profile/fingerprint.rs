@@ -9,7 +9,11 @@ use crate::document::{Decimal, Kind, LegacyUuid, Malformed, Value, spell};
 
 /// The fingerprint of a value. `text` is scratch space, and keeps a subdocument's JSON.
 #[inline(always)]
-pub fn of_value(value: Value, legacy_uuid: Option<LegacyUuid>, text: &mut Vec<u8>) -> Result<u128, Malformed> {
+pub fn of_value(
+    value: Value,
+    legacy_uuid: Option<LegacyUuid>,
+    text: &mut Vec<u8>,
+) -> Result<u128, Malformed> {
     Ok(match Kind::of(value, legacy_uuid) {
         Kind::ObjectId => of_object_id(value.fixed()),
         Kind::Int => of_int(value.int()),
@@ -37,7 +41,11 @@ fn of_rare_value(
             },
             other => other.write(text),
         },
-        _ => JsonWriter { legacy_uuid, ..JsonWriter::default() }.write_text(text, value)?,
+        _ => JsonWriter {
+            legacy_uuid,
+            ..JsonWriter::default()
+        }
+        .write_text(text, value)?,
     }
     Ok(hashed(Kind::String, text))
 }
@@ -45,19 +53,31 @@ fn of_rare_value(
 /// The fingerprint of a value as the server compares it, where a string differs from what it spells.
 pub fn of_typed_value(value: Value, text: &mut Vec<u8>) -> Result<u128, Malformed> {
     match Kind::of(value, None) {
-        Kind::ObjectId | Kind::Int | Kind::Double | Kind::Decimal | Kind::Date => of_value(value, None, text),
+        Kind::ObjectId | Kind::Int | Kind::Double | Kind::Decimal | Kind::Date => {
+            of_value(value, None, text)
+        }
         Kind::Null => Ok(hashed(Kind::Null, &[])),
-        kind @ (Kind::Document | Kind::Array) => value.elements().try_fold(hashed(kind, &[]), |print, element| {
-            let (key, inner) = element?;
-            Ok(of_pair(of_pair(print, hashed(Kind::String, key)), of_typed_value(inner, text)?))
-        }),
+        kind @ (Kind::Document | Kind::Array) => {
+            value
+                .elements()
+                .try_fold(hashed(kind, &[]), |print, element| {
+                    let (key, inner) = element?;
+                    Ok(of_pair(
+                        of_pair(print, hashed(Kind::String, key)),
+                        of_typed_value(inner, text)?,
+                    ))
+                })
+        }
         kind => Ok(hashed(kind, value.bytes()) ^ u128::from(value.tag)),
     }
 }
 
 /// The fingerprint of a key of several columns, from those of its first columns and its next.
 pub fn of_pair(first: u128, next: u128) -> u128 {
-    hashed(Kind::Array, [first, next].map(u128::to_le_bytes).as_flattened())
+    hashed(
+        Kind::Array,
+        [first, next].map(u128::to_le_bytes).as_flattened(),
+    )
 }
 
 #[inline]

@@ -54,7 +54,9 @@ impl Piece<'_> {
     pub fn read(&self, store: &PrintStore, mut visit: impl FnMut(u128)) -> Result<()> {
         match self {
             Self::Ascent(ascent) => ascent.read(store, visit),
-            Self::Buckets(run, buckets) => store.read(run, buckets.clone(), |print, _| visit(print)),
+            Self::Buckets(run, buckets) => {
+                store.read(run, buckets.clone(), |print, _| visit(print))
+            }
         }
     }
 }
@@ -62,14 +64,36 @@ impl Piece<'_> {
 impl KeyCheck {
     /// Adds the keys of the next `documents`.
     pub fn add(&mut self, keys: ChunkKeys, documents: u64, store: &mut PrintStore) -> Result<()> {
-        let ChunkKeys { keys, first_missing, longest_json } = keys;
-        let facts = KeyFacts { first_missing, longest_json, ..KeyFacts::default() };
+        let ChunkKeys {
+            keys,
+            first_missing,
+            longest_json,
+        } = keys;
+        let facts = KeyFacts {
+            first_missing,
+            longest_json,
+            ..KeyFacts::default()
+        };
         let (ends, unsorted) = match &keys {
-            Keys::Ascending(ascent) => (ascent.held().next().map(|first| (first, ascent.last)), false),
+            Keys::Ascending(ascent) => (
+                ascent.held().next().map(|first| (first, ascent.last)),
+                false,
+            ),
             Keys::Unsorted(_) => (None, true),
         };
-        match (self.follow(&Self { documents, ends, unsorted, facts, ..Self::default() }), keys) {
-            (Some(first), Keys::Ascending(ascent)) => self.ascents.push((first, ascent.keep(store)?)),
+        match (
+            self.follow(&Self {
+                documents,
+                ends,
+                unsorted,
+                facts,
+                ..Self::default()
+            }),
+            keys,
+        ) {
+            (Some(first), Keys::Ascending(ascent)) => {
+                self.ascents.push((first, ascent.keep(store)?))
+            }
             (Some(first), Keys::Unsorted(run)) => self.runs.push((first, store.keep(run)?)),
             (None, _) => {}
         }
@@ -79,7 +103,11 @@ impl KeyCheck {
     /// Makes ready for [`Self::read`].
     pub fn sort_into_buckets(&mut self, store: &mut PrintStore) -> Result<()> {
         while !self.ascents.is_empty() {
-            let some = self.ascents.split_off(self.ascents.len().saturating_sub(rayon::current_num_threads()));
+            let some = self.ascents.split_off(
+                self.ascents
+                    .len()
+                    .saturating_sub(rayon::current_num_threads()),
+            );
             let runs = some.into_par_iter().map(|(first, ascent)| {
                 let mut prints = Vec::new();
                 ascent.read(store, |print| prints.push(print))?;
@@ -101,9 +129,13 @@ impl KeyCheck {
     ) -> Result<()> {
         for check in checks {
             check.sort_into_buckets(store)?;
-            let groups = check.runs.chunk_by(|one, next| one.0 / SAVED_RUN_DOCUMENTS == next.0 / SAVED_RUN_DOCUMENTS);
+            let groups = check
+                .runs
+                .chunk_by(|one, next| one.0 / SAVED_RUN_DOCUMENTS == next.0 / SAVED_RUN_DOCUMENTS);
             let save = |runs: &[(u64, Run)]| {
-                let shifted = runs.iter().map(|(first, run)| ((first - runs[0].0) as u32, run));
+                let shifted = runs
+                    .iter()
+                    .map(|(first, run)| ((first - runs[0].0) as u32, run));
                 Ok((runs[0].0, store.save(shifted, out)?))
             };
             check.runs = groups.map(save).collect::<Result<_>>()?;
@@ -113,7 +145,9 @@ impl KeyCheck {
 
     /// Adds the check of the documents that follow, whose keys were saved to `file`.
     pub fn append(&mut self, later: Self, file: &Arc<std::path::Path>) {
-        let Some(shift) = self.follow(&later) else { return };
+        let Some(shift) = self.follow(&later) else {
+            return;
+        };
         for (first, mut run) in later.runs {
             run.locate(file);
             self.runs.push((shift + first, run));
@@ -125,7 +159,10 @@ impl KeyCheck {
         let first = self.documents;
         self.documents += later.documents;
         self.facts.longest_json = self.facts.longest_json.max(later.facts.longest_json);
-        self.facts.first_missing = self.facts.first_missing.or(later.facts.first_missing.map(|index| first + index));
+        self.facts.first_missing = self
+            .facts
+            .first_missing
+            .or(later.facts.first_missing.map(|index| first + index));
         self.unsorted |= later.unsorted;
         if let Some((low, high)) = later.ends {
             self.unsorted |= self.ends.is_some_and(|(_, last)| last >= low);
@@ -136,14 +173,30 @@ impl KeyCheck {
 
     /// All keys, in no order.
     pub fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {
-        let of_runs = self.runs.iter().flat_map(|(_, run)| run.pieces().map(|buckets| Piece::Buckets(run, buckets)));
-        self.ascents.iter().map(|(_, ascent)| Piece::Ascent(ascent)).chain(of_runs)
+        let of_runs = self
+            .runs
+            .iter()
+            .flat_map(|(_, run)| run.pieces().map(|buckets| Piece::Buckets(run, buckets)));
+        self.ascents
+            .iter()
+            .map(|(_, ascent)| Piece::Ascent(ascent))
+            .chain(of_runs)
     }
 
     /// Visits the keys of one bucket.
-    pub fn read(&self, store: &PrintStore, bucket: usize, mut visit: impl FnMut(u128)) -> Result<()> {
-        assert!(self.ascents.is_empty(), "keys are sorted into buckets before they are read so");
-        self.runs.iter().try_for_each(|(_, run)| store.read(run, bucket..bucket + 1, |print, _| visit(print)))
+    pub fn read(
+        &self,
+        store: &PrintStore,
+        bucket: usize,
+        mut visit: impl FnMut(u128),
+    ) -> Result<()> {
+        assert!(
+            self.ascents.is_empty(),
+            "keys are sorted into buckets before they are read so"
+        );
+        self.runs
+            .iter()
+            .try_for_each(|(_, run)| store.read(run, bucket..bucket + 1, |print, _| visit(print)))
     }
 
     /// Finds the documents whose key an earlier one has.
@@ -152,30 +205,43 @@ impl KeyCheck {
             return Ok((self.facts.clone(), Repeats::default()));
         }
         self.sort_into_buckets(store)?;
-        let bits: Vec<_> = (0..self.documents.div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
+        let bits: Vec<_> = (0..self.documents.div_ceil(64))
+            .map(|_| AtomicU64::new(0))
+            .collect();
         let per_task = if self.documents < 10_000 { BUCKETS } else { 8 };
-        (0..BUCKETS).into_par_iter().with_min_len(per_task).try_for_each_init(HashSet::default, |seen, bucket| {
-            for slice in store.slices(self.runs.iter().map(|(_, run)| run.len(bucket)).sum()) {
-                seen.clear();
-                for (first, run) in &self.runs {
-                    store.read(run, bucket..bucket + 1, |print, index| {
-                        if slice.has(print) && !seen.insert(print) {
-                            let ordinal = first + u64::from(index);
-                            bits[(ordinal / 64) as usize].fetch_or(1 << (ordinal % 64), Relaxed);
-                        }
-                    })?;
+        (0..BUCKETS)
+            .into_par_iter()
+            .with_min_len(per_task)
+            .try_for_each_init(HashSet::default, |seen, bucket| {
+                for slice in store.slices(self.runs.iter().map(|(_, run)| run.len(bucket)).sum()) {
+                    seen.clear();
+                    for (first, run) in &self.runs {
+                        store.read(run, bucket..bucket + 1, |print, index| {
+                            if slice.has(print) && !seen.insert(print) {
+                                let ordinal = first + u64::from(index);
+                                bits[(ordinal / 64) as usize]
+                                    .fetch_or(1 << (ordinal % 64), Relaxed);
+                            }
+                        })?;
+                    }
                 }
-            }
-            Result::<()>::Ok(())
-        })?;
+                Result::<()>::Ok(())
+            })?;
         let bits: Vec<_> = bits.into_iter().map(AtomicU64::into_inner).collect();
         let word = bits.iter().position(|word| *word != 0);
         let facts = KeyFacts {
-            first_repeat: word.map(|word| 64 * word as u64 + u64::from(bits[word].trailing_zeros())),
+            first_repeat: word
+                .map(|word| 64 * word as u64 + u64::from(bits[word].trailing_zeros())),
             repeats: bits.iter().map(|word| u64::from(word.count_ones())).sum(),
             ..self.facts.clone()
         };
-        Ok((facts, Repeats { skipped: 0, words: word.map(|_| bits).unwrap_or_default() }))
+        Ok((
+            facts,
+            Repeats {
+                skipped: 0,
+                words: word.map(|_| bits).unwrap_or_default(),
+            },
+        ))
     }
 }
 
@@ -190,13 +256,21 @@ pub struct Repeats {
 impl Repeats {
     #[inline]
     pub fn has(&self, ordinal: u64) -> bool {
-        let word = self.words.get(((ordinal / 64) as usize).wrapping_sub(self.skipped));
+        let word = self
+            .words
+            .get(((ordinal / 64) as usize).wrapping_sub(self.skipped));
         word.is_some_and(|word| word >> (ordinal % 64) & 1 == 1)
     }
 
     /// As much of a whole collection's set as answers for these ordinals.
     pub fn within(&self, ordinals: Range<u64>) -> Self {
-        let (skipped, end) = ((ordinals.start / 64) as usize, ordinals.end.div_ceil(64) as usize);
-        Self { skipped, words: self.words.get(skipped..end).unwrap_or_default().into() }
+        let (skipped, end) = (
+            (ordinals.start / 64) as usize,
+            ordinals.end.div_ceil(64) as usize,
+        );
+        Self {
+            skipped,
+            words: self.words.get(skipped..end).unwrap_or_default().into(),
+        }
     }
 }

@@ -31,7 +31,10 @@ pub struct Profile {
 
 impl Default for Profile {
     fn default() -> Self {
-        Self { root: Object::root(), key: KeyFacts::default() }
+        Self {
+            root: Object::root(),
+            key: KeyFacts::default(),
+        }
     }
 }
 

@@ -7,8 +7,15 @@ use crate::document::json::JsonWriter;
 use crate::document::{Cursor, Decimal, Kind, LegacyUuid, MAX_DEPTH, Malformed, Value, tag};
 use crate::error::Result;
 
-const GEOMETRIES: [&str; 7] =
-    ["Point", "MultiPoint", "LineString", "MultiLineString", "Polygon", "MultiPolygon", "GeometryCollection"];
+const GEOMETRIES: [&str; 7] = [
+    "Point",
+    "MultiPoint",
+    "LineString",
+    "MultiLineString",
+    "Polygon",
+    "MultiPolygon",
+    "GeometryCollection",
+];
 /// Of a path's values of a kind in a chunk, about this many first ones can become witnesses and samples, and then
 /// each whose number is a power of two.
 const SAMPLED_VALUES: u64 = 16;
@@ -23,7 +30,11 @@ pub struct Profiler {
 
 impl Profiler {
     pub fn new(legacy_uuid: Option<LegacyUuid>, samples: bool) -> Self {
-        Self { legacy_uuid, samples, paths: 0 }
+        Self {
+            legacy_uuid,
+            samples,
+            paths: 0,
+        }
     }
 
     pub fn run<'a>(
@@ -50,7 +61,8 @@ impl Profiler {
         }
         object.instances += 1;
         object.empties += u64::from(value.is_empty());
-        let (instance, mut cursor, mut guess, mut fruitful) = (object.instances, value.elements(), 0, false);
+        let (instance, mut cursor, mut guess, mut fruitful) =
+            (object.instances, value.elements(), 0, false);
         while let Some(tag) = cursor.tag() {
             let node = match object.keys.read(&mut cursor, guess)? {
                 Ok(number) if object.fields[number].seen_in != instance => {
@@ -70,7 +82,10 @@ impl Profiler {
     #[inline(never)]
     fn unknown_key<'o>(&mut self, object: &'o mut Object, key: &[u8]) -> &'o mut Node {
         object.longest_key = object.longest_key.max(key.len());
-        if !key.iter().fold(true, |all, byte| all & (b' '..0x80).contains(byte)) {
+        if !key
+            .iter()
+            .fold(true, |all, byte| all & (b' '..0x80).contains(byte))
+        {
             check_encoding(&mut object.key_flags, key);
         }
         // The second test is for a single document with more paths than a whole collection may have.
@@ -107,7 +122,13 @@ impl Profiler {
     /// Reads and records one value, and says whether it is a subdocument or array with content.
     /// Each arm names its tag again, so that reading the value needs no second dispatch.
     #[inline(always)]
-    fn value(&mut self, node: &mut Node, tag: u8, cursor: &mut Cursor, depth: usize) -> Result<bool, Malformed> {
+    fn value(
+        &mut self,
+        node: &mut Node,
+        tag: u8,
+        cursor: &mut Cursor,
+        depth: usize,
+    ) -> Result<bool, Malformed> {
         match tag {
             tag::STRING => {
                 let value = cursor.value(tag::STRING)?;
@@ -160,7 +181,9 @@ impl Profiler {
         match kind {
             Kind::String => observe_text(node, value),
             Kind::Decimal => match Decimal::decode(value.fixed()) {
-                Decimal::Finite(number) => node.add_decimal_digits((number.integer_digits(), number.scale())),
+                Decimal::Finite(number) => {
+                    node.add_decimal_digits((number.integer_digits(), number.scale()))
+                }
                 _ => node.flags.set(Flags::NON_FINITE_DECIMAL),
             },
             Kind::Binary | Kind::Vector => observe_binary(node, value),
@@ -170,7 +193,11 @@ impl Profiler {
                     node.flags.set(Flags::OPAQUE);
                 }
                 if value.tag == tag::CODE_WITH_SCOPE {
-                    Self::new(None, false).object(&mut Object::default(), value.code_and_scope()?.1, depth + 1)?;
+                    Self::new(None, false).object(
+                        &mut Object::default(),
+                        value.code_and_scope()?.1,
+                        depth + 1,
+                    )?;
                 }
             }
             _ => {}
@@ -192,13 +219,21 @@ impl Profiler {
 
     #[cold]
     fn sample(&self, node: &mut Node, kind: Kind, tag: u8, bytes: &[u8]) {
-        let Ok(value) = Value::read(tag, bytes) else { return };
+        let Ok(value) = Value::read(tag, bytes) else {
+            return;
+        };
         node.witnesses.offer(value, kind, self.legacy_uuid);
         let mut json = Vec::new();
-        let writer = JsonWriter { legacy_uuid: self.legacy_uuid, ..JsonWriter::default() };
+        let writer = JsonWriter {
+            legacy_uuid: self.legacy_uuid,
+            ..JsonWriter::default()
+        };
         if self.samples && node.samples.len() < SAMPLES && writer.write(&mut json, value).is_ok() {
             let text = String::from_utf8_lossy(&json);
-            let cut = text.char_indices().nth(SAMPLE_CHARS).map(|(end, _)| format!("{}…", &text[..end]));
+            let cut = text
+                .char_indices()
+                .nth(SAMPLE_CHARS)
+                .map(|(end, _)| format!("{}…", &text[..end]));
             node.add_sample(cut.unwrap_or_else(|| text.into_owned()));
         }
     }
@@ -220,7 +255,8 @@ fn observe_int64(node: &mut Node, value: i64) {
 fn observe_double(node: &mut Node, value: f64) {
     /// Adding and subtracting this rounds to a whole number, without a call.
     const ROUNDER: f64 = (3_u64 << 51) as f64;
-    if !node.flags.has(Flags::LONG_DOUBLE) && (value.abs() >= 1e8) | ((value * 1e7 + ROUNDER - ROUNDER) / 1e7 != value)
+    if !node.flags.has(Flags::LONG_DOUBLE)
+        && (value.abs() >= 1e8) | ((value * 1e7 + ROUNDER - ROUNDER) / 1e7 != value)
     {
         node.flags.set(Flags::LONG_DOUBLE);
     }
@@ -238,7 +274,9 @@ fn observe_binary(node: &mut Node, value: Value) {
     let (subtype, content) = value.binary();
     node.longest_binary = node.longest_binary.max(content.len());
     match value.vector() {
-        Some(vector) => vector.numbers().for_each(|number| observe_double(node, number)),
+        Some(vector) => vector
+            .numbers()
+            .for_each(|number| observe_double(node, number)),
         None => node.add_subtype(subtype),
     }
     if (subtype, content.len()) == (3, 16) {
@@ -268,7 +306,9 @@ fn is_short_ascii(value: Value) -> bool {
     const WINDOW: usize = 32;
     const IGNORED: [[u8; WINDOW]; 2] = [[0; WINDOW], [0xFF; WINDOW]];
     let len = value.text().len();
-    let (Some(window), true) = (value.text_window::<WINDOW>(), len <= WINDOW) else { return false };
+    let (Some(window), true) = (value.text_window::<WINDOW>(), len <= WINDOW) else {
+        return false;
+    };
     let ignored = &IGNORED.as_flattened()[WINDOW - len..][..WINDOW];
     let suspect = |at: usize| (window[at] | window[at].wrapping_sub(b' ')) & !ignored[at];
     (0..WINDOW).fold(0, |any, at| any | suspect(at)) < 0x80
@@ -282,7 +322,9 @@ fn check_encoding(flags: &mut Flags, text: &[u8]) {
         if rest.iter().fold(false, |any, byte| any | (*byte == 0)) {
             flags.set(Flags::NUL);
         }
-        if rest.iter().zip(&rest[1..]).fold(false, |any, (one, next)| any | ((*one == b'\n') & (*next == b'\\'))) {
+        if rest.iter().zip(&rest[1..]).fold(false, |any, (one, next)| {
+            any | ((*one == b'\n') & (*next == b'\\'))
+        }) {
             flags.set(Flags::BACKSLASH_LINE);
         }
     }
@@ -296,7 +338,8 @@ fn watch_variety(node: &mut Node, text: &[u8]) {
     if !text.is_empty() {
         node.add_text_hash(xxhash_rust::xxh3::xxh3_64(text));
     }
-    if !node.flags.has(Flags::NO_GEOMETRY) && !GEOMETRIES.iter().any(|name| name.as_bytes() == text) {
+    if !node.flags.has(Flags::NO_GEOMETRY) && !GEOMETRIES.iter().any(|name| name.as_bytes() == text)
+    {
         node.flags.set(Flags::NO_GEOMETRY);
     }
 }

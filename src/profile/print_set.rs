@@ -18,7 +18,8 @@ const PIECE_ENTRIES: usize = 1 << 16;
 /// Spreads fingerprints evenly, however regular they are. The top byte picks the bucket.
 #[inline(always)]
 pub fn spread(print: u128) -> u64 {
-    let folded = (print as u64 ^ ((print >> 64) as u64).rotate_left(32)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    let folded =
+        (print as u64 ^ ((print >> 64) as u64).rotate_left(32)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
     (folded ^ folded >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93)
 }
 
@@ -66,7 +67,9 @@ enum Entries {
 impl Run {
     pub fn new(tagged: impl Iterator<Item = (u128, u32)> + Clone) -> Self {
         let mut starts = vec![0; BUCKETS + 1];
-        tagged.clone().for_each(|(print, _)| starts[bucket_of(print) + 1] += 1);
+        tagged
+            .clone()
+            .for_each(|(print, _)| starts[bucket_of(print) + 1] += 1);
         (0..BUCKETS).for_each(|bucket| starts[bucket + 1] += starts[bucket]);
         let (mut entries, mut next) = (vec![[0; ENTRY]; starts[BUCKETS] as usize], starts.clone());
         tagged.for_each(|(print, tag)| {
@@ -75,7 +78,10 @@ impl Run {
             entries[*at as usize][16..].copy_from_slice(&tag.to_le_bytes());
             *at += 1;
         });
-        Self { starts, entries: Entries::Held(entries) }
+        Self {
+            starts,
+            entries: Entries::Held(entries),
+        }
     }
 
     /// Tells a run that was saved and loaded where its file is.
@@ -91,8 +97,11 @@ impl Run {
 
     /// Ranges of buckets that together hold all entries, each few enough to read at once.
     pub(super) fn pieces(&self) -> impl Iterator<Item = Range<usize>> + use<> {
-        let buckets = (BUCKETS * PIECE_ENTRIES / self.starts[BUCKETS].max(1) as usize).clamp(1, BUCKETS);
-        (0..BUCKETS).step_by(buckets).map(move |first| first..BUCKETS.min(first + buckets))
+        let buckets =
+            (BUCKETS * PIECE_ENTRIES / self.starts[BUCKETS].max(1) as usize).clamp(1, BUCKETS);
+        (0..BUCKETS)
+            .step_by(buckets)
+            .map(move |first| first..BUCKETS.min(first + buckets))
     }
 }
 
@@ -106,7 +115,12 @@ pub struct PrintStore {
 
 impl PrintStore {
     pub fn new(budget: usize, temp_dir: PathBuf) -> Self {
-        Self { budget, held: 0, temp_dir, file: Mutex::default() }
+        Self {
+            budget,
+            held: 0,
+            temp_dir,
+            file: Mutex::default(),
+        }
     }
 
     /// Counts a run against the budget, and moves it to disk if that is spent.
@@ -138,25 +152,40 @@ impl PrintStore {
 
     /// The slices of a bucket of this many entries, such that every thread can hold one in a hash table.
     pub fn slices(&self, entries: usize) -> impl Iterator<Item = Slice> {
-        let of = entries.div_ceil((self.budget / rayon::current_num_threads() / 48).max(1 << 10)) as u64;
+        let of =
+            entries.div_ceil((self.budget / rayon::current_num_threads() / 48).max(1 << 10)) as u64;
         (0..of).map(move |number| Slice { number, of })
     }
 
     /// Visits the fingerprints and tags of some buckets of a run.
-    pub fn read(&self, run: &Run, buckets: Range<usize>, mut visit: impl FnMut(u128, u32)) -> Result<()> {
-        let (start, end) = (run.starts[buckets.start] as usize, run.starts[buckets.end] as usize);
+    pub fn read(
+        &self,
+        run: &Run,
+        buckets: Range<usize>,
+        mut visit: impl FnMut(u128, u32),
+    ) -> Result<()> {
+        let (start, end) = (
+            run.starts[buckets.start] as usize,
+            run.starts[buckets.end] as usize,
+        );
         let from = |offset: u64| offset + (start * ENTRY) as u64..offset + (end * ENTRY) as u64;
         let bytes: &[u8] = match &run.entries {
             Entries::Held(entries) => entries[start..end].as_flattened(),
             Entries::Spilled { offset } => &self.load(from(*offset))?,
             Entries::Saved { offset, file } => {
-                let path = file.as_deref().expect("a saved run is located before it is read");
-                let read = File::open(path).and_then(|mut file| read_range(&mut file, from(*offset)));
+                let path = file
+                    .as_deref()
+                    .expect("a saved run is located before it is read");
+                let read =
+                    File::open(path).and_then(|mut file| read_range(&mut file, from(*offset)));
                 &read.map_err(Error::io("read", path))?
             }
         };
         for [print @ .., a, b, c, d] in bytes.as_chunks::<ENTRY>().0 {
-            visit(u128::from_le_bytes(*print), u32::from_le_bytes([*a, *b, *c, *d]));
+            visit(
+                u128::from_le_bytes(*print),
+                u32::from_le_bytes([*a, *b, *c, *d]),
+            );
         }
         Ok(())
     }
@@ -168,7 +197,11 @@ impl PrintStore {
         out: &mut (impl Write + Seek),
     ) -> Result<Run> {
         let failed = || Error::io("save the keys in", &self.temp_dir);
-        let (offset, mut starts, mut bytes) = (out.stream_position().map_err(failed())?, vec![0], Vec::new());
+        let (offset, mut starts, mut bytes) = (
+            out.stream_position().map_err(failed())?,
+            vec![0],
+            Vec::new(),
+        );
         for bucket in 0..BUCKETS {
             bytes.clear();
             for (shift, run) in runs.clone() {
@@ -180,10 +213,17 @@ impl PrintStore {
             out.write_all(&bytes).map_err(failed())?;
             starts.push(starts[bucket] + (bytes.len() / ENTRY) as u32);
         }
-        Ok(Run { starts, entries: Entries::Saved { offset, file: None } })
+        Ok(Run {
+            starts,
+            entries: Entries::Saved { offset, file: None },
+        })
     }
 
-    fn with_file<T>(&self, action: &'static str, task: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T> {
+    fn with_file<T>(
+        &self,
+        action: &'static str,
+        task: impl FnOnce(&mut File) -> io::Result<T>,
+    ) -> Result<T> {
         let outcome = match &mut *self.file.lock().unwrap_or_else(PoisonError::into_inner) {
             Some(file) => task(file),
             none => tempfile::tempfile_in(&self.temp_dir).and_then(|file| task(none.insert(file))),

@@ -79,11 +79,18 @@ pub struct Array {
 impl Node {
     /// The kinds seen, without null.
     pub fn kinds(&self) -> Kinds {
-        Kinds::VALUES.iter().filter(|kind| self.count(*kind) > 0).collect()
+        Kinds::VALUES
+            .iter()
+            .filter(|kind| self.count(*kind) > 0)
+            .collect()
     }
 
     pub fn count(&self, kinds: impl Into<Kinds>) -> u64 {
-        kinds.into().iter().map(|kind| self.counts[kind as usize]).sum()
+        kinds
+            .into()
+            .iter()
+            .map(|kind| self.counts[kind as usize])
+            .sum()
     }
 
     /// All values, nulls included.
@@ -94,15 +101,41 @@ impl Node {
     /// What was seen of values of these kinds alone.
     pub fn only(&self, kinds: Kinds) -> Self {
         Self {
-            counts: Kind::ALL.map(|kind| if kinds.has(kind) { self.counts[kind as usize] } else { 0 }),
+            counts: Kind::ALL.map(|kind| {
+                if kinds.has(kind) {
+                    self.counts[kind as usize]
+                } else {
+                    0
+                }
+            }),
             flags: self.flags.of(kinds),
-            object: self.object.as_ref().filter(|_| kinds.has(Kind::Document)).cloned(),
-            array: self.array.as_ref().filter(|_| kinds.has(Kind::Array)).cloned(),
+            object: self
+                .object
+                .as_ref()
+                .filter(|_| kinds.has(Kind::Document))
+                .cloned(),
+            array: self
+                .array
+                .as_ref()
+                .filter(|_| kinds.has(Kind::Array))
+                .cloned(),
             subtype: self.subtype.filter(|_| kinds.has(Kind::Binary)),
             first_text: self.first_text.filter(|_| kinds.has(Kind::String)),
-            ints: if kinds.has(Kind::Int) { self.ints } else { Span::default() },
-            dates: if kinds.has(Kind::Date) { self.dates } else { Span::default() },
-            decimal_digits: if kinds.has(Kind::Decimal) { self.decimal_digits } else { (0, 0) },
+            ints: if kinds.has(Kind::Int) {
+                self.ints
+            } else {
+                Span::default()
+            },
+            dates: if kinds.has(Kind::Date) {
+                self.dates
+            } else {
+                Span::default()
+            },
+            decimal_digits: if kinds.has(Kind::Decimal) {
+                self.decimal_digits
+            } else {
+                (0, 0)
+            },
             samples: Vec::new(),
             witnesses: self.witnesses.only(kinds).into(),
             ..*self
@@ -110,7 +143,10 @@ impl Node {
     }
 
     pub fn merge(&mut self, other: Self) {
-        self.counts.iter_mut().zip(other.counts).for_each(|(mine, theirs)| *mine += theirs);
+        self.counts
+            .iter_mut()
+            .zip(other.counts)
+            .for_each(|(mine, theirs)| *mine += theirs);
         self.flags.set(other.flags);
         self.ints.join(other.ints);
         self.dates.join(other.dates);
@@ -118,9 +154,18 @@ impl Node {
         self.longest_binary = self.longest_binary.max(other.longest_binary);
         self.largest = self.largest.max(other.largest);
         self.add_decimal_digits(other.decimal_digits);
-        other.subtype.into_iter().for_each(|subtype| self.add_subtype(subtype));
-        other.first_text.into_iter().for_each(|hash| self.add_text_hash(hash));
-        other.samples.into_iter().for_each(|sample| self.add_sample(sample));
+        other
+            .subtype
+            .into_iter()
+            .for_each(|subtype| self.add_subtype(subtype));
+        other
+            .first_text
+            .into_iter()
+            .for_each(|hash| self.add_text_hash(hash));
+        other
+            .samples
+            .into_iter()
+            .for_each(|sample| self.add_sample(sample));
         self.witnesses.merge(*other.witnesses);
         if let Some(object) = other.object {
             self.object.get_or_insert_default().merge(*object);
@@ -134,7 +179,10 @@ impl Node {
     }
 
     pub(super) fn add_decimal_digits(&mut self, (before, after): (u32, u32)) {
-        self.decimal_digits = (self.decimal_digits.0.max(before), self.decimal_digits.1.max(after));
+        self.decimal_digits = (
+            self.decimal_digits.0.max(before),
+            self.decimal_digits.1.max(after),
+        );
     }
 
     pub(super) fn add_subtype(&mut self, subtype: u8) {
@@ -162,7 +210,10 @@ impl Node {
 
     /// The subdocuments at this path and in its arrays, at any level of arrays.
     fn objects_mut(&mut self) -> Vec<&mut Object> {
-        let mut objects = self.array.as_mut().map_or_else(Vec::new, |array| array.element.objects_mut());
+        let mut objects = self
+            .array
+            .as_mut()
+            .map_or_else(Vec::new, |array| array.element.objects_mut());
         objects.extend(self.object.as_deref_mut());
         objects
     }
@@ -170,21 +221,31 @@ impl Node {
 
 impl Object {
     pub(super) fn root() -> Self {
-        Self { is_root: true, ..Self::default() }
+        Self {
+            is_root: true,
+            ..Self::default()
+        }
     }
 
     /// What was seen of one field. Where keys are not told apart, that is all values.
     pub fn field(&self, key: &[u8]) -> Option<&Node> {
-        self.keys.find(key).map(|number| &self.fields[number]).or(self.collapsed.as_ref())
+        self.keys
+            .find(key)
+            .map(|number| &self.fields[number])
+            .or(self.collapsed.as_ref())
     }
 
     /// All values as one, as a map's rows have them.
     pub fn values(&self) -> Cow<'_, Node> {
-        self.collapsed.as_ref().map(Cow::Borrowed).unwrap_or_else(|| {
-            let mut values = Node::default();
-            self.children().for_each(|child| values.merge(child.clone()));
-            Cow::Owned(values)
-        })
+        self.collapsed
+            .as_ref()
+            .map(Cow::Borrowed)
+            .unwrap_or_else(|| {
+                let mut values = Node::default();
+                self.children()
+                    .for_each(|child| values.merge(child.clone()));
+                Cow::Owned(values)
+            })
     }
 
     pub fn may_repeat_keys(&self) -> bool {
@@ -192,11 +253,17 @@ impl Object {
     }
 
     pub(super) fn children(&self) -> impl Iterator<Item = &Node> {
-        self.fields.iter().chain(&self.collapsed).chain(&self.repeated)
+        self.fields
+            .iter()
+            .chain(&self.collapsed)
+            .chain(&self.repeated)
     }
 
     fn children_mut(&mut self) -> impl Iterator<Item = &mut Node> {
-        self.fields.iter_mut().chain(&mut self.collapsed).chain(&mut self.repeated)
+        self.fields
+            .iter_mut()
+            .chain(&mut self.collapsed)
+            .chain(&mut self.repeated)
     }
 
     pub(super) fn paths(&self) -> usize {
@@ -204,7 +271,12 @@ impl Object {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.fields.len() >= if self.is_root { MAX_ROOT_KEYS } else { MAX_KEYS }
+        self.fields.len()
+            >= if self.is_root {
+                MAX_ROOT_KEYS
+            } else {
+                MAX_KEYS
+            }
     }
 
     pub(super) fn stays_a_field(&self, key: &[u8]) -> bool {
@@ -255,8 +327,13 @@ impl Object {
         for (key, field) in other.keys.keys().iter().zip(other.fields) {
             self.merge_field(&key.0, field);
         }
-        for (mine, theirs) in [(&mut self.repeated, other.repeated), (&mut self.collapsed, other.collapsed)] {
-            theirs.into_iter().for_each(|theirs| mine.get_or_insert_default().merge(theirs));
+        for (mine, theirs) in [
+            (&mut self.repeated, other.repeated),
+            (&mut self.collapsed, other.collapsed),
+        ] {
+            theirs
+                .into_iter()
+                .for_each(|theirs| mine.get_or_insert_default().merge(theirs));
         }
         if self.collapsed.is_some() {
             self.collapse();
@@ -283,7 +360,10 @@ impl Object {
 
     fn widest(&mut self) -> usize {
         let own = self.fields.len();
-        self.children_mut().flat_map(Node::objects_mut).map(Self::widest).fold(own, usize::max)
+        self.children_mut()
+            .flat_map(Node::objects_mut)
+            .map(Self::widest)
+            .fold(own, usize::max)
     }
 
     fn crowd_out(&mut self, width: usize, excess: &mut usize) {
@@ -293,7 +373,9 @@ impl Object {
         if self.fields.len() == width {
             *excess = excess.saturating_sub(self.collapse_for_room());
         } else {
-            self.children_mut().flat_map(Node::objects_mut).for_each(|object| object.crowd_out(width, excess));
+            self.children_mut()
+                .flat_map(Node::objects_mut)
+                .for_each(|object| object.crowd_out(width, excess));
         }
     }
 
@@ -311,15 +393,21 @@ impl Object {
         for (key, mut field) in keys.keys().iter().zip(take(&mut self.fields)) {
             let below = drops.below(&key.0);
             if !below.is_some_and(Drops::is_dropped) {
-                below
-                    .into_iter()
-                    .for_each(|drops| field.objects_mut().into_iter().for_each(|inner| inner.remove(drops)));
+                below.into_iter().for_each(|drops| {
+                    field
+                        .objects_mut()
+                        .into_iter()
+                        .for_each(|inner| inner.remove(drops))
+                });
                 self.add_field(&key.0, field);
             }
         }
         for values in self.collapsed.iter_mut().chain(&mut self.repeated) {
             for drops in drops.below_any().into_iter() {
-                values.objects_mut().into_iter().for_each(|inner| inner.remove(drops));
+                values
+                    .objects_mut()
+                    .into_iter()
+                    .for_each(|inner| inner.remove(drops));
             }
         }
         self.barren = self.instances;

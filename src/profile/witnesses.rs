@@ -40,7 +40,13 @@ pub struct Witnesses {
 
 impl Witnesses {
     pub(super) fn offer(&mut self, value: Value, kind: Kind, legacy_uuid: Option<LegacyUuid>) {
-        let of_number = |number: i64| if number.unsigned_abs() >> 32 == 0 { Form::Small } else { Form::Plain };
+        let of_number = |number: i64| {
+            if number.unsigned_abs() >> 32 == 0 {
+                Form::Small
+            } else {
+                Form::Plain
+            }
+        };
         let form = match kind {
             Kind::ObjectId | Kind::Uuid => Form::Unique,
             Kind::Binary if matches!(value.binary().1.len(), 12..=64) => Form::Unique,
@@ -57,27 +63,53 @@ impl Witnesses {
             _ => return,
         };
         if let Ok(print) = fingerprint::of_value(value, legacy_uuid, &mut Vec::new()) {
-            keep(&mut self.values, Witness { print, kind, form }, |witness| witness.print);
+            keep(&mut self.values, Witness { print, kind, form }, |witness| {
+                witness.print
+            });
         }
     }
 
     fn offer_head(&mut self, text: &[u8]) {
-        let Some(separator) = SEPARATORS.iter().find(|separator| text.contains(separator)) else { return };
-        if let Some(head) = text.split(|byte| byte == separator).find(|part| !part.is_empty()) {
-            keep(&mut self.heads, (fingerprint::of_text(head), *separator), |head| head.0);
+        let Some(separator) = SEPARATORS.iter().find(|separator| text.contains(separator)) else {
+            return;
+        };
+        if let Some(head) = text
+            .split(|byte| byte == separator)
+            .find(|part| !part.is_empty())
+        {
+            keep(
+                &mut self.heads,
+                (fingerprint::of_text(head), *separator),
+                |head| head.0,
+            );
         }
     }
 
     pub(super) fn merge(&mut self, other: Self) {
-        other.values.into_iter().for_each(|witness| keep(&mut self.values, witness, |witness| witness.print));
-        other.heads.into_iter().for_each(|head| keep(&mut self.heads, head, |head| head.0));
+        other
+            .values
+            .into_iter()
+            .for_each(|witness| keep(&mut self.values, witness, |witness| witness.print));
+        other
+            .heads
+            .into_iter()
+            .for_each(|head| keep(&mut self.heads, head, |head| head.0));
     }
 
     /// Those of values of these kinds.
     pub fn only(&self, kinds: Kinds) -> Self {
         Self {
-            values: self.values.iter().filter(|witness| kinds.has(witness.kind)).copied().collect(),
-            heads: if kinds.has(Kind::String) { self.heads.clone() } else { Vec::new() },
+            values: self
+                .values
+                .iter()
+                .filter(|witness| kinds.has(witness.kind))
+                .copied()
+                .collect(),
+            heads: if kinds.has(Kind::String) {
+                self.heads.clone()
+            } else {
+                Vec::new()
+            },
         }
     }
 }

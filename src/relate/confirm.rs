@@ -42,41 +42,81 @@ pub struct Counts {
 impl Candidate {
     /// The link to the collection that the mapping or a DBRef names.
     pub fn declared(&self, to: Site, matches: &Matches, counts: Counts) -> Link {
-        self.link(to, matches.count(|among| among != 0), matches.count(|among| among == 0).rows, counts)
+        self.link(
+            to,
+            matches.count(|among| among != 0),
+            matches.count(|among| among == 0).rows,
+            counts,
+        )
     }
 
     /// The links to those of `parents` that the values confirm.
-    pub fn confirmed(&self, parents: &[Parent], matches: &Matches, counts: Counts, all: &[Referent]) -> Vec<Link> {
+    pub fn confirmed(
+        &self,
+        parents: &[Parent],
+        matches: &Matches,
+        counts: Counts,
+        all: &[Referent],
+    ) -> Vec<Link> {
         let own = &all[self.site.collection];
         let (mut taken, mut chosen): (Among, Vec<(Parent, Count)>) = (0, Vec::new());
         // Only ids that are unique everywhere can tell which of several collections each row means.
-        while chosen.is_empty() || (self.form == Form::Unique && self.kind != ReferenceKind::SharedKey) {
-            let fresh = |bit: usize| matches.count(|among| among & taken == 0 && among >> bit & 1 == 1);
-            let options = parents.iter().enumerate().map(|(bit, parent)| (bit, *parent, fresh(bit)));
-            let best = options.filter(|(_, parent, count)| self.is_plausible(*parent, *count, counts, all)).max_by_key(
-                |(bit, parent, count)| {
+        while chosen.is_empty()
+            || (self.form == Form::Unique && self.kind != ReferenceKind::SharedKey)
+        {
+            let fresh =
+                |bit: usize| matches.count(|among| among & taken == 0 && among >> bit & 1 == 1);
+            let options = parents
+                .iter()
+                .enumerate()
+                .map(|(bit, parent)| (bit, *parent, fresh(bit)));
+            let best = options
+                .filter(|(_, parent, count)| self.is_plausible(*parent, *count, counts, all))
+                .max_by_key(|(bit, parent, count)| {
                     let is_near = all[parent.collection].database == own.database;
-                    (is_near, (self.form != Form::Unique).then_some(parent.suits), count.rows, Reverse(*bit))
-                },
-            );
-            let Some((bit, parent, count)) = best else { break };
+                    (
+                        is_near,
+                        (self.form != Form::Unique).then_some(parent.suits),
+                        count.rows,
+                        Reverse(*bit),
+                    )
+                });
+            let Some((bit, parent, count)) = best else {
+                break;
+            };
             taken |= 1 << bit;
             chosen.push((parent, count));
         }
         let mut orphans = matches.count(|among| among & taken == 0).rows;
-        let is_named = chosen.first().is_some_and(|(parent, _)| parent.suits == Suits::Fully);
+        let is_named = chosen
+            .first()
+            .is_some_and(|(parent, _)| parent.suits == Suits::Fully);
         if self.form == Form::Unique && !is_named && 2 * orphans > counts.rows {
             return Vec::new();
         }
         // The orphans go to the collection that most rows refer to.
         let link = |(parent, count): (Parent, Count)| {
-            Some(self.link(all[parent.collection].key?, count, std::mem::take(&mut orphans), counts))
+            Some(self.link(
+                all[parent.collection].key?,
+                count,
+                std::mem::take(&mut orphans),
+                counts,
+            ))
         };
         chosen.into_iter().filter_map(link).collect()
     }
 
-    fn is_plausible(&self, parent: Parent, matched: Count, counts: Counts, all: &[Referent]) -> bool {
-        let (is_own, keys) = (parent.collection == self.site.collection, all[parent.collection].documents);
+    fn is_plausible(
+        &self,
+        parent: Parent,
+        matched: Count,
+        counts: Counts,
+        all: &[Referent],
+    ) -> bool {
+        let (is_own, keys) = (
+            parent.collection == self.site.collection,
+            all[parent.collection].documents,
+        );
         if matched.rows == 0 || (is_own && counts.own_keys == counts.rows) {
             return false;
         }
@@ -87,9 +127,14 @@ impl Candidate {
             (Form::Unique, _) => true,
             (Form::Plain, _) => has_enough,
             // A tree has a root.
-            (Form::Small, Some(Kin::Parent)) => has_enough && matched.rows.saturating_sub(counts.own_keys) < keys,
+            (Form::Small, Some(Kin::Parent)) => {
+                has_enough && matched.rows.saturating_sub(counts.own_keys) < keys
+            }
             (Form::Small, _) => {
-                has_enough && (kin.is_some() || self.name.marked || matched.distinct >= MANY_KEYS.min(keys.div_ceil(2)))
+                has_enough
+                    && (kin.is_some()
+                        || self.name.marked
+                        || matched.distinct >= MANY_KEYS.min(keys.div_ceil(2)))
             }
         }
     }
@@ -102,7 +147,15 @@ impl Candidate {
             (true, true) => Cardinality::ManyToMany,
         };
         let values = matched.rows + orphans;
-        Link { from: self.site, to, kind: self.kind, cardinality, values, orphans, partial: values < counts.rows }
+        Link {
+            from: self.site,
+            to,
+            kind: self.kind,
+            cardinality,
+            values,
+            orphans,
+            partial: values < counts.rows,
+        }
     }
 
     /// The collections to join the values with. Those of a DBRef come grouped by the collection that they name.

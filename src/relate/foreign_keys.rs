@@ -11,7 +11,12 @@ use crate::target::{ForeignKeys, Shape, Type};
 const MAX_FOREIGN_KEYS: usize = 50;
 
 pub fn fit(links: &[Link], indexes: &[Index], plan: &Plan, places: &Places) -> Vec<Reference> {
-    let mut fitter = Fitter { plan, indexes, declared: HashMap::default(), retyped: HashMap::default() };
+    let mut fitter = Fitter {
+        plan,
+        indexes,
+        declared: HashMap::default(),
+        retyped: HashMap::default(),
+    };
     let reference = |link: &Link| {
         let (from, to) = (places.of(link.from), places.of(link.to));
         let verdict = fitter.foreign_key(link, from, to);
@@ -41,7 +46,12 @@ struct Fitter<'a> {
 
 impl<'a> Fitter<'a> {
     /// The type that the column must get first, if any; or why it can be no foreign key.
-    fn foreign_key(&mut self, link: &Link, from: Placed<'a>, to: Placed<'a>) -> Result<Option<String>, String> {
+    fn foreign_key(
+        &mut self,
+        link: &Link,
+        from: Placed<'a>,
+        to: Placed<'a>,
+    ) -> Result<Option<String>, String> {
         let target = self.plan.target;
         let problem = match target.dialect().foreign_keys() {
             _ if link.orphans == 1 => "1 orphan".into(),
@@ -49,7 +59,10 @@ impl<'a> Fitter<'a> {
             _ if link.partial => "other rows of the column refer to other collections".into(),
             _ if !to.is_key() => format!("{} is not its table's primary key", to.column.name),
             None => format!("{target} cannot add a foreign key to a table"),
-            Some(rules) if !rules.to_any_table && (from.place == to.place || from.table.schema != to.table.schema) => {
+            Some(rules)
+                if !rules.to_any_table
+                    && (from.place == to.place || from.table.schema != to.table.schema) =>
+            {
                 format!("{target} takes a foreign key only to another table of the same dataset")
             }
             _ if self.declared.get(&from.place) == Some(&MAX_FOREIGN_KEYS) => {
@@ -58,9 +71,14 @@ impl<'a> Fitter<'a> {
             Some(rules) => {
                 let retype = match self.are_alike(from, to, rules) {
                     true => None,
-                    false if rules.retypes && self.retype(from, to) => Some(to.column.sql_type.clone()),
+                    false if rules.retypes && self.retype(from, to) => {
+                        Some(to.column.sql_type.clone())
+                    }
                     false => {
-                        return Err(format!("it is {}, and the key is {}", from.column.sql_type, to.column.sql_type));
+                        return Err(format!(
+                            "it is {}, and the key is {}",
+                            from.column.sql_type, to.column.sql_type
+                        ));
                     }
                 };
                 *self.declared.entry(from.place).or_default() += 1;
@@ -80,7 +98,8 @@ impl<'a> Fitter<'a> {
         let are_usual = self.is_usual(from) && self.is_usual(to);
         let are_akin = matches!(
             types,
-            (Type::Int { .. }, Type::Int { .. }) | (Type::String | Type::ObjectId, Type::String | Type::ObjectId)
+            (Type::Int { .. }, Type::Int { .. })
+                | (Type::String | Type::ObjectId, Type::String | Type::ObjectId)
         );
         (from.column.sql_type == to.column.sql_type && (are_usual || types.0 == types.1))
             || (are_usual && rules.across_types && are_akin)
@@ -90,7 +109,9 @@ impl<'a> Fitter<'a> {
     /// every value. Says whether the column gets it.
     fn retype(&mut self, from: Placed<'a>, to: Placed<'a>) -> bool {
         let is_compound = |index: &Index| {
-            index.on.place == from.place && index.on.columns.len() > 1 && index.on.columns.contains(&from.column.name)
+            index.on.place == from.place
+                && index.on.columns.len() > 1
+                && index.on.columns.contains(&from.column.name)
         };
         let is_possible = match (&from.column.shape.ty, &to.column.shape.ty) {
             (Type::Int { .. }, Type::Int { .. }) | (Type::Binary, Type::Binary) => true,
@@ -100,12 +121,24 @@ impl<'a> Fitter<'a> {
             _ => false,
         };
         let dialect = self.plan.target.dialect();
-        let shapes = from.table.columns.iter().map(|column| match column.name == from.column.name {
-            true => &to.column.shape,
-            false => self.retyped.get(&(from.place, column.name.as_str())).copied().unwrap_or(&column.shape),
-        });
+        let shapes =
+            from.table
+                .columns
+                .iter()
+                .map(|column| match column.name == from.column.name {
+                    true => &to.column.shape,
+                    false => self
+                        .retyped
+                        .get(&(from.place, column.name.as_str()))
+                        .copied()
+                        .unwrap_or(&column.shape),
+                });
         let has_room = |(unit, budget): (usize, usize)| {
-            shapes.clone().map(|shape| dialect.row_cost(shape)[unit]).sum::<usize>() <= budget
+            shapes
+                .clone()
+                .map(|shape| dialect.row_cost(shape)[unit])
+                .sum::<usize>()
+                <= budget
         };
         let is_retyped = is_possible
             && !from.column.shape.in_key
@@ -113,7 +146,8 @@ impl<'a> Fitter<'a> {
             && self.is_usual(to)
             && dialect.row_budget().into_iter().enumerate().all(has_room);
         if is_retyped {
-            self.retyped.insert((from.place, &from.column.name), &to.column.shape);
+            self.retyped
+                .insert((from.place, &from.column.name), &to.column.shape);
         }
         is_retyped
     }

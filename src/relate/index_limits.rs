@@ -9,8 +9,21 @@ const MAX_COLUMNS: usize = 16;
 pub type Part<'p> = (&'p Column, Option<usize>);
 
 /// For each column, how much of it is indexed if not all; or why the target can have no such index.
-pub fn prefixes(target: Target, fit: IndexFit, parts: &[Part]) -> Result<Vec<Option<usize>>, String> {
-    for (column @ Column { name, shape, sql_type, .. }, _) in parts {
+pub fn prefixes(
+    target: Target,
+    fit: IndexFit,
+    parts: &[Part],
+) -> Result<Vec<Option<usize>>, String> {
+    for (
+        column @ Column {
+            name,
+            shape,
+            sql_type,
+            ..
+        },
+        _,
+    ) in parts
+    {
         if shape.ty == Type::Json || shape.ty.is_native() || shape.ty.is_wide_decimal() {
             return Err(format!("{name} is {sql_type}"));
         }
@@ -21,6 +34,9 @@ pub fn prefixes(target: Target, fit: IndexFit, parts: &[Part]) -> Result<Vec<Opt
     if parts.len() > MAX_COLUMNS {
         return Err(format!("it has over {MAX_COLUMNS} columns"));
     }
-    let shapes: Vec<_> = parts.iter().map(|(column, longest)| (&column.shape, *longest)).collect();
+    let shapes: Vec<_> = parts
+        .iter()
+        .map(|(column, longest)| (&column.shape, *longest))
+        .collect();
     fit(&shapes).ok_or_else(|| "its values are too long for an index here".into())
 }

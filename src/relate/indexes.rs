@@ -28,24 +28,47 @@ pub fn fit(
     plan: &Plan,
     places: &Places,
 ) -> (Vec<Index>, Vec<SkippedIndex>) {
-    let (mut indexer, mut skipped) = (Indexer { schema, plan, indexes: HashMap::default() }, Vec::new());
+    let (mut indexer, mut skipped) = (
+        Indexer {
+            schema,
+            plan,
+            indexes: HashMap::default(),
+        },
+        Vec::new(),
+    );
     for (collection, indexes) in schema.collections.iter().zip(dumped) {
         // Of two on the same columns the first is built, so that should be the stricter.
-        let (unique, plain): (Vec<_>, Vec<_>) = indexes.iter().partition(|index| index.unique.is_some());
+        let (unique, plain): (Vec<_>, Vec<_>) =
+            indexes.iter().partition(|index| index.unique.is_some());
         for index in unique.into_iter().chain(plain) {
             // Every collection has `_id_`, and the primary key stands for it.
-            if let (Err(reason), false) = (indexer.add_dumped(index, places), index.name == "_id_") {
+            if let (Err(reason), false) = (indexer.add_dumped(index, places), index.name == "_id_")
+            {
                 let (database, collection) = (collection.database.clone(), collection.name.clone());
-                skipped.push(SkippedIndex { database, collection, name: index.name.clone(), reason });
+                skipped.push(SkippedIndex {
+                    database,
+                    collection,
+                    name: index.name.clone(),
+                    reason,
+                });
             }
         }
     }
     let confirmed = links.iter().map(|link| places.of(link.from));
-    let likely = (0..plan.collections.len()).flat_map(|collection| field_columns(plan, collection)).filter(is_likely);
-    for placed in confirmed.chain(likely).filter(|_| plan.target.dialect().indexes().is_some()) {
+    let likely = (0..plan.collections.len())
+        .flat_map(|collection| field_columns(plan, collection))
+        .filter(is_likely);
+    for placed in confirmed
+        .chain(likely)
+        .filter(|_| plan.target.dialect().indexes().is_some())
+    {
         let leads = |columns: &[String]| columns[0] == placed.column.name;
         let others = indexer.indexes.get(&placed.place).into_iter().flatten();
-        if !others.map(|index| &index.on.columns).chain([&placed.table.key]).any(|columns| leads(columns)) {
+        if !others
+            .map(|index| &index.on.columns)
+            .chain([&placed.table.key])
+            .any(|columns| leads(columns))
+        {
             // No one asked for it, so no one is told if it cannot be.
             _ = indexer.add(&[(placed, false)]);
         }
@@ -70,19 +93,32 @@ impl Indexer<'_> {
 
     fn add(&mut self, columns: &[(Placed, bool)]) -> Result<&mut Index, String> {
         let (target, first) = (self.plan.target, columns[0].0);
-        let fit = target.dialect().indexes().ok_or_else(|| format!("{target} has no such indexes"))?;
-        if columns.iter().any(|(placed, _)| placed.place != first.place) {
+        let fit = target
+            .dialect()
+            .indexes()
+            .ok_or_else(|| format!("{target} has no such indexes"))?;
+        if columns
+            .iter()
+            .any(|(placed, _)| placed.place != first.place)
+        {
             return Err("its columns lie in different parts of a table that is too wide".into());
         }
-        let part = |(placed, _): &(Placed<'_>, bool)| self.draft(*placed).longest(&placed.column.shape.ty);
-        let parts: Vec<Part> = columns.iter().map(|column| (column.0.column, part(column))).collect();
+        let part =
+            |(placed, _): &(Placed<'_>, bool)| self.draft(*placed).longest(&placed.column.shape.ty);
+        let parts: Vec<Part> = columns
+            .iter()
+            .map(|column| (column.0.column, part(column)))
+            .collect();
         let on = first.beside(columns.iter().map(|(placed, _)| &placed.column.name));
         let others = self.indexes.entry(first.place).or_default();
         if first.table.key.starts_with(&on.columns) {
             return Err("the primary key has the same columns".into());
         }
         if let Some(twin) = others.iter().find(|other| other.on == on) {
-            return Err(format!("{} has the same columns", twin.source.as_deref().unwrap_or_default()));
+            return Err(format!(
+                "{} has the same columns",
+                twin.source.as_deref().unwrap_or_default()
+            ));
         }
         if others.len() == MAX_INDEXES {
             return Err(format!("its table has {MAX_INDEXES} indexes already"));
@@ -100,22 +136,44 @@ impl Indexer<'_> {
     }
 
     fn add_dumped(&mut self, dumped: &DumpedIndex, places: &Places) -> Result<(), String> {
-        let columns: Vec<_> = dumped.columns.clone()?.into_iter().map(|(site, down)| (places.of(site), down)).collect();
-        let longest: Vec<_> =
-            columns.iter().map(|(placed, _)| self.draft(*placed).longest(&placed.column.shape.ty)).collect();
-        let is_altered = columns.iter().any(|(placed, _)| self.may_merge_values(*placed));
+        let columns: Vec<_> = dumped
+            .columns
+            .clone()?
+            .into_iter()
+            .map(|(site, down)| (places.of(site), down))
+            .collect();
+        let longest: Vec<_> = columns
+            .iter()
+            .map(|(placed, _)| self.draft(*placed).longest(&placed.column.shape.ty))
+            .collect();
+        let is_altered = columns
+            .iter()
+            .any(|(placed, _)| self.may_merge_values(*placed));
         let index = self.add(&columns)?;
-        let is_cut = index.prefixes.iter().zip(longest).any(|(prefix, longest)| prefix.is_some() && *prefix < longest);
+        let is_cut = index
+            .prefixes
+            .iter()
+            .zip(longest)
+            .any(|(prefix, longest)| prefix.is_some() && *prefix < longest);
         let doubt = match dumped.unique {
             None => None,
             Some(_) if dumped.has_repeats => Some("it is not unique, as the rows are not"),
-            Some(_) if is_cut => Some("it is not unique, as only the start of long values is indexed"),
-            Some(_) if is_altered => Some("it is not unique, as different values can be equal here"),
+            Some(_) if is_cut => {
+                Some("it is not unique, as only the start of long values is indexed")
+            }
+            Some(_) if is_altered => {
+                Some("it is not unique, as different values can be equal here")
+            }
             Some(_) => None,
         };
         index.unique = dumped.unique.is_some() && doubt.is_none();
         index.source = Some(dumped.name.clone());
-        let notes: Vec<_> = dumped.notes.iter().map(String::as_str).chain(doubt).collect();
+        let notes: Vec<_> = dumped
+            .notes
+            .iter()
+            .map(String::as_str)
+            .chain(doubt)
+            .collect();
         index.note = (!notes.is_empty()).then(|| notes.join("; "));
         Ok(())
     }
@@ -123,14 +181,18 @@ impl Indexer<'_> {
     /// Whether values that pass 2 found to differ may be equal in this target, or may not have been shown to it.
     fn may_merge_values(&self, placed: Placed) -> bool {
         let flags = self.draft(placed).extremes.flags;
-        let cell = &self.plan.collections[placed.site.collection].shredding.cells[placed.site.cell];
+        let cell = &self.plan.collections[placed.site.collection]
+            .shredding
+            .cells[placed.site.cell];
         match placed.column.shape.ty {
             Type::String => {
                 cell.limits.is_some()
                     || flags.has(Flags::NUL)
                     || (flags.has(Flags::TRAILING_SPACE) && self.plan.target.dialect().pads_keys())
             }
-            Type::Double => [Flags::NON_FINITE, Flags::NEGATIVE_ZERO, Flags::SUBNORMAL].iter().any(|f| flags.has(*f)),
+            Type::Double => [Flags::NON_FINITE, Flags::NEGATIVE_ZERO, Flags::SUBNORMAL]
+                .iter()
+                .any(|f| flags.has(*f)),
             _ => cell.limits.is_some(),
         }
     }

@@ -31,27 +31,45 @@ impl Count {
 
 impl Matches {
     pub fn of(counts: [Count; 1 << Among::BITS]) -> Self {
-        Self((0..=Among::MAX).zip(counts).filter(|(_, count)| count.rows + count.distinct > 0).collect())
+        Self(
+            (0..=Among::MAX)
+                .zip(counts)
+                .filter(|(_, count)| count.rows + count.distinct > 0)
+                .collect(),
+        )
     }
 
     pub fn add(&mut self, more: &Self) {
-        more.0.iter().for_each(|(among, count)| self.0.entry(*among).or_default().add(*count));
+        more.0
+            .iter()
+            .for_each(|(among, count)| self.0.entry(*among).or_default().add(*count));
     }
 
     /// The values whose collections pass the test.
     pub fn count(&self, test: impl Fn(Among) -> bool) -> Count {
         let mut sum = Count::default();
-        self.0.iter().filter(|(among, _)| test(**among)).for_each(|(_, count)| sum.add(*count));
+        self.0
+            .iter()
+            .filter(|(among, _)| test(**among))
+            .for_each(|(_, count)| sum.add(*count));
         sum
     }
 }
 
 /// The tags of `runs` count rows.
-pub fn join(runs: &[Run], store: &PrintStore, parents: &[usize], keys: &KeySets) -> Result<Matches> {
+pub fn join(
+    runs: &[Run],
+    store: &PrintStore,
+    parents: &[usize],
+    keys: &KeySets,
+) -> Result<Matches> {
     let entries = |bucket| runs.iter().map(|run| run.len(bucket)).sum::<usize>();
     let per_task = if entries(0) < 40 { BUCKETS } else { 16 };
     let join_buckets = |first: usize| {
-        let (mut values, mut counts) = (HashMap::<u128, (u64, Among)>::default(), [Count::default(); 1 << Among::BITS]);
+        let (mut values, mut counts) = (
+            HashMap::<u128, (u64, Among)>::default(),
+            [Count::default(); 1 << Among::BITS],
+        );
         for bucket in first..first + per_task {
             for slice in store.slices(entries(bucket)) {
                 for run in runs {
@@ -63,17 +81,24 @@ pub fn join(runs: &[Run], store: &PrintStore, parents: &[usize], keys: &KeySets)
                 }
                 for (bit, parent) in parents.iter().enumerate() {
                     keys.read(*parent, bucket, |key| {
-                        values.get_mut(&key).into_iter().for_each(|(_, among)| *among |= 1 << bit)
+                        values
+                            .get_mut(&key)
+                            .into_iter()
+                            .for_each(|(_, among)| *among |= 1 << bit)
                     })?;
                 }
-                values
-                    .drain()
-                    .for_each(|(_, (rows, among))| counts[usize::from(among)].add(Count { rows, distinct: 1 }));
+                values.drain().for_each(|(_, (rows, among))| {
+                    counts[usize::from(among)].add(Count { rows, distinct: 1 })
+                });
             }
         }
         Ok(Matches::of(counts))
     };
-    let tasks: Vec<_> = (0..BUCKETS).into_par_iter().step_by(per_task).map(join_buckets).collect::<Result<_>>()?;
+    let tasks: Vec<_> = (0..BUCKETS)
+        .into_par_iter()
+        .step_by(per_task)
+        .map(join_buckets)
+        .collect::<Result<_>>()?;
     let mut matches = Matches::default();
     tasks.iter().for_each(|more| matches.add(more));
     Ok(matches)

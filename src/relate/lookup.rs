@@ -47,7 +47,11 @@ impl KeyTable {
     }
 
     fn fetch(&self, prints: &[u128]) {
-        std::hint::black_box(prints.iter().fold(0, |any, print| any | self.0[self.home(*print)] as u64));
+        std::hint::black_box(
+            prints
+                .iter()
+                .fold(0, |any, print| any | self.0[self.home(*print)] as u64),
+        );
     }
 
     /// The slot of a key, or else the free one where it would go.
@@ -56,14 +60,22 @@ impl KeyTable {
         let mut first = self.home(print);
         loop {
             let line = &self.0[first..][..LINE];
-            let places = |wanted| (0..LINE).fold(0_u32, |places, at| places | u32::from(line[at] == wanted) << at);
+            let places = |wanted| {
+                (0..LINE).fold(0_u32, |places, at| {
+                    places | u32::from(line[at] == wanted) << at
+                })
+            };
             if let found @ 1.. = places(print) {
                 return Ok(first + found.trailing_zeros() as usize);
             }
             if line[LINE - 1] == FREE {
                 return Err(first + places(FREE).trailing_zeros() as usize);
             }
-            first = if first + LINE == self.0.len() { 0 } else { first + LINE };
+            first = if first + LINE == self.0.len() {
+                0
+            } else {
+                first + LINE
+            };
         }
     }
 }
@@ -73,8 +85,16 @@ pub struct Lookup(Vec<(Arc<KeyTable>, Vec<AtomicU64>)>);
 
 impl Lookup {
     pub fn new(tables: impl Iterator<Item = Arc<KeyTable>>) -> Self {
-        let none_met = |table: &KeyTable| (0..table.0.len().div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
-        Self(tables.map(|table| (table.clone(), none_met(&table))).collect())
+        let none_met = |table: &KeyTable| {
+            (0..table.0.len().div_ceil(64))
+                .map(|_| AtomicU64::new(0))
+                .collect()
+        };
+        Self(
+            tables
+                .map(|table| (table.clone(), none_met(&table)))
+                .collect(),
+        )
     }
 
     /// Counts the rows of one chunk. Distinct values are counted by [`Self::distinct`], at the end.
@@ -85,7 +105,9 @@ impl Lookup {
             for (bit, (table, met)) in self.0.iter().enumerate() {
                 table.fetch(block);
                 for (print, among) in block.iter().zip(&mut among) {
-                    let Ok(slot) = table.find(*print) else { continue };
+                    let Ok(slot) = table.find(*print) else {
+                        continue;
+                    };
                     *among |= 1 << bit;
                     // A read is far cheaper than a write that other cores must hear of.
                     if met[slot / 64].load(Relaxed) >> (slot % 64) & 1 == 0 {
@@ -93,7 +115,9 @@ impl Lookup {
                     }
                 }
             }
-            among[..block.len()].iter().for_each(|among| counts[usize::from(*among)].rows += 1);
+            among[..block.len()]
+                .iter()
+                .for_each(|among| counts[usize::from(*among)].rows += 1);
         }
         Matches::of(counts)
     }
@@ -102,13 +126,24 @@ impl Lookup {
     pub fn distinct(&self) -> Matches {
         let mut counts = [Count::default(); 1 << Among::BITS];
         if let [(_, met)] = self.0.as_slice() {
-            counts[1].distinct = met.iter().map(|word| u64::from(word.load(Relaxed).count_ones())).sum();
+            counts[1].distinct = met
+                .iter()
+                .map(|word| u64::from(word.load(Relaxed).count_ones()))
+                .sum();
             return Matches::of(counts);
         }
         for (first, (table, met)) in self.0.iter().enumerate() {
-            for slot in (0..table.0.len()).filter(|slot| met[slot / 64].load(Relaxed) >> (slot % 64) & 1 == 1) {
-                let has = |(other, _): &(Arc<KeyTable>, _)| usize::from(other.find(table.0[slot]).is_ok());
-                let among = self.0.iter().rev().fold(0, |among, other| among << 1 | has(other));
+            for slot in (0..table.0.len())
+                .filter(|slot| met[slot / 64].load(Relaxed) >> (slot % 64) & 1 == 1)
+            {
+                let has = |(other, _): &(Arc<KeyTable>, _)| {
+                    usize::from(other.find(table.0[slot]).is_ok())
+                };
+                let among = self
+                    .0
+                    .iter()
+                    .rev()
+                    .fold(0, |among, other| among << 1 | has(other));
                 counts[among].distinct += u64::from(among.trailing_zeros() as usize == first);
             }
         }

@@ -26,13 +26,22 @@ pub fn read(indexes: &[Value], plan: &Plan, collection: usize) -> Vec<DumpedInde
     let mut columns = foldhash::HashMap::default();
     for placed in field_columns(plan, collection) {
         // Of the columns of a field with several types, the first is that of the most frequent.
-        columns.entry(placed.column.path.as_ref().and_then(dotted)).or_insert(placed);
+        columns
+            .entry(placed.column.path.as_ref().and_then(dotted))
+            .or_insert(placed);
     }
     let read = |index: &Value| {
         let mut notes = Vec::new();
-        let found = locate(index, &|field| columns.get(&Some(field.to_owned())).copied(), &mut notes);
+        let found = locate(
+            index,
+            &|field| columns.get(&Some(field.to_owned())).copied(),
+            &mut notes,
+        );
         let is_whole = notes.is_empty();
-        let readers = found.iter().flatten().map(|(placed, _)| Reader::new(placed.table.row_set, placed.column));
+        let readers = found
+            .iter()
+            .flatten()
+            .map(|(placed, _)| Reader::new(placed.table.row_set, placed.column));
         if index.get("expireAfterSeconds").is_some() {
             notes.push("rows do not expire".into());
         }
@@ -41,8 +50,14 @@ pub fn read(indexes: &[Value], plan: &Plan, collection: usize) -> Vec<DumpedInde
         }
         DumpedIndex {
             name: index["name"].as_str().unwrap_or_default().into(),
-            unique: (found.is_ok() && is_whole && is_set(&index["unique"])).then(|| readers.collect()),
-            columns: found.map(|found| found.into_iter().map(|(placed, descends)| (placed.site, descends)).collect()),
+            unique: (found.is_ok() && is_whole && is_set(&index["unique"]))
+                .then(|| readers.collect()),
+            columns: found.map(|found| {
+                found
+                    .into_iter()
+                    .map(|(placed, descends)| (placed.site, descends))
+                    .collect()
+            }),
             notes,
             has_repeats: false,
         }
@@ -52,7 +67,8 @@ pub fn read(indexes: &[Value], plan: &Plan, collection: usize) -> Vec<DumpedInde
 
 /// Old tools and drivers wrote 1 for true.
 fn is_set(flag: &Value) -> bool {
-    flag.as_bool().unwrap_or_else(|| flag.as_f64().is_some_and(|number| number != 0.0))
+    flag.as_bool()
+        .unwrap_or_else(|| flag.as_f64().is_some_and(|number| number != 0.0))
 }
 
 /// A path as MongoDB spells it, which looks through arrays.
@@ -70,8 +86,15 @@ fn locate<'p>(
     find: &dyn Fn(&str) -> Option<Placed<'p>>,
     notes: &mut Vec<String>,
 ) -> Result<Vec<(Placed<'p>, bool)>, String> {
-    let fields = index["key"].as_object().filter(|fields| !fields.is_empty()).ok_or("its metadata names no field")?;
-    if let Some(kind) = fields.values().filter_map(Value::as_str).find(|kind| *kind != "hashed") {
+    let fields = index["key"]
+        .as_object()
+        .filter(|fields| !fields.is_empty())
+        .ok_or("its metadata names no field")?;
+    if let Some(kind) = fields
+        .values()
+        .filter_map(Value::as_str)
+        .find(|kind| *kind != "hashed")
+    {
         return Err(format!("it is a {kind} index"));
     }
     if fields.keys().any(|field| field.ends_with("$**")) {
@@ -81,11 +104,18 @@ fn locate<'p>(
     for (field, direction) in fields {
         let problem = match find(field) {
             None => format!("`{field}` has no column"),
-            Some(placed) if found.first().is_some_and(|(first, _)| first.table.row_set != placed.table.row_set) => {
+            Some(placed)
+                if found
+                    .first()
+                    .is_some_and(|(first, _)| first.table.row_set != placed.table.row_set) =>
+            {
                 format!("`{field}` lies in another table")
             }
             Some(placed) => {
-                found.push((placed, direction.as_f64().is_some_and(|direction| direction < 0.0)));
+                found.push((
+                    placed,
+                    direction.as_f64().is_some_and(|direction| direction < 0.0),
+                ));
                 continue;
             }
         };
@@ -97,11 +127,18 @@ fn locate<'p>(
     }
     // SQL leaves rows with a NULL out of a unique check, which is all that a filter on existence or type asks.
     let is_sparse = |(field, test): (&String, &Value)| {
-        let asks_for_a_value =
-            |(name, value): (&String, &Value)| name == "$type" || (name == "$exists" && is_set(value));
-        fields.contains_key(field) && test.as_object().is_some_and(|test| test.iter().all(asks_for_a_value))
+        let asks_for_a_value = |(name, value): (&String, &Value)| {
+            name == "$type" || (name == "$exists" && is_set(value))
+        };
+        fields.contains_key(field)
+            && test
+                .as_object()
+                .is_some_and(|test| test.iter().all(asks_for_a_value))
     };
-    if index["partialFilterExpression"].as_object().is_some_and(|filter| !filter.iter().all(is_sparse)) {
+    if index["partialFilterExpression"]
+        .as_object()
+        .is_some_and(|filter| !filter.iter().all(is_sparse))
+    {
         notes.push("it covers all rows, not only those of its filter".into());
     }
     Ok(found)
@@ -111,10 +148,16 @@ impl DumpedIndex {
     /// If the index may be unique, a fingerprint for each row that has a value in all its columns.
     pub fn unique_keys(&self, batch: &Batch) -> Option<Vec<u128>> {
         let (first, rest) = self.unique.as_ref()?.split_first()?;
-        let (rest, mut keys): (Vec<_>, _) =
-            (rest.iter().map(|reader| reader.prints_by_row(batch)).collect(), Vec::new());
+        let (rest, mut keys): (Vec<_>, _) = (
+            rest.iter()
+                .map(|reader| reader.prints_by_row(batch))
+                .collect(),
+            Vec::new(),
+        );
         first.prints(batch, |row, print| {
-            keys.extend(rest.iter().try_fold(print, |key, column| Some(fingerprint::of_pair(key, column[row]?))));
+            keys.extend(rest.iter().try_fold(print, |key, column| {
+                Some(fingerprint::of_pair(key, column[row]?))
+            }));
         });
         Some(keys)
     }

@@ -48,11 +48,18 @@ fn field_columns(plan: &Plan, collection: usize) -> impl Iterator<Item = Placed<
     own.tables.clone().flat_map(move |place| {
         let table = &plan.tables[place];
         table.columns.iter().filter_map(move |column| {
-            let Source::Cell(cell) = column.source else { return None };
+            let Source::Cell(cell) = column.source else {
+                return None;
+            };
             // The root's key stands again in the tables that continue it.
             let repeated = table.role == Role::More && column.shape.in_key;
             let site = Site { collection, cell };
-            (!repeated && !own.shredding.cells[cell].from.is_empty()).then_some(Placed { site, place, table, column })
+            (!repeated && !own.shredding.cells[cell].from.is_empty()).then_some(Placed {
+                site,
+                place,
+                table,
+                column,
+            })
         })
     })
 }
@@ -62,7 +69,8 @@ struct Places<'p>(foldhash::HashMap<Site, Placed<'p>>);
 
 impl<'p> Places<'p> {
     fn new(plan: &'p Plan) -> Self {
-        let all = (0..plan.collections.len()).flat_map(|collection| field_columns(plan, collection));
+        let all =
+            (0..plan.collections.len()).flat_map(|collection| field_columns(plan, collection));
         Self(all.map(|placed| (placed.site, placed)).collect())
     }
 
@@ -75,7 +83,12 @@ impl Placed<'_> {
     /// Columns of its table.
     fn beside<'n>(self, names: impl IntoIterator<Item = &'n String>) -> Columns {
         let (schema, table) = (self.table.schema.clone(), self.table.name.clone());
-        Columns { place: self.place, schema, table, columns: names.into_iter().cloned().collect() }
+        Columns {
+            place: self.place,
+            schema,
+            table,
+            columns: names.into_iter().cloned().collect(),
+        }
     }
 
     fn alone(self) -> Columns {
@@ -89,6 +102,9 @@ impl Placed<'_> {
 
     /// Whether a document can have several rows in its table.
     fn is_repeated(self) -> bool {
-        self.table.columns.iter().any(|column| matches!(column.source, Source::Position(_)))
+        self.table
+            .columns
+            .iter()
+            .any(|column| matches!(column.source, Source::Position(_)))
     }
 }

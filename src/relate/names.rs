@@ -8,13 +8,15 @@ const MARKS: &str = "id ref uuid guid oid key fk code";
 const PARENTS: &str = "parent replyto inreplyto";
 /// Parents among people.
 const SUPERIORS: &str = "manager supervisor boss reportsto";
-const CHILDREN: &str = "child children kid subordinate directreport reply subcategory subfolder subtask";
+const CHILDREN: &str =
+    "child children kid subordinate directreport reply subcategory subfolder subtask";
 const ANCESTORS: &str = "ancestor ancestry lineage breadcrumb path mpath materializedpath";
 /// What people are to a document.
 const ROLES: &str = "author owner creator sender recipient assignee reviewer editor member friend follower referrer by";
 const PEOPLE: &str = "user account person people member employee staff customer";
 /// What follows a collection's name in that of one with more fields of the same documents.
-const SUPPLEMENTS: &str = "profile detail setting preference info meta metadata extra stat content body";
+const SUPPLEMENTS: &str =
+    "profile detail setting preference info meta metadata extra stat content body";
 /// What `by` follows without being a role.
 const ORDERINGS: &str = "sortby orderby groupby";
 /// The ends of irregular plurals and their singulars, without any final `s` or `e`.
@@ -69,13 +71,24 @@ pub struct FieldName {
 }
 
 fn stem(word: &str) -> String {
-    let cut = Some(word.trim_end_matches(['s', 'e'])).filter(|cut| !cut.is_empty()).unwrap_or(word);
-    let respelled = |(end, usual): &(&str, &str)| Some(format!("{}{usual}", cut.strip_suffix(end)?));
-    IRREGULAR.iter().chain(&[("y", "i")]).find_map(respelled).unwrap_or_else(|| cut.into())
+    let cut = Some(word.trim_end_matches(['s', 'e']))
+        .filter(|cut| !cut.is_empty())
+        .unwrap_or(word);
+    let respelled =
+        |(end, usual): &(&str, &str)| Some(format!("{}{usual}", cut.strip_suffix(end)?));
+    IRREGULAR
+        .iter()
+        .chain(&[("y", "i")])
+        .find_map(respelled)
+        .unwrap_or_else(|| cut.into())
 }
 
 fn split(name: &str) -> Vec<String> {
-    word(name, Case::Snake).split('_').filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    word(name, Case::Snake)
+        .split('_')
+        .filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect()
 }
 
 fn is_among(stemmed: &str, list: &str) -> bool {
@@ -120,16 +133,32 @@ impl FieldName {
         let (marked, says_id) = (mark.is_some(), mark.is_some_and(|mark| stem(&mark) == "id"));
         let plural = words.last().is_some_and(|last| last.ends_with('s'));
         let outer = fields.next().filter(|_| words.is_empty());
-        Self { marked, says_id, extended: outer.is_some(), plural, words: Words(outer.unwrap_or(words)) }
+        Self {
+            marked,
+            says_id,
+            extended: outer.is_some(),
+            plural,
+            words: Words(outer.unwrap_or(words)),
+        }
     }
 
     /// `userid` read as `userId`. Only a collection that it then suits tells it from `liquid`.
     pub fn unglued(&self) -> Option<Self> {
         let mut words = self.words.clone();
         let last = words.0.last_mut().filter(|_| !self.marked)?;
-        let subject = last.strip_suffix('s').unwrap_or(last).strip_suffix("id").filter(|start| start.len() > 2)?;
+        let subject = last
+            .strip_suffix('s')
+            .unwrap_or(last)
+            .strip_suffix("id")
+            .filter(|start| start.len() > 2)?;
         last.truncate(subject.len());
-        Some(Self { words, marked: true, says_id: true, plural: false, extended: false })
+        Some(Self {
+            words,
+            marked: true,
+            says_id: true,
+            plural: false,
+            extended: false,
+        })
     }
 
     /// Whether it says what its key is of, as `userId` does and `id` does not.
@@ -143,22 +172,28 @@ impl FieldName {
     }
 
     fn is_role(&self) -> bool {
-        (self.words.ends_among(ROLES) && !self.words.ends_among(ORDERINGS)) || self.words.ends_among(SUPERIORS)
+        (self.words.ends_among(ROLES) && !self.words.ends_among(ORDERINGS))
+            || self.words.ends_among(SUPERIORS)
     }
 
     /// The name of any collection that it suits ends in one of these.
     pub fn suitable_endings(&self) -> impl Iterator<Item = String> {
         let is_role = self.is_role();
-        self.words.endings().chain(PEOPLE.split(' ').filter(move |_| is_role).map(stem))
+        self.words
+            .endings()
+            .chain(PEOPLE.split(' ').filter(move |_| is_role).map(stem))
     }
 
     pub fn suits(&self, collection: &Words) -> Suits {
-        let (Some(field), Some(whole)) = (self.words.endings().next(), collection.endings().next()) else {
+        let (Some(field), Some(whole)) = (self.words.endings().next(), collection.endings().next())
+        else {
             return Suits::No;
         };
         if field == whole {
             Suits::Fully
-        } else if self.words.endings().any(|ending| ending == whole) || collection.endings().any(|end| end == field) {
+        } else if self.words.endings().any(|ending| ending == whole)
+            || collection.endings().any(|end| end == field)
+        {
             Suits::Partly
         } else if collection.ends_among(PEOPLE) && self.is_role() {
             Suits::Role
@@ -175,7 +210,11 @@ impl FieldName {
         {
             words.0.pop();
         }
-        let is = |list| [&words, &self.words].iter().any(|name| name.endings().take(1).any(|all| is_among(&all, list)));
+        let is = |list| {
+            [&words, &self.words]
+                .iter()
+                .any(|name| name.endings().take(1).any(|all| is_among(&all, list)))
+        };
         match repeated {
             true if is(ANCESTORS) => Some(Kin::Ancestors),
             true if is(CHILDREN) => Some(Kin::Children),
@@ -216,14 +255,21 @@ mod tests {
             ("id", "ids", Suits::No),
         ];
         for (path, collection, expected) in cases {
-            assert_eq!(field(path).suits(&Words::of(collection)), expected, "{path}");
+            assert_eq!(
+                field(path).suits(&Words::of(collection)),
+                expected,
+                "{path}"
+            );
         }
     }
 
     #[test]
     fn kin_depends_on_the_collection_and_the_number() {
         let kin = |path, own, repeated| field(path).kin(&Words::of(own), repeated);
-        assert_eq!(kin("parentCategoryId", "categories", false), Some(Kin::Parent));
+        assert_eq!(
+            kin("parentCategoryId", "categories", false),
+            Some(Kin::Parent)
+        );
         assert_eq!(kin("managerId", "employees", false), Some(Kin::Parent));
         assert_eq!(kin("managerId", "departments", false), None);
         assert_eq!(kin("children[]", "families", true), Some(Kin::Children));

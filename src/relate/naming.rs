@@ -10,16 +10,38 @@ pub fn name(relations: &mut Relations, plan: &Plan, case: Case) {
     let mut by_schema = BTreeMap::<_, Vec<_>>::new();
     for tree in &mut relations.trees {
         tree.view = format!("{}_{}", tree.nodes.table, generated("tree", case));
-        by_schema.entry(&tree.nodes.schema).or_default().push(&mut tree.view);
+        by_schema
+            .entry(&tree.nodes.schema)
+            .or_default()
+            .push(&mut tree.view);
     }
     for index in &mut relations.indexes {
-        index.name = format!("{}_{}_{}", index.on.table, index.on.columns.join("_"), generated("idx", case));
-        by_schema.entry(&index.on.schema).or_default().push(&mut index.name);
+        index.name = format!(
+            "{}_{}_{}",
+            index.on.table,
+            index.on.columns.join("_"),
+            generated("idx", case)
+        );
+        by_schema
+            .entry(&index.on.schema)
+            .or_default()
+            .push(&mut index.name);
     }
     for (schema, mut names) in by_schema {
-        let tables = plan.tables.iter().filter(|table| table.schema == *schema).map(|table| table.name.as_str());
-        let fitted =
-            fitted_names(plan.target.dialect(), Named::Table, tables.chain(names.iter().map(|name| name.as_str())));
-        names.iter_mut().rev().zip(fitted.into_iter().rev()).for_each(|(name, fitted)| **name = fitted);
+        let tables = plan
+            .tables
+            .iter()
+            .filter(|table| table.schema == *schema)
+            .map(|table| table.name.as_str());
+        let fitted = fitted_names(
+            plan.target.dialect(),
+            Named::Table,
+            tables.chain(names.iter().map(|name| name.as_str())),
+        );
+        names
+            .iter_mut()
+            .rev()
+            .zip(fitted.into_iter().rev())
+            .for_each(|(name, fitted)| **name = fitted);
     }
 }

@@ -21,8 +21,20 @@ pub struct Directory(HashMap<(Option<u128>, u128), usize>);
 
 impl Directory {
     pub fn new(referents: &[Referent]) -> Self {
-        let keyed = referents.iter().enumerate().filter(|(_, referent)| referent.key.is_some());
-        Self(keyed.map(|(place, found)| ((found.database.as_deref().map(print), print(&found.name)), place)).collect())
+        let keyed = referents
+            .iter()
+            .enumerate()
+            .filter(|(_, referent)| referent.key.is_some());
+        Self(
+            keyed
+                .map(|(place, found)| {
+                    (
+                        (found.database.as_deref().map(print), print(&found.name)),
+                        place,
+                    )
+                })
+                .collect(),
+        )
     }
 }
 
@@ -41,22 +53,37 @@ impl Candidate {
     ) -> (Values, Counts) {
         let (mut counts, mut prints) = (Counts::default(), Vec::new());
         match &self.claim {
-            Claim::DbRef { collection, database } => {
-                let (names, own_database) = (collection.prints_by_row(batch), own.database.as_deref().map(print));
-                let databases = database.as_ref().map(|database| database.prints_by_row(batch));
+            Claim::DbRef {
+                collection,
+                database,
+            } => {
+                let (names, own_database) = (
+                    collection.prints_by_row(batch),
+                    own.database.as_deref().map(print),
+                );
+                let databases = database
+                    .as_ref()
+                    .map(|database| database.prints_by_row(batch));
                 let mut values = Values::new();
                 self.reader.prints(batch, |row, print| {
                     counts.rows += 1;
                     // An export does not say which database it is of.
-                    let named = databases.as_ref().and_then(|rows| rows[row]).filter(|_| own_database.is_some());
-                    if let Some(parent) = names[row].and_then(|name| all.0.get(&(named.or(own_database), name))) {
+                    let named = databases
+                        .as_ref()
+                        .and_then(|rows| rows[row])
+                        .filter(|_| own_database.is_some());
+                    if let Some(parent) =
+                        names[row].and_then(|name| all.0.get(&(named.or(own_database), name)))
+                    {
                         values.entry(Some(*parent)).or_default().push(print);
                     }
                 });
                 return (values, counts);
             }
             Claim::Path(separator) => self.reader.values(batch, |_, text| {
-                let parts = text.split(|byte| byte == separator).filter(|part| !part.is_empty());
+                let parts = text
+                    .split(|byte| byte == separator)
+                    .filter(|part| !part.is_empty());
                 prints.extend(parts.map(fingerprint::of_text));
             }),
             Claim::Guess(_) | Claim::Given(_) => {
@@ -68,7 +95,9 @@ impl Candidate {
                         while runs.first().is_some_and(|(rows, _)| rows.end <= row) {
                             runs = &runs[1..];
                         }
-                        let is_own = runs.first().is_some_and(|(rows, key)| *key == print && rows.start <= row);
+                        let is_own = runs
+                            .first()
+                            .is_some_and(|(rows, key)| *key == print && rows.start <= row);
                         counts.own_keys += u64::from(is_own);
                     });
                     if self.kin == Some(Kin::Ancestors) {
@@ -77,7 +106,13 @@ impl Candidate {
                 }
             }
         }
-        ((!prints.is_empty()).then_some((None, prints)).into_iter().collect(), counts)
+        (
+            (!prints.is_empty())
+                .then_some((None, prints))
+                .into_iter()
+                .collect(),
+            counts,
+        )
     }
 
     /// A tree has fewer roots than parents, which tells at which end its arrays of ancestors start.

@@ -41,7 +41,10 @@ pub enum Claim {
     /// The mapping says that it refers to this collection.
     Given(usize),
     /// Each row says what it refers to, in these columns beside it.
-    DbRef { collection: Reader, database: Option<Reader> },
+    DbRef {
+        collection: Reader,
+        database: Option<Reader>,
+    },
     /// It may be a list of its own collection's keys, with this between them.
     Path(u8),
 }
@@ -62,17 +65,39 @@ pub struct Proposer<'a> {
 }
 
 impl<'a> Proposer<'a> {
-    pub fn new(schema: &'a Schema, plan: &'a Plan, mapping: &'a Mapping, referents: &'a [Referent]) -> Self {
+    pub fn new(
+        schema: &'a Schema,
+        plan: &'a Plan,
+        mapping: &'a Mapping,
+        referents: &'a [Referent],
+    ) -> Self {
         let mut by_ending = HashMap::<_, Vec<_>>::default();
         for (collection, referent) in referents.iter().enumerate() {
-            referent.words.endings().for_each(|ending| by_ending.entry(ending).or_default().push(collection));
+            referent
+                .words
+                .endings()
+                .for_each(|ending| by_ending.entry(ending).or_default().push(collection));
         }
-        Self { schema, plan, mapping, referents, by_ending }
+        Self {
+            schema,
+            plan,
+            mapping,
+            referents,
+            by_ending,
+        }
     }
 
     pub fn candidates(&self, owners: &Owners) -> Result<Vec<Candidate>> {
-        let each = (0..self.referents.len()).into_par_iter().map(|collection| self.of_collection(collection, owners));
-        Ok(each.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        let each = (0..self.referents.len())
+            .into_par_iter()
+            .map(|collection| self.of_collection(collection, owners));
+        Ok(each
+            .collect::<Vec<_>>()
+            .into_iter()
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     fn draft(&self, site: Site) -> &ColumnDraft {
@@ -81,8 +106,9 @@ impl<'a> Proposer<'a> {
 
     fn of_collection(&self, collection: usize, owners: &Owners) -> Result<Vec<Candidate>> {
         let own = &self.referents[collection];
-        let columns: Vec<_> =
-            field_columns(self.plan, collection).filter(|placed| holds_keys(&placed.column.shape.ty)).collect();
+        let columns: Vec<_> = field_columns(self.plan, collection)
+            .filter(|placed| holds_keys(&placed.column.shape.ty))
+            .collect();
         let chosen = self.chosen(own, &columns)?;
         let mut candidates = Vec::new();
         for placed in &columns {
@@ -105,13 +131,18 @@ impl<'a> Proposer<'a> {
                 name,
                 repeated,
             };
-            let claim = match (chosen.get(&draft.path), dbref(&draft.path, *placed, &columns)) {
+            let claim = match (
+                chosen.get(&draft.path),
+                dbref(&draft.path, *placed, &columns),
+            ) {
                 (Some(parent), _) => parent.map(Claim::Given),
                 (None, Some(claim)) => {
                     candidate.kind = ReferenceKind::DbRef;
                     Some(claim)
                 }
-                (None, None) => self.path(&candidate, owners).or_else(|| self.guess(&candidate, owners)),
+                (None, None) => self
+                    .path(&candidate, owners)
+                    .or_else(|| self.guess(&candidate, owners)),
             };
             candidates.extend(claim.map(|claim| Candidate { claim, ..candidate }));
         }
@@ -122,7 +153,9 @@ impl<'a> Proposer<'a> {
         let name = FieldName::of(path);
         let names_something = |name: &FieldName| {
             name.kin(&own.words, repeated).is_some()
-                || name.suitable_endings().any(|ending| self.by_ending.contains_key(&ending))
+                || name
+                    .suitable_endings()
+                    .any(|ending| self.by_ending.contains_key(&ending))
         };
         name.unglued().filter(names_something).unwrap_or(name)
     }
@@ -130,15 +163,26 @@ impl<'a> Proposer<'a> {
     /// What the mapping says that a collection's paths refer to.
     fn chosen(&self, own: &Referent, columns: &[Placed]) -> Result<HashMap<&Path, Option<usize>>> {
         let mut chosen = HashMap::default();
-        let Some((_, entry)) = self.mapping.entry(own.database.as_deref(), &own.name) else { return Ok(chosen) };
-        for (path, field) in entry.fields.iter().filter(|(_, field)| !field.drop && own.documents > 0) {
-            let conflict = |problem: String| Error::Conflict(format!("{}: in {}, {problem}", field.line, own.name));
+        let Some((_, entry)) = self.mapping.entry(own.database.as_deref(), &own.name) else {
+            return Ok(chosen);
+        };
+        for (path, field) in entry
+            .fields
+            .iter()
+            .filter(|(_, field)| !field.drop && own.documents > 0)
+        {
+            let conflict = |problem: String| {
+                Error::Conflict(format!("{}: in {}, {problem}", field.line, own.name))
+            };
             let parent = match &field.references {
                 None | Some(References::Search(true)) => continue,
                 Some(References::Search(false)) => None,
                 Some(References::Collection(name)) => self.resolve(name, own).map_err(conflict)?,
             };
-            if !columns.iter().any(|placed| placed.column.path.as_ref() == Some(path)) {
+            if !columns
+                .iter()
+                .any(|placed| placed.column.path.as_ref() == Some(path))
+            {
                 return Err(conflict(format!(
                     "`{path}` has no column of ids, texts or whole numbers; set `references` on the path that has, \
                      such as `{path}[]` or `{path}._id`"
@@ -156,17 +200,26 @@ impl<'a> Proposer<'a> {
         let unqualified = name.split_once('.').map(|(_, rest)| rest);
         let found = find(&|other| other.database == own.database && other.name == name)
             .or_else(|| find(&|other| qualified(other) == name))
-            .or_else(|| find(&|other| other.database.is_none() && Some(other.name.as_str()) == unqualified));
+            .or_else(|| {
+                find(&|other| other.database.is_none() && Some(other.name.as_str()) == unqualified)
+            });
         match found {
             Some(parent) if self.referents[parent].key.is_some() => Ok(Some(parent)),
             Some(parent) if self.referents[parent].documents == 0 => Ok(None),
-            Some(_) => Err(format!("nothing can refer to `{name}`, as no one column holds a key of all its documents")),
+            Some(_) => Err(format!(
+                "nothing can refer to `{name}`, as no one column holds a key of all its documents"
+            )),
             None if self.mapping.entry(own.database.as_deref(), name).is_some() => Ok(None),
             None => {
-                let known: Vec<_> =
-                    self.referents.iter().flat_map(|other| [other.name.clone(), qualified(other)]).collect();
+                let known: Vec<_> = self
+                    .referents
+                    .iter()
+                    .flat_map(|other| [other.name.clone(), qualified(other)])
+                    .collect();
                 let hint = suggestion(name, known.iter().map(String::as_str));
-                Err(format!("the input has no collection `{name}` to refer to{hint}"))
+                Err(format!(
+                    "the input has no collection `{name}` to refer to{hint}"
+                ))
             }
         }
     }
@@ -174,16 +227,33 @@ impl<'a> Proposer<'a> {
     fn path(&self, candidate: &Candidate, owners: &Owners) -> Option<Claim> {
         let Site { collection, .. } = candidate.site;
         let heads = &self.draft(candidate.site).witnesses.heads;
-        let is_own = |head: &&(u128, u8)| owners.get(&head.0).is_some_and(|owners| owners.contains(&collection));
-        let separator = self.referents[collection].key.and(heads.iter().find(is_own))?.1;
+        let is_own = |head: &&(u128, u8)| {
+            owners
+                .get(&head.0)
+                .is_some_and(|owners| owners.contains(&collection))
+        };
+        let separator = self.referents[collection]
+            .key
+            .and(heads.iter().find(is_own))?
+            .1;
         (candidate.name.could_be_path() && !candidate.repeated).then_some(Claim::Path(separator))
     }
 
     fn guess(&self, candidate: &Candidate, owners: &Owners) -> Option<Claim> {
-        let (own, witnesses) =
-            (&self.referents[candidate.site.collection], &self.draft(candidate.site).witnesses.values);
-        let found: Vec<_> = witnesses.iter().filter_map(|witness| owners.get(&witness.print)).collect();
-        let hits = |collection: &usize| found.iter().filter(|owners| owners.binary_search(collection).is_ok()).count();
+        let (own, witnesses) = (
+            &self.referents[candidate.site.collection],
+            &self.draft(candidate.site).witnesses.values,
+        );
+        let found: Vec<_> = witnesses
+            .iter()
+            .filter_map(|witness| owners.get(&witness.print))
+            .collect();
+        let hits = |collection: &usize| {
+            found
+                .iter()
+                .filter(|owners| owners.binary_search(collection).is_ok())
+                .count()
+        };
         // Thousands of collections can have the key 1, so where the name must suit, that is looked up first.
         let must_suit = candidate.form == Form::Small
             || (candidate.form == Form::Plain && !candidate.name.is_id())
@@ -192,25 +262,56 @@ impl<'a> Proposer<'a> {
             _ if found.is_empty() => return None,
             true => {
                 let endings = candidate.name.suitable_endings().chain(own.words.starts());
-                let named = endings.flat_map(|ending| self.by_ending.get(&ending)).flatten().copied();
-                let is_in_reach =
-                    |other: &usize| candidate.form != Form::Small || self.referents[*other].database == own.database;
-                named.chain([candidate.site.collection]).filter(is_in_reach).collect()
+                let named = endings
+                    .flat_map(|ending| self.by_ending.get(&ending))
+                    .flatten()
+                    .copied();
+                let is_in_reach = |other: &usize| {
+                    candidate.form != Form::Small || self.referents[*other].database == own.database
+                };
+                named
+                    .chain([candidate.site.collection])
+                    .filter(is_in_reach)
+                    .collect()
             }
             false => found.iter().copied().flatten().copied().collect(),
         };
         pool.sort_unstable();
         pool.dedup();
-        let parent = |collection| Some(Parent { collection, suits: self.suits(candidate, collection)? });
-        let mut parents: Vec<_> = pool.into_iter().filter(|other| hits(other) > 0).filter_map(parent).collect();
+        let parent = |collection| {
+            Some(Parent {
+                collection,
+                suits: self.suits(candidate, collection)?,
+            })
+        };
+        let mut parents: Vec<_> = pool
+            .into_iter()
+            .filter(|other| hits(other) > 0)
+            .filter_map(parent)
+            .collect();
         // A field that copies each document's own key was sampled at the same documents.
-        let prints = |site| self.draft(site).witnesses.values.iter().map(|witness| witness.print);
-        if own.key.is_some_and(|key| candidate.kin.is_none() && prints(key).eq(prints(candidate.site))) {
-            parents.retain(|parent| parent.collection != candidate.site.collection || candidate.name.has_subject());
+        let prints = |site| {
+            self.draft(site)
+                .witnesses
+                .values
+                .iter()
+                .map(|witness| witness.print)
+        };
+        if own
+            .key
+            .is_some_and(|key| candidate.kin.is_none() && prints(key).eq(prints(candidate.site)))
+        {
+            parents.retain(|parent| {
+                parent.collection != candidate.site.collection || candidate.name.has_subject()
+            });
         }
         parents.sort_by_cached_key(|Parent { collection, suits }| {
             let other = &self.referents[*collection];
-            (other.database != own.database, Reverse((*suits, hits(collection), other.documents)), *collection)
+            (
+                other.database != own.database,
+                Reverse((*suits, hits(collection), other.documents)),
+                *collection,
+            )
         });
         // Small numbers cannot choose between two collections that the name suits equally.
         if let ([best, next, ..], Form::Small) = (parents.as_slice(), candidate.form)
@@ -224,13 +325,27 @@ impl<'a> Proposer<'a> {
 
     /// How well the names agree, unless they agree too little for values of this form.
     fn suits(&self, candidate: &Candidate, collection: usize) -> Option<Suits> {
-        let Candidate { site, name, form, kin, repeated, .. } = candidate;
-        let (own, other) = (&self.referents[site.collection], &self.referents[collection]);
+        let Candidate {
+            site,
+            name,
+            form,
+            kin,
+            repeated,
+            ..
+        } = candidate;
+        let (own, other) = (
+            &self.referents[site.collection],
+            &self.referents[collection],
+        );
         other.key?;
-        let (is_own, is_near) = (collection == site.collection, own.database == other.database);
+        let (is_own, is_near) = (
+            collection == site.collection,
+            own.database == other.database,
+        );
         if candidate.kind == ReferenceKind::SharedKey {
             let rank = |place: usize| (self.referents[place].documents, Reverse(place));
-            let outranks = other.words.extends(&own.words).is_none() && rank(collection) > rank(site.collection);
+            let outranks = other.words.extends(&own.words).is_none()
+                && rank(collection) > rank(site.collection);
             return match (own.words.extends(&other.words), form) {
                 (Some(true), _) | (Some(_), Form::Plain | Form::Unique) => Some(Suits::Partly),
                 (None, Form::Unique) if outranks => Some(Suits::No),
@@ -253,7 +368,11 @@ impl<'a> Proposer<'a> {
             // `sortOrder: 3` is no order, and `batteryLevel: 3` no level.
             Form::Small if suits == Suits::Partly && !name.marked => false,
             // `comments: 12` is a count.
-            Form::Small => is_near && suits > Suits::No && (name.marked || *repeated || !name.plural || kin.is_some()),
+            Form::Small => {
+                is_near
+                    && suits > Suits::No
+                    && (name.marked || *repeated || !name.plural || kin.is_some())
+            }
         };
         is_allowed.then_some(suits)
     }
@@ -261,19 +380,34 @@ impl<'a> Proposer<'a> {
 
 /// The form that most witnesses have.
 fn usual_form(column: &ColumnDraft) -> Form {
-    let mut forms: Vec<_> = column.witnesses.values.iter().map(|witness| witness.form).collect();
+    let mut forms: Vec<_> = column
+        .witnesses
+        .values
+        .iter()
+        .map(|witness| witness.form)
+        .collect();
     forms.sort_unstable();
     forms.get(forms.len() / 2).copied().unwrap_or(Form::Small)
 }
 
 /// The claim of a `$id` that has a `$ref` beside it.
 fn dbref(path: &Path, id: Placed, columns: &[Placed]) -> Option<Claim> {
-    let (_, outer) = path.0.split_last().filter(|(last, _)| **last == Step::Field("$id".into()))?;
+    let (_, outer) = path
+        .0
+        .split_last()
+        .filter(|(last, _)| **last == Step::Field("$id".into()))?;
     let beside = |name: &str| {
         let path = Path(outer.to_vec()).then(Step::Field(name.into()));
-        let is_it =
-            |placed: &&Placed| placed.column.path.as_ref() == Some(&path) && placed.column.shape.ty == Type::String;
-        columns.iter().find(is_it).map(|placed| Reader::new(id.table.row_set, placed.column))
+        let is_it = |placed: &&Placed| {
+            placed.column.path.as_ref() == Some(&path) && placed.column.shape.ty == Type::String
+        };
+        columns
+            .iter()
+            .find(is_it)
+            .map(|placed| Reader::new(id.table.row_set, placed.column))
     };
-    Some(Claim::DbRef { collection: beside("$ref")?, database: beside("$db") })
+    Some(Claim::DbRef {
+        collection: beside("$ref")?,
+        database: beside("$db"),
+    })
 }

@@ -99,24 +99,54 @@ pub struct Findings {
 
 impl Search {
     pub fn new(subject: &Subject) -> Result<Self> {
-        let Subject { profiles, schema, plan, .. } = *subject;
+        let Subject {
+            profiles,
+            schema,
+            plan,
+            ..
+        } = *subject;
         let no_mapping = Mapping::default();
         let mapping = subject.mapping.unwrap_or(&no_mapping);
         let referents = referents(profiles, mapping, plan);
         let proposer = Proposer::new(schema, plan, mapping, &referents);
         let mut candidates: Vec<Vec<_>> = profiles.iter().map(|_| Vec::new()).collect();
         let places = Places::new(plan);
-        for candidate in subject.owners.map_or(Ok(Vec::new()), |owners| proposer.candidates(owners))? {
+        for candidate in subject
+            .owners
+            .map_or(Ok(Vec::new()), |owners| proposer.candidates(owners))?
+        {
             let (collection, row_set) = (candidate.site.collection, candidate.reader.row_set);
-            let key = referents[collection].key.filter(|_| candidate.parents(None).contains(&collection));
+            let key = referents[collection]
+                .key
+                .filter(|_| candidate.parents(None).contains(&collection));
             let own_key = key.map(|key| {
-                let source = if row_set == 0 { Source::Cell(key.cell) } else { Source::RootKey(key.cell) };
-                Reader { source, ..Reader::new(row_set, places.of(key).column) }
+                let source = if row_set == 0 {
+                    Source::Cell(key.cell)
+                } else {
+                    Source::RootKey(key.cell)
+                };
+                Reader {
+                    source,
+                    ..Reader::new(row_set, places.of(key).column)
+                }
             });
-            candidates[collection].push(Watched { candidate, own_key, lookup: None });
+            candidates[collection].push(Watched {
+                candidate,
+                own_key,
+                lookup: None,
+            });
         }
-        let indexes = subject.indexes.iter().enumerate().map(|(collection, all)| metadata::read(all, plan, collection));
-        Ok(Self { directory: Directory::new(&referents), indexes: indexes.collect(), referents, candidates })
+        let indexes = subject
+            .indexes
+            .iter()
+            .enumerate()
+            .map(|(collection, all)| metadata::read(all, plan, collection));
+        Ok(Self {
+            directory: Directory::new(&referents),
+            indexes: indexes.collect(),
+            referents,
+            candidates,
+        })
     }
 
     /// Whether any column of the collection may be a reference.
@@ -132,8 +162,13 @@ impl Search {
         let mut joins_any = false;
         for watched in self.candidates.iter_mut().flatten() {
             let parents = watched.candidate.parents(None);
-            let new_slots: usize = parents.iter().filter(|parent| !held.contains(*parent)).map(slots).sum();
-            let bytes = size_of::<u128>() * new_slots + parents.iter().map(slots).sum::<usize>() / 8;
+            let new_slots: usize = parents
+                .iter()
+                .filter(|parent| !held.contains(*parent))
+                .map(slots)
+                .sum();
+            let bytes =
+                size_of::<u128>() * new_slots + parents.iter().map(slots).sum::<usize>() / 8;
             if let Claim::DbRef { .. } = watched.candidate.claim {
                 joins_any = true;
             } else if bytes > room {
@@ -144,27 +179,50 @@ impl Search {
                 chosen.push((watched, parents));
             }
         }
-        let tables = held.into_par_iter().map(|parent| Ok((parent, Arc::new(KeyTable::new(keys, parent)?))));
+        let tables = held
+            .into_par_iter()
+            .map(|parent| Ok((parent, Arc::new(KeyTable::new(keys, parent)?))));
         let tables: BTreeMap<_, _> = tables.collect::<Result<_>>()?;
         for (watched, parents) in chosen {
-            watched.lookup = Some(Lookup::new(parents.iter().map(|parent| tables[parent].clone())));
+            watched.lookup = Some(Lookup::new(
+                parents.iter().map(|parent| tables[parent].clone()),
+            ));
         }
-        let unneeded = keys.checks.iter_mut().enumerate().filter(|(place, _)| !joins_any && !joined.contains(place));
+        let unneeded = keys
+            .checks
+            .iter_mut()
+            .enumerate()
+            .filter(|(place, _)| !joins_any && !joined.contains(place));
         unneeded.for_each(|(_, check)| *check = KeyCheck::default());
         Ok(())
     }
 
     /// Somewhere to gather what the chunks show.
     pub fn evidence(&self) -> Evidence {
-        let candidates = self.candidates.iter().map(|own| own.iter().map(|_| Gathered::default()).collect()).collect();
-        Evidence { candidates, keys: self.indexes.iter().map(|_| BTreeMap::new()).collect() }
+        let candidates = self
+            .candidates
+            .iter()
+            .map(|own| own.iter().map(|_| Gathered::default()).collect())
+            .collect();
+        Evidence {
+            candidates,
+            keys: self.indexes.iter().map(|_| BTreeMap::new()).collect(),
+        }
     }
 
     /// The batch must come from the subject's plan.
     pub fn observe(&self, collection: usize, batch: &Batch) -> Seen {
-        let observe = |Watched { candidate, own_key, lookup }: &Watched| {
-            let (values, counts) =
-                candidate.observe(batch, own_key.as_ref(), &self.referents[collection], &self.directory);
+        let observe = |Watched {
+                           candidate,
+                           own_key,
+                           lookup,
+                       }: &Watched| {
+            let (values, counts) = candidate.observe(
+                batch,
+                own_key.as_ref(),
+                &self.referents[collection],
+                &self.directory,
+            );
             let (mut runs, mut matches) = (Vec::new(), Matches::default());
             for (named, prints) in values {
                 match lookup {
@@ -172,13 +230,24 @@ impl Search {
                     None => runs.push((named, counted_run(&prints))),
                 }
             }
-            Sighting { runs, matches, counts }
+            Sighting {
+                runs,
+                matches,
+                counts,
+            }
         };
-        let keys = self.indexes[collection].iter().enumerate().filter_map(|(number, index)| {
-            let prints = index.unique_keys(batch)?;
-            Some((number, ChunkKeys::of(&prints), prints.len() as u64))
-        });
-        Seen { collection, candidates: self.candidates[collection].iter().map(observe).collect(), keys: keys.collect() }
+        let keys = self.indexes[collection]
+            .iter()
+            .enumerate()
+            .filter_map(|(number, index)| {
+                let prints = index.unique_keys(batch)?;
+                Some((number, ChunkKeys::of(&prints), prints.len() as u64))
+            });
+        Seen {
+            collection,
+            candidates: self.candidates[collection].iter().map(observe).collect(),
+            keys: keys.collect(),
+        }
     }
 
     pub fn finish(
@@ -194,52 +263,80 @@ impl Search {
         }
         let (mut links, mut hierarchies) = (Vec::new(), Vec::new());
         if let Some(keys) = keys {
-            let all: Vec<_> = self.candidates.iter().flatten().zip(evidence.candidates.iter().flatten()).collect();
+            let all: Vec<_> = self
+                .candidates
+                .iter()
+                .flatten()
+                .zip(evidence.candidates.iter().flatten())
+                .collect();
             for (watched, seen) in &all {
-                for parent in seen.runs.keys().flat_map(|named| watched.candidate.parents(*named)) {
+                for parent in seen
+                    .runs
+                    .keys()
+                    .flat_map(|named| watched.candidate.parents(*named))
+                {
                     keys.checks[parent].sort_into_buckets(&mut keys.store)?;
                 }
             }
-            let judged = all.par_iter().map(|(watched, seen)| self.judge(watched, seen, store, keys));
+            let judged = all
+                .par_iter()
+                .map(|(watched, seen)| self.judge(watched, seen, store, keys));
             for (more, hierarchy) in judged.collect::<Result<Vec<_>>>()? {
                 links.extend(more);
                 hierarchies.extend(hierarchy);
             }
         }
-        Ok(Findings { links, hierarchies, indexes: self.indexes })
+        Ok(Findings {
+            links,
+            hierarchies,
+            indexes: self.indexes,
+        })
     }
 
     fn judge(
         &self,
-        Watched { candidate, lookup, .. }: &Watched,
+        Watched {
+            candidate, lookup, ..
+        }: &Watched,
         seen: &Gathered,
         store: &PrintStore,
         keys: &KeySets,
     ) -> Result<(Vec<Link>, Option<Hierarchy>)> {
         let (mut links, own_key) = (Vec::new(), self.referents[candidate.site.collection].key);
-        let looked_up = lookup.iter().filter(|_| seen.matches.count(|_| true).rows > 0).map(|lookup| {
-            let mut matches = lookup.distinct();
-            matches.add(&seen.matches);
-            Ok((None, matches))
+        let looked_up = lookup
+            .iter()
+            .filter(|_| seen.matches.count(|_| true).rows > 0)
+            .map(|lookup| {
+                let mut matches = lookup.distinct();
+                matches.add(&seen.matches);
+                Ok((None, matches))
+            });
+        let joined = seen.runs.iter().map(|(named, runs)| {
+            Ok((*named, join(runs, store, &candidate.parents(*named), keys)?))
         });
-        let joined =
-            seen.runs.iter().map(|(named, runs)| Ok((*named, join(runs, store, &candidate.parents(*named), keys)?)));
         for (named, matches) in looked_up.chain(joined).collect::<Result<Vec<_>>>()? {
             let parents = candidate.parents(named);
             match &candidate.claim {
-                Claim::Guess(parents) => {
-                    links.extend(candidate.confirmed(parents, &matches, seen.counts, &self.referents))
-                }
+                Claim::Guess(parents) => links.extend(candidate.confirmed(
+                    parents,
+                    &matches,
+                    seen.counts,
+                    &self.referents,
+                )),
                 Claim::Given(_) | Claim::DbRef { .. } => {
                     links.extend(
-                        self.referents[parents[0]].key.map(|key| candidate.declared(key, &matches, seen.counts)),
+                        self.referents[parents[0]]
+                            .key
+                            .map(|key| candidate.declared(key, &matches, seen.counts)),
                     );
                 }
                 Claim::Path(separator) => {
                     let shape = TreeShape::Path(char::from(*separator));
                     return Ok((
                         links,
-                        own_key.filter(|_| is_path(&matches)).map(|key| Hierarchy::new(shape, key, candidate.site)),
+                        own_key
+                            .filter(|_| is_path(&matches))
+                            .map(|key| Hierarchy::new(shape, key, candidate.site)),
                     ));
                 }
             }
@@ -257,33 +354,62 @@ impl Search {
 impl Evidence {
     /// Chunks of one collection must come in order.
     pub fn add(&mut self, seen: Seen, store: &mut PrintStore) -> Result<()> {
-        for (gathered, Sighting { runs, matches, counts }) in
-            self.candidates[seen.collection].iter_mut().zip(seen.candidates)
+        for (
+            gathered,
+            Sighting {
+                runs,
+                matches,
+                counts,
+            },
+        ) in self.candidates[seen.collection]
+            .iter_mut()
+            .zip(seen.candidates)
         {
             gathered.counts.add(counts);
             gathered.matches.add(&matches);
             for (named, run) in runs {
-                gathered.runs.entry(named).or_default().push(store.keep(run)?);
+                gathered
+                    .runs
+                    .entry(named)
+                    .or_default()
+                    .push(store.keep(run)?);
             }
         }
         for (number, keys, count) in seen.keys {
-            self.keys[seen.collection].entry(number).or_default().add(keys, count, store)?;
+            self.keys[seen.collection]
+                .entry(number)
+                .or_default()
+                .add(keys, count, store)?;
         }
         Ok(())
     }
 
     /// Moves the values to `out`, after which the evidence can be serialized.
     pub fn save(&mut self, store: &mut PrintStore, out: &mut (impl Write + Seek)) -> Result<()> {
-        for runs in self.candidates.iter_mut().flatten().flat_map(|gathered| gathered.runs.values_mut()) {
+        for runs in self
+            .candidates
+            .iter_mut()
+            .flatten()
+            .flat_map(|gathered| gathered.runs.values_mut())
+        {
             let save = |runs: &[Run]| store.save(runs.iter().map(|run| (0, run)), out);
             *runs = runs.chunks(SAVED_RUNS).map(save).collect::<Result<_>>()?;
         }
-        KeyCheck::save(self.keys.iter_mut().flat_map(BTreeMap::values_mut), store, out)
+        KeyCheck::save(
+            self.keys.iter_mut().flat_map(BTreeMap::values_mut),
+            store,
+            out,
+        )
     }
 
     /// Adds the evidence of the chunks that follow, whose values were saved to `file`.
     pub fn append(&mut self, later: Self, file: &Arc<Path>) {
-        for (gathered, more) in self.candidates.iter_mut().flatten().zip(later.candidates.into_iter().flatten()) {
+        for (gathered, more) in self
+            .candidates
+            .iter_mut()
+            .flatten()
+            .zip(later.candidates.into_iter().flatten())
+        {
             gathered.counts.add(more.counts);
             for (named, mut runs) in more.runs {
                 runs.iter_mut().for_each(|run| run.locate(file));
@@ -291,7 +417,8 @@ impl Evidence {
             }
         }
         for (checks, more) in self.keys.iter_mut().zip(later.keys) {
-            more.into_iter().for_each(|(number, check)| checks.entry(number).or_default().append(check, file));
+            more.into_iter()
+                .for_each(|(number, check)| checks.entry(number).or_default().append(check, file));
         }
     }
 }
@@ -305,7 +432,11 @@ impl Findings {
             indexes::fit(&self.indexes, &self.links, schema, plan, &places);
         relations.references = foreign_keys::fit(&self.links, &relations.indexes, plan, &places);
         (relations.trees, relations.skipped_trees) = trees::fit(&self.hierarchies, plan, &places);
-        super::naming::name(&mut relations, plan, schema.options.case.unwrap_or_default());
+        super::naming::name(
+            &mut relations,
+            plan,
+            schema.options.case.unwrap_or_default(),
+        );
         relations
     }
 }

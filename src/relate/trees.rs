@@ -18,7 +18,13 @@ pub struct Hierarchy {
 
 impl Hierarchy {
     pub fn new(shape: TreeShape, key: Site, link: Site) -> Self {
-        Self { shape, key, link, lead_of_firsts: 0, shared_children: false }
+        Self {
+            shape,
+            key,
+            link,
+            lead_of_firsts: 0,
+            shared_children: false,
+        }
     }
 
     pub fn of(kin: Kin, link: &Link, counts: Counts) -> Self {
@@ -36,7 +42,10 @@ impl Hierarchy {
 
     fn cost(&self) -> usize {
         let cheapest_first = [TreeShape::Ancestors, TreeShape::Parent, TreeShape::Children];
-        cheapest_first.iter().take_while(|shape| **shape != self.shape).count()
+        cheapest_first
+            .iter()
+            .take_while(|shape| **shape != self.shape)
+            .count()
     }
 
     /// The tree, which has no name yet, or why it gets no view. `all` are those of its collection.
@@ -45,27 +54,50 @@ impl Hierarchy {
         // A field of mixed types has a column for each, and any of them can name a node.
         let is_text_or_number = |placed: &Placed| placed.column.shape.ty != Type::Binary;
         let links: Vec<_> = field_columns(plan, self.link.collection)
-            .filter(|other| other.column.path == link.column.path && holds_keys(&other.column.shape.ty))
-            .filter(|other| other.site == link.site || (is_text_or_number(other) && is_text_or_number(&link)))
+            .filter(|other| {
+                other.column.path == link.column.path && holds_keys(&other.column.shape.ty)
+            })
+            .filter(|other| {
+                other.site == link.site || (is_text_or_number(other) && is_text_or_number(&link))
+            })
             .collect();
         if !key.is_key() {
-            return Err(format!("{} is not its table's primary key", key.column.name));
+            return Err(format!(
+                "{} is not its table's primary key",
+                key.column.name
+            ));
         }
-        if link.table.columns.iter().filter(|column| matches!(column.source, Source::Position(_))).count() > 1 {
+        if link
+            .table
+            .columns
+            .iter()
+            .filter(|column| matches!(column.source, Source::Position(_)))
+            .count()
+            > 1
+        {
             return Err("its links lie in arrays of arrays".into());
         }
         if links.iter().any(|other| other.place != link.place) {
             return Err("its links lie in several tables".into());
         }
-        let alike = all.iter().filter(|other| links.iter().any(|placed| placed.site == other.link));
+        let alike = all
+            .iter()
+            .filter(|other| links.iter().any(|placed| placed.site == other.link));
         Ok(Tree {
             view: String::new(),
             shape: self.shape,
             nodes: key.alone(),
-            links: link.beside(link.table.key.iter().take(1).chain(links.iter().map(|placed| &placed.column.name))),
+            links: link.beside(
+                link.table
+                    .key
+                    .iter()
+                    .take(1)
+                    .chain(links.iter().map(|placed| &placed.column.name)),
+            ),
             nearest_first: alike.map(|other| other.lead_of_firsts).sum::<i64>() > 0,
             // Nothing has counted the children that stand in two columns.
-            shared_children: self.shared_children || (self.shape == TreeShape::Children && links.len() > 1),
+            shared_children: self.shared_children
+                || (self.shape == TreeShape::Children && links.len() > 1),
         })
     }
 }
@@ -74,8 +106,14 @@ impl Hierarchy {
 pub fn fit(all: &[Hierarchy], plan: &Plan, places: &Places) -> (Vec<Tree>, Vec<SkippedTree>) {
     let (mut trees, mut skipped) = (Vec::new(), Vec::new());
     for own in all.chunk_by(|a, b| a.key == b.key) {
-        let fitted = own.iter().map(|hierarchy| (hierarchy.fit(own, plan, places), hierarchy.cost()));
-        match fitted.min_by_key(|(tree, cost)| (tree.is_err(), *cost)).expect("no chunk is empty").0 {
+        let fitted = own
+            .iter()
+            .map(|hierarchy| (hierarchy.fit(own, plan, places), hierarchy.cost()));
+        match fitted
+            .min_by_key(|(tree, cost)| (tree.is_err(), *cost))
+            .expect("no chunk is empty")
+            .0
+        {
             Ok(tree) => trees.push(tree),
             Err(reason) => {
                 let table = places.of(own[0].key).table;

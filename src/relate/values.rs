@@ -17,17 +17,32 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(row_set: RowSetId, column: &Column) -> Self {
-        Self { row_set, source: column.source, ty: column.shape.ty.clone() }
+        Self {
+            row_set,
+            source: column.source,
+            ty: column.shape.ty.clone(),
+        }
     }
 
     /// Visits each row that has a value, with that value's bytes.
     #[inline(always)]
     pub fn values(&self, batch: &Batch, mut visit: impl FnMut(usize, &[u8])) {
-        let (view, width) = (batch.column(self.row_set, self.source, &self.ty), width(&self.ty));
+        let (view, width) = (
+            batch.column(self.row_set, self.source, &self.ty),
+            width(&self.ty),
+        );
         let (mut next, length_bytes) = (0, if width.is_some() { 0 } else { 4 });
-        for (number, record) in (Records { data: &view.data, width }).enumerate() {
+        for (number, record) in (Records {
+            data: &view.data,
+            width,
+        })
+        .enumerate()
+        {
             for _ in 0..view.repeats.as_ref().map_or(1, |repeats| repeats[number]) {
-                visit(view.rows.as_ref().map_or(next, |rows| rows[next] as usize), &record[length_bytes..]);
+                visit(
+                    view.rows.as_ref().map_or(next, |rows| rows[next] as usize),
+                    &record[length_bytes..],
+                );
                 next += 1;
             }
         }
@@ -37,14 +52,21 @@ impl Reader {
     #[inline(always)]
     pub fn prints(&self, batch: &Batch, mut visit: impl FnMut(usize, u128)) {
         let mut text = Vec::new();
-        self.values(batch, |row, bytes| visit(row, print(&self.ty, bytes, &mut text)));
+        self.values(batch, |row, bytes| {
+            visit(row, print(&self.ty, bytes, &mut text))
+        });
     }
 
     /// The fingerprints of all values.
     pub fn all_prints(&self, batch: &Batch) -> Vec<u128> {
         if let (Type::ObjectId, Source::Cell(_)) = (&self.ty, self.source) {
             let ids = batch.column(self.row_set, self.source, &self.ty).data;
-            return ids.as_chunks().0.iter().map(|id| fingerprint::of_object_id(*id)).collect();
+            return ids
+                .as_chunks()
+                .0
+                .iter()
+                .map(|id| fingerprint::of_object_id(*id))
+                .collect();
         }
         let mut prints = Vec::new();
         self.prints(batch, |_, print| prints.push(print));
@@ -62,7 +84,11 @@ impl Reader {
     }
 
     /// Something for each row, made from its value.
-    pub fn by_row<T: Clone>(&self, batch: &Batch, mut make: impl FnMut(&[u8]) -> T) -> Vec<Option<T>> {
+    pub fn by_row<T: Clone>(
+        &self,
+        batch: &Batch,
+        mut make: impl FnMut(&[u8]) -> T,
+    ) -> Vec<Option<T>> {
         let mut rows = vec![None; batch.rows(self.row_set)];
         self.values(batch, |row, bytes| rows[row] = Some(make(bytes)));
         rows
@@ -78,7 +104,9 @@ impl Reader {
 #[inline(always)]
 fn print(ty: &Type, bytes: &[u8], text: &mut Vec<u8>) -> u128 {
     fn fixed<const N: usize>(bytes: &[u8]) -> [u8; N] {
-        bytes.try_into().expect("a record has the width of its type")
+        bytes
+            .try_into()
+            .expect("a record has the width of its type")
     }
     match ty {
         Type::ObjectId => fingerprint::of_object_id(fixed(bytes)),

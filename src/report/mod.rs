@@ -68,12 +68,21 @@ impl<'a> TargetReport<'a> {
             title: title(plan.target),
             format: plan.format,
             load: format!("{}/load.sh {}", plan.target, script::load_hint(plan.target)),
-            bytes: plan.tables.iter().flat_map(|table| &table.parts).map(|part| part.bytes).sum(),
+            bytes: plan
+                .tables
+                .iter()
+                .flat_map(|table| &table.parts)
+                .map(|part| part.bytes)
+                .sum(),
             outline: Outline::new(plan, &plan.relations.references),
             trees: &plan.relations.trees,
             skipped_indexes: &plan.relations.skipped_indexes,
-            decisions: collections().flat_map(|(at, own)| own.decisions.iter().map(move |one| (at, one))).collect(),
-            overflow: collections().flat_map(|(at, own)| own.overflow.iter().map(move |one| (at, one))).collect(),
+            decisions: collections()
+                .flat_map(|(at, own)| own.decisions.iter().map(move |one| (at, one)))
+                .collect(),
+            overflow: collections()
+                .flat_map(|(at, own)| own.overflow.iter().map(move |one| (at, one)))
+                .collect(),
         }
     }
 }
@@ -81,5 +90,7 @@ impl<'a> TargetReport<'a> {
 /// A target's name as its maker spells it.
 pub fn title(target: Target) -> String {
     let value = clap::ValueEnum::to_possible_value(&target);
-    value.and_then(|value| value.get_help().map(ToString::to_string)).unwrap_or_else(|| target.to_string())
+    value
+        .and_then(|value| value.get_help().map(ToString::to_string))
+        .unwrap_or_else(|| target.to_string())
 }

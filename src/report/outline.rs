@@ -50,17 +50,32 @@ impl<'a> Outline<'a> {
         let mut tables = Vec::with_capacity(plan.tables.len());
         for (collection, fitted) in plan.collections.iter().enumerate() {
             let mut places = foldhash::HashMap::default();
-            for Table { schema, name, parent, role, path, rows, columns, .. } in &plan.tables[fitted.tables.clone()] {
+            for Table {
+                schema,
+                name,
+                parent,
+                role,
+                path,
+                rows,
+                columns,
+                ..
+            } in &plan.tables[fitted.tables.clone()]
+            {
                 places.insert(name, tables.len());
                 tables.push(TableOutline {
                     collection,
                     schema: schema.as_deref(),
                     name,
-                    parent: parent.as_ref().and_then(|parent| places.get(parent).copied()),
+                    parent: parent
+                        .as_ref()
+                        .and_then(|parent| places.get(parent).copied()),
                     role: *role,
                     path,
                     rows: *rows,
-                    columns: columns.iter().map(|column| ColumnOutline::new(column, &fitted.shredding)).collect(),
+                    columns: columns
+                        .iter()
+                        .map(|column| ColumnOutline::new(column, &fitted.shredding))
+                        .collect(),
                 });
             }
         }
@@ -75,7 +90,11 @@ impl<'a> ColumnOutline<'a> {
             sql: &column.sql_type,
             key: column.shape.in_key,
             path: column.path.as_ref(),
-            from: if let Source::Cell(cell) = column.source { shredding.cells[cell].from } else { Kinds::NONE },
+            from: if let Source::Cell(cell) = column.source {
+                shredding.cells[cell].from
+            } else {
+                Kinds::NONE
+            },
             values: column.totals.non_null,
         }
     }

@@ -3,9 +3,15 @@
 use serde::Serialize;
 
 const SHARED_STYLE: &str = include_str!("assets/shared.css");
-const LIBRARY: &str =
-    concat!(include_str!("assets/vendor/dagre.min.js.LEGAL.txt"), "\n", include_str!("assets/vendor/dagre.min.js"));
-const SHARED_SCRIPTS: &str = concat!(include_str!("assets/elements.js"), include_str!("assets/diagram.js"));
+const LIBRARY: &str = concat!(
+    include_str!("assets/vendor/dagre.min.js.LEGAL.txt"),
+    "\n",
+    include_str!("assets/vendor/dagre.min.js")
+);
+const SHARED_SCRIPTS: &str = concat!(
+    include_str!("assets/elements.js"),
+    include_str!("assets/diagram.js")
+);
 
 /// Nothing is fetched, and no script can turn text into markup.
 const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; \
@@ -24,10 +30,24 @@ pub struct Page {
 impl Page {
     /// The page, whose scripts find `data` in the constant `DATA`.
     pub fn html(&self, data: &impl Serialize) -> String {
-        let Self { title, style, scripts, connects } = self;
-        let (scripts, connect) = (scripts.concat(), if *connects { "; connect-src 'self'" } else { "" });
+        let Self {
+            title,
+            style,
+            scripts,
+            connects,
+        } = self;
+        let (scripts, connect) = (
+            scripts.concat(),
+            if *connects {
+                "; connect-src 'self'"
+            } else {
+                ""
+            },
+        );
         // Only `<` can end a script element, and in JSON it stands only in strings.
-        let data = serde_json::to_string(data).expect("a page's data has only strings as keys").replace('<', "\\u003c");
+        let data = serde_json::to_string(data)
+            .expect("a page's data has only strings as keys")
+            .replace('<', "\\u003c");
         format!(
             r#"<!DOCTYPE html>
 <html lang="en">

@@ -1,7 +1,8 @@
 //! BigQuery's statements. `load.sh` acts on two kinds of comment line in them: `-- send` and `-- upload TABLE FILE`.
 
 use super::statements::{
-    Client, Keys, Sql, Stage, Statements, Steps, column_lines, join, parses_json, staged_name, standard_view,
+    Client, Keys, Sql, Stage, Statements, Steps, column_lines, join, parses_json, staged_name,
+    standard_view,
 };
 use crate::plan::{Column, Table, Tree};
 use crate::target::{Format, Type, quote};
@@ -15,8 +16,15 @@ const DATASET: &str = "\t";
 
 impl Statements for BigQuery {
     fn client(&self) -> Client {
-        let shell = concat!(include_str!("shell/bigquery.sh.in"), include_str!("shell/staging.sh.in"));
-        Client { hint: "-- --dataset_id=DATASET", shell, transactional: false }
+        let shell = concat!(
+            include_str!("shell/bigquery.sh.in"),
+            include_str!("shell/staging.sh.in")
+        );
+        Client {
+            hint: "-- --dataset_id=DATASET",
+            shell,
+            transactional: false,
+        }
     }
 
     fn steps(&self, sql: &Sql) -> Steps {
@@ -28,35 +36,62 @@ impl Statements for BigQuery {
         // A table with a primary key cannot be renamed, so the old one is dropped and the keys come last.
         let swap = sql.for_each(|table| {
             let (name, new) = (sql.table(table, Stage::Final), sql.table(table, Stage::New));
-            format!("DROP TABLE IF EXISTS {name};\nALTER TABLE {new} RENAME TO {};\n", self.identifier(&table.name))
+            format!(
+                "DROP TABLE IF EXISTS {name};\nALTER TABLE {new} RENAME TO {};\n",
+                self.identifier(&table.name)
+            )
         });
         let steps = [
             ("session.sql", String::new()),
-            ("refuse.sql", sql.create_schemas() + &refuse.collect::<String>()),
+            (
+                "refuse.sql",
+                sql.create_schemas() + &refuse.collect::<String>(),
+            ),
             ("replace.sql", String::new()),
             ("load.sql", sql.create_staging() + &sql.loads()),
             ("check.sql", sql.checks()),
             ("swap.sql", swap + &sql.constraints(Stage::Final)),
-            ("cleanup.sql", sql.drops(Stage::New) + &sql.drops(Stage::Raw)),
+            (
+                "cleanup.sql",
+                sql.drops(Stage::New) + &sql.drops(Stage::Raw),
+            ),
         ];
-        steps.into_iter().map(|(name, statements)| (name, in_requests(&statements))).collect()
+        steps
+            .into_iter()
+            .map(|(name, statements)| (name, in_requests(&statements)))
+            .collect()
     }
 
     /// A load job neither parses JSON from Parquet nor keeps NOT NULL, so the files go to a table of their own.
     fn load(&self, sql: &Sql, table: &Table) -> String {
         let (raw, csv) = (sql.table(table, Stage::Raw), sql.plan.format == Format::Csv);
-        let is_text =
-            |column: &Column| matches!(column.shape.ty, Type::Json | Type::String) || column.shape.ty.is_wide_decimal();
-        let file_type = |column: &Column| if is_text(column) { "STRING".into() } else { sql.usual_type(column) };
+        let is_text = |column: &Column| {
+            matches!(column.shape.ty, Type::Json | Type::String)
+                || column.shape.ty.is_wide_decimal()
+        };
+        let file_type = |column: &Column| {
+            if is_text(column) {
+                "STRING".into()
+            } else {
+                sql.usual_type(column)
+            }
+        };
         let mut text = format!("DROP TABLE IF EXISTS {raw};\n");
         if csv {
-            let types =
-                column_lines(table, |column| format!("{} {}", self.identifier(&column.name), file_type(column)));
+            let types = column_lines(table, |column| {
+                format!("{} {}", self.identifier(&column.name), file_type(column))
+            });
             text += &format!("CREATE TABLE {raw} (\n{types}\n);\n");
         }
-        let dataset = table.schema.as_ref().map_or(String::new(), |schema| format!("{schema}."));
+        let dataset = table
+            .schema
+            .as_ref()
+            .map_or(String::new(), |schema| format!("{schema}."));
         for file in &table.files {
-            text += &format!("-- upload {dataset}{} {file}\n", staged_name(&table.name, Stage::Raw));
+            text += &format!(
+                "-- upload {dataset}{} {file}\n",
+                staged_name(&table.name, Stage::Raw)
+            );
         }
         let values = column_lines(table, |column| {
             let mut value = self.identifier(&column.name);
@@ -85,7 +120,9 @@ impl Statements for BigQuery {
     }
 
     fn fail_if(&self, query: &str) -> String {
-        format!("SELECT IF(unbson_problem IS NULL, TRUE, ERROR(unbson_problem)) AS checked FROM (\n{query}\n);\n")
+        format!(
+            "SELECT IF(unbson_problem IS NULL, TRUE, ERROR(unbson_problem)) AS checked FROM (\n{query}\n);\n"
+        )
     }
 
     fn identifier(&self, name: &str) -> String {
@@ -99,18 +136,30 @@ impl Statements for BigQuery {
     /// An array cannot be declared NOT NULL; it is never NULL in a table.
     fn column_type(&self, _: &Sql, column: &Column, required: bool) -> String {
         let required = required && !column.sql_type.starts_with("ARRAY");
-        format!("{}{}", column.sql_type, if required { " NOT NULL" } else { "" })
+        format!(
+            "{}{}",
+            column.sql_type,
+            if required { " NOT NULL" } else { "" }
+        )
     }
 
     fn table_options(&self, sql: &Sql, table: &Table) -> String {
-        let clusters =
-            table.columns[..table.key.len().min(4)].iter().take_while(|column| column.shape.ty != Type::Binary);
+        let clusters = table.columns[..table.key.len().min(4)]
+            .iter()
+            .take_while(|column| column.shape.ty != Type::Binary);
         let names = sql.identifiers(clusters.map(|column| &column.name));
-        if names.is_empty() { names } else { format!(" CLUSTER BY {names}") }
+        if names.is_empty() {
+            names
+        } else {
+            format!(" CLUSTER BY {names}")
+        }
     }
 
     fn keys(&self) -> Keys {
-        Keys { suffix: " NOT ENFORCED", ..Keys::STANDARD }
+        Keys {
+            suffix: " NOT ENFORCED",
+            ..Keys::STANDARD
+        }
     }
 
     fn text_bytes(&self, text: &str) -> String {
@@ -121,15 +170,25 @@ impl Statements for BigQuery {
         if tree.nodes.schema.is_some() {
             return standard_view(name, query);
         }
-        let statement = format!("CREATE OR REPLACE VIEW {name} AS {}", query.replace('\n', " "));
+        let statement = format!(
+            "CREATE OR REPLACE VIEW {name} AS {}",
+            query.replace('\n', " ")
+        );
         let pieces = statement.split(DATASET).map(|piece| self.literal(piece));
-        format!("EXECUTE IMMEDIATE CONCAT({});\n\n", join(pieces, ", '`', @@dataset_id, '`', "))
+        format!(
+            "EXECUTE IMMEDIATE CONCAT({});\n\n",
+            join(pieces, ", '`', @@dataset_id, '`', ")
+        )
     }
 
     /// A view's query must name the dataset of each table.
     fn viewed(&self, table: &Table) -> String {
         let name = self.qualified(table.schema.as_deref(), &table.name);
-        if table.schema.is_some() { name } else { format!("{DATASET}.{name}") }
+        if table.schema.is_some() {
+            name
+        } else {
+            format!("{DATASET}.{name}")
+        }
     }
 
     fn with_recursive(&self, name: &str, _: &str) -> String {
@@ -164,5 +223,9 @@ fn in_requests(statements: &str) -> String {
             sent = text.len();
         }
     }
-    if text.len() > sent { text + "-- send\n" } else { text }
+    if text.len() > sent {
+        text + "-- send\n"
+    } else {
+        text
+    }
 }

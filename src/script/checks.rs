@@ -22,11 +22,16 @@ impl Sql<'_> {
             format!("{} <> {}", self.count("*"), table.rows),
             format!("{} should have {} rows", table.name, table.rows),
         );
-        let columns = table.columns.iter().filter(|_| table.rows > 0).flat_map(|column| self.faults(table, column));
+        let columns = table
+            .columns
+            .iter()
+            .filter(|_| table.rows > 0)
+            .flat_map(|column| self.faults(table, column));
         let faults: Vec<Fault> = [rows].into_iter().chain(columns).collect();
         let queries = faults.chunks(CONDITIONS).map(|faults| {
-            let cases =
-                faults.iter().map(|(condition, message)| format!("  WHEN {condition} THEN {}", self.literal(message)));
+            let cases = faults.iter().map(|(condition, message)| {
+                format!("  WHEN {condition} THEN {}", self.literal(message))
+            });
             format!(
                 "SELECT CASE\n{}\nEND AS unbson_problem FROM {}",
                 join(cases, "\n"),
@@ -41,7 +46,10 @@ impl Sql<'_> {
         let (name, totals) = (self.identifier(&column.name), &column.totals);
         let should = |what: String| format!("{}.{} should have {what}", table.name, column.name);
         let values = totals.non_null;
-        let mut faults = vec![(format!("{} <> {values}", self.count(&name)), should(format!("{values} values")))];
+        let mut faults = vec![(
+            format!("{} <> {values}", self.count(&name)),
+            should(format!("{values} values")),
+        )];
         // What a type of the user's choice makes of a text or a date is not known.
         if values == 0 || !column.has_usual_type(self.plan.target) {
             return faults;
@@ -55,7 +63,12 @@ impl Sql<'_> {
         if let Some((first, last)) = totals.days {
             let instant = |millis| {
                 let time = spell::date(millis, b' ');
-                format!("CAST('{}{}' AS {})", time.escape_ascii(), self.utc_suffix(), column.sql_type)
+                format!(
+                    "CAST('{}{}' AS {})",
+                    time.escape_ascii(),
+                    self.utc_suffix(),
+                    column.sql_type
+                )
             };
             for (extreme, day, which) in [("MIN", first, "first"), ("MAX", last, "last")] {
                 let (start, end) = (instant(day * DAY), instant(day * DAY + DAY - 1));

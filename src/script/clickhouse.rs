@@ -1,7 +1,8 @@
 //! ClickHouse's statements.
 
 use super::statements::{
-    Client, Keys, PrimaryKey, Sql, Stage, Statements, Steps, column_lines, file_line, literal_with_backslashes,
+    Client, Keys, PrimaryKey, Sql, Stage, Statements, Steps, column_lines, file_line,
+    literal_with_backslashes,
 };
 use crate::plan::{Column, Table};
 use crate::target::{Format, Type, quote};
@@ -18,20 +19,37 @@ SET input_format_with_names_use_header = 0, input_format_csv_empty_as_default = 
 
 impl Statements for ClickHouse {
     fn client(&self) -> Client {
-        let shell = concat!(include_str!("shell/clickhouse.sh.in"), include_str!("shell/staging.sh.in"));
-        Client { hint: "-- --host HOST --database DATABASE", shell, transactional: false }
+        let shell = concat!(
+            include_str!("shell/clickhouse.sh.in"),
+            include_str!("shell/staging.sh.in")
+        );
+        Client {
+            hint: "-- --host HOST --database DATABASE",
+            shell,
+            transactional: false,
+        }
     }
 
     fn steps(&self, sql: &Sql) -> Steps {
-        let cleanup =
-            sql.drops(Stage::New) + &if sql.plan.format == Format::Csv { sql.drops(Stage::Raw) } else { String::new() };
+        let cleanup = sql.drops(Stage::New)
+            + &if sql.plan.format == Format::Csv {
+                sql.drops(Stage::Raw)
+            } else {
+                String::new()
+            };
         vec![
             ("session.sql", SESSION.into()),
             ("refuse.sql", sql.refuse_existing()),
             ("replace.sql", String::new()),
-            ("load.sql", sql.create_staging() + &sql.loads() + &sql.constraints(Stage::New)),
+            (
+                "load.sql",
+                sql.create_staging() + &sql.loads() + &sql.constraints(Stage::New),
+            ),
             ("check.sql", sql.checks()),
-            ("swap.sql", sql.swap(|from, to| format!("RENAME TABLE IF EXISTS {from} TO {to};\n"))),
+            (
+                "swap.sql",
+                sql.swap(|from, to| format!("RENAME TABLE IF EXISTS {from} TO {to};\n")),
+            ),
             ("cleanup.sql", cleanup),
         ]
     }
@@ -39,8 +57,12 @@ impl Statements for ClickHouse {
     fn load(&self, sql: &Sql, table: &Table) -> String {
         let insert = |stage, format| -> String {
             let name = sql.table(table, stage);
-            let insert =
-                |file: &String| format!("INSERT INTO {name} FROM INFILE{} FORMAT {format};\n", file_line("", file));
+            let insert = |file: &String| {
+                format!(
+                    "INSERT INTO {name} FROM INFILE{} FORMAT {format};\n",
+                    file_line("", file)
+                )
+            };
             table.files.iter().map(insert).collect()
         };
         if sql.plan.format == Format::Parquet {
@@ -52,7 +74,11 @@ impl Statements for ClickHouse {
             Type::Double => Some("toFloat64"),
             _ => None,
         };
-        if table.columns.iter().all(|column| function(column).is_none()) {
+        if table
+            .columns
+            .iter()
+            .all(|column| function(column).is_none())
+        {
             return insert(Stage::New, "CSVWithNames");
         }
         let types = column_lines(table, |column| {
@@ -73,7 +99,9 @@ impl Statements for ClickHouse {
 
     /// `throwIf` takes only a constant message.
     fn fail_if(&self, query: &str) -> String {
-        format!("SELECT toUInt8(ifNull(nullIf(unbson_problem, ''), '0')) FROM (\n{query}\n) FORMAT Null;\n")
+        format!(
+            "SELECT toUInt8(ifNull(nullIf(unbson_problem, ''), '0')) FROM (\n{query}\n) FORMAT Null;\n"
+        )
     }
 
     fn identifier(&self, name: &str) -> String {
@@ -89,14 +117,19 @@ impl Statements for ClickHouse {
     }
 
     fn create_schema(&self, schema: &str) -> String {
-        format!("CREATE DATABASE IF NOT EXISTS {};\n", self.identifier(schema))
+        format!(
+            "CREATE DATABASE IF NOT EXISTS {};\n",
+            self.identifier(schema)
+        )
     }
 
     fn column_type(&self, _: &Sql, column: &Column, required: bool) -> String {
         let ty = column.sql_type.as_str();
         if required
             || ty.contains("Nullable(")
-            || ["Array", "Dynamic", "Map", "Tuple", "Variant"].iter().any(|name| ty.starts_with(name))
+            || ["Array", "Dynamic", "Map", "Tuple", "Variant"]
+                .iter()
+                .any(|name| ty.starts_with(name))
         {
             return ty.into();
         }
@@ -107,11 +140,17 @@ impl Statements for ClickHouse {
     }
 
     fn table_options(&self, sql: &Sql, table: &Table) -> String {
-        format!(" ENGINE = MergeTree ORDER BY ({})", sql.identifiers(&table.key))
+        format!(
+            " ENGINE = MergeTree ORDER BY ({})",
+            sql.identifiers(&table.key)
+        )
     }
 
     fn keys(&self) -> Keys {
-        Keys { primary: PrimaryKey::None, ..Keys::STANDARD }
+        Keys {
+            primary: PrimaryKey::None,
+            ..Keys::STANDARD
+        }
     }
 
     fn with_recursive(&self, name: &str, _: &str) -> String {

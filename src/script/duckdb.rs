@@ -8,21 +8,38 @@ pub struct DuckDb;
 
 impl Statements for DuckDb {
     fn client(&self) -> Client {
-        let shell = concat!(include_str!("shell/duckdb.sh.in"), include_str!("shell/transaction.sh.in"));
-        Client { hint: "-- data.duckdb", shell, transactional: true }
+        let shell = concat!(
+            include_str!("shell/duckdb.sh.in"),
+            include_str!("shell/transaction.sh.in")
+        );
+        Client {
+            hint: "-- data.duckdb",
+            shell,
+            transactional: true,
+        }
     }
 
     fn steps(&self, sql: &Sql) -> Steps {
         // DROP TABLE falls back on the schema `main`, unless the current schema has such a table.
         let drops = sql.for_each(|table| {
             let name = sql.table(table, Stage::Final);
-            format!("CREATE TABLE IF NOT EXISTS {name} (placeholder INTEGER);\nDROP TABLE {name};\n")
+            format!(
+                "CREATE TABLE IF NOT EXISTS {name} (placeholder INTEGER);\nDROP TABLE {name};\n"
+            )
         });
-        let ours =
-            format!("table_catalog = current_database() AND ({})", sql.among_tables("table_schema", "table_name"));
+        let ours = format!(
+            "table_catalog = current_database() AND ({})",
+            sql.among_tables("table_schema", "table_name")
+        );
         vec![
-            ("session.sql", "SET autoinstall_known_extensions = false;\n".into()),
-            ("refuse.sql", sql.refuse_listed("information_schema.tables", &ours)),
+            (
+                "session.sql",
+                "SET autoinstall_known_extensions = false;\n".into(),
+            ),
+            (
+                "refuse.sql",
+                sql.refuse_listed("information_schema.tables", &ours),
+            ),
             ("replace.sql", sql.create_schemas() + &drops),
             ("load.sql", sql.loads()),
             ("check.sql", sql.checks()),
@@ -33,7 +50,9 @@ impl Statements for DuckDb {
         let name = sql.table(table, Stage::Final);
         let files = join(table.files.iter().map(|file| file_line("", file)), ",");
         if sql.plan.format == Format::Parquet {
-            return format!("INSERT INTO {name} SELECT * FROM read_parquet([{files}\n], hive_partitioning = false);\n");
+            return format!(
+                "INSERT INTO {name} SELECT * FROM read_parquet([{files}\n], hive_partitioning = false);\n"
+            );
         }
         let values = column_lines(table, |column| {
             let name = self.identifier(&column.name);
@@ -43,8 +62,10 @@ impl Statements for DuckDb {
                 _ => name,
             }
         });
-        let types =
-            table.columns.iter().map(|column| format!("{}: '{}'", self.literal(&column.name), read_as(sql, column)));
+        let types = table
+            .columns
+            .iter()
+            .map(|column| format!("{}: '{}'", self.literal(&column.name), read_as(sql, column)));
         let longest = longest_line(sql, table);
         format!(
             "INSERT INTO {name} SELECT\n{values}\nFROM read_csv([{files}\n], columns = {{{}}},\n\
@@ -91,10 +112,21 @@ fn read_as(sql: &Sql, column: &Column) -> String {
 
 /// A bound on the bytes of a CSV line. The reader's buffers grow with it.
 fn longest_line(sql: &Sql, table: &Table) -> u64 {
-    let by_columns = table.columns.iter().map(|column| 2 * column.shape.size.unwrap_or(0) as u64 + 64).sum::<u64>();
+    let by_columns = table
+        .columns
+        .iter()
+        .map(|column| 2 * column.shape.size.unwrap_or(0) as u64 + 64)
+        .sum::<u64>();
     let groups = table.parts.iter().flat_map(|part| &part.groups);
     // Deflate shrinks data at most 1,032 times.
-    let inflation = if sql.plan.compression == Compression::Gzip { 1032 } else { 1 };
-    let by_groups = groups.map(|group| group.bytes * inflation).max().unwrap_or(0);
+    let inflation = if sql.plan.compression == Compression::Gzip {
+        1032
+    } else {
+        1
+    };
+    let by_groups = groups
+        .map(|group| group.bytes * inflation)
+        .max()
+        .unwrap_or(0);
     by_columns.min(by_groups).clamp(2 << 20, 256 << 20) + 16
 }

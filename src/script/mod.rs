@@ -47,9 +47,19 @@ pub fn files(plan: &Plan) -> Vec<(String, String)> {
         ("load.sh", shell::load_script(&sql)),
     ];
     files.extend(sql.steps(&sql));
-    let optional = [("foreign_keys.sql", sql.foreign_keys()), ("views.sql", sql.views())];
-    files.extend(optional.into_iter().filter(|(_, content)| !content.is_empty()));
-    files.into_iter().map(|(name, content)| (name.into(), content)).collect()
+    let optional = [
+        ("foreign_keys.sql", sql.foreign_keys()),
+        ("views.sql", sql.views()),
+    ];
+    files.extend(
+        optional
+            .into_iter()
+            .filter(|(_, content)| !content.is_empty()),
+    );
+    files
+        .into_iter()
+        .map(|(name, content)| (name.into(), content))
+        .collect()
 }
 
 /// The CREATE TABLE statements.

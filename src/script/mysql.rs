@@ -1,7 +1,8 @@
 //! The statements of MySQL and MariaDB.
 
 use super::statements::{
-    Client, Keys, PrimaryKey, Sql, Stage, Statements, Steps, file_line, join, literal_with_backslashes,
+    Client, Keys, PrimaryKey, Sql, Stage, Statements, Steps, file_line, join,
+    literal_with_backslashes,
 };
 use crate::plan::Table;
 use crate::target::{Type, quote};
@@ -14,12 +15,24 @@ pub struct MySql {
 
 macro_rules! shell {
     ($program:literal) => {
-        concat!("program=", $program, "\n", include_str!("shell/mysql.sh.in"), include_str!("shell/staging.sh.in"))
+        concat!(
+            "program=",
+            $program,
+            "\n",
+            include_str!("shell/mysql.sh.in"),
+            include_str!("shell/staging.sh.in")
+        )
     };
 }
 
-pub const MYSQL: MySql = MySql { shell: shell!("mysql"), collation: "utf8mb4_0900_bin" };
-pub const MARIADB: MySql = MySql { shell: shell!("mariadb"), collation: "utf8mb4_nopad_bin" };
+pub const MYSQL: MySql = MySql {
+    shell: shell!("mysql"),
+    collation: "utf8mb4_0900_bin",
+};
+pub const MARIADB: MySql = MySql {
+    shell: shell!("mariadb"),
+    collation: "utf8mb4_nopad_bin",
+};
 
 /// A child's rows have their parent by construction, so its foreign key is declared without a scan.
 const SESSION: &str = "SET NAMES utf8mb4;
@@ -33,12 +46,15 @@ FROM INFORMATION_SCHEMA.REFERENTIAL_CONSTRAINTS";
 
 impl Statements for MySql {
     fn client(&self) -> Client {
-        Client { hint: "-- -u USER DATABASE", shell: self.shell, transactional: false }
+        Client {
+            hint: "-- -u USER DATABASE",
+            shell: self.shell,
+            transactional: false,
+        }
     }
 
     fn steps(&self, sql: &Sql) -> Steps {
-        let enabled =
-            "SELECT IF(@@local_infile, NULL, 'the server refuses LOAD DATA LOCAL: SET GLOBAL local_infile = 1')";
+        let enabled = "SELECT IF(@@local_infile, NULL, 'the server refuses LOAD DATA LOCAL: SET GLOBAL local_infile = 1')";
         // Rounding is reported only as a note.
         let loads = format!("SET sql_notes = 1;\n{}SET sql_notes = 0;\n", sql.loads());
         vec![
@@ -46,7 +62,13 @@ impl Statements for MySql {
             ("refuse.sql", sql.refuse_existing()),
             // Another table's foreign key would follow the replaced table to its grave.
             ("replace.sql", sql.refuse_referenced(FOREIGN_KEYS)),
-            ("load.sql", self.fail_if(enabled) + &sql.create_staging() + &loads + &sql.constraints(Stage::New)),
+            (
+                "load.sql",
+                self.fail_if(enabled)
+                    + &sql.create_staging()
+                    + &loads
+                    + &sql.constraints(Stage::New),
+            ),
             ("check.sql", sql.checks()),
             ("swap.sql", self.swap(sql)),
             ("cleanup.sql", sql.drops(Stage::New)),
@@ -64,7 +86,11 @@ impl Statements for MySql {
                 fields.push(name);
             }
         }
-        let set = if conversions.is_empty() { String::new() } else { format!("\nSET {}", conversions.join(", ")) };
+        let set = if conversions.is_empty() {
+            String::new()
+        } else {
+            format!("\nSET {}", conversions.join(", "))
+        };
         let load = |file: &String| {
             // LOAD DATA LOCAL turns errors into warnings, and goes on with a zero or without the row.
             let warned = self.literal(&format!("{file} did not load cleanly"));
@@ -98,12 +124,18 @@ impl Statements for MySql {
     }
 
     fn table_options(&self, _: &Sql, _: &Table) -> String {
-        format!(" ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARSET = utf8mb4 COLLATE = {}", self.collation)
+        format!(
+            " ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARSET = utf8mb4 COLLATE = {}",
+            self.collation
+        )
     }
 
     /// InnoDB stores rows by their key, and would copy the table to add one.
     fn keys(&self) -> Keys {
-        Keys { primary: PrimaryKey::InTable, ..Keys::STANDARD }
+        Keys {
+            primary: PrimaryKey::InTable,
+            ..Keys::STANDARD
+        }
     }
 
     fn text_cast(&self) -> &'static str {

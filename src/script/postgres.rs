@@ -18,7 +18,8 @@ SET jit = off;
 ";
 
 /// Redshift has the same catalog.
-pub const FOREIGN_KEYS: &str = "SELECT fs.nspname::VARCHAR AS from_schema, ft.relname::VARCHAR AS from_table,
+pub const FOREIGN_KEYS: &str =
+    "SELECT fs.nspname::VARCHAR AS from_schema, ft.relname::VARCHAR AS from_table,
   ts.nspname::VARCHAR AS to_schema, tt.relname::VARCHAR AS to_table
 FROM pg_constraint AS k
 JOIN pg_class AS ft ON ft.oid = k.conrelid JOIN pg_namespace AS fs ON fs.oid = ft.relnamespace
@@ -26,8 +27,15 @@ JOIN pg_class AS tt ON tt.oid = k.confrelid JOIN pg_namespace AS ts ON ts.oid = 
 
 impl Statements for Postgres {
     fn client(&self) -> Client {
-        let shell = concat!(include_str!("shell/postgres.sh.in"), include_str!("shell/transaction.sh.in"));
-        Client { hint: "-- -d DATABASE", shell, transactional: true }
+        let shell = concat!(
+            include_str!("shell/postgres.sh.in"),
+            include_str!("shell/transaction.sh.in")
+        );
+        Client {
+            hint: "-- -d DATABASE",
+            shell,
+            transactional: true,
+        }
     }
 
     fn steps(&self, sql: &Sql) -> Steps {
@@ -40,7 +48,10 @@ impl Statements for Postgres {
         vec![
             ("session.sql", SESSION.into()),
             ("refuse.sql", sql.refuse_existing()),
-            ("replace.sql", sql.refuse_referenced(FOREIGN_KEYS) + &sql.drop_views() + &drop),
+            (
+                "replace.sql",
+                sql.refuse_referenced(FOREIGN_KEYS) + &sql.drop_views() + &drop,
+            ),
             ("load.sql", sql.loads()),
             ("check.sql", sql.checks()),
         ]
@@ -49,9 +60,17 @@ impl Statements for Postgres {
     /// FREEZE spares the first reader of each page from writing it again.
     fn load(&self, sql: &Sql, table: &Table) -> String {
         let name = sql.table(table, Stage::Final);
-        let source = if sql.plan.compression == Compression::Gzip { "PROGRAM 'gzip -dc " } else { "'" };
+        let source = if sql.plan.compression == Compression::Gzip {
+            "PROGRAM 'gzip -dc "
+        } else {
+            "'"
+        };
         let options = "FORMAT csv, HEADER true, NULL 'NULL', ENCODING 'UTF8', FREEZE";
-        table.files.iter().map(|file| format!("\\copy {name} FROM {source}{file}' WITH ({options})\n")).collect()
+        table
+            .files
+            .iter()
+            .map(|file| format!("\\copy {name} FROM {source}{file}' WITH ({options})\n"))
+            .collect()
     }
 
     fn fail_if(&self, query: &str) -> String {

@@ -2,7 +2,8 @@
 
 use super::postgres::FOREIGN_KEYS;
 use super::statements::{
-    Client, Sql, Stage, Statements, Steps, column_lines, join, literal_with_backslashes, parses_json,
+    Client, Sql, Stage, Statements, Steps, column_lines, join, literal_with_backslashes,
+    parses_json,
 };
 use crate::plan::{Column, Table};
 use crate::target::{Compression, Format, Type};
@@ -15,18 +16,37 @@ SET enable_case_sensitive_super_attribute TO true;
 ";
 
 /// An unqualified DROP would reach into other schemas of the search path.
-const PIN_SCHEMA: &str = "SELECT CURRENT_SCHEMA() AS unbson_schema\n\\gset\nSET search_path TO :\"unbson_schema\";\n";
+const PIN_SCHEMA: &str =
+    "SELECT CURRENT_SCHEMA() AS unbson_schema\n\\gset\nSET search_path TO :\"unbson_schema\";\n";
 
 impl Statements for Redshift {
     fn client(&self) -> Client {
-        let shell = concat!(include_str!("shell/redshift.sh.in"), include_str!("shell/transaction.sh.in"));
-        Client { hint: "-- -h HOST -p 5439 -U USER -d DATABASE", shell, transactional: true }
+        let shell = concat!(
+            include_str!("shell/redshift.sh.in"),
+            include_str!("shell/transaction.sh.in")
+        );
+        Client {
+            hint: "-- -h HOST -p 5439 -U USER -d DATABASE",
+            shell,
+            transactional: true,
+        }
     }
 
     fn steps(&self, sql: &Sql) -> Steps {
         // Tables that refer to each other can only be dropped together.
-        let tables = join(sql.plan.tables.iter().rev().map(|table| sql.table(table, Stage::Final)), ",\n  ");
-        let drop = if tables.is_empty() { String::new() } else { format!("DROP TABLE IF EXISTS\n  {tables};\n") };
+        let tables = join(
+            sql.plan
+                .tables
+                .iter()
+                .rev()
+                .map(|table| sql.table(table, Stage::Final)),
+            ",\n  ",
+        );
+        let drop = if tables.is_empty() {
+            String::new()
+        } else {
+            format!("DROP TABLE IF EXISTS\n  {tables};\n")
+        };
         let existing = format!(
             "SELECT MIN(tablename::VARCHAR || ' exists already: pass --replace to replace it') AS unbson_problem\n\
              FROM pg_tables WHERE {}",
@@ -37,7 +57,11 @@ impl Statements for Redshift {
             ("refuse.sql", self.fail_if(&existing)),
             (
                 "replace.sql",
-                sql.refuse_referenced(FOREIGN_KEYS) + &sql.create_schemas() + PIN_SCHEMA + &sql.drop_views() + &drop,
+                sql.refuse_referenced(FOREIGN_KEYS)
+                    + &sql.create_schemas()
+                    + PIN_SCHEMA
+                    + &sql.drop_views()
+                    + &drop,
             ),
             ("load.sql", sql.loads()),
             ("check.sql", sql.checks()),
@@ -46,7 +70,9 @@ impl Statements for Redshift {
 
     fn load(&self, sql: &Sql, table: &Table) -> String {
         let csv = sql.plan.format == Format::Csv;
-        let folder = table.files[0].rsplit_once('/').map_or("", |(folder, _)| folder);
+        let folder = table.files[0]
+            .rsplit_once('/')
+            .map_or("", |(folder, _)| folder);
         let format = match (csv, sql.plan.compression) {
             (false, _) => "PARQUET",
             (true, Compression::Gzip) => "CSV IGNOREHEADER 1 TIMEFORMAT 'auto' GZIP",
@@ -62,7 +88,13 @@ impl Statements for Redshift {
         let file_type = |column: &Column| match column.shape.ty {
             Type::Json => "VARCHAR(65535)".into(),
             Type::String if csv => {
-                format!("VARCHAR({})", column.shape.size.map_or(65_535, |size| 65_535.min(size + 1)))
+                format!(
+                    "VARCHAR({})",
+                    column
+                        .shape
+                        .size
+                        .map_or(65_535, |size| 65_535.min(size + 1))
+                )
             }
             _ => sql.usual_type(column),
         };
@@ -71,21 +103,28 @@ impl Statements for Redshift {
             match column.shape.ty {
                 _ if parses_json(column, &["SUPER"]) => format!("JSON_PARSE({name})"),
                 Type::String if csv => {
-                    format!("CASE WHEN ASCII({name}) = 92 THEN SUBSTRING({name} FROM 2) ELSE {name} END")
+                    format!(
+                        "CASE WHEN ASCII({name}) = 92 THEN SUBSTRING({name} FROM 2) ELSE {name} END"
+                    )
                 }
                 _ => name,
             }
         };
         let name = sql.table(table, Stage::Final);
-        let as_it_is =
-            |column: &Column| file_type(column) == column.sql_type && !(csv && column.shape.ty == Type::String);
+        let as_it_is = |column: &Column| {
+            file_type(column) == column.sql_type && !(csv && column.shape.ty == Type::String)
+        };
         if table.columns.iter().all(as_it_is) {
             return copy(&name) + "\n";
         }
         format!(
             "CREATE TEMPORARY TABLE unbson_raw (\n{}\n);\n{}INSERT INTO {name} SELECT\n{}\nFROM unbson_raw;\n\
              DROP TABLE unbson_raw;\n\n",
-            column_lines(table, |column| format!("{} {}", self.identifier(&column.name), file_type(column))),
+            column_lines(table, |column| format!(
+                "{} {}",
+                self.identifier(&column.name),
+                file_type(column)
+            )),
             copy("unbson_raw"),
             column_lines(table, value)
         )
@@ -93,7 +132,9 @@ impl Statements for Redshift {
 
     /// Redshift raises errors only in stored procedures. psql unsets a variable for NULL.
     fn fail_if(&self, query: &str) -> String {
-        format!("{query}\n\\gset\n\\if :{{?unbson_problem}}\n\\warn :unbson_problem\nSELECT 1 / 0;\n\\endif\n")
+        format!(
+            "{query}\n\\gset\n\\if :{{?unbson_problem}}\n\\warn :unbson_problem\nSELECT 1 / 0;\n\\endif\n"
+        )
     }
 
     fn literal(&self, text: &str) -> String {
@@ -107,7 +148,11 @@ impl Statements for Redshift {
 
     /// A child's rows lie on the slice of their parent, so that joins move no data.
     fn table_options(&self, sql: &Sql, table: &Table) -> String {
-        format!(" DISTKEY ({}) COMPOUND SORTKEY ({})", sql.identifiers(&table.key[..1]), sql.identifiers(&table.key))
+        format!(
+            " DISTKEY ({}) COMPOUND SORTKEY ({})",
+            sql.identifiers(&table.key[..1]),
+            sql.identifiers(&table.key)
+        )
     }
 
     fn text_cast(&self) -> &'static str {

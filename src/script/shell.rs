@@ -13,6 +13,11 @@ pub fn load_script(sql: &Sql) -> String {
 
 /// A line for each data file: its bytes, its hash and its path.
 pub fn file_list(plan: &Plan) -> String {
-    let files = plan.tables.iter().flat_map(|table| table.files.iter().zip(&table.parts));
-    files.map(|(file, part)| format!("{}\t{}\t{file}\n", part.bytes, part.xxh128)).collect()
+    let files = plan
+        .tables
+        .iter()
+        .flat_map(|table| table.files.iter().zip(&table.parts));
+    files
+        .map(|(file, part)| format!("{}\t{}\t{file}\n", part.bytes, part.xxh128))
+        .collect()
 }

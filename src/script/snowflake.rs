@@ -1,7 +1,8 @@
 //! Snowflake's statements.
 
 use super::statements::{
-    Client, Sql, Stage, Statements, Steps, file_line, join, literal_with_backslashes, parses_json, staged_name,
+    Client, Sql, Stage, Statements, Steps, file_line, join, literal_with_backslashes, parses_json,
+    staged_name,
 };
 use crate::plan::Table;
 use crate::target::{Compression, Format, Type, quote};
@@ -15,15 +16,23 @@ ALTER SESSION SET BINARY_INPUT_FORMAT = 'HEX';
 ";
 
 /// The defaults read binary as text and timestamps as integers.
-const PARQUET: &str = "TYPE = PARQUET USE_VECTORIZED_SCANNER = TRUE USE_LOGICAL_TYPE = TRUE BINARY_AS_TEXT = FALSE";
+const PARQUET: &str =
+    "TYPE = PARQUET USE_VECTORIZED_SCANNER = TRUE USE_LOGICAL_TYPE = TRUE BINARY_AS_TEXT = FALSE";
 /// The defaults ignore quotes, and take the text `\N` for NULL.
 const CSV: &str = "TYPE = CSV SKIP_HEADER = 1 FIELD_OPTIONALLY_ENCLOSED_BY = '\"' ESCAPE_UNENCLOSED_FIELD = NONE\n  \
                    EMPTY_FIELD_AS_NULL = TRUE NULL_IF = () BINARY_FORMAT = HEX";
 
 impl Statements for Snowflake {
     fn client(&self) -> Client {
-        let shell = concat!(include_str!("shell/snowflake.sh.in"), include_str!("shell/staging.sh.in"));
-        Client { hint: "-- -c CONNECTION", shell, transactional: false }
+        let shell = concat!(
+            include_str!("shell/snowflake.sh.in"),
+            include_str!("shell/staging.sh.in")
+        );
+        Client {
+            hint: "-- -c CONNECTION",
+            shell,
+            transactional: false,
+        }
     }
 
     fn steps(&self, sql: &Sql) -> Steps {
@@ -32,16 +41,30 @@ impl Statements for Snowflake {
             ("session.sql", SESSION.into()),
             ("refuse.sql", sql.refuse_existing()),
             ("replace.sql", String::new()),
-            ("load.sql", sql.create_staging() + stage + &sql.loads() + &sql.constraints(Stage::New)),
+            (
+                "load.sql",
+                sql.create_staging() + stage + &sql.loads() + &sql.constraints(Stage::New),
+            ),
             ("check.sql", sql.checks()),
-            ("swap.sql", sql.swap(|from, to| format!("ALTER TABLE IF EXISTS {from} RENAME TO {to};\n"))),
+            (
+                "swap.sql",
+                sql.swap(|from, to| format!("ALTER TABLE IF EXISTS {from} RENAME TO {to};\n")),
+            ),
             ("cleanup.sql", sql.drops(Stage::New)),
         ]
     }
 
     fn load(&self, sql: &Sql, table: &Table) -> String {
-        let folder = format!("@unbson_files/{}/", staged_name(&table.files[0], Stage::Raw));
-        let put = |file: &String| format!("PUT{}\n{folder} AUTO_COMPRESS = FALSE;\n", file_line("file://", file));
+        let folder = format!(
+            "@unbson_files/{}/",
+            staged_name(&table.files[0], Stage::Raw)
+        );
+        let put = |file: &String| {
+            format!(
+                "PUT{}\n{folder} AUTO_COMPRESS = FALSE;\n",
+                file_line("file://", file)
+            )
+        };
         let values = table.columns.iter().enumerate().map(|(index, column)| {
             let json = parses_json(column, &["VARIANT", "OBJECT", "ARRAY"]);
             let field = match sql.plan.format {
@@ -49,10 +72,18 @@ impl Statements for Snowflake {
                 Format::Parquet if column.shape.ty == Type::Json => {
                     format!("$1:{}::VARCHAR", quote::doubling('"', &column.name))
                 }
-                Format::Parquet => format!("$1:{}::{}", quote::doubling('"', &column.name), sql.usual_type(column)),
+                Format::Parquet => format!(
+                    "$1:{}::{}",
+                    quote::doubling('"', &column.name),
+                    sql.usual_type(column)
+                ),
             };
             // Unparsed, the text would be one string that no path reaches into.
-            if json { format!("  PARSE_JSON({field})") } else { format!("  {field}") }
+            if json {
+                format!("  PARSE_JSON({field})")
+            } else {
+                format!("  {field}")
+            }
         });
         let format = match (sql.plan.format, sql.plan.compression) {
             (Format::Parquet, _) => PARQUET.into(),

@@ -6,7 +6,8 @@ use crate::target::{Type, quote};
 
 pub struct SqlServer;
 
-const START: &str = "-- Run with: sqlcmd -b -f 65001 -i load.sql -v UNBSON_SERVER_OUT=\"C:\\out\" UNBSON_REPLACE=0
+const START: &str =
+    "-- Run with: sqlcmd -b -f 65001 -i load.sql -v UNBSON_SERVER_OUT=\"C:\\out\" UNBSON_REPLACE=0
 :on error exit
 SET NOCOUNT ON;
 SET XACT_ABORT ON;
@@ -15,8 +16,7 @@ BEGIN TRANSACTION;
 GO
 ";
 
-const ENCODING_GUARD: &str =
-    "IF UNICODE(N'\u{20ac}') <> 8364 THROW 50001, N'sqlcmd misreads this file: pass -f 65001', 1;\nGO\n";
+const ENCODING_GUARD: &str = "IF UNICODE(N'\u{20ac}') <> 8364 THROW 50001, N'sqlcmd misreads this file: pass -f 65001', 1;\nGO\n";
 
 /// The default of 10 errors would skip bad rows, and `\n` means CR LF on Windows.
 const OPTIONS: &str = "FORMAT = 'CSV', FIRSTROW = 2, FIELDTERMINATOR = ',', ROWTERMINATOR = '0x0a', KEEPNULLS, \
@@ -30,7 +30,11 @@ FROM sys.foreign_keys WHERE N'$(UNBSON_REPLACE)' = N'1'";
 impl Statements for SqlServer {
     fn client(&self) -> Client {
         let shell = include_str!("shell/sqlserver.sh.in");
-        Client { hint: "-- -S HOST -U USER -d DATABASE", shell, transactional: true }
+        Client {
+            hint: "-- -S HOST -U USER -d DATABASE",
+            shell,
+            transactional: true,
+        }
     }
 
     /// The whole load is one file, for those who have sqlcmd but no shell.
@@ -44,11 +48,21 @@ impl Statements for SqlServer {
             )
         };
         let table = "QUOTENAME(TABLE_SCHEMA) + N'.' + QUOTENAME(TABLE_NAME)";
-        let drop_key = format!("N'ALTER TABLE ' + {table} + N' DROP CONSTRAINT ' + QUOTENAME(CONSTRAINT_NAME)");
+        let drop_key = format!(
+            "N'ALTER TABLE ' + {table} + N' DROP CONSTRAINT ' + QUOTENAME(CONSTRAINT_NAME)"
+        );
         let steps = [
             sql.refuse_referenced(FOREIGN_KEYS),
-            drop(&drop_key, "TABLE_CONSTRAINTS", "CONSTRAINT_TYPE = 'FOREIGN KEY'"),
-            drop(&format!("N'DROP TABLE ' + {table}"), "TABLES", "TABLE_TYPE = 'BASE TABLE'"),
+            drop(
+                &drop_key,
+                "TABLE_CONSTRAINTS",
+                "CONSTRAINT_TYPE = 'FOREIGN KEY'",
+            ),
+            drop(
+                &format!("N'DROP TABLE ' + {table}"),
+                "TABLES",
+                "TABLE_TYPE = 'BASE TABLE'",
+            ),
             sql.refuse_existing(),
             sql.schema(Stage::Final) + "GO\n",
             sql.loads(),
@@ -63,8 +77,15 @@ impl Statements for SqlServer {
     fn load(&self, sql: &Sql, table: &Table) -> String {
         let file_type = |column: &Column| match column.shape.ty {
             Type::String | Type::Json | Type::Binary => {
-                let hex = column.shape.size.map(|size| 4 * size + 2).filter(|hex| *hex <= 8000);
-                format!("VARCHAR({})", hex.map_or("MAX".into(), |hex| hex.to_string()))
+                let hex = column
+                    .shape
+                    .size
+                    .map(|size| 4 * size + 2)
+                    .filter(|hex| *hex <= 8000);
+                format!(
+                    "VARCHAR({})",
+                    hex.map_or("MAX".into(), |hex| hex.to_string())
+                )
             }
             _ => sql.usual_type(column),
         };
@@ -79,11 +100,16 @@ impl Statements for SqlServer {
                 _ => name,
             }
         };
-        let insert =
-            |file: &String| format!("BULK INSERT #raw FROM '$(UNBSON_SERVER_OUT)/{file}'\nWITH ({OPTIONS});\n");
+        let insert = |file: &String| {
+            format!("BULK INSERT #raw FROM '$(UNBSON_SERVER_OUT)/{file}'\nWITH ({OPTIONS});\n")
+        };
         format!(
             "CREATE TABLE #raw (\n{}\n);\n{}INSERT INTO {} WITH (TABLOCK) SELECT\n{}\nFROM #raw;\nDROP TABLE #raw;\nGO\n\n",
-            column_lines(table, |column| format!("{} {} NULL", self.identifier(&column.name), file_type(column))),
+            column_lines(table, |column| format!(
+                "{} {} NULL",
+                self.identifier(&column.name),
+                file_type(column)
+            )),
             table.files.iter().map(insert).collect::<String>(),
             sql.table(table, Stage::Final),
             column_lines(table, value)
@@ -112,14 +138,26 @@ impl Statements for SqlServer {
     /// CREATE SCHEMA must be a batch of its own.
     fn create_schema(&self, schema: &str) -> String {
         let create = self.literal(&format!("CREATE SCHEMA {}", self.identifier(schema)));
-        format!("IF SCHEMA_ID({}) IS NULL EXEC ({create});\n", self.literal(schema))
+        format!(
+            "IF SCHEMA_ID({}) IS NULL EXEC ({create});\n",
+            self.literal(schema)
+        )
     }
 
     /// The usual collation ignores case. All text gets the binary one, since a join of two collations is an error.
     fn column_type(&self, sql: &Sql, column: &Column, required: bool) -> String {
-        let text = matches!(column.shape.ty, Type::String | Type::ObjectId) && column.has_usual_type(sql.plan.target);
-        let collation = if text { " COLLATE Latin1_General_100_BIN2" } else { "" };
-        format!("{}{collation} {}", column.sql_type, if required { "NOT NULL" } else { "NULL" })
+        let text = matches!(column.shape.ty, Type::String | Type::ObjectId)
+            && column.has_usual_type(sql.plan.target);
+        let collation = if text {
+            " COLLATE Latin1_General_100_BIN2"
+        } else {
+            ""
+        };
+        format!(
+            "{}{collation} {}",
+            column.sql_type,
+            if required { "NOT NULL" } else { "NULL" }
+        )
     }
 
     fn text_bytes(&self, text: &str) -> String {
@@ -132,7 +170,9 @@ impl Statements for SqlServer {
 
     /// It takes two NULLs for equal.
     fn unique_filter(&self, columns: &[String]) -> String {
-        let tests = columns.iter().map(|name| format!("{} IS NOT NULL", self.identifier(name)));
+        let tests = columns
+            .iter()
+            .map(|name| format!("{} IS NOT NULL", self.identifier(name)));
         format!(" WHERE {}", join(tests, " AND "))
     }
 

@@ -35,7 +35,9 @@ pub trait Statements: Sync {
     /// A name in a schema, as the statements after [`Self::enter`] refer to it.
     fn qualified(&self, schema: Option<&str>, name: &str) -> String {
         let name = self.identifier(name);
-        schema.map_or(name.clone(), |schema| format!("{}.{name}", self.identifier(schema)))
+        schema.map_or(name.clone(), |schema| {
+            format!("{}.{name}", self.identifier(schema))
+        })
     }
 
     /// What must come before statements on a table of this schema, or of the default one.
@@ -58,7 +60,11 @@ pub trait Statements: Sync {
 
     /// What follows a column's name in CREATE TABLE.
     fn column_type(&self, _sql: &Sql, column: &Column, required: bool) -> String {
-        format!("{}{}", column.sql_type, if required { " NOT NULL" } else { "" })
+        format!(
+            "{}{}",
+            column.sql_type,
+            if required { " NOT NULL" } else { "" }
+        )
     }
 
     /// What follows the closing parenthesis of CREATE TABLE.
@@ -147,7 +153,10 @@ pub struct Keys {
 }
 
 impl Keys {
-    pub const STANDARD: Self = Self { primary: PrimaryKey::AfterLoad, suffix: "" };
+    pub const STANDARD: Self = Self {
+        primary: PrimaryKey::AfterLoad,
+        suffix: "",
+    };
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -185,12 +194,19 @@ impl Deref for Sql<'_> {
 
 impl<'a> Sql<'a> {
     pub fn new(plan: &'a Plan) -> Self {
-        Self { plan, statements: super::statements(plan.target) }
+        Self {
+            plan,
+            statements: super::statements(plan.target),
+        }
     }
 
     /// The name under which a load fills its tables.
     pub fn loading(&self) -> Stage {
-        if self.client().transactional { Stage::Final } else { Stage::New }
+        if self.client().transactional {
+            Stage::Final
+        } else {
+            Stage::New
+        }
     }
 
     /// The table's name, quoted and qualified.
@@ -204,11 +220,18 @@ impl<'a> Sql<'a> {
     }
 
     pub fn schemas(&self) -> BTreeSet<Option<&'a str>> {
-        self.plan.tables.iter().map(|table| table.schema.as_deref()).collect()
+        self.plan
+            .tables
+            .iter()
+            .map(|table| table.schema.as_deref())
+            .collect()
     }
 
     pub fn tables_in(&self, schema: Option<&'a str>) -> impl Iterator<Item = &'a Table> {
-        self.plan.tables.iter().filter(move |table| table.schema.as_deref() == schema)
+        self.plan
+            .tables
+            .iter()
+            .filter(move |table| table.schema.as_deref() == schema)
     }
 
     /// The statements for each table, parents first.
@@ -230,7 +253,13 @@ impl<'a> Sql<'a> {
 
     /// The statements that fill every table.
     pub fn loads(&self) -> String {
-        self.for_each(|table| if table.rows == 0 { String::new() } else { self.load(self, table) })
+        self.for_each(|table| {
+            if table.rows == 0 {
+                String::new()
+            } else {
+                self.load(self, table)
+            }
+        })
     }
 
     pub fn usual_type(&self, column: &Column) -> String {
@@ -255,7 +284,10 @@ pub fn standard_view(name: &str, query: &str) -> String {
 
 /// Whether the column holds JSON text in its file, and has one of these types, which must parse it.
 pub fn parses_json(column: &Column, types: &[&str]) -> bool {
-    column.shape.ty == Type::Json && types.iter().any(|ty| ty.eq_ignore_ascii_case(&column.sql_type))
+    column.shape.ty == Type::Json
+        && types
+            .iter()
+            .any(|ty| ty.eq_ignore_ascii_case(&column.sql_type))
 }
 
 /// A data file's path, on a line of its own. `load.sh` puts the place of OUT for the dot of each such line.
@@ -274,5 +306,11 @@ pub fn join(parts: impl IntoIterator<Item = String>, separator: &str) -> String 
 
 /// Something of each column, one to a line.
 pub fn column_lines(table: &Table, line: impl Fn(&Column) -> String) -> String {
-    join(table.columns.iter().map(|column| format!("  {}", line(column))), ",\n")
+    join(
+        table
+            .columns
+            .iter()
+            .map(|column| format!("  {}", line(column))),
+        ",\n",
+    )
 }

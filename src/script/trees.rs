@@ -55,12 +55,20 @@ impl Sql<'_> {
 
 impl<'a> View<'a> {
     fn new(sql: &'a Sql<'a>, tree: &'a Tree) -> Self {
-        let table =
-            |columns: &Columns, alias: &str| format!("{} AS {alias}", sql.viewed(&sql.plan.tables[columns.place]));
+        let table = |columns: &Columns, alias: &str| {
+            format!("{} AS {alias}", sql.viewed(&sql.plan.tables[columns.place]))
+        };
         let term = |columns: &Columns, number: usize, alias: &str| {
             let is_it = |column: &&Column| column.name == columns.columns[number];
-            let column = sql.plan.tables[columns.place].columns.iter().find(is_it).expect("a tree names its columns");
-            Term { sql: format!("{alias}.{}", sql.identifier(&column.name)), ty: &column.shape.ty }
+            let column = sql.plan.tables[columns.place]
+                .columns
+                .iter()
+                .find(is_it)
+                .expect("a tree names its columns");
+            Term {
+                sql: format!("{alias}.{}", sql.identifier(&column.name)),
+                ty: &column.shape.ty,
+            }
         };
         let mut view = Self {
             sql,
@@ -73,8 +81,12 @@ impl<'a> View<'a> {
             names: ["ancestor", "descendant", "depth"].map(|name| sql.identifier(name)),
         };
         if tree.links.columns.len() > 2 {
-            let texts = (1..tree.links.columns.len()).map(|number| view.text(&term(&tree.links, number, "l")));
-            view.link = Term { sql: format!("COALESCE({})", join(texts, ", ")), ty: &Type::String };
+            let texts = (1..tree.links.columns.len())
+                .map(|number| view.text(&term(&tree.links, number, "l")));
+            view.link = Term {
+                sql: format!("COALESCE({})", join(texts, ", ")),
+                ty: &Type::String,
+            };
         }
         view
     }
@@ -98,10 +110,24 @@ impl<'a> View<'a> {
     /// While no node has two parents, a walk down can come back only to where it started. Otherwise each walk
     /// remembers the nodes that it has passed.
     fn walk_down(&self) -> String {
-        let Self { nodes, links, key, owner, link, names: [ancestor, descendant, depth], .. } = self;
-        let reached = Term { sql: format!("w.{descendant}"), ty: key.ty };
+        let Self {
+            nodes,
+            links,
+            key,
+            owner,
+            link,
+            names: [ancestor, descendant, depth],
+            ..
+        } = self;
+        let reached = Term {
+            sql: format!("w.{descendant}"),
+            ty: key.ty,
+        };
         let (next, joins) = match self.tree.shape {
-            TreeShape::Parent => (owner, format!("JOIN {links} ON {}", self.compare(link, "=", &reached))),
+            TreeShape::Parent => (
+                owner,
+                format!("JOIN {links} ON {}", self.compare(link, "=", &reached)),
+            ),
             _ => (
                 key,
                 format!(
@@ -115,15 +141,27 @@ impl<'a> View<'a> {
         let mut columns = vec![
             (ancestor.as_str(), key.sql.clone(), format!("w.{ancestor}")),
             (descendant, key.sql.clone(), next.sql.clone()),
-            (depth, self.integer("0"), self.integer(&format!("w.{depth} + 1"))),
+            (
+                depth,
+                self.integer("0"),
+                self.integer(&format!("w.{depth} + 1")),
+            ),
         ];
-        let (mut is_new, mut result) =
-            (format!("{} <> w.{ancestor}", next.sql), format!("w.{depth} AS {depth} FROM unbson_walk AS w"));
+        let (mut is_new, mut result) = (
+            format!("{} <> w.{ancestor}", next.sql),
+            format!("w.{depth} AS {depth} FROM unbson_walk AS w"),
+        );
         if self.tree.shared_children {
             let marked = self.concat(&self.concat("'<'", &self.text(key)), "'>'");
-            columns.push(("passed", self.long_text(&marked), self.long_text(&self.concat("w.passed", &marked))));
+            columns.push((
+                "passed",
+                self.long_text(&marked),
+                self.long_text(&self.concat("w.passed", &marked)),
+            ));
             is_new = format!("{} = 0", self.sql.position(&marked, "w.passed"));
-            result = format!("MIN(w.{depth}) AS {depth} FROM unbson_walk AS w GROUP BY w.{ancestor}, w.{descendant}");
+            result = format!(
+                "MIN(w.{depth}) AS {depth} FROM unbson_walk AS w GROUP BY w.{ancestor}, w.{descendant}"
+            );
         }
         let walk = self.recursive(&columns, nodes, &format!("{joins}\n  WHERE {is_new}"));
         format!("{walk}SELECT w.{ancestor} AS {ancestor}, w.{descendant} AS {descendant}, {result}")
@@ -136,20 +174,39 @@ impl<'a> View<'a> {
         let rest = format!("SUBSTRING(w.tail, {end} + 1, {ALL})");
         let columns = [
             ("node", self.owner.sql.clone(), "w.node".into()),
-            ("tail", self.long_text(&self.concat(&self.link.sql, &separator)), self.long_text(&rest)),
+            (
+                "tail",
+                self.long_text(&self.concat(&self.link.sql, &separator)),
+                self.long_text(&rest),
+            ),
             ("part", self.integer("0"), self.integer("w.part + 1")),
         ];
         let paths = format!("{} WHERE {} IS NOT NULL", self.links, self.link.sql);
-        let owner = Term { sql: "w.node".into(), ty: self.key.ty };
-        let head = Term { sql: format!("SUBSTRING(w.tail, 1, {end} - 1)"), ty: &Type::String };
+        let owner = Term {
+            sql: "w.node".into(),
+            ty: self.key.ty,
+        };
+        let head = Term {
+            sql: format!("SUBSTRING(w.tail, 1, {end} - 1)"),
+            ty: &Type::String,
+        };
         self.recursive(&columns, &paths, &format!("WHERE {rest} <> ''"))
             + &self.listed("unbson_walk AS w", &owner, &head, "w.part DESC")
     }
 
     /// The query for rows that each name one ancestor. A node's list may include itself.
     fn listed(&self, rows: &str, owner: &Term, link: &Term, nearest_first: &str) -> String {
-        let Self { nodes, key, names: [ancestor, descendant, depth], .. } = self;
-        let filled = if *link.ty == Type::String { format!(" AND {} <> ''", link.sql) } else { String::new() };
+        let Self {
+            nodes,
+            key,
+            names: [ancestor, descendant, depth],
+            ..
+        } = self;
+        let filled = if *link.ty == Type::String {
+            format!(" AND {} <> ''", link.sql)
+        } else {
+            String::new()
+        };
         format!(
             "SELECT {key} AS {ancestor}, {key} AS {descendant}, {} AS {depth} FROM {nodes}\nUNION ALL\n\
              SELECT {key}, s.unbson_node, {} FROM (\n  \
@@ -160,7 +217,14 @@ impl<'a> View<'a> {
             self.integer("s.unbson_steps"),
             link.sql,
             self.compare(link, "<>", owner),
-            self.compare(key, "=", &Term { sql: "s.unbson_above".into(), ty: link.ty }),
+            self.compare(
+                key,
+                "=",
+                &Term {
+                    sql: "s.unbson_above".into(),
+                    ty: link.ty
+                }
+            ),
             key = key.sql,
             owner = owner.sql,
         )
@@ -170,8 +234,16 @@ impl<'a> View<'a> {
     fn recursive(&self, columns: &[(&str, String, String)], start: &str, step: &str) -> String {
         format!(
             "{} AS (\n  SELECT {} FROM {start}\n  UNION ALL\n  SELECT {}\n  FROM unbson_walk AS w {step}\n)\n",
-            self.sql.with_recursive("unbson_walk", &join(columns.iter().map(|column| column.0.into()), ", ")),
-            join(columns.iter().map(|(name, first, _)| format!("{first} AS {name}")), ", "),
+            self.sql.with_recursive(
+                "unbson_walk",
+                &join(columns.iter().map(|column| column.0.into()), ", ")
+            ),
+            join(
+                columns
+                    .iter()
+                    .map(|(name, first, _)| format!("{first} AS {name}")),
+                ", "
+            ),
             join(columns.iter().map(|column| column.2.clone()), ", "),
         )
     }

@@ -16,9 +16,17 @@ pub fn width(ty: &Type) -> Option<usize> {
     match ty {
         Type::Bool => Some(1),
         Type::Int { bits } => Some(usize::from(bits / 8)),
-        Type::Double | Type::Date | Type::Decimal { precision: ..=18, .. } => Some(8),
+        Type::Double
+        | Type::Date
+        | Type::Decimal {
+            precision: ..=18, ..
+        } => Some(8),
         Type::ObjectId => Some(12),
-        Type::Uuid | Type::Decimal { precision: ..=Type::MAX_FIXED_PRECISION, .. } => Some(16),
+        Type::Uuid
+        | Type::Decimal {
+            precision: ..=Type::MAX_FIXED_PRECISION,
+            ..
+        } => Some(16),
         _ => None,
     }
 }
@@ -53,7 +61,9 @@ impl<'a> Iterator for Records<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<&'a [u8]> {
-        let size = self.width.or_else(|| Some(4 + u32::from_le_bytes(*self.data.first_chunk()?) as usize))?;
+        let size = self
+            .width
+            .or_else(|| Some(4 + u32::from_le_bytes(*self.data.first_chunk()?) as usize))?;
         let (record, rest) = self.data.split_at_checked(size)?;
         self.data = rest;
         Some(record)
@@ -100,7 +110,10 @@ impl Cells {
     #[inline(always)]
     pub fn put_text(&mut self, row: u32, value: Value) {
         let text = value.text();
-        match value.text_window::<SHORT_TEXT>().filter(|_| text.len() <= SHORT_TEXT) {
+        match value
+            .text_window::<SHORT_TEXT>()
+            .filter(|_| text.len() <= SHORT_TEXT)
+        {
             Some(window) => {
                 let (end, mut record) = (self.data.len() + 4 + text.len(), [0; 4 + SHORT_TEXT]);
                 record[..4].copy_from_slice(&(text.len() as u32).to_le_bytes());
@@ -116,12 +129,17 @@ impl Cells {
     /// The rows that have a value.
     #[inline(always)]
     pub fn len(&self) -> usize {
-        if self.dense == SPARSE { self.rows.len() } else { self.dense as usize }
+        if self.dense == SPARSE {
+            self.rows.len()
+        } else {
+            self.dense as usize
+        }
     }
 
     #[cold]
     fn list_rows(&mut self) {
-        self.rows.extend(0..std::mem::replace(&mut self.dense, SPARSE));
+        self.rows
+            .extend(0..std::mem::replace(&mut self.dense, SPARSE));
     }
 }
 
@@ -172,20 +190,36 @@ impl Batch {
     pub(super) fn reset(&mut self, shredding: &Shredding) {
         self.ordinals.clear();
         self.overflow.clear();
-        self.row_sets.resize_with(shredding.row_sets.len(), RowSet::default);
+        self.row_sets
+            .resize_with(shredding.row_sets.len(), RowSet::default);
         for rows in &mut self.row_sets {
             rows.len = 0;
             recycle(&mut rows.runs);
             recycle(&mut rows.shared);
         }
-        self.cells.resize_with(shredding.cells.len(), Cells::default);
+        self.cells
+            .resize_with(shredding.cells.len(), Cells::default);
         for (cells, spec) in self.cells.iter_mut().zip(&shredding.cells) {
             cells.dense = 0;
             recycle(&mut cells.rows);
             recycle(&mut cells.data);
-            cells.leaves.resize_with(if spec.ty.is_native() { spec.ty.leaves().len() } else { 0 }, Leaf::default);
-            for Leaf { repetitions, definitions, data } in &mut cells.leaves {
-                [repetitions, definitions, data].into_iter().for_each(recycle);
+            cells.leaves.resize_with(
+                if spec.ty.is_native() {
+                    spec.ty.leaves().len()
+                } else {
+                    0
+                },
+                Leaf::default,
+            );
+            for Leaf {
+                repetitions,
+                definitions,
+                data,
+            } in &mut cells.leaves
+            {
+                [repetitions, definitions, data]
+                    .into_iter()
+                    .for_each(recycle);
             }
         }
     }
@@ -198,29 +232,65 @@ impl Batch {
         let rows = &self.row_sets[row_set];
         match source {
             Source::Cell(cell) => {
-                let Cells { dense, rows: listed, data, leaves } = &self.cells[cell];
-                let present = || if *dense == SPARSE { listed.into() } else { (0..*dense).collect() };
-                ColumnView { data: data.into(), rows: (*dense != rows.len).then(present), repeats: None, leaves }
+                let Cells {
+                    dense,
+                    rows: listed,
+                    data,
+                    leaves,
+                } = &self.cells[cell];
+                let present = || {
+                    if *dense == SPARSE {
+                        listed.into()
+                    } else {
+                        (0..*dense).collect()
+                    }
+                };
+                ColumnView {
+                    data: data.into(),
+                    rows: (*dense != rows.len).then(present),
+                    repeats: None,
+                    leaves,
+                }
             }
             Source::Ordinal if row_set == 0 => {
-                let data =
-                    self.ordinals.iter().map(|ordinal| ordinal.to_le_bytes()).collect::<Vec<_>>().into_flattened();
-                ColumnView { data: data.into(), ..ColumnView::default() }
+                let data = self
+                    .ordinals
+                    .iter()
+                    .map(|ordinal| ordinal.to_le_bytes())
+                    .collect::<Vec<_>>()
+                    .into_flattened();
+                ColumnView {
+                    data: data.into(),
+                    ..ColumnView::default()
+                }
             }
-            Source::Ordinal => rows.per_root(|root, data| data.extend_from_slice(&self.ordinals[root].to_le_bytes())),
+            Source::Ordinal => rows
+                .per_root(|root, data| data.extend_from_slice(&self.ordinals[root].to_le_bytes())),
             Source::RootKey(cell) => {
-                let mut keys = Records { data: &self.cells[cell].data, width: width(ty) }.enumerate();
+                let mut keys = Records {
+                    data: &self.cells[cell].data,
+                    width: width(ty),
+                }
+                .enumerate();
                 rows.per_root(|root, data| {
                     data.extend_from_slice(keys.find(|(row, _)| *row == root).unwrap_or_default().1)
                 })
             }
-            Source::Position(level) => ColumnView { data: rows.positions(level).into(), ..ColumnView::default() },
+            Source::Position(level) => ColumnView {
+                data: rows.positions(level).into(),
+                ..ColumnView::default()
+            },
         }
     }
 }
 
 /// Makes room for the buffers to grow `times` over. Doubling up to that would fill twice as many fresh pages.
-pub(super) fn expect_growth(times: usize, ordinals: &mut Vec<u64>, row_sets: &mut [RowSet], cells: &mut [Cells]) {
+pub(super) fn expect_growth(
+    times: usize,
+    ordinals: &mut Vec<u64>,
+    row_sets: &mut [RowSet],
+    cells: &mut [Cells],
+) {
     fn expect<T>(times: usize, buffer: &mut Vec<T>) {
         if buffer.capacity() < times * buffer.len() / 2 {
             buffer.reserve_exact(times * buffer.len());
@@ -231,10 +301,15 @@ pub(super) fn expect_growth(times: usize, ordinals: &mut Vec<u64>, row_sets: &mu
         expect(times, runs);
         expect(times, shared);
     }
-    for Cells { rows, data, leaves, .. } in cells {
+    for Cells {
+        rows, data, leaves, ..
+    } in cells
+    {
         expect(times, rows);
         expect(times, data);
-        leaves.iter_mut().for_each(|leaf| expect(times, &mut leaf.data));
+        leaves
+            .iter_mut()
+            .for_each(|leaf| expect(times, &mut leaf.data));
     }
 }
 
@@ -265,7 +340,11 @@ impl RowSet {
         let levels = self.shared.len() / self.runs.len().max(1);
         let mut data = Vec::with_capacity(self.len as usize + 8);
         for (run, (_, rows)) in self.runs.iter().enumerate() {
-            let (first, step) = if level < levels { (self.shared[run * levels + level], 0) } else { (0, 1) };
+            let (first, step) = if level < levels {
+                (self.shared[run * levels + level], 0)
+            } else {
+                (0, 1)
+            };
             let end = data.len() + *rows as usize;
             // Eight at a time and then cut back, since a short run's exact length cannot be predicted.
             for eighth in 0..rows.div_ceil(8) {

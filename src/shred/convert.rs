@@ -20,25 +20,43 @@ pub(super) enum Misfit {
 
 pub(super) type Outcome = Result<Result<(), Misfit>, Malformed>;
 
-pub(super) fn write(cell: &Cell, value: Value, kind: Kind, json: JsonWriter, out: &mut Vec<u8>) -> Outcome {
+pub(super) fn write(
+    cell: &Cell,
+    value: Value,
+    kind: Kind,
+    json: JsonWriter,
+    out: &mut Vec<u8>,
+) -> Outcome {
     let limits = cell.limits.as_deref();
     let start = out.len();
     let outcome = match &cell.ty {
         Type::String if kind == Kind::String => return Ok(text(cell, value.text(), out)),
         Type::String => {
             with_length(out, |out| json.write_text(out, value))?;
-            return Ok(if limits.is_some() { text(cell, &out.split_off(start)[4..], out) } else { Ok(()) });
+            return Ok(if limits.is_some() {
+                text(cell, &out.split_off(start)[4..], out)
+            } else {
+                Ok(())
+            });
         }
         Type::Json => {
-            with_length(out, |out| match (kind == Kind::Vector).then(|| value.vector()).flatten() {
-                Some(vector) => JsonWriter::write_vector(out, vector),
-                None => json.write(out, value),
+            with_length(out, |out| {
+                match (kind == Kind::Vector).then(|| value.vector()).flatten() {
+                    Some(vector) => JsonWriter::write_vector(out, vector),
+                    None => json.write(out, value),
+                }
             })?;
-            limits.map_or(Ok(Ok(())), |limits| json_check::check(value, &out[start + 4..], limits))?
+            limits.map_or(Ok(Ok(())), |limits| {
+                json_check::check(value, &out[start + 4..], limits)
+            })?
         }
         Type::Binary => binary(cell, value, kind, out),
         // A key's text must be its number's only spelling, or two keys could become one.
-        Type::Int { .. } if cell.required && kind == Kind::String && spell::parse_int(value.text()).is_none() => {
+        Type::Int { .. }
+            if cell.required
+                && kind == Kind::String
+                && spell::parse_int(value.text()).is_none() =>
+        {
             Err(Reason::Inexact)
         }
         ty => scalar(ty, value, kind, json, limits, out),
@@ -49,27 +67,42 @@ pub(super) fn write(cell: &Cell, value: Value, kind: Kind, json: JsonWriter, out
 pub(super) fn whole_document(cell: &Cell, document: Value, out: &mut Vec<u8>) -> Outcome {
     let start = out.len();
     with_length(out, |out| JsonWriter::CANONICAL.write(out, document))?;
-    let is_too_long = cell.limits.as_ref().is_some_and(|limits| out.len() - start - 4 > limits.text_bytes);
-    Ok(if is_too_long { text(cell, &out.split_off(start)[4..], out) } else { Ok(()) })
+    let is_too_long = cell
+        .limits
+        .as_ref()
+        .is_some_and(|limits| out.len() - start - 4 > limits.text_bytes);
+    Ok(if is_too_long {
+        text(cell, &out.split_off(start)[4..], out)
+    } else {
+        Ok(())
+    })
 }
 
 /// Writes the text or, if the cell cannot hold it, the nearest that it can.
 #[inline]
 pub(super) fn text(cell: &Cell, text: &[u8], out: &mut Vec<u8>) -> Result<(), Misfit> {
-    let (nearest, reason) =
-        cell.limits.as_ref().map_or((text.into(), None), |limits| nearest_text(text, limits, cell.length));
+    let (nearest, reason) = cell.limits.as_ref().map_or((text.into(), None), |limits| {
+        nearest_text(text, limits, cell.length)
+    });
     text_record(out, &nearest);
     reason.map_or(Ok(()), |reason| Err(Misfit::Nearest(reason)))
 }
 
-fn nearest_text<'t>(text: &'t [u8], limits: &ValueLimits, length: Option<usize>) -> (Cow<'t, [u8]>, Option<Reason>) {
-    let mut nearest = simdutf8::basic::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Cow::Borrowed);
+fn nearest_text<'t>(
+    text: &'t [u8],
+    limits: &ValueLimits,
+    length: Option<usize>,
+) -> (Cow<'t, [u8]>, Option<Reason>) {
+    let mut nearest = simdutf8::basic::from_utf8(text)
+        .map_or_else(|_| String::from_utf8_lossy(text), Cow::Borrowed);
     let mut reason = matches!(nearest, Cow::Owned(_)).then_some(Reason::InvalidUtf8);
     if !limits.nul_in_text && nearest.contains('\0') {
         nearest = nearest.replace('\0', "\u{FFFD}").into();
         reason = reason.or(Some(Reason::Nul));
     }
-    let by_length = length.and_then(|length| nearest.char_indices().nth(length)).map_or(usize::MAX, |(end, _)| end);
+    let by_length = length
+        .and_then(|length| nearest.char_indices().nth(length))
+        .map_or(usize::MAX, |(end, _)| end);
     let end = floor_char_boundary(nearest.as_bytes(), limits.text_bytes.min(by_length));
     match reason.or((end < nearest.len()).then_some(Reason::TooLong)) {
         None => (text.into(), None),
@@ -80,7 +113,10 @@ fn nearest_text<'t>(text: &'t [u8], limits: &ValueLimits, length: Option<usize>)
 /// The longest start of UTF-8 text that has at most `limit` bytes.
 pub(super) fn floor_char_boundary(text: &[u8], limit: usize) -> usize {
     let is_boundary = |at: &usize| text.get(*at).is_none_or(|byte| byte & 0xC0 != 0x80);
-    (0..=limit.min(text.len())).rev().find(is_boundary).unwrap_or(0)
+    (0..=limit.min(text.len()))
+        .rev()
+        .find(is_boundary)
+        .unwrap_or(0)
 }
 
 fn binary(cell: &Cell, value: Value, kind: Kind, out: &mut Vec<u8>) -> Result<(), Reason> {
@@ -88,8 +124,16 @@ fn binary(cell: &Cell, value: Value, kind: Kind, out: &mut Vec<u8>) -> Result<()
         return Err(Reason::Inexact);
     }
     let (subtype, content) = value.binary();
-    require(!matches!(cell.subtype, Some(Subtype::Always(only)) if only != subtype), Reason::Unmapped)?;
-    require(cell.limits.as_ref().is_none_or(|limits| content.len() <= limits.binary_bytes), Reason::TooLong)?;
+    require(
+        !matches!(cell.subtype, Some(Subtype::Always(only)) if only != subtype),
+        Reason::Unmapped,
+    )?;
+    require(
+        cell.limits
+            .as_ref()
+            .is_none_or(|limits| content.len() <= limits.binary_bytes),
+        Reason::TooLong,
+    )?;
     text_record(out, content);
     Ok(())
 }
@@ -105,7 +149,11 @@ pub(super) fn scalar(
     out: &mut Vec<u8>,
 ) -> Result<(), Reason> {
     let text = || (kind == Kind::String).then(|| value.text());
-    let too_large = if ty.own_kinds().has(kind) { Reason::Outgrown } else { Reason::Inexact };
+    let too_large = if ty.own_kinds().has(kind) {
+        Reason::Outgrown
+    } else {
+        Reason::Inexact
+    };
     match *ty {
         Type::Int { bits } => {
             let int = if kind == Kind::Int {
@@ -115,28 +163,45 @@ pub(super) fn scalar(
             };
             let int: i64 = int.ok_or(Reason::Inexact)?;
             match bits {
-                32 => out.extend(i32::try_from(int).map_err(|_| Reason::Outgrown)?.to_le_bytes()),
+                32 => out.extend(
+                    i32::try_from(int)
+                        .map_err(|_| Reason::Outgrown)?
+                        .to_le_bytes(),
+                ),
                 _ => out.extend(int.to_le_bytes()),
             }
         }
         Type::Double => {
             let double = match kind {
                 Kind::Double => value.double(),
-                Kind::Int => {
-                    Some(value.int() as f64).filter(|double| *double as i128 == value.int().into()).ok_or(too_large)?
-                }
-                _ => number(value, kind).and_then(Finite::to_double).ok_or(Reason::Inexact)?,
+                Kind::Int => Some(value.int() as f64)
+                    .filter(|double| *double as i128 == value.int().into())
+                    .ok_or(too_large)?,
+                _ => number(value, kind)
+                    .and_then(Finite::to_double)
+                    .ok_or(Reason::Inexact)?,
             };
-            require(limits.is_none_or(|limits| holds_double(limits, double)), Reason::Number)?;
+            require(
+                limits.is_none_or(|limits| holds_double(limits, double)),
+                Reason::Number,
+            )?;
             out.extend(double.to_le_bytes());
         }
         Type::Decimal { precision, scale } => {
-            let number =
-                number(value, kind).ok_or(if kind == Kind::Decimal { Reason::Number } else { Reason::Inexact })?;
-            require(number.integer_digits() <= precision - scale, Reason::Outgrown)?;
+            let number = number(value, kind).ok_or(if kind == Kind::Decimal {
+                Reason::Number
+            } else {
+                Reason::Inexact
+            })?;
+            require(
+                number.integer_digits() <= precision - scale,
+                Reason::Outgrown,
+            )?;
             match precision {
                 ..=18 => out.extend((number.units(scale).ok_or(too_large)? as i64).to_le_bytes()),
-                19..=Type::MAX_FIXED_PRECISION => out.extend(number.units(scale).ok_or(too_large)?.to_le_bytes()),
+                19..=Type::MAX_FIXED_PRECISION => {
+                    out.extend(number.units(scale).ok_or(too_large)?.to_le_bytes())
+                }
                 _ => {
                     require(number.normalized().scale() <= scale, too_large)?;
                     with_length(out, |out| Decimal::Finite(number).write(out));
@@ -162,8 +227,14 @@ pub(super) fn scalar(
             _ => return Err(Reason::Inexact),
         }),
         Type::ObjectId if kind == Kind::ObjectId => out.extend(value.fixed::<12>()),
-        Type::ObjectId => out.extend(text().and_then(spell::parse_object_id).ok_or(Reason::Inexact)?),
-        Type::Uuid if kind == Kind::Uuid => out.extend(value.uuid(json.legacy_uuid).ok_or(Reason::Inexact)?),
+        Type::ObjectId => out.extend(
+            text()
+                .and_then(spell::parse_object_id)
+                .ok_or(Reason::Inexact)?,
+        ),
+        Type::Uuid if kind == Kind::Uuid => {
+            out.extend(value.uuid(json.legacy_uuid).ok_or(Reason::Inexact)?)
+        }
         Type::Uuid => out.extend(text().and_then(spell::parse_uuid).ok_or(Reason::Inexact)?),
         _ => return Err(Reason::Inexact),
     }

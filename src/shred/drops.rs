@@ -3,7 +3,11 @@
 use crate::document::{Malformed, Value, close_document, open_document, tag};
 use crate::mapping::Drops;
 
-pub(super) fn without<'k>(document: Value, drops: &Drops, kept: &'k mut Vec<u8>) -> Result<Value<'k>, Malformed> {
+pub(super) fn without<'k>(
+    document: Value,
+    drops: &Drops,
+    kept: &'k mut Vec<u8>,
+) -> Result<Value<'k>, Malformed> {
     kept.clear();
     copy(document, drops, kept)?;
     Value::read(tag::DOCUMENT, kept)
@@ -13,7 +17,11 @@ fn copy(container: Value, drops: &Drops, kept: &mut Vec<u8>) -> Result<(), Malfo
     let start = open_document(kept);
     for element in container.elements() {
         let (key, value) = element?;
-        let below = if container.tag == tag::ARRAY { Some(drops) } else { drops.below(key) };
+        let below = if container.tag == tag::ARRAY {
+            Some(drops)
+        } else {
+            drops.below(key)
+        };
         if below.is_some_and(Drops::is_dropped) {
             continue;
         }

@@ -4,7 +4,11 @@ use crate::document::{Malformed, Value, tag};
 use crate::plan::Reason;
 use crate::target::ValueLimits;
 
-pub(super) fn check(value: Value, json: &[u8], limits: &ValueLimits) -> Result<Result<(), Reason>, Malformed> {
+pub(super) fn check(
+    value: Value,
+    json: &[u8],
+    limits: &ValueLimits,
+) -> Result<Result<(), Reason>, Malformed> {
     let (depth, has_nul) = scan(json);
     let faults = [
         (has_nul && !limits.nul_in_json, Reason::Nul),
@@ -12,7 +16,10 @@ pub(super) fn check(value: Value, json: &[u8], limits: &ValueLimits) -> Result<R
         (depth > limits.json_depth, Reason::TooDeep),
         (repeats_a_key(value, &mut Vec::new())?, Reason::RepeatedKey),
     ];
-    Ok(faults.into_iter().find(|(found, _)| *found).map_or(Ok(()), |(_, reason)| Err(reason)))
+    Ok(faults
+        .into_iter()
+        .find(|(found, _)| *found)
+        .map_or(Ok(()), |(_, reason)| Err(reason)))
 }
 
 /// The text's levels of nesting, and whether it has `\u0000`.

@@ -8,9 +8,26 @@ use crate::plan::Reason;
 use crate::target::{StructField, Type};
 
 /// Writes the whole value or, if any part of it has no place in the type, nothing.
-pub(super) fn write(ty: &Type, value: Value, legacy_uuid: Option<LegacyUuid>, leaves: &mut [Leaf]) -> Outcome {
-    let mut writer = Writer { json: JsonWriter { legacy_uuid, ..JsonWriter::default() }, leaves, undo: Vec::new() };
-    writer.undo.extend(writer.leaves.iter().map(|leaf| (leaf.definitions.len(), leaf.data.len())));
+pub(super) fn write(
+    ty: &Type,
+    value: Value,
+    legacy_uuid: Option<LegacyUuid>,
+    leaves: &mut [Leaf],
+) -> Outcome {
+    let mut writer = Writer {
+        json: JsonWriter {
+            legacy_uuid,
+            ..JsonWriter::default()
+        },
+        leaves,
+        undo: Vec::new(),
+    };
+    writer.undo.extend(
+        writer
+            .leaves
+            .iter()
+            .map(|leaf| (leaf.definitions.len(), leaf.data.len())),
+    );
     match writer.part(ty, Some(value), 0, Levels::default()) {
         Ok(_) => Ok(Ok(())),
         Err(Fault::Malformed) => Err(Malformed),
@@ -48,11 +65,18 @@ impl Levels {
     /// Those of a list's element. A list adds two definition levels: not null, and not empty.
     fn of_element(self, index: usize) -> Self {
         let lists = self.lists + 1;
-        Self { repetition: if index == 0 { self.repetition } else { lists }, definition: self.definition + 2, lists }
+        Self {
+            repetition: if index == 0 { self.repetition } else { lists },
+            definition: self.definition + 2,
+            lists,
+        }
     }
 
     fn defined(self) -> Self {
-        Self { definition: self.definition + 1, ..self }
+        Self {
+            definition: self.definition + 1,
+            ..self
+        }
     }
 }
 
@@ -65,17 +89,31 @@ struct Writer<'l> {
 impl Writer<'_> {
     /// Writes to the leaves from `leaf` on, and gives the number of the first leaf after this type's.
     #[inline(always)]
-    fn part(&mut self, ty: &Type, value: Option<Value>, leaf: usize, levels: Levels) -> Result<usize, Fault> {
+    fn part(
+        &mut self,
+        ty: &Type,
+        value: Option<Value>,
+        leaf: usize,
+        levels: Levels,
+    ) -> Result<usize, Fault> {
         let kind = value.map_or(Kind::Null, |value| Kind::of(value, self.json.legacy_uuid));
-        let Some(value) = value.filter(|_| kind != Kind::Null) else { return Ok(self.absent(ty, leaf, levels)) };
+        let Some(value) = value.filter(|_| kind != Kind::Null) else {
+            return Ok(self.absent(ty, leaf, levels));
+        };
         let data = &mut self.leaves[leaf].data;
         match (ty, kind) {
-            (Type::List { element }, Kind::Array | Kind::Vector) => return self.list(element, value, leaf, levels),
-            (Type::Struct { fields }, Kind::Document) => return self.fields(fields, value, leaf, levels.defined()),
+            (Type::List { element }, Kind::Array | Kind::Vector) => {
+                return self.list(element, value, leaf, levels);
+            }
+            (Type::Struct { fields }, Kind::Document) => {
+                return self.fields(fields, value, leaf, levels.defined());
+            }
             (Type::Double, Kind::Double) => data.extend_from_slice(&value.fixed::<8>()),
             (Type::String, Kind::String) => text_record(data, value.text()),
             (Type::String, Kind::ObjectId) => text_record(data, &spell::object_id(value.fixed())),
-            (Type::Binary, Kind::Binary) if value.binary().0 == 0 => text_record(data, value.binary().1),
+            (Type::Binary, Kind::Binary) if value.binary().0 == 0 => {
+                text_record(data, value.binary().1)
+            }
             _ if ty.own_kinds().has(kind) && *ty != Type::Binary => {
                 convert::scalar(ty, value, kind, self.json, None, data).map_err(Fault::Misfit)?;
             }
@@ -84,15 +122,26 @@ impl Writer<'_> {
         Ok(self.mark(leaf, levels.defined()))
     }
 
-    fn list(&mut self, element: &Type, value: Value, leaf: usize, levels: Levels) -> Result<usize, Fault> {
+    fn list(
+        &mut self,
+        element: &Type,
+        value: Value,
+        leaf: usize,
+        levels: Levels,
+    ) -> Result<usize, Fault> {
         let mut end = None;
         if value.tag == tag::ARRAY {
             for (index, item) in value.elements().enumerate() {
                 end = Some(self.part(element, Some(item?.1), leaf, levels.of_element(index))?);
             }
-        } else if let Some(vector) = value.vector().filter(|_| *element == Type::Double && levels.definition == 0) {
+        } else if let Some(vector) = value
+            .vector()
+            .filter(|_| *element == Type::Double && levels.definition == 0)
+        {
             for (index, number) in vector.numbers().enumerate() {
-                self.leaves[leaf].data.extend_from_slice(&number.to_le_bytes());
+                self.leaves[leaf]
+                    .data
+                    .extend_from_slice(&number.to_le_bytes());
                 end = Some(self.mark(leaf, levels.of_element(index).defined()));
             }
         } else {
@@ -111,7 +160,9 @@ impl Writer<'_> {
     ) -> Result<usize, Fault> {
         let (mut in_order, mut found) = (value.elements().peekable(), 0);
         for field in fields {
-            let next = in_order.next_if(|next| next.is_ok_and(|(key, _)| key == field.key.0)).transpose()?;
+            let next = in_order
+                .next_if(|next| next.is_ok_and(|(key, _)| key == field.key.0))
+                .transpose()?;
             let inner = match next {
                 Some((_, inner)) => Some(inner),
                 None => value.get(&field.key.0)?,
@@ -131,7 +182,9 @@ impl Writer<'_> {
     fn absent(&mut self, ty: &Type, leaf: usize, levels: Levels) -> usize {
         match ty {
             Type::List { element } => self.absent(element, leaf, levels),
-            Type::Struct { fields } => fields.iter().fold(leaf, |leaf, field| self.absent(&field.ty, leaf, levels)),
+            Type::Struct { fields } => fields
+                .iter()
+                .fold(leaf, |leaf, field| self.absent(&field.ty, leaf, levels)),
             _ => self.mark(leaf, levels),
         }
     }

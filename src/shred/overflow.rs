@@ -28,7 +28,13 @@ pub(super) struct Pending<'w> {
 
 impl<'w> Pending<'w> {
     pub fn new(path: &'w Path, value: Value, reason: Reason) -> Self {
-        Self { path, below: false, reason, required: false, address: value.bytes().as_ptr().addr() }
+        Self {
+            path,
+            below: false,
+            reason,
+            required: false,
+            address: value.bytes().as_ptr().addr(),
+        }
     }
 }
 
@@ -63,22 +69,35 @@ impl<'w> Spill<'w> {
                 pending[0].path
             )));
         };
-        let mut table = Table { route, cells, row_sets };
+        let mut table = Table {
+            route,
+            cells,
+            row_sets,
+        };
         self.position = 0;
         pending.reverse();
         self.find(document, pending, &mut table)?;
         // All that can be left is the whole document.
-        pending.drain(..).try_for_each(|whole| self.add(&whole, b"", document, &mut table))?;
+        pending
+            .drain(..)
+            .try_for_each(|whole| self.add(&whole, b"", document, &mut table))?;
         Ok(())
     }
 
     /// `pending` has the next value last.
-    fn find(&mut self, container: Value, pending: &mut Vec<Pending<'w>>, table: &mut Table) -> Result<(), Malformed> {
+    fn find(
+        &mut self,
+        container: Value,
+        pending: &mut Vec<Pending<'w>>,
+        table: &mut Table,
+    ) -> Result<(), Malformed> {
         for (index, element) in container.elements().enumerate() {
             let (key, value) = element?;
             let start = value.bytes().as_ptr().addr();
             let is_next = |pending: &[Pending]| {
-                pending.last().is_some_and(|next| (start..=start + value.size()).contains(&next.address))
+                pending
+                    .last()
+                    .is_some_and(|next| (start..=start + value.size()).contains(&next.address))
             };
             if !is_next(pending) {
                 continue;
@@ -87,7 +106,12 @@ impl<'w> Spill<'w> {
             self.pointer.push(b'/');
             match container.tag {
                 tag::ARRAY => spell::int(&mut self.pointer, index as i64),
-                _ => self.pointer.extend(String::from_utf8_lossy(key).replace('~', "~0").replace('/', "~1").bytes()),
+                _ => self.pointer.extend(
+                    String::from_utf8_lossy(key)
+                        .replace('~', "~0")
+                        .replace('/', "~1")
+                        .bytes(),
+                ),
             }
             while let Some(next) = pending.pop_if(|next| next.address == start) {
                 self.add(&next, key, value, table)?;
@@ -100,10 +124,21 @@ impl<'w> Spill<'w> {
         Ok(())
     }
 
-    fn add(&mut self, pending: &Pending<'w>, key: &[u8], value: Value, table: &mut Table) -> Result<(), Malformed> {
-        let mut counted = (pending.path, pending.below.then(|| Step::Field(Key(key.to_vec()))), pending.reason);
+    fn add(
+        &mut self,
+        pending: &Pending<'w>,
+        key: &[u8],
+        value: Value,
+        table: &mut Table,
+    ) -> Result<(), Malformed> {
+        let mut counted = (
+            pending.path,
+            pending.below.then(|| Step::Field(Key(key.to_vec()))),
+            pending.reason,
+        );
         // Counts go to the manifest, which holds no data.
-        let is_one_too_many = self.counts.len() >= MAX_COUNTED_PATHS && !self.counts.contains_key(&counted);
+        let is_one_too_many =
+            self.counts.len() >= MAX_COUNTED_PATHS && !self.counts.contains_key(&counted);
         if pending.below && (is_one_too_many || looks_like_data(key)) {
             counted.1 = Some(Step::Values);
         }
@@ -117,14 +152,20 @@ impl<'w> Spill<'w> {
             JsonWriter::CANONICAL.write(&mut self.json, value)?;
         }
         let (route, reason) = (table.route, pending.reason.to_string());
-        let (first, mut rest, mut parts) = (table.row_sets[route.rows].len, self.json.as_slice(), 0u32);
+        let (first, mut rest, mut parts) =
+            (table.row_sets[route.rows].len, self.json.as_slice(), 0u32);
         while !rest.is_empty() {
             let piece;
-            (piece, rest) = rest.split_at(floor_char_boundary(rest, route.piece_bytes.unwrap_or(usize::MAX)));
+            (piece, rest) = rest.split_at(floor_char_boundary(
+                rest,
+                route.piece_bytes.unwrap_or(usize::MAX),
+            ));
             table.cells[route.part].put(first + parts, &parts.to_le_bytes());
-            for (cell, text) in
-                [(route.path, self.pointer.as_slice()), (route.reason, reason.as_bytes()), (route.value, piece)]
-            {
+            for (cell, text) in [
+                (route.path, self.pointer.as_slice()),
+                (route.reason, reason.as_bytes()),
+                (route.value, piece),
+            ] {
                 table.cells[cell].mark(first + parts);
                 text_record(&mut table.cells[cell].data, text);
             }

@@ -66,10 +66,19 @@ pub(super) struct ObjectNode<'p> {
 
 impl<'p> Program<'p> {
     pub fn new(shredding: &'p Shredding, json: JsonWriter) -> Self {
-        let mut compiler = Compiler { shredding, required: Vec::new() };
+        let mut compiler = Compiler {
+            shredding,
+            required: Vec::new(),
+        };
         let root = compiler.object(&shredding.root, Path::default(), 0);
         let drops = (!shredding.dropped.is_empty()).then(|| Drops::new(&shredding.dropped));
-        Self { shredding, root, json, drops, required: compiler.required }
+        Self {
+            shredding,
+            root,
+            json,
+            drops,
+            required: compiler.required,
+        }
     }
 }
 
@@ -80,18 +89,44 @@ struct Compiler<'p> {
 
 impl<'p> Compiler<'p> {
     fn object(&mut self, route: &'p ObjectRoute, path: Path, rows: usize) -> ObjectNode<'p> {
-        let rows = if let crate::plan::Place::Rows(own) = route.place { own } else { rows };
+        let rows = if let crate::plan::Place::Rows(own) = route.place {
+            own
+        } else {
+            rows
+        };
         let named = route.keys.keys().iter().zip(&route.fields);
-        let fields = named.map(|(key, field)| self.node(field, path.then(Step::Field(key.clone())), rows)).collect();
-        let map = route.map.as_ref().map(|map| (map, self.node(&map.value, path.then(Step::Values), map.rows)));
-        ObjectNode { route, keys: route.keys.clone(), path, fields, map }
+        let fields = named
+            .map(|(key, field)| self.node(field, path.then(Step::Field(key.clone())), rows))
+            .collect();
+        let map = route.map.as_ref().map(|map| {
+            (
+                map,
+                self.node(&map.value, path.then(Step::Values), map.rows),
+            )
+        });
+        ObjectNode {
+            route,
+            keys: route.keys.clone(),
+            path,
+            fields,
+            map,
+        }
     }
 
     fn node(&mut self, route: &'p Route, path: Path, rows: usize) -> Node<'p> {
         let cells = &self.shredding.cells;
-        let pair = if let Some(ArrayRoute::Pair(pair)) = route.array.as_deref() { &pair[..] } else { &[] };
-        let required = route.cells.iter().chain(pair).filter(|cell| cells[**cell].required);
-        self.required.extend(required.map(|cell| (*cell, rows, path.clone())));
+        let pair = if let Some(ArrayRoute::Pair(pair)) = route.array.as_deref() {
+            &pair[..]
+        } else {
+            &[]
+        };
+        let required = route
+            .cells
+            .iter()
+            .chain(pair)
+            .filter(|cell| cells[**cell].required);
+        self.required
+            .extend(required.map(|cell| (*cell, rows, path.clone())));
         let direct = |kind, ty: Type| {
             let taker = route.cells.iter().find(|cell| cells[**cell].from.has(kind));
             taker
@@ -107,12 +142,18 @@ impl<'p> Compiler<'p> {
             int32: direct(Kind::Int, Type::INT32),
             int64: direct(Kind::Int, Type::INT64),
             int32_as_double: direct(Kind::Int, Type::Double),
-            only_object: !route.cells.iter().any(|cell| cells[*cell].from.has(Kind::Document))
+            only_object: !route
+                .cells
+                .iter()
+                .any(|cell| cells[*cell].from.has(Kind::Document))
                 && !matches!(route.array.as_deref(), Some(ArrayRoute::Rows { lone, .. }) if lone.has(Kind::Document)),
             has_tables: route.object.is_some() || route.array.is_some(),
             rest: Box::new(Rest {
                 route,
-                object: route.object.as_ref().map(|object| self.object(object, path.clone(), rows)),
+                object: route
+                    .object
+                    .as_ref()
+                    .map(|object| self.object(object, path.clone(), rows)),
                 element: match route.array.as_deref() {
                     Some(ArrayRoute::Rows { rows, element, .. }) => {
                         Some(self.node(element, path.then(Step::Elements), *rows))

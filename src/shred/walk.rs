@@ -23,7 +23,12 @@ impl Program<'_> {
         batch: &mut Batch,
     ) -> Result<()> {
         batch.reset(self.shredding);
-        let Batch { ordinals, row_sets, cells, overflow } = batch;
+        let Batch {
+            ordinals,
+            row_sets,
+            cells,
+            overflow,
+        } = batch;
         let mut walker = Walker {
             program: self,
             cells,
@@ -39,7 +44,12 @@ impl Program<'_> {
         for (ordinal, document) in documents {
             let mut document = document?;
             if let Some(read) = head.take_if(|read| *read >= TELLING_BYTES) {
-                expect_growth(CHUNK_BYTES / read + 2, ordinals, walker.row_sets, walker.cells);
+                expect_growth(
+                    CHUNK_BYTES / read + 2,
+                    ordinals,
+                    walker.row_sets,
+                    walker.cells,
+                );
             }
             head = head.map(|read| read + document.size());
             if let Some(drops) = &self.drops {
@@ -56,7 +66,13 @@ impl Program<'_> {
                 return Err(self.violation(document, ordinal, path, reason));
             }
             if !walker.pending.is_empty() {
-                spill.write(self.shredding, document, &mut walker.pending, walker.cells, walker.row_sets)?;
+                spill.write(
+                    self.shredding,
+                    document,
+                    &mut walker.pending,
+                    walker.cells,
+                    walker.row_sets,
+                )?;
             }
         }
         spill.count(overflow);
@@ -64,7 +80,13 @@ impl Program<'_> {
     }
 
     #[cold]
-    fn violation(&self, document: Value, ordinal: u64, path: &Path, reason: Option<Reason>) -> Error {
+    fn violation(
+        &self,
+        document: Value,
+        ordinal: u64,
+        path: &Path,
+        reason: Option<Reason>,
+    ) -> Error {
         let mut id = Vec::new();
         if let Ok(Some(value)) = document.get(b"_id") {
             id.extend_from_slice(b" (_id ");
@@ -72,8 +94,9 @@ impl Program<'_> {
             id.truncate(200);
             id.push(b')');
         }
-        let problem =
-            reason.map_or("has no value for".into(), |reason| format!("has a value that does not fit ({reason}) for"));
+        let problem = reason.map_or("has no value for".into(), |reason| {
+            format!("has a value that does not fit ({reason}) for")
+        });
         Error::Conflict(format!(
             "document {}{} {problem} `{path}`, which the mapping makes a key or NOT NULL; change the mapping",
             ordinal + 1,
@@ -105,7 +128,9 @@ impl<'w> Walker<'w> {
         if let Some(cell) = program.shredding.document {
             let (spec, cells) = (&program.shredding.cells[cell], &mut self.cells[cell]);
             cells.mark(row);
-            if let Err(Misfit::Nearest(reason)) = convert::whole_document(spec, document, &mut cells.data)? {
+            if let Err(Misfit::Nearest(reason)) =
+                convert::whole_document(spec, document, &mut cells.data)?
+            {
                 self.overflow(&program.root.path, document, reason);
             }
         }
@@ -115,9 +140,14 @@ impl<'w> Walker<'w> {
     /// The path of a required cell that some row lacks.
     #[inline(always)]
     fn missing(&self) -> Option<&'w Path> {
-        let lacks =
-            |(cell, rows, _): &&(CellId, RowSetId, Path)| self.cells[*cell].len() < self.row_sets[*rows].len as usize;
-        self.program.required.iter().find(lacks).map(|(.., path)| path)
+        let lacks = |(cell, rows, _): &&(CellId, RowSetId, Path)| {
+            self.cells[*cell].len() < self.row_sets[*rows].len as usize
+        };
+        self.program
+            .required
+            .iter()
+            .find(lacks)
+            .map(|(.., path)| path)
     }
 
     fn fields(&mut self, object: &'w ObjectNode, value: Value, row: u32) -> Result<(), Malformed> {
@@ -139,16 +169,32 @@ impl<'w> Walker<'w> {
 
     /// The fields of a map, or of a subdocument that may have a key twice.
     #[inline(never)]
-    fn irregular_fields(&mut self, object: &'w ObjectNode, value: Value, row: u32) -> Result<(), Malformed> {
+    fn irregular_fields(
+        &mut self,
+        object: &'w ObjectNode,
+        value: Value,
+        row: u32,
+    ) -> Result<(), Malformed> {
         let mut seen = vec![0u64; object.fields.len().div_ceil(64)];
         let (mut cursor, mut guess, mut entries) = (value.elements(), 0, 0);
-        if let Some((MapRoute { empty: Empty::Never, .. }, _)) = object.map.as_ref().filter(|_| value.is_empty()) {
+        if let Some((
+            MapRoute {
+                empty: Empty::Never,
+                ..
+            },
+            _,
+        )) = object.map.as_ref().filter(|_| value.is_empty())
+        {
             self.overflow(&object.path, value, Reason::Unmapped);
         }
         while let Some(tag) = cursor.tag() {
             match (object.keys.read(&mut cursor, guess)?, &object.map) {
                 (Ok(number), _) if seen[number / 64] >> (number % 64) & 1 == 1 => {
-                    self.overflow(&object.fields[number].rest.path, cursor.value(tag)?, Reason::RepeatedKey);
+                    self.overflow(
+                        &object.fields[number].rest.path,
+                        cursor.value(tag)?,
+                        Reason::RepeatedKey,
+                    );
                 }
                 (Ok(number), _) => {
                     seen[number / 64] |= 1 << (number % 64);
@@ -159,7 +205,9 @@ impl<'w> Walker<'w> {
                     let entry = self.row_sets[map.rows].len + entries;
                     let cells = &mut self.cells[map.key];
                     cells.mark(entry);
-                    if convert::text(&self.program.shredding.cells[map.key], key, &mut cells.data).is_err() {
+                    if convert::text(&self.program.shredding.cells[map.key], key, &mut cells.data)
+                        .is_err()
+                    {
                         self.overflow(&node.rest.path, cursor.clone().value(tag)?, Reason::MapKey);
                     }
                     self.positions.push(entries);
@@ -178,7 +226,13 @@ impl<'w> Walker<'w> {
 
     /// Reads one value and sends it on. Each arm names its tag again, so that reading needs no second dispatch.
     #[inline(always)]
-    fn value(&mut self, node: &'w Node, tag: u8, cursor: &mut Cursor, row: u32) -> Result<(), Malformed> {
+    fn value(
+        &mut self,
+        node: &'w Node,
+        tag: u8,
+        cursor: &mut Cursor,
+        row: u32,
+    ) -> Result<(), Malformed> {
         let value = match tag {
             tag::STRING => {
                 let value = cursor.value(tag::STRING)?;
@@ -192,20 +246,30 @@ impl<'w> Walker<'w> {
                 let value = cursor.value(tag::INT32)?;
                 if self.put(node.int32, row, value.fixed::<4>())
                     || self.put(node.int64, row, value.int().to_le_bytes())
-                    || self.put(node.int32_as_double, row, (value.int() as f64).to_le_bytes())
+                    || self.put(
+                        node.int32_as_double,
+                        row,
+                        (value.int() as f64).to_le_bytes(),
+                    )
                 {
                     return Ok(());
                 }
                 value
             }
             tag::INT64 => return self.fixed::<8>(node, node.int64, cursor.value(tag::INT64)?, row),
-            tag::DOUBLE => return self.fixed::<8>(node, node.double, cursor.value(tag::DOUBLE)?, row),
+            tag::DOUBLE => {
+                return self.fixed::<8>(node, node.double, cursor.value(tag::DOUBLE)?, row);
+            }
             tag::DATE => return self.fixed::<8>(node, node.date, cursor.value(tag::DATE)?, row),
-            tag::OBJECT_ID => return self.fixed::<12>(node, node.object_id, cursor.value(tag::OBJECT_ID)?, row),
+            tag::OBJECT_ID => {
+                return self.fixed::<12>(node, node.object_id, cursor.value(tag::OBJECT_ID)?, row);
+            }
             tag::BOOL => return self.fixed::<1>(node, node.bool, cursor.value(tag::BOOL)?, row),
             tag::NULL => return Ok(()),
             tag::DOCUMENT => match (cursor.value(tag::DOCUMENT)?, &node.rest.object) {
-                (value, Some(object)) if node.only_object => return self.subdocument(object, value, row),
+                (value, Some(object)) if node.only_object => {
+                    return self.subdocument(object, value, row);
+                }
                 (value, _) => value,
             },
             tag::ARRAY => match (cursor.value(tag::ARRAY)?, &node.rest.route.array) {
@@ -225,12 +289,18 @@ impl<'w> Walker<'w> {
         value: Value,
         row: u32,
     ) -> Result<(), Malformed> {
-        if self.put(direct, row, value.fixed::<N>()) { Ok(()) } else { self.routed(&node.rest, value, row) }
+        if self.put(direct, row, value.fixed::<N>()) {
+            Ok(())
+        } else {
+            self.routed(&node.rest, value, row)
+        }
     }
 
     #[inline(always)]
     fn put<const N: usize>(&mut self, direct: Direct, row: u32, record: [u8; N]) -> bool {
-        let Some(cells) = self.cells.get_mut(direct.cell()) else { return false };
+        let Some(cells) = self.cells.get_mut(direct.cell()) else {
+            return false;
+        };
         cells.put(row, &record);
         true
     }
@@ -239,7 +309,12 @@ impl<'w> Walker<'w> {
     #[inline(never)]
     fn routed(&mut self, node: &'w Rest, value: Value, row: u32) -> Result<(), Malformed> {
         let kind = Kind::of(value, self.program.json.legacy_uuid);
-        if let Some(cell) = node.route.cells.iter().find(|cell| self.program.shredding.cells[**cell].from.has(kind)) {
+        if let Some(cell) = node
+            .route
+            .cells
+            .iter()
+            .find(|cell| self.program.shredding.cells[**cell].from.has(kind))
+        {
             self.cell(*cell, &node.path, value, kind, row)?;
             if let (Kind::Document, Some(copies)) = (kind, &node.object) {
                 let was_copying = std::mem::replace(&mut self.copying, true);
@@ -251,8 +326,19 @@ impl<'w> Walker<'w> {
         match (kind, node.route.array.as_deref(), &node.object) {
             (Kind::Null, ..) => {}
             (Kind::Array, Some(array), _) => self.array(node, array, value, row)?,
-            (_, Some(ArrayRoute::Rows { rows, lone, is_array, .. }), _) if lone.has(kind) => {
-                is_array.iter().for_each(|cell| self.cells[*cell].put(row, &[0]));
+            (
+                _,
+                Some(ArrayRoute::Rows {
+                    rows,
+                    lone,
+                    is_array,
+                    ..
+                }),
+                _,
+            ) if lone.has(kind) => {
+                is_array
+                    .iter()
+                    .for_each(|cell| self.cells[*cell].put(row, &[0]));
                 self.positions.push(0);
                 if let Some(element) = &node.element {
                     self.routed(&element.rest, value, self.row_sets[*rows].len)?;
@@ -267,8 +353,19 @@ impl<'w> Walker<'w> {
     }
 
     #[inline(never)]
-    fn cell(&mut self, cell: CellId, path: &'w Path, value: Value, kind: Kind, row: u32) -> Result<(), Malformed> {
-        let (spec, cells, json) = (&self.program.shredding.cells[cell], &mut self.cells[cell], self.program.json);
+    fn cell(
+        &mut self,
+        cell: CellId,
+        path: &'w Path,
+        value: Value,
+        kind: Kind,
+        row: u32,
+    ) -> Result<(), Malformed> {
+        let (spec, cells, json) = (
+            &self.program.shredding.cells[cell],
+            &mut self.cells[cell],
+            self.program.json,
+        );
         let start = cells.data.len();
         let outcome = match spec.ty {
             Type::List { .. } | Type::Struct { .. } => {
@@ -294,13 +391,21 @@ impl<'w> Walker<'w> {
             }
         };
         if !self.copying {
-            self.pending.push(Pending { required: spec.required, ..Pending::new(path, value, reason) });
+            self.pending.push(Pending {
+                required: spec.required,
+                ..Pending::new(path, value, reason)
+            });
         }
         Ok(())
     }
 
     #[inline(never)]
-    fn subdocument(&mut self, object: &'w ObjectNode, value: Value, row: u32) -> Result<(), Malformed> {
+    fn subdocument(
+        &mut self,
+        object: &'w ObjectNode,
+        value: Value,
+        row: u32,
+    ) -> Result<(), Malformed> {
         match object.route.place {
             Place::Enclosing => self.fields(object, value, row)?,
             Place::Rows(rows) => {
@@ -319,15 +424,39 @@ impl<'w> Walker<'w> {
     }
 
     #[inline(never)]
-    fn array(&mut self, node: &'w Rest, route: &ArrayRoute, value: Value, row: u32) -> Result<(), Malformed> {
+    fn array(
+        &mut self,
+        node: &'w Rest,
+        route: &ArrayRoute,
+        value: Value,
+        row: u32,
+    ) -> Result<(), Malformed> {
         match (route, &node.element) {
-            (ArrayRoute::Rows { empty: Empty::Never, .. }, _) if value.is_empty() => {
-                self.overflow(&node.path, value, Reason::Unmapped)
-            }
-            (ArrayRoute::Rows { rows, empty, is_array, .. }, Some(element)) => {
-                is_array.iter().for_each(|cell| self.cells[*cell].put(row, &[1]));
-                let (first, level, mut cursor, mut len) =
-                    (self.row_sets[*rows].len, self.positions.len(), value.elements(), 0);
+            (
+                ArrayRoute::Rows {
+                    empty: Empty::Never,
+                    ..
+                },
+                _,
+            ) if value.is_empty() => self.overflow(&node.path, value, Reason::Unmapped),
+            (
+                ArrayRoute::Rows {
+                    rows,
+                    empty,
+                    is_array,
+                    ..
+                },
+                Some(element),
+            ) => {
+                is_array
+                    .iter()
+                    .for_each(|cell| self.cells[*cell].put(row, &[1]));
+                let (first, level, mut cursor, mut len) = (
+                    self.row_sets[*rows].len,
+                    self.positions.len(),
+                    value.elements(),
+                    0,
+                );
                 self.positions.push(0);
                 while let Some(tag) = cursor.tag() {
                     cursor.skip_index(len)?;
@@ -341,17 +470,35 @@ impl<'w> Walker<'w> {
                 self.end_rows(*rows, len, *empty, row);
             }
             (ArrayRoute::Pair(cells), _) => self.pair(*cells, &node.path, value, row)?,
-            (ArrayRoute::Count(cell), _) if value.is_empty() => self.cells[*cell].put(row, &0u32.to_le_bytes()),
+            (ArrayRoute::Count(cell), _) if value.is_empty() => {
+                self.cells[*cell].put(row, &0u32.to_le_bytes())
+            }
             _ => self.overflow(&node.path, value, Reason::Unmapped),
         }
         Ok(())
     }
 
-    fn pair(&mut self, cells: [CellId; 2], path: &'w Path, value: Value, row: u32) -> Result<(), Malformed> {
+    fn pair(
+        &mut self,
+        cells: [CellId; 2],
+        path: &'w Path,
+        value: Value,
+        row: u32,
+    ) -> Result<(), Malformed> {
         let mut elements = value.elements();
-        let takes = |cell: CellId, number| self.program.shredding.cells[cell].from.has(Kind::of(number, None));
-        match [elements.next().transpose()?, elements.next().transpose()?, elements.next().transpose()?] {
-            [Some((_, first)), Some((_, second)), None] if takes(cells[0], first) && takes(cells[1], second) => {
+        let takes = |cell: CellId, number| {
+            self.program.shredding.cells[cell]
+                .from
+                .has(Kind::of(number, None))
+        };
+        match [
+            elements.next().transpose()?,
+            elements.next().transpose()?,
+            elements.next().transpose()?,
+        ] {
+            [Some((_, first)), Some((_, second)), None]
+                if takes(cells[0], first) && takes(cells[1], second) =>
+            {
                 self.cell(cells[0], path, first, Kind::of(first, None), row)?;
                 self.cell(cells[1], path, second, Kind::of(second, None), row)?;
             }
@@ -371,7 +518,9 @@ impl<'w> Walker<'w> {
             let rows = &mut self.row_sets[rows];
             rows.len += len;
             rows.runs.push((root, len));
-            self.positions.iter().for_each(|position| rows.shared.push(*position));
+            self.positions
+                .iter()
+                .for_each(|position| rows.shared.push(*position));
             self.runs += 1;
         }
     }
@@ -379,7 +528,10 @@ impl<'w> Walker<'w> {
     #[cold]
     fn unknown_field(&mut self, object: &'w ObjectNode, value: Value) {
         if Kind::of(value, None) != Kind::Null && !self.copying {
-            self.pending.push(Pending { below: true, ..Pending::new(&object.path, value, Reason::Unmapped) });
+            self.pending.push(Pending {
+                below: true,
+                ..Pending::new(&object.path, value, Reason::Unmapped)
+            });
         }
     }
 

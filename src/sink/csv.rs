@@ -30,7 +30,10 @@ pub fn plain_text(ty: &Type, record: &[u8]) -> String {
         Type::Bool => return (record[0] == 1).to_string(),
         _ => write_value(
             ty,
-            &mut Records { data: record, width: width(ty) },
+            &mut Records {
+                data: record,
+                width: width(ty),
+            },
             &Target::Postgres.dialect().csv(),
             &mut text,
         ),
@@ -67,26 +70,52 @@ impl<'a> Lines<'a> {
             let (ty, leaf) = (&column.shape.ty, view.leaves.first());
             ColumnCursor {
                 ty,
-                records: Records { data: leaf.map_or(&view.data, |leaf| &leaf.data), width: width(ty.leaves()[0]) },
+                records: Records {
+                    data: leaf.map_or(&view.data, |leaf| &leaf.data),
+                    width: width(ty.leaves()[0]),
+                },
                 rows: view.rows.as_deref(),
-                repeats: view.repeats.as_ref().map(|repeats| (repeats.iter(), 0, Vec::new(), 0)),
+                repeats: view
+                    .repeats
+                    .as_ref()
+                    .map(|repeats| (repeats.iter(), 0, Vec::new(), 0)),
                 levels: leaf.map_or((&[], &[]), |leaf| (&leaf.repetitions, &leaf.definitions)),
             }
         });
         let mut dense = vec![0; columns.len().div_ceil(64)];
-        views.iter().enumerate().for_each(|(at, view)| dense[at / 64] |= u64::from(view.rows.is_none()) << (at % 64));
-        let nulls = format!("{},", style.null).repeat(columns.len() + 2 * WINDOW).into();
-        Self { style, columns: cursors.collect(), nulls, dense, present: Vec::new() }
+        views
+            .iter()
+            .enumerate()
+            .for_each(|(at, view)| dense[at / 64] |= u64::from(view.rows.is_none()) << (at % 64));
+        let nulls = format!("{},", style.null)
+            .repeat(columns.len() + 2 * WINDOW)
+            .into();
+        Self {
+            style,
+            columns: cursors.collect(),
+            nulls,
+            dense,
+            present: Vec::new(),
+        }
     }
 
     pub fn write(&mut self, block: Range<usize>, out: &mut Vec<u8>) {
         let words = self.dense.len();
         self.present.clear();
-        block.clone().for_each(|_| self.present.extend_from_slice(&self.dense));
-        for (at, rows) in
-            self.columns.iter_mut().enumerate().filter_map(|(at, column)| Some((at, column.rows.as_mut()?)))
+        block
+            .clone()
+            .for_each(|_| self.present.extend_from_slice(&self.dense));
+        for (at, rows) in self
+            .columns
+            .iter_mut()
+            .enumerate()
+            .filter_map(|(at, column)| Some((at, column.rows.as_mut()?)))
         {
-            while let Some(row) = rows.first().map(|row| *row as usize).filter(|row| *row < block.end) {
+            while let Some(row) = rows
+                .first()
+                .map(|row| *row as usize)
+                .filter(|row| *row < block.end)
+            {
                 self.present[(row - block.start) * words + at / 64] |= 1 << (at % 64);
                 *rows = &rows[1..];
             }
@@ -136,10 +165,17 @@ impl ColumnCursor<'_> {
     fn write_list(&mut self, element: &Type, style: &CsvStyle, out: &mut Vec<u8>) {
         const NULL_ELEMENT: u8 = 2;
         let (repetitions, definitions) = self.levels;
-        let len = 1 + repetitions.iter().skip(1).take_while(|level| **level > 0).count();
+        let len = 1 + repetitions
+            .iter()
+            .skip(1)
+            .take_while(|level| **level > 0)
+            .count();
         self.levels = (&repetitions[len..], &definitions[len..]);
         let (mut list, mut item) = (vec![b'{'], Vec::new());
-        for definition in definitions[..len].iter().filter(|level| **level >= NULL_ELEMENT) {
+        for definition in definitions[..len]
+            .iter()
+            .filter(|level| **level >= NULL_ELEMENT)
+        {
             list.extend((list.len() > 1).then_some(b','));
             match element {
                 _ if *definition == NULL_ELEMENT => list.extend_from_slice(b"NULL"),
@@ -149,12 +185,19 @@ impl ColumnCursor<'_> {
                 _ => {
                     item.clear();
                     match element {
-                        Type::String => item.extend_from_slice(&self.records.next().unwrap_or(&[0; 4])[4..]),
+                        Type::String => {
+                            item.extend_from_slice(&self.records.next().unwrap_or(&[0; 4])[4..])
+                        }
                         _ => write_value(element, &mut self.records, style, &mut item),
                     }
                     list.push(b'"');
                     item.iter().for_each(|byte| {
-                        list.extend(matches!(byte, b'"' | b'\\').then_some(b'\\').iter().chain([byte]))
+                        list.extend(
+                            matches!(byte, b'"' | b'\\')
+                                .then_some(b'\\')
+                                .iter()
+                                .chain([byte]),
+                        )
                     });
                     list.push(b'"');
                 }
@@ -180,10 +223,14 @@ fn write_value(ty: &Type, records: &mut Records, style: &CsvStyle, out: &mut Vec
         Type::Double => match f64::from_le_bytes(fixed(record)) {
             double if double.is_finite() => spell::double(out, double),
             double if double.is_nan() => out.extend_from_slice(style.non_finite[0].as_bytes()),
-            double => out.extend_from_slice(style.non_finite[1 + usize::from(double < 0.0)].as_bytes()),
+            double => {
+                out.extend_from_slice(style.non_finite[1 + usize::from(double < 0.0)].as_bytes())
+            }
         },
         Type::Decimal { scale, .. } => match records.width {
-            Some(8) => Finite::scaled(i64::from_le_bytes(fixed(record)).into(), scale).write_plain(out),
+            Some(8) => {
+                Finite::scaled(i64::from_le_bytes(fixed(record)).into(), scale).write_plain(out)
+            }
             Some(_) => Finite::scaled(i128::from_le_bytes(fixed(record)), scale).write_plain(out),
             None => out.extend_from_slice(&record[4..]),
         },
@@ -214,12 +261,17 @@ fn write_value(ty: &Type, records: &mut Records, style: &CsvStyle, out: &mut Vec
 #[inline(always)]
 fn is_short_and_plain(ahead: &[u8], len: usize, style: TextStyle) -> bool {
     const KEPT: [[u8; WINDOW]; 2] = [[0xFF; WINDOW], [0; WINDOW]];
-    let (Some(window), ..=WINDOW, false) = (ahead.first_chunk::<WINDOW>(), len, style == TextStyle::AsciiOrUtf16Hex)
-    else {
+    let (Some(window), ..=WINDOW, false) = (
+        ahead.first_chunk::<WINDOW>(),
+        len,
+        style == TextStyle::AsciiOrUtf16Hex,
+    ) else {
         return false;
     };
     let kept = &KEPT.as_flattened()[WINDOW - len..][..WINDOW];
-    !(0..WINDOW).fold(false, |any, at| any | (window[at] & kept[at] == b'"') | (window[at] & kept[at] == b'\\'))
+    !(0..WINDOW).fold(false, |any, at| {
+        any | (window[at] & kept[at] == b'"') | (window[at] & kept[at] == b'\\')
+    })
 }
 
 #[inline(never)]
@@ -228,7 +280,10 @@ fn write_text(text: &[u8], style: &CsvStyle, out: &mut Vec<u8>) {
     match style.text {
         TextStyle::GuardBackslash if text.starts_with(b"\\") => out.push(b'\\'),
         TextStyle::AsciiOrUtf16Hex if !is_safe_ascii(text) => {
-            let units: Vec<_> = String::from_utf8_lossy(text).encode_utf16().map(u16::to_le_bytes).collect();
+            let units: Vec<_> = String::from_utf8_lossy(text)
+                .encode_utf16()
+                .map(u16::to_le_bytes)
+                .collect();
             out.extend_from_slice(b"0x");
             spell::hex(out, units.as_flattened());
             return out.push(b'"');
@@ -241,7 +296,10 @@ fn write_text(text: &[u8], style: &CsvStyle, out: &mut Vec<u8>) {
             out.extend_from_slice(&text[copied..=at]);
             copied = at;
         } else if style.guard_end_marker
-            && matches!((&text[..at], &text[at..]), ([.., b'\n'], [_, b'.', b'\n' | b'\r', ..]))
+            && matches!(
+                (&text[..at], &text[at..]),
+                ([.., b'\n'], [_, b'.', b'\n' | b'\r', ..])
+            )
         {
             out.extend_from_slice(&text[copied..at]);
             out.extend_from_slice(br#"\".""#);
@@ -254,11 +312,17 @@ fn write_text(text: &[u8], style: &CsvStyle, out: &mut Vec<u8>) {
 
 fn is_safe_ascii(text: &[u8]) -> bool {
     !matches!(text, [] | [b' ', ..] | [.., b' '] | [b'0', b'x' | b'X', ..])
-        && text.iter().fold(true, |all, byte| all & (0x20..0x7F).contains(byte))
+        && text
+            .iter()
+            .fold(true, |all, byte| all & (0x20..0x7F).contains(byte))
 }
 
 fn write_binary(bytes: &[u8], style: BinaryStyle, out: &mut Vec<u8>) {
-    out.extend_from_slice(if style == BinaryStyle::PrefixedHex { br"\x" } else { b"\"" });
+    out.extend_from_slice(if style == BinaryStyle::PrefixedHex {
+        br"\x"
+    } else {
+        b"\""
+    });
     if style == BinaryStyle::Base64 {
         spell::base64(out, bytes)
     } else {

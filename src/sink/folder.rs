@@ -32,8 +32,15 @@ impl Destination<'_> {
                     "is not empty; choose another folder, or pass --overwrite to replace an earlier output".into(),
                 );
             }
-            let manifest = out.join(Manifest::FILE).exists().then(|| Manifest::read(out)).transpose()?;
-            let written = manifest.as_ref().map(Manifest::all_files).unwrap_or_default();
+            let manifest = out
+                .join(Manifest::FILE)
+                .exists()
+                .then(|| Manifest::read(out))
+                .transpose()?;
+            let written = manifest
+                .as_ref()
+                .map(Manifest::all_files)
+                .unwrap_or_default();
             if let Some(foreign) = files_in(out)?.difference(&written).next() {
                 return refuse(format!(
                     "holds {foreign}, which unbson did not write; move that away, or choose another folder"
@@ -52,7 +59,10 @@ impl Destination<'_> {
         } else if out.symlink_metadata().is_ok() {
             return refuse("is not a folder; choose another name".into());
         }
-        let nearest = out.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
+        let nearest = out
+            .ancestors()
+            .find(|folder| folder.exists())
+            .unwrap_or(Path::new("."));
         tempfile::tempfile_in(nearest).map_err(Error::io("write in", nearest))?;
         Ok(nearest.into())
     }
@@ -76,7 +86,10 @@ impl<'a> Staging<'a> {
     /// filled from within.
     pub fn create(destination: Destination<'a>) -> Result<Self> {
         let near = destination.check()?;
-        Ok(Self { folder: hidden_folder(&near).map_err(Error::io("write in", &near))?, destination })
+        Ok(Self {
+            folder: hidden_folder(&near).map_err(Error::io("write in", &near))?,
+            destination,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -88,12 +101,16 @@ impl<'a> Staging<'a> {
         let path = self.path().join(name);
         let mut options = fs::File::options();
         #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, if name.ends_with(".sh") { 0o777 } else { 0o666 });
+        std::os::unix::fs::OpenOptionsExt::mode(
+            &mut options,
+            if name.ends_with(".sh") { 0o777 } else { 0o666 },
+        );
         let file = path
             .parent()
             .map_or(Ok(()), fs::create_dir_all)
             .and_then(|()| options.write(true).create_new(true).open(&path));
-        file.and_then(|mut file| io::Write::write_all(&mut file, content.as_bytes())).map_err(Error::io("write", &path))
+        file.and_then(|mut file| io::Write::write_all(&mut file, content.as_bytes()))
+            .map_err(Error::io("write", &path))
     }
 
     /// The files written so far, outside the given top-level folders.
@@ -107,32 +124,44 @@ impl<'a> Staging<'a> {
         let out = self.destination.out;
         if !out.exists() {
             let parent = out.parent().map_or(Ok(()), fs::create_dir_all);
-            return parent.and_then(|()| fs::rename(self.path(), out)).map_err(Error::io("create", out));
+            return parent
+                .and_then(|()| fs::rename(self.path(), out))
+                .map_err(Error::io("create", out));
         }
         self.destination.check()?;
         let swap = || {
             let earlier = hidden_folder(out)?;
-            move_entries(out, earlier.path()).and_then(|()| move_entries(self.path(), out)).inspect_err(|_| {
-                if move_entries(earlier.path(), out).is_err() {
-                    _ = earlier.keep();
-                }
-            })
+            move_entries(out, earlier.path())
+                .and_then(|()| move_entries(self.path(), out))
+                .inspect_err(|_| {
+                    if move_entries(earlier.path(), out).is_err() {
+                        _ = earlier.keep();
+                    }
+                })
         };
         swap().map_err(Error::io("replace the files of", out))
     }
 }
 
 fn hidden_folder(within: &Path) -> io::Result<TempDir> {
-    tempfile::Builder::new().prefix(HIDDEN_PREFIX).tempdir_in(within)
+    tempfile::Builder::new()
+        .prefix(HIDDEN_PREFIX)
+        .tempdir_in(within)
 }
 
 /// Moves all entries or, as far as it can be undone, none. The manifest goes last.
 fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
-    let mut names: Vec<_> = visible_entries(from)?.iter().map(fs::DirEntry::file_name).collect();
+    let mut names: Vec<_> = visible_entries(from)?
+        .iter()
+        .map(fs::DirEntry::file_name)
+        .collect();
     names.sort_by_key(|name| name == Manifest::FILE);
     for (moved, name) in names.iter().enumerate() {
-        fs::rename(from.join(name), to.join(name))
-            .inspect_err(|_| names[..moved].iter().for_each(|name| _ = fs::rename(to.join(name), from.join(name))))?;
+        fs::rename(from.join(name), to.join(name)).inspect_err(|_| {
+            names[..moved]
+                .iter()
+                .for_each(|name| _ = fs::rename(to.join(name), from.join(name)))
+        })?;
     }
     Ok(())
 }
@@ -141,7 +170,11 @@ fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
 fn visible_entries(folder: &Path) -> io::Result<Vec<fs::DirEntry>> {
     let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
     entries.retain(|entry| {
-        entry.file_name() != "lost+found" && !entry.file_name().to_string_lossy().starts_with(HIDDEN_PREFIX)
+        entry.file_name() != "lost+found"
+            && !entry
+                .file_name()
+                .to_string_lossy()
+                .starts_with(HIDDEN_PREFIX)
     });
     Ok(entries)
 }
@@ -152,7 +185,12 @@ fn files_in(folder: &Path) -> Result<BTreeSet<String>> {
     Ok(files)
 }
 
-fn list_files(folder: &Path, prefix: &str, skipped: &[&str], files: &mut BTreeSet<String>) -> io::Result<()> {
+fn list_files(
+    folder: &Path,
+    prefix: &str,
+    skipped: &[&str],
+    files: &mut BTreeSet<String>,
+) -> io::Result<()> {
     for entry in visible_entries(folder)? {
         let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
         if !entry.file_type()?.is_dir() {

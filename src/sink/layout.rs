@@ -27,13 +27,18 @@ pub fn share_files(plans: &[Plan]) -> Vec<Vec<SharedTable>> {
             let own = &plan.collections[collection];
             let alike = |other: &Plan| other.collections[collection].shredding == own.shredding;
             let shredded_as = plans[..number].iter().position(alike).unwrap_or(number);
-            let encodes_alike = |other: &Plan| (other.compression, &other.csv) == (plan.compression, &plan.csv);
-            let candidates = shared
-                .iter()
-                .enumerate()
-                .filter(|(_, other)| other.shredded_as == shredded_as && encodes_alike(&plans[other.users[0].0]));
+            let encodes_alike =
+                |other: &Plan| (other.compression, &other.csv) == (plan.compression, &plan.csv);
+            let candidates = shared.iter().enumerate().filter(|(_, other)| {
+                other.shredded_as == shredded_as && encodes_alike(&plans[other.users[0].0])
+            });
             let mut by_row_set = HashMap::<_, Vec<_>>::default();
-            candidates.for_each(|(at, other)| by_row_set.entry(first_user(plans, other).row_set).or_default().push(at));
+            candidates.for_each(|(at, other)| {
+                by_row_set
+                    .entry(first_user(plans, other).row_set)
+                    .or_default()
+                    .push(at)
+            });
             for index in own.tables.clone() {
                 let table = &plan.tables[index];
                 let twin = by_row_set
@@ -45,9 +50,18 @@ pub fn share_files(plans: &[Plan]) -> Vec<Vec<SharedTable>> {
                     shared[*twin].users.push((number, index));
                     continue;
                 }
-                let is_first = plans[..number].iter().all(|earlier| earlier.format != plan.format);
-                let top = if is_first { plan.format.to_string() } else { format!("{}/data", plan.target) };
-                let above = table.database.iter().fold(top, |top, database| folders.name(&top, database));
+                let is_first = plans[..number]
+                    .iter()
+                    .all(|earlier| earlier.format != plan.format);
+                let top = if is_first {
+                    plan.format.to_string()
+                } else {
+                    format!("{}/data", plan.target)
+                };
+                let above = table
+                    .database
+                    .iter()
+                    .fold(top, |top, database| folders.name(&top, database));
                 shared.push(SharedTable {
                     shredded_as,
                     users: vec![(number, index)],
@@ -86,7 +100,11 @@ impl Folders {
     /// The same folder each time for the same name.
     fn name(&mut self, above: &str, name: &str) -> String {
         let key = (above.to_owned(), name.to_owned());
-        let folder = self.known.get(&key).cloned().unwrap_or_else(|| self.fresh(above, name));
+        let folder = self
+            .known
+            .get(&key)
+            .cloned()
+            .unwrap_or_else(|| self.fresh(above, name));
         self.known.insert(key, folder.clone());
         folder
     }

@@ -58,8 +58,15 @@ impl Manifest {
 
     /// Every file that the run wrote.
     pub fn all_files(&self) -> BTreeSet<String> {
-        let data = self.targets.values().flat_map(|plan| &plan.tables).flat_map(|table| &table.files);
-        data.chain(&self.other_files).cloned().chain([Self::FILE.into()]).collect()
+        let data = self
+            .targets
+            .values()
+            .flat_map(|plan| &plan.tables)
+            .flat_map(|table| &table.files);
+        data.chain(&self.other_files)
+            .cloned()
+            .chain([Self::FILE.into()])
+            .collect()
     }
 
     /// Reads the manifest of an output folder.
@@ -71,10 +78,20 @@ impl Manifest {
 
         let path = out.join(Self::FILE);
         let text = fs::read(&path).map_err(Error::io("read", &path))?;
-        let invalid = |error| Error::Input(format!("{} is no manifest of unbson: {error}", path.display()));
-        let version = serde_json::from_slice::<Versioned>(&text).map_err(invalid)?.format_version;
+        let invalid = |error| {
+            Error::Input(format!(
+                "{} is no manifest of unbson: {error}",
+                path.display()
+            ))
+        };
+        let version = serde_json::from_slice::<Versioned>(&text)
+            .map_err(invalid)?
+            .format_version;
         if version > Self::FORMAT_VERSION {
-            return Err(Error::Input(format!("{} has format version {version}; upgrade unbson", path.display())));
+            return Err(Error::Input(format!(
+                "{} has format version {version}; upgrade unbson",
+                path.display()
+            )));
         }
         serde_json::from_slice(&text).map_err(invalid)
     }

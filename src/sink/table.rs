@@ -54,7 +54,10 @@ impl EncodedGroup {
 impl TableEncoder {
     pub fn new(plan: &Plan, table: &Table, root: &Path, folder: &str) -> Result<Self> {
         let encoding = match &plan.csv {
-            Some(style) => Encoding::Csv { style: style.clone(), gzip: plan.compression == Compression::Gzip },
+            Some(style) => Encoding::Csv {
+                style: style.clone(),
+                gzip: plan.compression == Compression::Gzip,
+            },
             None => ParquetEncoder::new(&table.columns, plan.compression)
                 .map(Encoding::Parquet)
                 .map_err(|error| Error::io("write", &root.join(folder))(error.into()))?,
@@ -80,15 +83,31 @@ impl TableEncoder {
         if rows == 0 {
             return Ok(None);
         }
-        let views: Vec<_> =
-            self.columns.iter().map(|column| batch.column(self.row_set, column.source, &column.shape.ty)).collect();
-        let totals =
-            self.columns.iter().zip(&views).map(|(column, view)| totals(&column.shape.ty, view, rows)).collect();
+        let views: Vec<_> = self
+            .columns
+            .iter()
+            .map(|column| batch.column(self.row_set, column.source, &column.shape.ty))
+            .collect();
+        let totals = self
+            .columns
+            .iter()
+            .zip(&views)
+            .map(|(column, view)| totals(&column.shape.ty, view, rows))
+            .collect();
         let mut payload = Payload::default();
         let row_group = match &self.encoding {
             Encoding::Parquet(encoder) => {
-                payload.bytes.reserve(views.iter().map(|view| 2 * view.data.len()).sum::<usize>().min(room));
-                encoder.encode(&self.columns, &views, rows, scratch, &mut payload.bytes).map(Some).map_err(Into::into)
+                payload.bytes.reserve(
+                    views
+                        .iter()
+                        .map(|view| 2 * view.data.len())
+                        .sum::<usize>()
+                        .min(room),
+                );
+                encoder
+                    .encode(&self.columns, &views, rows, scratch, &mut payload.bytes)
+                    .map(Some)
+                    .map_err(Into::into)
             }
             Encoding::Csv { style, gzip } => {
                 let lines = csv::Lines::new(style, &self.columns, &views);
@@ -96,7 +115,12 @@ impl TableEncoder {
             }
         };
         let row_group = row_group.map_err(Error::io("write", &self.root.join(&self.folder)))?;
-        Ok(Some(EncodedGroup { rows: rows as u64, payload, row_group, totals }))
+        Ok(Some(EncodedGroup {
+            rows: rows as u64,
+            payload,
+            row_group,
+            totals,
+        }))
     }
 
     fn file(&self, part: usize) -> String {
@@ -157,26 +181,49 @@ fn write_lines(
         }
         // The first lines tell about how long all will be, which saves the copies of doubling.
         if start == 0 {
-            payload.bytes.reserve((payload.bytes.len() * (rows / csv::BLOCK_ROWS) / 4 * 5).min(room + room / 8));
+            payload.bytes.reserve(
+                (payload.bytes.len() * (rows / csv::BLOCK_ROWS) / 4 * 5).min(room + room / 8),
+            );
         }
         payload.spill_past(room, temp_dir)?;
     }
-    payload.bytes.extend(member.map(GzEncoder::finish).transpose()?.into_iter().flatten());
+    payload.bytes.extend(
+        member
+            .map(GzEncoder::finish)
+            .transpose()?
+            .into_iter()
+            .flatten(),
+    );
     Ok(())
 }
 
 fn totals(ty: &Type, view: &ColumnView, rows: usize) -> Totals {
     let non_null = view.rows.as_deref().map_or(rows, <[u32]>::len);
     let text_bytes = (*ty == Type::String).then(|| match &view.repeats {
-        Some(repeats) => Records { data: &view.data, width: None }
-            .zip(repeats)
-            .map(|(key, rows)| (key.len() - 4) * *rows as usize)
-            .sum(),
+        Some(repeats) => Records {
+            data: &view.data,
+            width: None,
+        }
+        .zip(repeats)
+        .map(|(key, rows)| (key.len() - 4) * *rows as usize)
+        .sum(),
         None => view.data.len() - 4 * non_null,
     });
-    let (first, last) = parquet::bounds(if *ty == Type::Date { &view.data } else { &[] }, i64::from_le_bytes);
-    let days = first.zip(last).map(|(first, last)| (first.div_euclid(MILLIS_A_DAY), last.div_euclid(MILLIS_A_DAY)));
-    Totals { non_null: non_null as u64, text_bytes: text_bytes.map(|bytes| bytes as u64), days }
+    let (first, last) = parquet::bounds(
+        if *ty == Type::Date { &view.data } else { &[] },
+        i64::from_le_bytes,
+    );
+    let days = first.zip(last).map(|(first, last)| {
+        (
+            first.div_euclid(MILLIS_A_DAY),
+            last.div_euclid(MILLIS_A_DAY),
+        )
+    });
+    Totals {
+        non_null: non_null as u64,
+        text_bytes: text_bytes.map(|bytes| bytes as u64),
+        days,
+    }
 }
 
 /// Writes one table's parts. It holds no file open between groups, so any number of tables can be under way.
@@ -214,18 +261,29 @@ impl Write for Appender<'_> {
 impl OpenPart {
     fn append(&mut self, write: impl FnOnce(&mut Appender) -> io::Result<()>) -> Result<()> {
         let file = File::options().append(true).create(true).open(&self.path);
-        file.and_then(|file| write(&mut Appender(file, self))).map_err(Error::io("write", &self.path))
+        file.and_then(|file| write(&mut Appender(file, self)))
+            .map_err(Error::io("write", &self.path))
     }
 }
 
 impl TableWriter {
     pub fn new(encoder: &TableEncoder) -> Self {
         let none = |column: &Column| totals(&column.shape.ty, &ColumnView::default(), 0);
-        Self { files: Vec::new(), parts: Vec::new(), totals: encoder.columns.iter().map(none).collect(), open: None }
+        Self {
+            files: Vec::new(),
+            parts: Vec::new(),
+            totals: encoder.columns.iter().map(none).collect(),
+            open: None,
+        }
     }
 
     /// Gives the bytes written.
-    pub fn append(&mut self, encoder: &TableEncoder, group: EncodedGroup, first_document: u64) -> Result<u64> {
+    pub fn append(
+        &mut self,
+        encoder: &TableEncoder,
+        group: EncodedGroup,
+        first_document: u64,
+    ) -> Result<u64> {
         for (sum, more) in self.totals.iter_mut().zip(group.totals) {
             sum.add(&more);
         }
@@ -233,7 +291,12 @@ impl TableWriter {
         let offset = open.part.bytes;
         open.append(|file| group.payload.copy_to(file))?;
         let bytes = open.part.bytes - offset;
-        open.part.groups.push(Group { first_document, rows: group.rows, offset, bytes });
+        open.part.groups.push(Group {
+            first_document,
+            rows: group.rows,
+            offset,
+            bytes,
+        });
         open.row_groups.extend(group.row_group);
         if open.part.bytes + bytes / 2 >= PART_BYTES
             || open.row_groups.len() * encoder.columns.len() >= PART_COLUMN_CHUNKS
@@ -260,16 +323,28 @@ impl TableWriter {
 
     /// Notes in a table what has been written for it.
     pub fn describe(&self, table: &mut Table) {
-        table.rows = self.parts.iter().flat_map(|part| &part.groups).map(|group| group.rows).sum();
+        table.rows = self
+            .parts
+            .iter()
+            .flat_map(|part| &part.groups)
+            .map(|group| group.rows)
+            .sum();
         (table.files, table.parts) = (self.files.clone(), self.parts.clone());
-        table.columns.iter_mut().zip(&self.totals).for_each(|(column, totals)| column.totals = totals.clone());
+        table
+            .columns
+            .iter_mut()
+            .zip(&self.totals)
+            .for_each(|(column, totals)| column.totals = totals.clone());
     }
 
     fn open_part(&mut self, encoder: &TableEncoder) -> Result<Box<OpenPart>> {
         if let Some(open) = self.open.take() {
             return Ok(open);
         }
-        let (folder, file) = (encoder.root.join(&encoder.folder), encoder.file(self.files.len()));
+        let (folder, file) = (
+            encoder.root.join(&encoder.folder),
+            encoder.file(self.files.len()),
+        );
         fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
         let mut open = OpenPart {
             path: encoder.root.join(&file),
@@ -284,11 +359,19 @@ impl TableWriter {
 
     fn close_part(&mut self, encoder: &TableEncoder, mut open: OpenPart) -> Result<()> {
         if let Encoding::Parquet(parquet) = &encoder.encoding {
-            let footer =
-                parquet.footer(open.part.groups.iter().map(|group| group.offset).zip(open.row_groups.drain(..)));
+            let footer = parquet.footer(
+                open.part
+                    .groups
+                    .iter()
+                    .map(|group| group.offset)
+                    .zip(open.row_groups.drain(..)),
+            );
             open.append(|file| file.write_all(&footer?))?;
         }
-        self.parts.push(Part { xxh128: format!("{:032x}", open.digest.digest128()), ..open.part });
+        self.parts.push(Part {
+            xxh128: format!("{:032x}", open.digest.digest128()),
+            ..open.part
+        });
         Ok(())
     }
 }

@@ -51,21 +51,43 @@ struct Inflated {
 impl Blob {
     pub fn file(path: &Path) -> Result<Self> {
         let metadata = path.metadata().map_err(Error::io("read", path))?;
-        Ok(Self { path: path.into(), len: metadata.len(), start: 0, home: Home::File(path.into(), stamp(&metadata)) })
+        Ok(Self {
+            path: path.into(),
+            len: metadata.len(),
+            start: 0,
+            home: Home::File(path.into(), stamp(&metadata)),
+        })
     }
 
     pub fn temporary(path: &Path, file: Arc<Mutex<File>>, start: u64, len: u64) -> Self {
-        Self { path: path.into(), len, start, home: Home::Open(file) }
+        Self {
+            path: path.into(),
+            len,
+            start,
+            home: Home::Open(file),
+        }
     }
 
     pub fn slice(&self, start: u64, len: u64) -> Self {
-        Self { start: self.start.saturating_add(start), len, ..self.clone() }
+        Self {
+            start: self.start.saturating_add(start),
+            len,
+            ..self.clone()
+        }
     }
 
     /// What this blob inflates to.
     pub fn inflated(&self) -> Self {
-        let home = Home::Inflated(Arc::new(Inflated { compressed: self.clone(), decoder: Mutex::new(None) }));
-        Self { path: self.path.clone(), len: UNKNOWN, start: 0, home }
+        let home = Home::Inflated(Arc::new(Inflated {
+            compressed: self.clone(),
+            decoder: Mutex::new(None),
+        }));
+        Self {
+            path: self.path.clone(),
+            len: UNKNOWN,
+            start: 0,
+            home,
+        }
     }
 
     /// When the file that holds it last changed.
@@ -89,11 +111,20 @@ impl Blob {
     /// Maps the bytes. With `whole`, all of them will be read, and the system loads them in one go.
     #[allow(unsafe_code)]
     pub fn map(&self, whole: bool) -> Result<Mmap> {
-        let Home::Open(file) = self.opened()? else { unreachable!("only mappable blobs are mapped") };
-        let file = lock(&file).try_clone().map_err(Error::io("read", &self.path))?;
+        let Home::Open(file) = self.opened()? else {
+            unreachable!("only mappable blobs are mapped")
+        };
+        let file = lock(&file)
+            .try_clone()
+            .map_err(Error::io("read", &self.path))?;
         // SAFETY: the map is sound while no one writes to the file. A temporary file has no name, and the bytes mapped
         // are never written again. An input was just seen unchanged, and the manual asks that it stay so.
-        let map = unsafe { MmapOptions::new().offset(self.start).len(self.len as usize).map(&file) };
+        let map = unsafe {
+            MmapOptions::new()
+                .offset(self.start)
+                .len(self.len as usize)
+                .map(&file)
+        };
         let map = map.map_err(Error::io("map", &self.path))?;
         if whole {
             populate(&map).map_err(Error::io("read", &self.path))?;
@@ -102,15 +133,25 @@ impl Blob {
     }
 
     pub fn reader(&self) -> Result<BlobReader> {
-        Ok(BlobReader { blob: Self { home: self.opened()?, ..self.clone() }, position: Arc::default() })
+        Ok(BlobReader {
+            blob: Self {
+                home: self.opened()?,
+                ..self.clone()
+            },
+            position: Arc::default(),
+        })
     }
 
     fn opened(&self) -> Result<Home> {
-        let Home::File(path, seen) = &self.home else { return Ok(self.home.clone()) };
+        let Home::File(path, seen) = &self.home else {
+            return Ok(self.home.clone());
+        };
         let file = File::open(path).map_err(Error::io("read", path))?;
         if stamp(&file.metadata().map_err(Error::io("read", path))?) != *seen {
             let path = path.display();
-            return Err(Error::Input(format!("{path} changed while it was read; run again once it is complete")));
+            return Err(Error::Input(format!(
+                "{path} changed while it was read; run again once it is complete"
+            )));
         }
         Ok(Home::Open(Arc::new(Mutex::new(file))))
     }
@@ -122,7 +163,8 @@ fn populate(map: &Mmap) -> io::Result<()> {
     match map.advise(memmap2::Advice::PopulateRead) {
         // Kernels before 5.14, and some sandboxes, do not know this advice.
         Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
-        outcome => outcome.map_err(|_| io::Error::other("the device failed, or the file was cut meanwhile")),
+        outcome => outcome
+            .map_err(|_| io::Error::other("the device failed, or the file was cut meanwhile")),
     }
 }
 
@@ -155,7 +197,10 @@ impl Read for BlobReader {
             Home::File(..) => unreachable!("a reader's file is open"),
         };
         if bytes == 0 && self.blob.len != UNKNOWN {
-            return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the file ends early"));
+            return Err(io::Error::new(
+                io::ErrorKind::UnexpectedEof,
+                "the file ends early",
+            ));
         }
         self.position.fetch_add(bytes as u64, Ordering::Relaxed);
         Ok(bytes)
@@ -165,8 +210,13 @@ impl Read for BlobReader {
 /// Only as far as listing a tar file needs it: to step over a member.
 impl Seek for BlobReader {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let SeekFrom::Current(step) = to else { return Err(io::ErrorKind::Unsupported.into()) };
-        let position = self.position.load(Ordering::Relaxed).saturating_add_signed(step);
+        let SeekFrom::Current(step) = to else {
+            return Err(io::ErrorKind::Unsupported.into());
+        };
+        let position = self
+            .position
+            .load(Ordering::Relaxed)
+            .saturating_add_signed(step);
         self.position.store(position, Ordering::Relaxed);
         Ok(position)
     }
@@ -177,7 +227,11 @@ impl Inflated {
         let mut slot = lock(&self.decoder);
         let decoder = match slot.take().filter(|decoder| decoder.offset() <= offset) {
             Some(decoder) => slot.insert(decoder),
-            None => slot.insert(format::open(&self.compressed).map_err(io::Error::other)?.reader),
+            None => slot.insert(
+                format::open(&self.compressed)
+                    .map_err(io::Error::other)?
+                    .reader,
+            ),
         };
         decoder.advance_to(offset);
         decoder.read(out)

@@ -8,12 +8,18 @@ use crate::error::Result;
 
 impl Input {
     /// Gives `visit` the first `wanted` documents of each collection, in order. It stands in for a first pass.
-    pub fn scan_head(&mut self, wanted: u64, mut visit: impl FnMut(Chunk) -> Result<()> + Send) -> Result<()> {
+    pub fn scan_head(
+        &mut self,
+        wanted: u64,
+        mut visit: impl FnMut(Chunk) -> Result<()> + Send,
+    ) -> Result<()> {
         let all_routes = self.chosen.routes.clone();
         // Leaving a stream that collections share would mean reading it again from its start.
         let files = &self.files.catalog.files;
         let shared = files.iter().any(|file| file.parts.len() > 1)
-            || files.windows(2).any(|pair| pair[0].blob.shares_decoder(&pair[1].blob));
+            || files
+                .windows(2)
+                .any(|pair| pair[0].blob.shares_decoder(&pair[1].blob));
         // For each collection: the documents still wanted, and the next chunk.
         let mut state = vec![(wanted, 0); self.collections().len()];
         let mut stopped = true;
@@ -24,17 +30,31 @@ impl Input {
                 .for_each(|route| *route = route.filter(|collection| state[*collection].0 > 0));
             let work = |chunk: Chunk, _: &Collection| {
                 let (bytes, _) = first_documents(chunk.bytes, wanted)?;
-                Ok((chunk.collection, chunk.index, bytes.to_vec(), chunk.bytes.len() >= CHUNK_BYTES / 4))
+                Ok((
+                    chunk.collection,
+                    chunk.index,
+                    bytes.to_vec(),
+                    chunk.bytes.len() >= CHUNK_BYTES / 4,
+                ))
             };
             self.scan(work, |(collection, index, bytes, is_large)| {
                 let (left, next) = &mut state[collection];
                 if *left > 0 && index == *next {
                     let (bytes, count) = first_documents(&bytes, *left)?;
                     (*left, *next) = (*left - count, index + 1);
-                    visit(Chunk { collection, index, bytes })?;
+                    visit(Chunk {
+                        collection,
+                        index,
+                        bytes,
+                    })?;
                 }
-                stopped = is_large && *left == 0 && (!shared || state.iter().all(|(left, _)| *left == 0));
-                Ok(if stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+                stopped =
+                    is_large && *left == 0 && (!shared || state.iter().all(|(left, _)| *left == 0));
+                Ok(if stopped {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                })
             })?;
         }
         self.chosen.routes = all_routes;

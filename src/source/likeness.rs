@@ -6,7 +6,9 @@ use crate::document::{Value, tag};
 
 /// The field names of the document that `bytes` start with, if any.
 pub fn names(bytes: &[u8]) -> HashSet<&[u8]> {
-    let elements = Value::read(tag::DOCUMENT, bytes).into_iter().flat_map(Value::elements);
+    let elements = Value::read(tag::DOCUMENT, bytes)
+        .into_iter()
+        .flat_map(Value::elements);
     elements.flatten().map(|(key, _)| key).collect()
 }
 

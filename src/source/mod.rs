@@ -54,7 +54,11 @@ pub struct Resources {
 
 impl Resources {
     fn check_cancel(&self) -> Result<()> {
-        if self.cancel.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+        if self.cancel.load(Ordering::Relaxed) {
+            Err(Error::Interrupted)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -69,7 +73,10 @@ pub struct Collection {
 
 /// A collection's name with its database's, as mappings and messages give it.
 pub fn qualified_name(database: Option<&str>, collection: &str) -> String {
-    database.map_or_else(|| collection.into(), |database| format!("{database}.{collection}"))
+    database.map_or_else(
+        || collection.into(),
+        |database| format!("{database}.{collection}"),
+    )
 }
 
 /// What the input holds besides the collections, without data values or absolute paths.
@@ -126,13 +133,25 @@ pub struct Input {
 
 impl Input {
     pub fn open(paths: &[PathBuf], selection: &Selection, resources: &Resources) -> Result<Self> {
-        let losses = selection.salvage.then(|| salvage::Losses::new(&resources.temp_dir));
+        let losses = selection
+            .salvage
+            .then(|| salvage::Losses::new(&resources.temp_dir));
         let catalog = catalog::Catalog::read(paths, losses.as_ref(), resources)?;
         let mut files = pass::Files::new(catalog, losses, resources);
-        let replay = if selection.no_oplog { None } else { oplog::Replay::read(&mut files, resources)? };
+        let replay = if selection.no_oplog {
+            None
+        } else {
+            oplog::Replay::read(&mut files, resources)?
+        };
         let chosen = selection.choose(&files.catalog)?;
-        replay.iter().try_for_each(|replay| replay.check(&files.catalog.parts, &chosen.routes))?;
-        Ok(Self { files, chosen, replay })
+        replay
+            .iter()
+            .try_for_each(|replay| replay.check(&files.catalog.parts, &chosen.routes))?;
+        Ok(Self {
+            files,
+            chosen,
+            replay,
+        })
     }
 
     pub fn collections(&self) -> &[Collection] {
@@ -143,8 +162,17 @@ impl Input {
     pub fn survey(&self) -> Survey {
         let mut skipped = [&self.chosen.skipped[..], &self.files.catalog.skipped].concat();
         skipped.sort_by(|one, other| one.name.cmp(&other.name));
-        let damaged = self.files.losses.as_ref().map(salvage::Losses::summary).unwrap_or_default();
-        let note = |Damaged { file, places, bytes }: &Damaged| {
+        let damaged = self
+            .files
+            .losses
+            .as_ref()
+            .map(salvage::Losses::summary)
+            .unwrap_or_default();
+        let note = |Damaged {
+                        file,
+                        places,
+                        bytes,
+                    }: &Damaged| {
             let cost = match bytes {
                 0 => "all that is there was read, but documents can be missing or changed".into(),
                 _ => format!("{bytes} bytes were skipped"),
@@ -153,16 +181,32 @@ impl Input {
         };
         let moments = self.replay.iter().flat_map(|replay| replay.notes.clone());
         let empty = self.files.catalog.files.iter().filter(|file| {
-            file.format == format::Format::Json && file.blob.len == 0 && self.chosen.routes[file.parts.start].is_some()
+            file.format == format::Format::Json
+                && file.blob.len == 0
+                && self.chosen.routes[file.parts.start].is_some()
         });
-        let empty =
-            empty.map(|file| format!("{} is empty: so was its collection, or else the export failed", file.name));
-        Survey { skipped, notes: moments.chain(empty).chain(damaged.iter().map(note)).collect(), damaged }
+        let empty = empty.map(|file| {
+            format!(
+                "{} is empty: so was its collection, or else the export failed",
+                file.name
+            )
+        });
+        Survey {
+            skipped,
+            notes: moments
+                .chain(empty)
+                .chain(damaged.iter().map(note))
+                .collect(),
+            damaged,
+        }
     }
 
     /// Lists what `--salvage` skipped in a new folder, `with_bytes` or without.
     pub fn write_salvage(&self, folder: &Path, with_bytes: bool) -> Result<()> {
-        self.files.losses.as_ref().map_or(Ok(()), |losses| losses.write(folder, with_bytes))
+        self.files
+            .losses
+            .as_ref()
+            .map_or(Ok(()), |losses| losses.write(folder, with_bytes))
     }
 
     /// The size of the input files, as far as it is known.
@@ -177,7 +221,12 @@ impl Input {
         work: impl Fn(Chunk, &Collection) -> Result<T> + Sync,
         gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
     ) -> Result<()> {
-        let routes = self.chosen.routes.iter().map(|route| route.filter(|collection| wanted(*collection))).collect();
+        let routes = self
+            .chosen
+            .routes
+            .iter()
+            .map(|route| route.filter(|collection| wanted(*collection)))
+            .collect();
         let all_routes = std::mem::replace(&mut self.chosen.routes, routes);
         let outcome = self.scan(work, gather);
         self.chosen.routes = all_routes;
@@ -194,12 +243,26 @@ impl Input {
         work: impl Fn(Chunk, &Collection) -> Result<T> + Sync,
         gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
     ) -> Result<()> {
-        let selection::Chosen { collections, routes, .. } = &self.chosen;
-        let series: Vec<_> = self.files.catalog.parts.iter().map(catalog::Part::series).collect();
+        let selection::Chosen {
+            collections,
+            routes,
+            ..
+        } = &self.chosen;
+        let series: Vec<_> = self
+            .files
+            .catalog
+            .parts
+            .iter()
+            .map(catalog::Part::series)
+            .collect();
         let unpack = |chunk: Chunk, part: usize| match &series[part] {
-            Some(series) => {
-                work(Chunk { bytes: &series.unpack(chunk.bytes)?, ..chunk }, &collections[chunk.collection])
-            }
+            Some(series) => work(
+                Chunk {
+                    bytes: &series.unpack(chunk.bytes)?,
+                    ..chunk
+                },
+                &collections[chunk.collection],
+            ),
             None => work(chunk, &collections[chunk.collection]),
         };
         match &mut self.replay {

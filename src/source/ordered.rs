@@ -17,7 +17,13 @@ pub fn run<L: Iterator + Send, T: Send, B: Send>(
     gather: impl FnMut(T) -> ControlFlow<B> + Send,
 ) -> Option<B> {
     let state = State {
-        results: lanes.iter().map(|_| Results { first: 0, slots: VecDeque::new() }).collect(),
+        results: lanes
+            .iter()
+            .map(|_| Results {
+                first: 0,
+                slots: VecDeque::new(),
+            })
+            .collect(),
         unfinished: lanes.len(),
         idle: lanes.into_iter().enumerate().collect(),
         free: limit.max(1),
@@ -25,9 +31,15 @@ pub fn run<L: Iterator + Send, T: Send, B: Send>(
         gather: Some(gather),
         stopped: false,
     };
-    let runner = Runner { state: Mutex::new(state), changed: Condvar::new() };
+    let runner = Runner {
+        state: Mutex::new(state),
+        changed: Condvar::new(),
+    };
     // One loop a thread. Spawned loops could be stolen by a thread inside `work`, and then wait for its own result.
-    rayon::broadcast(|_| runner.serve(&work)).into_iter().flatten().next()
+    rayon::broadcast(|_| runner.serve(&work))
+        .into_iter()
+        .flatten()
+        .next()
 }
 
 struct Runner<L, T, G> {
@@ -79,8 +91,12 @@ impl<L: Iterator, T, G> Runner<L, T, G> {
     fn draw(&self) -> Option<(usize, usize, L::Item)> {
         let mut state = lock(&self.state);
         while !state.stopped && state.unfinished > 0 {
-            let Some((lane, mut jobs)) = (state.free > 0).then(|| state.idle.pop_first()).flatten() else {
-                state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+            let Some((lane, mut jobs)) = (state.free > 0).then(|| state.idle.pop_first()).flatten()
+            else {
+                state = self
+                    .changed
+                    .wait(state)
+                    .unwrap_or_else(PoisonError::into_inner);
                 continue;
             };
             state.free -= 1;
@@ -104,7 +120,9 @@ impl<L: Iterator, T, G> Runner<L, T, G> {
     where
         G: FnMut(T) -> ControlFlow<B>,
     {
-        let Some(mut gather) = state.gather.take() else { return ControlFlow::Continue(()) };
+        let Some(mut gather) = state.gather.take() else {
+            return ControlFlow::Continue(());
+        };
         while let Some(result) = state.ready.pop_front() {
             drop(state);
             gather(result)?;
@@ -143,14 +161,19 @@ mod tests {
     use super::*;
 
     fn pool(threads: usize) -> rayon::ThreadPool {
-        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap()
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap()
     }
 
     #[test]
     fn keeps_each_lane_in_order_and_within_the_limit() {
         for (threads, limit) in [(1, 1), (1, 4), (4, 1), (4, 3), (8, 16)] {
             let (in_flight, mut seen) = (AtomicUsize::new(0), vec![Vec::new(); 5]);
-            let lanes = (0..5).map(|lane| (0..10 * lane).map(move |job| (lane, job))).collect();
+            let lanes = (0..5)
+                .map(|lane| (0..10 * lane).map(move |job| (lane, job)))
+                .collect();
             let work = |(lane, job): (usize, usize)| {
                 assert!(in_flight.fetch_add(1, Ordering::SeqCst) < limit);
                 std::thread::sleep(Duration::from_micros((job * 7 % 5 * 100) as u64));
@@ -161,16 +184,41 @@ mod tests {
                 seen[lane].push(job);
                 ControlFlow::<()>::Continue(())
             };
-            assert_eq!(pool(threads).install(|| run(lanes, limit, work, gather)), None);
-            assert!(seen.into_iter().enumerate().all(|(lane, jobs)| jobs.into_iter().eq(0..10 * lane)));
+            assert_eq!(
+                pool(threads).install(|| run(lanes, limit, work, gather)),
+                None
+            );
+            assert!(
+                seen.into_iter()
+                    .enumerate()
+                    .all(|(lane, jobs)| jobs.into_iter().eq(0..10 * lane))
+            );
         }
     }
 
     #[test]
     fn a_break_or_a_panic_ends_an_endless_lane() {
-        let stop_at_9 = |job| if job == 9 { ControlFlow::Break(job) } else { ControlFlow::Continue(()) };
-        assert_eq!(pool(3).install(|| run(vec![0..], 4, |job| job, stop_at_9)), Some(9));
-        let panics = || pool(3).install(|| run(vec![0..], 4, |job| if job == 5 { panic!() } else { job }, stop_at_9));
+        let stop_at_9 = |job| {
+            if job == 9 {
+                ControlFlow::Break(job)
+            } else {
+                ControlFlow::Continue(())
+            }
+        };
+        assert_eq!(
+            pool(3).install(|| run(vec![0..], 4, |job| job, stop_at_9)),
+            Some(9)
+        );
+        let panics = || {
+            pool(3).install(|| {
+                run(
+                    vec![0..],
+                    4,
+                    |job| if job == 5 { panic!() } else { job },
+                    stop_at_9,
+                )
+            })
+        };
         assert!(std::panic::catch_unwind(panics).is_err());
     }
 }

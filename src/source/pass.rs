@@ -71,13 +71,21 @@ impl Files {
 
     /// Makes the next pass the only one, and keeps it within these bounds.
     pub fn confine(&mut self, bounds: Bounds) {
-        bounds.careful.iter().for_each(|file| self.careful[*file] = true);
+        bounds
+            .careful
+            .iter()
+            .for_each(|file| self.careful[*file] = true);
         self.windows = Some(bounds.windows);
     }
 
     pub fn bounds(&self) -> Bounds {
-        let careful = (0..self.careful.len()).filter(|file| self.careful[*file]).collect();
-        Bounds { windows: self.windows.clone().unwrap_or_default(), careful }
+        let careful = (0..self.careful.len())
+            .filter(|file| self.careful[*file])
+            .collect();
+        Bounds {
+            windows: self.windows.clone().unwrap_or_default(),
+            careful,
+        }
     }
 
     /// Whether a file's pieces are kept for later passes, once parsed.
@@ -87,12 +95,17 @@ impl Files {
 
     /// The size of the files that a pass with these routes reads.
     pub fn bytes(&self, routes: &[Option<usize>]) -> u64 {
-        (0..self.catalog.files.len()).filter_map(|file| self.wanted_bytes(file, routes)).sum()
+        (0..self.catalog.files.len())
+            .filter_map(|file| self.wanted_bytes(file, routes))
+            .sum()
     }
 
     fn wanted_bytes(&self, file: usize, routes: &[Option<usize>]) -> Option<u64> {
         let file = &self.catalog.files[file];
-        file.parts.clone().any(|part| routes[part].is_some()).then_some(file.blob.len)
+        file.parts
+            .clone()
+            .any(|part| routes[part].is_some())
+            .then_some(file.blob.len)
     }
 
     /// Reads the parts that `routes` gives a collection. `work` gets each chunk with the number of its part.
@@ -104,9 +117,15 @@ impl Files {
     ) -> Result<ControlFlow<()>> {
         let files = 0..self.catalog.files.len();
         let mut gathered = Gathered {
-            resume: routes.iter().map(|route| if route.is_some() { 0 } else { END }).collect(),
+            resume: routes
+                .iter()
+                .map(|route| if route.is_some() { 0 } else { END })
+                .collect(),
             chunks: HashMap::new(),
-            counted: files.clone().map(|file| self.wanted_bytes(file, routes).map(|_| 0)).collect(),
+            counted: files
+                .clone()
+                .map(|file| self.wanted_bytes(file, routes).map(|_| 0))
+                .collect(),
             parsed: vec![Vec::new(); files.len()],
         };
         for window in self.windows.iter().flatten() {
@@ -118,13 +137,20 @@ impl Files {
                 Some(Stop::Failed(error)) => return Err(error),
                 Some(Stop::Asked) => {
                     // The next pass may have side effects, and no one has confirmed the guesses.
-                    self.careful.iter_mut().for_each(|careful| *careful |= !self.completed_once);
+                    self.careful
+                        .iter_mut()
+                        .for_each(|careful| *careful |= !self.completed_once);
                     return Ok(ControlFlow::Break(()));
                 }
                 None => break,
             }
         }
-        for (kept, pieces) in self.parsed.iter_mut().zip(gathered.parsed).filter(|(_, pieces)| !pieces.is_empty()) {
+        for (kept, pieces) in self
+            .parsed
+            .iter_mut()
+            .zip(gathered.parsed)
+            .filter(|(_, pieces)| !pieces.is_empty())
+        {
             *kept = Some(pieces);
         }
         for window in self.windows.iter_mut().flatten() {
@@ -142,7 +168,9 @@ impl Files {
         work: impl Fn(&[u8]) -> Result<T> + Sync,
         gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
     ) -> Result<()> {
-        let routes: Vec<_> = (0..self.catalog.parts.len()).map(|other| (other == part).then_some(0)).collect();
+        let routes: Vec<_> = (0..self.catalog.parts.len())
+            .map(|other| (other == part).then_some(0))
+            .collect();
         let progress = std::mem::take(&mut self.resources.progress);
         let outcome = self.pass(&routes, |chunk, _| work(chunk.bytes), gather);
         (self.resources.progress, self.completed_once) = (progress, false);
@@ -162,11 +190,23 @@ impl Files {
         gather: &mut (impl FnMut(T) -> Result<ControlFlow<()>> + Send),
     ) -> Option<Stop> {
         let before = gathered.clone();
-        let lanes = self.lanes(routes, &before).into_iter().map(|files| self.jobs(files, routes, &before)).collect();
+        let lanes = self
+            .lanes(routes, &before)
+            .into_iter()
+            .map(|files| self.jobs(files, routes, &before))
+            .collect();
         let run = |(file, step): Job| {
             let run = |(piece, collection, index)| {
-                let (piece, result) =
-                    self.run(file, piece, |bytes, part| work(Chunk { collection, index, bytes }, part))?;
+                let (piece, result) = self.run(file, piece, |bytes, part| {
+                    work(
+                        Chunk {
+                            collection,
+                            index,
+                            bytes,
+                        },
+                        part,
+                    )
+                })?;
                 Ok((piece, collection, result))
             };
             (file, step.and_then(|step| step.map(run).transpose()))
@@ -176,19 +216,25 @@ impl Files {
             let counted = gathered.counted[file].unwrap_or(len);
             let Some((piece, collection, result)) = self.judge(file, outcome)? else {
                 gathered.counted[file] = None;
-                self.resources.progress.fetch_add(len - counted, Ordering::Relaxed);
+                self.resources
+                    .progress
+                    .fetch_add(len - counted, Ordering::Relaxed);
                 return ControlFlow::Continue(());
             };
             let reached = piece.reached.clamp(counted, len);
-            self.resources.progress.fetch_add(reached - counted, Ordering::Relaxed);
+            self.resources
+                .progress
+                .fetch_add(reached - counted, Ordering::Relaxed);
             gathered.counted[file] = Some(reached);
             gathered.resume[piece.part] = piece.end;
             *gathered.chunks.entry(collection).or_default() += 1;
             if self.keeps(file) {
                 gathered.parsed[file].push(piece);
             }
-            gather(result)
-                .map_or_else(|error| ControlFlow::Break(Stop::Failed(error)), |flow| flow.map_break(|()| Stop::Asked))
+            gather(result).map_or_else(
+                |error| ControlFlow::Break(Stop::Failed(error)),
+                |flow| flow.map_break(|()| Stop::Asked),
+            )
         })
     }
 
@@ -198,14 +244,21 @@ impl Files {
             Err(Error::Malformed) if !self.careful[file] => Stop::Suspect(file),
             Err(Error::Malformed) => {
                 let path = self.catalog.files[file].blob.path.display();
-                Stop::Failed(Error::Input(format!("{path} holds a value that cannot be decoded; get a good copy")))
+                Stop::Failed(Error::Input(format!(
+                    "{path} holds a value that cannot be decoded; get a good copy"
+                )))
             }
             Err(error) => Stop::Failed(error),
         })
     }
 
     /// Works on one piece. It comes back with bytes only if a later pass needs them.
-    fn run<T>(&self, file: usize, piece: Piece, work: impl Fn(&[u8], usize) -> Result<T>) -> Result<(Piece, T)> {
+    fn run<T>(
+        &self,
+        file: usize,
+        piece: Piece,
+        work: impl Fn(&[u8], usize) -> Result<T>,
+    ) -> Result<(Piece, T)> {
         self.resources.check_cancel()?;
         let bytes = match piece.text {
             Some(span) => span.parse(&piece.bytes.load()?)?.into(),
@@ -213,8 +266,15 @@ impl Files {
         };
         let piece = match (self.keeps(file), &self.parsed[file]) {
             (true, Some(_)) => piece,
-            (true, None) => Piece { bytes: self.spool.keep(bytes.clone())?, text: None, ..piece },
-            _ => Piece { bytes: Stored::Memory(Default::default()), ..piece },
+            (true, None) => Piece {
+                bytes: self.spool.keep(bytes.clone())?,
+                text: None,
+                ..piece
+            },
+            _ => Piece {
+                bytes: Stored::Memory(Default::default()),
+                ..piece
+            },
         };
         work(&bytes, piece.part).map(|result| (piece, result))
     }
@@ -224,12 +284,17 @@ impl Files {
     fn lanes(&self, routes: &[Option<usize>], gathered: &Gathered) -> Vec<Vec<usize>> {
         let files = &self.catalog.files;
         let collection = |file: usize| files[file].parts.clone().find_map(|part| routes[part]);
-        let wanted: Vec<usize> = (0..files.len()).filter(|file| gathered.counted[*file].is_some()).collect();
+        let wanted: Vec<usize> = (0..files.len())
+            .filter(|file| gathered.counted[*file].is_some())
+            .collect();
         let together = |one: &usize, next: &usize| {
-            collection(*one) == collection(*next) || files[*one].blob.shares_decoder(&files[*next].blob)
+            collection(*one) == collection(*next)
+                || files[*one].blob.shares_decoder(&files[*next].blob)
         };
         let mut lanes: Vec<Vec<usize>> = wanted.chunk_by(together).map(<[_]>::to_vec).collect();
-        lanes.sort_by_cached_key(|lane| std::cmp::Reverse(lane.iter().map(|file| files[*file].blob.len).sum::<u64>()));
+        lanes.sort_by_cached_key(|lane| {
+            std::cmp::Reverse(lane.iter().map(|file| files[*file].blob.len).sum::<u64>())
+        });
         lanes
     }
 
@@ -241,12 +306,18 @@ impl Files {
     ) -> impl Iterator<Item = Job> + Send + 'a {
         let (mut files, mut open, mut drawn) = (files.into_iter(), None, HashMap::new());
         std::iter::from_fn(move || {
-            let (file, pieces) = open.take().or_else(|| files.next().map(|file| (file, self.open(file, before))))?;
+            let (file, pieces) = open
+                .take()
+                .or_else(|| files.next().map(|file| (file, self.open(file, before))))?;
             let step = pieces.and_then(|mut pieces| {
-                let Some(piece) = pieces.next()? else { return Ok(None) };
+                let Some(piece) = pieces.next()? else {
+                    return Ok(None);
+                };
                 open = Some((file, Ok(pieces)));
                 let collection = routes[piece.part].expect("only routed parts give pieces");
-                let next = drawn.entry(collection).or_insert(before.chunks.get(&collection).copied().unwrap_or(0));
+                let next = drawn
+                    .entry(collection)
+                    .or_insert(before.chunks.get(&collection).copied().unwrap_or(0));
                 *next += 1;
                 Ok(Some((piece, collection, *next - 1)))
             });
@@ -260,21 +331,48 @@ impl Files {
     }
 
     fn open<'a>(&'a self, number: usize, before: &'a Gathered) -> Result<Box<dyn Pieces + 'a>> {
-        let (file, careful, resume) = (&self.catalog.files[number], self.careful[number], &before.resume[..]);
+        let (file, careful, resume) = (
+            &self.catalog.files[number],
+            self.careful[number],
+            &before.resume[..],
+        );
         let (parts, losses) = (&self.catalog.parts[..], self.losses.as_ref());
-        let reading = Reading { file, parts, careful, resume, losses, resources: &self.resources };
+        let reading = Reading {
+            file,
+            parts,
+            careful,
+            resume,
+            losses,
+            resources: &self.resources,
+        };
         if let Some(pieces) = &self.parsed[number] {
-            return Ok(Box::new(Kept(&pieces[pieces.partition_point(|piece| piece.end <= resume[piece.part])..])));
+            return Ok(Box::new(Kept(
+                &pieces[pieces.partition_point(|piece| piece.end <= resume[piece.part])..],
+            )));
         }
         let mut pieces: Box<dyn Pieces> = match file.format {
-            Format::Json if careful => Box::new(json::Careful::new(reading, format::open(&file.blob)?)),
+            Format::Json if careful => {
+                Box::new(json::Careful::new(reading, format::open(&file.blob)?))
+            }
             Format::Json => Box::new(json::Split::new(reading, format::open(&file.blob)?)?),
-            Format::Archive => Box::new(bson::archive::Blocks::new(reading, format::open(&file.blob)?)?),
+            Format::Archive => Box::new(bson::archive::Blocks::new(
+                reading,
+                format::open(&file.blob)?,
+            )?),
             _ if file.mappable && !careful => Box::new(bson::Mapped::new(reading)),
             _ => Box::new(bson::Stream::new(reading, format::open(&file.blob)?)),
         };
-        if let Some(window) = self.windows.iter().flatten().find(|window| window.file == number) {
-            pieces = Box::new(Until { pieces, at: resume[file.parts.start], limit: window.limit });
+        if let Some(window) = self
+            .windows
+            .iter()
+            .flatten()
+            .find(|window| window.file == number)
+        {
+            pieces = Box::new(Until {
+                pieces,
+                at: resume[file.parts.start],
+                limit: window.limit,
+            });
         }
         Ok(Box::new(timeseries::Split::new(pieces, reading)))
     }

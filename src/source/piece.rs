@@ -53,12 +53,19 @@ impl Reading<'_> {
         if self.losses.is_some() {
             return Ok(());
         }
-        let (path, sound) = (self.file.blob.path.display(), counted(sound, "sound document"));
-        Err(Error::Input(format!("{path}: {what}, after {sound}; {remedy}")))
+        let (path, sound) = (
+            self.file.blob.path.display(),
+            counted(sound, "sound document"),
+        );
+        Err(Error::Input(format!(
+            "{path}: {what}, after {sound}; {remedy}"
+        )))
     }
 
     pub fn lose(&self, loss: Loss) -> Result<()> {
-        self.losses.map_or(Ok(()), |losses| losses.record(&self.file.blob.path, &self.file.name, loss))
+        self.losses.map_or(Ok(()), |losses| {
+            losses.record(&self.file.blob.path, &self.file.name, loss)
+        })
     }
 
     /// Fails on damage that costs no bytes, or else records it.
@@ -69,7 +76,9 @@ impl Reading<'_> {
 
     /// For a reader that has run out: finds out whether that was the end of the data.
     pub fn check_end(&self, reader: &mut Reader, sound: u64) -> Result<()> {
-        let Some(failure) = reader.take_failure() else { return Ok(()) };
+        let Some(failure) = reader.take_failure() else {
+            return Ok(());
+        };
         if is_refusal(&failure) {
             return Err(Error::io("read", &self.file.blob.path)(failure));
         }
@@ -99,7 +108,12 @@ pub struct Cutter {
 
 impl Cutter {
     pub fn new(part: usize, reading: &Reading) -> Self {
-        Self { part, resume: reading.resume[part], limit: 0, buffer: Vec::new() }
+        Self {
+            part,
+            resume: reading.resume[part],
+            limit: 0,
+            buffer: Vec::new(),
+        }
     }
 
     /// Whether the document at `offset` is wanted.
@@ -109,14 +123,24 @@ impl Cutter {
 
     /// How far documents can be pushed along with the one at `offset`. A pass can resume within a chunk of buckets.
     pub fn reach(&self, offset: u64) -> u64 {
-        if self.wants(offset) { chunk_limit(offset) } else { chunk_limit(offset).min(self.resume) }
+        if self.wants(offset) {
+            chunk_limit(offset)
+        } else {
+            chunk_limit(offset).min(self.resume)
+        }
     }
 
     /// The piece that is complete if the next document starts at `offset`.
     pub fn cut(&mut self, offset: u64, reached: u64) -> Option<Piece> {
         (offset >= self.limit && !self.buffer.is_empty()).then(|| {
             let bytes = Stored::Memory(mem::take(&mut self.buffer).into());
-            Piece { part: self.part, end: offset, reached, bytes, text: None }
+            Piece {
+                part: self.part,
+                end: offset,
+                reached,
+                bytes,
+                text: None,
+            }
         })
     }
 
@@ -128,7 +152,8 @@ impl Cutter {
             let needed = self.buffer.len() + documents.len();
             // Past a small size, one step to the full size saves the copies of doubling.
             if needed > self.buffer.capacity().max(SMALL) {
-                self.buffer.reserve((CHUNK_BYTES + SMALL).max(needed) - self.buffer.len());
+                self.buffer
+                    .reserve((CHUNK_BYTES + SMALL).max(needed) - self.buffer.len());
             }
             self.buffer.extend_from_slice(documents);
         }

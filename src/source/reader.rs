@@ -17,12 +17,24 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(source: impl Read + Send + 'static) -> Self {
-        Self { source: Box::new(source), buffer: Vec::new(), start: 0, end: 0, offset: 0, ended: false, failure: None }
+        Self {
+            source: Box::new(source),
+            buffer: Vec::new(),
+            start: 0,
+            end: 0,
+            offset: 0,
+            ended: false,
+            failure: None,
+        }
     }
 
     /// One whose first read has failed.
     pub fn failed(failure: io::Error) -> Self {
-        Self { ended: true, failure: Some(failure), ..Self::new(io::empty()) }
+        Self {
+            ended: true,
+            failure: Some(failure),
+            ..Self::new(io::empty())
+        }
     }
 
     /// The bytes ahead: `wanted` or more, unless the data ends or a read fails first. Whoever meets the end must ask
@@ -103,7 +115,9 @@ impl BufRead for Reader {
             && let Some(failure) = &self.failure
         {
             let copy = || io::Error::new(failure.kind(), failure.to_string());
-            return Err(failure.raw_os_error().map_or_else(copy, io::Error::from_raw_os_error));
+            return Err(failure
+                .raw_os_error()
+                .map_or_else(copy, io::Error::from_raw_os_error));
         }
         Ok(self.ahead())
     }

@@ -27,7 +27,10 @@ impl fmt::Display for Remedy {
             Self::Copy => "get a good copy",
             Self::Correct => "correct the text",
         };
-        write!(formatter, "{first}, or pass --salvage to convert every sound document")
+        write!(
+            formatter,
+            "{first}, or pass --salvage to convert every sound document"
+        )
     }
 }
 
@@ -97,19 +100,42 @@ type Entry = (u64, usize, bool, String);
 impl<'a> Loss<'a> {
     /// Damage for which no bytes are skipped.
     pub fn at(track: Track, offset: u64, cause: &'a str) -> Self {
-        Self { track, offset, skipped: &[], save: true, cause }
+        Self {
+            track,
+            offset,
+            skipped: &[],
+            save: true,
+            cause,
+        }
     }
 }
 
 impl Losses {
     pub fn new(temp_dir: &Path) -> Self {
-        Self { spool: Spool::new(temp_dir, 0), logs: Mutex::default() }
+        Self {
+            spool: Spool::new(temp_dir, 0),
+            logs: Mutex::default(),
+        }
     }
 
     /// `name` is what the output calls the file at `path`.
-    pub fn record(&self, path: &Path, name: &str, Loss { track, offset, skipped, save, cause }: Loss) -> Result<()> {
+    pub fn record(
+        &self,
+        path: &Path,
+        name: &str,
+        Loss {
+            track,
+            offset,
+            skipped,
+            save,
+            cause,
+        }: Loss,
+    ) -> Result<()> {
         let mut logs = lock(&self.logs);
-        let log = logs.entry((path.into(), track)).or_insert_with(|| Log { file: name.into(), ..Log::default() });
+        let log = logs.entry((path.into(), track)).or_insert_with(|| Log {
+            file: name.into(),
+            ..Log::default()
+        });
         if offset < log.recorded_to {
             return Ok(());
         }
@@ -118,19 +144,33 @@ impl Losses {
         log.bytes += skipped.len() as u64;
         let entry: Entry = (offset, skipped.len(), save, cause.into());
         rmp_serde::encode::write(&mut log.pending, &entry).expect("an entry is plain data");
-        log.pending.extend_from_slice(if save { skipped } else { &[] });
+        log.pending
+            .extend_from_slice(if save { skipped } else { &[] });
         if log.pending.len() >= BLOCK_BYTES {
-            log.spooled.push(self.spool.append(&std::mem::take(&mut log.pending))?);
+            log.spooled
+                .push(self.spool.append(&std::mem::take(&mut log.pending))?);
         }
         Ok(())
     }
 
     pub fn summary(&self) -> Vec<Damaged> {
         let mut files: Vec<Damaged> = Vec::new();
-        for Log { file, places, bytes, .. } in told(&lock(&self.logs)) {
+        for Log {
+            file,
+            places,
+            bytes,
+            ..
+        } in told(&lock(&self.logs))
+        {
             match files.last_mut().filter(|last| last.file == *file) {
-                Some(last) => (last.places, last.bytes) = (last.places + places, last.bytes + bytes),
-                None => files.push(Damaged { file: file.clone(), places: *places, bytes: *bytes }),
+                Some(last) => {
+                    (last.places, last.bytes) = (last.places + places, last.bytes + bytes)
+                }
+                None => files.push(Damaged {
+                    file: file.clone(),
+                    places: *places,
+                    bytes: *bytes,
+                }),
             }
         }
         files
@@ -140,23 +180,38 @@ impl Losses {
     pub fn write(&self, folder: &Path, with_bytes: bool) -> Result<()> {
         let failed = || Error::io("write to", folder);
         fs::create_dir_all(folder).map_err(failed())?;
-        let create = |name| File::create(folder.join(name)).map(BufWriter::new).map_err(failed());
+        let create = |name| {
+            File::create(folder.join(name))
+                .map(BufWriter::new)
+                .map_err(failed())
+        };
         let data = with_bytes.then(|| create("skipped.bin")).transpose()?;
-        let mut files = Files { listing: create("skipped.jsonl")?, data, saved: 0 };
+        let mut files = Files {
+            listing: create("skipped.jsonl")?,
+            data,
+            saved: 0,
+        };
         for log in told(&lock(&self.logs)) {
             for block in &log.spooled {
                 files.add(&log.file, &block.map(true)?).map_err(failed())?;
             }
             files.add(&log.file, &log.pending).map_err(failed())?;
         }
-        files.data.iter_mut().chain([&mut files.listing]).try_for_each(Write::flush).map_err(failed())
+        files
+            .data
+            .iter_mut()
+            .chain([&mut files.listing])
+            .try_for_each(Write::flush)
+            .map_err(failed())
     }
 }
 
 /// The logs, without those that a closer look at the same part repeats.
 fn told(logs: &BTreeMap<(PathBuf, Track), Log>) -> impl Iterator<Item = &Log> {
     let is_repeated = |(path, track): &(PathBuf, Track)| matches!(track, Track::Passed(part) if logs.contains_key(&(path.clone(), Track::Read(*part))));
-    logs.iter().filter(move |(key, _)| !is_repeated(key)).map(|(_, log)| log)
+    logs.iter()
+        .filter(move |(key, _)| !is_repeated(key))
+        .map(|(_, log)| log)
 }
 
 struct Files {
@@ -168,7 +223,8 @@ struct Files {
 impl Files {
     fn add(&mut self, file: &str, mut entries: &[u8]) -> io::Result<()> {
         while !entries.is_empty() {
-            let (offset, bytes, save, cause): Entry = rmp_serde::from_read(&mut entries).map_err(io::Error::other)?;
+            let (offset, bytes, save, cause): Entry =
+                rmp_serde::from_read(&mut entries).map_err(io::Error::other)?;
             let skipped;
             (skipped, entries) = entries.split_at(if save { bytes } else { 0 });
             let data = self.data.as_mut().filter(|_| save);

@@ -53,7 +53,9 @@ impl Selection {
                     chosen.routes.push(None);
                     continue;
                 }
-                Role::Oplog => "the oplog is not replayed, so the tables can differ from any one moment",
+                Role::Oplog => {
+                    "the oplog is not replayed, so the tables can differ from any one moment"
+                }
                 _ if is_internal(part) && !self.include.contains(&part.full_name()) => {
                     "credentials or system data; read only if --include names it exactly"
                 }
@@ -64,25 +66,45 @@ impl Selection {
                 Role::Documents | Role::Buckets => "",
             };
             if !reason.is_empty() {
-                chosen.skipped.push(Skipped { name: part.full_name(), reason: reason.into() });
+                chosen.skipped.push(Skipped {
+                    name: part.full_name(),
+                    reason: reason.into(),
+                });
                 chosen.routes.push(None);
                 continue;
             }
-            let (database, name) =
-                self.collection.clone().map_or((part.database.clone(), part.name.clone()), |name| (None, name));
-            let (number, first) =
-                *numbers.entry((database.clone(), name.clone())).or_insert((chosen.collections.len(), index));
+            let (database, name) = self
+                .collection
+                .clone()
+                .map_or((part.database.clone(), part.name.clone()), |name| {
+                    (None, name)
+                });
+            let (number, first) = *numbers
+                .entry((database.clone(), name.clone()))
+                .or_insert((chosen.collections.len(), index));
             if first == index {
-                chosen.collections.push(Collection { database, name, indexes: part.metadata.indexes() });
+                chosen.collections.push(Collection {
+                    database,
+                    name,
+                    indexes: part.metadata.indexes(),
+                });
             } else if self.collection.is_none() {
                 return Err(clash(catalog, first, index));
             }
             chosen.routes.push(Some(number));
         }
         if chosen.collections.is_empty() {
-            let telling = chosen.skipped.iter().filter(|skipped| skipped.reason != NOT_INCLUDED).take(5);
-            let reasons: String = telling.map(|Skipped { name, reason }| format!("\n  {name}: {reason}")).collect();
-            return Err(Error::Input(format!("the input has no collection to read{reasons}")));
+            let telling = chosen
+                .skipped
+                .iter()
+                .filter(|skipped| skipped.reason != NOT_INCLUDED)
+                .take(5);
+            let reasons: String = telling
+                .map(|Skipped { name, reason }| format!("\n  {name}: {reason}"))
+                .collect();
+            return Err(Error::Input(format!(
+                "the input has no collection to read{reasons}"
+            )));
         }
         Ok(chosen)
     }
@@ -97,7 +119,11 @@ pub fn is_internal(part: &Part) -> bool {
 
 fn clash(catalog: &Catalog, one: usize, other: usize) -> Error {
     let file = |part| catalog.files.iter().find(|file| file.parts.contains(&part));
-    let path = |part| file(part).map_or("an oplog".into(), |file| file.blob.path.display().to_string());
+    let path = |part| {
+        file(part).map_or("an oplog".into(), |file| {
+            file.blob.path.display().to_string()
+        })
+    };
     Error::Usage(format!(
         "{} and {} both hold {}; convert them one at a time, or pass --collection NAME to read them as one",
         path(one),
@@ -110,21 +136,44 @@ struct Patterns<'a>(Vec<(&'a str, Option<GlobMatcher>)>);
 
 impl<'a> Patterns<'a> {
     fn new(option: &str, texts: &'a [String], parts: &[Part]) -> Result<Self> {
-        let compile =
-            |text| GlobBuilder::new(text).backslash_escape(true).build().ok().map(|glob| glob.compile_matcher());
-        let patterns = Self(texts.iter().map(|text| (text.as_str(), compile(text))).collect());
-        if let Some((text, glob)) =
-            patterns.0.iter().find(|pattern| !parts.iter().any(|part| Self::fits(pattern, part)))
+        let compile = |text| {
+            GlobBuilder::new(text)
+                .backslash_escape(true)
+                .build()
+                .ok()
+                .map(|glob| glob.compile_matcher())
+        };
+        let patterns = Self(
+            texts
+                .iter()
+                .map(|text| (text.as_str(), compile(text)))
+                .collect(),
+        );
+        if let Some((text, glob)) = patterns
+            .0
+            .iter()
+            .find(|pattern| !parts.iter().any(|part| Self::fits(pattern, part)))
         {
-            let lacks_database = |part: &Part| glob.as_ref().is_some_and(|glob| glob.is_match(&part.name));
+            let lacks_database =
+                |part: &Part| glob.as_ref().is_some_and(|glob| glob.is_match(&part.name));
             let distance = |name: &str| strsim::levenshtein(name, text);
             let mut nearest: Vec<&Part> = parts.iter().collect();
             nearest.sort_by_cached_key(|part| {
-                (!lacks_database(part), distance(&part.full_name()).min(distance(&part.name)))
+                (
+                    !lacks_database(part),
+                    distance(&part.full_name()).min(distance(&part.name)),
+                )
             });
-            let names = nearest.iter().take(5).map(|part| part.full_name()).collect::<Vec<_>>().join(", ");
+            let names = nearest
+                .iter()
+                .take(5)
+                .map(|part| part.full_name())
+                .collect::<Vec<_>>()
+                .join(", ");
             let hint = match parts.iter().any(lacks_database) {
-                true => format!("; a pattern with a dot starts with the database, as in '*.{text}'"),
+                true => {
+                    format!("; a pattern with a dot starts with the database, as in '*.{text}'")
+                }
                 false => String::new(),
             };
             return Err(Error::Usage(format!(
@@ -136,7 +185,8 @@ impl<'a> Patterns<'a> {
 
     /// A name that is no valid glob, or means something else as one, still matches itself.
     fn fits((text, glob): &(&str, Option<GlobMatcher>), part: &Part) -> bool {
-        let fits = |name: &str| name == *text || glob.as_ref().is_some_and(|glob| glob.is_match(name));
+        let fits =
+            |name: &str| name == *text || glob.as_ref().is_some_and(|glob| glob.is_match(name));
         fits(&part.full_name()) || (!text.contains('.') && fits(&part.name)) || part.name == *text
     }
 

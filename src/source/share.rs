@@ -42,8 +42,14 @@ impl Bounds {
     /// If this task did not start where the one before it ended, the bounds with which it does.
     pub fn corrected(&self, before: &Ends) -> Option<Self> {
         let (file, end) = before.0?;
-        let wrong = self.windows.iter().position(|window| window.file == file && window.start != end)?;
-        let mut corrected = Self { windows: self.windows.clone(), careful: Vec::new() };
+        let wrong = self
+            .windows
+            .iter()
+            .position(|window| window.file == file && window.start != end)?;
+        let mut corrected = Self {
+            windows: self.windows.clone(),
+            careful: Vec::new(),
+        };
         (corrected.windows[wrong].start, corrected.windows[wrong].end) = (end, end);
         Some(corrected)
     }
@@ -55,7 +61,11 @@ pub struct Ends(Option<(usize, u64)>);
 
 impl Ends {
     pub fn advance(&mut self, bounds: &Bounds) {
-        self.0 = bounds.windows.last().map(|window| (window.file, window.end)).or(self.0);
+        self.0 = bounds
+            .windows
+            .last()
+            .map(|window| (window.file, window.end))
+            .or(self.0);
     }
 }
 
@@ -63,9 +73,23 @@ impl Input {
     /// The name, size and time of change of each file, which tell one input from another.
     pub fn stamps(&self) -> impl Serialize {
         // A `SystemTime` before 1970 does not serialize.
-        let distance = |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).map_err(|early| early.duration());
-        let stamp = |file: &File| (file.name.clone(), file.blob.len, file.blob.modified().map(distance));
-        self.files.catalog.files.iter().map(stamp).collect::<Vec<_>>()
+        let distance = |time: SystemTime| {
+            time.duration_since(SystemTime::UNIX_EPOCH)
+                .map_err(|early| early.duration())
+        };
+        let stamp = |file: &File| {
+            (
+                file.name.clone(),
+                file.blob.len,
+                file.blob.modified().map(distance),
+            )
+        };
+        self.files
+            .catalog
+            .files
+            .iter()
+            .map(stamp)
+            .collect::<Vec<_>>()
     }
 
     /// Leaves only share `number`, from 0, of `count` to be read, for one pass. `known` saves the guessing.
@@ -80,11 +104,22 @@ impl Input {
             own[file.parts.clone()].fill(stretch.is_some());
             if let Some((_, bytes)) = stretch.filter(|_| stretches.len() > 1 && known.is_none()) {
                 let start = first_start(file, bytes.start)?;
-                windows.push(Window { file: index, start, limit: bytes.end, end: start });
+                windows.push(Window {
+                    file: index,
+                    start,
+                    limit: bytes.end,
+                    end: start,
+                });
             }
         }
-        routes.iter_mut().zip(own).for_each(|(route, own)| *route = route.filter(|_| own));
-        self.files.confine(known.unwrap_or(Bounds { windows, careful: Vec::new() }));
+        routes
+            .iter_mut()
+            .zip(own)
+            .for_each(|(route, own)| *route = route.filter(|_| own));
+        self.files.confine(known.unwrap_or(Bounds {
+            windows,
+            careful: Vec::new(),
+        }));
         Ok(())
     }
 
@@ -98,12 +133,21 @@ impl Input {
     fn shares(&self, count: usize) -> Vec<Vec<(usize, Range<u64>)>> {
         let (files, routes) = (&self.files.catalog.files, &self.chosen.routes);
         let is_wanted = |file: &File| routes[file.parts.clone()].iter().any(Option::is_some);
-        let work = |file: &File| file.blob.len * if file.mappable { 1 } else { INFLATION } * u64::from(is_wanted(file));
+        let work = |file: &File| {
+            file.blob.len * if file.mappable { 1 } else { INFLATION } * u64::from(is_wanted(file))
+        };
         let total = files.iter().map(work).sum::<u64>().max(1);
-        let share_at = |done: u64| ((u128::from(done) * count as u128 / u128::from(total)) as usize).min(count - 1);
+        let share_at = |done: u64| {
+            ((u128::from(done) * count as u128 / u128::from(total)) as usize).min(count - 1)
+        };
 
         let (mut shares, mut done) = (vec![Vec::new(); files.len()], 0);
-        for Unit { files: together, is_divisible, is_last } in self.units() {
+        for Unit {
+            files: together,
+            is_divisible,
+            is_last,
+        } in self.units()
+        {
             let size: u64 = files[together.clone()].iter().map(work).sum();
             let stretches = if is_divisible && size > 0 {
                 let mut stretches: Vec<(usize, Range<u64>)> = Vec::new();
@@ -117,7 +161,14 @@ impl Input {
                 }
                 stretches
             } else {
-                vec![(if is_last { count - 1 } else { share_at(done + size / 2) }, 0..size)]
+                vec![(
+                    if is_last {
+                        count - 1
+                    } else {
+                        share_at(done + size / 2)
+                    },
+                    0..size,
+                )]
             };
             shares[together].fill(stretches);
             done += size;
@@ -131,27 +182,45 @@ impl Input {
         let (files, routes) = (&self.files.catalog.files, &self.chosen.routes);
         let mut is_replayed = vec![false; self.chosen.collections.len()];
         let mut last_file = vec![files.len(); routes.len()];
-        files.iter().enumerate().for_each(|(index, file)| last_file[file.parts.clone()].fill(index));
+        files
+            .iter()
+            .enumerate()
+            .for_each(|(index, file)| last_file[file.parts.clone()].fill(index));
         // By collection. One with a part that has no file reaches past them all.
         let mut reach = vec![0; is_replayed.len()];
-        for (part, collection) in routes.iter().enumerate().filter_map(|(part, route)| Some((part, (*route)?))) {
-            is_replayed[collection] |= self.replay.as_ref().is_some_and(|replay| replay.writes_to(part));
+        for (part, collection) in routes
+            .iter()
+            .enumerate()
+            .filter_map(|(part, route)| Some((part, (*route)?)))
+        {
+            is_replayed[collection] |= self
+                .replay
+                .as_ref()
+                .is_some_and(|replay| replay.writes_to(part));
             reach[collection] = reach[collection].max(last_file[part]);
         }
 
         let (mut units, mut bound_until) = (Vec::<Unit>::new(), None);
         for (index, file) in files.iter().enumerate() {
-            let is_bound =
-                bound_until >= Some(index) || (index > 0 && file.blob.shares_decoder(&files[index - 1].blob));
-            let replayed = routes[file.parts.clone()].iter().flatten().filter(|collection| is_replayed[**collection]);
+            let is_bound = bound_until >= Some(index)
+                || (index > 0 && file.blob.shares_decoder(&files[index - 1].blob));
+            let replayed = routes[file.parts.clone()]
+                .iter()
+                .flatten()
+                .filter(|collection| is_replayed[**collection]);
             bound_until = bound_until.max(replayed.map(|collection| reach[*collection]).max());
             let is_last = bound_until == Some(files.len());
             match units.last_mut().filter(|_| is_bound) {
                 Some(unit) => (unit.files.end, unit.is_last) = (index + 1, is_last),
                 None => {
-                    let is_plain = file.mappable && matches!(file.format, Format::Bson | Format::Json);
+                    let is_plain =
+                        file.mappable && matches!(file.format, Format::Bson | Format::Json);
                     let is_divisible = is_plain && bound_until < Some(index);
-                    units.push(Unit { files: index..index + 1, is_divisible, is_last });
+                    units.push(Unit {
+                        files: index..index + 1,
+                        is_divisible,
+                        is_last,
+                    });
                 }
             }
         }

@@ -37,13 +37,24 @@ pub struct Spool {
 
 impl Spool {
     pub fn new(folder: &Path, budget: usize) -> Self {
-        Self { folder: folder.into(), room: AtomicUsize::new(budget), file: Mutex::new(None) }
+        Self {
+            folder: folder.into(),
+            room: AtomicUsize::new(budget),
+            file: Mutex::new(None),
+        }
     }
 
     pub fn keep(&self, bytes: Bytes) -> Result<Stored> {
         // Arrays of short numbers grow fivefold as BSON, and then the work in flight needs the memory.
-        let take = |room: usize| room.checked_sub(bytes.len()).filter(|_| bytes.len() <= 2 * CHUNK_BYTES);
-        if self.room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).is_ok() {
+        let take = |room: usize| {
+            room.checked_sub(bytes.len())
+                .filter(|_| bytes.len() <= 2 * CHUNK_BYTES)
+        };
+        if self
+            .room
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, take)
+            .is_ok()
+        {
             return Ok(Stored::Memory(bytes));
         }
         self.append(&bytes).map(Stored::Disk)
@@ -55,11 +66,18 @@ impl Spool {
         let mut slot = lock(&self.file);
         let shared = match &*slot {
             Some(file) => file,
-            None => slot.insert(Arc::new(Mutex::new(tempfile::tempfile_in(&self.folder).map_err(failed())?))),
+            None => slot.insert(Arc::new(Mutex::new(
+                tempfile::tempfile_in(&self.folder).map_err(failed())?,
+            ))),
         };
         let mut file = lock(shared);
         let start = file.seek(SeekFrom::End(0)).map_err(failed())?;
         file.write_all(bytes).map_err(failed())?;
-        Ok(Blob::temporary(&self.folder, shared.clone(), start, bytes.len() as u64))
+        Ok(Blob::temporary(
+            &self.folder,
+            shared.clone(),
+            start,
+            bytes.len() as u64,
+        ))
     }
 }

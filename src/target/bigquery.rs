@@ -1,8 +1,8 @@
 //! BigQuery's facts.
 
 use super::{
-    BinaryStyle, Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named, RowCost, Shape, TextStyle,
-    Type, ValueLimits, names, quote,
+    BinaryStyle, Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named,
+    RowCost, Shape, TextStyle, Type, ValueLimits, names, quote,
 };
 
 pub struct BigQuery;
@@ -53,18 +53,27 @@ impl Dialect for BigQuery {
     fn values(&self, _: Format) -> ValueLimits {
         // A row of a Parquet file should stay under 50 MB.
         let (text_bytes, json_bytes) = (20 << 20, 20 << 20);
-        ValueLimits { negative_zero: false, text_bytes, json_bytes, json_depth: 500, ..ValueLimits::WIDEST }
+        ValueLimits {
+            negative_zero: false,
+            text_bytes,
+            json_bytes,
+            json_depth: 500,
+            ..ValueLimits::WIDEST
+        }
     }
 
     fn legal_name(&self, name: &str, named: Named) -> String {
         match named {
             // A dataset whose name starts with `_` is hidden.
-            Named::Schema => {
-                names::unless_reserved(names::unless_prefixed(ascii(name), &["_"]), &["information_schema"])
-            }
+            Named::Schema => names::unless_reserved(
+                names::unless_prefixed(ascii(name), &["_"]),
+                &["information_schema"],
+            ),
             Named::Table => names::without(name, |c| !c.is_alphanumeric()),
             // Load jobs refuse the flexible column names that DDL takes.
-            Named::Column if name.starts_with(|c: char| c.is_ascii_digit()) => format!("_{}", ascii(name)),
+            Named::Column if name.starts_with(|c: char| c.is_ascii_digit()) => {
+                format!("_{}", ascii(name))
+            }
             Named::Column => names::unless_prefixed(ascii(name), &RESERVED_PREFIXES),
         }
     }
@@ -78,8 +87,7 @@ impl Dialect for BigQuery {
     }
 
     fn holds_native(&self, ty: &Type, gaps: Gaps, format: Format) -> bool {
-        let is_list_of_lists =
-            |part: &Type| matches!(part, Type::List { element } if matches!(**element, Type::List { .. }));
+        let is_list_of_lists = |part: &Type| matches!(part, Type::List { element } if matches!(**element, Type::List { .. }));
         format == Format::Parquet
             && !gaps.null_lists
             && !gaps.null_elements
@@ -89,7 +97,10 @@ impl Dialect for BigQuery {
     }
 
     fn holds_key(&self, columns: &[Shape], _: usize) -> bool {
-        columns.len() <= 16 && columns.iter().all(|column| column.is_scalar() && column.ty != Type::Double)
+        columns.len() <= 16
+            && columns
+                .iter()
+                .all(|column| column.is_scalar() && column.ty != Type::Double)
     }
 
     fn pads_keys(&self) -> bool {
@@ -101,7 +112,10 @@ impl Dialect for BigQuery {
     }
 
     fn foreign_keys(&self) -> Option<ForeignKeys> {
-        Some(ForeignKeys { to_any_table: false, ..ForeignKeys::STANDARD })
+        Some(ForeignKeys {
+            to_any_table: false,
+            ..ForeignKeys::STANDARD
+        })
     }
 
     /// Columns, with the fields of structs, and columns of the top level, which a statement of 1 MB must list.
@@ -118,19 +132,22 @@ impl Dialect for BigQuery {
         match &column.ty {
             Type::Int { .. } => "INT64".into(),
             Type::Double => "FLOAT64".into(),
-            Type::Decimal { precision, scale } if *scale <= 9 && *precision <= 29 + scale => "NUMERIC".into(),
+            Type::Decimal { precision, scale } if *scale <= 9 && *precision <= 29 + scale => {
+                "NUMERIC".into()
+            }
             Type::Decimal { .. } => "BIGNUMERIC".into(),
             Type::Date => "TIMESTAMP".into(),
             Type::Bool => "BOOL".into(),
-            Type::ObjectId | Type::Uuid | Type::String => {
-                column.length.map_or("STRING".into(), |n| format!("STRING({n})"))
-            }
+            Type::ObjectId | Type::Uuid | Type::String => column
+                .length
+                .map_or("STRING".into(), |n| format!("STRING({n})")),
             Type::Binary => "BYTES".into(),
             Type::Json => "JSON".into(),
             Type::List { element } => format!("ARRAY<{}>", of(element)),
             Type::Struct { fields } => {
-                let fields =
-                    fields.iter().map(|field| format!("{} {}", quote::escaping('`', &field.name), of(&field.ty)));
+                let fields = fields.iter().map(|field| {
+                    format!("{} {}", quote::escaping('`', &field.name), of(&field.ty))
+                });
                 format!("STRUCT<{}>", fields.collect::<Vec<_>>().join(", "))
             }
         }

@@ -1,8 +1,8 @@
 //! ClickHouse's facts.
 
 use super::{
-    BinaryStyle, Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named, RowCost, Shape, Type,
-    ValueLimits, names, quote,
+    BinaryStyle, Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named,
+    RowCost, Shape, Type, ValueLimits, names, quote,
 };
 
 pub struct ClickHouse;
@@ -20,11 +20,17 @@ impl Dialect for ClickHouse {
     }
 
     fn csv(&self) -> CsvStyle {
-        CsvStyle { binary: BinaryStyle::Hex, ..CsvStyle::common() }
+        CsvStyle {
+            binary: BinaryStyle::Hex,
+            ..CsvStyle::common()
+        }
     }
 
     fn values(&self, _: Format) -> ValueLimits {
-        ValueLimits { dates: DATES, ..ValueLimits::WIDEST }
+        ValueLimits {
+            dates: DATES,
+            ..ValueLimits::WIDEST
+        }
     }
 
     fn legal_name(&self, name: &str, named: Named) -> String {
@@ -33,7 +39,10 @@ impl Dialect for ClickHouse {
         match named {
             Named::Schema => names::unless_reserved(name, &["information_schema", "system"]),
             Named::Table => name,
-            Named::Column => names::unless_reserved(name, &["_block_number", "_block_offset", "_row_exists", "null"]),
+            Named::Column => names::unless_reserved(
+                name,
+                &["_block_number", "_block_offset", "_row_exists", "null"],
+            ),
         }
     }
 
@@ -53,7 +62,11 @@ impl Dialect for ClickHouse {
 
     /// Only scalars can be NULL.
     fn holds_native(&self, ty: &Type, gaps: Gaps, format: Format) -> bool {
-        format == Format::Parquet && !gaps.null_lists && !gaps.null_structs && ty.depth() <= 30 && ty.parts() <= 1000
+        format == Format::Parquet
+            && !gaps.null_lists
+            && !gaps.null_structs
+            && ty.depth() <= 30
+            && ty.parts() <= 1000
     }
 
     fn holds_key(&self, columns: &[Shape], _: usize) -> bool {
@@ -85,7 +98,11 @@ impl Dialect for ClickHouse {
     fn sql_type(&self, column: &Shape) -> String {
         let of = |ty: &Type| {
             let name = self.sql_type(&Shape::of(ty.clone()));
-            if ty.is_native() { name } else { format!("Nullable({name})") }
+            if ty.is_native() {
+                name
+            } else {
+                format!("Nullable({name})")
+            }
         };
         match &column.ty {
             Type::Int { bits } => format!("Int{bits}"),
@@ -98,8 +115,9 @@ impl Dialect for ClickHouse {
             Type::ObjectId | Type::String | Type::Binary | Type::Json => "String".into(),
             Type::List { element } => format!("Array({})", of(element)),
             Type::Struct { fields } => {
-                let fields =
-                    fields.iter().map(|field| format!("{} {}", quote::escaping('`', &field.name), of(&field.ty)));
+                let fields = fields.iter().map(|field| {
+                    format!("{} {}", quote::escaping('`', &field.name), of(&field.ty))
+                });
                 format!("Tuple({})", fields.collect::<Vec<_>>().join(", "))
             }
         }

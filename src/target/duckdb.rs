@@ -1,8 +1,8 @@
 //! DuckDB's facts.
 
 use super::{
-    Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named, RowCost, Shape, Type, ValueLimits,
-    names, quote,
+    Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named, RowCost, Shape,
+    Type, ValueLimits, names, quote,
 };
 
 pub struct DuckDb;
@@ -27,7 +27,10 @@ impl Dialect for DuckDb {
     fn legal_name(&self, name: &str, named: Named) -> String {
         let name = names::without(name, |_| false);
         match named {
-            Named::Schema => names::unless_reserved(name, &["information_schema", "pg_catalog", "system", "temp"]),
+            Named::Schema => names::unless_reserved(
+                name,
+                &["information_schema", "pg_catalog", "system", "temp"],
+            ),
             Named::Table | Named::Column => name,
         }
     }
@@ -79,13 +82,16 @@ impl Dialect for DuckDb {
             Type::Date => "TIMESTAMPTZ".into(),
             Type::Bool => "BOOLEAN".into(),
             Type::Uuid => "UUID".into(),
-            Type::ObjectId | Type::String => column.length.map_or("VARCHAR".into(), |n| format!("VARCHAR({n})")),
+            Type::ObjectId | Type::String => column
+                .length
+                .map_or("VARCHAR".into(), |n| format!("VARCHAR({n})")),
             Type::Binary => "BLOB".into(),
             Type::Json => "JSON".into(),
             Type::List { element } => format!("{}[]", of(element)),
             Type::Struct { fields } => {
-                let fields =
-                    fields.iter().map(|field| format!("{} {}", quote::doubling('"', &field.name), of(&field.ty)));
+                let fields = fields.iter().map(|field| {
+                    format!("{} {}", quote::doubling('"', &field.name), of(&field.ty))
+                });
                 format!("STRUCT({})", fields.collect::<Vec<_>>().join(", "))
             }
         }

@@ -2,8 +2,8 @@
 
 use super::relations::FIXED_BYTES;
 use super::{
-    Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, IndexPart, Named, RowCost, Shape, Type,
-    ValueLimits, names,
+    Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, IndexPart, Named, RowCost,
+    Shape, Type, ValueLimits, names,
 };
 
 #[derive(PartialEq)]
@@ -20,7 +20,9 @@ const LONGEST_KEY: usize = 768;
 /// The declared length of a text or binary column, unless it is a LONGTEXT or LONGBLOB.
 fn declared(column: &Shape) -> Option<usize> {
     match column.ty {
-        Type::String if column.length.is_some() => column.length.filter(|length| *length <= LONGEST_VARCHAR),
+        Type::String if column.length.is_some() => {
+            column.length.filter(|length| *length <= LONGEST_VARCHAR)
+        }
         Type::String | Type::Binary if column.in_key => Some(column.bytes(LONGEST_KEY)),
         _ => None,
     }
@@ -42,7 +44,10 @@ fn width(column: &Shape) -> Option<usize> {
 
 /// InnoDB takes 3,072 bytes, and counts four for each character. The texts share what the others leave.
 fn index_prefixes(parts: &[IndexPart]) -> Option<Vec<Option<usize>>> {
-    let texts = parts.iter().filter(|(_, longest)| longest.is_some()).count();
+    let texts = parts
+        .iter()
+        .filter(|(_, longest)| longest.is_some())
+        .count();
     let room = (3072 - FIXED_BYTES * (parts.len() - texts)) / 4 / texts.max(1);
     let prefix = |(shape, longest): &IndexPart| {
         let length = shape.length.or(shape.size).filter(|_| longest.is_some())?;
@@ -66,12 +71,27 @@ impl Dialect for MySql {
 
     fn values(&self, _: Format) -> ValueLimits {
         // Functions give NULL for a result above the default max_allowed_packet: 64 MiB, or 16 MiB in MariaDB.
-        let packet = if *self == Self::Oracle { 64 << 20 } else { 16 << 20 };
-        let both = ValueLimits { non_finite: false, binary_bytes: packet, ..ValueLimits::WIDEST };
+        let packet = if *self == Self::Oracle {
+            64 << 20
+        } else {
+            16 << 20
+        };
+        let both = ValueLimits {
+            non_finite: false,
+            binary_bytes: packet,
+            ..ValueLimits::WIDEST
+        };
         match self {
             // Its binary JSON can take several times the bytes of the text.
-            Self::Oracle => ValueLimits { json_depth: 99, json_bytes: packet / 8, ..both },
-            Self::Maria => ValueLimits { negative_zero: false, ..both },
+            Self::Oracle => ValueLimits {
+                json_depth: 99,
+                json_bytes: packet / 8,
+                ..both
+            },
+            Self::Maria => ValueLimits {
+                negative_zero: false,
+                ..both
+            },
         }
     }
 
@@ -79,18 +99,23 @@ impl Dialect for MySql {
         // Some clients take a backslash between backticks for an escape.
         let name = names::without(name, |c| c == '\\' || names::is_astral(c));
         match named {
-            Named::Schema => {
-                names::unless_reserved(name, &["information_schema", "mysql", "performance_schema", "sys"])
-            }
+            Named::Schema => names::unless_reserved(
+                name,
+                &["information_schema", "mysql", "performance_schema", "sys"],
+            ),
             Named::Table => names::unless_prefixed(name, &["#mysql50#", "#sql"]),
-            Named::Column => names::unless_reserved(name, &["db_roll_ptr", "db_row_id", "db_trx_id", "fts_doc_id"]),
+            Named::Column => names::unless_reserved(
+                name,
+                &["db_roll_ptr", "db_row_id", "db_trx_id", "fts_doc_id"],
+            ),
         }
     }
 
     fn name_fits(&self, name: &str, named: Named) -> bool {
         // The server names a table's foreign keys `<table>_ibfk_<n>`, which must fit in 64 characters too.
         let longest = if named == Named::Table { 56 } else { 64 };
-        name.chars().count() <= longest && (named == Named::Column || names::file_bytes(name, |_| 5) <= 240)
+        name.chars().count() <= longest
+            && (named == Named::Column || names::file_bytes(name, |_| 5) <= 240)
     }
 
     fn holds_decimal(&self, precision: u32, scale: u32) -> bool {
@@ -102,8 +127,15 @@ impl Dialect for MySql {
     }
 
     fn holds_key(&self, columns: &[Shape], longest: usize) -> bool {
-        let widths = columns.iter().map(|column| width(&Shape { in_key: true, ..column.clone() }));
-        columns.len() <= 16 && longest <= LONGEST_KEY && widths.sum::<Option<usize>>().is_some_and(|sum| sum <= 3072)
+        let widths = columns.iter().map(|column| {
+            width(&Shape {
+                in_key: true,
+                ..column.clone()
+            })
+        });
+        columns.len() <= 16
+            && longest <= LONGEST_KEY
+            && widths.sum::<Option<usize>>().is_some_and(|sum| sum <= 3072)
     }
 
     fn pads_keys(&self) -> bool {
@@ -115,7 +147,10 @@ impl Dialect for MySql {
     }
 
     fn foreign_keys(&self) -> Option<ForeignKeys> {
-        Some(ForeignKeys { retypes: true, ..ForeignKeys::STANDARD })
+        Some(ForeignKeys {
+            retypes: true,
+            ..ForeignKeys::STANDARD
+        })
     }
 
     /// Columns (MariaDB takes 806 with long names), bytes that stay in InnoDB's page, and declared bytes.
@@ -144,7 +179,9 @@ impl Dialect for MySql {
             Type::ObjectId => "CHAR(24) CHARACTER SET ascii COLLATE ascii_bin".into(),
             Type::Uuid => "CHAR(36) CHARACTER SET ascii COLLATE ascii_bin".into(),
             Type::String => declared(column).map_or("LONGTEXT".into(), |n| format!("VARCHAR({n})")),
-            Type::Binary => declared(column).map_or("LONGBLOB".into(), |n| format!("VARBINARY({n})")),
+            Type::Binary => {
+                declared(column).map_or("LONGBLOB".into(), |n| format!("VARBINARY({n})"))
+            }
             // MariaDB's JSON is a LONGTEXT with a check that refuses 32 levels.
             _ if *self == Self::Maria => "LONGTEXT".into(),
             // MySQL's JSON parser reads 2083.0322947900847 as the double next to it.

@@ -2,8 +2,8 @@
 
 use super::relations::whole_within;
 use super::{
-    Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, IndexPart, Named, RowCost, Shape, Type,
-    ValueLimits, names,
+    Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, IndexPart, Named, RowCost,
+    Shape, Type, ValueLimits, names,
 };
 
 pub struct Postgres;
@@ -26,18 +26,29 @@ impl Dialect for Postgres {
     }
 
     fn csv(&self) -> CsvStyle {
-        CsvStyle { guard_end_marker: true, ..CsvStyle::common() }
+        CsvStyle {
+            guard_end_marker: true,
+            ..CsvStyle::common()
+        }
     }
 
     fn values(&self, _: Format) -> ValueLimits {
         // A JSONB value is limited to 256 MB, and can take several times the bytes of its text.
-        ValueLimits { nul_in_text: false, nul_in_json: false, json_bytes: 32 << 20, ..ValueLimits::WIDEST }
+        ValueLimits {
+            nul_in_text: false,
+            nul_in_json: false,
+            json_bytes: 32 << 20,
+            ..ValueLimits::WIDEST
+        }
     }
 
     fn legal_name(&self, name: &str, named: Named) -> String {
         let name = names::without(name, |_| false);
         match named {
-            Named::Schema => names::unless_reserved(names::unless_prefixed(name, &["pg_"]), &["information_schema"]),
+            Named::Schema => names::unless_reserved(
+                names::unless_prefixed(name, &["pg_"]),
+                &["information_schema"],
+            ),
             // The catalog's tables hide others of the same name.
             Named::Table => names::unless_prefixed(name, &["pg_"]),
             Named::Column => names::unless_reserved(name, &SYSTEM_COLUMNS),
@@ -63,7 +74,9 @@ impl Dialect for Postgres {
             Type::Int { .. } => 16,
             _ => 40,
         };
-        columns.len() <= 32 && columns.iter().all(Shape::is_scalar) && columns.iter().map(bytes).sum::<usize>() <= 2680
+        columns.len() <= 32
+            && columns.iter().all(Shape::is_scalar)
+            && columns.iter().map(bytes).sum::<usize>() <= 2680
     }
 
     fn pads_keys(&self) -> bool {
@@ -75,7 +88,10 @@ impl Dialect for Postgres {
     }
 
     fn foreign_keys(&self) -> Option<ForeignKeys> {
-        Some(ForeignKeys { across_types: true, ..ForeignKeys::STANDARD })
+        Some(ForeignKeys {
+            across_types: true,
+            ..ForeignKeys::STANDARD
+        })
     }
 
     /// A row has 8,160 bytes, less its header and a null bitmap. PostgreSQL checks that only as each row arrives.
@@ -106,10 +122,14 @@ impl Dialect for Postgres {
             Type::Bool => "BOOLEAN".into(),
             Type::ObjectId => "VARCHAR(24)".into(),
             Type::Uuid => "UUID".into(),
-            Type::String => column.length.map_or("TEXT".into(), |n| format!("VARCHAR({n})")),
+            Type::String => column
+                .length
+                .map_or("TEXT".into(), |n| format!("VARCHAR({n})")),
             Type::Binary => "BYTEA".into(),
             Type::Json | Type::Struct { .. } => "JSONB".into(),
-            Type::List { element } => format!("{}[]", self.sql_type(&Shape::of((**element).clone()))),
+            Type::List { element } => {
+                format!("{}[]", self.sql_type(&Shape::of((**element).clone())))
+            }
         }
     }
 }

@@ -2,10 +2,17 @@
 
 /// Between two of `mark`, which is doubled inside.
 pub fn doubling(mark: char, text: &str) -> String {
-    format!("{mark}{}{mark}", text.replace(mark, &format!("{mark}{mark}")))
+    format!(
+        "{mark}{}{mark}",
+        text.replace(mark, &format!("{mark}{mark}"))
+    )
 }
 
 /// Between two of `mark`, where a backslash escapes the mark and itself.
 pub fn escaping(mark: char, text: &str) -> String {
-    format!("{mark}{}{mark}", text.replace('\\', r"\\").replace(mark, &format!("\\{mark}")))
+    format!(
+        "{mark}{}{mark}",
+        text.replace('\\', r"\\")
+            .replace(mark, &format!("\\{mark}"))
+    )
 }

@@ -2,8 +2,8 @@
 
 use super::postgres::SYSTEM_COLUMNS;
 use super::{
-    BinaryStyle, Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named, RowCost, Shape, TextStyle,
-    Type, ValueLimits, names,
+    BinaryStyle, Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named,
+    RowCost, Shape, TextStyle, Type, ValueLimits, names,
 };
 
 pub struct Redshift;
@@ -15,7 +15,9 @@ const VARBYTE_BYTES: usize = 1_024_000;
 
 /// The declared bytes of a text column. A requested length is in characters.
 fn varchar(column: &Shape) -> usize {
-    column.length.map_or(column.bytes(VARCHAR_BYTES), |length| VARCHAR_BYTES.min(4 * length))
+    column.length.map_or(column.bytes(VARCHAR_BYTES), |length| {
+        VARCHAR_BYTES.min(4 * length)
+    })
 }
 
 impl Dialect for Redshift {
@@ -29,7 +31,12 @@ impl Dialect for Redshift {
     }
 
     fn csv(&self) -> CsvStyle {
-        CsvStyle { null: r"\N".into(), binary: BinaryStyle::Hex, text: TextStyle::GuardBackslash, ..CsvStyle::common() }
+        CsvStyle {
+            null: r"\N".into(),
+            binary: BinaryStyle::Hex,
+            text: TextStyle::GuardBackslash,
+            ..CsvStyle::common()
+        }
     }
 
     fn values(&self, format: Format) -> ValueLimits {
@@ -50,8 +57,13 @@ impl Dialect for Redshift {
     fn legal_name(&self, name: &str, named: Named) -> String {
         let name = names::without(name, |_| false);
         match named {
-            Named::Schema => names::unless_reserved(names::unless_prefixed(name, &["pg_"]), &["information_schema"]),
-            Named::Table => names::unless_prefixed(name, &["#", "pg_", "stl_", "stv_", "svl_", "svv_", "sys_"]),
+            Named::Schema => names::unless_reserved(
+                names::unless_prefixed(name, &["pg_"]),
+                &["information_schema"],
+            ),
+            Named::Table => {
+                names::unless_prefixed(name, &["#", "pg_", "stl_", "stv_", "svl_", "svv_", "sys_"])
+            }
             Named::Column => names::unless_reserved(
                 names::unless_reserved(name, &SYSTEM_COLUMNS),
                 &["deletexid", "insertxid", "oid"],
@@ -74,7 +86,10 @@ impl Dialect for Redshift {
 
     /// The key is the sort key too, which a VARBYTE cannot be.
     fn holds_key(&self, columns: &[Shape], longest: usize) -> bool {
-        longest < VARCHAR_BYTES && columns.iter().all(|column| column.is_scalar() && column.ty != Type::Binary)
+        longest < VARCHAR_BYTES
+            && columns
+                .iter()
+                .all(|column| column.is_scalar() && column.ty != Type::Binary)
     }
 
     fn pads_keys(&self) -> bool {

@@ -23,7 +23,11 @@ pub struct ForeignKeys {
 }
 
 impl ForeignKeys {
-    pub(super) const STANDARD: Self = Self { to_any_table: true, across_types: false, retypes: false };
+    pub(super) const STANDARD: Self = Self {
+        to_any_table: true,
+        across_types: false,
+        retypes: false,
+    };
 }
 
 /// Whole columns, if an entry has at most `limit` bytes. `bytes` gives those of a column whose values vary.
@@ -32,7 +36,9 @@ pub(super) fn whole_within(
     limit: usize,
     bytes: impl Fn(&Shape, usize) -> usize,
 ) -> Option<Vec<Option<usize>>> {
-    let total: usize =
-        parts.iter().map(|(shape, longest)| longest.map_or(FIXED_BYTES, |most| bytes(shape, most))).sum();
+    let total: usize = parts
+        .iter()
+        .map(|(shape, longest)| longest.map_or(FIXED_BYTES, |most| bytes(shape, most)))
+        .sum();
     (total <= limit).then(|| vec![None; parts.len()])
 }

@@ -1,8 +1,8 @@
 //! Snowflake's facts.
 
 use super::{
-    BinaryStyle, Compression, Container, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named, RowCost, Shape,
-    Type, ValueLimits, names,
+    BinaryStyle, Compression, Container, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit,
+    Named, RowCost, Shape, Type, ValueLimits, names,
 };
 
 pub struct Snowflake;
@@ -12,8 +12,15 @@ const TEXT_BYTES: usize = 16 << 20;
 /// What BINARY holds unless it is declared longer.
 const BINARY_BYTES: usize = 8 << 20;
 
-const RESERVED_COLUMNS: [&str; 7] =
-    ["constraint", "current_date", "current_time", "current_timestamp", "current_user", "localtime", "localtimestamp"];
+const RESERVED_COLUMNS: [&str; 7] = [
+    "constraint",
+    "current_date",
+    "current_time",
+    "current_timestamp",
+    "current_user",
+    "localtime",
+    "localtimestamp",
+];
 
 impl Dialect for Snowflake {
     fn formats(&self) -> &'static [Format] {
@@ -104,7 +111,9 @@ impl Dialect for Snowflake {
             Type::Bool => "BOOLEAN".into(),
             Type::ObjectId => "VARCHAR(24)".into(),
             Type::Uuid => "VARCHAR(36)".into(),
-            Type::String => column.length.map_or("VARCHAR".into(), |n| format!("VARCHAR({n})")),
+            Type::String => column
+                .length
+                .map_or("VARCHAR".into(), |n| format!("VARCHAR({n})")),
             Type::Binary => "BINARY".into(),
             Type::Json | Type::List { .. } | Type::Struct { .. } => match column.container {
                 Some(Container::Object) => "OBJECT".into(),

@@ -2,8 +2,8 @@
 
 use super::relations::whole_within;
 use super::{
-    Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named, RowCost, Shape, TextStyle, Type,
-    ValueLimits, names,
+    Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named, RowCost, Shape,
+    TextStyle, Type, ValueLimits, names,
 };
 
 pub struct SqlServer;
@@ -43,7 +43,11 @@ impl Dialect for SqlServer {
 
     /// No code page reads UTF-8 on both Windows and Linux, and BULK INSERT may take `""` for NULL.
     fn csv(&self) -> CsvStyle {
-        CsvStyle { null: String::new(), text: TextStyle::AsciiOrUtf16Hex, ..CsvStyle::common() }
+        CsvStyle {
+            null: String::new(),
+            text: TextStyle::AsciiOrUtf16Hex,
+            ..CsvStyle::common()
+        }
     }
 
     fn values(&self, _: Format) -> ValueLimits {
@@ -83,7 +87,12 @@ impl Dialect for SqlServer {
     }
 
     fn holds_key(&self, columns: &[Shape], _: usize) -> bool {
-        columns.len() <= 16 && columns.iter().map(width).sum::<Option<usize>>().is_some_and(|sum| sum <= 900)
+        columns.len() <= 16
+            && columns
+                .iter()
+                .map(width)
+                .sum::<Option<usize>>()
+                .is_some_and(|sum| sum <= 900)
     }
 
     fn pads_keys(&self) -> bool {
@@ -107,7 +116,13 @@ impl Dialect for SqlServer {
     fn row_cost(&self, column: &Shape) -> RowCost {
         // A long value that is no key can leave the row, for a pointer of 24 bytes and an offset.
         let moves = matches!(column.ty, Type::String | Type::Binary) && !column.in_key;
-        [1, width(column).filter(|_| !moves).map_or(26, |bytes| bytes + 2), 0]
+        [
+            1,
+            width(column)
+                .filter(|_| !moves)
+                .map_or(26, |bytes| bytes + 2),
+            0,
+        ]
     }
 
     fn sql_type(&self, column: &Shape) -> String {

@@ -121,7 +121,13 @@ impl Type {
     pub(super) fn depth(&self) -> usize {
         match self {
             Self::List { element } => 1 + element.depth(),
-            Self::Struct { fields } => 1 + fields.iter().map(|field| field.ty.depth()).max().unwrap_or(0),
+            Self::Struct { fields } => {
+                1 + fields
+                    .iter()
+                    .map(|field| field.ty.depth())
+                    .max()
+                    .unwrap_or(0)
+            }
             _ => 0,
         }
     }
@@ -130,7 +136,9 @@ impl Type {
     pub(super) fn parts(&self) -> usize {
         match self {
             Self::List { element } => element.parts(),
-            Self::Struct { fields } => 1 + fields.iter().map(|field| field.ty.parts()).sum::<usize>(),
+            Self::Struct { fields } => {
+                1 + fields.iter().map(|field| field.ty.parts()).sum::<usize>()
+            }
             _ => 1,
         }
     }
@@ -167,7 +175,15 @@ pub const SIZES: [usize; 9] = [255, 400, 700, 2000, 4000, 16_000, 65_535, 1 << 2
 
 impl Shape {
     pub fn of(ty: Type) -> Self {
-        Self { ty, size: None, length: None, in_key: false, ordinal: false, container: None, long_doubles: false }
+        Self {
+            ty,
+            size: None,
+            length: None,
+            in_key: false,
+            ordinal: false,
+            container: None,
+            long_doubles: false,
+        }
     }
 
     /// The most bytes of a value, where the target takes up to `limit`.

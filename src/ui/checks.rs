@@ -29,7 +29,13 @@ impl Checks {
     /// `analysis` was made under `mapping`.
     pub fn start(mut analysis: Analysis, mapping: &Mapping, limits: Limits) -> Self {
         let known = |(place, found): (usize, &Profiled)| {
-            ((place, mapping.key_paths(found.database.as_deref(), &found.name)), found.profile.key.clone())
+            (
+                (
+                    place,
+                    mapping.key_paths(found.database.as_deref(), &found.name),
+                ),
+                found.profile.key.clone(),
+            )
         };
         let keys = analysis.collections.iter().enumerate().map(known).collect();
         let findings = vec![VecDeque::new(); analysis.collections.len()];
@@ -43,11 +49,19 @@ impl Checks {
                 let outcome = limits.run(&std::env::temp_dir(), &Control::default(), |resources| {
                     analysis.try_out(&trials, resources, || !inbox.is_empty())
                 });
-                let findings = outcome.unwrap_or_else(|error| Some(vec![failed(error.to_string()); trials.len()]));
-                _ = findings.map(|findings| outbox.send(trials.into_iter().zip(findings).collect()));
+                let findings = outcome
+                    .unwrap_or_else(|error| Some(vec![failed(error.to_string()); trials.len()]));
+                _ = findings
+                    .map(|findings| outbox.send(trials.into_iter().zip(findings).collect()));
             }
         });
-        Self { requests, answers, asked: Vec::new(), findings, keys }
+        Self {
+            requests,
+            answers,
+            asked: Vec::new(),
+            findings,
+            keys,
+        }
     }
 
     pub fn is_busy(&self) -> bool {
@@ -57,7 +71,10 @@ impl Checks {
     /// What a dry run found, if one has ended.
     pub fn findings(&self, draft: &Draft, place: usize) -> Option<&Findings> {
         let shredding = &draft.plan.collections[place].shredding;
-        self.findings[place].iter().find(|(tried, _)| tried == shredding).map(|(_, findings)| findings)
+        self.findings[place]
+            .iter()
+            .find(|(tried, _)| tried == shredding)
+            .map(|(_, findings)| findings)
     }
 
     pub fn key(&self, place: usize, paths: Vec<Path>) -> Option<&KeyFacts> {
@@ -68,7 +85,9 @@ impl Checks {
     pub fn ask(&mut self, draft: &Draft, first: usize) {
         let wanted = match self.trial(draft, first) {
             Some(trial) => vec![trial],
-            None => (0..self.findings.len()).filter_map(|place| self.trial(draft, place)).collect(),
+            None => (0..self.findings.len())
+                .filter_map(|place| self.trial(draft, place))
+                .collect(),
         };
         if wanted != self.asked {
             _ = self.requests.send(wanted.clone());
@@ -81,17 +100,29 @@ impl Checks {
         let key = entry.and_then(|entry| entry.primary_key.clone());
         let key = key.filter(|key| !key.is_empty() && self.key(place, key.clone()).is_none());
         // Where neither the mapping nor the target sets a limit, the profile has ruled out all but a rare misfit.
-        let may_misfit = entry.is_some() || shredding.cells.iter().any(|cell| cell.limits.is_some());
+        let may_misfit =
+            entry.is_some() || shredding.cells.iter().any(|cell| cell.limits.is_some());
         let is_open = may_misfit && self.findings(draft, place).is_none();
-        (is_open || key.is_some()).then(|| Trial { place, shredding: shredding.clone(), key })
+        (is_open || key.is_some()).then(|| Trial {
+            place,
+            shredding: shredding.clone(),
+            key,
+        })
     }
 
     /// Takes in the next answer, if it comes by the deadline. Then says whether it tells of a key.
     pub fn receive(&mut self, deadline: Instant) -> Option<bool> {
-        let answer = match self.answers.recv_deadline(if self.is_busy() { deadline } else { Instant::now() }) {
+        let answer = match self.answers.recv_deadline(if self.is_busy() {
+            deadline
+        } else {
+            Instant::now()
+        }) {
             Err(RecvTimeoutError::Disconnected) if self.is_busy() => {
                 let failed = failed("the data could not be checked; the terminal says why".into());
-                self.asked.iter().map(|trial| (trial.clone(), failed.clone())).collect()
+                self.asked
+                    .iter()
+                    .map(|trial| (trial.clone(), failed.clone()))
+                    .collect()
             }
             other => other.ok()?,
         };
@@ -99,8 +130,17 @@ impl Checks {
             self.asked.clear();
         }
         let has_key = answer.iter().any(|(trial, _)| trial.key.is_some());
-        for (Trial { place, shredding, key }, findings) in answer {
-            self.keys.extend(key.map(|key| ((place, key), findings.key.clone().unwrap_or_default())));
+        for (
+            Trial {
+                place,
+                shredding,
+                key,
+            },
+            findings,
+        ) in answer
+        {
+            self.keys
+                .extend(key.map(|key| ((place, key), findings.key.clone().unwrap_or_default())));
             self.findings[place].push_front((shredding, findings));
             self.findings[place].truncate(REMEMBERED);
         }
@@ -109,5 +149,8 @@ impl Checks {
 }
 
 fn failed(problem: String) -> Findings {
-    Findings { failure: Some(problem), ..Findings::default() }
+    Findings {
+        failure: Some(problem),
+        ..Findings::default()
+    }
 }

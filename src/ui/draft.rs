@@ -29,7 +29,12 @@ impl Draft {
         for (fitted, view) in plan.collections.iter().zip(&views) {
             count_rows(&mut plan.tables[fitted.tables.clone()], view);
         }
-        Ok(Self { mapping, schema, plan, views })
+        Ok(Self {
+            mapping,
+            schema,
+            plan,
+            views,
+        })
     }
 
     pub fn tables(&self, place: usize) -> &[Table] {
@@ -38,26 +43,43 @@ impl Draft {
 
     pub fn entry(&self, place: usize) -> Option<&CollectionMapping> {
         let view = &self.views[place];
-        self.mapping.entry(view.database.as_deref(), &view.name).map(|(_, entry)| entry)
+        self.mapping
+            .entry(view.database.as_deref(), &view.name)
+            .map(|(_, entry)| entry)
     }
 
     /// The paths of the primary key; none for the row number.
     pub fn key(&self, place: usize) -> Vec<Path> {
-        self.entry(place).and_then(|entry| entry.primary_key.clone()).unwrap_or_else(|| {
-            let columns = self.tables(place)[0].columns.iter();
-            columns.filter(|column| column.shape.in_key).filter_map(|column| column.path.clone()).collect()
-        })
+        self.entry(place)
+            .and_then(|entry| entry.primary_key.clone())
+            .unwrap_or_else(|| {
+                let columns = self.tables(place)[0].columns.iter();
+                columns
+                    .filter(|column| column.shape.in_key)
+                    .filter_map(|column| column.path.clone())
+                    .collect()
+            })
     }
 }
 
 fn count_rows(tables: &mut [Table], view: &CollectionView) {
-    let fields: HashMap<_, _> = view.fields.iter().map(|field| (&field.path, field)).collect();
-    let below = |table: &Table, step| fields.get(&table.path.then(step)).map_or(0, |field| field.instances);
+    let fields: HashMap<_, _> = view
+        .fields
+        .iter()
+        .map(|field| (&field.path, field))
+        .collect();
+    let below = |table: &Table, step| {
+        fields
+            .get(&table.path.then(step))
+            .map_or(0, |field| field.instances)
+    };
     let mut rows = 0;
     for table in tables {
         rows = match table.role {
             Role::Root => view.documents,
-            Role::Subdocument => fields.get(&table.path).map_or(0, |field| field.count(Kind::Document.into())),
+            Role::Subdocument => fields
+                .get(&table.path)
+                .map_or(0, |field| field.count(Kind::Document.into())),
             Role::Array => below(table, Step::Elements),
             Role::Map => below(table, Step::Values),
             Role::More => rows,

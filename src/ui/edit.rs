@@ -69,18 +69,34 @@ pub enum Edit {
 pub fn apply(edit: Edit, draft: &Draft, place: usize, profiled: &Profiled) -> Result<Mapping> {
     let mut mapping = draft.mapping.clone();
     let (database, collection) = (profiled.database.as_deref(), &profiled.name);
-    let name = mapping
-        .entry(database, collection)
-        .map_or_else(|| qualified_name(database, collection), |(name, _)| name.clone());
+    let name = mapping.entry(database, collection).map_or_else(
+        || qualified_name(database, collection),
+        |(name, _)| name.clone(),
+    );
     let shredding = draft.schema.collections[place].shredding();
     let entry = mapping.collections.entry(name.clone()).or_default();
-    let mut editor = Editor { entry, draft, place, profiled, shredding, spots: Spots::new(shredding) };
+    let mut editor = Editor {
+        entry,
+        draft,
+        place,
+        profiled,
+        shredding,
+        spots: Spots::new(shredding),
+    };
     match edit {
         Edit::Rename { spot, table, name } => editor.rename(&spot, &table, name)?,
-        Edit::Type { spot, name } => {
-            editor.retype(&spot, name.map(TypeName::try_from).transpose().map_err(Error::Conflict)?)?
+        Edit::Type { spot, name } => editor.retype(
+            &spot,
+            name.map(TypeName::try_from)
+                .transpose()
+                .map_err(Error::Conflict)?,
+        )?,
+        Edit::SqlType { spot, sql } => {
+            _ = editor
+                .column(&spot)?
+                .sql_type
+                .insert(draft.plan.target, sql)
         }
-        Edit::SqlType { spot, sql } => _ = editor.column(&spot)?.sql_type.insert(draft.plan.target, sql),
         Edit::Length { spot, length } => editor.column(&spot)?.length = parse_length(&length)?,
         Edit::NotNull { spot, on } => editor.column(&spot)?.not_null = on,
         Edit::Merge { path } => editor.merge(&path)?,
@@ -88,14 +104,18 @@ pub fn apply(edit: Edit, draft: &Draft, place: usize, profiled: &Profiled) -> Re
         Edit::Keep { path, on: true } => editor.keep(&path)?,
         Edit::Keep { path, on: false } => editor.drop(path),
         Edit::Layout { path, layout } => editor.set_layout(&path, layout)?,
-        Edit::Nested { nested } => mapping.options.nested = Some(nested).filter(|it| *it != Nested::default()),
+        Edit::Nested { nested } => {
+            mapping.options.nested = Some(nested).filter(|it| *it != Nested::default())
+        }
         Edit::Case { case } => {
             mapping.check_case(Some(case))?;
             mapping.options.case = Some(case).filter(|it| *it != Case::default());
         }
     }
     let entry = &mut mapping.collections[&name];
-    entry.fields.retain(|_, field| entry.pinned || *field != Field::default());
+    entry
+        .fields
+        .retain(|_, field| entry.pinned || *field != Field::default());
     if *entry == CollectionMapping::default() {
         mapping.collections.shift_remove(&name);
     }
@@ -120,7 +140,11 @@ impl Editor<'_> {
     /// listed with their kinds, so that a choice for one leaves the others as they are.
     fn column(&mut self, spot: &Spot) -> Result<&mut Field> {
         let routed = self.spots.paths.get(&spot.path).ok_or_else(gone)?;
-        let kinds: Vec<_> = routed.values.iter().map(|cell| self.shredding.cells[*cell].from).collect();
+        let kinds: Vec<_> = routed
+            .values
+            .iter()
+            .map(|cell| self.shredding.cells[*cell].from)
+            .collect();
         let field = self.entry.fields.entry(spot.path.clone()).or_default();
         let own = match spot.slot {
             Slot::Value(index) | Slot::Subtype(index) => *kinds.get(index).ok_or_else(gone)?,
@@ -130,22 +154,43 @@ impl Editor<'_> {
             }
             _ => return Err(gone()),
         };
-        if field.from.is_none() && kinds.len() == 1 && (!routed.branches || own.overlaps(Kinds::NESTED)) {
+        if field.from.is_none()
+            && kinds.len() == 1
+            && (!routed.branches || own.overlaps(Kinds::NESTED))
+        {
             return Ok(field);
         }
-        let takes = |choice: &Field, kinds: Kinds| choice.from.is_some_and(|from| from.overlaps(kinds));
+        let takes =
+            |choice: &Field, kinds: Kinds| choice.from.is_some_and(|from| from.overlaps(kinds));
         field.from.get_or_insert(kinds[0]);
         for kinds in kinds {
             if !takes(field, kinds) && !field.also.iter().any(|choice| takes(choice, kinds)) {
-                field.also.push(Field { from: Some(kinds), ..Field::default() });
+                field.also.push(Field {
+                    from: Some(kinds),
+                    ..Field::default()
+                });
             }
         }
-        if takes(field, own) { Ok(field) } else { field.also.iter_mut().find(|it| takes(it, own)).ok_or_else(gone) }
+        if takes(field, own) {
+            Ok(field)
+        } else {
+            field
+                .also
+                .iter_mut()
+                .find(|it| takes(it, own))
+                .ok_or_else(gone)
+        }
     }
 
     fn rename(&mut self, spot: &Spot, table: &str, name: Option<String>) -> Result<()> {
-        let table = self.draft.tables(self.place).iter().find(|found| found.name == table).ok_or_else(gone)?;
-        name.iter().try_for_each(|name| self.refuse_taken(spot, table, name))?;
+        let table = self
+            .draft
+            .tables(self.place)
+            .iter()
+            .find(|found| found.name == table)
+            .ok_or_else(gone)?;
+        name.iter()
+            .try_for_each(|name| self.refuse_taken(spot, table, name))?;
         let rename_key = |keys: &mut BTreeMap<String, String>, usual: &String| match name.clone() {
             Some(name) if name != *usual => _ = keys.insert(usual.clone(), name),
             _ => _ = keys.remove(usual),
@@ -158,7 +203,9 @@ impl Editor<'_> {
             Slot::Subtype(_) => self.column(spot)?.subtype_column = name,
             Slot::MapKey => self.field(path).key_column = name,
             // In a pinned collection, these are there because they are named.
-            _ if name.is_none() && self.entry.pinned => return Err(Error::Conflict("this needs a name".into())),
+            _ if name.is_none() && self.entry.pinned => {
+                return Err(Error::Conflict("this needs a name".into()));
+            }
             Slot::Table if path.is_root() => self.entry.table = name,
             Slot::Table => self.field(path).table = name,
             Slot::ObjectTable => self.field(path).object_table = name,
@@ -173,35 +220,63 @@ impl Editor<'_> {
     fn refuse_taken(&self, spot: &Spot, table: &Table, name: &str) -> Result<()> {
         let (lower, cell) = (name.to_lowercase(), self.spots.cell(spot));
         let (what, taken) = if let Slot::Table | Slot::ObjectTable = spot.slot {
-            let mut others =
-                self.draft.plan.tables.iter().filter(|it| it.schema == table.schema && it.name != table.name);
-            ("a table".into(), others.any(|other| other.name.to_lowercase() == lower))
+            let mut others = self
+                .draft
+                .plan
+                .tables
+                .iter()
+                .filter(|it| it.schema == table.schema && it.name != table.name);
+            (
+                "a table".into(),
+                others.any(|other| other.name.to_lowercase() == lower),
+            )
         } else {
             let usual = self.draft.schema.usual_key_names(self.place, table);
             let is_own = |index: usize, source| match &spot.slot {
                 Slot::Key(own) => usual.get(index) == Some(own),
                 _ => cell.map(Source::Cell) == Some(source),
             };
-            let mut others = table.columns.iter().enumerate().filter(|(index, it)| !is_own(*index, it.source));
-            (format!("a column of {}", table.name), others.any(|(_, other)| other.name.to_lowercase() == lower))
+            let mut others = table
+                .columns
+                .iter()
+                .enumerate()
+                .filter(|(index, it)| !is_own(*index, it.source));
+            (
+                format!("a column of {}", table.name),
+                others.any(|(_, other)| other.name.to_lowercase() == lower),
+            )
         };
-        if taken { Err(Error::Conflict(format!("`{name}` is already {what}; choose another name"))) } else { Ok(()) }
+        if taken {
+            Err(Error::Conflict(format!(
+                "`{name}` is already {what}; choose another name"
+            )))
+        } else {
+            Ok(())
+        }
     }
 
     fn retype(&mut self, spot: &Spot, name: Option<TypeName>) -> Result<()> {
         let target = self.draft.plan.target;
         let column = self.column(spot)?;
         column.sql_type.remove(&target);
-        column.length.take_if(|_| name.as_ref().is_some_and(|name| *name != TypeName::Exactly(Type::String)));
+        column.length.take_if(|_| {
+            name.as_ref()
+                .is_some_and(|name| *name != TypeName::Exactly(Type::String))
+        });
         column.ty = name;
         Ok(())
     }
 
     fn merge(&mut self, path: &Path) -> Result<()> {
         let cells = &self.spots.paths.get(path).ok_or_else(gone)?.values;
-        let kinds = cells.iter().fold(Kinds::NONE, |kinds, cell| kinds | self.shredding.cells[*cell].from);
+        let kinds = cells.iter().fold(Kinds::NONE, |kinds, cell| {
+            kinds | self.shredding.cells[*cell].from
+        });
         let field = self.field(path);
-        (field.from, field.ty) = (Some(kinds & Kinds::SCALARS), Some(TypeName::Exactly(Type::String)));
+        (field.from, field.ty) = (
+            Some(kinds & Kinds::SCALARS),
+            Some(TypeName::Exactly(Type::String)),
+        );
         field.sql_type.clear();
         field.also.clear();
         self.repin(path)
@@ -215,7 +290,10 @@ impl Editor<'_> {
     }
 
     fn drop(&mut self, path: Path) {
-        self.entry.primary_key.iter_mut().for_each(|key| key.retain(|part| !part.0.starts_with(&path.0)));
+        self.entry
+            .primary_key
+            .iter_mut()
+            .for_each(|key| key.retain(|part| !part.0.starts_with(&path.0)));
         self.field(&path).drop = true;
     }
 
@@ -233,8 +311,12 @@ impl Editor<'_> {
     fn set_layout(&mut self, path: &Path, layout: Layout) -> Result<()> {
         let routed = self.spots.paths.get(path).ok_or_else(gone)?;
         let fields = &self.draft.views[self.place].fields;
-        let has_documents = fields.iter().any(|field| field.path == *path && field.count(Kind::Document.into()) > 0);
-        let was_map = fields.iter().any(|field| field.path == path.then(Step::Values));
+        let has_documents = fields
+            .iter()
+            .any(|field| field.path == *path && field.count(Kind::Document.into()) > 0);
+        let was_map = fields
+            .iter()
+            .any(|field| field.path == path.then(Step::Values));
         let (nested, map) = match layout {
             Layout::Table => (Nested::Tables, (was_map && has_documents).then_some(false)),
             Layout::Flatten => (Nested::Flatten, (was_map && has_documents).then_some(false)),
@@ -243,13 +325,28 @@ impl Editor<'_> {
             Layout::Native => (Nested::Native, None),
         };
         let was_whole = matches!(routed.layout, Some(Layout::Json | Layout::Native));
-        let at = self.entry.fields.keys().position(|other| other.0.starts_with(&path.0));
+        let at = self
+            .entry
+            .fields
+            .keys()
+            .position(|other| other.0.starts_with(&path.0));
         let old = self.entry.fields.shift_remove(path).unwrap_or_default();
         let map = map.or(old.map.filter(|map| !map));
-        let mut field = Field { layout: Some(nested), map, keys: old.keys.clone(), ..Field::default() };
+        let mut field = Field {
+            layout: Some(nested),
+            map,
+            keys: old.keys.clone(),
+            ..Field::default()
+        };
         if !was_whole && old.from.is_some() {
             // Its scalars keep their columns.
-            field = Field { layout: Some(nested), map, pair: Vec::new(), lone: None, ..old };
+            field = Field {
+                layout: Some(nested),
+                map,
+                pair: Vec::new(),
+                lone: None,
+                ..old
+            };
         } else if !was_whole && routed.layout != Some(Layout::Flatten) && nested == Nested::Tables {
             field.table = old.table;
         }
@@ -261,11 +358,13 @@ impl Editor<'_> {
             Some(Step::Values) => matches!(layout, Layout::Table | Layout::Flatten),
             _ => false,
         };
+        self.entry.fields.retain(|other, choice| {
+            choice.drop || !other.0.strip_prefix(&path.0[..]).is_some_and(is_void)
+        });
+        let end = self.entry.fields.len();
         self.entry
             .fields
-            .retain(|other, choice| choice.drop || !other.0.strip_prefix(&path.0[..]).is_some_and(is_void));
-        let end = self.entry.fields.len();
-        self.entry.fields.shift_insert(at.map_or(end, |at| at.min(end)), path.clone(), field);
+            .shift_insert(at.map_or(end, |at| at.min(end)), path.clone(), field);
         self.repin(path)
     }
 
@@ -276,10 +375,23 @@ impl Editor<'_> {
         }
         let options = self.draft.mapping.options.clone();
         let name = qualified_name(self.profiled.database.as_deref(), &self.profiled.name);
-        let alone = Mapping { options, collections: [(name, self.entry.clone())].into(), ..Mapping::default() };
-        let schema = infer(std::slice::from_ref(self.profiled), Some(&alone), &alone.options, Pins::Extend)?;
+        let alone = Mapping {
+            options,
+            collections: [(name, self.entry.clone())].into(),
+            ..Mapping::default()
+        };
+        let schema = infer(
+            std::slice::from_ref(self.profiled),
+            Some(&alone),
+            &alone.options,
+            Pins::Extend,
+        )?;
         let is_below = |other: &Path| other.0.starts_with(&path.0);
-        let fresh = schema.to_mapping().collections.into_values().flat_map(|entry| entry.fields);
+        let fresh = schema
+            .to_mapping()
+            .collections
+            .into_values()
+            .flat_map(|entry| entry.fields);
         let fields = &mut self.entry.fields;
         let later = fields.split_off(fields.keys().position(is_below).unwrap_or(fields.len()));
         fields.extend(fresh.filter(|(other, _)| is_below(other)));
@@ -289,7 +401,9 @@ impl Editor<'_> {
 }
 
 fn parse_length(text: &str) -> Result<Option<usize>> {
-    let length = (!text.is_empty()).then(|| text.parse::<std::num::NonZeroUsize>()).transpose();
+    let length = (!text.is_empty())
+        .then(|| text.parse::<std::num::NonZeroUsize>())
+        .transpose();
     length
         .map(|length| length.map(Into::into))
         .map_err(|_| Error::Conflict(format!("`{text}` is no length; give a number from 1")))

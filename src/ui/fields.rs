@@ -86,7 +86,12 @@ pub struct Fields<'a> {
 
 impl<'a> Fields<'a> {
     pub fn new(draft: &'a Draft, place: usize) -> Self {
-        Self { draft, place, spots: Spots::new(draft.schema.collections[place].shredding()), key: draft.key(place) }
+        Self {
+            draft,
+            place,
+            spots: Spots::new(draft.schema.collections[place].shredding()),
+            key: draft.key(place),
+        }
     }
 
     pub fn root(&self) -> TableCell<'a> {
@@ -94,27 +99,46 @@ impl<'a> Fields<'a> {
     }
 
     pub fn rows(&self, problems: &'a [Problem]) -> Vec<FieldRow<'a>> {
-        let (mut tables, mut columns) = (HashMap::<_, Vec<TableCell>>::default(), HashMap::<_, Vec<_>>::default());
-        let (mut row_sets, places) = (HashMap::default(), self.draft.plan.collections[self.place].tables.clone());
+        let (mut tables, mut columns) = (
+            HashMap::<_, Vec<TableCell>>::default(),
+            HashMap::<_, Vec<_>>::default(),
+        );
+        let (mut row_sets, places) = (
+            HashMap::default(),
+            self.draft.plan.collections[self.place].tables.clone(),
+        );
         for (index, table) in places.zip(self.draft.tables(self.place)) {
             row_sets.entry(table.row_set).or_insert(table.name.as_str());
             if matches!(table.role, Role::Subdocument | Role::Array | Role::Map) {
-                tables.entry(&table.path).or_default().push(self.table(index));
+                tables
+                    .entry(&table.path)
+                    .or_default()
+                    .push(self.table(index));
             }
             // The root's key stands again in the tables that continue it.
-            let own = table.columns.iter().filter(|column| table.role != Role::More || !column.shape.in_key);
+            let own = table
+                .columns
+                .iter()
+                .filter(|column| table.role != Role::More || !column.shape.in_key);
             for cell in own.filter_map(|column| self.column(table, column)) {
-                columns.entry(cell.spot.path.clone()).or_default().push(cell);
+                columns
+                    .entry(cell.spot.path.clone())
+                    .or_default()
+                    .push(cell);
             }
         }
         let mut by_path = HashMap::<_, Vec<_>>::default();
-        problems.iter().for_each(|problem| by_path.entry(&problem.path).or_default().push(problem));
+        problems
+            .iter()
+            .for_each(|problem| by_path.entry(&problem.path).or_default().push(problem));
 
         let fields = &self.draft.views[self.place].fields;
         let known: HashSet<_> = fields.iter().map(|field| &field.path).collect();
         let row = |field: &'a FieldView| {
             let (path, routed) = (&field.path, self.spots.paths.get(&field.path));
-            let above = (1..=path.0.len()).rev().find_map(|len| self.spots.paths.get(&Path(path.0[..len].to_vec())));
+            let above = (1..=path.0.len())
+                .rev()
+                .find_map(|len| self.spots.paths.get(&Path(path.0[..len].to_vec())));
             let place = match above.and_then(|above| above.layout) {
                 _ if field.dropped => Placed::Dropped,
                 _ if routed.is_some() => Placed::Routed,
@@ -124,7 +148,8 @@ impl<'a> Fields<'a> {
             };
             // The key decides the layout of its own path, and of those above it.
             let layout = routed.and_then(|routed| routed.layout);
-            let layout = layout.filter(|_| !self.key.iter().any(|part| part.0.starts_with(&path.0)));
+            let layout =
+                layout.filter(|_| !self.key.iter().any(|part| part.0.starts_with(&path.0)));
             FieldRow {
                 path,
                 label: Path(path.0.last().cloned().into_iter().collect()).to_string(),
@@ -135,8 +160,14 @@ impl<'a> Fields<'a> {
                 place,
                 named: matches!(path.0.last(), Some(Step::Field(_))),
                 layout,
-                layouts: layout.map(|now| layouts(field, now, &known)).unwrap_or_default(),
-                table: tables.get(path).map_or(row_sets[&above.map_or(0, |above| above.rows)], |own| own[0].name),
+                layouts: layout
+                    .map(|now| layouts(field, now, &known))
+                    .unwrap_or_default(),
+                table: tables
+                    .get(path)
+                    .map_or(row_sets[&above.map_or(0, |above| above.rows)], |own| {
+                        own[0].name
+                    }),
                 tables: tables.remove(path).unwrap_or_default(),
                 columns: columns.remove(path).unwrap_or_default(),
                 problems: by_path.remove(path).unwrap_or_default(),
@@ -148,18 +179,42 @@ impl<'a> Fields<'a> {
     fn table(&self, index: usize) -> TableCell<'a> {
         let table = &self.draft.plan.tables[index];
         let spot = self.spots.tables.get(&table.row_set).cloned();
-        let usual = self.draft.schema.usual_key_names(self.place, table).into_iter().filter(|_| spot.is_some());
-        let key = |usual| Spot { path: table.path.clone(), slot: Slot::Key(usual) };
-        let keys = table.key.iter().map(String::as_str).zip(usual.map(key)).collect();
-        TableCell { index, name: &table.name, spot, rows: table.rows, keys }
+        let usual = self
+            .draft
+            .schema
+            .usual_key_names(self.place, table)
+            .into_iter()
+            .filter(|_| spot.is_some());
+        let key = |usual| Spot {
+            path: table.path.clone(),
+            slot: Slot::Key(usual),
+        };
+        let keys = table
+            .key
+            .iter()
+            .map(String::as_str)
+            .zip(usual.map(key))
+            .collect();
+        TableCell {
+            index,
+            name: &table.name,
+            spot,
+            rows: table.rows,
+            keys,
+        }
     }
 
     fn column(&self, table: &'a Table, column: &'a Column) -> Option<ColumnCell<'a>> {
-        let Source::Cell(cell) = column.source else { return None };
+        let Source::Cell(cell) = column.source else {
+            return None;
+        };
         let spot = self.spots.cells.get(&cell)?.clone();
         let cells = &self.draft.schema.collections[self.place].shredding().cells;
         let (spec, siblings) = (&cells[cell], &self.spots.paths.get(&spot.path)?.values);
-        let field = self.draft.entry(self.place).and_then(|entry| entry.fields.get(&spot.path));
+        let field = self
+            .draft
+            .entry(self.place)
+            .and_then(|entry| entry.fields.get(&spot.path));
         let takes = |choice: &&Field| choice.from.is_some_and(|from| from.overlaps(spec.from));
         let choice = field.and_then(|field| match spot.slot {
             Slot::Pair(half) => field.pair.get(half),
@@ -167,11 +222,16 @@ impl<'a> Fields<'a> {
             _ => field.also.iter().find(takes),
         });
         let is_value = matches!(spot.slot, Slot::Value(_));
-        let can_be_key = spot.path.0.iter().all(|step| matches!(step, Step::Field(_)))
+        let can_be_key = spot
+            .path
+            .0
+            .iter()
+            .all(|step| matches!(step, Step::Field(_)))
             && is_value
             && siblings.len() == 1
             && !spec.from.has(Kind::Array);
-        let custom = choice.is_some_and(|choice| choice.sql_type.contains_key(&self.draft.plan.target));
+        let custom =
+            choice.is_some_and(|choice| choice.sql_type.contains_key(&self.draft.plan.target));
         let is_scalar = |cell: &&usize| !cells[**cell].from.overlaps(Kinds::NESTED);
         Some(ColumnCell {
             table: &table.name,
@@ -195,7 +255,8 @@ fn layouts(field: &FieldView, now: Layout, known: &HashSet<&Path>) -> Vec<Layout
     let has = |kind: Kind| field.count(kind.into()) > 0;
     let is_named = matches!(field.path.0.last(), Some(Step::Field(_)));
     // Subdocuments that stand alone among arrays of them are elements.
-    let has_own_fields = has(Kind::Document) && !(has(Kind::Array) && known.contains(&field.path.then(Step::Elements)));
+    let has_own_fields = has(Kind::Document)
+        && !(has(Kind::Array) && known.contains(&field.path.then(Step::Elements)));
     let offered = [
         (Layout::Table, has(Kind::Array) || is_named),
         (Layout::Map, has_own_fields),
@@ -203,5 +264,9 @@ fn layouts(field: &FieldView, now: Layout, known: &HashSet<&Path>) -> Vec<Layout
         (Layout::Json, true),
         (Layout::Native, true),
     ];
-    offered.into_iter().filter(|(layout, means)| *means || *layout == now).map(|(layout, _)| layout).collect()
+    offered
+        .into_iter()
+        .filter(|(layout, means)| *means || *layout == now)
+        .map(|(layout, _)| layout)
+        .collect()
 }

@@ -20,13 +20,29 @@ pub struct MappingFile {
 impl MappingFile {
     /// The chosen file, which need not exist yet, or else a new one in the working folder.
     pub fn open(chosen: Option<&Path>) -> Result<Self> {
-        let mut names = ["mapping.toml".into()].into_iter().chain((2..).map(|number| format!("mapping-{number}.toml")));
-        let free = || names.find(|name| fs::symlink_metadata(name).is_err()).unwrap_or_default().into();
+        let mut names = ["mapping.toml".into()]
+            .into_iter()
+            .chain((2..).map(|number| format!("mapping-{number}.toml")));
+        let free = || {
+            names
+                .find(|name| fs::symlink_metadata(name).is_err())
+                .unwrap_or_default()
+                .into()
+        };
         let path = chosen.map_or_else(free, PathBuf::from);
-        let original =
-            path.exists().then(|| fs::read_to_string(&path).map_err(Error::io("read", &path))).transpose()?;
-        let known = original.clone().map(|text| Mapping::read(&path).map(|mapping| (text, mapping))).transpose()?;
-        Ok(Self { path, original, known })
+        let original = path
+            .exists()
+            .then(|| fs::read_to_string(&path).map_err(Error::io("read", &path)))
+            .transpose()?;
+        let known = original
+            .clone()
+            .map(|text| Mapping::read(&path).map(|mapping| (text, mapping)))
+            .transpose()?;
+        Ok(Self {
+            path,
+            original,
+            known,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -38,21 +54,33 @@ impl MappingFile {
     }
 
     pub fn holds(&self, mapping: &Mapping) -> bool {
-        self.known
-            .as_ref()
-            .is_some_and(|(_, known)| known.options == mapping.options && known.collections == mapping.collections)
+        self.known.as_ref().is_some_and(|(_, known)| {
+            known.options == mapping.options && known.collections == mapping.collections
+        })
     }
 
     pub fn save(&mut self, mapping: &Mapping) -> Result<()> {
-        if fs::read(&self.path).is_ok_and(|now| self.known.as_ref().is_none_or(|(text, _)| text.as_bytes() != now)) {
+        if fs::read(&self.path).is_ok_and(|now| {
+            self.known
+                .as_ref()
+                .is_none_or(|(text, _)| text.as_bytes() != now)
+        }) {
             return Err(Error::Conflict(format!(
                 "another program has written {} since the Mapper read it; move that file away, and save again",
                 self.path.display()
             )));
         }
         let fresh = mapping.to_toml();
-        let text = self.original.as_ref().and_then(|original| updated(original, &fresh)).unwrap_or(fresh);
-        let written = if self.path.exists() { replace(&self.path, &text) } else { fs::write(&self.path, &text) };
+        let text = self
+            .original
+            .as_ref()
+            .and_then(|original| updated(original, &fresh))
+            .unwrap_or(fresh);
+        let written = if self.path.exists() {
+            replace(&self.path, &text)
+        } else {
+            fs::write(&self.path, &text)
+        };
         written.map_err(Error::io("write", &self.path))?;
         self.known = Some((text, mapping.clone()));
         Ok(())
@@ -63,7 +91,11 @@ impl MappingFile {
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let path = path.canonicalize()?;
     // A rename would get past a file that may not be written.
-    let permissions = fs::File::options().append(true).open(&path)?.metadata()?.permissions();
+    let permissions = fs::File::options()
+        .append(true)
+        .open(&path)?
+        .metadata()?
+        .permissions();
     let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
     draft.write_all(text.as_bytes())?;
     draft.as_file().set_permissions(permissions)?;
@@ -74,7 +106,8 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
 
 /// `original` with the fewest changes that make it say what `fresh` says, so that its comments stay.
 fn updated(original: &str, fresh: &str) -> Option<String> {
-    let (mut document, wanted): (DocumentMut, DocumentMut) = (original.parse().ok()?, fresh.parse().ok()?);
+    let (mut document, wanted): (DocumentMut, DocumentMut) =
+        (original.parse().ok()?, fresh.parse().ok()?);
     update(&mut document, &wanted);
     let text = document.to_string();
     // The order of a pinned collection's entries is that of its columns.

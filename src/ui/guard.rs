@@ -25,7 +25,11 @@ pub enum Verdict {
 
 impl Guard {
     pub fn new(port: u16) -> Result<Self> {
-        Ok(Self { port, token: secret()?, ticket: None })
+        Ok(Self {
+            port,
+            token: secret()?,
+            ticket: None,
+        })
     }
 
     pub fn address(&self) -> String {
@@ -34,23 +38,43 @@ impl Guard {
 
     /// An address that works once.
     pub fn ticket_address(&mut self) -> Result<String> {
-        Ok(format!("http://127.0.0.1:{}/?token={}", self.port, self.ticket.insert(secret()?)))
+        Ok(format!(
+            "http://127.0.0.1:{}/?token={}",
+            self.port,
+            self.ticket.insert(secret()?)
+        ))
     }
 
-    pub fn judge(&mut self, Claims { host, origin, query }: Claims) -> Verdict {
+    pub fn judge(
+        &mut self,
+        Claims {
+            host,
+            origin,
+            query,
+        }: Claims,
+    ) -> Verdict {
         // Another name that resolves to this machine would give another site's scripts the same origin.
         let is_own = |host: &&str| {
             let (name, port) = host.split_once(':').unwrap_or((host, "80"));
             ["127.0.0.1", "localhost"].contains(&name) && port == self.port.to_string()
         };
-        let Some(host) = host.filter(is_own) else { return Verdict::Refused("This server answers only as 127.0.0.1.") };
+        let Some(host) = host.filter(is_own) else {
+            return Verdict::Refused("This server answers only as 127.0.0.1.");
+        };
         if origin.is_some_and(|origin| origin.strip_prefix("http://") != Some(host)) {
             return Verdict::Refused("This server answers only its own page.");
         }
-        let given = query.split('&').find_map(|pair| pair.strip_prefix("token=")).unwrap_or_default();
+        let given = query
+            .split('&')
+            .find_map(|pair| pair.strip_prefix("token="))
+            .unwrap_or_default();
         if is_same(given, &self.token) {
             Verdict::Allowed
-        } else if self.ticket.take_if(|ticket| is_same(given, ticket)).is_some() {
+        } else if self
+            .ticket
+            .take_if(|ticket| is_same(given, ticket))
+            .is_some()
+        {
             Verdict::Redirected(self.address())
         } else {
             Verdict::Refused("Open the whole address that `unbson ui` printed, with its token.")
@@ -60,14 +84,20 @@ impl Guard {
 
 fn secret() -> Result<String> {
     let mut bytes = [0; 16];
-    let failed = |error| Error::io("draw a token from", "the system".as_ref())(std::io::Error::other(error));
+    let failed =
+        |error| Error::io("draw a token from", "the system".as_ref())(std::io::Error::other(error));
     getrandom::fill(&mut bytes).map_err(|error| failed(error.to_string()))?;
     Ok(const_hex::encode(bytes))
 }
 
 /// Takes as long wherever the first difference is.
 fn is_same(given: &str, secret: &str) -> bool {
-    given.len() == secret.len() && given.bytes().zip(secret.bytes()).fold(0, |any, (a, b)| any | (a ^ b)) == 0
+    given.len() == secret.len()
+        && given
+            .bytes()
+            .zip(secret.bytes())
+            .fold(0, |any, (a, b)| any | (a ^ b))
+            == 0
 }
 
 #[cfg(test)]
@@ -79,7 +109,13 @@ mod tests {
         let mut guard = Guard::new(8000).unwrap();
         let (address, ticket) = (guard.address(), guard.ticket_address().unwrap());
         let query = ticket.split_once('?').unwrap().1;
-        let mut judge = || guard.judge(Claims { host: Some("127.0.0.1:8000"), origin: None, query });
+        let mut judge = || {
+            guard.judge(Claims {
+                host: Some("127.0.0.1:8000"),
+                origin: None,
+                query,
+            })
+        };
         assert!(matches!(judge(), Verdict::Redirected(to) if to == address));
         assert!(matches!(judge(), Verdict::Refused(_)));
     }

@@ -24,28 +24,69 @@ pub struct Preview {
     columns: Vec<Vec<Option<String>>>,
 }
 
-pub fn preview(head: &Head, shredding: &Shredding, table: &Table, json: JsonWriter) -> Result<Preview> {
+pub fn preview(
+    head: &Head,
+    shredding: &Shredding,
+    table: &Table,
+    json: JsonWriter,
+) -> Result<Preview> {
     let mut shredding = shredding.lenient();
     // Lists and structs read best as JSON.
-    shredding.cells.iter_mut().filter(|cell| cell.ty.is_native()).for_each(|cell| cell.ty = Type::Json);
+    shredding
+        .cells
+        .iter_mut()
+        .filter(|cell| cell.ty.is_native())
+        .for_each(|cell| cell.ty = Type::Json);
     let mut batch = Batch::default();
-    let first = head.iter().map(|(ordinal, bytes)| (*ordinal, documents(bytes).next().unwrap_or(Err(Malformed))));
+    let first = head
+        .iter()
+        .map(|(ordinal, bytes)| (*ordinal, documents(bytes).next().unwrap_or(Err(Malformed))));
     Program::new(&shredding, json).shred(first, &mut batch)?;
 
     let rows = batch.rows(table.row_set).min(ROWS);
     let texts = |column: &Column| {
-        let ty = if let Source::Cell(cell) = column.source { &shredding.cells[cell].ty } else { &column.shape.ty };
+        let ty = if let Source::Cell(cell) = column.source {
+            &shredding.cells[cell].ty
+        } else {
+            &column.shape.ty
+        };
         let view = batch.column(table.row_set, column.source, ty);
-        let records = Records { data: &view.data, width: width(ty) };
-        let repeats = view.repeats.iter().flatten().copied().chain(std::iter::repeat(1));
-        let mut values = records.zip(repeats).flat_map(|(record, times)| std::iter::repeat_n(record, times as usize));
-        let has_value = |row: u32| view.rows.as_ref().is_none_or(|rows| rows.binary_search(&row).is_ok());
-        let text = |row| Some(shortened(plain_text(ty, has_value(row).then(|| values.next())??)));
+        let records = Records {
+            data: &view.data,
+            width: width(ty),
+        };
+        let repeats = view
+            .repeats
+            .iter()
+            .flatten()
+            .copied()
+            .chain(std::iter::repeat(1));
+        let mut values = records
+            .zip(repeats)
+            .flat_map(|(record, times)| std::iter::repeat_n(record, times as usize));
+        let has_value = |row: u32| {
+            view.rows
+                .as_ref()
+                .is_none_or(|rows| rows.binary_search(&row).is_ok())
+        };
+        let text = |row| {
+            Some(shortened(plain_text(
+                ty,
+                has_value(row).then(|| values.next())??,
+            )))
+        };
         (0..rows as u32).map(text).collect()
     };
-    Ok(Preview { documents: head.len(), rows, columns: table.columns.iter().take(COLUMNS).map(texts).collect() })
+    Ok(Preview {
+        documents: head.len(),
+        rows,
+        columns: table.columns.iter().take(COLUMNS).map(texts).collect(),
+    })
 }
 
 fn shortened(text: String) -> String {
-    text.char_indices().nth(LETTERS).map(|(end, _)| format!("{}…", &text[..end])).unwrap_or(text)
+    text.char_indices()
+        .nth(LETTERS)
+        .map(|(end, _)| format!("{}…", &text[..end]))
+        .unwrap_or(text)
 }

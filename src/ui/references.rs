@@ -18,24 +18,45 @@ struct End {
 
 impl References {
     /// Finds none under a mapping that the data violates, which the page is there to mend.
-    pub fn find(analysis: &mut Analysis, output: Output, resources: &Resources, control: &Control) -> Result<Self> {
+    pub fn find(
+        analysis: &mut Analysis,
+        output: Output,
+        resources: &Resources,
+        control: &Control,
+    ) -> Result<Self> {
         let related = analysis.schema(Pins::Hold).and_then(|schema| {
             let mut plan = schema.fit(output)?;
-            analysis.relate(&schema, &mut plan, resources, control).map(|()| plan)
+            analysis
+                .relate(&schema, &mut plan, resources, control)
+                .map(|()| plan)
         });
         let plan = match related {
             Err(Error::Conflict(_)) => return Ok(Self(Vec::new())),
             other => other?,
         };
-        let with_ends =
-            |found: &Reference| Some((found.clone(), [End::of(&plan, &found.from)?, End::of(&plan, &found.to)?]));
-        Ok(Self(plan.relations.references.iter().filter_map(with_ends).collect()))
+        let with_ends = |found: &Reference| {
+            Some((
+                found.clone(),
+                [End::of(&plan, &found.from)?, End::of(&plan, &found.to)?],
+            ))
+        };
+        Ok(Self(
+            plan.relations
+                .references
+                .iter()
+                .filter_map(with_ends)
+                .collect(),
+        ))
     }
 
     /// Those whose fields both have a column in `plan`.
     pub fn within(&self, plan: &Plan) -> Vec<Reference> {
         let moved = |(found, [from, to]): &(Reference, [End; 2])| {
-            Some(Reference { from: from.within(plan)?, to: to.within(plan)?, ..found.clone() })
+            Some(Reference {
+                from: from.within(plan)?,
+                to: to.within(plan)?,
+                ..found.clone()
+            })
         };
         self.0.iter().filter_map(moved).collect()
     }
@@ -43,24 +64,46 @@ impl References {
 
 impl End {
     fn of(plan: &Plan, columns: &Columns) -> Option<Self> {
-        let collection = plan.collections.partition_point(|fitted| fitted.tables.end <= columns.place);
-        let column = plan.tables[columns.place].columns.iter().find(|column| columns.columns.contains(&column.name))?;
-        Some(Self { collection, path: column.path.clone()?, kinds: kinds(plan, collection, column) })
+        let collection = plan
+            .collections
+            .partition_point(|fitted| fitted.tables.end <= columns.place);
+        let column = plan.tables[columns.place]
+            .columns
+            .iter()
+            .find(|column| columns.columns.contains(&column.name))?;
+        Some(Self {
+            collection,
+            path: column.path.clone()?,
+            kinds: kinds(plan, collection, column),
+        })
     }
 
     fn within(&self, plan: &Plan) -> Option<Columns> {
         let is_it = |column: &&Column| {
-            column.path.as_ref() == Some(&self.path) && kinds(plan, self.collection, column).overlaps(self.kinds)
+            column.path.as_ref() == Some(&self.path)
+                && kinds(plan, self.collection, column).overlaps(self.kinds)
         };
-        plan.collections[self.collection].tables.clone().find_map(|place| {
-            let table = &plan.tables[place];
-            let columns = vec![table.columns.iter().find(is_it)?.name.clone()];
-            Some(Columns { place, schema: table.schema.clone(), table: table.name.clone(), columns })
-        })
+        plan.collections[self.collection]
+            .tables
+            .clone()
+            .find_map(|place| {
+                let table = &plan.tables[place];
+                let columns = vec![table.columns.iter().find(is_it)?.name.clone()];
+                Some(Columns {
+                    place,
+                    schema: table.schema.clone(),
+                    table: table.name.clone(),
+                    columns,
+                })
+            })
     }
 }
 
 fn kinds(plan: &Plan, collection: usize, column: &Column) -> Kinds {
     let cells = &plan.collections[collection].shredding.cells;
-    if let Source::Cell(cell) = column.source { cells[cell].from } else { Kinds::NONE }
+    if let Source::Cell(cell) = column.source {
+        cells[cell].from
+    } else {
+        Kinds::NONE
+    }
 }

@@ -43,12 +43,20 @@ impl Server {
         let listen = || {
             let listener = TcpListener::bind(address)?;
             let port = listener.local_addr()?.port();
-            Ok((tiny_http::Server::from_listener(listener, None).map_err(io::Error::other)?, port))
+            Ok((
+                tiny_http::Server::from_listener(listener, None).map_err(io::Error::other)?,
+                port,
+            ))
         };
         let (http, port) = listen().map_err(|error: io::Error| {
-            Error::Usage(format!("cannot listen on {address}: {error}; choose another --port, or leave it out"))
+            Error::Usage(format!(
+                "cannot listen on {address}: {error}; choose another --port, or leave it out"
+            ))
         })?;
-        Ok(Self { http, guard: Guard::new(port)? })
+        Ok(Self {
+            http,
+            guard: Guard::new(port)?,
+        })
     }
 
     pub fn address(&self) -> String {
@@ -56,13 +64,17 @@ impl Server {
     }
 
     pub fn open_browser(&mut self) -> Result<()> {
-        open::that_detached(self.guard.ticket_address()?).map_err(Error::io("open", "a browser".as_ref()))
+        open::that_detached(self.guard.ticket_address()?)
+            .map_err(Error::io("open", "a browser".as_ref()))
     }
 
     /// Answers requests, one at a time, until `control` is cancelled.
     pub fn serve(&mut self, session: &mut Session, control: &Control) -> Result<()> {
         while control.check().is_ok() {
-            let received = self.http.recv_timeout(TICK).map_err(Error::io("listen on", "127.0.0.1".as_ref()))?;
+            let received = self
+                .http
+                .recv_timeout(TICK)
+                .map_err(Error::io("listen on", "127.0.0.1".as_ref()))?;
             if let Some(mut request) = received {
                 let response = self.respond(&mut request, session);
                 // A client that is slow, or has left, holds up no other.
@@ -74,25 +86,49 @@ impl Server {
 
     fn respond(&mut self, request: &mut tiny_http::Request, session: &mut Session) -> Response {
         let header = |name: &'static str| {
-            request.headers().iter().find(|header| header.field.equiv(name)).map(|header| header.value.as_str())
+            request
+                .headers()
+                .iter()
+                .find(|header| header.field.equiv(name))
+                .map(|header| header.value.as_str())
         };
         let (path, query) = request.url().split_once('?').unwrap_or((request.url(), ""));
-        match self.guard.judge(Claims { host: header("Host"), origin: header("Origin"), query }) {
+        match self.guard.judge(Claims {
+            host: header("Host"),
+            origin: header("Origin"),
+            query,
+        }) {
             Verdict::Refused(why) => return response(403, "text/plain", why),
-            Verdict::Redirected(to) => return with(response(303, "text/plain", ""), "Location", &to),
+            Verdict::Redirected(to) => {
+                return with(response(303, "text/plain", ""), "Location", &to);
+            }
             Verdict::Allowed => {}
         }
         match (request.method(), path) {
             (Method::Get, "/") => {
-                let targets: Vec<_> = Target::all().iter().map(|target| (target, title(*target))).collect();
-                response(200, "text/html", PAGE.html(&serde_json::json!({ "targets": targets })))
+                let targets: Vec<_> = Target::all()
+                    .iter()
+                    .map(|target| (target, title(*target)))
+                    .collect();
+                response(
+                    200,
+                    "text/html",
+                    PAGE.html(&serde_json::json!({ "targets": targets })),
+                )
             }
-            (Method::Get, "/schema.sql") => {
-                with(response(200, "text/plain", session.ddl()), "Content-Disposition", "attachment")
-            }
+            (Method::Get, "/schema.sql") => with(
+                response(200, "text/plain", session.ddl()),
+                "Content-Disposition",
+                "attachment",
+            ),
             (Method::Post, "/view") => {
-                let asked = serde_json::from_reader(io::BufReader::new(request.as_reader().take(MAX_REQUEST_BYTES)));
-                match asked.map_err(|error| Error::Usage(error.to_string())).and_then(|asked| session.answer(asked)) {
+                let asked = serde_json::from_reader(io::BufReader::new(
+                    request.as_reader().take(MAX_REQUEST_BYTES),
+                ));
+                match asked
+                    .map_err(|error| Error::Usage(error.to_string()))
+                    .and_then(|asked| session.answer(asked))
+                {
                     Ok(view) => response(200, "application/json", view),
                     Err(Error::Usage(problem)) => response(400, "text/plain", problem),
                     Err(error) => response(500, "text/plain", error.to_string()),
@@ -106,7 +142,13 @@ impl Server {
 /// In one write: a body that follows its headers waits some 40 ms for the client to acknowledge them.
 fn send(request: tiny_http::Request, response: Response) -> io::Result<()> {
     let (mut bytes, is_head) = (Vec::new(), *request.method() == Method::Head);
-    response.raw_print(&mut bytes, request.http_version().clone(), request.headers(), is_head, None)?;
+    response.raw_print(
+        &mut bytes,
+        request.http_version().clone(),
+        request.headers(),
+        is_head,
+        None,
+    )?;
     let mut writer = request.into_writer();
     writer.write_all(&bytes).and_then(|()| writer.flush())
 }
@@ -120,10 +162,15 @@ fn response(status: u16, media_type: &str, body: impl Into<Vec<u8>>) -> Response
         ("X-Frame-Options", "DENY"),
         ("Cross-Origin-Resource-Policy", "same-origin"),
     ];
-    let plain = Response::from_data(body).with_status_code(status).with_chunked_threshold(usize::MAX);
-    headers.into_iter().fold(plain, |response, (name, value)| with(response, name, value))
+    let plain = Response::from_data(body)
+        .with_status_code(status)
+        .with_chunked_threshold(usize::MAX);
+    headers
+        .into_iter()
+        .fold(plain, |response, (name, value)| with(response, name, value))
 }
 
 fn with(response: Response, name: &str, value: &str) -> Response {
-    response.with_header(Header::from_bytes(name, value).expect("the server's own headers are ASCII"))
+    response
+        .with_header(Header::from_bytes(name, value).expect("the server's own headers are ASCII"))
 }

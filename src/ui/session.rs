@@ -64,29 +64,71 @@ enum Action {
 
 impl Session {
     /// Reads the input, and again where references need confirming.
-    pub fn open(options: InputOptions, target: Target, format: Option<Format>, control: &Control) -> Result<Self> {
+    pub fn open(
+        options: InputOptions,
+        target: Target,
+        format: Option<Format>,
+        control: &Control,
+    ) -> Result<Self> {
         let output = Output::choose(target, format, None)?;
         let file = MappingFile::open(options.mapping.as_deref())?;
-        let options = InputOptions { mapping: file.exists().then(|| file.path().into()), ..options };
-        options.limits.run(&std::env::temp_dir(), control, |resources| {
-            let mut analysis = Analysis::read(&options, Look { samples: true, first: None }, resources, control)?;
-            let heads = analysis.heads(HEAD_DOCUMENTS, HEAD_BYTES.min(ALL_HEAD_BYTES / analysis.collections.len()))?;
-            let references = References::find(&mut analysis, output, resources, control)?;
-            analysis.mapping.iter().try_for_each(|mapping| mapping.check_case(analysis.options.case))?;
-            // The file is to hold the command line's choices too, so that it alone gives this schema.
-            let mapping = Mapping { options: analysis.options.clone(), ..analysis.mapping.take().unwrap_or_default() };
-            let mut profiles = analysis.collections.clone();
-            let checks = Checks::start(analysis, &mapping, options.limits.clone());
-            let draft = plan(mapping.clone(), &mut profiles, &checks, output)?;
-            let (options, undo, redo) = (options.clone(), Vec::new(), Vec::new());
-            Ok(Self { options, format, profiles, first: mapping, heads, references, draft, undo, redo, file, checks })
-        })
+        let options = InputOptions {
+            mapping: file.exists().then(|| file.path().into()),
+            ..options
+        };
+        options
+            .limits
+            .run(&std::env::temp_dir(), control, |resources| {
+                let mut analysis = Analysis::read(
+                    &options,
+                    Look {
+                        samples: true,
+                        first: None,
+                    },
+                    resources,
+                    control,
+                )?;
+                let heads = analysis.heads(
+                    HEAD_DOCUMENTS,
+                    HEAD_BYTES.min(ALL_HEAD_BYTES / analysis.collections.len()),
+                )?;
+                let references = References::find(&mut analysis, output, resources, control)?;
+                analysis
+                    .mapping
+                    .iter()
+                    .try_for_each(|mapping| mapping.check_case(analysis.options.case))?;
+                // The file is to hold the command line's choices too, so that it alone gives this schema.
+                let mapping = Mapping {
+                    options: analysis.options.clone(),
+                    ..analysis.mapping.take().unwrap_or_default()
+                };
+                let mut profiles = analysis.collections.clone();
+                let checks = Checks::start(analysis, &mapping, options.limits.clone());
+                let draft = plan(mapping.clone(), &mut profiles, &checks, output)?;
+                let (options, undo, redo) = (options.clone(), Vec::new(), Vec::new());
+                Ok(Self {
+                    options,
+                    format,
+                    profiles,
+                    first: mapping,
+                    heads,
+                    references,
+                    draft,
+                    undo,
+                    redo,
+                    file,
+                    checks,
+                })
+            })
     }
 
     /// Does what the request asks, and gives the view as JSON. An action that cannot be done changes nothing.
     pub(super) fn answer(&mut self, Request { focus, action }: Request) -> Result<Vec<u8>> {
         if focus.collection >= self.profiles.len() {
-            return Err(Error::Usage(format!("there is no collection {}", focus.collection)));
+            return Err(Error::Usage(format!(
+                "there is no collection {}",
+                focus.collection
+            )));
         }
         let refusal = action.and_then(|action| self.act(action, focus.collection).err());
         let deadline = Instant::now() + PATIENCE;
@@ -97,7 +139,10 @@ impl Session {
             }
             self.checks.ask(&self.draft, focus.collection);
         }
-        self.view(&focus, refusal.map(|error| without_place(&error.to_string())))
+        self.view(
+            &focus,
+            refusal.map(|error| without_place(&error.to_string())),
+        )
     }
 
     fn act(&mut self, action: Action, place: usize) -> Result<()> {
@@ -107,21 +152,35 @@ impl Session {
                 if mapping != self.draft.mapping {
                     let before = self.replan(mapping)?;
                     self.undo.push(before);
-                    self.undo.drain(..self.undo.len().saturating_sub(UNDO_STEPS));
+                    self.undo
+                        .drain(..self.undo.len().saturating_sub(UNDO_STEPS));
                     self.redo.clear();
                 }
             }
             Action::Target(target) => {
-                let output =
-                    Output::choose(target, self.format, None).or_else(|_| Output::choose(target, None, None))?;
-                self.draft = plan(self.draft.mapping.clone(), &mut self.profiles, &self.checks, output)?;
+                let output = Output::choose(target, self.format, None)
+                    .or_else(|_| Output::choose(target, None, None))?;
+                self.draft = plan(
+                    self.draft.mapping.clone(),
+                    &mut self.profiles,
+                    &self.checks,
+                    output,
+                )?;
             }
             Action::Undo => {
-                let undone = self.undo.pop().map(|mapping| self.replan(mapping)).transpose()?;
+                let undone = self
+                    .undo
+                    .pop()
+                    .map(|mapping| self.replan(mapping))
+                    .transpose()?;
                 self.redo.extend(undone);
             }
             Action::Redo => {
-                let before = self.redo.pop().map(|mapping| self.replan(mapping)).transpose()?;
+                let before = self
+                    .redo
+                    .pop()
+                    .map(|mapping| self.replan(mapping))
+                    .transpose()?;
                 self.undo.extend(before);
             }
             Action::Save => self.file.save(&self.draft.mapping)?,
@@ -132,7 +191,11 @@ impl Session {
     /// Goes over to another mapping if the planner takes it, and gives the earlier one.
     fn replan(&mut self, mapping: Mapping) -> Result<Mapping> {
         let now = &self.draft.plan;
-        let output = Output { target: now.target, format: now.format, compression: now.compression };
+        let output = Output {
+            target: now.target,
+            format: now.format,
+            compression: now.compression,
+        };
         let draft = plan(mapping, &mut self.profiles, &self.checks, output)?;
         Ok(std::mem::replace(&mut self.draft, draft).mapping)
     }
@@ -148,11 +211,20 @@ impl Session {
             text if text.starts_with('-') && text != "-" => shell_word(&format!("./{text}")),
             text => shell_word(&text),
         };
-        let option = |name: &'static str| move |value: &String| format!("--{name}={}", shell_word(value));
+        let option =
+            |name: &'static str| move |value: &String| format!("--{name}={}", shell_word(value));
         let mut words = vec!["unbson convert".to_owned()];
         words.extend(self.options.paths.iter().map(|path| word(path)));
-        words.push(format!("-o out --target {} --mapping {}", plan.target, word(self.file.path())));
-        words.extend(self.format.filter(|format| *format == plan.format).map(|format| format!("--format {format}")));
+        words.push(format!(
+            "-o out --target {} --mapping {}",
+            plan.target,
+            word(self.file.path())
+        ));
+        words.extend(
+            self.format
+                .filter(|format| *format == plan.format)
+                .map(|format| format!("--format {format}")),
+        );
         words.extend(selection.include.iter().map(option("include")));
         words.extend(selection.exclude.iter().map(option("exclude")));
         words.extend(selection.collection.iter().map(option("collection")));
@@ -162,24 +234,51 @@ impl Session {
     }
 
     pub fn has_unsaved_edits(&self) -> bool {
-        !self.file.holds(&self.draft.mapping) && (self.file.exists() || self.draft.mapping != self.first)
+        !self.file.holds(&self.draft.mapping)
+            && (self.file.exists() || self.draft.mapping != self.first)
     }
 }
 
 /// A key that the mapping chooses is planned as if it held. Its faults show as problems, so that a key of several
 /// fields can be built up one field at a time.
-fn plan(mapping: Mapping, profiles: &mut [Profiled], checks: &Checks, output: Output) -> Result<Draft> {
-    for (place, Profiled { database, name, profile }) in profiles.iter_mut().enumerate() {
-        let facts = checks.key(place, mapping.key_paths(database.as_deref(), name)).cloned().unwrap_or_default();
-        let is_chosen = mapping.entry(database.as_deref(), name).is_some_and(|(_, entry)| entry.primary_key.is_some());
-        profile.key =
-            if is_chosen { KeyFacts { longest_json: facts.longest_json, ..Default::default() } } else { facts };
+fn plan(
+    mapping: Mapping,
+    profiles: &mut [Profiled],
+    checks: &Checks,
+    output: Output,
+) -> Result<Draft> {
+    for (
+        place,
+        Profiled {
+            database,
+            name,
+            profile,
+        },
+    ) in profiles.iter_mut().enumerate()
+    {
+        let facts = checks
+            .key(place, mapping.key_paths(database.as_deref(), name))
+            .cloned()
+            .unwrap_or_default();
+        let is_chosen = mapping
+            .entry(database.as_deref(), name)
+            .is_some_and(|(_, entry)| entry.primary_key.is_some());
+        profile.key = if is_chosen {
+            KeyFacts {
+                longest_json: facts.longest_json,
+                ..Default::default()
+            }
+        } else {
+            facts
+        };
     }
     Draft::new(mapping, profiles, output)
 }
 
 /// The planner names a line of the mapping, where the page shows its message at the field itself.
 fn without_place(message: &str) -> String {
-    let rest = message.strip_prefix("the mapping").and_then(|rest| rest.split_once(": "));
+    let rest = message
+        .strip_prefix("the mapping")
+        .and_then(|rest| rest.split_once(": "));
     rest.map_or(message, |(_, problem)| problem).into()
 }

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::document::Kinds;
 use crate::mapping::{Path, Step};
-use crate::plan::{ArrayRoute, CellId, Empty, ObjectRoute, Place, Route, RowSetId, Shredding, Subtype};
+use crate::plan::{
+    ArrayRoute, CellId, Empty, ObjectRoute, Place, Route, RowSetId, Shredding, Subtype,
+};
 
 /// Something that has a name. It stays the same through edits elsewhere, so the page addresses its edits by it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -64,25 +66,51 @@ impl Spots {
     /// `shredding` is the schema's, whose types no target has changed yet.
     pub fn new(shredding: &Shredding) -> Self {
         let mut spots = Self::default();
-        spots.tables.insert(0, Spot { path: Path::default(), slot: Slot::Table });
+        spots.tables.insert(
+            0,
+            Spot {
+                path: Path::default(),
+                slot: Slot::Table,
+            },
+        );
         spots.object(shredding, &shredding.root, &Path::default(), 0, Slot::Table);
         // The root's own entry names the root table, and not that of a root with too many keys for columns.
-        spots.tables.retain(|rows, spot| *rows == 0 || !spot.path.is_root());
+        spots
+            .tables
+            .retain(|rows, spot| *rows == 0 || !spot.path.is_root());
         spots.cells.retain(|_, spot| !spot.path.is_root());
         spots
     }
 
     /// The cell of a spot that is a column.
     pub fn cell(&self, spot: &Spot) -> Option<CellId> {
-        self.cells.iter().find_map(|(cell, found)| (found == spot).then_some(*cell))
+        self.cells
+            .iter()
+            .find_map(|(cell, found)| (found == spot).then_some(*cell))
     }
 
     fn add(&mut self, cell: CellId, path: &Path, slot: Slot) {
-        self.cells.insert(cell, Spot { path: path.clone(), slot });
+        self.cells.insert(
+            cell,
+            Spot {
+                path: path.clone(),
+                slot,
+            },
+        );
     }
 
-    fn object(&mut self, all: &Shredding, route: &ObjectRoute, path: &Path, mut rows: RowSetId, slot: Slot) -> Layout {
-        let spot = Spot { path: path.clone(), slot };
+    fn object(
+        &mut self,
+        all: &Shredding,
+        route: &ObjectRoute,
+        path: &Path,
+        mut rows: RowSetId,
+        slot: Slot,
+    ) -> Layout {
+        let spot = Spot {
+            path: path.clone(),
+            slot,
+        };
         if let Place::Rows(own) = route.place {
             self.tables.insert(own, spot.clone());
             rows = own;
@@ -91,7 +119,11 @@ impl Spots {
             self.route(all, field, path.then(Step::Field(key.clone())), rows);
         }
         let Some(map) = &route.map else {
-            return if route.place == Place::Enclosing { Layout::Flatten } else { Layout::Table };
+            return if route.place == Place::Enclosing {
+                Layout::Flatten
+            } else {
+                Layout::Table
+            };
         };
         self.tables.insert(map.rows, spot);
         self.add(map.key, path, Slot::MapKey);
@@ -111,29 +143,68 @@ impl Spots {
                 self.add(beside, &path, Slot::Subtype(index));
             }
             if spec.from.overlaps(Kinds::NESTED) {
-                whole = Some(if spec.ty.is_native() { Layout::Native } else { Layout::Json });
+                whole = Some(if spec.ty.is_native() {
+                    Layout::Native
+                } else {
+                    Layout::Json
+                });
             }
         }
-        let array = route.array.as_ref().map(|array| self.array(all, array, &path));
+        let array = route
+            .array
+            .as_ref()
+            .map(|array| self.array(all, array, &path));
         let beside_table = matches!(route.array.as_deref(), Some(ArrayRoute::Rows { .. }));
-        let slot = if beside_table { Slot::ObjectTable } else { Slot::Table };
-        let object = route.object.as_ref().map(|object| self.object(all, object, &path, rows, slot));
+        let slot = if beside_table {
+            Slot::ObjectTable
+        } else {
+            Slot::Table
+        };
+        let object = route
+            .object
+            .as_ref()
+            .map(|object| self.object(all, object, &path, rows, slot));
         let (branches, layout) = (array.or(object).is_some(), whole.or(object).or(array));
-        self.paths.insert(path, Routed { rows, values: route.cells.clone(), branches, layout });
+        self.paths.insert(
+            path,
+            Routed {
+                rows,
+                values: route.cells.clone(),
+                branches,
+                layout,
+            },
+        );
     }
 
     fn array(&mut self, all: &Shredding, route: &ArrayRoute, path: &Path) -> Layout {
         match route {
-            ArrayRoute::Rows { rows, element, empty, is_array, .. } => {
-                self.tables.insert(*rows, Spot { path: path.clone(), slot: Slot::Table });
-                is_array.iter().for_each(|cell| self.add(*cell, path, Slot::IsArray));
+            ArrayRoute::Rows {
+                rows,
+                element,
+                empty,
+                is_array,
+                ..
+            } => {
+                self.tables.insert(
+                    *rows,
+                    Spot {
+                        path: path.clone(),
+                        slot: Slot::Table,
+                    },
+                );
+                is_array
+                    .iter()
+                    .for_each(|cell| self.add(*cell, path, Slot::IsArray));
                 if let Empty::Count(cell) = empty {
                     self.add(*cell, path, Slot::Count);
                 }
                 self.route(all, element, path.then(Step::Elements), *rows);
             }
             ArrayRoute::Pair(cells) => {
-                cells.iter().enumerate().for_each(|(index, cell)| self.add(*cell, path, Slot::Pair(index)));
+                cells
+                    .iter()
+                    .enumerate()
+                    .for_each(|(index, cell)| self.add(*cell, path, Slot::Pair(index)));
                 return Layout::Flatten;
             }
             ArrayRoute::Count(cell) => self.add(*cell, path, Slot::Count),

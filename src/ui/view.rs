@@ -76,21 +76,36 @@ impl Session {
     pub(super) fn view(&self, focus: &Focus, refusal: Option<String>) -> Result<Vec<u8>> {
         let (draft, place) = (&self.draft, focus.collection);
         let (plan, options) = (&draft.plan, &draft.mapping.options);
-        let problems: Vec<_> = (0..draft.views.len()).map(|place| problems(draft, &self.checks, place)).collect();
+        let problems: Vec<_> = (0..draft.views.len())
+            .map(|place| problems(draft, &self.checks, place))
+            .collect();
         let collections =
-            draft.views.iter().zip(&problems).enumerate().map(|(place, (view, problems))| CollectionItem {
-                database: view.database.as_deref(),
-                name: &view.name,
-                documents: view.documents,
-                tables: draft.tables(place).len(),
-                edited: draft.entry(place).is_some_and(|entry| !entry.pinned),
-                errors: problems.iter().filter(|problem| problem.fatal).count(),
-                warnings: problems.iter().filter(|problem| !problem.fatal).count(),
-            });
+            draft
+                .views
+                .iter()
+                .zip(&problems)
+                .enumerate()
+                .map(|(place, (view, problems))| CollectionItem {
+                    database: view.database.as_deref(),
+                    name: &view.name,
+                    documents: view.documents,
+                    tables: draft.tables(place).len(),
+                    edited: draft.entry(place).is_some_and(|entry| !entry.pinned),
+                    errors: problems.iter().filter(|problem| problem.fatal).count(),
+                    warnings: problems.iter().filter(|problem| !problem.fatal).count(),
+                });
         let (fitted, fields) = (&plan.collections[place], Fields::new(draft, place));
-        let table = fitted.tables.clone().find(|table| plan.tables[*table].name == focus.table);
+        let table = fitted
+            .tables
+            .clone()
+            .find(|table| plan.tables[*table].name == focus.table);
         let table = table.unwrap_or(fitted.tables.start);
-        let has_row = |path: &Path| draft.views[place].fields.iter().any(|field| field.path == *path);
+        let has_row = |path: &Path| {
+            draft.views[place]
+                .fields
+                .iter()
+                .any(|field| field.path == *path)
+        };
         let references = self.references.within(plan);
         let view = View {
             target: plan.target,
@@ -101,13 +116,25 @@ impl Session {
             selected: Selected {
                 root: fields.root(),
                 fields: fields.rows(&problems[place]),
-                problems: problems[place].iter().filter(|problem| !has_row(&problem.path)).collect::<Vec<_>>(),
+                problems: problems[place]
+                    .iter()
+                    .filter(|problem| !has_row(&problem.path))
+                    .collect::<Vec<_>>(),
                 decisions: &draft.views[place].decisions,
                 table,
-                preview: preview(&self.heads[place], &fitted.shredding, &plan.tables[table], options.json_writer())?,
+                preview: preview(
+                    &self.heads[place],
+                    &fitted.shredding,
+                    &plan.tables[table],
+                    options.json_writer(),
+                )?,
             },
             outline: Outline::new(plan, &references),
-            ddl: if focus.all_ddl { script::schema(plan) } else { script::schema(&only(plan, place)) },
+            ddl: if focus.all_ddl {
+                script::schema(plan)
+            } else {
+                script::schema(&only(plan, place))
+            },
             file: self.file.path().display().to_string(),
             command: self.command(),
             saved: self.file.holds(&draft.mapping),
@@ -135,13 +162,24 @@ fn types(target: Target) -> Vec<(TypeName, String)> {
     let spelled = |name: TypeName| {
         let ty = match &name {
             TypeName::Exactly(ty) => ty.clone(),
-            TypeName::AnyDecimal => Type::Decimal { precision: 18, scale: 2 },
+            TypeName::AnyDecimal => Type::Decimal {
+                precision: 18,
+                scale: 2,
+            },
             TypeName::AnyInt | TypeName::Native => return None,
         };
         let sql = target.dialect().sql_type(&Shape::of(ty));
         // Digits and sizes come from the data.
-        let varies = matches!(name, TypeName::AnyDecimal | TypeName::Exactly(Type::String | Type::Binary));
-        Some((name, sql.split_once('(').filter(|_| varies).map_or(sql.clone(), |(word, _)| word.into())))
+        let varies = matches!(
+            name,
+            TypeName::AnyDecimal | TypeName::Exactly(Type::String | Type::Binary)
+        );
+        Some((
+            name,
+            sql.split_once('(')
+                .filter(|_| varies)
+                .map_or(sql.clone(), |(word, _)| word.into()),
+        ))
     };
     TypeName::all().filter_map(spelled).collect()
 }

@@ -37,53 +37,102 @@ pub struct Extent {
 
 impl Census {
     /// `subjects` has an entry for each of the input's collections.
-    pub fn take(input: &mut Input, subjects: &[Option<&Subject>], resources: &Resources) -> Result<Self> {
+    pub fn take(
+        input: &mut Input,
+        subjects: &[Option<&Subject>],
+        resources: &Resources,
+    ) -> Result<Self> {
         let total = |wanted: fn(&Subject) -> bool| {
-            subjects.iter().flatten().filter(|subject| wanted(subject)).map(|subject| subject.summary.documents).sum()
+            subjects
+                .iter()
+                .flatten()
+                .filter(|subject| wanted(subject))
+                .map(|subject| subject.summary.documents)
+                .sum()
         };
-        let mut as_stored = Prints::new(total(|subject| subject.summary.duplicates > 0), resources)?;
+        let mut as_stored =
+            Prints::new(total(|subject| subject.summary.duplicates > 0), resources)?;
         let mut as_written = Prints::new(total(|subject| subject.keyed().is_some()), resources)?;
         let (mut chunks, mut place) = (vec![Vec::<Extent>::new(); subjects.len()], 0);
         let mut orders = vec![Order::default(); subjects.len()];
         let work = |chunk: Chunk, _: &_| {
             let subject = subjects[chunk.collection];
-            let keys = Keys::if_ascending(chunk, subject)?.map_or_else(|| Keys::digested(chunk, subject), Ok)?;
+            let keys = Keys::if_ascending(chunk, subject)?
+                .map_or_else(|| Keys::digested(chunk, subject), Ok)?;
             Ok((chunk.collection, keys))
         };
         input.scan(work, |(collection, keys)| {
             orders[collection].add(&keys);
             as_stored.extend(placed(keys.as_stored, place))?;
             as_written.extend(placed(keys.as_written, place))?;
-            let first = chunks[collection].last().map_or(0, |last| last.first + last.count);
-            chunks[collection].push(Extent { first, count: keys.documents.into(), place });
+            let first = chunks[collection]
+                .last()
+                .map_or(0, |last| last.first + last.count);
+            chunks[collection].push(Extent {
+                first,
+                count: keys.documents.into(),
+                place,
+            });
             place += u64::from(keys.documents);
             Ok(ControlFlow::Continue(()))
         })?;
-        if orders.iter().any(|order| order.is_broken && order.undigested.contains(&true)) {
+        if orders
+            .iter()
+            .any(|order| order.is_broken && order.undigested.contains(&true))
+        {
             let work = |chunk: Chunk, _: &_| {
-                let (order, extent) = (&orders[chunk.collection], chunks[chunk.collection].get(chunk.index));
+                let (order, extent) = (
+                    &orders[chunk.collection],
+                    chunks[chunk.collection].get(chunk.index),
+                );
                 let lacking = extent.filter(|_| order.is_broken && order.undigested[chunk.index]);
-                lacking.map(|extent| Ok((Keys::digested(chunk, subjects[chunk.collection])?, extent.place))).transpose()
+                lacking
+                    .map(|extent| {
+                        Ok((
+                            Keys::digested(chunk, subjects[chunk.collection])?,
+                            extent.place,
+                        ))
+                    })
+                    .transpose()
             };
             input.scan(work, |found| {
-                found.into_iter().try_for_each(|(keys, place)| as_written.extend(placed(keys.as_written, place)))?;
+                found.into_iter().try_for_each(|(keys, place)| {
+                    as_written.extend(placed(keys.as_written, place))
+                })?;
                 Ok(ControlFlow::Continue(()))
             })?;
         }
         let (mut duplicates, mut ambiguous) = (Places::default(), Places::default());
         as_stored.repeats(|_| true, |place| duplicates.insert(place))?;
-        as_written.repeats(|place| !duplicates.contains(place), |place| ambiguous.insert(place))?;
-        Ok(Self { chunks, duplicates, ambiguous })
+        as_written.repeats(
+            |place| !duplicates.contains(place),
+            |place| ambiguous.insert(place),
+        )?;
+        Ok(Self {
+            chunks,
+            duplicates,
+            ambiguous,
+        })
     }
 
     /// The documents of a chunk that must be in the tables, with their ordinals.
-    pub fn kept<'c>(&self, extent: Extent, bytes: &'c [u8]) -> impl Iterator<Item = (u64, Value<'c>)> + Clone {
-        let is_kept = move |(ordinal, _): &(u64, _)| !self.duplicates.contains(extent.place + ordinal - extent.first);
+    pub fn kept<'c>(
+        &self,
+        extent: Extent,
+        bytes: &'c [u8],
+    ) -> impl Iterator<Item = (u64, Value<'c>)> + Clone {
+        let is_kept = move |(ordinal, _): &(u64, _)| {
+            !self
+                .duplicates
+                .contains(extent.place + ordinal - extent.first)
+        };
         (extent.first..).zip(documents(bytes)).filter(is_kept)
     }
 
     pub fn count_kept(&self, extent: Extent) -> u64 {
-        (extent.place..extent.place + extent.count).filter(|place| !self.duplicates.contains(*place)).count() as u64
+        (extent.place..extent.place + extent.count)
+            .filter(|place| !self.duplicates.contains(*place))
+            .count() as u64
     }
 
     /// The ordinals of a chunk's documents whose rows cannot be told from those of an earlier one.
@@ -95,7 +144,13 @@ impl Census {
 }
 
 fn placed(digests: Vec<(u128, u32)>, first: u64) -> impl Iterator<Item = Print> {
-    digests.into_iter().map(move |(digest, index)| [digest as u64, (digest >> 64) as u64, first + u64::from(index)])
+    digests.into_iter().map(move |(digest, index)| {
+        [
+            digest as u64,
+            (digest >> 64) as u64,
+            first + u64::from(index),
+        ]
+    })
 }
 
 /// Whether the keys of a collection only ever ascend. Then none repeats, and none needs a digest.
@@ -112,7 +167,10 @@ impl Order {
         self.undigested.push(keys.ends.is_some());
         self.is_broken |= !keys.as_written.is_empty();
         if let Some((first, last)) = &keys.ends {
-            self.is_broken |= self.last.replace(last.clone()).is_some_and(|earlier| !earlier.precedes(first));
+            self.is_broken |= self
+                .last
+                .replace(last.clone())
+                .is_some_and(|earlier| !earlier.precedes(first));
         }
     }
 }
@@ -130,11 +188,15 @@ struct Keys {
 
 impl Keys {
     fn if_ascending(chunk: Chunk, subject: Option<&Subject>) -> Result<Option<Self>> {
-        let Some(layout) = subject.filter(|it| it.summary.duplicates == 0).and_then(Subject::keyed) else {
+        let Some(layout) = subject
+            .filter(|it| it.summary.duplicates == 0)
+            .and_then(Subject::keyed)
+        else {
             return Ok(None);
         };
         let (mut pruner, mut scratch) = (Pruner::new(layout.dropped), Vec::new());
-        let (mut first, mut last, mut key, mut documents) = (None, Key::default(), Key::default(), 0);
+        let (mut first, mut last, mut key, mut documents) =
+            (None, Key::default(), Key::default(), 0);
         for document in validated(chunk.bytes) {
             key.set(layout, pruner.prune(document?)?, 0, &mut scratch)?;
             if first.is_none() {
@@ -145,27 +207,37 @@ impl Keys {
             std::mem::swap(&mut last, &mut key);
             documents += 1;
         }
-        Ok(Some(Self { documents, ends: first.map(|first| (first, last)), ..Self::default() }))
+        Ok(Some(Self {
+            documents,
+            ends: first.map(|first| (first, last)),
+            ..Self::default()
+        }))
     }
 
     fn digested(chunk: Chunk, subject: Option<&Subject>) -> Result<Self> {
         let keyed = subject.and_then(Subject::keyed);
         let has_duplicates = subject.is_some_and(|subject| subject.summary.duplicates > 0);
         let mut pruner = Pruner::new(keyed.map_or(&[], |layout| layout.dropped));
-        let (mut keys, mut key, mut scratch, mut digest) =
-            (Self::default(), Key::default(), Vec::new(), Digest(Vec::new()));
+        let (mut keys, mut key, mut scratch, mut digest) = (
+            Self::default(),
+            Key::default(),
+            Vec::new(),
+            Digest(Vec::new()),
+        );
         for document in validated(chunk.bytes) {
             let document = document?;
             if has_duplicates && let Some(id) = document.field(b"_id")? {
                 digest.add_stored(id)?;
-                keys.as_stored.push((digest.value(chunk.collection), keys.documents));
+                keys.as_stored
+                    .push((digest.value(chunk.collection), keys.documents));
             }
             digest.0.clear();
             if let Some(layout) = keyed {
                 key.set(layout, pruner.prune(document)?, 0, &mut scratch)?;
                 if let Some(parts) = key.parts() {
                     parts.for_each(|part| part.hash(&mut digest));
-                    keys.as_written.push((digest.value(chunk.collection), keys.documents));
+                    keys.as_written
+                        .push((digest.value(chunk.collection), keys.documents));
                 }
             }
             digest.0.clear();
@@ -178,10 +250,16 @@ impl Keys {
 /// Reading an input counts on a full check of each chunk, to confirm where it starts.
 fn validated(mut rest: &[u8]) -> impl Iterator<Item = Result<Value<'_>>> {
     std::iter::from_fn(move || {
-        let split = (!rest.is_empty()).then(|| validate(rest).map(|length| rest.split_at(length)))?;
-        let Ok((bytes, later)) = split else { return Some(Err(Error::Malformed)) };
+        let split =
+            (!rest.is_empty()).then(|| validate(rest).map(|length| rest.split_at(length)))?;
+        let Ok((bytes, later)) = split else {
+            return Some(Err(Error::Malformed));
+        };
         rest = later;
-        Some(Ok(Value { ty: ElementType::EmbeddedDocument, bytes }))
+        Some(Ok(Value {
+            ty: ElementType::EmbeddedDocument,
+            bytes,
+        }))
     })
 }
 

@@ -21,14 +21,18 @@ pub fn check<'m>(
     resources: &Resources,
 ) -> Result<BTreeMap<&'m str, Option<String>>> {
     let tables = manifest.targets.values().flat_map(|plan| &plan.tables);
-    let files: BTreeMap<_, _> = tables.flat_map(|table| table.files.iter().zip(&table.parts)).collect();
+    let files: BTreeMap<_, _> = tables
+        .flat_map(|table| table.files.iter().zip(&table.parts))
+        .collect();
     let problems = files.into_par_iter().map(|(name, part)| {
         if resources.cancel.load(Ordering::Relaxed) {
             return Err(Error::Interrupted);
         }
         let path = out.join(name);
         let problem = match problem(&path, part) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Some("the file is missing".to_owned()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                Some("the file is missing".to_owned())
+            }
             other => other.map_err(Error::io("read", &path))?,
         };
         Ok((name.as_str(), problem))
@@ -40,9 +44,15 @@ fn problem(path: &Path, part: &Part) -> io::Result<Option<String>> {
     let file = File::open(path)?;
     let bytes = file.metadata()?.len();
     if bytes != part.bytes {
-        return Ok(Some(format!("the file has {bytes} bytes, and the manifest says {}", part.bytes)));
+        return Ok(Some(format!(
+            "the file has {bytes} bytes, and the manifest says {}",
+            part.bytes
+        )));
     }
-    let (mut reader, mut digest) = (BufReader::with_capacity(bytes.min(256 << 10) as usize + 1, file), Xxh3::new());
+    let (mut reader, mut digest) = (
+        BufReader::with_capacity(bytes.min(256 << 10) as usize + 1, file),
+        Xxh3::new(),
+    );
     while let read @ [_, ..] = reader.fill_buf()? {
         digest.update(read);
         let length = read.len();

@@ -35,15 +35,29 @@ pub fn verify(
     announce: impl FnOnce(u64) -> Result<()>,
 ) -> Result<Verification> {
     let manifest = Manifest::read(out)?;
-    let input = (!inputs.is_empty()).then(|| Input::open(inputs, &manifest.selection, resources)).transpose()?;
+    let input = (!inputs.is_empty())
+        .then(|| Input::open(inputs, &manifest.selection, resources))
+        .transpose()?;
     let problems = digest::check(out, &manifest, resources)?;
-    let mut verification = Verification { files: problems.len() as u64, ..Verification::default() };
+    let mut verification = Verification {
+        files: problems.len() as u64,
+        ..Verification::default()
+    };
     if let Some(input) = input {
         announce(2 * input.bytes())?;
-        compare_values(input, &Subject::all(out, &manifest, &problems)?, resources, &mut verification)?;
+        compare_values(
+            input,
+            &Subject::all(out, &manifest, &problems)?,
+            resources,
+            &mut verification,
+        )?;
     }
     for (file, problem) in problems {
-        problem.into_iter().for_each(|problem| verification.differences.add(|| Difference::in_file(file, problem)));
+        problem.into_iter().for_each(|problem| {
+            verification
+                .differences
+                .add(|| Difference::in_file(file, problem))
+        });
     }
     Ok(verification)
 }
@@ -59,44 +73,88 @@ fn compare_values(
     let (values, in_values) = pass::compare(&mut input, &paired, &census)?;
 
     let mut documents = 0;
-    let about = |name, problem: String| Difference { collection: Some(name), problem, ..Difference::default() };
-    for ((collection, subject), chunks) in input.collections().iter().zip(&paired).zip(&census.chunks) {
+    let about = |name, problem: String| Difference {
+        collection: Some(name),
+        problem,
+        ..Difference::default()
+    };
+    for ((collection, subject), chunks) in
+        input.collections().iter().zip(&paired).zip(&census.chunks)
+    {
         let name = || qualified_name(collection.database.as_deref(), &collection.name);
         let Some(Subject { summary, layouts }) = subject else {
-            found.differences.add(|| about(name(), "the output has no tables for this collection".into()));
+            found.differences.add(|| {
+                about(
+                    name(),
+                    "the output has no tables for this collection".into(),
+                )
+            });
             continue;
         };
         let all: u64 = chunks.iter().map(|chunk| chunk.count).sum();
         let kept: u64 = chunks.iter().map(|chunk| census.count_kept(*chunk)).sum();
         documents += kept;
-        for (noun, count, listed) in
-            [("document", all, summary.documents), ("duplicate", all - kept, summary.duplicates)]
-        {
+        for (noun, count, listed) in [
+            ("document", all, summary.documents),
+            ("duplicate", all - kept, summary.duplicates),
+        ] {
             if count != listed {
-                let problem = format!("the input has {}, and the manifest says {listed}", counted(count, noun));
+                let problem = format!(
+                    "the input has {}, and the manifest says {listed}",
+                    counted(count, noun)
+                );
                 found.differences.add(|| about(name(), problem));
             }
         }
         for ordinal in chunks.iter().flat_map(|chunk| census.ambiguous(*chunk)) {
             let problem = "in the tables, an earlier document has the same key";
-            found.differences.add(|| Difference { document: Some(ordinal + 1), ..about(name(), problem.into()) });
+            found.differences.add(|| Difference {
+                document: Some(ordinal + 1),
+                ..about(name(), problem.into())
+            });
         }
         if kept < all {
-            found.not_verified.push(format!("{}: {} left out", name(), counted(all - kept, "duplicate")));
+            found.not_verified.push(format!(
+                "{}: {} left out",
+                name(),
+                counted(all - kept, "duplicate")
+            ));
         }
-        found
-            .not_verified
-            .extend(layouts[0].dropped.iter().map(|path| format!("{}: the dropped field {path}", name())));
+        found.not_verified.extend(
+            layouts[0]
+                .dropped
+                .iter()
+                .map(|path| format!("{}: the dropped field {path}", name())),
+        );
     }
-    let met: HashSet<_> = paired.iter().flatten().map(|subject| std::ptr::from_ref(*subject)).collect();
-    for subject in subjects.iter().filter(|subject| !met.contains(&std::ptr::from_ref(*subject))) {
-        found.differences.add(|| about(subject.name(), "the input lacks this collection".into()));
+    let met: HashSet<_> = paired
+        .iter()
+        .flatten()
+        .map(|subject| std::ptr::from_ref(*subject))
+        .collect();
+    for subject in subjects
+        .iter()
+        .filter(|subject| !met.contains(&std::ptr::from_ref(*subject)))
+    {
+        found
+            .differences
+            .add(|| about(subject.name(), "the input lacks this collection".into()));
     }
     found.differences.append(in_values);
     (found.documents, found.values) = (Some(documents), values);
 
     let survey = input.survey();
-    let damage = survey.damaged.iter().map(|it| format!("{}: {} of damage", it.file, counted(it.bytes, "byte")));
-    found.not_verified.extend(damage.chain(survey.skipped.iter().map(|it| format!("{}: {}", it.name, it.reason))));
+    let damage = survey
+        .damaged
+        .iter()
+        .map(|it| format!("{}: {} of damage", it.file, counted(it.bytes, "byte")));
+    found.not_verified.extend(
+        damage.chain(
+            survey
+                .skipped
+                .iter()
+                .map(|it| format!("{}: {}", it.name, it.reason)),
+        ),
+    );
     Ok(())
 }

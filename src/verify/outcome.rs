@@ -80,10 +80,21 @@ impl Differences {
         for difference in later.first {
             // Each target's files show a change to the input again.
             let is_known = |known: &Difference| {
-                (&known.collection, known.document, &known.path, &known.problem)
-                    == (&difference.collection, difference.document, &difference.path, &difference.problem)
+                (
+                    &known.collection,
+                    known.document,
+                    &known.path,
+                    &known.problem,
+                ) == (
+                    &difference.collection,
+                    difference.document,
+                    &difference.path,
+                    &difference.problem,
+                )
             };
-            if self.first.len() < DESCRIBED && !(difference.document.is_some() && self.first.iter().any(is_known)) {
+            if self.first.len() < DESCRIBED
+                && !(difference.document.is_some() && self.first.iter().any(is_known))
+            {
                 self.first.push(difference);
             }
         }
@@ -94,13 +105,29 @@ impl Difference {
     pub(super) fn name_document(&mut self, ordinal: u64, document: Value) {
         let mut json = Vec::new();
         let id = document.field(b"_id").ok().flatten();
-        let spelled = id.and_then(|id| Speller { extended: false, legacy_uuid: None }.json(&mut json, id).ok());
-        self.id = spelled.map(|()| String::from_utf8_lossy(&json).chars().take(ID_LETTERS).collect());
+        let spelled = id.and_then(|id| {
+            Speller {
+                extended: false,
+                legacy_uuid: None,
+            }
+            .json(&mut json, id)
+            .ok()
+        });
+        self.id = spelled.map(|()| {
+            String::from_utf8_lossy(&json)
+                .chars()
+                .take(ID_LETTERS)
+                .collect()
+        });
         self.document = Some(ordinal + 1);
     }
 
     pub(super) fn in_file(file: &str, problem: impl Into<String>) -> Self {
-        Self { file: Some(file.to_owned()), problem: problem.into(), ..Self::default() }
+        Self {
+            file: Some(file.to_owned()),
+            problem: problem.into(),
+            ..Self::default()
+        }
     }
 }
 
@@ -112,11 +139,21 @@ impl fmt::Display for Difference {
                 Some(id) => format!("document {number} (_id {})", printable(id)),
                 None => format!("document {number}"),
             }),
-            self.path.as_deref().filter(|path| !path.is_empty()).map(printable),
+            self.path
+                .as_deref()
+                .filter(|path| !path.is_empty())
+                .map(printable),
             self.file.as_deref().map(printable),
-            self.column.as_ref().map(|column| format!("column {}", printable(column))),
+            self.column
+                .as_ref()
+                .map(|column| format!("column {}", printable(column))),
         ];
-        write!(f, "{}: {}", place.into_iter().flatten().collect::<Vec<_>>().join(", "), printable(&self.problem))
+        write!(
+            f,
+            "{}: {}",
+            place.into_iter().flatten().collect::<Vec<_>>().join(", "),
+            printable(&self.problem)
+        )
     }
 }
 
@@ -126,15 +163,25 @@ impl fmt::Display for Verification {
         let files = counted(self.files, "file");
         let checked = match self.documents {
             Some(documents) => {
-                format!("{} and {} in {files}", counted(documents, "document"), counted(self.values, "value"))
+                format!(
+                    "{} and {} in {files}",
+                    counted(documents, "document"),
+                    counted(self.values, "value")
+                )
             }
             None => format!("the size and digest of {files}"),
         };
         if self.passed() {
             writeln!(f, "Verified {checked}.")?;
         } else {
-            writeln!(f, "Checked {checked}, and found {}:", counted(*count, "difference"))?;
-            first.iter().try_for_each(|difference| writeln!(f, "  {difference}"))?;
+            writeln!(
+                f,
+                "Checked {checked}, and found {}:",
+                counted(*count, "difference")
+            )?;
+            first
+                .iter()
+                .try_for_each(|difference| writeln!(f, "  {difference}"))?;
             if *count > first.len() as u64 {
                 writeln!(f, "  and {} more", count - first.len() as u64)?;
             }
@@ -142,6 +189,8 @@ impl fmt::Display for Verification {
         if self.documents.is_none() {
             writeln!(f, "Give the input too, to compare every value.")?;
         }
-        self.not_verified.iter().try_for_each(|what| writeln!(f, "Not verified: {}", printable(what)))
+        self.not_verified
+            .iter()
+            .try_for_each(|what| writeln!(f, "Not verified: {}", printable(what)))
     }
 }

@@ -23,11 +23,21 @@ struct Tally<'m> {
 }
 
 /// Gives how many values were compared, and what differs. `subjects` has an entry for each of the input's collections.
-pub fn compare(input: &mut Input, subjects: &[Option<&Subject>], census: &Census) -> Result<(u64, Differences)> {
-    let layouts = |collection: usize| subjects[collection].into_iter().flat_map(|subject| &subject.layouts);
+pub fn compare(
+    input: &mut Input,
+    subjects: &[Option<&Subject>],
+    census: &Census,
+) -> Result<(u64, Differences)> {
+    let layouts = |collection: usize| {
+        subjects[collection]
+            .into_iter()
+            .flat_map(|subject| &subject.layouts)
+    };
     let by_chunk: Vec<Vec<bool>> = (0..subjects.len())
         .map(|collection| {
-            layouts(collection).map(|layout| is_cut_at(layout, &census.chunks[collection], census)).collect()
+            layouts(collection)
+                .map(|layout| is_cut_at(layout, &census.chunks[collection], census))
+                .collect()
         })
         .collect();
     let mut tallies: Vec<Vec<Tally>> = (by_chunk.iter().enumerate())
@@ -36,21 +46,33 @@ pub fn compare(input: &mut Input, subjects: &[Option<&Subject>], census: &Census
 
     let work = |chunk: Chunk, _: &_| {
         let changed = || Error::Input("the input changed while it was read".into());
-        let extent = *census.chunks[chunk.collection].get(chunk.index).ok_or_else(changed)?;
-        let compared = layouts(chunk.collection).zip(&by_chunk[chunk.collection]).map(|(layout, by_chunk)| {
-            if !by_chunk || extent.count == 0 {
-                return Ok(Findings::default());
-            }
-            Comparer::new(layout, Some(extent.first)).compare(census.kept(extent, chunk.bytes), true)
-        });
+        let extent = *census.chunks[chunk.collection]
+            .get(chunk.index)
+            .ok_or_else(changed)?;
+        let compared = layouts(chunk.collection)
+            .zip(&by_chunk[chunk.collection])
+            .map(|(layout, by_chunk)| {
+                if !by_chunk || extent.count == 0 {
+                    return Ok(Findings::default());
+                }
+                Comparer::new(layout, Some(extent.first))
+                    .compare(census.kept(extent, chunk.bytes), true)
+            });
         let findings = compared.collect::<Result<Vec<_>, _>>()?;
-        let bytes = if by_chunk[chunk.collection].contains(&false) { chunk.bytes.to_vec() } else { Vec::new() };
+        let bytes = if by_chunk[chunk.collection].contains(&false) {
+            chunk.bytes.to_vec()
+        } else {
+            Vec::new()
+        };
         Ok((chunk.collection, chunk.index, extent, findings, bytes))
     };
     input.scan(work, |(collection, index, extent, findings, bytes)| {
         for (tally, findings) in tallies[collection].iter_mut().zip(findings) {
             tally.add(findings);
-            tally.go_on(census.kept(extent, &bytes), index + 1 == census.chunks[collection].len())?;
+            tally.go_on(
+                census.kept(extent, &bytes),
+                index + 1 == census.chunks[collection].len(),
+            )?;
         }
         Ok(ControlFlow::Continue(()))
     })?;
@@ -72,30 +94,55 @@ pub fn compare(input: &mut Input, subjects: &[Option<&Subject>], census: &Census
 
 /// Whether each chunk's rows are groups of their own in every table.
 fn is_cut_at(layout: &Layout, chunks: &[Extent], census: &Census) -> bool {
-    let filled: Vec<_> =
-        chunks.iter().map(|chunk| (chunk.first, census.count_kept(*chunk))).filter(|(_, kept)| *kept > 0).collect();
+    let filled: Vec<_> = chunks
+        .iter()
+        .map(|chunk| (chunk.first, census.count_kept(*chunk)))
+        .filter(|(_, kept)| *kept > 0)
+        .collect();
     layout.tables.iter().all(|files| {
         files.groups.as_ref().is_some_and(|groups| {
             let starts = groups.iter().map(|group| group.first_document);
             starts.clone().is_sorted()
-                && starts.into_iter().all(|start| filled.binary_search_by_key(&start, |it| it.0).is_ok())
+                && starts
+                    .into_iter()
+                    .all(|start| filled.binary_search_by_key(&start, |it| it.0).is_ok())
         })
-    }) && layout.tables[0].groups.iter().flatten().map(|group| (group.first_document, group.rows)).eq(filled)
+    }) && layout.tables[0]
+        .groups
+        .iter()
+        .flatten()
+        .map(|group| (group.first_document, group.rows))
+        .eq(filled)
 }
 
 impl<'m> Tally<'m> {
     fn new((layout, by_chunk): (&'m Layout<'m>, &bool)) -> Self {
-        let findings = Findings { rows: vec![0; layout.tables.len()], ..Findings::default() };
-        Self { layout, in_order: (!by_chunk).then(|| Comparer::new(layout, None)), findings }
+        let findings = Findings {
+            rows: vec![0; layout.tables.len()],
+            ..Findings::default()
+        };
+        Self {
+            layout,
+            in_order: (!by_chunk).then(|| Comparer::new(layout, None)),
+            findings,
+        }
     }
 
     fn add(&mut self, later: Findings) {
         self.findings.values += later.values;
         self.findings.differences.append(later.differences);
-        self.findings.rows.iter_mut().zip(later.rows).for_each(|(rows, more)| *rows += more);
+        self.findings
+            .rows
+            .iter_mut()
+            .zip(later.rows)
+            .for_each(|(rows, more)| *rows += more);
     }
 
-    fn go_on<'d>(&mut self, documents: impl Iterator<Item = (u64, Value<'d>)> + Clone, are_last: bool) -> Result<()> {
+    fn go_on<'d>(
+        &mut self,
+        documents: impl Iterator<Item = (u64, Value<'d>)> + Clone,
+        are_last: bool,
+    ) -> Result<()> {
         if let Some(mut comparer) = self.in_order.take() {
             self.add(comparer.compare(documents, are_last)?);
             self.in_order = (!are_last).then_some(comparer);
@@ -109,8 +156,14 @@ impl<'m> Tally<'m> {
                 self.findings.differences.add(|| fault.clone());
             } else if *rows != files.table.rows {
                 let (name, listed) = (&files.table.name, files.table.rows);
-                let problem = format!("table {name} has {}, and the manifest says {listed}", counted(*rows, "row"));
-                self.findings.differences.add(|| Difference { problem, ..Difference::default() });
+                let problem = format!(
+                    "table {name} has {}, and the manifest says {listed}",
+                    counted(*rows, "row")
+                );
+                self.findings.differences.add(|| Difference {
+                    problem,
+                    ..Difference::default()
+                });
             }
         }
     }

@@ -24,10 +24,18 @@ pub struct Prints<'r> {
 
 impl<'r> Prints<'r> {
     pub fn new(expected: u64, resources: &'r Resources) -> Result<Self> {
-        let count = expected.saturating_mul(size_of::<Print>() as u64).div_ceil(resources.memory as u64 / 4 + 1);
+        let count = expected
+            .saturating_mul(size_of::<Print>() as u64)
+            .div_ceil(resources.memory as u64 / 4 + 1);
         let shard = |_| tempfile::tempfile_in(&resources.temp_dir).map(BufWriter::new);
-        let shards = (0..if count > 1 { count.min(MAX_SHARDS) } else { 0 }).map(shard).collect::<io::Result<_>>();
-        Ok(Self { resources, held: Vec::new(), shards: shards.map_err(Error::io("write in", &resources.temp_dir))? })
+        let shards = (0..if count > 1 { count.min(MAX_SHARDS) } else { 0 })
+            .map(shard)
+            .collect::<io::Result<_>>();
+        Ok(Self {
+            resources,
+            held: Vec::new(),
+            shards: shards.map_err(Error::io("write in", &resources.temp_dir))?,
+        })
     }
 
     pub fn extend(&mut self, mut prints: impl Iterator<Item = Print>) -> Result<()> {
@@ -37,9 +45,12 @@ impl<'r> Prints<'r> {
             return Ok(());
         }
         let write = |print: Print| {
-            self.shards[(print[1] % count) as usize].write_all(print.map(u64::to_ne_bytes).as_flattened())
+            self.shards[(print[1] % count) as usize]
+                .write_all(print.map(u64::to_ne_bytes).as_flattened())
         };
-        prints.try_for_each(write).map_err(Error::io("write in", &self.resources.temp_dir))
+        prints
+            .try_for_each(write)
+            .map_err(Error::io("write in", &self.resources.temp_dir))
     }
 
     /// Calls `repeat` with the place of each document whose key stands earlier too. Only the `counted` take part.
@@ -47,7 +58,10 @@ impl<'r> Prints<'r> {
         let mut search = |mut prints: Vec<Print>| {
             prints.retain(|print| counted(print[2]));
             prints.par_sort_unstable();
-            prints.windows(2).filter(|pair| pair[0][..2] == pair[1][..2]).for_each(|pair| repeat(pair[1][2]));
+            prints
+                .windows(2)
+                .filter(|pair| pair[0][..2] == pair[1][..2])
+                .for_each(|pair| repeat(pair[1][2]));
         };
         search(self.held);
         for shard in self.shards {
@@ -61,7 +75,11 @@ fn read_back(shard: BufWriter<File>) -> io::Result<Vec<Print>> {
     let mut file = shard.into_inner()?;
     let count = file.stream_position()? as usize / size_of::<Print>();
     file.rewind()?;
-    let (mut file, mut prints, mut words) = (io::BufReader::new(file), Vec::with_capacity(count), [[0; 8]; 3]);
+    let (mut file, mut prints, mut words) = (
+        io::BufReader::new(file),
+        Vec::with_capacity(count),
+        [[0; 8]; 3],
+    );
     for _ in 0..count {
         file.read_exact(words.as_flattened_mut())?;
         prints.push(words.map(u64::from_ne_bytes));
@@ -82,6 +100,8 @@ impl Places {
 
     #[inline]
     pub fn contains(&self, place: u64) -> bool {
-        self.0.get((place / 64) as usize).is_some_and(|word| word & (1 << (place % 64)) != 0)
+        self.0
+            .get((place / 64) as usize)
+            .is_some_and(|word| word & (1 << (place % 64)) != 0)
     }
 }

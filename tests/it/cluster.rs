@@ -19,12 +19,17 @@ fn order(id: i32) -> Document {
 }
 
 fn json_lines(documents: impl IntoIterator<Item = Document>) -> String {
-    documents.into_iter().map(|document| serde_json::to_string(&document).unwrap() + "\n").collect()
+    documents
+        .into_iter()
+        .map(|document| serde_json::to_string(&document).unwrap() + "\n")
+        .collect()
 }
 
 /// Runs a step for each part, the last part first.
 fn each_part(dir: &Workdir, step: &str, parts: usize, arguments: &str) {
-    (1..=parts).rev().for_each(|part| _ = dir.ok(&format!("{step} --part {part}/{parts} {arguments}")));
+    (1..=parts)
+        .rev()
+        .for_each(|part| _ = dir.ok(&format!("{step} --part {part}/{parts} {arguments}")));
 }
 
 fn plan(dir: &Workdir, parts: usize, arguments: &str) {
@@ -40,7 +45,12 @@ fn contents(dir: &Workdir, out: &str) -> (Value, Vec<Vec<u8>>) {
     let plans = manifest["targets"].as_object_mut().unwrap().values_mut();
     for table in plans.flat_map(|plan| plan["tables"].as_array_mut().unwrap()) {
         let (files, parts, mut groups) = (table["files"].take(), table["parts"].take(), Vec::new());
-        for (file, part) in files.as_array().unwrap().iter().zip(parts.as_array().unwrap()) {
+        for (file, part) in files
+            .as_array()
+            .unwrap()
+            .iter()
+            .zip(parts.as_array().unwrap())
+        {
             let bytes = dir.read(&format!("{out}/{}", file.as_str().unwrap()));
             for group in part["groups"].as_array().unwrap() {
                 let number = |name: &str| group[name].as_u64().unwrap() as usize;
@@ -56,7 +66,9 @@ fn contents(dir: &Workdir, out: &str) -> (Value, Vec<Vec<u8>>) {
 /// Converts in parts and on one machine, compares the two, and gives the first target's first table.
 #[track_caller]
 fn assert_as_on_one_machine(dir: &Workdir, parts: usize, arguments: &str) -> Value {
-    ["work", "out", "one"].iter().for_each(|folder| _ = fs::remove_dir_all(dir.path(folder)));
+    ["work", "out", "one"]
+        .iter()
+        .for_each(|folder| _ = fs::remove_dir_all(dir.path(folder)));
     let shared = format!("{arguments} --work work -o out");
     plan(dir, parts, &shared);
     each_part(dir, "convert", parts, &shared);
@@ -69,12 +81,23 @@ fn assert_as_on_one_machine(dir: &Workdir, parts: usize, arguments: &str) -> Val
     assert!(many.1 == one.1, "the rows differ");
     assert!(dir.read("out/mapping.toml") == dir.read("one/mapping.toml"));
     dir.ok("verify out");
-    dir.manifest("out")["targets"].as_object().unwrap().values().next().unwrap()["tables"][0].clone()
+    dir.manifest("out")["targets"]
+        .as_object()
+        .unwrap()
+        .values()
+        .next()
+        .unwrap()["tables"][0]
+        .clone()
 }
 
 fn corrected_parts(dir: &Workdir) -> usize {
-    let entries = walkdir::WalkDir::new(dir.path("work")).max_depth(2).into_iter().flatten();
-    entries.filter(|entry| entry.file_name().to_string_lossy().ends_with("-corrected")).count()
+    let entries = walkdir::WalkDir::new(dir.path("work"))
+        .max_depth(2)
+        .into_iter()
+        .flatten();
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().ends_with("-corrected"))
+        .count()
 }
 
 #[test]
@@ -85,11 +108,21 @@ fn every_kind_of_input_converts_in_parts() {
     let mut tar = tar::Builder::new(zstd::Encoder::new(file, 1).unwrap());
     tar.append_dir_all("dump", dir.path("dumps/dump")).unwrap();
     tar.into_inner().unwrap().finish().unwrap();
-    for input in ["dump-gzip", "dump.tar.zst", "archives/interleaved.archive.gz", "export/array", "oplog/dump"] {
+    for input in [
+        "dump-gzip",
+        "dump.tar.zst",
+        "archives/interleaved.archive.gz",
+        "export/array",
+        "oplog/dump",
+    ] {
         assert_as_on_one_machine(&dir, 3, &format!("dumps/{input}"));
     }
     for input in ["dump/shop", "oplog/dump"] {
-        assert_as_on_one_machine(&dir, 4, &format!("dumps/{input} --collection all --nested json"));
+        assert_as_on_one_machine(
+            &dir,
+            4,
+            &format!("dumps/{input} --collection all --nested json"),
+        );
     }
 }
 
@@ -98,7 +131,10 @@ fn one_file_is_divided_and_its_ascending_keys_stay_the_key() {
     let dir = Workdir::new();
     dir.write_bson("orders.bson", (0..ORDERS).map(order));
     let table = assert_as_on_one_machine(&dir, 7, "orders.bson");
-    assert_eq!((&table["key"][0], table["files"].as_array().unwrap().len()), (&"_id".into(), 3));
+    assert_eq!(
+        (&table["key"][0], table["files"].as_array().unwrap().len()),
+        (&"_id".into(), 3)
+    );
     assert_eq!(corrected_parts(&dir), 0);
     dir.ok("verify out orders.bson");
 }
@@ -106,11 +142,21 @@ fn one_file_is_divided_and_its_ascending_keys_stay_the_key() {
 #[test]
 fn a_json_array_in_a_tar_file_is_divided() {
     let dir = Workdir::new();
-    dir.write("orders.json", serde_json::to_string(&(0..400).map(order).collect::<Vec<_>>()).unwrap());
+    dir.write(
+        "orders.json",
+        serde_json::to_string(&(0..400).map(order).collect::<Vec<_>>()).unwrap(),
+    );
     let mut tar = tar::Builder::new(fs::File::create(dir.path("export.tar")).unwrap());
-    tar.append_path_with_name(dir.path("orders.json"), "orders.json").unwrap();
+    tar.append_path_with_name(dir.path("orders.json"), "orders.json")
+        .unwrap();
     tar.finish().unwrap();
-    assert_eq!(assert_as_on_one_machine(&dir, 2, "export.tar")["files"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        assert_as_on_one_machine(&dir, 2, "export.tar")["files"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
     assert_eq!(corrected_parts(&dir), 0);
 }
 
@@ -119,17 +165,31 @@ fn a_key_that_repeats_only_across_parts_is_found() {
     let dir = Workdir::new();
     // Within each part the keys ascend.
     let in_first_chunk = CHUNK.div_ceil(encode((0..4).map(order)).len() / 4) as i32;
-    dir.write_bson("orders.bson", (0..in_first_chunk).chain(in_first_chunk - 1..500).map(order));
-    assert_eq!(assert_as_on_one_machine(&dir, 2, "orders.bson")["key"][0], "_row");
+    dir.write_bson(
+        "orders.bson",
+        (0..in_first_chunk)
+            .chain(in_first_chunk - 1..500)
+            .map(order),
+    );
+    assert_eq!(
+        assert_as_on_one_machine(&dir, 2, "orders.bson")["key"][0],
+        "_row"
+    );
 }
 
 #[test]
 fn duplicates_are_left_out_of_the_rows_and_of_the_schema() {
     let dir = Workdir::new();
     let again = doc! { "_id": 5, "only_in_a_duplicate": true };
-    dir.write("orders.json", json_lines((0..ORDERS).map(order).chain([again, order(400)])));
+    dir.write(
+        "orders.json",
+        json_lines((0..ORDERS).map(order).chain([again, order(400)])),
+    );
     let table = assert_as_on_one_machine(&dir, 3, "orders.json --duplicates first");
-    assert_eq!((&table["key"][0], &table["rows"]), (&"_id".into(), &ORDERS.into()));
+    assert_eq!(
+        (&table["key"][0], &table["rows"]),
+        (&"_id".into(), &ORDERS.into())
+    );
     assert!(!table.to_string().contains("only_in_a_duplicate"));
 }
 
@@ -138,15 +198,24 @@ fn a_mapping_holds_in_every_part_and_overflow_is_summed() {
     let dir = Workdir::new();
     dir.write_bson("orders.bson", (0..5).map(order));
     dir.write("mapping.toml", dir.ok("plan orders.bson"));
-    dir.write_bson("orders.bson", (0..ORDERS).map(|id| order(id).into_iter().chain(doc! { "new": 1 }).collect()));
+    dir.write_bson(
+        "orders.bson",
+        (0..ORDERS).map(|id| order(id).into_iter().chain(doc! { "new": 1 }).collect()),
+    );
     assert_as_on_one_machine(&dir, 3, "orders.bson --mapping mapping.toml -t postgres");
-    assert_eq!(dir.manifest("out")["targets"]["postgres"]["collections"][0]["overflow"][0]["values"], ORDERS);
+    assert_eq!(
+        dir.manifest("out")["targets"]["postgres"]["collections"][0]["overflow"][0]["values"],
+        ORDERS
+    );
 }
 
 #[test]
 fn the_deepest_documents_have_a_stored_profile() {
     let dir = Workdir::new();
-    dir.write("deep.json", format!("{}1{}", r#"{"a":"#.repeat(199), "}".repeat(199)));
+    dir.write(
+        "deep.json",
+        format!("{}1{}", r#"{"a":"#.repeat(199), "}".repeat(199)),
+    );
     assert_as_on_one_machine(&dir, 2, "deep.json");
 }
 
@@ -161,17 +230,31 @@ fn a_start_guessed_within_a_document_is_corrected() {
     assert!(corrected_parts(&dir) > 0);
 
     // The lines of an inner array look like documents.
-    let inner = json_lines((300..400).map(order)).trim_end().replace('\n', ",\n");
-    let (before, after) = (json_lines((0..300).map(order)), json_lines((400..500).map(order)));
-    dir.write("orders.json", format!("{before}{{\"_id\": -1, \"inner\": [\n{inner}]}}\n{after}"));
-    assert_eq!(assert_as_on_one_machine(&dir, 2, "orders.json")["rows"], 401);
+    let inner = json_lines((300..400).map(order))
+        .trim_end()
+        .replace('\n', ",\n");
+    let (before, after) = (
+        json_lines((0..300).map(order)),
+        json_lines((400..500).map(order)),
+    );
+    dir.write(
+        "orders.json",
+        format!("{before}{{\"_id\": -1, \"inner\": [\n{inner}]}}\n{after}"),
+    );
+    assert_eq!(
+        assert_as_on_one_machine(&dir, 2, "orders.json")["rows"],
+        401
+    );
     assert_eq!(corrected_parts(&dir), 1);
 }
 
 #[test]
 fn damage_that_a_guess_steps_over_is_named_at_the_merge() {
     let dir = Workdir::new();
-    let (mut bytes, offset) = (encode((0..500).map(order)), encode((0..340).map(order)).len());
+    let (mut bytes, offset) = (
+        encode((0..500).map(order)),
+        encode((0..340).map(order)).len(),
+    );
     bytes[offset + 4] = 0x55;
     dir.write("orders.bson", bytes);
     each_part(&dir, "profile", 2, "orders.bson --work work -o out");
@@ -188,13 +271,19 @@ fn every_step_can_be_repeated() {
     let arguments = "dumps/dump/shop --duplicates first --work work -o out";
     each_part(&dir, "profile", 2, arguments);
     for _ in 0..2 {
-        assert!(dir.ok(&format!("merge-profiles {arguments} --json")).contains(r#""next": "profile""#));
+        assert!(
+            dir.ok(&format!("merge-profiles {arguments} --json"))
+                .contains(r#""next": "profile""#)
+        );
     }
     let mut seen = Vec::new();
     for _ in 0..2 {
         plan(&dir, 2, arguments);
         each_part(&dir, "convert", 2, arguments);
-        assert!(dir.ok(&format!("merge-parts {arguments}")).contains("orders_items"));
+        assert!(
+            dir.ok(&format!("merge-parts {arguments}"))
+                .contains("orders_items")
+        );
         seen.push(contents(&dir, "out"));
     }
     fs::remove_dir_all(dir.path("out")).unwrap();
@@ -209,15 +298,29 @@ fn steps_out_of_order_are_refused() {
     let step = |step: &str| format!("{step} a.bson --work work -o out");
     dir.fails(&step("merge-profiles"), 1, "holds no job");
     dir.ok(&step("profile --part 2/3"));
-    dir.fails(&step("merge-profiles"), 1, "`unbson profile` has not finished for --part 1/3, 3/3");
+    dir.fails(
+        &step("merge-profiles"),
+        1,
+        "`unbson profile` has not finished for --part 1/3, 3/3",
+    );
     dir.fails(&step("convert --part 2/3"), 1, "there is no plan yet");
     plan(&dir, 3, &step(""));
     dir.ok(&step("convert --part 1/3"));
-    dir.fails(&step("merge-parts"), 1, "`unbson convert` has not finished for --part 2/3, 3/3");
+    dir.fails(
+        &step("merge-parts"),
+        1,
+        "`unbson convert` has not finished for --part 2/3, 3/3",
+    );
 
     each_part(&dir, "convert", 3, &step(""));
-    let files = walkdir::WalkDir::new(dir.path("work")).sort_by_file_name().into_iter().flatten();
-    let last = files.filter(|file| file.file_name() == "part-00000.parquet").last().unwrap();
+    let files = walkdir::WalkDir::new(dir.path("work"))
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    let last = files
+        .filter(|file| file.file_name() == "part-00000.parquet")
+        .last()
+        .unwrap();
     fs::write(last.path(), "cut").unwrap();
     dir.fails(&step("merge-parts"), 1, "is damaged (it has 3 bytes");
     assert!(!dir.path("out").exists());
@@ -234,7 +337,11 @@ fn the_work_folder_of_another_job_is_refused() {
     dir.fails(&step("--part 2/3"), 1, "holds a job with 2 parts");
     dir.fails(&step("--part 2/2 --nested json"), 1, "other options");
     dir.fails(&step("--part 2/2 -t postgres"), 1, "other options");
-    dir.fails(&step("--part 2/2 --mapping mapping.toml"), 1, "another mapping");
+    dir.fails(
+        &step("--part 2/2 --mapping mapping.toml"),
+        1,
+        "another mapping",
+    );
     dir.write_bson("a.bson", [order(1), order(2)]);
     dir.fails(&step("--part 2/2"), 1, "has changed since");
 }
@@ -243,12 +350,32 @@ fn the_work_folder_of_another_job_is_refused() {
 fn what_cannot_work_on_many_machines_is_wrong_usage() {
     let dir = Workdir::new();
     dir.write_bson("dump/a.bson", [order(1)]);
-    dir.fails("profile dump --part 0/2 --work work -o out", 2, "with I from 1 to N");
+    dir.fails(
+        "profile dump --part 0/2 --work work -o out",
+        2,
+        "with I from 1 to N",
+    );
     dir.fails("convert dump --part 1/2 -o out", 2, "--work");
-    dir.fails("profile - --part 1/2 --work work -o out", 2, "cannot be a pipe");
-    dir.fails("profile dump --salvage --part 1/2 --work work -o out", 2, "--salvage needs one machine");
-    dir.fails("profile dump --part 1/2 --work out/work -o out", 2, "side by side");
-    dir.fails("profile dump --part 1/2 --work dump/work -o out", 2, "within the input");
+    dir.fails(
+        "profile - --part 1/2 --work work -o out",
+        2,
+        "cannot be a pipe",
+    );
+    dir.fails(
+        "profile dump --salvage --part 1/2 --work work -o out",
+        2,
+        "--salvage needs one machine",
+    );
+    dir.fails(
+        "profile dump --part 1/2 --work out/work -o out",
+        2,
+        "side by side",
+    );
+    dir.fails(
+        "profile dump --part 1/2 --work dump/work -o out",
+        2,
+        "within the input",
+    );
 }
 
 #[test]
@@ -256,11 +383,19 @@ fn a_changed_input_is_noticed_whatever_its_time() {
     let dir = Workdir::new();
     let write = |documents: i32| {
         dir.write_bson("t.bson", (0..documents).map(order));
-        let file = std::fs::File::options().append(true).open(dir.path("t.bson")).unwrap();
-        file.set_modified(std::time::UNIX_EPOCH - std::time::Duration::from_secs(86_400)).unwrap();
+        let file = std::fs::File::options()
+            .append(true)
+            .open(dir.path("t.bson"))
+            .unwrap();
+        file.set_modified(std::time::UNIX_EPOCH - std::time::Duration::from_secs(86_400))
+            .unwrap();
     };
     write(2);
     dir.ok("profile t.bson -o out --work work --part 1/2");
     write(3);
-    dir.fails("profile t.bson -o out --work work --part 2/2", 1, "has changed since");
+    dir.fails(
+        "profile t.bson -o out --work work --part 2/2",
+        1,
+        "has changed since",
+    );
 }

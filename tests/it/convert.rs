@@ -9,11 +9,16 @@ use bson::{Document, doc};
 use crate::harness::{Workdir, encode};
 
 fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let entries = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let below = |path: PathBuf| {
         let name = PathBuf::from(path.file_name().unwrap());
         match path.is_dir() {
-            true => contents(&path).into_iter().map(|(inner, bytes)| (name.join(inner), bytes)).collect(),
+            true => contents(&path)
+                .into_iter()
+                .map(|(inner, bytes)| (name.join(inner), bytes))
+                .collect(),
             false => vec![(name, fs::read(path).unwrap())],
         }
     };
@@ -21,8 +26,10 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 }
 
 fn names(dir: &Workdir) -> Vec<String> {
-    let mut names: Vec<_> =
-        fs::read_dir(dir.path("")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<_> = fs::read_dir(dir.path(""))
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
     names.sort();
     names
 }
@@ -40,7 +47,10 @@ fn bytes_depend_on_neither_threads_nor_memory_nor_the_order_of_targets() {
     dir.ok("convert t.bson -o many --threads 5 -t postgres,duckdb");
     assert!(contents(&dir.path("one")) == contents(&dir.path("many")));
     assert_eq!(
-        dir.manifest("one")["targets"]["duckdb"]["tables"][0]["parts"][0]["groups"].as_array().unwrap().len(),
+        dir.manifest("one")["targets"]["duckdb"]["tables"][0]["parts"][0]["groups"]
+            .as_array()
+            .unwrap()
+            .len(),
         3
     );
 }
@@ -48,38 +58,71 @@ fn bytes_depend_on_neither_threads_nor_memory_nor_the_order_of_targets() {
 #[test]
 fn a_repeated_key_is_found_when_the_keys_wait_on_disk() {
     let dir = Workdir::new();
-    dir.write_bson("t.bson", (0..50_000).chain([17]).map(|n| doc! { "_id": format!("k{n}") }));
+    dir.write_bson(
+        "t.bson",
+        (0..50_000)
+            .chain([17])
+            .map(|n| doc! { "_id": format!("k{n}") }),
+    );
     assert!(
-        dir.ok("convert t.bson -o all --memory 1MB").contains("document 50001 repeats an earlier `_id` (1 in all)")
+        dir.ok("convert t.bson -o all --memory 1MB")
+            .contains("document 50001 repeats an earlier `_id` (1 in all)")
     );
     dir.ok("convert t.bson -o first --memory 1MB --duplicates first");
     let root = &dir.manifest("first")["targets"]["duckdb"]["tables"][0];
-    assert_eq!((&root["key"][0], &root["rows"]), (&"_id".into(), &50_000.into()));
+    assert_eq!(
+        (&root["key"][0], &root["rows"]),
+        (&"_id".into(), &50_000.into())
+    );
 }
 
 #[test]
 fn a_string_is_no_duplicate_of_the_number_that_it_spells() {
     let dir = Workdir::new();
-    dir.write_bson("t.bson", [doc! { "_id": 1 }, doc! { "_id": "1" }, doc! { "_id": 1.0 }]);
+    dir.write_bson(
+        "t.bson",
+        [doc! { "_id": 1 }, doc! { "_id": "1" }, doc! { "_id": 1.0 }],
+    );
     dir.ok("convert t.bson -o out --duplicates first --format csv");
-    assert_eq!(dir.read("out/csv/t/part-00000.csv"), b"\"_row\",\"_id\",\"_id_string\"\n0,1,NULL\n1,NULL,\"1\"\n");
+    assert_eq!(
+        dir.read("out/csv/t/part-00000.csv"),
+        b"\"_row\",\"_id\",\"_id_string\"\n0,1,NULL\n1,NULL,\"1\"\n"
+    );
 }
 
 #[test]
 fn duplicates_are_those_that_a_server_would_refuse() {
     let dir = Workdir::new();
-    let (first, again) = ([doc! { "_id": null }, doc! { "_id": { "n": 1 } }], [doc! { "_id": { "n": 1.0 } }]);
+    let (first, again) = (
+        [doc! { "_id": null }, doc! { "_id": { "n": 1 } }],
+        [doc! { "_id": { "n": 1.0 } }],
+    );
     let distinct = [doc! {}, doc! {}, doc! { "_id": { "m": 1 } }];
-    let documents = first.iter().chain(&distinct).chain(&first).chain(&again).cloned();
+    let documents = first
+        .iter()
+        .chain(&distinct)
+        .chain(&first)
+        .chain(&again)
+        .cloned();
     dir.write_bson(
         "t.bson",
-        documents.zip(0..).map(|(id, code)| id.into_iter().chain(doc! { "code": code }).collect()),
+        documents
+            .zip(0..)
+            .map(|(id, code)| id.into_iter().chain(doc! { "code": code }).collect()),
     );
     dir.write("mapping.toml", "collections.t.primary_key = ['code']");
     for options in ["", "--mapping mapping.toml"] {
-        dir.ok(&format!("convert t.bson -o out --overwrite --duplicates first {options}"));
-        assert_eq!(dir.manifest("out")["targets"]["duckdb"]["tables"][0]["rows"], 5);
-        assert!(dir.ok("verify out t.bson").contains("3 duplicates left out"));
+        dir.ok(&format!(
+            "convert t.bson -o out --overwrite --duplicates first {options}"
+        ));
+        assert_eq!(
+            dir.manifest("out")["targets"]["duckdb"]["tables"][0]["rows"],
+            5
+        );
+        assert!(
+            dir.ok("verify out t.bson")
+                .contains("3 duplicates left out")
+        );
     }
 }
 
@@ -87,7 +130,9 @@ fn duplicates_are_those_that_a_server_would_refuse() {
 fn every_codec_reads_back() {
     let dir = Workdir::with_fixtures();
     for codec in ["snappy", "zstd", "none", "gzip"] {
-        dir.ok(&format!("convert dumps/dump/shop -o {codec} --compression {codec}"));
+        dir.ok(&format!(
+            "convert dumps/dump/shop -o {codec} --compression {codec}"
+        ));
         dir.ok(&format!("verify {codec} dumps/dump/shop"));
     }
     assert!(dir.path("gzip/csv/shop/orders/part-00000.csv.gz").exists());
@@ -102,8 +147,14 @@ fn targets_share_files_and_do_not_change_each_other() {
     dir.ok("convert t.bson u.bson -o all -t all");
     let (alone, all) = (dir.manifest("alone"), dir.manifest("all"));
     assert_eq!(alone["targets"]["duckdb"], all["targets"]["duckdb"]);
-    let last_files =
-        |target: &str| all["targets"][target]["tables"].as_array().unwrap().last().unwrap()["files"].clone();
+    let last_files = |target: &str| {
+        all["targets"][target]["tables"]
+            .as_array()
+            .unwrap()
+            .last()
+            .unwrap()["files"]
+            .clone()
+    };
     assert_eq!(last_files("duckdb"), last_files("snowflake"));
     assert_eq!(last_files("postgres"), last_files("mariadb"));
 }
@@ -112,21 +163,41 @@ fn targets_share_files_and_do_not_change_each_other() {
 fn the_summary_is_also_json() {
     let dir = Workdir::with_fixtures();
     let text = dir.ok("convert dumps/variants/one-collection -o text");
-    assert!(text.contains("orders_items") && text.contains("MB/s") && text.contains("text/duckdb/load.sh"), "{text}");
+    assert!(
+        text.contains("orders_items")
+            && text.contains("MB/s")
+            && text.contains("text/duckdb/load.sh"),
+        "{text}"
+    );
     let summary: serde_json::Value =
-        serde_json::from_str(&dir.ok("convert dumps/variants/one-collection -o out --json")).unwrap();
-    assert_eq!((&summary["documents"], &summary["tables"][1]["rows"]), (&60.into(), &117.into()));
+        serde_json::from_str(&dir.ok("convert dumps/variants/one-collection -o out --json"))
+            .unwrap();
+    assert_eq!(
+        (&summary["documents"], &summary["tables"][1]["rows"]),
+        (&60.into(), &117.into())
+    );
 }
 
 #[test]
 fn a_failed_run_leaves_nothing() {
     let dir = Workdir::new();
-    let sound = encode([doc! { "_id": 1, "at": bson::DateTime::MAX }, doc! { "_id": 2 }]);
+    let sound = encode([
+        doc! { "_id": 1, "at": bson::DateTime::MAX },
+        doc! { "_id": 2 },
+    ]);
     dir.write("cut.bson", &sound[..sound.len() - 3]);
     dir.write("t.bson", &sound);
     dir.fails("convert cut.bson -o new/out", 1, "cut.bson");
-    dir.fails("convert t.bson -o new/out --strict", 1, "`at` does not fit its column in duckdb (date out of range)");
-    dir.fails("convert t.bson -o new/out -t postgres --format parquet", 2, "postgres cannot load parquet");
+    dir.fails(
+        "convert t.bson -o new/out --strict",
+        1,
+        "`at` does not fit its column in duckdb (date out of range)",
+    );
+    dir.fails(
+        "convert t.bson -o new/out -t postgres --format parquet",
+        2,
+        "postgres cannot load parquet",
+    );
     assert_eq!(names(&dir), ["cut.bson", "t.bson"]);
 }
 
@@ -139,13 +210,20 @@ fn overwrite_replaces_only_an_earlier_output() {
     dir.ok("convert t.bson -o out");
     let first = contents(&dir.path("out"));
     dir.fails("convert t.bson -o out", 1, "is not empty");
-    assert_eq!(dir.run("convert cut.bson -o out --overwrite").status, Some(1));
+    assert_eq!(
+        dir.run("convert cut.bson -o out --overwrite").status,
+        Some(1)
+    );
     assert!(contents(&dir.path("out")) == first);
 
     dir.ok("convert t.bson -o out --overwrite --format csv");
     assert!(dir.path("out/csv").exists() && !dir.path("out/parquet").exists());
     dir.write("out/duckdb/mine.duckdb", "precious");
-    dir.fails("convert t.bson -o out --overwrite", 1, "holds duckdb/mine.duckdb, which unbson did not write");
+    dir.fails(
+        "convert t.bson -o out --overwrite",
+        1,
+        "holds duckdb/mine.duckdb, which unbson did not write",
+    );
 }
 
 #[test]
@@ -154,19 +232,35 @@ fn overwrite_keeps_an_edited_mapping_unless_the_run_uses_it() {
     dir.write_bson("t.bson", [doc! { "_id": 1, "n": 2 }]);
     dir.write("other.toml", "");
     dir.ok("convert t.bson -o out");
-    let edited = String::from_utf8(dir.read("out/mapping.toml")).unwrap().replace("\"n\"", "\"number\"");
+    let edited = String::from_utf8(dir.read("out/mapping.toml"))
+        .unwrap()
+        .replace("\"n\"", "\"number\"");
     dir.write("out/mapping.toml", &edited);
-    dir.fails("convert t.bson -o out --overwrite", 1, "pass --mapping out/mapping.toml to use it");
-    dir.fails("convert t.bson -o out --overwrite --mapping other.toml", 1, "holds an edited mapping.toml");
+    dir.fails(
+        "convert t.bson -o out --overwrite",
+        1,
+        "pass --mapping out/mapping.toml to use it",
+    );
+    dir.fails(
+        "convert t.bson -o out --overwrite --mapping other.toml",
+        1,
+        "holds an edited mapping.toml",
+    );
     assert_eq!(dir.read("out/mapping.toml"), edited.as_bytes());
     dir.ok("convert t.bson -o out --overwrite --mapping out/mapping.toml");
-    assert_eq!(dir.manifest("out")["targets"]["duckdb"]["tables"][0]["columns"][1]["name"], "number");
+    assert_eq!(
+        dir.manifest("out")["targets"]["duckdb"]["tables"][0]["columns"][1]["name"],
+        "number"
+    );
 }
 
 #[test]
 fn no_name_leaves_the_output_folder() {
     let dir = Workdir::new();
-    dir.write_bson("t.bson", [doc! { "_id": 1, "/../../x": [1], "CON": [1], "con": [2] }]);
+    dir.write_bson(
+        "t.bson",
+        [doc! { "_id": 1, "/../../x": [1], "CON": [1], "con": [2] }],
+    );
     dir.ok("convert t.bson -o out --case preserve");
     dir.ok("verify out t.bson");
     assert_eq!(names(&dir), ["out", "t.bson"]);
@@ -190,7 +284,10 @@ mod on_unix {
             .output()
             .unwrap();
         let message = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(1) && message.contains("free some space"), "{output:?}");
+        assert!(
+            output.status.code() == Some(1) && message.contains("free some space"),
+            "{output:?}"
+        );
         assert_eq!(names(&dir), ["t.bson"]);
     }
 
@@ -199,17 +296,37 @@ mod on_unix {
         let dir = Workdir::new();
         dir.write_bson("t.bson", large());
         let mut command = Command::new(env!("CARGO_BIN_EXE_unbson"));
-        command.args(["convert", "t.bson", "-o", "out", "-t", "all", "--threads", "1"]);
-        let child = command.current_dir(dir.path("")).stderr(Stdio::piped()).spawn().unwrap();
+        command.args([
+            "convert",
+            "t.bson",
+            "-o",
+            "out",
+            "-t",
+            "all",
+            "--threads",
+            "1",
+        ]);
+        let child = command
+            .current_dir(dir.path(""))
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         // Stopped, it cannot finish before the signal arrives.
         while !names(&dir)[0].starts_with(".unbson-") {
             assert!(!dir.path("out").exists());
         }
         let signals = format!("kill -STOP {0}; kill -INT {0}; kill -CONT {0}", child.id());
-        assert!(Command::new("sh").args(["-c", &signals]).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &signals])
+                .status()
+                .unwrap()
+                .success()
+        );
         let output = child.wait_with_output().unwrap();
         assert!(
-            output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("interrupted"),
+            output.status.code() == Some(1)
+                && String::from_utf8_lossy(&output.stderr).contains("interrupted"),
             "{output:?}"
         );
         assert_eq!(names(&dir), ["t.bson"]);
@@ -219,7 +336,10 @@ mod on_unix {
 #[test]
 fn only_the_checks_hold_the_first_and_last_day() {
     let dir = Workdir::new();
-    dir.write("t.json", r#"{"_id":1,"born":{"$date":"2001-02-03T00:00:00Z"}}"#);
+    dir.write(
+        "t.json",
+        r#"{"_id":1,"born":{"$date":"2001-02-03T00:00:00Z"}}"#,
+    );
     dir.ok("convert t.json -o out");
     let holds = |file: &str, text: &str| String::from_utf8_lossy(&dir.read(file)).contains(text);
     assert!(holds("out/duckdb/check.sql", "2001-02-03"));
@@ -231,6 +351,12 @@ fn the_summary_lists_the_tables_of_every_target() {
     let dir = Workdir::new();
     dir.write("t.json", r#"{"_id":1,"text":"a\u0000"}"#);
     let summary = dir.ok("convert t.json -o out -t duckdb,postgres");
-    let tables: Vec<_> = summary.lines().filter(|line| line.starts_with("t ") || line.starts_with("t_")).collect();
-    assert!(matches!(tables[..], [all, one] if all.ends_with('B') && one.ends_with("(postgres)")), "{summary}");
+    let tables: Vec<_> = summary
+        .lines()
+        .filter(|line| line.starts_with("t ") || line.starts_with("t_"))
+        .collect();
+    assert!(
+        matches!(tables[..], [all, one] if all.ends_with('B') && one.ends_with("(postgres)")),
+        "{summary}"
+    );
 }

@@ -6,9 +6,14 @@ use crate::harness::Workdir;
 
 fn with_sample() -> Workdir {
     let dir = Workdir::new();
-    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/sample/shop")).unwrap().map(Result::unwrap)
+    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/sample/shop"))
+        .unwrap()
+        .map(Result::unwrap)
     {
-        dir.write(&format!("testdata/sample/shop/{}", entry.file_name().display()), fs::read(entry.path()).unwrap());
+        dir.write(
+            &format!("testdata/sample/shop/{}", entry.file_name().display()),
+            fs::read(entry.path()).unwrap(),
+        );
     }
     dir
 }
@@ -16,10 +21,17 @@ fn with_sample() -> Workdir {
 #[test]
 fn the_readmes_commands_work() {
     let dir = with_sample();
-    let lines = include_str!("../../README.md").lines().filter_map(|line| line.split(" #").next());
-    let blocks = lines.skip_while(|line| *line != "```sh").take_while(|line| !line.starts_with("## "));
+    let lines = include_str!("../../README.md")
+        .lines()
+        .filter_map(|line| line.split(" #").next());
+    let blocks = lines
+        .skip_while(|line| *line != "```sh")
+        .take_while(|line| !line.starts_with("## "));
     let commands: Vec<_> = blocks
-        .filter_map(|line| line.strip_prefix("unbson ").or(line.strip_prefix("cargo run --release -- ")))
+        .filter_map(|line| {
+            line.strip_prefix("unbson ")
+                .or(line.strip_prefix("cargo run --release -- "))
+        })
         .collect();
     assert_eq!(commands.len(), 4);
     commands.into_iter().for_each(|command| _ = dir.ok(command));
@@ -30,9 +42,20 @@ fn the_readmes_commands_work() {
 fn the_manuals_mapping_fits_the_sample() {
     let dir = with_sample();
     let page = include_str!("../../docs/mapping.md");
-    dir.write("m.toml", page.split("```toml").nth(1).unwrap().split("```").next().unwrap());
+    dir.write(
+        "m.toml",
+        page.split("```toml")
+            .nth(1)
+            .unwrap()
+            .split("```")
+            .next()
+            .unwrap(),
+    );
     let ddl = dir.ok("ddl testdata/sample --mapping m.toml");
-    assert!(ddl.contains("\"order_lines\"") && ddl.contains("\"total\" DECIMAL(12,2) NOT NULL"), "{ddl}");
+    assert!(
+        ddl.contains("\"order_lines\"") && ddl.contains("\"total\" DECIMAL(12,2) NOT NULL"),
+        "{ddl}"
+    );
     dir.ok("convert testdata/sample -o out --strict --mapping m.toml");
     dir.ok("verify out testdata/sample");
 }

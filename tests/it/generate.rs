@@ -45,8 +45,8 @@ enum Sort {
 const SORTS: [Sort; 17] = {
     use Sort::*;
     [
-        Int32, Int32, Int64, Double, Double, Decimal, Date, Bool, ObjectId, Uuid, Text, Text, Text, Binary, Vector,
-        Null, Rare,
+        Int32, Int32, Int64, Double, Double, Decimal, Date, Bool, ObjectId, Uuid, Text, Text, Text,
+        Binary, Vector, Null, Rare,
     ]
 };
 
@@ -77,16 +77,26 @@ const DECIMALS: &[&str] = &[
 pub fn collection(rng: &mut Rng) -> Vec<Value> {
     let (id, shape) = (rng.usize(..14), document_shape(rng, 0));
     let id_shape = self::shape(rng, 2);
-    let count = if rng.bool() { rng.i32(1..6) } else { rng.i32(20..50) };
+    let count = if rng.bool() {
+        rng.i32(1..6)
+    } else {
+        rng.i32(20..50)
+    };
     let document = |number: i32| {
         let int = Value::Scalar(Type::Int32, number.to_le_bytes().into());
         let object_id = Value::Scalar(Type::ObjectId, [number as u8; 12].into());
         let id = match id {
             0..=2 => Some(int),
             3 => Some(object_id),
-            4 => Some(text(Type::String, format!("k{}{}", number / 2, " ".repeat(number as usize % 2)).as_bytes())),
+            4 => Some(text(
+                Type::String,
+                format!("k{}{}", number / 2, " ".repeat(number as usize % 2)).as_bytes(),
+            )),
             5 => Some(binary(rng.u8(3..=4), &[number as u8; 16])),
-            6 => Some(Value::Document(vec![(b"n".into(), int), (b"a".into(), value(rng, &id_shape))])),
+            6 => Some(Value::Document(vec![
+                (b"n".into(), int),
+                (b"a".into(), value(rng, &id_shape)),
+            ])),
             7 => rng.choice([
                 int,
                 object_id,
@@ -97,13 +107,23 @@ pub fn collection(rng: &mut Rng) -> Vec<Value> {
                 Value::Scalar(Type::Int64, i64::from(number / 2).to_le_bytes().into()),
                 double(f64::from(number / 2)),
             ]),
-            9 => Some(Value::Scalar(Type::DateTime, i64::from(number).to_le_bytes().into())),
+            9 => Some(Value::Scalar(
+                Type::DateTime,
+                i64::from(number).to_le_bytes().into(),
+            )),
             10 => Some(int).filter(|_| rng.f32() < 0.8),
             11 => None,
             _ => Some(value(rng, &id_shape)),
         };
-        let Value::Document(fields) = value(rng, &shape) else { unreachable!() };
-        Value::Document(id.map(|id| (b"_id".into(), id)).into_iter().chain(fields).collect())
+        let Value::Document(fields) = value(rng, &shape) else {
+            unreachable!()
+        };
+        Value::Document(
+            id.map(|id| (b"_id".into(), id))
+                .into_iter()
+                .chain(fields)
+                .collect(),
+        )
     };
     (0..count).map(document).collect()
 }
@@ -115,7 +135,12 @@ fn drifted(rng: &mut Rng, value: &Value) -> Value {
             self::value(rng, &shape)
         }
         Value::Document(fields) => drifted_document(rng, fields),
-        Value::Array(elements) => Value::Array(elements.iter().map(|element| drifted(rng, element)).collect()),
+        Value::Array(elements) => Value::Array(
+            elements
+                .iter()
+                .map(|element| drifted(rng, element))
+                .collect(),
+        ),
         scalar => scalar.clone(),
     }
 }
@@ -140,10 +165,18 @@ pub fn pick<T: Copy>(rng: &mut Rng, options: &[T]) -> T {
 
 fn document_shape(rng: &mut Rng, depth: usize) -> Shape {
     let field = |index| {
-        let key = if rng.bool() { KEYS[index] } else { pick(rng, KEYS) };
+        let key = if rng.bool() {
+            KEYS[index]
+        } else {
+            pick(rng, KEYS)
+        };
         (key, pick(rng, &[1.0, 1.0, 0.9, 0.3]), shape(rng, depth + 1))
     };
-    Shape::Document((0..4 + usize::from(depth == 0) - depth.min(3)).map(field).collect())
+    Shape::Document(
+        (0..4 + usize::from(depth == 0) - depth.min(3))
+            .map(field)
+            .collect(),
+    )
 }
 
 fn shape(rng: &mut Rng, depth: usize) -> Shape {
@@ -158,7 +191,11 @@ fn shape(rng: &mut Rng, depth: usize) -> Shape {
             let twin = shape(&mut rng.clone(), depth + 1);
             Shape::Either(Box::new([Shape::Array(inner(rng), 0, 2), twin]))
         }
-        24 => Shape::Array(Box::new(Shape::Scalar(pick(rng, &SORTS[..6]), rng.bool())), 2, 2),
+        24 => Shape::Array(
+            Box::new(Shape::Scalar(pick(rng, &SORTS[..6]), rng.bool())),
+            2,
+            2,
+        ),
         25 => Shape::Array(Box::new(Shape::Scalar(Sort::Double, rng.bool())), 64, 64),
         26 => Shape::Point,
         27 => (0..rng.usize(7..20)).fold(*inner(rng), |deep, _| match rng.bool() {
@@ -186,9 +223,11 @@ fn value(rng: &mut Rng, shape: &Shape) -> Value {
             }
             Value::Document(fields)
         }
-        Shape::Array(element, least, most) => {
-            Value::Array((0..rng.usize(least..=most)).map(|_| value(rng, element)).collect())
-        }
+        Shape::Array(element, least, most) => Value::Array(
+            (0..rng.usize(least..=most))
+                .map(|_| value(rng, element))
+                .collect(),
+        ),
         Shape::Map(entry) => {
             let entries = (0..rng.usize(..4)).map(|_| {
                 let key = if rng.f32() < 0.03 {
@@ -202,7 +241,10 @@ fn value(rng: &mut Rng, shape: &Shape) -> Value {
         }
         Shape::Point => Value::Document(vec![
             (b"type".into(), text(Type::String, b"Point")),
-            (b"coordinates".into(), Value::Array(vec![double(rng.f64()), double(rng.f64())])),
+            (
+                b"coordinates".into(),
+                Value::Array(vec![double(rng.f64()), double(rng.f64())]),
+            ),
         ]),
         Shape::Either(shapes) => {
             let shape = &shapes[usize::from(rng.f32() < 0.3)];
@@ -214,22 +256,50 @@ fn value(rng: &mut Rng, shape: &Shape) -> Value {
 fn scalar(rng: &mut Rng, sort: Sort, tame: bool) -> Value {
     let wild = !tame && rng.f32() < 0.4;
     let long = |ty, int: i64| Value::Scalar(ty, int.to_le_bytes().into());
-    let bytes = |rng: &mut Rng, length| std::iter::repeat_with(|| rng.u8(..)).take(length).collect::<Vec<_>>();
+    let bytes = |rng: &mut Rng, length| {
+        std::iter::repeat_with(|| rng.u8(..))
+            .take(length)
+            .collect::<Vec<_>>()
+    };
     match sort {
         Sort::Int32 => Value::Scalar(
             Type::Int32,
-            if wild { pick(rng, &[i32::MIN, i32::MAX]) } else { rng.i32(-2..5) }.to_le_bytes().into(),
+            if wild {
+                pick(rng, &[i32::MIN, i32::MAX])
+            } else {
+                rng.i32(-2..5)
+            }
+            .to_le_bytes()
+            .into(),
         ),
-        Sort::Int64 if wild => long(Type::Int64, pick(rng, &[i64::MIN, i64::MAX, (1 << 53) + 1, 1 << 60])),
+        Sort::Int64 if wild => long(
+            Type::Int64,
+            pick(rng, &[i64::MIN, i64::MAX, (1 << 53) + 1, 1 << 60]),
+        ),
         Sort::Int64 => long(Type::Int64, rng.i64(-1 << 40..1 << 40)),
         Sort::Double if wild => {
             let any = f64::from_bits(rng.u64(..));
-            double(pick(rng, &[f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0, 5e-324, f64::MAX, 1e21, 1e23, any]))
+            double(pick(
+                rng,
+                &[
+                    f64::NAN,
+                    f64::INFINITY,
+                    f64::NEG_INFINITY,
+                    -0.0,
+                    5e-324,
+                    f64::MAX,
+                    1e21,
+                    1e23,
+                    any,
+                ],
+            ))
         }
         Sort::Double => double(f64::from(rng.i32(-40..40)) / pick(rng, &[1.0, 4.0, 10.0])),
         Sort::Decimal if wild && rng.f32() < 0.2 => Value::Scalar(Type::Decimal128, bytes(rng, 16)),
         Sort::Decimal => {
-            let decimal: bson::Decimal128 = pick(rng, if wild { DECIMALS } else { &DECIMALS[..7] }).parse().unwrap();
+            let decimal: bson::Decimal128 = pick(rng, if wild { DECIMALS } else { &DECIMALS[..7] })
+                .parse()
+                .unwrap();
             Value::Scalar(Type::Decimal128, decimal.bytes().into())
         }
         Sort::Date if wild => {
@@ -247,26 +317,49 @@ fn scalar(rng: &mut Rng, sort: Sort, tame: bool) -> Value {
         Sort::Bool => Value::Scalar(Type::Boolean, vec![rng.u8(..2)]),
         Sort::ObjectId => Value::Scalar(Type::ObjectId, bytes(rng, 12)),
         Sort::Uuid => binary(if wild { 3 } else { 4 }, &bytes(rng, 16)),
-        Sort::Text if wild && rng.f32() < 0.02 => text(Type::String, "é\"".repeat(30_000).as_bytes()),
-        Sort::Text if wild => text(pick(rng, &[Type::String, Type::Symbol, Type::JavaScriptCode]), pick(rng, TEXTS)),
+        Sort::Text if wild && rng.f32() < 0.02 => {
+            text(Type::String, "é\"".repeat(30_000).as_bytes())
+        }
+        Sort::Text if wild => text(
+            pick(rng, &[Type::String, Type::Symbol, Type::JavaScriptCode]),
+            pick(rng, TEXTS),
+        ),
         Sort::Text if tame => text(Type::String, pick(rng, &TEXTS[..TEXTS.len() - 3])),
         Sort::Text => text(Type::String, pick(rng, &TEXTS[TEXTS.len() - 5..])),
-        Sort::Binary if wild => {
-            binary(pick(rng, &[2, 4, 5, 9, 0x80]), pick(rng, &[&b""[..], b"\x01\0\0\0x", b"\x10\0\xff"]))
-        }
+        Sort::Binary if wild => binary(
+            pick(rng, &[2, 4, 5, 9, 0x80]),
+            pick(rng, &[&b""[..], b"\x01\0\0\0x", b"\x10\0\xff"]),
+        ),
         Sort::Binary => binary(0, pick(rng, &[&b""[..], b"\0\xff", b"NULL"])),
-        Sort::Vector => binary(9, &[&[if wild { 0x03 } else { 0x27 }, 0][..], &bytes(rng, 8)].concat()),
+        Sort::Vector => binary(
+            9,
+            &[&[if wild { 0x03 } else { 0x27 }, 0][..], &bytes(rng, 8)].concat(),
+        ),
         Sort::Null => Value::Scalar(if wild { Type::Undefined } else { Type::Null }, Vec::new()),
         Sort::Rare => {
-            let code = text(Type::String, pick(rng, if wild { TEXTS } else { &TEXTS[..2] })).encode();
-            let scope = Value::Document(vec![(pick(rng, KEYS).into(), scalar(rng, Sort::Text, tame))]).encode();
+            let code = text(
+                Type::String,
+                pick(rng, if wild { TEXTS } else { &TEXTS[..2] }),
+            )
+            .encode();
+            let scope = Value::Document(vec![(
+                pick(rng, KEYS).into(),
+                scalar(rng, Sort::Text, tame),
+            )])
+            .encode();
             match rng.usize(..6) {
-                0 => Value::Scalar(Type::RegularExpression, [pick(rng, KEYS), b"\0im\0"].concat()),
+                0 => Value::Scalar(
+                    Type::RegularExpression,
+                    [pick(rng, KEYS), b"\0im\0"].concat(),
+                ),
                 1 => Value::Scalar(Type::Timestamp, bytes(rng, 8)),
                 2 => Value::Scalar(Type::MinKey, Vec::new()),
                 3 => Value::Scalar(Type::MaxKey, Vec::new()),
                 4 => Value::Scalar(Type::DbPointer, [code, bytes(rng, 12)].concat()),
-                _ => Value::Scalar(Type::JavaScriptCodeWithScope, prefixed(4, &[code, scope].concat())),
+                _ => Value::Scalar(
+                    Type::JavaScriptCodeWithScope,
+                    prefixed(4, &[code, scope].concat()),
+                ),
             }
         }
     }
@@ -301,10 +394,14 @@ impl Value {
         };
         let elements: Vec<_> = match self {
             Self::Scalar(_, bytes) => return bytes.clone(),
-            Self::Document(fields) => fields.iter().map(|(key, value)| element(key, value)).collect(),
-            Self::Array(values) => {
-                (0..).zip(values).map(|(index, it): (u32, _)| element(index.to_string().as_bytes(), it)).collect()
-            }
+            Self::Document(fields) => fields
+                .iter()
+                .map(|(key, value)| element(key, value))
+                .collect(),
+            Self::Array(values) => (0..)
+                .zip(values)
+                .map(|(index, it): (u32, _)| element(index.to_string().as_bytes(), it))
+                .collect(),
         };
         prefixed(4, &[elements.concat(), vec![0]].concat())
     }

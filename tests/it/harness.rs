@@ -26,7 +26,9 @@ impl Workdir {
     pub fn with_fixtures() -> Self {
         let dir = Self::new();
         let packed = include_bytes!("../../testdata/dumps.tar.gz");
-        tar::Archive::new(flate2::read::GzDecoder::new(&packed[..])).unpack(dir.0.path()).unwrap();
+        tar::Archive::new(flate2::read::GzDecoder::new(&packed[..]))
+            .unpack(dir.0.path())
+            .unwrap();
         dir
     }
 
@@ -54,16 +56,30 @@ impl Workdir {
     /// Runs unbson with these arguments, which are split at spaces.
     pub fn run(&self, arguments: &str) -> Outcome {
         let mut command = Command::new(env!("CARGO_BIN_EXE_unbson"));
-        let output = command.args(arguments.split_whitespace()).current_dir(self.0.path()).output().unwrap();
+        let output = command
+            .args(arguments.split_whitespace())
+            .current_dir(self.0.path())
+            .output()
+            .unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Outcome { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Outcome {
+            status: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     /// Runs a command that must succeed, and gives its stdout.
     #[track_caller]
     pub fn ok(&self, arguments: &str) -> String {
         let outcome = self.run(arguments);
-        assert_eq!(outcome.status, Some(0), "unbson {arguments}: {}{}", outcome.stdout, outcome.stderr);
+        assert_eq!(
+            outcome.status,
+            Some(0),
+            "unbson {arguments}: {}{}",
+            outcome.stdout,
+            outcome.stderr
+        );
         outcome.stdout
     }
 
@@ -71,11 +87,18 @@ impl Workdir {
     #[track_caller]
     pub fn fails(&self, arguments: &str, status: i32, message: &str) {
         let outcome = self.run(arguments);
-        assert!(outcome.status == Some(status) && outcome.stderr.contains(message), "unbson {arguments}: {outcome:?}");
+        assert!(
+            outcome.status == Some(status) && outcome.stderr.contains(message),
+            "unbson {arguments}: {outcome:?}"
+        );
     }
 }
 
 /// The documents back to back, as in a `.bson` file.
 pub fn encode(documents: impl IntoIterator<Item = Document>) -> Vec<u8> {
-    documents.into_iter().map(|document| document.to_vec().unwrap()).collect::<Vec<_>>().concat()
+    documents
+        .into_iter()
+        .map(|document| document.to_vec().unwrap())
+        .collect::<Vec<_>>()
+        .concat()
 }

@@ -30,7 +30,11 @@ const TYPES: [&str; 14] = [
 fn for_each_seed(check: impl Fn(&Workdir, &mut Rng, Vec<Value>) -> Result<bool, String>) {
     let seeds = std::env::var("UNBSON_SEEDS").unwrap_or("0..24".into());
     let (start, end) = seeds.split_once("..").unwrap();
-    let (seeds, mut applied, mut failures) = (start.parse::<u64>().unwrap()..end.parse().unwrap(), 0, Vec::new());
+    let (seeds, mut applied, mut failures) = (
+        start.parse::<u64>().unwrap()..end.parse().unwrap(),
+        0,
+        Vec::new(),
+    );
     for seed in seeds.clone() {
         let (dir, mut rng) = (Workdir::new(), Rng::with_seed(seed));
         let documents = generate::collection(&mut rng);
@@ -38,7 +42,10 @@ fn for_each_seed(check: impl Fn(&Workdir, &mut Rng, Vec<Value>) -> Result<bool, 
         match check(&dir, &mut rng, documents) {
             Ok(did_apply) => applied += usize::from(did_apply),
             Err(failure) => {
-                failures.push(format!("seed {seed}, kept in {}: {failure}", dir.path("").display()));
+                failures.push(format!(
+                    "seed {seed}, kept in {}: {failure}",
+                    dir.path("").display()
+                ));
                 std::mem::forget(dir);
             }
         }
@@ -48,7 +55,10 @@ fn for_each_seed(check: impl Fn(&Workdir, &mut Rng, Vec<Value>) -> Result<bool, 
 }
 
 fn write(dir: &Workdir, documents: &[Value]) {
-    dir.write("t.bson", documents.iter().flat_map(Value::encode).collect::<Vec<_>>());
+    dir.write(
+        "t.bson",
+        documents.iter().flat_map(Value::encode).collect::<Vec<_>>(),
+    );
 }
 
 /// Gives stdout, or `None` if the mapping was refused with a reason.
@@ -59,7 +69,10 @@ fn run(dir: &Workdir, arguments: &str) -> Result<Option<String>, String> {
         Some(0) => Ok(Some(outcome.stdout)),
         Some(3) if is_mapped => Ok(Some(outcome.stdout)),
         Some(1) if is_mapped && outcome.stderr.contains("the mapping") => Ok(None),
-        _ => Err(format!("unbson {arguments}\n{}{}", outcome.stdout, outcome.stderr)),
+        _ => Err(format!(
+            "unbson {arguments}\n{}{}",
+            outcome.stdout, outcome.stderr
+        )),
     }
 }
 
@@ -67,21 +80,43 @@ fn converts_and_verifies(dir: &Workdir, options: &str) -> Result<bool, String> {
     if run(dir, &format!("convert t.bson -o out --overwrite {options}"))?.is_none() {
         return Ok(false);
     }
-    run(dir, "verify out t.bson").map(|_| true).map_err(|failure| format!("after convert {options}: {failure}"))
+    run(dir, "verify out t.bson")
+        .map(|_| true)
+        .map_err(|failure| format!("after convert {options}: {failure}"))
 }
 
 fn any_files(rng: &mut Rng) -> &'static str {
     pick(
         rng,
-        &["-t all", "-t all", "-t all --format csv", "-t duckdb --format csv --compression gzip", "--compression zstd"],
+        &[
+            "-t all",
+            "-t all",
+            "-t all --format csv",
+            "-t duckdb --format csv --compression gzip",
+            "--compression zstd",
+        ],
     )
 }
 
 fn any_options(rng: &mut Rng) -> String {
-    let flags = ["--mixed text", "--duplicates first", "--json-style extended", "--keep-document", "--case upper"];
-    let mut options: Vec<_> = flags.into_iter().filter(|_| rng.f32() < 0.3).map(String::from).collect();
+    let flags = [
+        "--mixed text",
+        "--duplicates first",
+        "--json-style extended",
+        "--keep-document",
+        "--case upper",
+    ];
+    let mut options: Vec<_> = flags
+        .into_iter()
+        .filter(|_| rng.f32() < 0.3)
+        .map(String::from)
+        .collect();
     options.extend(
-        pick(rng, &[None, None, Some("python"), Some("java"), Some("csharp")]).map(|it| format!("--legacy-uuid {it}")),
+        pick(
+            rng,
+            &[None, None, Some("python"), Some("java"), Some("csharp")],
+        )
+        .map(|it| format!("--legacy-uuid {it}")),
     );
     format!("--nested {} {}", pick(rng, &LAYOUTS), options.join(" "))
 }
@@ -89,24 +124,36 @@ fn any_options(rng: &mut Rng) -> String {
 #[test]
 fn every_target_holds_every_value_in_both_formats() {
     for_each_seed(|dir, _, _| {
-        Ok(converts_and_verifies(dir, "-t all")? && converts_and_verifies(dir, "-t all --format csv")?)
+        Ok(converts_and_verifies(dir, "-t all")?
+            && converts_and_verifies(dir, "-t all --format csv")?)
     });
 }
 
 #[test]
 fn every_layout_and_option_holds_every_value() {
-    for_each_seed(|dir, rng, _| converts_and_verifies(dir, &format!("{} {}", any_files(rng), any_options(rng))));
+    for_each_seed(|dir, rng, _| {
+        converts_and_verifies(dir, &format!("{} {}", any_files(rng), any_options(rng)))
+    });
 }
 
 #[test]
 fn choices_for_single_paths_hold_every_value() {
     for_each_seed(|dir, rng, _| {
         let planned: Table = run(dir, "plan t.bson")?.unwrap().parse().unwrap();
-        let paths = planned["collections"]["t"].get("fields").and_then(Toml::as_table).cloned().unwrap_or_default();
+        let paths = planned["collections"]["t"]
+            .get("fields")
+            .and_then(Toml::as_table)
+            .cloned()
+            .unwrap_or_default();
         let mut fields = Table::new();
         for (path, entry) in paths.iter().filter(|(path, _)| *path != "_id") {
-            let below = paths.keys().filter_map(|other| other.strip_prefix(&format!("{path}.")));
-            let below: Vec<_> = below.filter(|rest| !rest.contains(['*', '['])).take(3).collect();
+            let below = paths
+                .keys()
+                .filter_map(|other| other.strip_prefix(&format!("{path}.")));
+            let below: Vec<_> = below
+                .filter(|rest| !rest.contains(['*', '[']))
+                .take(3)
+                .collect();
             let (ty, layout, map) = (pick(rng, &TYPES), pick(rng, &LAYOUTS), rng.bool());
             let choice = match (rng.usize(..12), entry.get("column").is_some()) {
                 (0, _) if !path.ends_with(']') => toml::toml! { drop = true },
@@ -122,16 +169,29 @@ fn choices_for_single_paths_hold_every_value() {
                 fields.insert(path.clone(), choice.into());
             }
         }
-        dir.write("mapping.toml", toml::toml! { [collections.t] fields = fields }.to_string());
-        let options = if rng.bool() { any_options(rng) } else { String::new() };
-        converts_and_verifies(dir, &format!("--mapping mapping.toml {} {options}", any_files(rng)))
+        dir.write(
+            "mapping.toml",
+            toml::toml! { [collections.t] fields = fields }.to_string(),
+        );
+        let options = if rng.bool() {
+            any_options(rng)
+        } else {
+            String::new()
+        };
+        converts_and_verifies(
+            dir,
+            &format!("--mapping mapping.toml {} {options}", any_files(rng)),
+        )
     });
 }
 
 #[test]
 fn a_full_mapping_of_other_documents_holds_every_value() {
     for_each_seed(|dir, rng, documents| {
-        dir.write("mapping.toml", run(dir, &format!("plan t.bson {}", any_options(rng)))?.unwrap());
+        dir.write(
+            "mapping.toml",
+            run(dir, &format!("plan t.bson {}", any_options(rng)))?.unwrap(),
+        );
         let drift = |document: &Value| match document {
             Value::Document(fields) => generate::drifted_document(rng, fields),
             _ => unreachable!(),
@@ -144,7 +204,11 @@ fn a_full_mapping_of_other_documents_holds_every_value() {
 #[test]
 fn the_order_of_documents_changes_no_name_or_type() {
     for_each_seed(|dir, rng, mut documents| {
-        let options = format!("-t {} --nested {}", pick(rng, &["duckdb", "postgres", "mysql"]), pick(rng, &LAYOUTS));
+        let options = format!(
+            "-t {} --nested {}",
+            pick(rng, &["duckdb", "postgres", "mysql"]),
+            pick(rng, &LAYOUTS)
+        );
         let before = columns(dir, &options)?;
         rng.shuffle(&mut documents);
         write(dir, &documents);
@@ -155,8 +219,14 @@ fn the_order_of_documents_changes_no_name_or_type() {
 #[test]
 fn an_unedited_mapping_changes_no_name_or_type() {
     for_each_seed(|dir, rng, _| {
-        let (options, target) = (any_options(rng), pick(rng, &["duckdb", "postgres", "mysql"]));
-        dir.write("mapping.toml", run(dir, &format!("plan t.bson {options}"))?.unwrap());
+        let (options, target) = (
+            any_options(rng),
+            pick(rng, &["duckdb", "postgres", "mysql"]),
+        );
+        dir.write(
+            "mapping.toml",
+            run(dir, &format!("plan t.bson {options}"))?.unwrap(),
+        );
         let mapped = columns(dir, &format!("-t {target} --mapping mapping.toml"))?;
         same(&columns(dir, &format!("-t {target} {options}"))?, &mapped)
     });
@@ -165,22 +235,47 @@ fn an_unedited_mapping_changes_no_name_or_type() {
 /// The table, name, path and SQL type of each column. A mapping always adds the overflow table, so that is left out.
 fn columns(dir: &Workdir, options: &str) -> Result<BTreeSet<String>, String> {
     let arguments = format!("convert t.bson -o out --overwrite {options}");
-    run(dir, &arguments)?.ok_or_else(|| format!("unbson {arguments}\n{}", dir.run(&arguments).stderr))?;
+    run(dir, &arguments)?
+        .ok_or_else(|| format!("unbson {arguments}\n{}", dir.run(&arguments).stderr))?;
     let manifest = dir.manifest("out");
-    let tables = manifest["targets"].as_object().unwrap().values().flat_map(|plan| plan["tables"].as_array().unwrap());
-    let columns = tables.filter(|table| table["role"] != "overflow").flat_map(|table| {
-        let describe = |it: &serde_json::Value| {
-            // A struct's fields stand in order of first appearance, as columns do.
-            let mut parts: Vec<_> = it["sql_type"].as_str().unwrap().split([',', '(', ')']).map(str::trim).collect();
-            parts.sort_unstable();
-            format!("{} {} {} {parts:?}", table["name"], it["name"], it["path"])
-        };
-        table["columns"].as_array().unwrap().iter().map(describe)
-    });
+    let tables = manifest["targets"]
+        .as_object()
+        .unwrap()
+        .values()
+        .flat_map(|plan| plan["tables"].as_array().unwrap());
+    let columns = tables
+        .filter(|table| table["role"] != "overflow")
+        .flat_map(|table| {
+            let describe = |it: &serde_json::Value| {
+                // A struct's fields stand in order of first appearance, as columns do.
+                let mut parts: Vec<_> = it["sql_type"]
+                    .as_str()
+                    .unwrap()
+                    .split([',', '(', ')'])
+                    .map(str::trim)
+                    .collect();
+                parts.sort_unstable();
+                format!("{} {} {} {parts:?}", table["name"], it["name"], it["path"])
+            };
+            table["columns"].as_array().unwrap().iter().map(describe)
+        });
     Ok(columns.collect())
 }
 
 fn same(one: &BTreeSet<String>, other: &BTreeSet<String>) -> Result<bool, String> {
-    let only = |ours: &BTreeSet<String>, theirs| ours.difference(theirs).cloned().collect::<Vec<_>>().join("\n");
-    if one == other { Ok(true) } else { Err(format!("\n{}\nbecame\n{}", only(one, other), only(other, one))) }
+    let only = |ours: &BTreeSet<String>, theirs| {
+        ours.difference(theirs)
+            .cloned()
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
+    if one == other {
+        Ok(true)
+    } else {
+        Err(format!(
+            "\n{}\nbecame\n{}",
+            only(one, other),
+            only(other, one)
+        ))
+    }
 }

@@ -25,7 +25,9 @@ fn convert(dir: &Workdir, arguments: &str) -> Value {
 }
 
 fn text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn lines(list: &Value, line: impl Fn(&Value) -> String) -> BTreeSet<String> {
@@ -36,7 +38,12 @@ fn lines(list: &Value, line: impl Fn(&Value) -> String) -> BTreeSet<String> {
 fn references(plan: &Value) -> BTreeSet<String> {
     lines(&plan["references"], |found| {
         let [table, column] = [&found["from"]["table"], &found["from"]["columns"][0]].map(text);
-        format!("{table}.{column} {} {} {}", text(&found["to"]["table"]), text(&found["cardinality"]), found["orphans"])
+        format!(
+            "{table}.{column} {} {} {}",
+            text(&found["to"]["table"]),
+            text(&found["cardinality"]),
+            found["orphans"]
+        )
     })
 }
 
@@ -79,7 +86,11 @@ fn the_shop_has_its_relationships_and_no_other() {
     ]);
     assert_eq!(references(plan), expected);
     assert_eq!(
-        lines(&plan["trees"], |tree| format!("{} {}", text(&tree["view"]), text(&tree["shape"]))),
+        lines(&plan["trees"], |tree| format!(
+            "{} {}",
+            text(&tree["view"]),
+            text(&tree["shape"])
+        )),
         set([
             "categories_tree ancestors",
             "employees_tree parent",
@@ -87,39 +98,69 @@ fn the_shop_has_its_relationships_and_no_other() {
             "menus_tree children"
         ])
     );
-    let dangling =
-        r#"-- ALTER TABLE "orders" ADD FOREIGN KEY ("customer_id") REFERENCES "customers" ("_id"); -- 1 orphan"#;
-    assert!(script(&dir, "postgres/foreign_keys.sql").lines().any(|line| line == dangling));
+    let dangling = r#"-- ALTER TABLE "orders" ADD FOREIGN KEY ("customer_id") REFERENCES "customers" ("_id"); -- 1 orphan"#;
+    assert!(
+        script(&dir, "postgres/foreign_keys.sql")
+            .lines()
+            .any(|line| line == dangling)
+    );
 }
 
 #[test]
 fn a_dbref_reaches_into_another_database() {
     let dir = Workdir::with_fixtures();
     let found = &convert(&dir, "dumps/dump")["duckdb"]["references"];
-    let ends =
-        lines(found, |one| [&one["path"], &one["to"]["schema"], &one["to"]["table"], &one["kind"]].map(text).join(" "));
-    assert!(ends.contains("about.$id warehouse products dbref") && ends.contains("about.$id shop products dbref"));
+    let ends = lines(found, |one| {
+        [
+            &one["path"],
+            &one["to"]["schema"],
+            &one["to"]["table"],
+            &one["kind"],
+        ]
+        .map(text)
+        .join(" ")
+    });
+    assert!(
+        ends.contains("about.$id warehouse products dbref")
+            && ends.contains("about.$id shop products dbref")
+    );
 }
 
 #[test]
 fn the_summary_and_inspect_agree_and_count_the_orphan() {
     let dir = Workdir::with_fixtures();
-    let json = |command| serde_json::from_str::<Value>(&dir.ok(command)).unwrap()["references"].clone();
-    assert_eq!(json("inspect dumps/dump/shop --json"), json("convert dumps/dump/shop -o out --json"));
-    for printed in [dir.ok("inspect dumps/dump/shop"), dir.ok("convert dumps/dump/shop -o out --overwrite")] {
-        let line = printed.lines().find(|line| line.contains("orders.customer_id")).unwrap();
+    let json =
+        |command| serde_json::from_str::<Value>(&dir.ok(command)).unwrap()["references"].clone();
+    assert_eq!(
+        json("inspect dumps/dump/shop --json"),
+        json("convert dumps/dump/shop -o out --json")
+    );
+    for printed in [
+        dir.ok("inspect dumps/dump/shop"),
+        dir.ok("convert dumps/dump/shop -o out --overwrite"),
+    ] {
+        let line = printed
+            .lines()
+            .find(|line| line.contains("orders.customer_id"))
+            .unwrap();
         assert_eq!(
             line.split_whitespace().collect::<Vec<_>>().join(" "),
             "orders.customer_id -> customers._id many-to-one 1 orphan"
         );
     }
-    assert_eq!(json("inspect dumps/dump/shop --json --sample 5"), Value::Array(Vec::new()));
+    assert_eq!(
+        json("inspect dumps/dump/shop --json --sample 5"),
+        Value::Array(Vec::new())
+    );
 }
 
 #[test]
 fn a_key_of_any_type_can_be_referred_to() {
     let uuid = |n: u32| Uuid::from_bytes([n as u8; 16]);
-    let legacy = |n: u32| bson::Binary { subtype: bson::spec::BinarySubtype::UuidOld, bytes: vec![n as u8; 16] };
+    let legacy = |n: u32| bson::Binary {
+        subtype: bson::spec::BinarySubtype::UuidOld,
+        bytes: vec![n as u8; 16],
+    };
     let spellings: [&dyn Fn(u32) -> (Bson, Bson); 9] = [
         &|n| (id(1, n).into(), id(1, n).into()),
         &|n| (id(1, n).into(), id(1, n).to_hex().into()),
@@ -134,7 +175,12 @@ fn a_key_of_any_type_can_be_referred_to() {
     for spell in spellings {
         let dir = Workdir::new();
         write(&dir, "authors", 20, |n| doc! { "_id": spell(n).0 });
-        write(&dir, "books", 66, |n| doc! { "_id": id(2, n), "authorId": spell(n % 22).1 });
+        write(
+            &dir,
+            "books",
+            66,
+            |n| doc! { "_id": id(2, n), "authorId": spell(n % 22).1 },
+        );
         assert_eq!(
             references(&convert(&dir, "in")["duckdb"]),
             set(["books.author_id authors many-to-one 6"]),
@@ -170,9 +216,17 @@ fn small_numbers_need_a_name_that_picks_one_collection() {
         write(&dir, name, 5, |n| doc! { "_id": n as i32 });
     }
     for name in ["products", "tickets"] {
-        write(&dir, name, 20, |n| doc! { "_id": id(1, n + 100 * name.len() as u32), "typeId": (n % 5) as i32 });
+        write(
+            &dir,
+            name,
+            20,
+            |n| doc! { "_id": id(1, n + 100 * name.len() as u32), "typeId": (n % 5) as i32 },
+        );
     }
-    assert_eq!(references(&convert(&dir, "in")["duckdb"]), set(["products.type_id product_types many-to-one 0"]));
+    assert_eq!(
+        references(&convert(&dir, "in")["duckdb"]),
+        set(["products.type_id product_types many-to-one 0"])
+    );
 }
 
 #[test]
@@ -192,22 +246,48 @@ fn an_id_can_refer_to_several_collections() {
     let dir = Workdir::new();
     write(&dir, "posts", 30, |n| doc! { "_id": id(1, n) });
     write(&dir, "photos", 30, |n| doc! { "_id": id(2, n) });
-    write(&dir, "likes", 52, |n| doc! { "_id": id(3, n), "target": if n < 20 { id(2, n) } else { id(1, n - 20) } });
+    write(
+        &dir,
+        "likes",
+        52,
+        |n| doc! { "_id": id(3, n), "target": if n < 20 { id(2, n) } else { id(1, n - 20) } },
+    );
     let plan = &convert(&dir, "in -t postgres")["postgres"];
-    assert_eq!(references(plan), set(["likes.target photos one-to-one 0", "likes.target posts one-to-one 2"]));
-    assert!(script(&dir, "postgres/foreign_keys.sql").lines().all(|line| line.starts_with("-- ")));
+    assert_eq!(
+        references(plan),
+        set([
+            "likes.target photos one-to-one 0",
+            "likes.target posts one-to-one 2"
+        ])
+    );
+    assert!(
+        script(&dir, "postgres/foreign_keys.sql")
+            .lines()
+            .all(|line| line.starts_with("-- "))
+    );
 }
 
 #[test]
 fn orphans_are_exact_when_keys_and_values_spill() {
     let dir = Workdir::new();
     let filler = "x".repeat(60);
-    write(&dir, "users", 40_000, |n| doc! { "_id": id(1, n.wrapping_mul(7919) % 40_000) });
+    write(
+        &dir,
+        "users",
+        40_000,
+        |n| doc! { "_id": id(1, n.wrapping_mul(7919) % 40_000) },
+    );
     write(&dir, "events", 200_000, |n| {
         doc! { "_id": id(2, n), "userId": id(1, n % 50_000), "owner": id(1, 7), "filler": &filler }
     });
-    let expected = set(["events.user_id users many-to-one 40000", "events.owner users many-to-one 0"]);
-    assert_eq!(references(&convert(&dir, "in --memory 1MB")["duckdb"]), expected);
+    let expected = set([
+        "events.user_id users many-to-one 40000",
+        "events.owner users many-to-one 0",
+    ]);
+    assert_eq!(
+        references(&convert(&dir, "in --memory 1MB")["duckdb"]),
+        expected
+    );
     assert_eq!(references(&convert(&dir, "in")["duckdb"]), expected);
 }
 
@@ -216,53 +296,108 @@ fn keys_in_memory_give_the_same_references_as_keys_on_disk() {
     let dir = Workdir::new();
     // Some keys are in both collections, and some values in neither.
     write(&dir, "posts", 20_000, |n| doc! { "_id": id(1, n) });
-    write(&dir, "photos", 20_000, |n| doc! { "_id": id(1, n + 18_000) });
-    write(&dir, "likes", 39_000, |n| doc! { "_id": id(3, n), "target": id(1, n), "postId": id(1, n / 3) });
-    let [in_memory, on_disk] = ["in", "in --memory 1MB"].map(|arguments| convert(&dir, arguments)["duckdb"].clone());
+    write(
+        &dir,
+        "photos",
+        20_000,
+        |n| doc! { "_id": id(1, n + 18_000) },
+    );
+    write(
+        &dir,
+        "likes",
+        39_000,
+        |n| doc! { "_id": id(3, n), "target": id(1, n), "postId": id(1, n / 3) },
+    );
+    let [in_memory, on_disk] =
+        ["in", "in --memory 1MB"].map(|arguments| convert(&dir, arguments)["duckdb"].clone());
     assert_eq!(in_memory["references"], on_disk["references"]);
-    let expected = ["likes.target posts one-to-one 1000", "likes.target photos one-to-one 0"];
-    assert!(references(&in_memory).is_superset(&set(expected)), "{:?}", references(&in_memory));
+    let expected = [
+        "likes.target posts one-to-one 1000",
+        "likes.target photos one-to-one 0",
+    ];
+    assert!(
+        references(&in_memory).is_superset(&set(expected)),
+        "{:?}",
+        references(&in_memory)
+    );
 }
 
 #[test]
 fn no_references_changes_no_data_file() {
     let dir = Workdir::with_fixtures();
-    let (with, without) = (convert(&dir, "dumps/dump/shop"), convert(&dir, "dumps/dump/shop --no-references"));
+    let (with, without) = (
+        convert(&dir, "dumps/dump/shop"),
+        convert(&dir, "dumps/dump/shop --no-references"),
+    );
     assert_eq!(with["duckdb"]["tables"], without["duckdb"]["tables"]);
     assert_eq!(references(&without["duckdb"]), set([]));
     assert!(!dir.path("out/duckdb/views.sql").exists());
-    assert!(script(&dir, "duckdb/constraints.sql").contains(r#"CREATE UNIQUE INDEX "orders_number_idx""#));
+    assert!(
+        script(&dir, "duckdb/constraints.sql")
+            .contains(r#"CREATE UNIQUE INDEX "orders_number_idx""#)
+    );
 }
 
 #[test]
 fn the_mapping_adds_and_removes_references_for_good() {
     let dir = Workdir::new();
     write(&dir, "shops", 5, |n| doc! { "_id": n as i32 });
-    write(&dir, "orders", 12, |n| doc! { "_id": id(1, n), "shopId": 1, "via": [n as i32] });
-    let fields = |lines: &str| dir.write("edit.toml", format!("[collections.orders.fields]\n{lines}"));
+    write(
+        &dir,
+        "orders",
+        12,
+        |n| doc! { "_id": id(1, n), "shopId": 1, "via": [n as i32] },
+    );
+    let fields =
+        |lines: &str| dir.write("edit.toml", format!("[collections.orders.fields]\n{lines}"));
     fields("shopId = { references = false }\n'via[]' = { references = 'shops' }");
     let expected = set(["orders_via.via shops one-to-many 7"]);
-    assert_eq!(references(&convert(&dir, "in --mapping edit.toml")["duckdb"]), expected);
+    assert_eq!(
+        references(&convert(&dir, "in --mapping edit.toml")["duckdb"]),
+        expected
+    );
     dir.write("left.toml", dir.read("out/mapping.toml"));
     dir.write("planned.toml", dir.ok("plan in --mapping left.toml"));
     for mapping in ["left.toml", "planned.toml"] {
-        assert_eq!(references(&convert(&dir, &format!("in --mapping {mapping}"))["duckdb"]), expected);
+        assert_eq!(
+            references(&convert(&dir, &format!("in --mapping {mapping}"))["duckdb"]),
+            expected
+        );
     }
-    assert_eq!(references(&convert(&dir, "in/orders.bson --mapping planned.toml")["duckdb"]), set([]));
+    assert_eq!(
+        references(&convert(&dir, "in/orders.bson --mapping planned.toml")["duckdb"]),
+        set([])
+    );
 
     fields("shopId = { references = 'shps' }");
-    dir.fails("convert in -o bad --mapping edit.toml", 1, "no collection `shps` to refer to; did you mean `shops`?");
+    dir.fails(
+        "convert in -o bad --mapping edit.toml",
+        1,
+        "no collection `shps` to refer to; did you mean `shops`?",
+    );
     fields("via = { references = 'shops' }");
-    dir.fails("convert in -o bad --mapping edit.toml", 1, "such as `via[]`");
+    dir.fails(
+        "convert in -o bad --mapping edit.toml",
+        1,
+        "such as `via[]`",
+    );
 }
 
 #[test]
 fn a_key_that_repeats_is_referred_to_without_a_foreign_key() {
     let dir = Workdir::new();
     write(&dir, "users", 6, |n| doc! { "_id": id(1, n % 5) });
-    write(&dir, "posts", 5, |n| doc! { "_id": id(2, n), "userId": id(1, n) });
+    write(
+        &dir,
+        "posts",
+        5,
+        |n| doc! { "_id": id(2, n), "userId": id(1, n) },
+    );
     let found = &convert(&dir, "in -t postgres")["postgres"]["references"][0];
-    assert_eq!(found["no_foreign_key"], "_id is not its table's primary key");
+    assert_eq!(
+        found["no_foreign_key"],
+        "_id is not its table's primary key"
+    );
 }
 
 #[test]
@@ -279,13 +414,21 @@ fn the_dumps_indexes_are_built_or_listed_with_the_reason() {
         assert!(constraints.contains(index), "{index}");
     }
     assert!(!constraints.contains(r#"CREATE INDEX ON "orders" ("customer_id");"#));
-    assert!(script(&dir, "sqlserver/load.sql").contains("([loyalty_code]) WHERE [loyalty_code] IS NOT NULL;"));
+    assert!(
+        script(&dir, "sqlserver/load.sql")
+            .contains("([loyalty_code]) WHERE [loyalty_code] IS NOT NULL;")
+    );
     let skipped = |target: &str| {
-        lines(&plans[target]["skipped_indexes"], |one| [&one["name"], &one["reason"]].map(text).join(": "))
+        lines(&plans[target]["skipped_indexes"], |one| {
+            [&one["name"], &one["reason"]].map(text).join(": ")
+        })
     };
     assert_eq!(
         skipped("postgres"),
-        set(["addresses.geo_2dsphere: it is a 2dsphere index", "name_text: it is a text index"])
+        set([
+            "addresses.geo_2dsphere: it is a 2dsphere index",
+            "name_text: it is a text index"
+        ])
     );
     assert!(skipped("clickhouse").contains("sku_1: clickhouse has no such indexes"));
 }
@@ -299,13 +442,20 @@ fn an_index_is_unique_only_if_the_target_tells_the_rows_apart() {
             "padded": format!("a{}", " ".repeat(n as usize)), "long": format!("{}{n}", "x".repeat(800)),
         }
     });
-    let index = |field: &str| serde_json::json!({ "name": field, "key": { field: 1 }, "unique": true });
+    let index =
+        |field: &str| serde_json::json!({ "name": field, "key": { field: 1 }, "unique": true });
     let indexes = ["fine", "twice", "zeros", "padded", "long"].map(index);
-    dir.write("in/t.metadata.json", serde_json::json!({ "indexes": indexes }).to_string());
+    dir.write(
+        "in/t.metadata.json",
+        serde_json::json!({ "indexes": indexes }).to_string(),
+    );
     let plans = convert(&dir, "in -t postgres,mysql,sqlserver");
     let unique = |target: &str| -> BTreeSet<_> {
         let indexes = plans[target]["indexes"].as_array().unwrap().iter();
-        indexes.filter(|index| index["unique"] == true).map(|index| text(&index["source"])).collect()
+        indexes
+            .filter(|index| index["unique"] == true)
+            .map(|index| text(&index["source"]))
+            .collect()
     };
     assert_eq!(unique("postgres"), set(["fine", "padded", "long"]));
     assert_eq!(unique("mysql"), set(["fine", "padded"]));
@@ -315,28 +465,54 @@ fn an_index_is_unique_only_if_the_target_tells_the_rows_apart() {
 #[test]
 fn a_table_gets_ten_indexes_at_most() {
     let dir = Workdir::new();
-    write(&dir, "t", 1, |_| (0..15).map(|n| (format!("other{n}"), id(1, n).into())).collect());
-    assert_eq!(convert(&dir, "in")["duckdb"]["indexes"].as_array().unwrap().len(), 10);
+    write(&dir, "t", 1, |_| {
+        (0..15)
+            .map(|n| (format!("other{n}"), id(1, n).into()))
+            .collect()
+    });
+    assert_eq!(
+        convert(&dir, "in")["duckdb"]["indexes"]
+            .as_array()
+            .unwrap()
+            .len(),
+        10
+    );
 }
 
 #[test]
 fn many_copies_of_a_collection_do_not_refer_to_each_other() {
     let dir = Workdir::new();
-    let documents: String = (1..20).map(|number| format!("{{\"_id\":{{\"$oid\":\"{number:024x}\"}}}}\n")).collect();
+    let documents: String = (1..20)
+        .map(|number| format!("{{\"_id\":{{\"$oid\":\"{number:024x}\"}}}}\n"))
+        .collect();
     let files: Vec<_> = (0..40).map(|day| format!("day{day}.json")).collect();
     files.iter().for_each(|file| dir.write(file, &documents));
     let summary = dir.ok(&format!("convert {} -o out", files.join(" ")));
-    assert!(summary.contains("40 tables") && !summary.contains("References:"), "{summary}");
+    assert!(
+        summary.contains("40 tables") && !summary.contains("References:"),
+        "{summary}"
+    );
 }
 
 #[test]
 fn a_tree_without_a_view_is_reported() {
     let dir = Workdir::new();
-    write(&dir, "up", 9, |n| doc! { "_id": id(1, n % 8), "parent": id(1, n / 2) });
-    write(&dir, "down", 9, |n| doc! { "_id": id(2, n % 8), "children": [id(2, 2 * n), id(2, 2 * n + 1)] });
+    write(
+        &dir,
+        "up",
+        9,
+        |n| doc! { "_id": id(1, n % 8), "parent": id(1, n / 2) },
+    );
+    write(
+        &dir,
+        "down",
+        9,
+        |n| doc! { "_id": id(2, n % 8), "children": [id(2, 2 * n), id(2, 2 * n + 1)] },
+    );
     let summary = dir.ok("convert in -o out");
     for name in ["up", "down"] {
-        let note = format!("{name} is a tree, but gets no view: _id is not its table's primary key");
+        let note =
+            format!("{name} is a tree, but gets no view: _id is not its table's primary key");
         assert!(summary.contains(&note), "{summary}");
     }
 }
@@ -348,8 +524,19 @@ fn a_name_counts_for_what_it_means() {
         write(&dir, name, 6, |n| doc! { "_id": n as i32 });
     }
     write(&dir, "t", 12, |n| {
-        let names = ["sort_order", "displayOrder", "battery_level", "personId", "userid", "ORDERID", "liquid"];
-        names.map(|name| (name.to_owned(), Bson::Int32(n as i32 % 6))).into_iter().collect()
+        let names = [
+            "sort_order",
+            "displayOrder",
+            "battery_level",
+            "personId",
+            "userid",
+            "ORDERID",
+            "liquid",
+        ];
+        names
+            .map(|name| (name.to_owned(), Bson::Int32(n as i32 % 6)))
+            .into_iter()
+            .collect()
     });
     let expected = set([
         "t.person_id people many-to-one 0",

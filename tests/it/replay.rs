@@ -7,14 +7,19 @@ use crate::harness::Workdir;
 fn rows(dir: &Workdir, out: &str, table: &str) -> u64 {
     let manifest = dir.manifest(out);
     let tables = manifest["targets"]["duckdb"]["tables"].as_array().unwrap();
-    tables.iter().find(|found| found["name"] == table).unwrap()["rows"].as_u64().unwrap()
+    tables.iter().find(|found| found["name"] == table).unwrap()["rows"]
+        .as_u64()
+        .unwrap()
 }
 
 #[test]
 fn a_time_series_has_a_row_for_each_measurement() {
     let dir = Workdir::with_fixtures();
     dir.ok("convert dumps/archives/all.archive.gz --include metrics.* -o out");
-    assert_eq!(["scalars", "runs", "no_data"].map(|table| rows(&dir, "out", table)), [140, 1100, 0]);
+    assert_eq!(
+        ["scalars", "runs", "no_data"].map(|table| rows(&dir, "out", table)),
+        [140, 1100, 0]
+    );
     dir.ok("verify out dumps/archives/all.archive.gz");
 }
 
@@ -34,7 +39,10 @@ fn the_oplog_is_replayed_unless_it_is_declined() {
 fn writes_can_take_every_document_out_of_a_file() {
     let dir = Workdir::new();
     for name in ["emptied", "rewritten"] {
-        dir.write_bson(&format!("dump/db/{name}.bson"), [doc! {"_id": 1, "tags": ["a"]}]);
+        dir.write_bson(
+            &format!("dump/db/{name}.bson"),
+            [doc! {"_id": 1, "tags": ["a"]}],
+        );
     }
     let oplog = [
         doc! {"op": "d", "ns": "db.emptied", "o": {"_id": 1}},
@@ -43,7 +51,10 @@ fn writes_can_take_every_document_out_of_a_file() {
     dir.write_bson("dump/oplog.bson", oplog);
     for format in ["parquet", "csv"] {
         dir.ok(&format!("convert dump --format {format} -o {format}"));
-        assert_eq!(["emptied", "rewritten", "rewritten_tags"].map(|table| rows(&dir, format, table)), [0, 1, 2]);
+        assert_eq!(
+            ["emptied", "rewritten", "rewritten_tags"].map(|table| rows(&dir, format, table)),
+            [0, 1, 2]
+        );
         dir.ok(&format!("verify {format} dump"));
     }
 }

@@ -11,8 +11,14 @@ fn converted(dir: &Workdir, input: &str, options: &str) -> Vec<String> {
     dir.ok(&format!("convert {input} -o out {options}"));
     dir.ok(&format!("verify out {input} --memory 16MB"));
     let tables = output::tables(dir);
-    let columns = tables.iter().map(|table| output::names(table["columns"].as_array().unwrap()).join(" "));
-    output::names(&tables).iter().zip(columns).map(|(table, columns)| format!("{table}: {columns}")).collect()
+    let columns = tables
+        .iter()
+        .map(|table| output::names(table["columns"].as_array().unwrap()).join(" "));
+    output::names(&tables)
+        .iter()
+        .zip(columns)
+        .map(|(table, columns)| format!("{table}: {columns}"))
+        .collect()
 }
 
 fn of_bytes(bytes: Vec<u8>, options: &str) -> Vec<String> {
@@ -27,30 +33,48 @@ fn of_document(document: Document, options: &str) -> Vec<String> {
 
 #[test]
 fn a_field_in_only_the_last_of_a_million_documents_gets_its_column() {
-    let mut bytes: Vec<_> = (1..1_000_000).flat_map(|id| rawdoc! {"_id": id}.into_bytes()).collect();
+    let mut bytes: Vec<_> = (1..1_000_000)
+        .flat_map(|id| rawdoc! {"_id": id}.into_bytes())
+        .collect();
     bytes.extend(rawdoc! {"_id": 0, "late": true}.as_bytes());
     assert_eq!(of_bytes(bytes, ""), ["t: _id late"]);
 }
 
 #[test]
 fn a_million_distinct_keys_become_rows() {
-    let scores = |id: i32| (0..100).map(|key| (format!("k{id}x{key}"), Bson::Int32(key))).collect::<Document>();
-    let bytes = crate::harness::encode((0..10_000).map(|id| doc! {"_id": id, "scores": scores(id)}));
-    assert_eq!(of_bytes(bytes, ""), ["t: _id", "t_scores: t_id position key value"]);
+    let scores = |id: i32| {
+        (0..100)
+            .map(|key| (format!("k{id}x{key}"), Bson::Int32(key)))
+            .collect::<Document>()
+    };
+    let bytes =
+        crate::harness::encode((0..10_000).map(|id| doc! {"_id": id, "scores": scores(id)}));
+    assert_eq!(
+        of_bytes(bytes, ""),
+        ["t: _id", "t_scores: t_id position key value"]
+    );
 }
 
 #[test]
 fn a_document_of_16_mb_fits_or_overflows_in_pieces() {
     assert_eq!(
-        of_document(doc! {"_id": 1, "text": "x".repeat((16 << 20) - 100)}, "-t duckdb,redshift"),
+        of_document(
+            doc! {"_id": 1, "text": "x".repeat((16 << 20) - 100)},
+            "-t duckdb,redshift"
+        ),
         ["t: _id text"]
     );
 }
 
 #[test]
 fn nesting_of_180_levels_ends_in_json() {
-    let wrap =
-        |inner, level| if level % 2 == 0 { Bson::Array(vec![inner]) } else { doc! {"d": inner, "n": level}.into() };
+    let wrap = |inner, level| {
+        if level % 2 == 0 {
+            Bson::Array(vec![inner])
+        } else {
+            doc! {"d": inner, "n": level}.into()
+        }
+    };
     let document = doc! {"_id": 1, "d": (1..180).fold(Bson::Int32(7), wrap)};
     assert!(of_document(document, "-t all").len() <= 10);
 }
@@ -58,23 +82,33 @@ fn nesting_of_180_levels_ends_in_json() {
 #[test]
 fn an_array_of_a_million_elements_gives_as_many_rows() {
     let documents = [doc! {"_id": 1, "n": (0..1_000_000).collect::<Vec<i32>>()}];
-    assert_eq!(of_bytes(crate::harness::encode(documents), ""), ["t: _id", "t_n: t_id position n"]);
+    assert_eq!(
+        of_bytes(crate::harness::encode(documents), ""),
+        ["t: _id", "t_n: t_id position n"]
+    );
 }
 
 #[test]
 fn five_thousand_collections_give_as_many_tables() {
     let dir = Workdir::new();
-    (0..5000).for_each(|number| dir.write_bson(&format!("dump/db/c{number}.bson"), [doc! {"_id": number}]));
+    (0..5000).for_each(|number| {
+        dir.write_bson(&format!("dump/db/c{number}.bson"), [doc! {"_id": number}])
+    });
     assert_eq!(converted(&dir, "dump", "").len(), 5000);
 }
 
 #[test]
 fn a_hundred_thousand_ids_that_each_come_eight_times_are_stored_once() {
     let mut random = fastrand::Rng::with_seed(1);
-    let ids: Vec<_> = (0..100_000).map(|_| ObjectId::from_bytes(std::array::from_fn(|_| random.u8(..)))).collect();
+    let ids: Vec<_> = (0..100_000)
+        .map(|_| ObjectId::from_bytes(std::array::from_fn(|_| random.u8(..))))
+        .collect();
     let some = |id| doc! {"_id": id, "seen": (0..10).map(|_| ids[random.usize(..ids.len())]).collect::<Vec<_>>()};
     let dir = Workdir::new();
     dir.write_bson("t.bson", (0..80_000).map(some));
-    assert_eq!(converted(&dir, "t.bson", ""), ["t: _id", "t_seen: t_id position seen"]);
+    assert_eq!(
+        converted(&dir, "t.bson", ""),
+        ["t: _id", "t_seen: t_id position seen"]
+    );
     assert!(dir.read("out/parquet/t_seen/part-00000.parquet").len() < 6_000_000);
 }

@@ -31,7 +31,13 @@ fn differences(dir: &Workdir, input: &str) -> Vec<Value> {
     let outcome = dir.run(&format!("verify out {input} --json"));
     assert_eq!(outcome.status, Some(1), "{outcome:?}");
     let report: Value = serde_json::from_str(&outcome.stdout).expect(&outcome.stderr);
-    report["differences"].as_array().unwrap().iter().filter(|it| !it["collection"].is_null()).cloned().collect()
+    report["differences"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| !it["collection"].is_null())
+        .cloned()
+        .collect()
 }
 
 #[track_caller]
@@ -42,9 +48,15 @@ fn places(dir: &Workdir, input: &str) -> Vec<(u64, String)> {
 
 /// Writes the rows as another tool would, in row groups of its own.
 fn rewrite(dir: &Workdir, file: &str, rows: &[RecordBatch]) {
-    let properties = WriterProperties::builder().set_max_row_group_row_count(Some(2)).build();
-    let mut writer =
-        ArrowWriter::try_new(File::create(dir.path(file)).unwrap(), rows[0].schema(), Some(properties)).unwrap();
+    let properties = WriterProperties::builder()
+        .set_max_row_group_row_count(Some(2))
+        .build();
+    let mut writer = ArrowWriter::try_new(
+        File::create(dir.path(file)).unwrap(),
+        rows[0].schema(),
+        Some(properties),
+    )
+    .unwrap();
     rows.iter().for_each(|row| writer.write(row).unwrap());
     writer.close().unwrap();
 }
@@ -54,7 +66,10 @@ fn tamper(options: &str, changed: impl Fn(&[RecordBatch]) -> Vec<Vec<RecordBatch
     let (dir, mut tried) = (converted(options), 0);
     for file in output::tables(&dir).iter().flat_map(output::files) {
         let (original, rows) = (dir.read(&file), output::rows(&dir, &file));
-        for rows in changed(&rows).into_iter().filter(|changed| *changed != rows && !changed.is_empty()) {
+        for rows in changed(&rows)
+            .into_iter()
+            .filter(|changed| *changed != rows && !changed.is_empty())
+        {
             rewrite(&dir, &file, &rows);
             assert_ne!(places(&dir, "t.json"), [], "{file} as {rows:?}");
             tried += 1;
@@ -65,8 +80,12 @@ fn tamper(options: &str, changed: impl Fn(&[RecordBatch]) -> Vec<Vec<RecordBatch
 }
 
 /// The rows with one cell replaced, for each cell that can be.
-fn with_each_cell(rows: &[RecordBatch], new: impl Fn(usize, usize) -> arrow_array::ArrayRef) -> Vec<Vec<RecordBatch>> {
-    let cells = (0..rows.len()).flat_map(|row| (0..rows[0].num_columns()).map(move |column| (row, column)));
+fn with_each_cell(
+    rows: &[RecordBatch],
+    new: impl Fn(usize, usize) -> arrow_array::ArrayRef,
+) -> Vec<Vec<RecordBatch>> {
+    let cells =
+        (0..rows.len()).flat_map(|row| (0..rows[0].num_columns()).map(move |column| (row, column)));
     let changed = cells.filter_map(|(row, column)| {
         let (mut rows, mut cells) = (rows.to_vec(), rows[row].columns().to_vec());
         cells[column] = new(row, column);
@@ -84,7 +103,9 @@ fn any_cell_that_is_altered_or_filled_is_named() {
             let shift = usize::from(rows[0].schema().field(column).name() != "reason");
             rows[(row + shift) % rows.len()].column(column).clone()
         };
-        tamper(options, |rows| with_each_cell(rows, |row, column| neighbour(rows, row, column)));
+        tamper(options, |rows| {
+            with_each_cell(rows, |row, column| neighbour(rows, row, column))
+        });
     }
 }
 
@@ -118,7 +139,11 @@ fn a_change_to_a_sparse_column_is_named() {
 
 #[test]
 fn any_cell_that_is_emptied_is_named() {
-    tamper("", |rows| with_each_cell(rows, |row, column| new_null_array(rows[row].column(column).data_type(), 1)));
+    tamper("", |rows| {
+        with_each_cell(rows, |row, column| {
+            new_null_array(rows[row].column(column).data_type(), 1)
+        })
+    });
 }
 
 #[test]
@@ -127,7 +152,11 @@ fn any_row_that_is_dropped_added_or_swapped_is_named() {
         let each = (0..rows.len()).flat_map(|row| {
             let mut swapped = rows.to_vec();
             swapped.swap(row, (row + 1) % rows.len());
-            [[&rows[..row], &rows[row + 1..]].concat(), [&rows[..=row], &rows[row..]].concat(), swapped]
+            [
+                [&rows[..row], &rows[row + 1..]].concat(),
+                [&rows[..=row], &rows[row..]].concat(),
+                swapped,
+            ]
         });
         each.collect()
     });
@@ -142,24 +171,45 @@ fn a_change_to_csv_is_named_by_its_document_and_path_alone() {
         ("t", "3,NULL,NULL", "3,NULL,\"NULL\"", &[(3, "/s")]),
         ("t", "0.30", "0.301", &[(2, "/price")]),
         ("t", "05.006", "05.007", &[(2, "/at")]),
-        ("t_tags", "1,0,\"p\"\n1,1,\"q\"", "1,0,\"q\"\n1,1,\"p\"", &[(1, "/tags/0"), (1, "/tags/1")]),
+        (
+            "t_tags",
+            "1,0,\"p\"\n1,1,\"q\"",
+            "1,0,\"q\"\n1,1,\"p\"",
+            &[(1, "/tags/0"), (1, "/tags/1")],
+        ),
         ("t_tags", "1,1,\"q\"\n", "", &[(1, "/tags/1")]),
-        ("t_tags", "1,1,\"q\"\n", "1,1,\"q\"\n1,2,\"z\"\n", &[(1, "/tags/2")]),
+        (
+            "t_tags",
+            "1,1,\"q\"\n",
+            "1,1,\"q\"\n1,2,\"z\"\n",
+            &[(1, "/tags/2")],
+        ),
         ("t_days", "03-02", "03-03", &[(1, "/days/2026-03-02")]),
         ("t_items_k", "3,1,0,3", "3,1,0,4", &[(3, "/items/1/k/0")]),
         ("t_overflow", "NaN", "Infinity", &[(3, "/price")]),
-        ("t_overflow", "date out of range", "repeated key", &[(1, "/at")]),
+        (
+            "t_overflow",
+            "date out of range",
+            "repeated key",
+            &[(1, "/at")],
+        ),
     ];
     for (table, old, new, expected) in changes {
         let file = format!("out/csv/{table}/part-00000.csv");
         let original = String::from_utf8(dir.read(&file)).unwrap();
         assert_eq!(original.matches(old).count(), 1, "{old} in {original}");
         dir.write(&file, original.replace(old, new));
-        let expected: Vec<_> = expected.iter().map(|(document, path)| (*document, path.to_string())).collect();
+        let expected: Vec<_> = expected
+            .iter()
+            .map(|(document, path)| (*document, path.to_string()))
+            .collect();
         assert_eq!(places(&dir, "t.json"), expected, "{old} as {new}");
         dir.write(&file, original);
     }
-    assert!(dir.ok("verify out t.json").starts_with("Verified 3 documents"));
+    assert!(
+        dir.ok("verify out t.json")
+            .starts_with("Verified 3 documents")
+    );
 }
 
 #[test]
@@ -184,7 +234,10 @@ fn a_change_to_the_input_is_named() {
 #[test]
 fn a_missing_field_does_not_pass_for_an_empty_array() {
     let dir = Workdir::new();
-    dir.write_bson("t.bson", [doc! {"_id": 1, "a": [1]}, doc! {"_id": 2, "a": []}]);
+    dir.write_bson(
+        "t.bson",
+        [doc! {"_id": 1, "a": [1]}, doc! {"_id": 2, "a": []}],
+    );
     dir.write_bson("other/t.bson", [doc! {"_id": 1, "a": [1]}, doc! {"_id": 2}]);
     dir.ok("convert t.bson -o out");
     assert_eq!(places(&dir, "other/t.bson"), [(2, "/a".into())]);
@@ -194,25 +247,53 @@ fn a_missing_field_does_not_pass_for_an_empty_array() {
 fn a_lone_value_that_overflows_still_has_its_row() {
     let dir = Workdir::new();
     let days = doc! {"2026-03-01": 1};
-    dir.write_bson("t.bson", [doc! {"_id": 1, "a": [&days]}, doc! {"_id": 2, "a": &days}]);
+    dir.write_bson(
+        "t.bson",
+        [doc! {"_id": 1, "a": [&days]}, doc! {"_id": 2, "a": &days}],
+    );
     dir.write("mapping.toml", dir.ok("plan t.bson"));
-    dir.write_bson("t.bson", [doc! {"_id": 1, "a": {}}, doc! {"_id": 2, "a": [null]}]);
-    assert_eq!(dir.run("convert t.bson -o out --mapping mapping.toml").status, Some(3));
+    dir.write_bson(
+        "t.bson",
+        [doc! {"_id": 1, "a": {}}, doc! {"_id": 2, "a": [null]}],
+    );
+    assert_eq!(
+        dir.run("convert t.bson -o out --mapping mapping.toml")
+            .status,
+        Some(3)
+    );
     dir.ok("verify out t.bson");
 }
 
 #[test]
 fn other_documents_and_collections_are_differences() {
     let dir = Workdir::new();
-    ["a", "b"].iter().for_each(|name| dir.write_bson(&format!("in/{name}.bson"), [doc! {"_id": 1}, doc! {"_id": 2}]));
+    ["a", "b"].iter().for_each(|name| {
+        dir.write_bson(
+            &format!("in/{name}.bson"),
+            [doc! {"_id": 1}, doc! {"_id": 2}],
+        )
+    });
     dir.ok("convert in -o out");
-    let problems = |input| differences(&dir, input).iter().map(|it| it["problem"].to_string()).collect::<String>();
+    let problems = |input| {
+        differences(&dir, input)
+            .iter()
+            .map(|it| it["problem"].to_string())
+            .collect::<String>()
+    };
     assert!(problems("in/a.bson").contains("the input lacks this collection"));
     dir.write_bson("in/a.bson", [doc! {"_id": 1}]);
-    dir.write_bson("in/b.bson", [doc! {"_id": 1}, doc! {"_id": 2}, doc! {"_id": 2}]);
+    dir.write_bson(
+        "in/b.bson",
+        [doc! {"_id": 1}, doc! {"_id": 2}, doc! {"_id": 2}],
+    );
     dir.write_bson("in/c.bson", [doc! {"_id": 1}]);
     let problems = problems("in");
-    for problem in ["no tables for this", "row 2 is accounted for by nothing", "row is missing", "has the same key"] {
+    for problem in [
+        "no tables for this",
+        "row 2 is accounted for by nothing",
+        "row is missing",
+        "has the same key",
+    ] {
         assert!(problems.contains(problem), "{problem} in {problems}");
     }
 }
@@ -237,7 +318,14 @@ fn a_repeated_key_is_found_wherever_the_keys_stop_ascending() {
         write(files);
         let mut found = differences(&dir, "a.bson b.bson c.bson");
         found.retain(|it| it["problem"].to_string().contains("has the same key"));
-        assert_eq!(found.iter().map(|it| it["document"].as_u64().unwrap()).collect::<Vec<_>>(), repeats, "{files:?}");
+        assert_eq!(
+            found
+                .iter()
+                .map(|it| it["document"].as_u64().unwrap())
+                .collect::<Vec<_>>(),
+            repeats,
+            "{files:?}"
+        );
     }
 }
 
@@ -247,12 +335,20 @@ fn without_an_input_sizes_and_digests_are_checked() {
     assert!(dir.ok("verify out").contains("the size and digest of"));
     let mut bytes = dir.read(file);
     bytes[20] ^= 1;
-    for (changed, problem) in
-        [(Some(&bytes[..]), "digest is not"), (Some(&bytes[1..]), "bytes, and"), (None, "is missing")]
-    {
-        changed.map_or_else(|| fs::remove_file(dir.path(file)).unwrap(), |bytes| dir.write(file, bytes));
+    for (changed, problem) in [
+        (Some(&bytes[..]), "digest is not"),
+        (Some(&bytes[1..]), "bytes, and"),
+        (None, "is missing"),
+    ] {
+        changed.map_or_else(
+            || fs::remove_file(dir.path(file)).unwrap(),
+            |bytes| dir.write(file, bytes),
+        );
         let outcome = dir.run("verify out");
-        assert!(outcome.status == Some(1) && outcome.stdout.contains(problem), "{outcome:?}");
+        assert!(
+            outcome.status == Some(1) && outcome.stdout.contains(problem),
+            "{outcome:?}"
+        );
     }
 }
 
@@ -269,7 +365,11 @@ fn a_damaged_file_is_a_difference_and_no_crash() {
             differences(&dir, "t.json");
         }
         dir.write(file, &original[..original.len() / 2]);
-        assert!(dir.run("verify out t.json").stdout.contains("cannot be read as its table"));
+        assert!(
+            dir.run("verify out t.json")
+                .stdout
+                .contains("cannot be read as its table")
+        );
     }
 }
 
@@ -280,7 +380,11 @@ fn files_must_have_the_manifests_columns() {
         let mut manifest = dir.manifest("out");
         manifest["targets"]["duckdb"]["tables"][0]["columns"][1]["name"] = json!("other");
         dir.write("out/manifest.json", manifest.to_string());
-        assert!(differences(&dir, "t.json")[0]["problem"].to_string().contains("of the manifest"));
+        assert!(
+            differences(&dir, "t.json")[0]["problem"]
+                .to_string()
+                .contains("of the manifest")
+        );
         manifest["targets"]["duckdb"]["tables"][0]["columns"][1]["source"] = json!({"cell": 999});
         dir.write("out/manifest.json", manifest.to_string());
         dir.fails("verify out t.json", 1, "contradicts itself");
@@ -290,12 +394,28 @@ fn files_must_have_the_manifests_columns() {
 #[test]
 fn what_was_left_out_is_listed() {
     let dir = Workdir::new();
-    dir.write_bson("t.bson", [doc! {"_id": 1, "pin": 7}, doc! {"_id": 1.0, "n": 2}, doc! {"_id": 2, "pin": [8]}]);
+    dir.write_bson(
+        "t.bson",
+        [
+            doc! {"_id": 1, "pin": 7},
+            doc! {"_id": 1.0, "n": 2},
+            doc! {"_id": 2, "pin": [8]},
+        ],
+    );
     dir.write("t.bson", [dir.read("t.bson"), b"damage".into()].concat());
     dir.write("mapping.toml", "collections.t.fields.pin.drop = true");
-    assert_eq!(dir.run("convert t.bson -o out --duplicates first --salvage --mapping mapping.toml").status, Some(3));
+    assert_eq!(
+        dir.run("convert t.bson -o out --duplicates first --salvage --mapping mapping.toml")
+            .status,
+        Some(3)
+    );
     let report = dir.ok("verify out t.bson");
-    for line in ["Verified 2 documents", "t: 1 duplicate left out", "t: the dropped field pin", "6 bytes of damage"] {
+    for line in [
+        "Verified 2 documents",
+        "t: 1 duplicate left out",
+        "t: the dropped field pin",
+        "6 bytes of damage",
+    ] {
         assert!(report.contains(line), "{line} in {report}");
     }
 }
@@ -303,21 +423,36 @@ fn what_was_left_out_is_listed() {
 #[test]
 fn duplicates_are_found_when_keys_outgrow_the_memory() {
     let dir = Workdir::new();
-    dir.write_bson("t.bson", (0..40_000).map(|number| doc! {"_id": number % 30_000, "n": number}));
+    dir.write_bson(
+        "t.bson",
+        (0..40_000).map(|number| doc! {"_id": number % 30_000, "n": number}),
+    );
     dir.ok("convert t.bson -o out --duplicates first");
-    assert!(dir.ok("verify out t.bson --memory 1MB").contains("10,000 duplicates left out"));
+    assert!(
+        dir.ok("verify out t.bson --memory 1MB")
+            .contains("10,000 duplicates left out")
+    );
 }
 
 #[test]
 fn the_same_data_in_another_form_verifies_across_chunks() {
     let (dir, filler) = (Workdir::new(), "\"".repeat(9000));
-    let documents = || (0..2200).map(|id| doc! {"_id": id, "text": &filler, "list": vec![id; id as usize % 3]});
+    let documents =
+        || (0..2200).map(|id| doc! {"_id": id, "text": &filler, "list": vec![id; id as usize % 3]});
     dir.write_bson("t.bson", documents());
-    let json: String = documents().map(|document| serde_json::to_string(&document).unwrap() + "\n").collect();
+    let json: String = documents()
+        .map(|document| serde_json::to_string(&document).unwrap() + "\n")
+        .collect();
     dir.write("t.json", &json);
     dir.write("other/t.json", json.replace("[2198,2198]", "[2198,0]"));
     dir.ok("convert t.bson -o out");
-    assert!(output::tables(&dir)[0]["parts"][0]["groups"].as_array().unwrap().len() > 1);
+    assert!(
+        output::tables(&dir)[0]["parts"][0]["groups"]
+            .as_array()
+            .unwrap()
+            .len()
+            > 1
+    );
     assert_eq!(dir.ok("verify out t.bson"), dir.ok("verify out t.json"));
     assert_eq!(places(&dir, "other/t.json"), [(2199, "/list/1".into())]);
 }
@@ -325,9 +460,16 @@ fn the_same_data_in_another_form_verifies_across_chunks() {
 #[test]
 fn the_real_tools_dumps_verify_for_every_target() {
     let dir = Workdir::with_fixtures();
-    for options in ["-t all", "-t all --format csv --nested flatten", "-t all --nested native"] {
+    for options in [
+        "-t all",
+        "-t all --format csv --nested flatten",
+        "-t all --nested native",
+    ] {
         dir.ok(&format!("convert dumps/dump -o out --overwrite {options}"));
-        assert!(dir.ok("verify out dumps/dump").starts_with("Verified 1,880 documents"));
+        assert!(
+            dir.ok("verify out dumps/dump")
+                .starts_with("Verified 1,880 documents")
+        );
     }
     dir.ok("verify out dumps/dump-gzip");
 }

@@ -47,11 +47,19 @@ impl From<Plan> for Written {
         let table = |table: Table| WrittenTable {
             rows: table.rows,
             files: table.files.into_iter().zip(table.parts).collect(),
-            totals: table.columns.into_iter().map(|column| column.totals).collect(),
+            totals: table
+                .columns
+                .into_iter()
+                .map(|column| column.totals)
+                .collect(),
         };
         Self {
             tables: plan.tables.into_iter().map(table).collect(),
-            overflow: plan.collections.into_iter().map(|collection| collection.overflow).collect(),
+            overflow: plan
+                .collections
+                .into_iter()
+                .map(|collection| collection.overflow)
+                .collect(),
         }
     }
 }
@@ -74,7 +82,11 @@ pub fn convert_part(job: Job, part: Part, control: &Control) -> Result<()> {
         control.start(Phase::Writing, analysis.input.bytes())?;
         let draft = step.work.draft()?;
         // A table that gets no row in any part needs one empty file, and the first part supplies it.
-        let empty = if part.number == 1 { EmptyTables::GetAFile } else { EmptyTables::GetNone };
+        let empty = if part.number == 1 {
+            EmptyTables::GetAFile
+        } else {
+            EmptyTables::GetNone
+        };
         write_tables(
             &mut analysis,
             &mut plans,
@@ -84,9 +96,14 @@ pub fn convert_part(job: Job, part: Part, control: &Control) -> Result<()> {
             empty,
             step.resources,
         )?;
-        draft.create(VALUES, |file| relating.evidence.save(&mut relating.store, file))?;
+        draft.create(VALUES, |file| {
+            relating.evidence.save(&mut relating.store, file)
+        })?;
         draft.write(EVIDENCE, &relating.evidence)?;
-        draft.write(WRITTEN, &plans.into_iter().map(Written::from).collect::<Vec<_>>())?;
+        draft.write(
+            WRITTEN,
+            &plans.into_iter().map(Written::from).collect::<Vec<_>>(),
+        )?;
         step.work.publish(draft, &result(part))
     })
 }
@@ -98,10 +115,12 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
         step.require_all(result, "convert")?;
         let (schema, mut plans) = make_plans(&analysis, step.options)?;
         let out = &step.options.out;
-        let summary = |manifest| Summary::new(&manifest, &schema, out, analysis.input.bytes(), job.age());
+        let summary =
+            |manifest| Summary::new(&manifest, &schema, out, analysis.input.bytes(), job.age());
         let manifest_in = |folder: &Path| fs::read(folder.join(Manifest::FILE)).ok();
         if !step.options.overwrite
-            && manifest_in(out).is_some_and(|found| Some(found) == manifest_in(&step.work.path(MERGED)))
+            && manifest_in(out)
+                .is_some_and(|found| Some(found) == manifest_in(&step.work.path(MERGED)))
         {
             return Manifest::read(out).map(summary);
         }
@@ -111,7 +130,10 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
         join(step, &mut plans, staging.path())?;
         let mut relating = start_relating(step, &analysis, &schema, &plans)?;
         for part in Part::all(step.parts).map(result) {
-            relating.evidence.append(step.work.read(&part, EVIDENCE)?, &step.work.path(&part).join(VALUES).into());
+            relating.evidence.append(
+                step.work.read(&part, EVIDENCE)?,
+                &step.work.path(&part).join(VALUES).into(),
+            );
         }
         relating.finish(Some(&mut all_keys(step, &analysis)?), &schema, &mut plans)?;
         let manifest = write_the_rest(&staging, &analysis, &schema, plans, step.options)?;
@@ -126,24 +148,42 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
 
 /// Links the parts' files under `root`, and fills in the plans' rows, files and overflow.
 fn join(step: &Step, plans: &mut [Plan], root: &Path) -> Result<()> {
-    let mut overflow: Vec<_> = plans.iter().map(|plan| vec![OverflowCounts::new(); plan.collections.len()]).collect();
+    let mut overflow: Vec<_> = plans
+        .iter()
+        .map(|plan| vec![OverflowCounts::new(); plan.collections.len()])
+        .collect();
     // Where each file of the output comes from. Targets can share one.
-    let mut sources: Vec<_> = plans.iter().map(|plan| vec![Vec::new(); plan.tables.len()]).collect();
+    let mut sources: Vec<_> = plans
+        .iter()
+        .map(|plan| vec![Vec::new(); plan.tables.len()])
+        .collect();
     for part in Part::all(step.parts) {
         let all: Vec<Written> = step.work.read(&result(part), WRITTEN)?;
         for (number, written) in all.into_iter().enumerate() {
             for (sums, counts) in overflow[number].iter_mut().zip(written.overflow) {
-                add_overflow(sums, counts.into_iter().map(|count| ((count.path, count.reason), count.values)));
+                add_overflow(
+                    sums,
+                    counts
+                        .into_iter()
+                        .map(|count| ((count.path, count.reason), count.values)),
+                );
             }
-            for ((table, sources), more) in
-                plans[number].tables.iter_mut().zip(&mut sources[number]).zip(written.tables)
+            for ((table, sources), more) in plans[number]
+                .tables
+                .iter_mut()
+                .zip(&mut sources[number])
+                .zip(written.tables)
             {
                 // The first part's empty file is wanted only while no part has rows.
                 if table.rows == 0 && more.rows > 0 {
                     (table.files, table.parts, *sources) = Default::default();
                 }
                 table.rows += more.rows;
-                table.columns.iter_mut().zip(&more.totals).for_each(|(column, totals)| column.totals.add(totals));
+                table
+                    .columns
+                    .iter_mut()
+                    .zip(&more.totals)
+                    .for_each(|(column, totals)| column.totals.add(totals));
                 for (file, contents) in more.files {
                     table.files.push(renumbered(&file, table.files.len()));
                     table.parts.push(contents);
@@ -155,7 +195,10 @@ fn join(step: &Step, plans: &mut [Plan], root: &Path) -> Result<()> {
 
     let mut linked = HashSet::default();
     for ((plan, overflow), sources) in plans.iter_mut().zip(overflow).zip(sources) {
-        plan.collections.iter_mut().zip(overflow).for_each(|(own, counts)| own.overflow = list_overflow(&counts));
+        plan.collections
+            .iter_mut()
+            .zip(overflow)
+            .for_each(|(own, counts)| own.overflow = list_overflow(&counts));
         for (table, sources) in plan.tables.iter().zip(sources) {
             for ((file, contents), source) in table.files.iter().zip(&table.parts).zip(sources) {
                 step.control.check()?;
@@ -172,7 +215,10 @@ fn join(step: &Step, plans: &mut [Plan], root: &Path) -> Result<()> {
 fn link(from: &Path, to: &Path, bytes: u64) -> Result<()> {
     let found = from.metadata().map_err(Error::io("read", from))?.len();
     if found != bytes {
-        return Err(damaged(from, format_args!("it has {found} bytes of {bytes}")));
+        return Err(damaged(
+            from,
+            format_args!("it has {found} bytes of {bytes}"),
+        ));
     }
     let folder = to.parent().map_or(Ok(()), fs::create_dir_all);
     // Some file systems have no links, and none has them to another.

@@ -60,37 +60,65 @@ impl Job<'_> {
             self.options.destination().check()?;
             fs::create_dir_all(self.work).map_err(Error::io("create", self.work))?;
         }
-        self.options.input.limits.run(self.work, control, |resources| {
-            let analysis = Analysis::open(&self.options.input, resources)?;
-            let root = Work::new(self.work.into());
-            let stored = root.read_json::<Terms>(FILE)?;
-            let parts = part.map(|part| part.count).or(stored.as_ref().map(|terms| terms.parts)).unwrap_or(1);
-            let terms = self.terms(&analysis, parts)?;
-            match &stored {
-                Some(stored) => self.compare(stored, &terms)?,
-                None => root.write_json(FILE, &terms)?,
-            }
-            // Should two jobs start in one folder at the same moment, they still never read each other's results.
-            let work = Work::new(self.work.join(&digest(&terms)[..16]));
-            step(&Step { options: self.options, work, parts, resources, control }, analysis)
-        })
+        self.options
+            .input
+            .limits
+            .run(self.work, control, |resources| {
+                let analysis = Analysis::open(&self.options.input, resources)?;
+                let root = Work::new(self.work.into());
+                let stored = root.read_json::<Terms>(FILE)?;
+                let parts = part
+                    .map(|part| part.count)
+                    .or(stored.as_ref().map(|terms| terms.parts))
+                    .unwrap_or(1);
+                let terms = self.terms(&analysis, parts)?;
+                match &stored {
+                    Some(stored) => self.compare(stored, &terms)?,
+                    None => root.write_json(FILE, &terms)?,
+                }
+                // Should two jobs start in one folder at the same moment, they still never read each other's results.
+                let work = Work::new(self.work.join(&digest(&terms)[..16]));
+                step(
+                    &Step {
+                        options: self.options,
+                        work,
+                        parts,
+                        resources,
+                        control,
+                    },
+                    analysis,
+                )
+            })
     }
 
     /// The time since the first task started.
     pub(super) fn age(self) -> std::time::Duration {
-        let started = self.work.join(FILE).metadata().and_then(|file| file.modified());
-        started.ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+        let started = self
+            .work
+            .join(FILE)
+            .metadata()
+            .and_then(|file| file.modified());
+        started
+            .ok()
+            .and_then(|time| time.elapsed().ok())
+            .unwrap_or_default()
     }
 
     fn check_usage(self) -> Result<()> {
         let ConvertOptions { input, out, .. } = self.options;
         let refuse = |problem: &str| Err(Error::Usage(problem.into()));
-        let is_pipe = |path: &Path| path == Path::new("-") || (path.exists() && !path.is_file() && !path.is_dir());
+        let is_pipe = |path: &Path| {
+            path == Path::new("-") || (path.exists() && !path.is_file() && !path.is_dir())
+        };
         if input.paths.iter().any(|path| is_pipe(path)) {
-            return refuse("every step reads the input again, so it cannot be a pipe; save it on shared storage");
+            return refuse(
+                "every step reads the input again, so it cannot be a pipe; save it on shared storage",
+            );
         }
         if input.selection.salvage {
-            return refuse("--salvage needs one machine; convert the damaged collection there, and --exclude it here");
+            return refuse(
+                "--salvage needs one machine; convert the damaged collection there, and --exclude it here",
+            );
         }
         let whole = |path: &Path| absolute(path).map_err(Error::io("find", path));
         let (work, out) = (whole(self.work)?, whole(out)?);
@@ -107,9 +135,14 @@ impl Job<'_> {
 
     fn terms(self, analysis: &Analysis, parts: usize) -> Result<Terms> {
         let ConvertOptions { input, strict, .. } = self.options;
-        let outputs: Vec<_> =
-            outputs(self.options)?.iter().map(|output| (output.target, output.format, output.compression)).collect();
-        let mapping = input.mapping.as_ref().map(|path| fs::read(path).map_err(Error::io("read", path)));
+        let outputs: Vec<_> = outputs(self.options)?
+            .iter()
+            .map(|output| (output.target, output.format, output.compression))
+            .collect();
+        let mapping = input
+            .mapping
+            .as_ref()
+            .map(|path| fs::read(path).map_err(Error::io("read", path)));
         Ok(Terms {
             version: env!("CARGO_PKG_VERSION").into(),
             parts,
@@ -147,16 +180,32 @@ impl Step<'_> {
     /// Fails unless the step `command` has left a result under `name` for every part.
     pub fn require_all(&self, name: impl Fn(Part) -> String, command: &str) -> Result<()> {
         const SHOWN: usize = 10;
-        let missing: Vec<_> = Part::all(self.parts).filter(|part| !self.work.has(&name(*part))).collect();
-        let shown = missing.iter().take(SHOWN).map(Part::to_string).collect::<Vec<_>>().join(", ");
-        let more = if missing.len() > SHOWN { format!(" and {} more", missing.len() - SHOWN) } else { String::new() };
+        let missing: Vec<_> = Part::all(self.parts)
+            .filter(|part| !self.work.has(&name(*part)))
+            .collect();
+        let shown = missing
+            .iter()
+            .take(SHOWN)
+            .map(Part::to_string)
+            .collect::<Vec<_>>()
+            .join(", ");
+        let more = if missing.len() > SHOWN {
+            format!(" and {} more", missing.len() - SHOWN)
+        } else {
+            String::new()
+        };
         match missing.is_empty() {
             true => Ok(()),
-            false => Err(Error::Conflict(format!("`unbson {command}` has not finished for --part {shown}{more}"))),
+            false => Err(Error::Conflict(format!(
+                "`unbson {command}` has not finished for --part {shown}{more}"
+            ))),
         }
     }
 }
 
 fn digest(value: &impl Serialize) -> String {
-    format!("{:032x}", xxh3_128(&rmp_serde::to_vec(value).expect("a job's terms are plain data")))
+    format!(
+        "{:032x}",
+        xxh3_128(&rmp_serde::to_vec(value).expect("a job's terms are plain data"))
+    )
 }

@@ -23,11 +23,17 @@ impl FromStr for Part {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let read =
-            |(number, count): (&str, &str)| Some(Self { number: number.parse().ok()?, count: count.parse().ok()? });
+        let read = |(number, count): (&str, &str)| {
+            Some(Self {
+                number: number.parse().ok()?,
+                count: count.parse().ok()?,
+            })
+        };
         let part = text.split_once('/').and_then(read);
         part.filter(|part| (1..=part.count).contains(&part.number) && part.count <= MAX_PARTS)
-            .ok_or_else(|| format!("give I/N, such as 3/40, with I from 1 to N and N at most {MAX_PARTS}"))
+            .ok_or_else(|| {
+                format!("give I/N, such as 3/40, with I from 1 to N and N at most {MAX_PARTS}")
+            })
     }
 }
 

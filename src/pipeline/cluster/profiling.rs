@@ -80,15 +80,25 @@ impl Round {
     }
 
     fn result(self, part: Part) -> String {
-        format!("{}-{:05}", if self == Self::FindDuplicates { "duplicates" } else { "profile" }, part.number)
+        format!(
+            "{}-{:05}",
+            if self == Self::FindDuplicates {
+                "duplicates"
+            } else {
+                "profile"
+            },
+            part.number
+        )
     }
 }
 
 /// Profiles one part of the input.
 pub fn profile_part(job: Job, part: Part, control: &Control) -> Result<()> {
-    job.run(Some(part), control, |step, analysis| match Round::due(step, &analysis) {
-        Some(round) => profile(step, analysis, round, part, None, &round.result(part)),
-        None => Ok(()),
+    job.run(Some(part), control, |step, analysis| {
+        match Round::due(step, &analysis) {
+            Some(round) => profile(step, analysis, round, part, None, &round.result(part)),
+            None => Ok(()),
+        }
     })
 }
 
@@ -106,28 +116,55 @@ fn profile(
     if round == Round::WithoutDuplicates {
         keep_part(step, &mut analysis, part)?;
     } else {
-        analysis.input.keep_share(part.number - 1, part.count, known)?;
+        analysis
+            .input
+            .keep_share(part.number - 1, part.count, known)?;
     }
     let mut store = Analysis::key_store(step.resources);
-    let mut collections =
-        analysis.observe(round == Round::FindDuplicates, Look::default(), &mut store, step.control)?;
+    let mut collections = analysis.observe(
+        round == Round::FindDuplicates,
+        Look::default(),
+        &mut store,
+        step.control,
+    )?;
     let draft = step.work.draft()?;
-    draft.create(KEYS, |file| KeyCheck::save(collections.iter_mut().map(|found| &mut found.keys), &mut store, file))?;
-    draft.write(PROFILES, &Found { bounds: analysis.input.bounds(), collections })?;
+    draft.create(KEYS, |file| {
+        KeyCheck::save(
+            collections.iter_mut().map(|found| &mut found.keys),
+            &mut store,
+            file,
+        )
+    })?;
+    draft.write(
+        PROFILES,
+        &Found {
+            bounds: analysis.input.bounds(),
+            collections,
+        },
+    )?;
     step.work.publish(draft, result)
 }
 
 /// Merges the profiles of all parts, and checks the keys across them.
 pub fn merge_profiles(job: Job, control: &Control) -> Result<Next> {
     job.run(None, control, |step, mut analysis| {
-        let Some(round) = Round::due(step, &analysis) else { return Ok(Next::Convert) };
+        let Some(round) = Round::due(step, &analysis) else {
+            return Ok(Next::Convert);
+        };
         // This is the first merge over again, if no task has started on the second round.
-        if round == Round::WithoutDuplicates && !Part::all(step.parts).any(|part| step.work.has(&round.result(part))) {
+        if round == Round::WithoutDuplicates
+            && !Part::all(step.parts).any(|part| step.work.has(&round.result(part)))
+        {
             return Ok(Next::Profile);
         }
         step.require_all(|part| round.result(part), "profile")?;
         let (merged, layouts) = merge(step, round, analysis.collections.len())?;
-        analysis.settle(merged, round == Round::FindDuplicates, Analysis::key_store(step.resources), control)?;
+        analysis.settle(
+            merged,
+            round == Round::FindDuplicates,
+            Analysis::key_store(step.resources),
+            control,
+        )?;
         if round != Round::WithoutDuplicates {
             publish_layout(step, &analysis.contents, layouts)?;
         }
@@ -140,7 +177,14 @@ pub fn merge_profiles(job: Job, control: &Control) -> Result<Next> {
         analysis.start_relating(&schema, &plans[0], owners.as_ref(), step.resources)?;
         let draft = step.work.draft()?;
         draft.write(OWNERS, &owners)?;
-        draft.write(PROFILES, &analysis.collections.iter().map(|found| &found.profile).collect::<Vec<_>>())?;
+        draft.write(
+            PROFILES,
+            &analysis
+                .collections
+                .iter()
+                .map(|found| &found.profile)
+                .collect::<Vec<_>>(),
+        )?;
         step.work.publish(draft, PLAN).map(|()| Next::Convert)
     })
 }
@@ -154,7 +198,14 @@ fn merge(step: &Step, round: Round, collections: usize) -> Result<(Vec<Observed>
         let mut found: Found = step.work.read(&result, PROFILES)?;
         if let Some(bounds) = found.bounds.corrected(&ends) {
             result += "-corrected";
-            profile(step, Analysis::open(&step.options.input, step.resources)?, round, part, Some(bounds), &result)?;
+            profile(
+                step,
+                Analysis::open(&step.options.input, step.resources)?,
+                round,
+                part,
+                Some(bounds),
+                &result,
+            )?;
             found = step.work.read(&result, PROFILES)?;
         }
         ends.advance(&found.bounds);
@@ -163,12 +214,22 @@ fn merge(step: &Step, round: Round, collections: usize) -> Result<(Vec<Observed>
         for (whole, mut later) in merged.iter_mut().zip(found.collections) {
             whole.profile.merge(later.profile.root)?;
             whole.keys.append(later.keys, &keys);
-            later.contents.chunk_starts.iter_mut().for_each(|start| *start += whole.contents.documents);
+            later
+                .contents
+                .chunk_starts
+                .iter_mut()
+                .for_each(|start| *start += whole.contents.documents);
             whole.contents.documents += later.contents.documents;
             whole.contents.bytes += later.contents.bytes;
-            contents.push(Contents { documents: whole.contents.documents, ..later.contents });
+            contents.push(Contents {
+                documents: whole.contents.documents,
+                ..later.contents
+            });
         }
-        layouts.push(Layout { bounds: found.bounds, contents });
+        layouts.push(Layout {
+            bounds: found.bounds,
+            contents,
+        });
     }
     Ok((merged, layouts))
 }
@@ -182,7 +243,10 @@ fn publish_layout(step: &Step, totals: &[Contents], layouts: Vec<Layout>) -> Res
         }
         draft.write(&part.number.to_string(), &layout)?;
     }
-    let counts: Vec<_> = totals.iter().map(|all| (all.documents, all.duplicate_count)).collect();
+    let counts: Vec<_> = totals
+        .iter()
+        .map(|all| (all.documents, all.duplicate_count))
+        .collect();
     draft.write(TOTALS, &counts)?;
     step.work.publish(draft, LAYOUT)
 }
@@ -191,31 +255,59 @@ fn publish_layout(step: &Step, totals: &[Contents], layouts: Vec<Layout>) -> Res
 pub(super) fn keep_part(step: &Step, analysis: &mut Analysis, part: Part) -> Result<()> {
     let Layout { bounds, contents } = step.work.read(LAYOUT, &part.number.to_string())?;
     analysis.contents = contents;
-    analysis.input.keep_share(part.number - 1, part.count, Some(bounds))
+    analysis
+        .input
+        .keep_share(part.number - 1, part.count, Some(bounds))
 }
 
 /// Gives an analysis the profiles and the counts of the whole input.
 pub(super) fn restore(step: &Step, analysis: &mut Analysis) -> Result<()> {
     if !step.work.has(PLAN) {
-        return Err(Error::Conflict("there is no plan yet; run `unbson merge-profiles` until it has made one".into()));
+        return Err(Error::Conflict(
+            "there is no plan yet; run `unbson merge-profiles` until it has made one".into(),
+        ));
     }
     let profiles: Vec<Profile> = step.work.read(PLAN, PROFILES)?;
-    analysis.collections.iter_mut().zip(profiles).for_each(|(found, profile)| found.profile = profile);
+    analysis
+        .collections
+        .iter_mut()
+        .zip(profiles)
+        .for_each(|(found, profile)| found.profile = profile);
     let counts: Vec<(u64, u64)> = step.work.read(LAYOUT, TOTALS)?;
-    let whole = |(documents, duplicate_count)| Contents { documents, duplicate_count, ..Contents::default() };
+    let whole = |(documents, duplicate_count)| Contents {
+        documents,
+        duplicate_count,
+        ..Contents::default()
+    };
     analysis.contents = counts.into_iter().map(whole).collect();
     Ok(())
 }
 
 /// The search for references, which every step starts alike.
-pub(super) fn start_relating(step: &Step, analysis: &Analysis, schema: &Schema, plans: &[Plan]) -> Result<Relating> {
+pub(super) fn start_relating(
+    step: &Step,
+    analysis: &Analysis,
+    schema: &Schema,
+    plans: &[Plan],
+) -> Result<Relating> {
     let owners: Option<Owners> = step.work.read(PLAN, OWNERS)?;
     analysis.start_relating(schema, &plans[0], owners.as_ref(), step.resources)
 }
 
 /// The keys of the whole input, which stay in the files of the parts.
 pub(super) fn all_keys(step: &Step, analysis: &Analysis) -> Result<KeySets> {
-    let round = if analysis.drops_duplicates() { Round::WithoutDuplicates } else { Round::Only };
-    let checks = merge(step, round, analysis.collections.len())?.0.into_iter().map(|found| found.keys).collect();
-    Ok(KeySets { checks, store: Analysis::key_store(step.resources) })
+    let round = if analysis.drops_duplicates() {
+        Round::WithoutDuplicates
+    } else {
+        Round::Only
+    };
+    let checks = merge(step, round, analysis.collections.len())?
+        .0
+        .into_iter()
+        .map(|found| found.keys)
+        .collect();
+    Ok(KeySets {
+        checks,
+        store: Analysis::key_store(step.resources),
+    })
 }

@@ -35,9 +35,11 @@ impl Work {
     }
 
     pub fn draft(&self) -> Result<Draft> {
-        let folder =
-            fs::create_dir_all(&self.folder).and_then(|()| Builder::new().prefix(UNFINISHED).tempdir_in(&self.folder));
-        folder.map(Draft).map_err(Error::io("write in", &self.folder))
+        let folder = fs::create_dir_all(&self.folder)
+            .and_then(|()| Builder::new().prefix(UNFINISHED).tempdir_in(&self.folder));
+        folder
+            .map(Draft)
+            .map_err(Error::io("write in", &self.folder))
     }
 
     /// Another run of the same task may have come first, with the same result.
@@ -59,9 +61,8 @@ impl Work {
         let path = self.path(name);
         match fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            text => {
-                serde_json::from_slice(&text.map_err(Error::io("read", &path))?).map_err(|error| damaged(&path, error))
-            }
+            text => serde_json::from_slice(&text.map_err(Error::io("read", &path))?)
+                .map_err(|error| damaged(&path, error)),
         }
     }
 
@@ -81,12 +82,19 @@ impl Draft {
 
     pub fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
         self.create(name, |file| {
-            rmp_serde::encode::write_named(file, value).map_err(|error| self.failure(io::Error::other(error)))
+            rmp_serde::encode::write_named(file, value)
+                .map_err(|error| self.failure(io::Error::other(error)))
         })
     }
 
-    pub fn create<T>(&self, name: &str, fill: impl FnOnce(&mut BufWriter<File>) -> Result<T>) -> Result<T> {
-        let mut file = File::create(self.path().join(name)).map(BufWriter::new).map_err(|error| self.failure(error))?;
+    pub fn create<T>(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&mut BufWriter<File>) -> Result<T>,
+    ) -> Result<T> {
+        let mut file = File::create(self.path().join(name))
+            .map(BufWriter::new)
+            .map_err(|error| self.failure(error))?;
         let filled = fill(&mut file)?;
         file.flush().map_err(|error| self.failure(error))?;
         Ok(filled)
@@ -98,5 +106,8 @@ impl Draft {
 }
 
 pub fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::Input(format!("{} is damaged ({cause}); start again in a new work folder", path.display()))
+    Error::Input(format!(
+        "{} is damaged ({cause}); start again in a new work folder",
+        path.display()
+    ))
 }

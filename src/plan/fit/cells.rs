@@ -13,10 +13,20 @@ use super::names::fitted_names;
 impl ColumnDraft {
     /// No value of this column, written as `ty`, has more bytes. `None` for a type of fixed size.
     pub fn longest(&self, ty: &Type) -> Option<usize> {
-        let Extremes { kinds, longest_text, longest_binary, longest_json, .. } = self.extremes;
+        let Extremes {
+            kinds,
+            longest_text,
+            longest_binary,
+            longest_json,
+            ..
+        } = self.extremes;
         match ty {
             Type::String if kinds.is_within(Kind::String.into()) => Some(longest_text),
-            Type::String if kinds.overlaps(Kinds::NESTED | Kinds::of(&[Kind::Special, Kind::Binary, Kind::Vector])) => {
+            Type::String
+                if kinds.overlaps(
+                    Kinds::NESTED | Kinds::of(&[Kind::Special, Kind::Binary, Kind::Vector]),
+                ) =>
+            {
                 Some(longest_json)
             }
             // The longest scalar is a decimal.
@@ -29,13 +39,23 @@ impl ColumnDraft {
 
     pub(in crate::plan) fn size(&self, ty: &Type) -> Option<usize> {
         let longest = self.longest(ty)?.max(self.choice.size.unwrap_or(0));
-        SIZES.into_iter().find(|size| *size >= longest).or(SIZES.last().copied())
+        SIZES
+            .into_iter()
+            .find(|size| *size >= longest)
+            .or(SIZES.last().copied())
     }
 
     /// The targets that give it a plainer type, as its values or the mapping demand.
     pub(in crate::plan) fn fallback_targets(&self, cell: &Cell) -> BTreeSet<Target> {
-        let falls_back = |target: &Target| CellFitter::all(*target).any(|fitter| fitter.newly_falls_back(cell, self));
-        Target::all().iter().copied().filter(falls_back).chain(self.choice.fallback_for.iter().copied()).collect()
+        let falls_back = |target: &Target| {
+            CellFitter::all(*target).any(|fitter| fitter.newly_falls_back(cell, self))
+        };
+        Target::all()
+            .iter()
+            .copied()
+            .filter(falls_back)
+            .chain(self.choice.fallback_for.iter().copied())
+            .collect()
     }
 }
 
@@ -49,12 +69,21 @@ pub struct CellFitter {
 
 impl CellFitter {
     pub fn new(target: Target, format: Format) -> Self {
-        Self { target, dialect: target.dialect(), format, limits: target.dialect().values(format) }
+        Self {
+            target,
+            dialect: target.dialect(),
+            format,
+            limits: target.dialect().values(format),
+        }
     }
 
     /// One for each format of the target.
     pub fn all(target: Target) -> impl Iterator<Item = Self> {
-        target.dialect().formats().iter().map(move |format| Self::new(target, *format))
+        target
+            .dialect()
+            .formats()
+            .iter()
+            .map(move |format| Self::new(target, *format))
     }
 
     /// Whether its values give the column a plainer type than the mapping alone does.
@@ -63,9 +92,13 @@ impl CellFitter {
             let (shape, _) = self.fit(&mut cell.clone(), column);
             (shape.ty, shape.long_doubles)
         };
-        let without_values =
-            || ColumnDraft { extremes: Extremes::default(), gaps: Default::default(), ..column.clone() };
-        (cell.ty == Type::Json || cell.ty.is_native()) && type_of(column) != type_of(&without_values())
+        let without_values = || ColumnDraft {
+            extremes: Extremes::default(),
+            gaps: Default::default(),
+            ..column.clone()
+        };
+        (cell.ty == Type::Json || cell.ty.is_native())
+            && type_of(column) != type_of(&without_values())
     }
 
     /// Gives the cell the type and limits that it has in this target, and says what it became if that differs.
@@ -75,8 +108,11 @@ impl CellFitter {
         if cell.ty.is_native() {
             self.fit_field_names(&mut cell.ty);
             if falls_back || !self.holds_native(&cell.ty, column) {
-                container =
-                    Some(if matches!(cell.ty, Type::List { .. }) { Container::Array } else { Container::Object });
+                container = Some(if matches!(cell.ty, Type::List { .. }) {
+                    Container::Array
+                } else {
+                    Container::Object
+                });
                 cell.ty = Type::Json;
                 change = Some("is JSON, as no list or struct here would hold it exactly");
             }
@@ -87,7 +123,12 @@ impl CellFitter {
         if self.is_at_risk(cell, column) {
             cell.limits = Some(self.limits.clone().into());
         }
-        let shape = Shape { size: column.size(&cell.ty), length: cell.length, container, ..Shape::of(cell.ty.clone()) };
+        let shape = Shape {
+            size: column.size(&cell.ty),
+            length: cell.length,
+            container,
+            ..Shape::of(cell.ty.clone())
+        };
         let flags = column.extremes.flags;
         let careful = Shape {
             long_doubles: falls_back || flags.has(Flags::LONG_DOUBLE) || flags.has(Flags::OPAQUE),
@@ -96,7 +137,12 @@ impl CellFitter {
         if self.dialect.sql_type(&careful) == self.dialect.sql_type(&shape) {
             return (shape, change);
         }
-        (careful, Some("is JSON in a text column, as the JSON type here would alter the last digits of its doubles"))
+        (
+            careful,
+            Some(
+                "is JSON in a text column, as the JSON type here would alter the last digits of its doubles",
+            ),
+        )
     }
 
     fn is_at_risk(&self, cell: &Cell, column: &ColumnDraft) -> bool {
@@ -141,25 +187,42 @@ impl CellFitter {
     }
 
     fn has_bad_date(&self, extremes: &Extremes) -> bool {
-        !extremes.dates.is_within(self.limits.dates.0, self.limits.dates.1)
+        !extremes
+            .dates
+            .is_within(self.limits.dates.0, self.limits.dates.1)
     }
 
     fn has_bad_double(&self, extremes: &Extremes) -> bool {
-        let ValueLimits { non_finite, negative_zero, subnormal, .. } = self.limits;
-        let specials =
-            [(Flags::NON_FINITE, non_finite), (Flags::NEGATIVE_ZERO, negative_zero), (Flags::SUBNORMAL, subnormal)];
-        specials.into_iter().any(|(special, held)| extremes.flags.has(special) && !held)
+        let ValueLimits {
+            non_finite,
+            negative_zero,
+            subnormal,
+            ..
+        } = self.limits;
+        let specials = [
+            (Flags::NON_FINITE, non_finite),
+            (Flags::NEGATIVE_ZERO, negative_zero),
+            (Flags::SUBNORMAL, subnormal),
+        ];
+        specials
+            .into_iter()
+            .any(|(special, held)| extremes.flags.has(special) && !held)
     }
 
     fn has_bad_text(&self, extremes: &Extremes) -> bool {
-        extremes.flags.has(Flags::INVALID_UTF8) || (extremes.flags.has(Flags::NUL) && !self.limits.nul_in_text)
+        extremes.flags.has(Flags::INVALID_UTF8)
+            || (extremes.flags.has(Flags::NUL) && !self.limits.nul_in_text)
     }
 
     fn fit_field_names(&self, ty: &mut Type) {
         match ty {
             Type::List { element } => self.fit_field_names(element),
             Type::Struct { fields } => {
-                let names = fitted_names(self.dialect, Named::Column, fields.iter().map(|field| field.name.as_str()));
+                let names = fitted_names(
+                    self.dialect,
+                    Named::Column,
+                    fields.iter().map(|field| field.name.as_str()),
+                );
                 for (field, name) in fields.iter_mut().zip(names) {
                     field.name = name;
                     self.fit_field_names(&mut field.ty);
@@ -172,7 +235,7 @@ impl CellFitter {
 
 /// Whether a value of the column can end up in the overflow table, the mapping aside.
 pub fn can_overflow(cell: &Cell, column: &ColumnDraft) -> bool {
-    let has_non_finite =
-        matches!(cell.ty, Type::Decimal { .. }) && column.extremes.flags.has(Flags::NON_FINITE_DECIMAL);
+    let has_non_finite = matches!(cell.ty, Type::Decimal { .. })
+        && column.extremes.flags.has(Flags::NON_FINITE_DECIMAL);
     !column.copy && (cell.limits.is_some() || has_non_finite)
 }

@@ -49,7 +49,11 @@ pub fn fit(
     for (draft, cells) in schema.tables.iter().zip(schema.cells_by_table()) {
         let parent = draft.parent.map(|parent| places[parent]);
         // A wrapper's children belong to the table above it.
-        places.push(parent.filter(|_| draft.row_set.is_none()).unwrap_or(plan.tables.len()));
+        places.push(
+            parent
+                .filter(|_| draft.row_set.is_none())
+                .unwrap_or(plan.tables.len()),
+        );
         let first = plan.tables.len();
         for (index, table) in fitting.tables(draft, cells).into_iter().enumerate() {
             parents.push(if index == 0 { parent } else { Some(first) });
@@ -61,9 +65,14 @@ pub fn fit(
         parents.push(Some(root));
         plan.tables.push(fitting.overflow_table());
     }
-    let Fitting { shredding, decisions, .. } = fitting;
+    let Fitting {
+        shredding,
+        decisions,
+        ..
+    } = fitting;
     let cells = schema.shredding.cells.iter().zip(&schema.columns);
-    let retyped = cells.filter(|(cell, column)| schema.pinned && fitter.newly_falls_back(cell, column));
+    let retyped =
+        cells.filter(|(cell, column)| schema.pinned && fitter.newly_falls_back(cell, column));
     plan.collections.push(CollectionPlan {
         tables: root..plan.tables.len(),
         shredding,
@@ -89,7 +98,10 @@ impl Fitting<'_> {
     /// Falls back to the row number where this target cannot have the key.
     fn fit_key(&mut self) {
         let Some(problem) = self.schema.key_problem(self.fitter.target) else {
-            return self.key.iter().for_each(|cell| self.shredding.cells[*cell].required = true);
+            return self
+                .key
+                .iter()
+                .for_each(|cell| self.shredding.cells[*cell].required = true);
         };
         self.key.clear();
         self.decisions.push(Decision {
@@ -110,11 +122,17 @@ impl Fitting<'_> {
             let more = dialect.row_cost(shape);
             std::array::from_fn(|unit| cost[unit].saturating_add(more[unit]))
         };
-        let key_cost = self.key_columns(draft).iter().fold([0; 3], |cost, column| add(cost, &column.shape));
+        let key_cost = self
+            .key_columns(draft)
+            .iter()
+            .fold([0; 3], |cost, column| add(cost, &column.shape));
         let (mut parts, mut cost) = (vec![Vec::new()], key_cost);
         for cell in self.schema.by_rank(&cells) {
             cost = add(cost, &self.shapes[cell]);
-            let fits = cost.iter().zip(dialect.row_budget()).all(|(cost, budget)| *cost <= budget);
+            let fits = cost
+                .iter()
+                .zip(dialect.row_budget())
+                .all(|(cost, budget)| *cost <= budget);
             match parts.last_mut() {
                 Some(part) if fits || part.is_empty() => part.push(cell),
                 _ => {
@@ -135,7 +153,10 @@ impl Fitting<'_> {
         }
         let table = |(index, mut cells): (usize, Vec<CellId>)| {
             cells.sort_unstable();
-            let columns = cells.into_iter().map(|cell| self.value_column(cell)).collect();
+            let columns = cells
+                .into_iter()
+                .map(|cell| self.value_column(cell))
+                .collect();
             let more = join(&draft.name.text, &generated("more", self.case));
             match index {
                 0 => self.table(draft, draft.role, draft.name.text.clone(), columns),
@@ -159,20 +180,52 @@ impl Fitting<'_> {
             piece_bytes: (text_bytes < largest).then(|| text_bytes - PIECE_MARGIN),
         });
         self.shredding.row_sets.push(1);
-        let sizes = [("part", None), ("path", Some(largest)), ("reason", Some(SIZES[0])), ("value", Some(largest))];
+        let sizes = [
+            ("part", None),
+            ("path", Some(largest)),
+            ("reason", Some(SIZES[0])),
+            ("value", Some(largest)),
+        ];
         let columns = sizes.into_iter().zip(part..).map(|((name, size), cell)| {
-            let ty = if size.is_some() { Type::String } else { Type::INT32 };
-            let spec =
-                Cell { ty: ty.clone(), from: Kinds::NONE, subtype: None, limits: None, length: None, required: false };
+            let ty = if size.is_some() {
+                Type::String
+            } else {
+                Type::INT32
+            };
+            let spec = Cell {
+                ty: ty.clone(),
+                from: Kinds::NONE,
+                subtype: None,
+                limits: None,
+                length: None,
+                required: false,
+            };
             self.shredding.cells.push(spec);
-            (generated(name, self.case), Shape { size, in_key: size.is_none(), ..Shape::of(ty) }, Source::Cell(cell))
+            (
+                generated(name, self.case),
+                Shape {
+                    size,
+                    in_key: size.is_none(),
+                    ..Shape::of(ty)
+                },
+                Source::Cell(cell),
+            )
         });
         let columns: Vec<_> = columns.collect();
-        let columns = columns.into_iter().map(|(name, shape, source)| self.column(name, shape, source)).collect();
+        let columns = columns
+            .into_iter()
+            .map(|(name, shape, source)| self.column(name, shape, source))
+            .collect();
         self.table(&draft, Role::Overflow, draft.name.text.clone(), columns)
     }
 
-    fn table(&self, draft: &TableDraft, role: Role, name: String, mut values: Vec<Column>) -> Table {
+    fn table(
+        &self,
+        draft: &TableDraft,
+        role: Role,
+        name: String,
+        mut values: Vec<Column>,
+    ) -> Table {
         let mut columns = self.key_columns(draft);
         let mut namespace = Namespace::default();
         let is_generated = |column: &Column| !matches!(column.source, Source::Cell(_));
@@ -186,8 +239,15 @@ impl Fitting<'_> {
             .filter(|column| is_generated(column))
             .for_each(|column| column.name = namespace.claim_generated(&column.name));
         columns.append(&mut values);
-        let names = fitted_names(self.fitter.dialect, Named::Column, columns.iter().map(|column| column.name.as_str()));
-        columns.iter_mut().zip(names).for_each(|(column, name)| column.name = name);
+        let names = fitted_names(
+            self.fitter.dialect,
+            Named::Column,
+            columns.iter().map(|column| column.name.as_str()),
+        );
+        columns
+            .iter_mut()
+            .zip(names)
+            .for_each(|(column, name)| column.name = name);
         Table {
             database: self.schema.database.clone(),
             collection: self.schema.name.clone(),
@@ -196,7 +256,11 @@ impl Fitting<'_> {
             parent: None,
             role,
             path: draft.path.clone(),
-            key: columns.iter().filter(|column| column.shape.in_key).map(|column| column.name.clone()).collect(),
+            key: columns
+                .iter()
+                .filter(|column| column.shape.in_key)
+                .map(|column| column.name.clone())
+                .collect(),
             rows: 0,
             files: Vec::new(),
             columns,
@@ -210,13 +274,25 @@ impl Fitting<'_> {
         if draft.role == Role::Root && !self.key.is_empty() {
             return own.collect();
         }
-        let in_key = |ty| Shape { in_key: true, ..Shape::of(ty) };
-        let ordinal = self
-            .key
-            .is_empty()
-            .then(|| self.column(String::new(), Shape { ordinal: true, ..in_key(Type::INT64) }, Source::Ordinal));
-        let inherited =
-            own.zip(&self.key).map(|(column, cell)| Column { source: Source::RootKey(*cell), path: None, ..column });
+        let in_key = |ty| Shape {
+            in_key: true,
+            ..Shape::of(ty)
+        };
+        let ordinal = self.key.is_empty().then(|| {
+            self.column(
+                String::new(),
+                Shape {
+                    ordinal: true,
+                    ..in_key(Type::INT64)
+                },
+                Source::Ordinal,
+            )
+        });
+        let inherited = own.zip(&self.key).map(|(column, cell)| Column {
+            source: Source::RootKey(*cell),
+            path: None,
+            ..column
+        });
         let positions = (0..draft.levels.len())
             .map(|level| self.column(String::new(), in_key(Type::INT32), Source::Position(level)));
         let columns = ordinal.into_iter().chain(inherited).chain(positions);
@@ -228,10 +304,18 @@ impl Fitting<'_> {
 
     fn value_column(&self, cell: CellId) -> Column {
         let draft = &self.schema.columns[cell];
-        let shape = Shape { in_key: self.key.contains(&cell), ..self.shapes[cell].clone() };
+        let shape = Shape {
+            in_key: self.key.contains(&cell),
+            ..self.shapes[cell].clone()
+        };
         let column = self.column(draft.name.text.clone(), shape, Source::Cell(cell));
         Column {
-            sql_type: draft.choice.sql_type.get(&self.fitter.target).cloned().unwrap_or(column.sql_type),
+            sql_type: draft
+                .choice
+                .sql_type
+                .get(&self.fitter.target)
+                .cloned()
+                .unwrap_or(column.sql_type),
             not_null: self.shredding.cells[cell].required,
             path: Some(draft.path.clone()),
             ..column
@@ -240,6 +324,14 @@ impl Fitting<'_> {
 
     fn column(&self, name: String, shape: Shape, source: Source) -> Column {
         let sql_type = self.fitter.dialect.sql_type(&shape);
-        Column { name, not_null: shape.in_key, shape, sql_type, path: None, source, totals: Totals::default() }
+        Column {
+            name,
+            not_null: shape.in_key,
+            shape,
+            sql_type,
+            path: None,
+            source,
+            totals: Totals::default(),
+        }
     }
 }

@@ -14,17 +14,26 @@ impl CollectionSchema {
     pub(super) fn key_problem(&self, target: Target) -> Option<&'static str> {
         // A mapping records this by target, so the format must not matter.
         let misfit = CellFitter::all(target).find_map(|fitter| self.key_misfit(&fitter));
-        misfit.or(self.row_number_for.contains(&target).then_some("the mapping lists this target in row_number_for"))
+        misfit.or(self
+            .row_number_for
+            .contains(&target)
+            .then_some("the mapping lists this target in row_number_for"))
     }
 
     /// What is wrong, if the target cannot have a key that the mapping demands of it.
     pub fn key_conflict(&self, target: Target) -> Option<String> {
-        self.key_demand.filter(|_| !self.row_number_for.contains(&target))?;
-        Some(format!("{target} cannot have this primary key, because {}", self.key_problem(target)?))
+        self.key_demand
+            .filter(|_| !self.row_number_for.contains(&target))?;
+        Some(format!(
+            "{target} cannot have this primary key, because {}",
+            self.key_problem(target)?
+        ))
     }
 
     pub(super) fn check_key(&self, target: Target) -> Result<()> {
-        let Some((line, conflict)) = self.key_demand.zip(self.key_conflict(target)) else { return Ok(()) };
+        let Some((line, conflict)) = self.key_demand.zip(self.key_conflict(target)) else {
+            return Ok(());
+        };
         Err(Error::Conflict(format!(
             "{line}: in {}, {conflict}; choose another primary_key or [] for the row number, or let `_id` give way \
              with row_number_for = [\"{target}\"]",
@@ -34,7 +43,9 @@ impl CollectionSchema {
 
     /// The targets in which the key may give way to the row number, and does.
     pub(in crate::plan) fn row_number_targets(&self) -> BTreeSet<Target> {
-        let gives_way = |target: &Target| self.key_problem(*target).is_some() && self.key_conflict(*target).is_none();
+        let gives_way = |target: &Target| {
+            self.key_problem(*target).is_some() && self.key_conflict(*target).is_none()
+        };
         Target::all().iter().copied().filter(gives_way).collect()
     }
 
@@ -45,12 +56,27 @@ impl CollectionSchema {
             shapes.push(fitter.fit(&mut cell, column).0);
             parts.push((cell, column));
         }
-        let positions = self.tables.iter().map(|table| table.levels.len()).max().unwrap_or(0).max(2);
+        let positions = self
+            .tables
+            .iter()
+            .map(|table| table.levels.len())
+            .max()
+            .unwrap_or(0)
+            .max(2);
         shapes.extend(vec![Shape::of(Type::INT32); positions]);
         shapes.iter_mut().for_each(|shape| shape.in_key = true);
-        let longest = parts.iter().filter_map(|(cell, column)| column.longest(&cell.ty)).max().unwrap_or(0);
-        let has_trailing_space = parts.iter().any(|(_, column)| column.extremes.flags.has(Flags::TRAILING_SPACE));
-        if parts.iter().any(|(cell, column)| can_overflow(cell, column) && cell.length.is_none()) {
+        let longest = parts
+            .iter()
+            .filter_map(|(cell, column)| column.longest(&cell.ty))
+            .max()
+            .unwrap_or(0);
+        let has_trailing_space = parts
+            .iter()
+            .any(|(_, column)| column.extremes.flags.has(Flags::TRAILING_SPACE));
+        if parts
+            .iter()
+            .any(|(cell, column)| can_overflow(cell, column) && cell.length.is_none())
+        {
             Some("some of its keys do not fit a column")
         } else if fitter.dialect.pads_keys() && has_trailing_space {
             Some("some of its keys end in a space, which comparisons here ignore")

@@ -22,10 +22,20 @@ pub struct Output {
 
 impl Output {
     /// Fills in what the target loads best, and refuses what it cannot load.
-    pub fn choose(target: Target, format: Option<Format>, compression: Option<Compression>) -> Result<Self> {
+    pub fn choose(
+        target: Target,
+        format: Option<Format>,
+        compression: Option<Compression>,
+    ) -> Result<Self> {
         let dialect = target.dialect();
-        let has_codec = |format: Format| compression.is_none_or(|codec| format.codecs().contains(&codec));
-        let best = dialect.formats().iter().copied().find(|format| has_codec(*format)).unwrap_or(dialect.formats()[0]);
+        let has_codec =
+            |format: Format| compression.is_none_or(|codec| format.codecs().contains(&codec));
+        let best = dialect
+            .formats()
+            .iter()
+            .copied()
+            .find(|format| has_codec(*format))
+            .unwrap_or(dialect.formats()[0]);
         let format = format.unwrap_or(best);
         let compression = compression.unwrap_or(format.codecs()[0]);
         if !dialect.formats().contains(&format) {
@@ -34,13 +44,21 @@ impl Output {
             )));
         }
         if !has_codec(format) || !dialect.reads(format, compression) {
-            let usable = format.codecs().iter().filter(|codec| dialect.reads(format, **codec)).map(ToString::to_string);
+            let usable = format
+                .codecs()
+                .iter()
+                .filter(|codec| dialect.reads(format, **codec))
+                .map(ToString::to_string);
             let usable = usable.collect::<Vec<_>>().join(", ");
             return Err(Error::Usage(format!(
                 "{target} cannot load {format} with --compression {compression}; choose from {usable}"
             )));
         }
-        Ok(Self { target, format, compression })
+        Ok(Self {
+            target,
+            format,
+            compression,
+        })
     }
 }
 
@@ -48,18 +66,25 @@ impl Schema {
     /// Fails where the mapping demands what this target or these tables cannot have.
     pub fn fit(&self, output: Output) -> Result<Plan> {
         self.check_choices()?;
-        self.collections.iter().try_for_each(|collection| collection.check_key(output.target))?;
+        self.collections
+            .iter()
+            .try_for_each(|collection| collection.check_key(output.target))?;
         Ok(self.fit_regardless(output))
     }
 
     /// For a mapping that is being edited.
     pub fn fit_regardless(&self, output: Output) -> Plan {
-        let Output { target, format, compression } = output;
+        let Output {
+            target,
+            format,
+            compression,
+        } = output;
         let dialect = target.dialect();
         let fitter = CellFitter::new(target, format);
         let mut csv = (format == Format::Csv).then(|| dialect.csv());
         // Without the guard, PostgreSQL's files are those of MySQL too.
-        csv.iter_mut().for_each(|style| style.guard_end_marker &= self.has_end_marker);
+        csv.iter_mut()
+            .for_each(|style| style.guard_end_marker &= self.has_end_marker);
         let mut plan = Plan {
             target,
             format,

@@ -7,33 +7,63 @@ use crate::plan::tables::{Role, Table};
 use crate::target::{Dialect, Named};
 
 /// The names, which differ from each other, made legal and short enough. Those that need no change keep their place.
-pub fn fitted_names<'a>(dialect: &dyn Dialect, named: Named, names: impl Iterator<Item = &'a str>) -> Vec<String> {
+pub fn fitted_names<'a>(
+    dialect: &dyn Dialect,
+    named: Named,
+    names: impl Iterator<Item = &'a str>,
+) -> Vec<String> {
     let spell = |name: &str| {
-        dialect.legal_name(&shortened(&dialect.legal_name(name, named), |name| dialect.name_fits(name, named)), named)
+        dialect.legal_name(
+            &shortened(&dialect.legal_name(name, named), |name| {
+                dialect.name_fits(name, named)
+            }),
+            named,
+        )
     };
     let mut names: Vec<_> = names.map(str::to_owned).collect();
     let mut namespace = Namespace::default();
-    let mut changed: Vec<_> =
-        names.iter_mut().filter(|name| !(spell(name) == **name && namespace.claim(name))).collect();
+    let mut changed: Vec<_> = names
+        .iter_mut()
+        .filter(|name| !(spell(name) == **name && namespace.claim(name)))
+        .collect();
     changed.sort();
-    changed.into_iter().for_each(|name| *name = namespace.claim_numbered(name, spell));
+    changed
+        .into_iter()
+        .for_each(|name| *name = namespace.claim_numbered(name, spell));
     names
 }
 
 /// Gives tables, schemas and parents their final names. `parents` has an index for each table that is no root.
 pub fn name_tables(dialect: &dyn Dialect, tables: &mut [Table], parents: &[Option<usize>]) {
     let mut by_schema = BTreeMap::<_, Vec<_>>::new();
-    tables.iter_mut().for_each(|table| by_schema.entry(table.schema.clone()).or_default().push(table));
-    let mut schemas = fitted_names(dialect, Named::Schema, by_schema.keys().flatten().map(String::as_str)).into_iter();
+    tables.iter_mut().for_each(|table| {
+        by_schema
+            .entry(table.schema.clone())
+            .or_default()
+            .push(table)
+    });
+    let mut schemas = fitted_names(
+        dialect,
+        Named::Schema,
+        by_schema.keys().flatten().map(String::as_str),
+    )
+    .into_iter();
     for (schema, mut tables) in by_schema {
         let schema = schema.and_then(|_| schemas.next());
         let is_generated = |table: &Table| matches!(table.role, Role::More | Role::Overflow);
         let mut namespace = Namespace::default();
-        tables.iter().filter(|table| !is_generated(table)).for_each(|table| _ = namespace.claim(&table.name));
+        tables
+            .iter()
+            .filter(|table| !is_generated(table))
+            .for_each(|table| _ = namespace.claim(&table.name));
         for table in tables.iter_mut().filter(|table| is_generated(table)) {
             table.name = namespace.claim_generated(&table.name);
         }
-        let names = fitted_names(dialect, Named::Table, tables.iter().map(|table| table.name.as_str()));
+        let names = fitted_names(
+            dialect,
+            Named::Table,
+            tables.iter().map(|table| table.name.as_str()),
+        );
         for (table, name) in tables.into_iter().zip(names) {
             (table.schema, table.name) = (schema.clone(), name);
         }

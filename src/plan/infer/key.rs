@@ -21,11 +21,18 @@ impl Inference<'_> {
         facts: &KeyFacts,
         hint: &Hint,
     ) -> Result<()> {
-        let paths = mapping.primary_key.clone().unwrap_or_else(|| vec![Path::field("_id")]);
+        let paths = mapping
+            .primary_key
+            .clone()
+            .unwrap_or_else(|| vec![Path::field("_id")]);
         if paths.is_empty() {
             return Ok(());
         }
-        let names = paths.iter().map(|path| format!("`{path}`")).collect::<Vec<_>>().join(", ");
+        let names = paths
+            .iter()
+            .map(|path| format!("`{path}`"))
+            .collect::<Vec<_>>()
+            .join(", ");
         let has_key_type = |path: &Path| {
             let hint = path.0.iter().fold(hint, |hint, step| hint.child(step));
             find(root, path).is_none_or(|node| match hint.held().is_empty() {
@@ -35,8 +42,13 @@ impl Inference<'_> {
         };
         let cut = |path: &Path| match self.schema.drops.covers(path) {
             true => Some(format!("`{path}` is dropped")),
-            false => (self.schema.shredding.dropped.iter().find(|part| part.0.starts_with(&path.0)))
-                .map(|part| format!("`{part}` is dropped, without which `{path}` may repeat")),
+            false => (self
+                .schema
+                .shredding
+                .dropped
+                .iter()
+                .find(|part| part.0.starts_with(&path.0)))
+            .map(|part| format!("`{part}` is dropped, without which `{path}` may repeat")),
         };
         // Only `_id` gives way to the row number: unasked, where the mapping says so, or as `plan` updates it.
         let is_id = paths == [Path::field("_id")];
@@ -51,21 +63,32 @@ impl Inference<'_> {
             if self.options.duplicates != Some(Duplicates::First) {
                 otherwise = "--duplicates first keeps only the first of each";
             }
-            format!("document {} repeats an earlier {names} ({} in all)", ordinal + 1, facts.repeats)
+            format!(
+                "document {} repeats an earlier {names} ({} in all)",
+                ordinal + 1,
+                facts.repeats
+            )
         } else if !paths.iter().all(has_key_type) {
             format!("{names} has types that make no key")
         } else {
             self.schema.key_demand = (!may_give_way).then_some(mapping.line);
-            self.schema.row_number_for.extend(mapping.row_number_for.iter().filter(|_| is_id));
+            self.schema
+                .row_number_for
+                .extend(mapping.row_number_for.iter().filter(|_| is_id));
             self.key_paths = paths;
             return Ok(());
         };
         if !may_give_way {
-            return Err(
-                self.conflict(mapping.line, format!("{problem}; choose another primary_key, or [] for the row number"))
-            );
+            return Err(self.conflict(
+                mapping.line,
+                format!("{problem}; choose another primary_key, or [] for the row number"),
+            ));
         }
-        self.decide(&Path::default(), format!("is keyed by row number, because {problem}"), otherwise);
+        self.decide(
+            &Path::default(),
+            format!("is keyed by row number, because {problem}"),
+            otherwise,
+        );
         Ok(())
     }
 
@@ -73,22 +96,31 @@ impl Inference<'_> {
     pub(super) fn find_key_cells(&mut self, mapping: &CollectionMapping) -> Result<()> {
         for path in &self.key_paths {
             let columns = self.schema.columns.iter().enumerate();
-            let mut cells = columns.filter(|(_, column)| column.path == *path && column.purpose == Purpose::Value);
+            let mut cells = columns
+                .filter(|(_, column)| column.path == *path && column.purpose == Purpose::Value);
             let (Some((cell, column)), None) = (cells.next(), cells.next()) else {
-                return Err(
-                    self.conflict(mapping.line, format!("the key `{path}` must be one column of the root table"))
-                );
+                return Err(self.conflict(
+                    mapping.line,
+                    format!("the key `{path}` must be one column of the root table"),
+                ));
             };
             // Keys were compared before conversion, which must therefore keep different ones different.
-            let (ty, from) = (&self.schema.shredding.cells[cell].ty, self.schema.shredding.cells[cell].from);
+            let (ty, from) = (
+                &self.schema.shredding.cells[cell].ty,
+                self.schema.shredding.cells[cell].from,
+            );
             let stays_unique = match ty {
                 Type::String => from.is_within(TEXT_KEY) || from.iter().count() == 1,
-                Type::Int { .. } | Type::ObjectId | Type::Uuid => from.is_within(TEXT_KEY | Kinds::NUMBERS),
+                Type::Int { .. } | Type::ObjectId | Type::Uuid => {
+                    from.is_within(TEXT_KEY | Kinds::NUMBERS)
+                }
                 _ => from.is_within(ty.own_kinds()) && *ty != Type::Json && !ty.is_native(),
             };
             if !stays_unique || column.table != 0 || column.copy {
-                let problem =
-                    format!("`{path}` as {} cannot be the key; set primary_key = [] to key by row number", ty.name());
+                let problem = format!(
+                    "`{path}` as {} cannot be the key; set primary_key = [] to key by row number",
+                    ty.name()
+                );
                 return Err(self.conflict(column.choice.line, problem));
             }
             self.schema.key.push(cell);
@@ -98,7 +130,9 @@ impl Inference<'_> {
 
     /// Whether a part of the key lies below this path, which must then be flattened.
     pub(super) fn leads_to_key(&self, path: &Path) -> bool {
-        self.key_paths.iter().any(|key| key.0.starts_with(&path.0) && key != path)
+        self.key_paths
+            .iter()
+            .any(|key| key.0.starts_with(&path.0) && key != path)
     }
 }
 
@@ -115,8 +149,11 @@ fn find<'a>(root: &'a Object, path: &Path) -> Option<&'a Node> {
 /// The listed column of a key, made to take all kinds here, if one column can.
 pub(super) fn grown_key(column: &Field, node: &Node) -> Option<Field> {
     let kinds = column.from? | node.kinds();
-    grown_column(column, node, node.kinds())
-        .or_else(|| kinds.is_within(TEXT_KEY).then(|| column.retyped(Type::String, kinds)))
+    grown_column(column, node, node.kinds()).or_else(|| {
+        kinds
+            .is_within(TEXT_KEY)
+            .then(|| column.retyped(Type::String, kinds))
+    })
 }
 
 fn is_key_type(node: &Node) -> bool {

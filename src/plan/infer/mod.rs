@@ -12,13 +12,17 @@ use std::sync::LazyLock;
 use super::hints::{Hint, check_paths, unseen_drops};
 use super::names::{generated, join, word};
 use super::routes::{Cell, CellId};
-use super::schema::{Claim, CollectionSchema, ColumnDraft, DraftId, Name, Purpose, Schema, TableDraft};
+use super::schema::{
+    Claim, CollectionSchema, ColumnDraft, DraftId, Name, Purpose, Schema, TableDraft,
+};
 use super::tables::{Decision, Role};
 use super::unused::absent_entries;
 use crate::document::{Key, Kinds};
 use crate::error::{Error, Result};
 use crate::mapping::qualified_name;
-use crate::mapping::{Case, CollectionMapping, Drops, Field, Line, Mapping, Nested, Path, SchemaOptions, Step};
+use crate::mapping::{
+    Case, CollectionMapping, Drops, Field, Line, Mapping, Nested, Path, SchemaOptions, Step,
+};
 use crate::profile::{Extremes, Flags, Node, Profile};
 use crate::target::Type;
 pub use shapes::looks_like_data;
@@ -54,19 +58,37 @@ pub fn infer(
     options: &SchemaOptions,
     pins: Pins,
 ) -> Result<Schema> {
-    mapping.iter().try_for_each(|mapping| mapping.check_case(options.case))?;
-    let absent = mapping.map(|mapping| absent_entries(mapping, collections)).transpose()?.unwrap_or_default();
+    mapping
+        .iter()
+        .try_for_each(|mapping| mapping.check_case(options.case))?;
+    let absent = mapping
+        .map(|mapping| absent_entries(mapping, collections))
+        .transpose()?
+        .unwrap_or_default();
     let no_entry = CollectionMapping::default();
     let mut schemas = Vec::new();
     for collection in collections {
-        let entry = mapping.and_then(|mapping| mapping.entry(collection.database.as_deref(), &collection.name));
-        let mut schema = Inference::run(collection, entry.map_or(&no_entry, |(_, entry)| entry), options, pins)?;
+        let entry = mapping
+            .and_then(|mapping| mapping.entry(collection.database.as_deref(), &collection.name));
+        let mut schema = Inference::run(
+            collection,
+            entry.map_or(&no_entry, |(_, entry)| entry),
+            options,
+            pins,
+        )?;
         schema.unlisted = entry.is_none() && mapping.is_some_and(Mapping::is_pinned);
         schemas.push(schema);
     }
-    let has_end_marker = collections.iter().any(|found| found.profile.root.has_anywhere(Flags::BACKSLASH_LINE));
-    let mut schema =
-        Schema { options: options.clone(), collections: schemas, absent, mapped: mapping.is_some(), has_end_marker };
+    let has_end_marker = collections
+        .iter()
+        .any(|found| found.profile.root.has_anywhere(Flags::BACKSLASH_LINE));
+    let mut schema = Schema {
+        options: options.clone(),
+        collections: schemas,
+        absent,
+        mapped: mapping.is_some(),
+        has_end_marker,
+    };
     schema.settle_names(mapping.unwrap_or(&Mapping::default()))?;
     Ok(schema)
 }
@@ -115,10 +137,18 @@ impl At {
     /// The place of a field of the subdocument here. A flattened one's fields carry its name.
     fn field(&self, key: &Key, flattened: bool, case: Case) -> Self {
         let (name, leaf) = (key.lossy(), word(&key.lossy(), case));
-        let label = if flattened { join(&self.label, &leaf) } else { leaf.clone() };
+        let label = if flattened {
+            join(&self.label, &leaf)
+        } else {
+            leaf.clone()
+        };
         Self {
             path: self.path.then(Step::Field(key.clone())),
-            claim: if label == generated(&name, case) { Claim::Verbatim } else { Claim::Styled },
+            claim: if label == generated(&name, case) {
+                Claim::Verbatim
+            } else {
+                Claim::Styled
+            },
             suffix: label.clone(),
             label,
             level: leaf.clone(),
@@ -130,12 +160,27 @@ impl At {
 
     /// The place of each row's value in the table of the array or map here.
     fn rows_of(&self, step: Step, table: DraftId, rows: u64, case: Case) -> Self {
-        let suffix = generated(if step == Step::Elements { "item" } else { "value" }, case);
-        let label = if step == Step::Elements { self.leaf.clone() } else { suffix.clone() };
+        let suffix = generated(
+            if step == Step::Elements {
+                "item"
+            } else {
+                "value"
+            },
+            case,
+        );
+        let label = if step == Step::Elements {
+            self.leaf.clone()
+        } else {
+            suffix.clone()
+        };
         Self {
             path: self.path.then(step),
             table,
-            rows: if self.rows == u64::MAX { u64::MAX } else { rows },
+            rows: if self.rows == u64::MAX {
+                u64::MAX
+            } else {
+                rows
+            },
             leaf: label.clone(),
             label,
             claim: Claim::Generated,
@@ -155,10 +200,18 @@ impl<'a> Inference<'a> {
         options: &'a SchemaOptions,
         pins: Pins,
     ) -> Result<CollectionSchema> {
-        let Profiled { database, name, profile } = collection;
+        let Profiled {
+            database,
+            name,
+            profile,
+        } = collection;
         mapping.validate()?;
         if !mapping.pinned && profile.root.instances > 0 {
-            check_paths(mapping, &profile.root, &qualified_name(database.as_deref(), name))?;
+            check_paths(
+                mapping,
+                &profile.root,
+                &qualified_name(database.as_deref(), name),
+            )?;
         }
         let (dropped, mut root) = (mapping.dropped(), std::borrow::Cow::Borrowed(&profile.root));
         let drops = Drops::new(&dropped);
@@ -171,7 +224,11 @@ impl<'a> Inference<'a> {
             path: Path::default(),
             table: 0,
             rows: root.instances,
-            claim: if label == generated(name, case) { Claim::Verbatim } else { Claim::Styled },
+            claim: if label == generated(name, case) {
+                Claim::Verbatim
+            } else {
+                Claim::Styled
+            },
             leaf: label.clone(),
             suffix: generated("fields", case),
             level: generated("fields", case),
@@ -182,8 +239,12 @@ impl<'a> Inference<'a> {
             closed: mapping.pinned && pins == Pins::Hold,
             copy: false,
         };
-        let mut schema =
-            CollectionSchema { database: database.clone(), name: name.clone(), drops, ..Default::default() };
+        let mut schema = CollectionSchema {
+            database: database.clone(),
+            name: name.clone(),
+            drops,
+            ..Default::default()
+        };
         schema.pinned = mapping.pinned;
         schema.unsettled = (!mapping.pinned && root.instances == 0).then(|| mapping.clone());
         if root.instances > 0 {
@@ -202,7 +263,15 @@ impl<'a> Inference<'a> {
             listed: mapping.pinned,
         });
         let (pinned, longest_json_key) = (mapping.pinned, profile.key.longest_json);
-        let mut inference = Self { options, case, pinned, pins, key_paths: Vec::new(), longest_json_key, schema };
+        let mut inference = Self {
+            options,
+            case,
+            pinned,
+            pins,
+            key_paths: Vec::new(),
+            longest_json_key,
+            schema,
+        };
 
         let hint = Hint::tree(mapping);
         inference.choose_key(mapping, &root, &profile.key, &hint)?;
@@ -214,9 +283,13 @@ impl<'a> Inference<'a> {
         inference.mention_flatten();
         let mut schema = inference.schema;
         schema.idle = schema.idle_choices(mapping);
-        schema
-            .entries
-            .extend(mapping.fields.iter().filter(|(_, choice)| choice.drop).map(|(p, c)| (p.clone(), c.clone())));
+        schema.entries.extend(
+            mapping
+                .fields
+                .iter()
+                .filter(|(_, choice)| choice.drop)
+                .map(|(p, c)| (p.clone(), c.clone())),
+        );
         Ok(schema)
     }
 
@@ -225,9 +298,19 @@ impl<'a> Inference<'a> {
         self.pinned && self.pins == Pins::Extend
     }
 
-    fn keep_document(&mut self, root: &crate::profile::Object, mapping: &CollectionMapping, at: &At) {
+    fn keep_document(
+        &mut self,
+        root: &crate::profile::Object,
+        mapping: &CollectionMapping,
+        at: &At,
+    ) {
         let text = CollectionSchema::document_name(self.case);
-        let name = Name::new(&mapping.keys.get(&text).cloned(), mapping.line, text, Claim::Generated);
+        let name = Name::new(
+            &mapping.keys.get(&text).cloned(),
+            mapping.line,
+            text,
+            Claim::Generated,
+        );
         let cell = self.add_cell(at, Purpose::Document, name, Type::String);
         self.schema.columns[cell].extremes = root.document_extremes();
         // A mapping has no entry for it, and its type must not depend on the data.
@@ -236,8 +319,18 @@ impl<'a> Inference<'a> {
     }
 
     fn mention_flatten(&mut self) {
-        let tables = || self.schema.tables.iter().filter(|table| table.row_set.is_some());
-        let (all, flat) = (tables().count(), tables().filter(|table| table.role != Role::Subdocument).count());
+        let tables = || {
+            self.schema
+                .tables
+                .iter()
+                .filter(|table| table.row_set.is_some())
+        };
+        let (all, flat) = (
+            tables().count(),
+            tables()
+                .filter(|table| table.role != Role::Subdocument)
+                .count(),
+        );
         if all > MANY_TABLES && flat < all {
             self.decide(
                 &Path::default(),
@@ -265,13 +358,23 @@ impl<'a> Inference<'a> {
     }
 
     fn give_rows(&mut self, table: DraftId) -> usize {
-        let (table, row_sets) = (&mut self.schema.tables[table], &mut self.schema.shredding.row_sets);
+        let (table, row_sets) = (
+            &mut self.schema.tables[table],
+            &mut self.schema.shredding.row_sets,
+        );
         row_sets.push(table.levels.len());
         *table.row_set.insert(row_sets.len() - 1)
     }
 
     fn add_cell(&mut self, at: &At, purpose: Purpose, name: Name, ty: Type) -> CellId {
-        let cell = Cell { ty, from: Kinds::NONE, subtype: None, limits: None, length: None, required: false };
+        let cell = Cell {
+            ty,
+            from: Kinds::NONE,
+            subtype: None,
+            limits: None,
+            length: None,
+            required: false,
+        };
         self.schema.shredding.cells.push(cell);
         self.schema.columns.push(ColumnDraft {
             table: at.table,
@@ -290,7 +393,12 @@ impl<'a> Inference<'a> {
 
     /// The name `<label>_<suffix>` of a column that unbson adds beside a field.
     fn beside(&self, at: &At, suffix: &str, given: &Option<String>, line: Line) -> Name {
-        Name::new(given, line, join(&at.label, &generated(suffix, self.case)), Claim::Generated)
+        Name::new(
+            given,
+            line,
+            join(&at.label, &generated(suffix, self.case)),
+            Claim::Generated,
+        )
     }
 
     /// The path's entry in the full mapping.
@@ -299,7 +407,11 @@ impl<'a> Inference<'a> {
     }
 
     fn decide(&mut self, path: &Path, what: String, otherwise: &str) {
-        self.schema.decisions.push(Decision { path: path.clone(), what, otherwise: otherwise.into() });
+        self.schema.decisions.push(Decision {
+            path: path.clone(),
+            what,
+            otherwise: otherwise.into(),
+        });
     }
 
     fn conflict(&self, line: Line, problem: String) -> Error {

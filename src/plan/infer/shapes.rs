@@ -18,12 +18,20 @@ pub fn map_evidence(object: &Object) -> Option<&'static str> {
     }
     let keys = object.keys.keys();
     let data_like = keys.iter().filter(|key| looks_like_data(&key.0)).count();
-    if data_like > 0 && (data_like == keys.len() || (keys.len() >= 10 && 10 * data_like >= 9 * keys.len())) {
+    if data_like > 0
+        && (data_like == keys.len() || (keys.len() >= 10 && 10 * data_like >= 9 * keys.len()))
+    {
         return Some("its keys look like data");
     }
-    let kinds = object.fields.iter().fold(Kinds::NONE, |kinds, field| kinds | field.kinds());
+    let kinds = object
+        .fields
+        .iter()
+        .fold(Kinds::NONE, |kinds, field| kinds | field.kinds());
     let entries: u64 = object.fields.iter().map(Node::total).sum();
-    let one_type = kinds.iter().next().is_some_and(|first| kinds.is_within(family(first)));
+    let one_type = kinds
+        .iter()
+        .next()
+        .is_some_and(|first| kinds.is_within(family(first)));
     if keys.len() >= 20
         && one_type
         && 10 * entries <= keys.len() as u64 * object.instances.saturating_sub(object.empties)
@@ -46,32 +54,65 @@ pub fn map_evidence(object: &Object) -> Option<&'static str> {
 /// The kinds that count as one type with this one.
 pub fn family(kind: Kind) -> Kinds {
     let text = Kinds::of(&[Kind::String, Kind::ObjectId]);
-    [Kinds::NUMBERS, text].into_iter().find(|family| family.has(kind)).unwrap_or(kind.into())
+    [Kinds::NUMBERS, text]
+        .into_iter()
+        .find(|family| family.has(kind))
+        .unwrap_or(kind.into())
 }
 
 /// Whether a key is a number, date, id, hash or e-mail address.
 pub fn looks_like_data(key: &[u8]) -> bool {
     let unsigned = key.strip_prefix(b"-").unwrap_or(key);
     let number_or_date = unsigned.first().is_some_and(u8::is_ascii_digit)
-        && unsigned.iter().all(|byte| byte.is_ascii_digit() || b"-/.:_+ TZWQ".contains(byte));
-    let hash = key.len() >= 16 && key.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'-');
+        && unsigned
+            .iter()
+            .all(|byte| byte.is_ascii_digit() || b"-/.:_+ TZWQ".contains(byte));
+    let hash = key.len() >= 16
+        && key
+            .iter()
+            .all(|byte| byte.is_ascii_hexdigit() || *byte == b'-');
     // Names rarely go back and forth between letters and digits; random ids do.
-    let switches = key.windows(2).filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit()).count();
-    let token =
-        key.len() >= 12 && switches >= 5 && key.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'-');
-    let address = key.iter().position(|byte| *byte == b'@').is_some_and(|at| at > 0 && key.len() - at > 4);
+    let switches = key
+        .windows(2)
+        .filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit())
+        .count();
+    let token = key.len() >= 12
+        && switches >= 5
+        && key
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || *byte == b'-');
+    let address = key
+        .iter()
+        .position(|byte| *byte == b'@')
+        .is_some_and(|at| at > 0 && key.len() - at > 4);
     number_or_date || hash || token || address
 }
 
 /// Whether every subdocument here is a GeoJSON geometry.
 pub fn is_geometry(node: &Node) -> bool {
-    let Some(object) = node.object.as_ref().filter(|object| object.collapsed.is_none()) else { return false };
-    let count = |key: &str, kind| object.field(key.as_bytes()).map_or(0, |field| field.count(kind));
+    let Some(object) = node
+        .object
+        .as_ref()
+        .filter(|object| object.collapsed.is_none())
+    else {
+        return false;
+    };
+    let count = |key: &str, kind| {
+        object
+            .field(key.as_bytes())
+            .map_or(0, |field| field.count(kind))
+    };
     let members: [&[u8]; 5] = [b"type", b"coordinates", b"geometries", b"bbox", b"crs"];
     count("type", Kind::String) == object.instances
-        && object.field(b"type").is_some_and(|field| !field.flags.has(Flags::NO_GEOMETRY))
+        && object
+            .field(b"type")
+            .is_some_and(|field| !field.flags.has(Flags::NO_GEOMETRY))
         && count("coordinates", Kind::Array) + count("geometries", Kind::Array) >= object.instances
-        && object.keys.keys().iter().all(|key| members.contains(&key.0.as_slice()))
+        && object
+            .keys
+            .keys()
+            .iter()
+            .all(|key| members.contains(&key.0.as_slice()))
 }
 
 pub fn is_pair(node: &Node) -> bool {
@@ -91,6 +132,7 @@ fn fixed_length_of_numbers(node: &Node) -> Option<i64> {
 pub fn fixed_length(node: &Node) -> Option<i64> {
     let array = node.array.as_ref()?;
     let element = &array.element;
-    let only_numbers = element.count(Kinds::NUMBERS) == element.total() && groups(element, element.kinds()).len() == 1;
+    let only_numbers = element.count(Kinds::NUMBERS) == element.total()
+        && groups(element, element.kinds()).len() == 1;
     (only_numbers && array.lengths.low == array.lengths.high).then_some(array.lengths.low)
 }

@@ -38,8 +38,16 @@ pub fn encode(
     scratch: &mut Scratch,
     out: &mut Vec<u8>,
 ) -> Result<ColumnChunkMetaData> {
-    let Scratch { dictionary, codec, levels, indices } = scratch;
-    let (ty, data) = (values.ty, values.leaf.map_or(&*values.view.data, |leaf| &leaf.data));
+    let Scratch {
+        dictionary,
+        codec,
+        levels,
+        indices,
+    } = scratch;
+    let (ty, data) = (
+        values.ty,
+        values.leaf.map_or(&*values.view.data, |leaf| &leaf.data),
+    );
     levels.clear();
     let (slots, present) = values.write_levels(column, levels);
 
@@ -57,30 +65,57 @@ pub fn encode(
         // A parent's key, as many times as it has rows here: the keys are the dictionary, and nothing is hashed.
         Some(repeats) => {
             let width = index_width(repeats.len(), indices);
-            repeats.iter().zip(0..).for_each(|(rows, index)| hybrid::run(index, *rows as usize, width, indices));
+            repeats
+                .iter()
+                .zip(0..)
+                .for_each(|(rows, index)| hybrid::run(index, *rows as usize, width, indices));
             (data, Some(repeats.len()))
         }
         None if *ty == Type::Bool => (data, None),
-        None => dictionary.build(ty, data, present).map_or((data, None), |distinct| {
-            hybrid::encode(&dictionary.indices, index_width(distinct, indices), indices);
-            (dictionary.records.as_slice(), Some(distinct))
-        }),
+        None => dictionary
+            .build(ty, data, present)
+            .map_or((data, None), |distinct| {
+                hybrid::encode(&dictionary.indices, index_width(distinct, indices), indices);
+                (dictionary.records.as_slice(), Some(distinct))
+            }),
     };
 
     let start = out.len();
-    let mut pages = Pages { codec, compression, out, uncompressed: 0 };
-    let mut body = Body { levels, records, ty };
+    let mut pages = Pages {
+        codec,
+        compression,
+        out,
+        uncompressed: 0,
+    };
+    let mut body = Body {
+        levels,
+        records,
+        ty,
+    };
     if let Some(distinct) = distinct {
         let (num_values, encoding) = (distinct as u32, Encoding::PLAIN);
-        pages.write(Body { levels: &[], ..body }, |buf| Page::DictionaryPage {
-            buf,
-            num_values,
-            encoding,
-            is_sorted: false,
-        })?;
-        body = Body { levels, records: indices, ty: &Type::Binary };
+        pages.write(
+            Body {
+                levels: &[],
+                ..body
+            },
+            |buf| Page::DictionaryPage {
+                buf,
+                num_values,
+                encoding,
+                is_sorted: false,
+            },
+        )?;
+        body = Body {
+            levels,
+            records: indices,
+            ty: &Type::Binary,
+        };
     }
-    let (data_start, encoding) = (pages.out.len(), distinct.map_or(Encoding::PLAIN, |_| Encoding::RLE_DICTIONARY));
+    let (data_start, encoding) = (
+        pages.out.len(),
+        distinct.map_or(Encoding::PLAIN, |_| Encoding::RLE_DICTIONARY),
+    );
     pages.write(body, |buf| Page::DataPage {
         buf,
         num_values: slots as u32,
@@ -122,16 +157,38 @@ impl Values<'_> {
                     None => hybrid::run(1, self.rows, 1, out),
                 });
             }
-            return (self.rows, self.view.rows.as_deref().map_or(self.rows, <[u32]>::len));
+            return (
+                self.rows,
+                self.view.rows.as_deref().map_or(self.rows, <[u32]>::len),
+            );
         };
-        let padded = self.view.rows.as_deref().map(|present| with_null_rows(leaf, present, self.rows));
-        let Leaf { repetitions, definitions, .. } = padded.as_ref().unwrap_or(leaf);
-        for (levels, largest) in [(repetitions, column.max_rep_level()), (definitions, column.max_def_level())] {
+        let padded = self
+            .view
+            .rows
+            .as_deref()
+            .map(|present| with_null_rows(leaf, present, self.rows));
+        let Leaf {
+            repetitions,
+            definitions,
+            ..
+        } = padded.as_ref().unwrap_or(leaf);
+        for (levels, largest) in [
+            (repetitions, column.max_rep_level()),
+            (definitions, column.max_def_level()),
+        ] {
             if largest > 0 {
-                with_length(out, |out| hybrid::encode(levels, bit_width(largest as u32), out));
+                with_length(out, |out| {
+                    hybrid::encode(levels, bit_width(largest as u32), out)
+                });
             }
         }
-        (definitions.len(), definitions.iter().filter(|level| i16::from(**level) == column.max_def_level()).count())
+        (
+            definitions.len(),
+            definitions
+                .iter()
+                .filter(|level| i16::from(**level) == column.max_def_level())
+                .count(),
+        )
     }
 }
 
@@ -141,7 +198,10 @@ fn with_null_rows(leaf: &Leaf, present: &[u32], rows: usize) -> Leaf {
     let mut records = leaf.repetitions.chunk_by(|_, level| *level != 0);
     for row in present.iter().map(|row| *row as usize).chain([rows]) {
         let len = records.next().map_or(0, <[u8]>::len);
-        for (to, from) in [(&mut padded.repetitions, &leaf.repetitions), (&mut padded.definitions, &leaf.definitions)] {
+        for (to, from) in [
+            (&mut padded.repetitions, &leaf.repetitions),
+            (&mut padded.definitions, &leaf.definitions),
+        ] {
             to.resize(to.len() + row - next, 0);
             to.extend_from_slice(&from[at..at + len]);
         }
@@ -166,10 +226,11 @@ impl Pages<'_> {
             )));
         }
         let mut compressed = Vec::with_capacity(size + size / 6 + 64);
-        self.codec.compress(self.compression, body, &mut compressed)?;
+        self.codec
+            .compress(self.compression, body, &mut compressed)?;
         let mut out = TrackedWrite::new(&mut *self.out);
-        let written =
-            SerializedPageWriter::new(&mut out).write_page(CompressedPage::new(page(compressed.into()), size))?;
+        let written = SerializedPageWriter::new(&mut out)
+            .write_page(CompressedPage::new(page(compressed.into()), size))?;
         self.uncompressed += written.uncompressed_size;
         out.into_inner().map(drop)
     }

@@ -29,8 +29,13 @@ impl Body<'_> {
         self.levels.len() + plain::size(self.ty, self.records.len())
     }
 
-    fn value_blocks(self, block: &mut Vec<u8>, mut visit: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
-        plain::pieces(self.ty, self.records, BLOCK).try_for_each(|piece| visit(plain::encode(self.ty, piece, block)))
+    fn value_blocks(
+        self,
+        block: &mut Vec<u8>,
+        mut visit: impl FnMut(&[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
+        plain::pieces(self.ty, self.records, BLOCK)
+            .try_for_each(|piece| visit(plain::encode(self.ty, piece, block)))
     }
 
     fn write(self, block: &mut Vec<u8>, out: &mut impl Write) -> io::Result<()> {
@@ -40,8 +45,17 @@ impl Body<'_> {
 }
 
 impl Codec {
-    pub fn compress(&mut self, compression: Compression, body: Body, out: &mut Vec<u8>) -> io::Result<()> {
-        let Self { snappy, zstd, block } = self;
+    pub fn compress(
+        &mut self,
+        compression: Compression,
+        body: Body,
+        out: &mut Vec<u8>,
+    ) -> io::Result<()> {
+        let Self {
+            snappy,
+            zstd,
+            block,
+        } = self;
         match compression {
             Compression::Snappy => {
                 varint(body.size(), out);

@@ -47,13 +47,40 @@ impl Dictionary {
         self.place_entries(count.min(FIRST_LOOK));
         // A constant width lets the loop drop all tests of length.
         let distinct = match width(ty) {
-            Some(4) => self.add_small_ints(data).or_else(|| self.add_all(Records { data, width: Some(4) }, count)),
-            Some(8) => self.add_all(Records { data, width: Some(8) }, count),
-            Some(12) => self.add_all(Records { data, width: Some(12) }, count),
-            Some(width) => self.add_all(Records { data, width: Some(width) }, count),
+            Some(4) => self.add_small_ints(data).or_else(|| {
+                self.add_all(
+                    Records {
+                        data,
+                        width: Some(4),
+                    },
+                    count,
+                )
+            }),
+            Some(8) => self.add_all(
+                Records {
+                    data,
+                    width: Some(8),
+                },
+                count,
+            ),
+            Some(12) => self.add_all(
+                Records {
+                    data,
+                    width: Some(12),
+                },
+                count,
+            ),
+            Some(width) => self.add_all(
+                Records {
+                    data,
+                    width: Some(width),
+                },
+                count,
+            ),
             None => self.add_all(Records { data, width: None }, count),
         }?;
-        let encoded = plain::size(ty, self.records.len()) + count * bit_width(distinct as u32) as usize / 8;
+        let encoded =
+            plain::size(ty, self.records.len()) + count * bit_width(distinct as u32) as usize / 8;
         (10 * encoded < 9 * plain::size(ty, data.len())).then_some(distinct)
     }
 
@@ -66,12 +93,19 @@ impl Dictionary {
         }
         let place_of = |record: &[u8; 4]| i32::from_le_bytes(*record).wrapping_sub(low) as usize;
         let (values, mut numbers) = (data.as_chunks().0, vec![0; places]);
-        values.iter().for_each(|record| numbers[place_of(record)] = 1);
-        for (place, number) in numbers.iter_mut().enumerate().filter(|(_, seen)| **seen == 1) {
+        values
+            .iter()
+            .for_each(|record| numbers[place_of(record)] = 1);
+        for (place, number) in numbers
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, seen)| **seen == 1)
+        {
             *number = self.records.len() as u32 / 4;
             self.records.extend((low + place as i32).to_le_bytes());
         }
-        self.indices.extend(values.iter().map(|record| numbers[place_of(record)]));
+        self.indices
+            .extend(values.iter().map(|record| numbers[place_of(record)]));
         Some(self.records.len() / 4)
     }
 
@@ -83,11 +117,18 @@ impl Dictionary {
             _ => count.min(MAX_VARIETY).max(count / 4),
         } as u64;
         let is_long = records.data.len() > LONG_RECORD * count;
-        let mut look = if is_long { count.div_ceil(16) } else { FIRST_LOOK.max(count / 256) };
+        let mut look = if is_long {
+            count.div_ceil(16)
+        } else {
+            FIRST_LOOK.max(count / 256)
+        };
         let mut indices = std::mem::take(&mut self.indices);
         while indices.len() < count {
             while let next @ 1.. = (look.min(count) - indices.len()).min(BLOCK) {
-                if let Some(width) = records.width.filter(|_| self.entries.len() > CACHED_ENTRIES) {
+                if let Some(width) = records
+                    .width
+                    .filter(|_| self.entries.len() > CACHED_ENTRIES)
+                {
                     self.fetch(records.data, width, next);
                 }
                 indices.extend((0..next).map(|_| {
@@ -98,7 +139,9 @@ impl Dictionary {
             }
             // More distinct values than random draws from that variety would give: most will not come again.
             let seen = indices.len() as u64;
-            if indices.len() < count && self.entries.len() as u64 * (2 * variety + seen) > 2 * variety * seen {
+            if indices.len() < count
+                && self.entries.len() as u64 * (2 * variety + seen) > 2 * variety * seen
+            {
                 break;
             }
             look *= 2;
@@ -115,23 +158,35 @@ impl Dictionary {
             let hash = hash_short(head_of(&ahead[at * width..], width));
             *number = self.slots[hash as usize & (self.slots.len() - 1)].saturating_sub(1);
         }
-        std::hint::black_box(numbers.iter().fold(0, |any, number| any | self.entries[*number as usize].head as u32));
+        std::hint::black_box(numbers.iter().fold(0, |any, number| {
+            any | self.entries[*number as usize].head as u32
+        }));
     }
 
     #[inline(always)]
     fn add(&mut self, record: &[u8], head: u128) -> u32 {
         let is_short = record.len() <= 16;
-        let hash = if is_short { hash_short(head) } else { FixedState::default().hash_one(record) as u32 };
+        let hash = if is_short {
+            hash_short(head)
+        } else {
+            FixedState::default().hash_one(record) as u32
+        };
         let (mask, mut slot) = (self.slots.len() - 1, hash as usize);
         while let Some(number) = self.slots[slot & mask].checked_sub(1) {
             let entry = &self.entries[number as usize];
             // Equal heads mean equal lengths, as a length is part of its record.
-            if entry.head == head && (is_short || self.records[entry.start as usize..].starts_with(record)) {
+            if entry.head == head
+                && (is_short || self.records[entry.start as usize..].starts_with(record))
+            {
                 return number;
             }
             slot += 1;
         }
-        self.entries.push(Entry { head, hash, start: self.records.len() as u32 });
+        self.entries.push(Entry {
+            head,
+            hash,
+            start: self.records.len() as u32,
+        });
         self.records.extend_from_slice(record);
         self.slots[slot & mask] = self.entries.len() as u32;
         if 4 * self.entries.len() > self.slots.len() {

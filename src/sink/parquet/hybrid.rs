@@ -14,12 +14,23 @@ pub fn encode<T: Copy + Eq + Into<u32>>(values: &[T], width: u32, out: &mut Vec<
     while let Some(ahead) = values.get(at..at + MIN_RUN) {
         let first = ahead[0];
         // Without an early exit, so that the test has no branch to mispredict.
-        if ahead.iter().fold(false, |differs, value| differs | (*value != first)) {
+        if ahead
+            .iter()
+            .fold(false, |differs, value| differs | (*value != first))
+        {
             at += MIN_RUN;
             continue;
         }
-        let whole = values[at..].chunks_exact(8).take_while(|group| *group == [first; 8]).count() * 8;
-        let len = whole + values[at + whole..].iter().take_while(|value| **value == first).count();
+        let whole = values[at..]
+            .chunks_exact(8)
+            .take_while(|group| *group == [first; 8])
+            .count()
+            * 8;
+        let len = whole
+            + values[at + whole..]
+                .iter()
+                .take_while(|value| **value == first)
+                .count();
         pack(&values[packed_from..at], width, out);
         run(first.into(), len, width, out);
         at += len;
@@ -50,7 +61,9 @@ pub fn presence(present: &[u32], rows: usize, out: &mut Vec<u8>) {
         return run(0, rows - next, 1, out);
     }
     let mut bits = vec![0u8; rows.div_ceil(8)];
-    present.iter().for_each(|row| bits[*row as usize / 8] |= 1 << (row % 8));
+    present
+        .iter()
+        .for_each(|row| bits[*row as usize / 8] |= 1 << (row % 8));
     for groups in bits.chunks(MAX_GROUPS) {
         varint(groups.len() << 1 | 1, out);
         out.extend_from_slice(groups);
@@ -62,9 +75,15 @@ fn pack<T: Copy + Into<u32>>(values: &[T], width: u32, out: &mut Vec<u8>) {
     for values in values.chunks(8 * MAX_GROUPS) {
         varint(values.len().div_ceil(8) << 1 | 1, out);
         let (groups, rest) = values.as_chunks::<8>();
-        groups.iter().for_each(|group| pack_group(group.map(Into::into), width, out));
+        groups
+            .iter()
+            .for_each(|group| pack_group(group.map(Into::into), width, out));
         if !rest.is_empty() {
-            pack_group(std::array::from_fn(|at| rest.get(at).map_or(0, |value| (*value).into())), width, out);
+            pack_group(
+                std::array::from_fn(|at| rest.get(at).map_or(0, |value| (*value).into())),
+                width,
+                out,
+            );
         }
     }
 }

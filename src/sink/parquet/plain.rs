@@ -35,15 +35,19 @@ pub fn pieces<'a>(ty: &Type, records: &'a [u8], limit: usize) -> Chunks<'a, u8> 
 pub fn encode<'a>(ty: &Type, records: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
     buffer.clear();
     match ty {
-        Type::Date => each(records, buffer, |millis| i64::from_le_bytes(millis).wrapping_mul(1000).to_le_bytes()),
+        Type::Date => each(records, buffer, |millis| {
+            i64::from_le_bytes(millis).wrapping_mul(1000).to_le_bytes()
+        }),
         Type::ObjectId => each::<12, 28>(records, buffer, |id| with_length(spell::object_id(id))),
         Type::Uuid => each::<16, 40>(records, buffer, |id| with_length(spell::uuid(id))),
-        Type::Decimal { .. } if width(ty) == Some(16) => {
-            each(records, buffer, |units| i128::from_le_bytes(units).to_be_bytes())
-        }
-        Type::Bool => {
-            buffer.extend(records.chunks(8).map(|bools| bools.iter().rev().fold(0, |byte, bit| byte << 1 | bit)))
-        }
+        Type::Decimal { .. } if width(ty) == Some(16) => each(records, buffer, |units| {
+            i128::from_le_bytes(units).to_be_bytes()
+        }),
+        Type::Bool => buffer.extend(
+            records
+                .chunks(8)
+                .map(|bools| bools.iter().rev().fold(0, |byte, bit| byte << 1 | bit)),
+        ),
         _ => return records,
     }
     buffer
@@ -56,7 +60,11 @@ fn each<const FROM: usize, const TO: usize>(
     encode: impl Fn([u8; FROM]) -> [u8; TO],
 ) {
     buffer.reserve(records.len() / FROM * TO);
-    records.as_chunks().0.iter().for_each(|record| buffer.extend_from_slice(&encode(*record)));
+    records
+        .as_chunks()
+        .0
+        .iter()
+        .for_each(|record| buffer.extend_from_slice(&encode(*record)));
 }
 
 #[inline(always)]
@@ -80,9 +88,14 @@ pub fn statistics(ty: &Type, records: &[u8], nulls: u64) -> Statistics {
             // Bits with the negative half flipped sort as the doubles do, with NaN at either end.
             let flipped = |bits: i64| bits ^ ((bits >> 63) as u64 >> 1) as i64;
             let (low, high) = bounds(records, |bytes| flipped(i64::from_le_bytes(bytes)));
-            let [low, high] = [low, high].map(|bound| bound.map(|bits| f64::from_bits(flipped(bits) as u64)));
-            let both = low.zip(high).filter(|(low, high)| !low.is_nan() && !high.is_nan());
-            let (low, high) = both.map(|(low, high)| (if low == 0.0 { -0.0 } else { low }, high + 0.0)).unzip();
+            let [low, high] =
+                [low, high].map(|bound| bound.map(|bits| f64::from_bits(flipped(bits) as u64)));
+            let both = low
+                .zip(high)
+                .filter(|(low, high)| !low.is_nan() && !high.is_nan());
+            let (low, high) = both
+                .map(|(low, high)| (if low == 0.0 { -0.0 } else { low }, high + 0.0))
+                .unzip();
             Statistics::double(low, high, None, nulls, false)
         }
         (_, Some(8)) => {
@@ -94,20 +107,30 @@ pub fn statistics(ty: &Type, records: &[u8], nulls: u64) -> Statistics {
         (Type::ObjectId, _) => {
             let (low, high) = bounds(records, |id: [u8; 12]| {
                 let [a, b, c, d, rest @ ..] = id;
-                u128::from(u32::from_be_bytes([a, b, c, d])) << 64 | u128::from(u64::from_be_bytes(rest))
+                u128::from(u32::from_be_bytes([a, b, c, d])) << 64
+                    | u128::from(u64::from_be_bytes(rest))
             });
             let text = |id: u128| ByteArray::from(format!("{id:024x}").into_bytes());
             Statistics::byte_array(low.map(text), high.map(text), None, nulls, false)
         }
-        (Type::Decimal { .. }, Some(_)) => Statistics::fixed_len_byte_array(None, None, None, nulls, false),
+        (Type::Decimal { .. }, Some(_)) => {
+            Statistics::fixed_len_byte_array(None, None, None, nulls, false)
+        }
         _ => Statistics::byte_array(None, None, None, nulls, false),
     }
 }
 
-pub fn bounds<const N: usize, T: Ord + Copy>(records: &[u8], read: impl Fn([u8; N]) -> T) -> (Option<T>, Option<T>) {
+pub fn bounds<const N: usize, T: Ord + Copy>(
+    records: &[u8],
+    read: impl Fn([u8; N]) -> T,
+) -> (Option<T>, Option<T>) {
     let mut values = records.as_chunks().0.iter().map(|record| read(*record));
     values
         .next()
-        .map(|first| values.fold((first, first), |(low, high), value| (low.min(value), high.max(value))))
+        .map(|first| {
+            values.fold((first, first), |(low, high), value| {
+                (low.min(value), high.max(value))
+            })
+        })
         .unzip()
 }

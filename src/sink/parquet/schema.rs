@@ -12,41 +12,74 @@ use crate::target::Type;
 pub fn of(columns: &[Column]) -> Result<SchemaDescriptor> {
     let fields = columns.iter().map(|column| {
         let required = column.not_null && !column.shape.ty.is_native();
-        node(&column.name, &column.shape.ty, if required { Repetition::REQUIRED } else { Repetition::OPTIONAL })
+        node(
+            &column.name,
+            &column.shape.ty,
+            if required {
+                Repetition::REQUIRED
+            } else {
+                Repetition::OPTIONAL
+            },
+        )
     });
-    let root = Node::group_type_builder("schema").with_fields(fields.collect::<Result<_>>()?).build()?;
+    let root = Node::group_type_builder("schema")
+        .with_fields(fields.collect::<Result<_>>()?)
+        .build()?;
     Ok(SchemaDescriptor::new(root.into()))
 }
 
 fn node(name: &str, ty: &Type, repetition: Repetition) -> Result<Arc<Node>> {
     let group = |name, repetition| Node::group_type_builder(name).with_repetition(repetition);
     let primitive = |physical, logical| {
-        Node::primitive_type_builder(name, physical).with_repetition(repetition).with_logical_type(logical)
+        Node::primitive_type_builder(name, physical)
+            .with_repetition(repetition)
+            .with_logical_type(logical)
     };
     let node = match ty {
         Type::List { element } => {
-            let list =
-                group("list", Repetition::REPEATED).with_fields(vec![node("element", element, Repetition::OPTIONAL)?]);
+            let list = group("list", Repetition::REPEATED).with_fields(vec![node(
+                "element",
+                element,
+                Repetition::OPTIONAL,
+            )?]);
             group(name, repetition)
                 .with_logical_type(Some(LogicalType::List))
                 .with_fields(vec![list.build()?.into()])
                 .build()
         }
         Type::Struct { fields } => {
-            let fields = fields.iter().map(|field| node(&field.name, &field.ty, Repetition::OPTIONAL));
-            group(name, repetition).with_fields(fields.collect::<Result<_>>()?).build()
+            let fields = fields
+                .iter()
+                .map(|field| node(&field.name, &field.ty, Repetition::OPTIONAL));
+            group(name, repetition)
+                .with_fields(fields.collect::<Result<_>>()?)
+                .build()
         }
         Type::Int { bits: 32 } => primitive(Physical::INT32, None).build(),
         Type::Int { .. } => primitive(Physical::INT64, None).build(),
         Type::Double => primitive(Physical::DOUBLE, None).build(),
-        Type::Decimal { precision: precision @ ..=Type::MAX_FIXED_PRECISION, scale } => {
+        Type::Decimal {
+            precision: precision @ ..=Type::MAX_FIXED_PRECISION,
+            scale,
+        } => {
             let (precision, scale) = (*precision as i32, *scale as i32);
-            let (physical, length) =
-                if precision <= 18 { (Physical::INT64, -1) } else { (Physical::FIXED_LEN_BYTE_ARRAY, 16) };
+            let (physical, length) = if precision <= 18 {
+                (Physical::INT64, -1)
+            } else {
+                (Physical::FIXED_LEN_BYTE_ARRAY, 16)
+            };
             let decimal = primitive(physical, Some(LogicalType::decimal(scale, precision)));
-            decimal.with_length(length).with_precision(precision).with_scale(scale).build()
+            decimal
+                .with_length(length)
+                .with_precision(precision)
+                .with_scale(scale)
+                .build()
         }
-        Type::Date => primitive(Physical::INT64, Some(LogicalType::timestamp(true, TimeUnit::MICROS))).build(),
+        Type::Date => primitive(
+            Physical::INT64,
+            Some(LogicalType::timestamp(true, TimeUnit::MICROS)),
+        )
+        .build(),
         Type::Bool => primitive(Physical::BOOLEAN, None).build(),
         Type::Binary => primitive(Physical::BYTE_ARRAY, None).build(),
         Type::Decimal { .. } | Type::ObjectId | Type::Uuid | Type::String | Type::Json => {

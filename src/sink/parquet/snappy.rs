@@ -19,7 +19,10 @@ pub struct Snappy {
 
 impl Default for Snappy {
     fn default() -> Self {
-        Self { encoder: snap::raw::Encoder::new(), block: vec![0; snap::raw::max_compress_len(BLOCK)] }
+        Self {
+            encoder: snap::raw::Encoder::new(),
+            block: vec![0; snap::raw::max_compress_len(BLOCK)],
+        }
     }
 }
 
@@ -32,7 +35,12 @@ pub struct Patience {
 
 impl Snappy {
     /// Continues a stream.
-    pub fn append(&mut self, bytes: &[u8], patience: &mut Patience, out: &mut Vec<u8>) -> io::Result<()> {
+    pub fn append(
+        &mut self,
+        bytes: &[u8],
+        patience: &mut Patience,
+        out: &mut Vec<u8>,
+    ) -> io::Result<()> {
         for block in bytes.chunks(BLOCK) {
             if patience.to_skip > 0 {
                 patience.to_skip -= 1;
@@ -57,13 +65,16 @@ impl Snappy {
 /// Continues a stream with a page's ObjectIds, which every table has. What one shares with the one before is at the
 /// start of its time and at the start of the rest, so there is nothing to search for.
 pub fn append_object_ids(records: &[u8], out: &mut Vec<u8>) {
-    let Some(first) = records.first_chunk::<ID>() else { return };
+    let Some(first) = records.first_chunk::<ID>() else {
+        return;
+    };
     out.push((ID as u8 - 1) << 2);
     out.extend_from_slice(first);
     for start in (ID..records.len()).step_by(ID) {
         let (before, id) = (&records[start - ID..], &records[start..]);
-        let shared =
-            |from: usize| (head_of(&before[from..], 16) ^ head_of(&id[from..], 16)).trailing_zeros() as usize / 8;
+        let shared = |from: usize| {
+            (head_of(&before[from..], 16) ^ head_of(&id[from..], 16)).trailing_zeros() as usize / 8
+        };
         match (shared(0), ID_TIME_END + shared(ID_TIME_END)) {
             (ID_TIME_END.., in_all) => copy_then_literal(id, 0, in_all, ID, out),
             (in_time, in_all) if in_all >= ID_TIME_END + 4 => {
@@ -112,6 +123,9 @@ mod tests {
         let mut stream = Vec::new();
         super::super::hybrid::varint(records.len(), &mut stream);
         append_object_ids(&records, &mut stream);
-        assert_eq!(snap::raw::Decoder::new().decompress_vec(&stream).unwrap(), records);
+        assert_eq!(
+            snap::raw::Decoder::new().decompress_vec(&stream).unwrap(),
+            records
+        );
     }
 }

@@ -25,7 +25,10 @@ pub struct Mapped<'a> {
 
 impl<'a> Mapped<'a> {
     pub fn new(reading: Reading<'a>) -> Self {
-        Self { start: reading.resume[reading.file.parts.start], reading }
+        Self {
+            start: reading.resume[reading.file.parts.start],
+            reading,
+        }
     }
 
     /// The length of the chunk at `self.start`, with `left` bytes of the file from there on.
@@ -35,9 +38,19 @@ impl<'a> Mapped<'a> {
             return Ok(left);
         }
         let reach = limit + SEARCH_BYTES + (CHAIN + 1) * MAX_DOCUMENT_BYTES;
-        let bytes = self.reading.file.blob.slice(self.start, left.min(reach as u64)).map(false)?;
-        let len = guess(&bytes[limit..]).map_or_else(|| hop(&bytes, limit).0, |found| limit + found);
-        if len < limit { Err(Error::Malformed) } else { Ok(len as u64) }
+        let bytes = self
+            .reading
+            .file
+            .blob
+            .slice(self.start, left.min(reach as u64))
+            .map(false)?;
+        let len =
+            guess(&bytes[limit..]).map_or_else(|| hop(&bytes, limit).0, |found| limit + found);
+        if len < limit {
+            Err(Error::Malformed)
+        } else {
+            Ok(len as u64)
+        }
     }
 }
 
@@ -47,7 +60,9 @@ impl Pieces for Mapped<'_> {
         if self.start >= file.blob.len {
             return Ok(None);
         }
-        let bytes = file.blob.slice(self.start, self.chunk_length(file.blob.len - self.start)?);
+        let bytes = file
+            .blob
+            .slice(self.start, self.chunk_length(file.blob.len - self.start)?);
         self.start += bytes.len;
         Ok(Some(Piece {
             part: file.parts.start,
@@ -61,16 +76,24 @@ impl Pieces for Mapped<'_> {
 
 /// The first place where documents seem to start, unless it is in doubt. A true start is never overlooked.
 fn guess(bytes: &[u8]) -> Option<usize> {
-    let openings = (0..bytes.len().min(SEARCH_BYTES)).filter(|at| opening_length(&bytes[*at..]).is_some());
+    let openings =
+        (0..bytes.len().min(SEARCH_BYTES)).filter(|at| opening_length(&bytes[*at..]).is_some());
     let found = openings.take(TRIES).find(|at| {
         let step = |rest: &'_ [u8]| {
-            if rest.is_empty() { Some(0) } else { opening_length(rest).and_then(|_| validate(rest).ok()) }
+            if rest.is_empty() {
+                Some(0)
+            } else {
+                opening_length(rest).and_then(|_| validate(rest).ok())
+            }
         };
-        (0..CHAIN).try_fold(*at, |at, _| Some(at + step(&bytes[at..])?)).is_some()
+        (0..CHAIN)
+            .try_fold(*at, |at, _| Some(at + step(&bytes[at..])?))
+            .is_some()
     })?;
     // The tail of an array of integers often reads as a document. Its first key gives it away.
-    let mut first_keys =
-        documents(&bytes[found..]).flatten().map(|document| document.elements().flatten().next().map(|(key, _)| key));
+    let mut first_keys = documents(&bytes[found..])
+        .flatten()
+        .map(|document| document.elements().flatten().next().map(|(key, _)| key));
     (first_keys.next() == first_keys.next()).then_some(found)
 }
 
@@ -78,11 +101,15 @@ fn guess(bytes: &[u8]) -> Option<usize> {
 /// A wrong guess costs more there, so sound documents must follow for longer than any one document could hold them.
 pub fn first_start(blob: &Blob, from: u64) -> Result<Option<u64>> {
     let left = blob.len - from;
-    let bytes = blob.slice(from, left.min(3 * MAX_DOCUMENT_BYTES as u64)).map(false)?;
+    let bytes = blob
+        .slice(from, left.min(3 * MAX_DOCUMENT_BYTES as u64))
+        .map(false)?;
     let mut start = 0;
     while start < bytes.len().min(MAX_DOCUMENT_BYTES) {
         let mut end = start;
-        while let Some(len) = opening_length(&bytes[end..]).and_then(|_| validate(&bytes[end..]).ok()) {
+        while let Some(len) =
+            opening_length(&bytes[end..]).and_then(|_| validate(&bytes[end..]).ok())
+        {
             end += len;
             if end - start > MAX_STORED_BYTES || end as u64 == left {
                 return Ok(Some(from + start as u64));

@@ -42,12 +42,22 @@ impl Resync<'_> {
     /// Skips at least one byte.
     pub fn skip(&self, reader: &mut Reader) -> Result<()> {
         let (mut start, mut skipped) = (reader.offset(), Vec::new());
-        let intact_frame = if self.track == Track::Headers { None } else { self.intact_frame(reader) };
+        let intact_frame = if self.track == Track::Headers {
+            None
+        } else {
+            self.intact_frame(reader)
+        };
         let mut step = intact_frame.unwrap_or(1);
         // In an archive, what lies past a document can be any collection's.
         let save = self.save && (self.owner == Owner::File || intact_frame.is_some());
         let lose = |offset, skipped: &[u8]| {
-            self.reading.lose(Loss { track: self.track, offset, skipped, save, cause: self.what })
+            self.reading.lose(Loss {
+                track: self.track,
+                offset,
+                skipped,
+                save,
+                cause: self.what,
+            })
         };
         loop {
             skipped.extend_from_slice(&reader.ahead()[..step]);
@@ -71,8 +81,10 @@ impl Resync<'_> {
         }
         let bytes = &reader.ahead()[..len];
         let mut cursor = Value::read(tag::DOCUMENT, bytes).ok()?.elements();
-        let stop = std::iter::from_fn(|| Some((cursor.offset(), cursor.next()?))).find(|(_, element)| element.is_err());
-        let closes_early = stop.is_some_and(|(at, _)| bytes[at] == 0 && validate(&bytes[at + 1..]).is_ok());
+        let stop = std::iter::from_fn(|| Some((cursor.offset(), cursor.next()?)))
+            .find(|(_, element)| element.is_err());
+        let closes_early =
+            stop.is_some_and(|(at, _)| bytes[at] == 0 && validate(&bytes[at + 1..]).is_ok());
         (!closes_early).then_some(len)
     }
 
@@ -80,14 +92,17 @@ impl Resync<'_> {
         if reader.fill(8).is_empty() || (self.owner != Owner::File && ends_block(reader)) {
             return true;
         }
-        let Some(len) = sound_document(reader, 0) else { return false };
+        let Some(len) = sound_document(reader, 0) else {
+            return false;
+        };
         if self.owner != Owner::File && block_header(reader.ahead()).is_some() {
             return true;
         }
         // A subdocument is sound too, but is followed by the rest of its parent, unless that is cut off. A document's
         // last bytes can look like an element's start, but then a document of its own kind tends to follow.
         let is_root = if may_be_value(before, &reader.ahead()[..len]) {
-            sound_document(reader, len).is_some() && names(reader.ahead()) == names(&reader.ahead()[len..])
+            sound_document(reader, len).is_some()
+                && names(reader.ahead()) == names(&reader.ahead()[len..])
         } else {
             self.frame_at(reader, len)
         };
@@ -100,7 +115,12 @@ impl Resync<'_> {
         if rest.is_empty() || (self.owner != Owner::File && rest.starts_with(&TERMINATOR)) {
             return true;
         }
-        opening_length(rest).is_some_and(|len| reader.fill(at + len).get(at + len - 1).is_none_or(|last| *last == 0))
+        opening_length(rest).is_some_and(|len| {
+            reader
+                .fill(at + len)
+                .get(at + len - 1)
+                .is_none_or(|last| *last == 0)
+        })
     }
 }
 
@@ -112,14 +132,17 @@ fn sound_document(reader: &mut Reader, at: usize) -> Option<usize> {
 }
 
 fn ends_block(reader: &mut Reader) -> bool {
-    reader.ahead().starts_with(&TERMINATOR) && block_header(&reader.fill(1024)[TERMINATOR.len()..]).is_some()
+    reader.ahead().starts_with(&TERMINATOR)
+        && block_header(&reader.fill(1024)[TERMINATOR.len()..]).is_some()
 }
 
 /// The type of the element whose name seems to end these bytes.
 fn element_before(bytes: &[u8]) -> Option<u8> {
     let bytes = bytes[bytes.len().saturating_sub(NAME_BYTES)..].strip_suffix(&[0])?;
     let at = bytes.iter().rposition(|byte| *byte < b' ')?;
-    str::from_utf8(&bytes[at + 1..]).is_ok().then_some(bytes[at])
+    str::from_utf8(&bytes[at + 1..])
+        .is_ok()
+        .then_some(bytes[at])
 }
 
 /// Whether this document may be an element's value. An integer and the elements after it can read as one too.
@@ -136,5 +159,6 @@ fn embedded_documents(reader: &mut Reader, before: &[u8]) -> Option<usize> {
     let len = stated_length(prefix).filter(|len| *len <= MAX_STORED_BYTES)?;
     opening_length(reader.fill(5))?;
     let (whole, _) = hop(reader.fill(len), len);
-    (whole == len || ((1..len).contains(&whole) && element_before(before) == Some(tag::BINARY))).then_some(whole)
+    (whole == len || ((1..len).contains(&whole) && element_before(before) == Some(tag::BINARY)))
+        .then_some(whole)
 }

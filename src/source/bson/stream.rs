@@ -30,7 +30,9 @@ pub struct Run {
 
 impl Run {
     pub fn new(part: usize, reading: &Reading) -> Self {
-        let series = reading.parts[part].series().filter(|_| reading.resume[part] != END);
+        let series = reading.parts[part]
+            .series()
+            .filter(|_| reading.resume[part] != END);
         Self {
             part,
             cutter: Cutter::new(part, reading),
@@ -43,18 +45,29 @@ impl Run {
     }
 
     fn check(&self, bytes: &[u8]) -> Result<usize, Damage> {
-        self.series.as_ref().map_or_else(|| validate(bytes), |series| series.check(bytes))
+        self.series
+            .as_ref()
+            .map_or_else(|| validate(bytes), |series| series.check(bytes))
     }
 
     /// Takes in one or more documents, unless damage is ahead. The reader is not at its end.
-    pub fn read(&mut self, reader: &mut Reader, reading: &Reading, keeps_sample: bool) -> Result<(), Damage> {
+    pub fn read(
+        &mut self,
+        reader: &mut Reader,
+        reading: &Reading,
+        keeps_sample: bool,
+    ) -> Result<(), Damage> {
         let first = stated_length(reader.fill(4)).unwrap_or(0);
         let ahead = reader.fill(first);
-        let (len, count) = if reading.careful && (self.cutter.wants(self.offset) || reading.losses.is_some()) {
-            (self.check(ahead).unwrap_or(0), 1)
-        } else {
-            hop(ahead, (self.cutter.reach(self.offset) - self.offset) as usize)
-        };
+        let (len, count) =
+            if reading.careful && (self.cutter.wants(self.offset) || reading.losses.is_some()) {
+                (self.check(ahead).unwrap_or(0), 1)
+            } else {
+                hop(
+                    ahead,
+                    (self.cutter.reach(self.offset) - self.offset) as usize,
+                )
+            };
         if len == 0 {
             return Err(self.check(ahead).expect_err("no whole document is ahead"));
         }
@@ -72,12 +85,22 @@ impl Run {
     }
 
     /// Fails, or else skips the damage that reading has met.
-    pub fn skip(&mut self, reader: &mut Reader, reading: &Reading, owner: Owner, damage: &Damage) -> Result<()> {
+    pub fn skip(
+        &mut self,
+        reader: &mut Reader,
+        reading: &Reading,
+        owner: Owner,
+        damage: &Damage,
+    ) -> Result<()> {
         let start = reader.offset();
         if stated_length(reader.ahead()).unwrap_or(4) > reader.ahead().len() {
             reading.check_end(reader, self.sound)?;
         }
-        let Damage { offset, field, cause } = damage;
+        let Damage {
+            offset,
+            field,
+            cause,
+        } = damage;
         let place = if field.is_empty() {
             String::new()
         } else {
@@ -86,10 +109,23 @@ impl Run {
         let what = format!("the document at offset {start} is damaged{place}: {cause}");
         reading.tolerate(&what, self.sound, Remedy::Copy)?;
         let is_wanted = reading.resume[self.part] != END;
-        let track = if is_wanted { Track::Read(self.part) } else { Track::Passed(self.part) };
+        let track = if is_wanted {
+            Track::Read(self.part)
+        } else {
+            Track::Passed(self.part)
+        };
         // What was not asked for can be credentials, and an oplog has the writes to every collection.
-        let save = is_wanted && !matches!(reading.parts[self.part].role, Role::Oplog | Role::Replayed);
-        Resync { reading, what: &what, track, save, owner, sample: &self.sample }.skip(reader)?;
+        let save =
+            is_wanted && !matches!(reading.parts[self.part].role, Role::Oplog | Role::Replayed);
+        Resync {
+            reading,
+            what: &what,
+            track,
+            save,
+            owner,
+            sample: &self.sample,
+        }
+        .skip(reader)?;
         self.offset += reader.offset() - start;
         Ok(())
     }
@@ -104,16 +140,26 @@ pub struct Stream<'a> {
 
 impl<'a> Stream<'a> {
     pub fn new(reading: Reading<'a>, opened: Opened) -> Self {
-        Self { run: Run::new(reading.file.parts.start, &reading), reading, opened }
+        Self {
+            run: Run::new(reading.file.parts.start, &reading),
+            reading,
+            opened,
+        }
     }
 }
 
 impl Pieces for Stream<'_> {
     fn next(&mut self) -> Result<Option<Piece>> {
-        let Opened { reader, position, .. } = &mut self.opened;
+        let Opened {
+            reader, position, ..
+        } = &mut self.opened;
         while !reader.fill(1).is_empty() {
             self.reading.resources.check_cancel()?;
-            if let Some(piece) = self.run.cutter.cut(self.run.offset, position.load(Ordering::Relaxed)) {
+            if let Some(piece) = self
+                .run
+                .cutter
+                .cut(self.run.offset, position.load(Ordering::Relaxed))
+            {
                 return Ok(Some(piece));
             }
             if let Err(damage) = self.run.read(reader, &self.reading, false) {

@@ -18,7 +18,10 @@ fn strip_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
 }
 
 fn uncompressed(name: &str) -> &str {
-    [".gz", ".gzip", ".zst", ".zstd"].iter().find_map(|suffix| strip_suffix(name, suffix)).unwrap_or(name)
+    [".gz", ".gzip", ".zst", ".zstd"]
+        .iter()
+        .find_map(|suffix| strip_suffix(name, suffix))
+        .unwrap_or(name)
 }
 
 /// The name without `suffix` and any suffix of compression. Other dots are part of a collection's name.
@@ -50,17 +53,30 @@ pub fn split(name: &str) -> (&str, &str) {
 
 /// `only_input` says that no other input stands beside this one.
 pub fn add(catalog: &mut Catalog, listing: Listing, only_input: bool) -> Result<()> {
-    let Listing { input, root, lone, mut entries } = listing;
-    if entries.iter().any(|entry| split(&entry.name).1 == "WiredTiger.wt") {
+    let Listing {
+        input,
+        root,
+        lone,
+        mut entries,
+    } = listing;
+    if entries
+        .iter()
+        .any(|entry| split(&entry.name).1 == "WiredTiger.wt")
+    {
         return Err(Error::Input(format!("{input} {WIRED_TIGER}")));
     }
     for folder in remove_outputs(&mut entries) {
         let is_whole = folder.is_empty();
         if is_whole && only_input {
-            return Err(Error::Input(format!("{input} is an output of unbson; give the dump that it was made from")));
+            return Err(Error::Input(format!(
+                "{input} is an output of unbson; give the dump that it was made from"
+            )));
         }
         let name = root.clone().filter(|_| is_whole).unwrap_or(folder);
-        catalog.skipped.push(Skipped { name, reason: "an output of unbson".into() });
+        catalog.skipped.push(Skipped {
+            name,
+            reason: "an output of unbson".into(),
+        });
         if is_whole {
             return Ok(());
         }
@@ -71,47 +87,80 @@ pub fn add(catalog: &mut Catalog, listing: Listing, only_input: bool) -> Result<
     let (before, mut tar) = (catalog.parts.len(), None);
     for Entry { name, content } in entries {
         // Beside `.bson` files, JSON is someone's notes. Archives are known by their content.
-        let is_data = lone || stem(&name, ".bson").is_some() || (!is_dump && json_stem(&name).is_some());
+        let is_data =
+            lone || stem(&name, ".bson").is_some() || (!is_dump && json_stem(&name).is_some());
         match content {
             Content::Metadata(_) | Content::Ignored | Content::Manifest => {}
-            Content::File(file, parts) if file.format == Format::Archive => catalog.add(file, parts),
-            Content::File(File { format: Format::Other(what), blob, .. }, _) if is_data => {
+            Content::File(file, parts) if file.format == Format::Archive => {
+                catalog.add(file, parts)
+            }
+            Content::File(
+                File {
+                    format: Format::Other(what),
+                    blob,
+                    ..
+                },
+                _,
+            ) if is_data => {
                 return Err(Error::Input(format!("{} {what}", blob.path.display())));
             }
             Content::File(file, _) if is_data && file.format != Format::Tar => {
                 let part = dump.part(&name, is_alone);
                 catalog.add(file, [part]);
             }
-            Content::Unreadable(error) if is_data || stem(&name, METADATA).is_some() => return Err(error),
+            Content::Unreadable(error) if is_data || stem(&name, METADATA).is_some() => {
+                return Err(error);
+            }
             Content::Unreadable(_) => {
-                catalog.skipped.push(Skipped { name, reason: "a stray file that cannot be read".into() });
+                catalog.skipped.push(Skipped {
+                    name,
+                    reason: "a stray file that cannot be read".into(),
+                });
             }
             Content::File(file, _) => {
                 tar = tar.or((file.format == Format::Tar).then_some(file.blob.path));
-                catalog.skipped.push(Skipped { name, reason: "a file that is no part of the dump".into() });
+                catalog.skipped.push(Skipped {
+                    name,
+                    reason: "a file that is no part of the dump".into(),
+                });
             }
         }
     }
     dump.add_unpaired(catalog);
     if !lone && catalog.parts.len() == before && (only_input || dump.metadata.is_empty()) {
         let remedy = match tar {
-            Some(tar) => format!("a tar file is read only as an input of its own, so give {}", tar.display()),
+            Some(tar) => format!(
+                "a tar file is read only as an input of its own, so give {}",
+                tar.display()
+            ),
             None => "give the folder that mongodump wrote".into(),
         };
-        return Err(Error::Input(format!("{input} holds no .bson file, archive or JSON export; {remedy}")));
+        return Err(Error::Input(format!(
+            "{input} holds no .bson file, archive or JSON export; {remedy}"
+        )));
     }
     Ok(())
 }
 
 /// Takes out what earlier runs wrote, whose manifests and lists would pass for exports. Gives their folders.
 fn remove_outputs(entries: &mut Vec<Entry>) -> BTreeSet<String> {
-    let manifests = entries.iter().filter(|entry| matches!(entry.content, Content::Manifest));
-    let mut folders: BTreeSet<String> = manifests.map(|entry| split(&entry.name).0.into()).collect();
+    let manifests = entries
+        .iter()
+        .filter(|entry| matches!(entry.content, Content::Manifest));
+    let mut folders: BTreeSet<String> =
+        manifests.map(|entry| split(&entry.name).0.into()).collect();
     // No run writes a `.bson` file, so a manifest above one is a copy among someone's notes.
-    for entry in entries.iter().filter(|entry| stem(&entry.name, ".bson").is_some()) {
+    for entry in entries
+        .iter()
+        .filter(|entry| stem(&entry.name, ".bson").is_some())
+    {
         folders.retain(|folder| !Path::new(&entry.name).starts_with(folder));
     }
-    entries.retain(|entry| !folders.iter().any(|folder| Path::new(&entry.name).starts_with(folder)));
+    entries.retain(|entry| {
+        !folders
+            .iter()
+            .any(|folder| Path::new(&entry.name).starts_with(folder))
+    });
     folders
 }
 
@@ -131,34 +180,65 @@ impl Dump {
         let (mut metadata, mut bson_files) = (BTreeMap::new(), HashMap::new());
         for Entry { name, content } in entries {
             match (content, stem(name, METADATA)) {
-                (Content::Metadata(found), Some(stem)) => _ = metadata.insert(stem.into(), found.clone()),
+                (Content::Metadata(found), Some(stem)) => {
+                    _ = metadata.insert(stem.into(), found.clone())
+                }
                 (Content::File(..), _) if stem(name, ".bson").is_some() => {
                     *bson_files.entry(split(name).0.into()).or_default() += 1;
                 }
                 _ => {}
             }
         }
-        let plus_is_space = metadata.values().any(|metadata: &Metadata| metadata.collection_name().is_some());
-        Self { root, metadata, paired: HashSet::new(), bson_files, plus_is_space }
+        let plus_is_space = metadata
+            .values()
+            .any(|metadata: &Metadata| metadata.collection_name().is_some());
+        Self {
+            root,
+            metadata,
+            paired: HashSet::new(),
+            bson_files,
+            plus_is_space,
+        }
     }
 
     fn part(&mut self, name: &str, is_alone: bool) -> Part {
         let (folder, base) = split(name);
         let Some(stem) = stem(base, ".bson") else {
-            let stem = json_stem(base)
-                .unwrap_or_else(|| uncompressed(base).rsplit_once('.').map_or(uncompressed(base), |(stem, _)| stem));
+            let stem = json_stem(base).unwrap_or_else(|| {
+                uncompressed(base)
+                    .rsplit_once('.')
+                    .map_or(uncompressed(base), |(stem, _)| stem)
+            });
             let database = (!folder.is_empty()).then(|| split(folder).1.into());
-            return Part::new(database, if stem.is_empty() { base } else { stem }.into(), Metadata::default());
+            return Part::new(
+                database,
+                if stem.is_empty() { base } else { stem }.into(),
+                Metadata::default(),
+            );
         };
-        let path = |stem: &str| if folder.is_empty() { stem.into() } else { format!("{folder}/{stem}") };
+        let path = |stem: &str| {
+            if folder.is_empty() {
+                stem.into()
+            } else {
+                format!("{folder}/{stem}")
+            }
+        };
         let series = stem.strip_prefix(BUCKETS).map(path);
-        let series = series.filter(|path| self.metadata.get(path).is_some_and(|found| found.time_series().is_some()));
+        let series = series.filter(|path| {
+            self.metadata
+                .get(path)
+                .is_some_and(|found| found.time_series().is_some())
+        });
         let path = series.unwrap_or_else(|| path(stem));
         let part = self.named(&path);
         let described = self.metadata.contains_key(&path);
         self.paired.insert(path);
         if stem == "oplog" && !described && !is_alone && self.bson_files[folder] == 1 {
-            return Part { database: None, role: Role::Oplog, ..part };
+            return Part {
+                database: None,
+                role: Role::Oplog,
+                ..part
+            };
         }
         part
     }
@@ -166,22 +246,42 @@ impl Dump {
     /// The part whose files have this path before their suffixes.
     fn named(&self, path: &str) -> Part {
         let (folder, stem) = split(path);
-        let database = if folder.is_empty() { self.root.clone() } else { Some(split(folder).1.into()) };
+        let database = if folder.is_empty() {
+            self.root.clone()
+        } else {
+            Some(split(folder).1.into())
+        };
         let metadata = self.metadata.get(path).cloned().unwrap_or_default();
-        let name = metadata.collection_name().map(String::from).unwrap_or_else(|| {
-            let spaced = if self.plus_is_space { stem.replace('+', " ") } else { stem.into() };
-            percent_encoding::percent_decode_str(&spaced).decode_utf8().map_or_else(|_| stem.into(), String::from)
-        });
+        let name = metadata
+            .collection_name()
+            .map(String::from)
+            .unwrap_or_else(|| {
+                let spaced = if self.plus_is_space {
+                    stem.replace('+', " ")
+                } else {
+                    stem.into()
+                };
+                percent_encoding::percent_decode_str(&spaced)
+                    .decode_utf8()
+                    .map_or_else(|_| stem.into(), String::from)
+            });
         Part::new(database, name, metadata)
     }
 
     fn add_unpaired(&self, catalog: &mut Catalog) {
-        for path in self.metadata.keys().filter(|path| !self.paired.contains(*path)) {
+        for path in self
+            .metadata
+            .keys()
+            .filter(|path| !self.paired.contains(*path))
+        {
             match self.named(path) {
                 view if view.role == Role::View => catalog.parts.push(view),
                 part => {
                     let reason = "the dump has its metadata, but no data file".into();
-                    catalog.skipped.push(Skipped { name: part.full_name(), reason });
+                    catalog.skipped.push(Skipped {
+                        name: part.full_name(),
+                        reason,
+                    });
                 }
             }
         }

@@ -61,14 +61,21 @@ pub struct Lister<'a> {
 impl Lister<'_> {
     pub fn folder(&self, path: &Path) -> Result<Listing> {
         let mut found = Vec::new();
-        let walk = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+        let walk = walkdir::WalkDir::new(path)
+            .follow_links(true)
+            .sort_by_file_name()
+            .into_iter();
         let visible = |entry: &walkdir::DirEntry| {
-            entry.depth() == 0 || !entry.file_type().is_dir() || !is_hidden(&entry.file_name().to_string_lossy())
+            entry.depth() == 0
+                || !entry.file_type().is_dir()
+                || !is_hidden(&entry.file_name().to_string_lossy())
         };
         for entry in walk.filter_entry(visible) {
             let (own, blob) = match entry {
                 Ok(entry) if entry.file_type().is_dir() => continue,
-                Ok(entry) if entry.file_type().is_file() => (entry.path().to_owned(), Blob::file(entry.path())),
+                Ok(entry) if entry.file_type().is_file() => {
+                    (entry.path().to_owned(), Blob::file(entry.path()))
+                }
                 Ok(entry) => (entry.path().to_owned(), Err(irregular(entry.path()))),
                 Err(error) => {
                     let own = error.path().unwrap_or(path).to_owned();
@@ -89,21 +96,47 @@ impl Lister<'_> {
             path.canonicalize().map_err(Error::io("read", path))?
         };
         let root = named.file_name().map(|name| name.to_string_lossy().into());
-        Ok(Listing { input: path.display().to_string(), root, lone: false, entries: self.settle(found)? })
+        Ok(Listing {
+            input: path.display().to_string(),
+            root,
+            lone: false,
+            entries: self.settle(found)?,
+        })
     }
 
     /// `path` is the file's own, if it has one, beside which its metadata can lie.
     pub fn file(&self, blob: Blob, path: Option<&Path>) -> Result<Listing> {
         let (input, name) = (blob.path.display().to_string(), file_name(&blob.path));
         let mut found = vec![(name.clone(), self.glance(Ok(blob), &name)?)];
-        if let Glance::Sure(Content::File(File { format: Format::Tar, blob, mappable, .. }, _)) = &found[0].1 {
-            return self.tar(input, &if *mappable { blob.clone() } else { blob.inflated() });
+        if let Glance::Sure(Content::File(
+            File {
+                format: Format::Tar,
+                blob,
+                mappable,
+                ..
+            },
+            _,
+        )) = &found[0].1
+        {
+            return self.tar(
+                input,
+                &if *mappable {
+                    blob.clone()
+                } else {
+                    blob.inflated()
+                },
+            );
         }
         if let Some(sibling) = path.and_then(metadata_beside) {
             let name = file_name(&sibling);
             found.push((name.clone(), self.glance(Blob::file(&sibling), &name)?));
         }
-        Ok(Listing { input, root: None, lone: true, entries: self.settle(found)? })
+        Ok(Listing {
+            input,
+            root: None,
+            lone: true,
+            entries: self.settle(found)?,
+        })
     }
 
     /// The folder that a tar file holds: the innermost with all its members.
@@ -116,7 +149,11 @@ impl Lister<'_> {
         });
         let folders = folders.map(|folder| folder.split_terminator('/').collect::<Vec<_>>());
         let top = folders.reduce(|top, other| {
-            top.into_iter().zip(other).take_while(|(one, other)| one == other).map(|(part, _)| part).collect()
+            top.into_iter()
+                .zip(other)
+                .take_while(|(one, other)| one == other)
+                .map(|(part, _)| part)
+                .collect()
         });
         let top = top.unwrap_or_default();
         let (root, depth) = (top.last().map(|name| name.to_string()), top.len());
@@ -127,7 +164,12 @@ impl Lister<'_> {
                 found.push((name.into(), glance?));
             }
         }
-        Ok(Listing { input, root, lone: false, entries: self.settle(found)? })
+        Ok(Listing {
+            input,
+            root,
+            lone: false,
+            entries: self.settle(found)?,
+        })
     }
 
     /// Looks at each member as the listing passes it, so that a compressed tar file is inflated only once for this.
@@ -145,15 +187,19 @@ impl Lister<'_> {
                 blob.path.push(&name);
                 self.resources.check_cancel().map_err(io::Error::other)?;
                 if !kind.is_pax_global_extensions() {
-                    let blob = if kind.is_file() { Ok(blob) } else { Err(irregular(&blob.path)) };
+                    let blob = if kind.is_file() {
+                        Ok(blob)
+                    } else {
+                        Err(irregular(&blob.path))
+                    };
                     let glance = (!kind.is_dir()).then(|| self.glance(blob, &name));
                     entries.push((name, glance));
                 }
             }
             // The listing stops as quietly at a cut or a wiped header as at the closing zeros.
             let mut rest = io::BufReader::new(&mut reader).bytes();
-            let closed =
-                position.load(Ordering::Relaxed) >= end.div_ceil(BLOCK).saturating_add(1).saturating_mul(BLOCK);
+            let closed = position.load(Ordering::Relaxed)
+                >= end.div_ceil(BLOCK).saturating_add(1).saturating_mul(BLOCK);
             match rest.find(|byte| !matches!(byte, Ok(0))).transpose()? {
                 None if closed => Ok(()),
                 None => Err(io::Error::other("it has no end mark")),
@@ -163,29 +209,45 @@ impl Lister<'_> {
         let failure = match list().map_err(io::Error::downcast::<Error>) {
             Ok(()) => return Ok(entries),
             Err(Ok(error)) => return Err(error),
-            Err(Err(failure)) if is_refusal(&failure) => return Err(Error::io("read", &tar.path)(failure)),
+            Err(Err(failure)) if is_refusal(&failure) => {
+                return Err(Error::io("read", &tar.path)(failure));
+            }
             Err(Err(failure)) => failure.to_string(),
         };
         let last = entries.last().map_or("its first member", |(name, _)| name);
-        let what = format!("the tar file is cut or damaged in or after {last} ({})", failure.escape_debug());
-        self.tolerate(&tar.path, &file_name(&tar.path), end, &what).map(|()| entries)
+        let what = format!(
+            "the tar file is cut or damaged in or after {last} ({})",
+            failure.escape_debug()
+        );
+        self.tolerate(&tar.path, &file_name(&tar.path), end, &what)
+            .map(|()| entries)
     }
 
     fn tolerate(&self, path: &Path, name: &str, offset: u64, what: &str) -> Result<()> {
-        let losses =
-            self.losses.ok_or_else(|| Error::Input(format!("{}: {what}; {}", path.display(), Remedy::Copy)))?;
+        let losses = self
+            .losses
+            .ok_or_else(|| Error::Input(format!("{}: {what}; {}", path.display(), Remedy::Copy)))?;
         losses.record(path, name, Loss::at(Track::File, offset, what))
     }
 
     /// Takes a doubtful file for metadata if the `.bson` file that it would describe is there.
     fn settle(&self, found: Vec<(String, Glance)>) -> Result<Vec<Entry>> {
         let stems = |name: &str| [metadata_stem(name), stem(name, ".bson").map(String::from)];
-        let described: HashSet<_> = found.iter().flat_map(|(name, _)| stems(name)).flatten().collect();
+        let described: HashSet<_> = found
+            .iter()
+            .flat_map(|(name, _)| stems(name))
+            .flatten()
+            .collect();
         let entry = |(name, glance): (String, Glance)| {
             // A tar file's members have lost the name of its folder since.
-            let named = |file| File { name: name.clone(), ..file };
+            let named = |file| File {
+                name: name.clone(),
+                ..file
+            };
             let content = match glance {
-                Glance::Doubtful(file, parsed) if stem(&name, METADATA).is_some_and(|it| described.contains(it)) => {
+                Glance::Doubtful(file, parsed)
+                    if stem(&name, METADATA).is_some_and(|it| described.contains(it)) =>
+                {
                     Content::Metadata(self.metadata(parsed, &file.blob.path, &name)?)
                 }
                 Glance::Doubtful(file, _) => Content::File(named(file), Vec::new()),
@@ -203,16 +265,34 @@ impl Lister<'_> {
         if base.starts_with("._") || base == ".DS_Store" {
             return Ok(Glance::Sure(Content::Ignored));
         }
-        let (Opened { format, mappable, mut reader, .. }, blob) =
-            match blob.and_then(|blob| Ok((format::open(&blob)?, blob))) {
-                Ok(opened) => opened,
-                Err(error) => return Ok(Glance::Sure(Content::Unreadable(error))),
-            };
-        let file = File { blob, name: name.into(), format, mappable, parts: 0..0 };
+        let (
+            Opened {
+                format,
+                mappable,
+                mut reader,
+                ..
+            },
+            blob,
+        ) = match blob.and_then(|blob| Ok((format::open(&blob)?, blob))) {
+            Ok(opened) => opened,
+            Err(error) => return Ok(Glance::Sure(Content::Unreadable(error))),
+        };
+        let file = File {
+            blob,
+            name: name.into(),
+            format,
+            mappable,
+            parts: 0..0,
+        };
         if stem(base, METADATA).is_some() && !matches!(format, Format::Archive | Format::Tar) {
             let mut text = Vec::new();
-            let parsed = match reader.take(MAX_METADATA_BYTES as u64).read_to_end(&mut text) {
-                Err(failure) if is_refusal(&failure) => return Err(Error::io("read", &file.blob.path)(failure)),
+            let parsed = match reader
+                .take(MAX_METADATA_BYTES as u64)
+                .read_to_end(&mut text)
+            {
+                Err(failure) if is_refusal(&failure) => {
+                    return Err(Error::io("read", &file.blob.path)(failure));
+                }
                 Err(failure) => Err(failure.to_string()),
                 Ok(_) => Metadata::parse(&text),
             };
@@ -221,21 +301,33 @@ impl Lister<'_> {
                 parsed => Glance::Doubtful(file, parsed),
             });
         }
-        let has_key = |key: &str| memchr::memmem::find(reader.ahead(), format!("\"{key}\"").as_bytes()).is_some();
+        let has_key = |key: &str| {
+            memchr::memmem::find(reader.ahead(), format!("\"{key}\"").as_bytes()).is_some()
+        };
         if stem(base, ".json") == Some("prelude") && has_key("ToolVersion") {
             return Ok(Glance::Sure(Content::Ignored));
         }
-        if base == "manifest.json" && ["format_version", "options", "selection"].into_iter().all(has_key) {
+        if base == "manifest.json"
+            && ["format_version", "options", "selection"]
+                .into_iter()
+                .all(has_key)
+        {
             return Ok(Glance::Sure(Content::Manifest));
         }
         let mut parts = Vec::new();
         if format == Format::Archive {
-            for Announced { namespace, metadata } in archive::read_prelude(&mut reader, &file.blob.path)? {
-                let metadata = self.metadata(Metadata::parse(metadata.as_bytes()), &file.blob.path, name)?;
+            for Announced {
+                namespace,
+                metadata,
+            } in archive::read_prelude(&mut reader, &file.blob.path)?
+            {
+                let metadata =
+                    self.metadata(Metadata::parse(metadata.as_bytes()), &file.blob.path, name)?;
                 parts.push(match namespace {
-                    (database, name) if database.is_empty() => {
-                        Part { role: Role::Oplog, ..Part::new(None, name, metadata) }
-                    }
+                    (database, name) if database.is_empty() => Part {
+                        role: Role::Oplog,
+                        ..Part::new(None, name, metadata)
+                    },
                     (database, name) => Part::new(Some(database), name, metadata),
                 });
             }
@@ -243,9 +335,15 @@ impl Lister<'_> {
         Ok(Glance::Sure(Content::File(file, parts)))
     }
 
-    fn metadata(&self, parsed: Result<Metadata, String>, path: &Path, name: &str) -> Result<Metadata> {
+    fn metadata(
+        &self,
+        parsed: Result<Metadata, String>,
+        path: &Path,
+        name: &str,
+    ) -> Result<Metadata> {
         parsed.or_else(|cause| {
-            self.tolerate(path, name, 0, &format!("the metadata is damaged: {cause}")).map(|()| Metadata::default())
+            self.tolerate(path, name, 0, &format!("the metadata is damaged: {cause}"))
+                .map(|()| Metadata::default())
         })
     }
 }
@@ -259,25 +357,43 @@ fn is_hidden(folder: &str) -> bool {
 fn metadata_stem(name: &str) -> Option<String> {
     let base = split(name).1;
     let own = stem(base, ".bson")?;
-    Some([&name[..name.len() - base.len()], own.strip_prefix(BUCKETS).unwrap_or(own)].concat())
+    Some(
+        [
+            &name[..name.len() - base.len()],
+            own.strip_prefix(BUCKETS).unwrap_or(own),
+        ]
+        .concat(),
+    )
 }
 
 /// The metadata that lies beside a `.bson` file.
 pub fn metadata_beside(path: &Path) -> Option<PathBuf> {
     let stem = metadata_stem(&file_name(path))?;
-    let siblings = ["", ".gz", ".zst"].map(|suffix| path.with_file_name(format!("{stem}{METADATA}{suffix}")));
+    let siblings =
+        ["", ".gz", ".zst"].map(|suffix| path.with_file_name(format!("{stem}{METADATA}{suffix}")));
     siblings.into_iter().find(|sibling| sibling.is_file())
 }
 
 fn irregular(path: &Path) -> Error {
-    Error::Input(format!("{} is a link, a sparse member or no regular file; give the file itself", path.display()))
+    Error::Input(format!(
+        "{} is a link, a sparse member or no regular file; give the file itself",
+        path.display()
+    ))
 }
 
 fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into()
 }
 
 fn slashed(path: &Path) -> String {
-    let parts = path.components().filter(|part| matches!(part, Component::Normal(_)));
-    parts.map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/")
+    let parts = path
+        .components()
+        .filter(|part| matches!(part, Component::Normal(_)));
+    parts
+        .map(|part| part.as_os_str().to_string_lossy())
+        .collect::<Vec<_>>()
+        .join("/")
 }

@@ -14,7 +14,9 @@ impl Metadata {
     /// Old tools write legacy Extended JSON, which is not always JSON.
     pub fn parse(text: &[u8]) -> Result<Self, String> {
         let bytes = json::parse_all(text)?;
-        let Ok(first) = document::Value::read(tag::DOCUMENT, &bytes) else { return Ok(Self::default()) };
+        let Ok(first) = document::Value::read(tag::DOCUMENT, &bytes) else {
+            return Ok(Self::default());
+        };
         if first.size() < bytes.len() || first.elements().flatten().any(|(key, _)| key == b"_id") {
             return Err("it holds a collection's documents".into());
         }
@@ -23,8 +25,12 @@ impl Metadata {
 
     pub fn of(document: document::Value) -> Result<Self, String> {
         let mut plain = Vec::new();
-        JsonWriter::default().write(&mut plain, document).map_err(|_| "it is nested too deeply")?;
-        serde_json::from_slice(&plain).map(Self).map_err(|error| error.to_string())
+        JsonWriter::default()
+            .write(&mut plain, document)
+            .map_err(|_| "it is nested too deeply")?;
+        serde_json::from_slice(&plain)
+            .map(Self)
+            .map_err(|error| error.to_string())
     }
 
     /// Whether its content alone tells it from an export.

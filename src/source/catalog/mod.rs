@@ -78,7 +78,12 @@ impl Part {
         } else {
             Role::Documents
         };
-        Self { database, name, metadata, role }
+        Self {
+            database,
+            name,
+            metadata,
+            role,
+        }
     }
 
     pub fn series(&self) -> Option<Series> {
@@ -94,20 +99,38 @@ impl Catalog {
     pub fn read(paths: &[PathBuf], losses: Option<&Losses>, resources: &Resources) -> Result<Self> {
         let (mut catalog, lister) = (Self::default(), Lister { losses, resources });
         // A shell's `*` gives each metadata file beside the data file that brings it along.
-        let brought: HashSet<_> = paths.iter().filter_map(|path| metadata_beside(path)?.canonicalize().ok()).collect();
-        for path in paths.iter().filter(|path| !path.canonicalize().is_ok_and(|path| brought.contains(&path))) {
+        let brought: HashSet<_> = paths
+            .iter()
+            .filter_map(|path| metadata_beside(path)?.canonicalize().ok())
+            .collect();
+        for path in paths.iter().filter(|path| {
+            !path
+                .canonicalize()
+                .is_ok_and(|path| brought.contains(&path))
+        }) {
             let listing = if path == Path::new("-") {
                 if io::stdin().is_terminal() {
-                    return Err(Error::Usage("- reads a pipe or a redirected file, but stdin is a terminal".into()));
+                    return Err(Error::Usage(
+                        "- reads a pipe or a redirected file, but stdin is a terminal".into(),
+                    ));
                 }
-                lister.file(copy(io::stdin().lock(), Path::new("stdin"), resources)?, None)?
+                lister.file(
+                    copy(io::stdin().lock(), Path::new("stdin"), resources)?,
+                    None,
+                )?
             } else if path.is_dir() {
                 lister.folder(path)?
             } else if path.is_file() {
                 lister.file(Blob::file(path)?, Some(path))?
             } else {
-                lister
-                    .file(copy(std::fs::File::open(path).map_err(Error::io("read", path))?, path, resources)?, None)?
+                lister.file(
+                    copy(
+                        std::fs::File::open(path).map_err(Error::io("read", path))?,
+                        path,
+                        resources,
+                    )?,
+                    None,
+                )?
             };
             dump::add(&mut catalog, listing, paths.len() == 1)?;
         }
@@ -117,7 +140,10 @@ impl Catalog {
     fn add(&mut self, file: File, parts: impl IntoIterator<Item = Part>) {
         let first = self.parts.len();
         self.parts.extend(parts);
-        self.files.push(File { parts: first..self.parts.len(), ..file });
+        self.files.push(File {
+            parts: first..self.parts.len(),
+            ..file
+        });
     }
 }
 
@@ -125,7 +151,13 @@ impl Catalog {
 fn copy(mut pipe: impl Read, name: &Path, resources: &Resources) -> Result<Blob> {
     let (spool, mut block) = (Spool::new(&resources.temp_dir, 0), Vec::new());
     let mut whole = spool.append(&[])?;
-    while pipe.by_ref().take(1 << 20).read_to_end(&mut block).map_err(Error::io("read", name))? > 0 {
+    while pipe
+        .by_ref()
+        .take(1 << 20)
+        .read_to_end(&mut block)
+        .map_err(Error::io("read", name))?
+        > 0
+    {
         resources.check_cancel()?;
         whole.len += spool.append(&block)?.len;
         block.clear();
@@ -133,7 +165,10 @@ fn copy(mut pipe: impl Read, name: &Path, resources: &Resources) -> Result<Blob>
     // Ctrl-C ends the program at the other end of the pipe too.
     resources.check_cancel()?;
     if whole.len == 0 {
-        return Err(Error::Input(format!("{} is empty; check the command that feeds it", name.display())));
+        return Err(Error::Input(format!(
+            "{} is empty; check the command that feeds it",
+            name.display()
+        )));
     }
     whole.path = name.into();
     Ok(whole)

@@ -71,7 +71,8 @@ impl<'a> Careful<'a> {
         let len = attempt(&mut self.opened.reader, step, |end| *end)?;
         let gap = &self.opened.reader.ahead()[..len];
         if self.opened.reader.offset() == 0 {
-            self.lead = Lead::of(&[b"\n", gap.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(gap)].concat());
+            self.lead =
+                Lead::of(&[b"\n", gap.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(gap)].concat());
         } else if len > 0 {
             self.lead = Lead::of(gap);
         }
@@ -87,10 +88,17 @@ impl<'a> Careful<'a> {
 
     /// Takes the run ahead for documents as far as it may be, and gives where the first of them starts.
     fn judge(&mut self, run: &Run, approach: Approach) -> Option<usize> {
-        let (offset, documents) = (self.opened.reader.offset(), run.documents(approach, &self.habit));
+        let (offset, documents) = (
+            self.opened.reader.offset(),
+            run.documents(approach, &self.habit),
+        );
         let end = documents.as_ref().map_or(0, |documents| documents.end);
         self.vouched = offset + end as u64;
-        self.headless = if end < run.end() { offset + run.next as u64 } else { 0 };
+        self.headless = if end < run.end() {
+            offset + run.next as u64
+        } else {
+            0
+        };
         documents.map(|documents| documents.start)
     }
 
@@ -106,7 +114,10 @@ impl<'a> Careful<'a> {
         };
         let len = attempt(&mut self.opened.reader, step, |end| *end)?;
         // No subdocument is followed so, which spares JSON Lines a second parse.
-        let is_plain = matches!(self.opened.reader.ahead()[len..], [b'\n', b'{', ..] | [b'\r', b'\n', b'{', ..]);
+        let is_plain = matches!(
+            self.opened.reader.ahead()[len..],
+            [b'\n', b'{', ..] | [b'\r', b'\n', b'{', ..]
+        );
         if offset >= self.vouched && !is_plain {
             if offset >= self.headless {
                 let run = self.read_run()?;
@@ -130,32 +141,58 @@ impl<'a> Careful<'a> {
     }
 
     fn adopt_lead(&mut self) {
-        (self.habit.lead, self.habit.in_array) = (self.lead.clone().or(Some(Lead::Inline)), self.in_array);
+        (self.habit.lead, self.habit.in_array) =
+            (self.lead.clone().or(Some(Lead::Inline)), self.in_array);
     }
 
     /// What to say of a fault in the text ahead, and what mends it.
     fn explain(&self, fault: &Fault) -> (String, Remedy) {
         let (text, offset) = (self.opened.reader.ahead(), self.opened.reader.offset());
         let cut = fault.cut_line(text).filter(|_| self.habit.has_own_lines());
-        let is_typo = cut.is_none() && fault.cause != HEADLESS && text.get(fault.at).is_some_and(|byte| *byte >= b' ');
-        let what = cut.as_deref().unwrap_or(fault).describe(text, self.line, offset);
-        (what, if is_typo { Remedy::Correct } else { Remedy::Copy })
+        let is_typo = cut.is_none()
+            && fault.cause != HEADLESS
+            && text.get(fault.at).is_some_and(|byte| *byte >= b' ');
+        let what = cut
+            .as_deref()
+            .unwrap_or(fault)
+            .describe(text, self.line, offset);
+        (
+            what,
+            if is_typo {
+                Remedy::Correct
+            } else {
+                Remedy::Copy
+            },
+        )
     }
 
     /// Fails, or else moves on to the next document.
     fn skip(&mut self, fault: &Fault) -> Result<()> {
         if fault.is_near_end(self.opened.reader.ahead()) {
-            self.reading.check_end(&mut self.opened.reader, self.sound)?;
+            self.reading
+                .check_end(&mut self.opened.reader, self.sound)?;
         }
         let (what, remedy) = self.explain(fault);
         self.reading.tolerate(&what, self.sound, remedy)?;
-        let (track, mut offset) = (Track::Read(self.reading.file.parts.start), self.opened.reader.offset());
+        let (track, mut offset) = (
+            Track::Read(self.reading.file.parts.start),
+            self.opened.reader.offset(),
+        );
         let (reading, mut skipped) = (self.reading, Vec::new());
-        let lose = |offset, skipped: &[u8]| reading.lose(Loss { track, offset, skipped, save: true, cause: &what });
+        let lose = |offset, skipped: &[u8]| {
+            reading.lose(Loss {
+                track,
+                offset,
+                skipped,
+                save: true,
+                cause: &what,
+            })
+        };
         self.habit.field = fault.fields.last().cloned();
         // Up to here the text has parsed as part of some damaged document.
         let mut inside = offset + fault.at as u64;
-        let mut step = self.step_after(fault.at, if fault.cause == HEADLESS { fault.at } else { 1 });
+        let mut step =
+            self.step_after(fault.at, if fault.cause == HEADLESS { fault.at } else { 1 });
         let mut has_arrived = false;
         (self.in_array, self.vouched, self.headless) = (self.habit.in_array, 0, 0);
         loop {
@@ -178,14 +215,25 @@ impl<'a> Careful<'a> {
                     let here = self.opened.reader.offset();
                     match self.read_run() {
                         Ok(run) => {
-                            let approach = if here < inside { Approach::Inside } else { Approach::Search };
+                            let approach = if here < inside {
+                                Approach::Inside
+                            } else {
+                                Approach::Search
+                            };
                             let first = self.judge(&run, approach);
                             has_arrived = first.is_some();
-                            self.in_array |= has_arrived && self.habit.lead.is_none() && run.is_list();
-                            first.unwrap_or_else(|| self.step_after(run.reach - run.end(), run.end()))
+                            self.in_array |=
+                                has_arrived && self.habit.lead.is_none() && run.is_list();
+                            first.unwrap_or_else(|| {
+                                self.step_after(run.reach - run.end(), run.end())
+                            })
                         }
                         // Another damaged document, which has a cause of its own.
-                        Err(_) if self.habit.has_own_lines() && (here >= inside || self.sound > 0) => break,
+                        Err(_)
+                            if self.habit.has_own_lines() && (here >= inside || self.sound > 0) =>
+                        {
+                            break;
+                        }
                         Err(fault) => {
                             inside = inside.max(here + fault.at as u64);
                             self.step_after(fault.at, 1)
@@ -201,24 +249,38 @@ impl<'a> Careful<'a> {
     /// How far to move after a parse has read `wasted` bytes in vain: by `step`, while that keeps the work linear.
     fn step_after(&mut self, wasted: usize, step: usize) -> usize {
         self.wasted += wasted as u64 + 1;
-        let is_affordable =
-            self.wasted <= EFFORT * (self.opened.reader.offset() + self.opened.reader.ahead().len() as u64);
-        if is_affordable { step } else { step.max(wasted) }
+        let is_affordable = self.wasted
+            <= EFFORT * (self.opened.reader.offset() + self.opened.reader.ahead().len() as u64);
+        if is_affordable {
+            step
+        } else {
+            step.max(wasted)
+        }
     }
 }
 
 /// Runs `step` on more and more text, until it stops short of the end. `end` says how much its result depends on.
-fn attempt<T>(reader: &mut Reader, mut step: impl FnMut(&[u8]) -> Parsed<T>, end: impl Fn(&T) -> usize) -> Parsed<T> {
+fn attempt<T>(
+    reader: &mut Reader,
+    mut step: impl FnMut(&[u8]) -> Parsed<T>,
+    end: impl Fn(&T) -> usize,
+) -> Parsed<T> {
     let mut wanted = 1;
     loop {
         reader.fill(wanted);
         let (text, outcome) = (reader.ahead(), step(reader.ahead()));
-        if reader.ended() || !outcome.as_ref().map_or_else(|fault| fault.is_near_end(text), |it| end(it) >= text.len())
+        if reader.ended()
+            || !outcome
+                .as_ref()
+                .map_or_else(|fault| fault.is_near_end(text), |it| end(it) >= text.len())
         {
             return outcome;
         }
         if text.len() >= MAX_TEXT_BYTES {
-            return fault(0, format!("the document is past the limit of {MAX_TEXT_BYTES} bytes of text"));
+            return fault(
+                0,
+                format!("the document is past the limit of {MAX_TEXT_BYTES} bytes of text"),
+            );
         }
         wanted = (2 * text.len() + 1).min(MAX_TEXT_BYTES);
     }
@@ -233,16 +295,25 @@ impl Pieces for Careful<'_> {
                 self.skip(&fault)?;
                 continue;
             }
-            let Opened { reader, position, .. } = &mut self.opened;
+            let Opened {
+                reader, position, ..
+            } = &mut self.opened;
             if reader.ahead().is_empty() {
                 self.reading.check_end(reader, self.sound)?;
                 if std::mem::take(&mut self.in_array) {
-                    let what = format!("line {}: the text ends before the array's closing bracket", self.line);
-                    self.reading.note(Track::File, reader.offset(), &what, self.sound)?;
+                    let what = format!(
+                        "line {}: the text ends before the array's closing bracket",
+                        self.line
+                    );
+                    self.reading
+                        .note(Track::File, reader.offset(), &what, self.sound)?;
                 }
                 return Ok(self.cutter.cut(END, END));
             }
-            if let Some(piece) = self.cutter.cut(reader.offset(), position.load(Ordering::Relaxed)) {
+            if let Some(piece) = self
+                .cutter
+                .cut(reader.offset(), position.load(Ordering::Relaxed))
+            {
                 return Ok(Some(piece));
             }
             if let Err(fault) = self.read_document(&mut document) {

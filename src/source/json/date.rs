@@ -14,29 +14,45 @@ pub fn common(text: &[u8]) -> Option<(i64, usize)> {
     const PATTERN: &[u8; 19] = b"0000-00-00T00:00:00";
     let text: &[u8; 24] = text.first_chunk()?;
     let digits: [u8; 19] = std::array::from_fn(|at| text[at] ^ PATTERN[at]);
-    let misfit = |any, (digit, mark): (&u8, &u8)| any | (*digit > if *mark == b'0' { 9 } else { 0 });
+    let misfit =
+        |any, (digit, mark): (&u8, &u8)| any | (*digit > if *mark == b'0' { 9 } else { 0 });
     if digits.iter().zip(PATTERN).fold(false, misfit) {
         return None;
     }
     let pair = |at: usize| u32::from(digits[at]) * 10 + u32::from(digits[at + 1]);
     let digit = |byte: u8| u32::from(byte - b'0');
     let (milli, len) = match text[19..] {
-        [b'.', a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9', b'Z'] => {
-            (digit(a) * 100 + digit(b) * 10 + digit(c), 24)
-        }
+        [
+            b'.',
+            a @ b'0'..=b'9',
+            b @ b'0'..=b'9',
+            c @ b'0'..=b'9',
+            b'Z',
+        ] => (digit(a) * 100 + digit(b) * 10 + digit(c), 24),
         [b'.', a @ b'0'..=b'9', b @ b'0'..=b'9', b'Z', _] => (digit(a) * 100 + digit(b) * 10, 23),
         [b'.', a @ b'0'..=b'9', b'Z', ..] => (digit(a) * 100, 22),
         [b'Z', ..] => (0, 20),
         _ => return None,
     };
-    let (year, month, day, hour, minute, second) =
-        (pair(0) * 100 + pair(2), pair(5), pair(8), pair(11), pair(14), pair(17));
+    let (year, month, day, hour, minute, second) = (
+        pair(0) * 100 + pair(2),
+        pair(5),
+        pair(8),
+        pair(11),
+        pair(14),
+        pair(17),
+    );
     // The 29th of February is left to the general parser.
-    let last_day = *[31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31].get(month.wrapping_sub(1) as usize)?;
+    let last_day =
+        *[31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31].get(month.wrapping_sub(1) as usize)?;
     if year == 0 || day == 0 || day > last_day || hour > 23 || minute > 59 || second > 59 {
         return None;
     }
-    let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
+    let (year, month) = if month > 2 {
+        (year, month - 3)
+    } else {
+        (year - 1, month + 9)
+    };
     let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day - 1;
     let time = ((hour * 60 + minute) * 60 + second) * 1000 + milli;
     Some(((i64::from(days) - 719_468) * DAY + i64::from(time), len))
@@ -52,7 +68,9 @@ pub fn parse(text: &str) -> Option<i64> {
     let (year, rest) = text.split_at(1 + text.get(1..)?.find('-').filter(|len| *len >= 3)?);
     let cycles = i64::from(year.parse::<i32>().ok()?) - 2000;
     let millis = spell::parse_date(format!("{}{rest}", 2000 + cycles.rem_euclid(400)).as_bytes())?;
-    (i128::from(millis) + i128::from(cycles.div_euclid(400)) * i128::from(CYCLE)).try_into().ok()
+    (i128::from(millis) + i128::from(cycles.div_euclid(400)) * i128::from(CYCLE))
+        .try_into()
+        .ok()
 }
 
 /// `20240115T101500` as `2024-01-15T10:15:00`. The date and the time can each be in either form.
@@ -62,14 +80,26 @@ fn extended(text: &str) -> Cow<'_, str> {
     if digits(&text) == 8 && !text[8..].starts_with('-') {
         text = format!("{}-{}-{}", &text[..4], &text[4..6], &text[6..]).into();
     }
-    if let Some(time) = text.find(['T', 't', ' ']).map(|at| at + 1).filter(|time| digits(&text[*time..]) == 6) {
-        text = format!("{}:{}:{}", &text[..time + 2], &text[time + 2..time + 4], &text[time + 4..]).into();
+    if let Some(time) = text
+        .find(['T', 't', ' '])
+        .map(|at| at + 1)
+        .filter(|time| digits(&text[*time..]) == 6)
+    {
+        text = format!(
+            "{}:{}:{}",
+            &text[..time + 2],
+            &text[time + 2..time + 4],
+            &text[time + 4..]
+        )
+        .into();
     }
     text
 }
 
 /// Whether this is a time with digits finer than milliseconds.
 pub fn is_finer(text: &str) -> bool {
-    let time = jiff::fmt::temporal::Pieces::parse(text).ok().and_then(|pieces| pieces.time());
+    let time = jiff::fmt::temporal::Pieces::parse(text)
+        .ok()
+        .and_then(|pieces| pieces.time());
     time.is_some_and(|time| time.subsec_nanosecond() % 1_000_000 != 0)
 }

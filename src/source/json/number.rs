@@ -40,9 +40,17 @@ fn many_digits(text: &[u8], mut at: usize, sum: &mut u64) -> usize {
         if (eight | eight.wrapping_add(ONES * 6)) & (ONES * 0xF0) != 0 {
             break;
         }
-        let join = |lanes: u64, bits: u32, base: u64, mask: u64| (lanes * base + (lanes >> bits)) & mask;
-        let fours = join(join(eight, 8, 10, 0x00FF_00FF_00FF_00FF), 16, 100, 0x0000_FFFF_0000_FFFF);
-        *sum = sum.wrapping_mul(POWERS[8]).wrapping_add((fours & 0xFFFF) * 10_000 + (fours >> 32));
+        let join =
+            |lanes: u64, bits: u32, base: u64, mask: u64| (lanes * base + (lanes >> bits)) & mask;
+        let fours = join(
+            join(eight, 8, 10, 0x00FF_00FF_00FF_00FF),
+            16,
+            100,
+            0x0000_FFFF_0000_FFFF,
+        );
+        *sum = sum
+            .wrapping_mul(POWERS[8])
+            .wrapping_add((fours & 0xFFFF) * 10_000 + (fours >> 32));
         at += 8;
     }
     digits(text, at, sum)
@@ -61,19 +69,37 @@ fn plain(text: &[u8], at: usize) -> Option<Plain> {
     let negative = byte(text, at) == b'-';
     let (first, mut sum) = (at + usize::from(negative), 0);
     let point = many_digits(text, first, &mut sum);
-    let end = if byte(text, point) == b'.' { many_digits(text, point + 1, &mut sum) } else { point };
+    let end = if byte(text, point) == b'.' {
+        many_digits(text, point + 1, &mut sum)
+    } else {
+        point
+    };
     let (places, zero) = ((end - point).saturating_sub(1), byte(text, first) == b'0');
     let is_odd = point == first || end == point + 1 || (zero && point > first + 1);
-    (!is_odd && point - first + places <= 19 + usize::from(zero) && !byte(text, end).is_ascii_alphabetic())
-        .then_some(Plain { negative, digits: sum, places, end })
+    (!is_odd
+        && point - first + places <= 19 + usize::from(zero)
+        && !byte(text, end).is_ascii_alphabetic())
+    .then_some(Plain {
+        negative,
+        digits: sum,
+        places,
+        end,
+    })
 }
 
 /// A number as most are written, and its end.
 #[inline(always)]
 pub fn short(text: &[u8], at: usize) -> Option<(Number, usize)> {
-    let Plain { negative, digits, places, end } = plain(text, at)?;
+    let Plain {
+        negative,
+        digits,
+        places,
+        end,
+    } = plain(text, at)?;
     if places == 0 {
-        let int = i64::try_from(digits).ok().filter(|int| *int != 0 || !negative)?;
+        let int = i64::try_from(digits)
+            .ok()
+            .filter(|int| *int != 0 || !negative)?;
         return Some((Number::Int(if negative { -int } else { int }), end));
     }
     let double = match digits {
@@ -97,8 +123,21 @@ fn quotient(above: u64, below: u64) -> f64 {
 /// Such a number as a Decimal128, and its end.
 #[inline(always)]
 pub fn short_decimal(text: &[u8], at: usize) -> Option<([u8; 16], usize)> {
-    let Plain { negative, digits, places, end } = plain(text, at)?;
-    Some((Finite { negative, coefficient: digits.into(), exponent: -(places as i32) }.encode(), end))
+    let Plain {
+        negative,
+        digits,
+        places,
+        end,
+    } = plain(text, at)?;
+    Some((
+        Finite {
+            negative,
+            coefficient: digits.into(),
+            exponent: -(places as i32),
+        }
+        .encode(),
+        end,
+    ))
 }
 
 #[inline(always)]
@@ -143,17 +182,32 @@ fn typed(token: &str) -> Option<Typed<'_>> {
     // What no machine number holds stays exact: as a decimal if that has the digits, else as its text.
     let exact = || Typed::decimal(token).unwrap_or(Typed::String(token.as_bytes()));
     match unsigned.as_bytes() {
-        [b'0', b'x' | b'X', b'0'..=b'9' | b'a'..=b'f' | b'A'..=b'F', ..] => i64::from_str_radix(&unsigned[2..], 16)
-            .ok()
-            .map(|found| int(if token.starts_with('-') { -found } else { found })),
+        [
+            b'0',
+            b'x' | b'X',
+            b'0'..=b'9' | b'a'..=b'f' | b'A'..=b'F',
+            ..,
+        ] => i64::from_str_radix(&unsigned[2..], 16).ok().map(|found| {
+            int(if token.starts_with('-') {
+                -found
+            } else {
+                found
+            })
+        }),
         // Octal to JavaScript, and a postcode to people.
         [b'0', b'0'..=b'9', ..] => None,
         b"0" if token.starts_with('-') => Some(Typed::Double(-0.0)),
         b"Infinity" | b"NaN" => token.parse().ok().map(Typed::Double),
-        digits @ [_, ..] if digits.iter().all(u8::is_ascii_digit) => Some(token.parse().map_or_else(|_| exact(), int)),
+        digits @ [_, ..] if digits.iter().all(u8::is_ascii_digit) => {
+            Some(token.parse().map_or_else(|_| exact(), int))
+        }
         [b'0'..=b'9' | b'.', ..] => {
             let double = token.parse().ok()?;
-            Some(if is_in_range(token, double) { Typed::Double(double) } else { exact() })
+            Some(if is_in_range(token, double) {
+                Typed::Double(double)
+            } else {
+                exact()
+            })
         }
         _ => None,
     }

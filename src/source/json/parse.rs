@@ -9,11 +9,20 @@ pub const CUT: &str = "the text ends inside a document";
 
 /// Parses the documents that start before `limit`, and what follows the last. Keeps track of whether that is inside an
 /// array of documents.
-pub fn documents(text: &[u8], limit: usize, in_array: &mut bool, out: &mut Vec<u8>) -> Parsed<usize> {
+pub fn documents(
+    text: &[u8],
+    limit: usize,
+    in_array: &mut bool,
+    out: &mut Vec<u8>,
+) -> Parsed<usize> {
     let mut at = gap(text, 0, in_array)?;
     while at < limit.min(text.len()) {
         at = document(text, at, out)?;
-        at = if text[at..].starts_with(b"\n{") { at + 1 } else { gap(text, at, in_array)? };
+        at = if text[at..].starts_with(b"\n{") {
+            at + 1
+        } else {
+            gap(text, at, in_array)?
+        };
     }
     Ok(at)
 }
@@ -30,11 +39,19 @@ pub fn gap(text: &[u8], mut at: usize, in_array: &mut bool) -> Parsed<usize> {
             // A byte-order mark, which files that were joined bring along too.
             [0xEF, 0xBB, 0xBF, ..] => at += 2,
             rest if rest.starts_with(b"Type \"it\"") => {
-                return fault(at, "the shell printed only its first batch; export with mongoexport");
+                return fault(
+                    at,
+                    "the shell printed only its first batch; export with mongoexport",
+                );
             }
-            [b'`', b'`', b'`', ..] => return fault(at, "this is a Markdown code fence; delete such lines"),
+            [b'`', b'`', b'`', ..] => {
+                return fault(at, "this is a Markdown code fence; delete such lines");
+            }
             _ => {
-                return fault(at, "a document must start with {, and nothing but comments may stand between documents");
+                return fault(
+                    at,
+                    "a document must start with {, and nothing but comments may stand between documents",
+                );
             }
         }
         at += 1;
@@ -46,7 +63,10 @@ pub fn document(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
     let start = out.len();
     let end = object(text, at, out, 1)?;
     if out.len() - start > MAX_DOCUMENT_BYTES {
-        return fault(at, format!("the document is past the limit of {MAX_DOCUMENT_BYTES} bytes as BSON"));
+        return fault(
+            at,
+            format!("the document is past the limit of {MAX_DOCUMENT_BYTES} bytes as BSON"),
+        );
     }
     Ok(end)
 }
@@ -73,21 +93,30 @@ fn comment(text: &[u8], at: usize) -> Parsed<usize> {
     let rest = &text[at + 2..];
     match text[at + 1] {
         b'/' => Ok(memchr::memchr2(b'\n', b'\r', rest).map_or(text.len(), |end| at + 2 + end)),
-        _ => memchr::memmem::find(rest, b"*/")
-            .map_or_else(|| fault(text.len(), "a comment never ends"), |end| Ok(at + end + 4)),
+        _ => memchr::memmem::find(rest, b"*/").map_or_else(
+            || fault(text.len(), "a comment never ends"),
+            |end| Ok(at + end + 4),
+        ),
     }
 }
 
 #[cold]
 pub fn expected<T>(text: &[u8], at: usize, what: &str) -> Parsed<T> {
-    if at >= text.len() { fault(text.len(), CUT) } else { fault(at, format!("expected {what}")) }
+    if at >= text.len() {
+        fault(text.len(), CUT)
+    } else {
+        fault(at, format!("expected {what}"))
+    }
 }
 
 /// Starts a document or an array.
 #[inline(always)]
 fn open(at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<usize> {
     if depth > MAX_DEPTH {
-        return fault(at, format!("nesting is deeper than the limit of {MAX_DEPTH} levels"));
+        return fault(
+            at,
+            format!("nesting is deeper than the limit of {MAX_DEPTH} levels"),
+        );
     }
     Ok(open_document(out))
 }
@@ -123,7 +152,13 @@ fn object(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed
 }
 
 /// An array, or the arguments of a call, up to the bracket `closer`.
-pub fn list(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize, closer: u8) -> Parsed<usize> {
+pub fn list(
+    text: &[u8],
+    mut at: usize,
+    out: &mut Vec<u8>,
+    depth: usize,
+    closer: u8,
+) -> Parsed<usize> {
     let start = open(at, out, depth)?;
     for index in 0u32.. {
         at = space(text, at + 1)?;
@@ -139,7 +174,10 @@ pub fn list(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize, closer:
             out.push(0);
             // Short elements grow several times over, so the limit cannot wait for the document's end.
             if element - start > MAX_DOCUMENT_BYTES {
-                return fault(at, format!("the array is past the limit of {MAX_DOCUMENT_BYTES} bytes as BSON"));
+                return fault(
+                    at,
+                    format!("the array is past the limit of {MAX_DOCUMENT_BYTES} bytes as BSON"),
+                );
             }
         }
         at = self::element(text, at, out, element, depth, closer)?;
@@ -153,21 +191,38 @@ pub fn list(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize, closer:
 
 /// The value of the element that starts at `out[element]`. Ends at the comma or `closer` after it.
 #[inline(always)]
-fn element(text: &[u8], at: usize, out: &mut Vec<u8>, element: usize, depth: usize, closer: u8) -> Parsed<usize> {
-    let (tag, mut end) = value(text, at, out, depth).map_err(|fault| within(fault, &out[element + 1..]))?;
+fn element(
+    text: &[u8],
+    at: usize,
+    out: &mut Vec<u8>,
+    element: usize,
+    depth: usize,
+    closer: u8,
+) -> Parsed<usize> {
+    let (tag, mut end) =
+        value(text, at, out, depth).map_err(|fault| within(fault, &out[element + 1..]))?;
     out[element] = tag;
     if byte(text, end) != b',' && byte(text, end) != closer {
-        end = separator(text, end, out, element, closer).map_err(|fault| within(fault, &out[element + 1..]))?;
+        end = separator(text, end, out, element, closer)
+            .map_err(|fault| within(fault, &out[element + 1..]))?;
     }
     Ok(end)
 }
 
 #[inline(never)]
-fn separator(text: &[u8], mut at: usize, out: &mut Vec<u8>, element: usize, closer: u8) -> Parsed<usize> {
+fn separator(
+    text: &[u8],
+    mut at: usize,
+    out: &mut Vec<u8>,
+    element: usize,
+    closer: u8,
+) -> Parsed<usize> {
     loop {
         at = space(text, at)?;
         match byte(text, at) {
-            b'+' if out[element] == tag::STRING => at = string::join(text, space(text, at + 1)?, out, element)?,
+            b'+' if out[element] == tag::STRING => {
+                at = string::join(text, space(text, at + 1)?, out, element)?
+            }
             found if found == b',' || found == closer => return Ok(at),
             b'.' if text[at..].starts_with(b"...") => return fault(at, shell::ABRIDGED),
             _ => return expected(text, at, &format!("a comma or {}", closer as char)),
@@ -178,7 +233,11 @@ fn separator(text: &[u8], mut at: usize, out: &mut Vec<u8>, element: usize, clos
 #[cold]
 fn within(mut fault: Box<Fault>, element: &[u8]) -> Box<Fault> {
     let key = element.split(|byte| *byte == 0).next().unwrap_or_default();
-    fault.fields.push(String::from_utf8_lossy(&key[..key.len().min(80)]).escape_debug().to_string());
+    fault.fields.push(
+        String::from_utf8_lossy(&key[..key.len().min(80)])
+            .escape_debug()
+            .to_string(),
+    );
     fault
 }
 

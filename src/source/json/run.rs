@@ -25,7 +25,11 @@ pub enum Lead {
 impl Lead {
     /// Of the document that `before` leads up to. `None` where no document could start.
     pub fn of(before: &[u8]) -> Option<Self> {
-        let indentation = before.iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+        let indentation = before
+            .iter()
+            .rev()
+            .take_while(|byte| matches!(byte, b' ' | b'\t'))
+            .count();
         match before[..before.len() - indentation] {
             [.., b'\n'] => Some(Self::Line(indentation)),
             [.., b',' | b'}'] | [.., b'\n', b'['] => Some(Self::Inline),
@@ -50,8 +54,15 @@ pub struct Habit {
 impl Habit {
     /// Learns from a sound document's text.
     pub fn note_lines(&mut self, text: &[u8]) {
-        let Some(Lead::Line(indentation)) = self.lead else { return };
-        let is_shallow = |at: usize| !matches!(text.get(at + 1 + indentation), None | Some(0..=b' ' | b'}' | b']'));
+        let Some(Lead::Line(indentation)) = self.lead else {
+            return;
+        };
+        let is_shallow = |at: usize| {
+            !matches!(
+                text.get(at + 1 + indentation),
+                None | Some(0..=b' ' | b'}' | b']')
+            )
+        };
         self.is_flat = self.is_flat || memchr::memchr_iter(b'\n', text).any(is_shallow);
     }
 
@@ -119,7 +130,12 @@ pub struct Run {
 
 impl Run {
     /// The run that `text` starts with. Fails if its first member does.
-    pub fn read(text: &[u8], mut lead: Option<Lead>, mut in_array: bool, habit: &Habit) -> Parsed<Self> {
+    pub fn read(
+        text: &[u8],
+        mut lead: Option<Lead>,
+        mut in_array: bool,
+        habit: &Habit,
+    ) -> Parsed<Self> {
         let (mut members, mut parsed, mut at) = (Vec::new(), Vec::new(), 0);
         let (ending, next, reach) = loop {
             let kept = parsed.len();
@@ -128,7 +144,11 @@ impl Run {
                 Err(fault) if members.is_empty() => return Err(fault),
                 Err(fault) => {
                     parsed.truncate(kept);
-                    break if fault.at > RUN_BYTES { (Ending::More, at, at) } else { (Ending::Damage, at, fault.at) };
+                    break if fault.at > RUN_BYTES {
+                        (Ending::More, at, at)
+                    } else {
+                        (Ending::Damage, at, fault.at)
+                    };
                 }
             };
             let was_in_array = in_array;
@@ -138,7 +158,10 @@ impl Run {
             let (has_comma, closed) = (gap.contains(&b','), was_in_array && gap.contains(&b']'));
             let ends_line = gap.contains(&b'\n') || next == text.len();
             let is_apart = ends_line && matches!(lead, Some(Lead::Line(_))) && lead == habit.lead;
-            members.push(Member { text: at as u32..end as u32, is_apart });
+            members.push(Member {
+                text: at as u32..end as u32,
+                is_apart,
+            });
             let ending = match &text[next..] {
                 [] if closed => Ending::Bracket,
                 [] => Ending::Nothing,
@@ -149,21 +172,35 @@ impl Run {
                     continue;
                 }
                 // An array that has lost its start ends so too.
-                [b']', rest @ ..] if matches!(rest.trim_ascii_start(), [] | [b'{' | b'[', ..]) => Ending::Bracket,
+                [b']', rest @ ..] if matches!(rest.trim_ascii_start(), [] | [b'{' | b'[', ..]) => {
+                    Ending::Bracket
+                }
                 [b']', ..] => Ending::Parent { closed: true },
                 [b'}', ..] => Ending::Parent { closed },
                 // The file starts inside a string.
-                [b'"', ..] if gap.is_empty() && habit.sample.is_empty() => Ending::Parent { closed },
-                rest if has_comma && (starts_field(rest) || !(in_array || ends_line)) => Ending::Parent { closed },
+                [b'"', ..] if gap.is_empty() && habit.sample.is_empty() => {
+                    Ending::Parent { closed }
+                }
+                rest if has_comma && (starts_field(rest) || !(in_array || ends_line)) => {
+                    Ending::Parent { closed }
+                }
                 _ => Ending::Damage,
             };
             break (ending, next, next);
         };
-        Ok(Self { members, parsed, ending, next, reach })
+        Ok(Self {
+            members,
+            parsed,
+            ending,
+            next,
+            reach,
+        })
     }
 
     pub fn end(&self) -> usize {
-        self.members.last().map_or(0, |member| member.text.end as usize)
+        self.members
+            .last()
+            .map_or(0, |member| member.text.end as usize)
     }
 
     pub fn is_list(&self) -> bool {
@@ -187,19 +224,25 @@ impl Run {
             (true, _) => names(&self.parsed),
             (false, _) => names(&habit.sample),
         };
-        let is_alike: Vec<bool> =
-            documents(&self.parsed).flatten().map(|member| alike(&known, member.bytes())).collect();
+        let is_alike: Vec<bool> = documents(&self.parsed)
+            .flatten()
+            .map(|member| alike(&known, member.bytes()))
+            .collect();
         let is_apart = |at: usize| self.members[at].is_apart;
         let Ending::Parent { closed } = self.ending else {
             // A list of lines is an array's inside, unless documents are listed so too.
             let by_lines = habit.has_own_lines() && (habit.in_array || count == 1);
             let names_tell = match (approach, self.ending) {
                 (Approach::Inside, Ending::Nothing | Ending::Damage) => false,
-                (Approach::Inside, _) | (_, Ending::Nothing | Ending::Damage | Ending::More) => true,
+                (Approach::Inside, _) | (_, Ending::Nothing | Ending::Damage | Ending::More) => {
+                    true
+                }
                 _ => return 0..count,
             };
-            let lines_tell = by_lines && (!is_first || approach != Approach::Inside || self.ending == Ending::Document);
-            let first = (0..count).find(|at| (lines_tell && is_apart(*at)) || (names_tell && is_alike[*at]));
+            let lines_tell = by_lines
+                && (!is_first || approach != Approach::Inside || self.ending == Ending::Document);
+            let first = (0..count)
+                .find(|at| (lines_tell && is_apart(*at)) || (names_tell && is_alike[*at]));
             return first.unwrap_or(count)..count;
         };
         let by_lines = !is_first && matches!(habit.lead, Some(Lead::Line(_)));
@@ -220,5 +263,6 @@ impl Run {
 }
 
 fn starts_field(text: &[u8]) -> bool {
-    string::key(text, 0, &mut Vec::new()).is_ok_and(|end| text[end..].trim_ascii_start().starts_with(b":"))
+    string::key(text, 0, &mut Vec::new())
+        .is_ok_and(|end| text[end..].trim_ascii_start().starts_with(b":"))
 }

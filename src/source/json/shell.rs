@@ -5,7 +5,8 @@ use super::typed::{self, Typed, bytes, integer, text};
 use super::{Parsed, fault, number, string};
 use crate::document::{Value, tag};
 
-pub const ABRIDGED: &str = "the shell left part of this value out; export with mongoexport or EJSON.stringify";
+pub const ABRIDGED: &str =
+    "the shell left part of this value out; export with mongoexport or EJSON.stringify";
 
 #[inline(never)]
 pub fn value(source: &[u8], at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<(u8, usize)> {
@@ -23,7 +24,11 @@ pub fn value(source: &[u8], at: usize, out: &mut Vec<u8>, depth: usize) -> Parse
 }
 
 fn name_at(source: &[u8], at: usize) -> &str {
-    let len = source[at..].iter().take(64).take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'.').count();
+    let len = source[at..]
+        .iter()
+        .take(64)
+        .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'.')
+        .count();
     str::from_utf8(&source[at..at + len]).unwrap_or_default()
 }
 
@@ -48,12 +53,20 @@ fn word(source: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed
     let end = parse::list(source, bracket, out, depth + 1, b')')?;
     let mut cause = None;
     let tag = typed::replace(out, start, |arguments, written| {
-        let arguments: Vec<Value> = arguments.elements().flatten().take(4).map(|(_, value)| value).collect();
+        let arguments: Vec<Value> = arguments
+            .elements()
+            .flatten()
+            .take(4)
+            .map(|(_, value)| value)
+            .collect();
         if let ("NumberDecimal" | "Decimal128", [bare]) = (name, &arguments[..])
             && bare.tag != tag::STRING
         {
             // The digits as written, not the double that they were read as.
-            return Some(Typed::decimal(str::from_utf8(&source[bracket + 1..end - 1]).ok()?.trim())?.write(written));
+            return Some(
+                Typed::decimal(str::from_utf8(&source[bracket + 1..end - 1]).ok()?.trim())?
+                    .write(written),
+            );
         }
         let value = call(name, &arguments);
         cause = (value.is_none() && name.ends_with("Date")).then(|| why_no_date(&arguments));
@@ -62,7 +75,10 @@ fn word(source: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed
     match (tag, cause) {
         (Some(tag), _) => Ok((tag, end)),
         (None, Some(cause)) => fault(at, cause),
-        (None, None) => fault(at, format!("{name}(…) is unknown, or its arguments are not valid")),
+        (None, None) => fault(
+            at,
+            format!("{name}(…) is unknown, or its arguments are not valid"),
+        ),
     }
 }
 
@@ -71,8 +87,12 @@ fn why_no_date(arguments: &[Value]) -> &'static str {
         [date] if text(*date).is_some_and(|text| text.contains("NaN")) => {
             "this is no valid date; the shell prints NaN for one out of its range"
         }
-        [_] => "this is no valid date: BSON has only those of ISO 8601 without leap seconds or named time zones",
-        _ => "this date depends on the shell's clock or time zone; write it as ISODate(\"2024-01-15T00:00:00Z\")",
+        [_] => {
+            "this is no valid date: BSON has only those of ISO 8601 without leap seconds or named time zones"
+        }
+        _ => {
+            "this date depends on the shell's clock or time zone; write it as ISODate(\"2024-01-15T00:00:00Z\")"
+        }
     }
 }
 
@@ -94,14 +114,18 @@ fn call<'a>(name: &str, arguments: &'a [Value<'a>]) -> Option<Typed<'a>> {
         }
         ("BinData", &[subtype, data]) => Some(match Typed::base64(integer(subtype)?, data)? {
             // The old shell prints the second length of this subtype as if it were content.
-            Typed::Binary(2, data) if data.starts_with(&(data.len() as u32).wrapping_sub(4).to_le_bytes()) => {
+            Typed::Binary(2, data)
+                if data.starts_with(&(data.len() as u32).wrapping_sub(4).to_le_bytes()) =>
+            {
                 Typed::Binary(2, data[4..].into())
             }
             binary => binary,
         }),
         ("Binary.createFromBase64", &[data, subtype]) => Typed::base64(integer(subtype)?, data),
         ("Binary.createFromBase64", &[data]) => Typed::base64(0, data),
-        ("Buffer.from", &[digits, encoding]) if text(encoding) == Some("hex") => Typed::hex(0, digits),
+        ("Buffer.from", &[digits, encoding]) if text(encoding) == Some("hex") => {
+            Typed::hex(0, digits)
+        }
         ("Binary", &[buffer, subtype]) if buffer.tag == tag::BINARY => {
             Some(Typed::Binary(integer(subtype)?, buffer.binary().1.into()))
         }

@@ -29,14 +29,23 @@ enum Layout {
 impl Layout {
     /// `before` is the text before the first document.
     fn of(before: &[u8], in_array: bool) -> Self {
-        let line = before.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
+        let line = before
+            .rsplit(|byte| *byte == b'\n')
+            .next()
+            .unwrap_or_default();
         let indentation = &line[line.trim_ascii_end().len()..];
-        if in_array { Self::Array } else { Self::Lines([b"\n", indentation, b"{"].concat()) }
+        if in_array {
+            Self::Array
+        } else {
+            Self::Lines([b"\n", indentation, b"{"].concat())
+        }
     }
 
     /// Where the first document from `from` on seems to start. `whole` says that the file ends with the text.
     fn find(&self, text: &[u8], from: usize, whole: bool) -> Option<usize> {
-        let Self::Lines(opening) = self else { return find_element(text, from, whole) };
+        let Self::Lines(opening) = self else {
+            return find_element(text, from, whole);
+        };
         let back = from.saturating_sub(opening.len() - 1);
         memchr::memmem::find(&text[back..], opening).map(|found| back + found + opening.len() - 1)
     }
@@ -59,7 +68,11 @@ fn find_element(text: &[u8], mut from: usize, whole: bool) -> Option<usize> {
             scratch.clear();
             let end = parse::document(text, at, &mut scratch);
             from = end.as_ref().map_or(from, |end| *end);
-            effort = effort.checked_sub(end.as_ref().map_or_else(|fault| fault.at, |end| *end).saturating_sub(at))?;
+            effort = effort.checked_sub(
+                end.as_ref()
+                    .map_or_else(|fault| fault.at, |end| *end)
+                    .saturating_sub(at),
+            )?;
             match end.and_then(|end| parse::gap(text, end, &mut in_array)) {
                 Ok(next) => at = next,
                 Err(fault) if !whole && fault.is_near_end(text) => return None,
@@ -88,26 +101,39 @@ impl Span {
         // Pages that are never written cost nothing, and growing would copy.
         let mut out = Vec::with_capacity(text.len() + text.len() / 4 + 64);
         let mut in_array = self.in_array;
-        let end = parse::documents(text, self.limit, &mut in_array, &mut out).map_err(|_| Error::Malformed)?;
-        if end == text.len() && in_array == (self.in_array && !self.last) { Ok(out) } else { Err(Error::Malformed) }
+        let end = parse::documents(text, self.limit, &mut in_array, &mut out)
+            .map_err(|_| Error::Malformed)?;
+        if end == text.len() && in_array == (self.in_array && !self.last) {
+            Ok(out)
+        } else {
+            Err(Error::Malformed)
+        }
     }
 }
 
 /// Where a file's first document starts, and the layout that it shows.
 fn opening(opened: &mut Opened) -> Option<(usize, Layout)> {
     let (head, mut in_array) = (opened.reader.fill(4096), false);
-    let first = parse::gap(head, 0, &mut in_array).ok().filter(|first| *first < head.len())?;
+    let first = parse::gap(head, 0, &mut in_array)
+        .ok()
+        .filter(|first| *first < head.len())?;
     Some((first, Layout::of(&head[..first], in_array)))
 }
 
 /// Where the first document from `from` on seems to start, in a file that can be mapped.
 pub fn first_start(blob: &Blob, mut opened: Opened, from: u64) -> Result<Option<u64>> {
-    let Some((_, layout)) = opening(&mut opened) else { return Ok(None) };
+    let Some((_, layout)) = opening(&mut opened) else {
+        return Ok(None);
+    };
     // What sets a document apart stands before it.
     let offset = from.saturating_sub(LOOK_BYTES as u64);
-    let text = blob.slice(offset, (blob.len - offset).min(MAX_DOCUMENT_BYTES as u64)).map(false)?;
+    let text = blob
+        .slice(offset, (blob.len - offset).min(MAX_DOCUMENT_BYTES as u64))
+        .map(false)?;
     let whole = offset + text.len() as u64 == blob.len;
-    Ok(layout.find(&text, (from - offset) as usize, whole).map(|found| offset + found as u64))
+    Ok(layout
+        .find(&text, (from - offset) as usize, whole)
+        .map(|found| offset + found as u64))
 }
 
 pub struct Split<'a> {
@@ -126,17 +152,40 @@ impl<'a> Split<'a> {
                 return Err(Error::Malformed);
             }
             reading.check_end(&mut opened.reader, 0)?;
-            Span { limit: 0, in_array: false, last: true }.parse(opened.reader.ahead())?;
-            return Ok(Self { start: END, reading, opened, layout: Layout::Array });
+            Span {
+                limit: 0,
+                in_array: false,
+                last: true,
+            }
+            .parse(opened.reader.ahead())?;
+            return Ok(Self {
+                start: END,
+                reading,
+                opened,
+                layout: Layout::Array,
+            });
         };
-        Ok(Self { start: reading.resume[reading.file.parts.start].max(first as u64), reading, opened, layout })
+        Ok(Self {
+            start: reading.resume[reading.file.parts.start].max(first as u64),
+            reading,
+            opened,
+            layout,
+        })
     }
 
     /// Shows `find` up to `wanted` bytes from the next document on, and takes as many as it says.
-    fn cut(&mut self, wanted: usize, find: impl Fn(&[u8]) -> Option<usize>) -> Result<Option<(Stored, usize)>> {
+    fn cut(
+        &mut self,
+        wanted: usize,
+        find: impl Fn(&[u8]) -> Option<usize>,
+    ) -> Result<Option<(Stored, usize)>> {
         let blob = &self.reading.file.blob;
         if self.opened.mappable {
-            let len = find(&blob.slice(self.start, (blob.len - self.start).min(wanted as u64)).map(false)?);
+            let len = find(
+                &blob
+                    .slice(self.start, (blob.len - self.start).min(wanted as u64))
+                    .map(false)?,
+            );
             return Ok(len.map(|len| (Stored::Disk(blob.slice(self.start, len as u64)), len)));
         }
         let reader = &mut self.opened.reader;
@@ -153,22 +202,44 @@ impl Pieces for Split<'_> {
         if self.start == END {
             return Ok(None);
         }
-        let (limit, layout) = ((chunk_limit(self.start) - self.start) as usize, self.layout.clone());
+        let (limit, layout) = (
+            (chunk_limit(self.start) - self.start) as usize,
+            self.layout.clone(),
+        );
         let mut look = LOOK_BYTES;
         while look <= MAX_DOCUMENT_BYTES / 2 {
             let last = std::cell::Cell::new(false);
             let found = self.cut(limit + look, |text| {
                 let whole = text.len() < limit + look;
-                let next = (text.len() > limit).then(|| layout.find(text, limit, whole)).flatten();
+                let next = (text.len() > limit)
+                    .then(|| layout.find(text, limit, whole))
+                    .flatten();
                 last.set(next.is_none());
                 next.or(whole.then_some(text.len()))
             })?;
             if let Some((bytes, len)) = found {
-                self.start = if last.get() { END } else { self.start + len as u64 };
-                let reached =
-                    if self.opened.mappable { self.start } else { self.opened.position.load(Ordering::Relaxed) };
-                let text = Some(Span { limit, in_array: matches!(layout, Layout::Array), last: last.get() });
-                return Ok(Some(Piece { part: self.reading.file.parts.start, end: self.start, reached, bytes, text }));
+                self.start = if last.get() {
+                    END
+                } else {
+                    self.start + len as u64
+                };
+                let reached = if self.opened.mappable {
+                    self.start
+                } else {
+                    self.opened.position.load(Ordering::Relaxed)
+                };
+                let text = Some(Span {
+                    limit,
+                    in_array: matches!(layout, Layout::Array),
+                    last: last.get(),
+                });
+                return Ok(Some(Piece {
+                    part: self.reading.file.parts.start,
+                    end: self.start,
+                    reached,
+                    bytes,
+                    text,
+                }));
             }
             look *= 4;
         }

@@ -10,13 +10,23 @@ const LANES: usize = 16;
 /// Copies bytes up to the first that is `quote`, a backslash or below a space, and gives its place. With `ASCII`, any
 /// byte past 127 stops it too.
 #[inline(always)]
-fn copy_plain<const ASCII: bool>(text: &[u8], mut at: usize, out: &mut Vec<u8>, quote: u8) -> usize {
+fn copy_plain<const ASCII: bool>(
+    text: &[u8],
+    mut at: usize,
+    out: &mut Vec<u8>,
+    quote: u8,
+) -> usize {
     while let Some(block) = text.get(at..).and_then(<[u8]>::first_chunk::<LANES>) {
         let lanes = i8x16::new(block.map(u8::cast_signed));
-        let marks = lanes.simd_eq(i8x16::splat(quote.cast_signed())) | lanes.simd_eq(i8x16::splat(b'\\'.cast_signed()));
+        let marks = lanes.simd_eq(i8x16::splat(quote.cast_signed()))
+            | lanes.simd_eq(i8x16::splat(b'\\'.cast_signed()));
         // As signed numbers, bytes past 127 are below a space too.
         let stops = (marks | lanes.simd_lt(i8x16::splat(0x20))).to_bitmask();
-        let stops = if ASCII { stops } else { stops & !lanes.to_bitmask() };
+        let stops = if ASCII {
+            stops
+        } else {
+            stops & !lanes.to_bitmask()
+        };
         let len = out.len();
         out.extend_from_slice(block);
         if stops != 0 {
@@ -31,8 +41,12 @@ fn copy_plain<const ASCII: bool>(text: &[u8], mut at: usize, out: &mut Vec<u8>, 
 
 #[cold]
 fn copy_tail(text: &[u8], at: usize, out: &mut Vec<u8>, quote: u8, ascii: bool) -> usize {
-    let is_plain = |byte: u8| byte >= b' ' && byte != quote && byte != b'\\' && (byte.is_ascii() || !ascii);
-    let len = text[at..].iter().take_while(|byte| is_plain(**byte)).count();
+    let is_plain =
+        |byte: u8| byte >= b' ' && byte != quote && byte != b'\\' && (byte.is_ascii() || !ascii);
+    let len = text[at..]
+        .iter()
+        .take_while(|byte| is_plain(**byte))
+        .count();
     out.extend_from_slice(&text[at..at + len]);
     at + len
 }
@@ -41,7 +55,11 @@ fn copy_tail(text: &[u8], at: usize, out: &mut Vec<u8>, quote: u8, ascii: bool) 
 #[inline(always)]
 fn content(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
     let stop = copy_plain::<true>(text, at + 1, out, b'"');
-    if byte(text, stop) == b'"' { Ok(stop + 1) } else { rest(text, stop, out, b'"') }
+    if byte(text, stop) == b'"' {
+        Ok(stop + 1)
+    } else {
+        rest(text, stop, out, b'"')
+    }
 }
 
 /// The rest of a string, whatever it holds.
@@ -57,7 +75,9 @@ fn rest(text: &[u8], start: usize, out: &mut Vec<u8>, quote: u8) -> Parsed<usize
                 out.push(b'\t');
                 at += 1;
             }
-            Some(found) if *found == quote => return check_utf8(&text[..at], start).map(|()| at + 1),
+            Some(found) if *found == quote => {
+                return check_utf8(&text[..at], start).map(|()| at + 1);
+            }
             Some(b'\n' | b'\r') => return fault(at, "the line ends inside a string"),
             Some(_) => return fault(at, "a string holds a control character"),
         }
@@ -84,30 +104,47 @@ fn escape(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
         }
         table
     };
-    let meaning @ 1.. = MEANINGS[usize::from(byte(text, at + 1))] else { return numbered_escape(text, at, out) };
+    let meaning @ 1.. = MEANINGS[usize::from(byte(text, at + 1))] else {
+        return numbered_escape(text, at, out);
+    };
     out.push(meaning);
     Ok(at + 2)
 }
 
 fn numbered_escape(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
     let hex = |from: usize, len: usize| {
-        text.get(from..from + len)?.iter().try_fold(0, |sum, digit| Some(sum << 4 | char::from(*digit).to_digit(16)?))
+        text.get(from..from + len)?
+            .iter()
+            .try_fold(0, |sum, digit| {
+                Some(sum << 4 | char::from(*digit).to_digit(16)?)
+            })
     };
     let (code, len) = match byte(text, at + 1) {
         b'x' => (hex(at + 2, 2), 4),
         b'u' => match (hex(at + 2, 4), text.get(at + 6..at + 8)) {
-            (Some(high @ 0xD800..0xDC00), Some(b"\\u")) if matches!(hex(at + 8, 4), Some(0xDC00..0xE000)) => {
-                (hex(at + 8, 4).map(|low| 0x10000 + ((high & 0x3FF) << 10 | low & 0x3FF)), 12)
+            (Some(high @ 0xD800..0xDC00), Some(b"\\u"))
+                if matches!(hex(at + 8, 4), Some(0xDC00..0xE000)) =>
+            {
+                (
+                    hex(at + 8, 4).map(|low| 0x10000 + ((high & 0x3FF) << 10 | low & 0x3FF)),
+                    12,
+                )
             }
             (code, _) => (code, 6),
         },
         _ => (None, 0),
     };
-    let Some(code) = code else { return expected(text, at + 1, "an escape after the backslash") };
+    let Some(code) = code else {
+        return expected(text, at + 1, "an escape after the backslash");
+    };
     match char::from_u32(code) {
         Some(character) => out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
         // Half a surrogate pair has no UTF-8. These bytes keep it, and are treated like any invalid text of a dump.
-        None => out.extend_from_slice(&[0xED, 0x80 | (code >> 6 & 0x3F) as u8, 0x80 | (code & 0x3F) as u8]),
+        None => out.extend_from_slice(&[
+            0xED,
+            0x80 | (code >> 6 & 0x3F) as u8,
+            0x80 | (code & 0x3F) as u8,
+        ]),
     }
     Ok(at + len)
 }
@@ -131,7 +168,9 @@ pub fn value(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
 
 /// A string in any of JavaScript's quotes, which goes on the string that starts at `out[start]`.
 pub fn quoted(text: &[u8], at: usize, out: &mut Vec<u8>, start: usize) -> Parsed<usize> {
-    let quote @ (b'"' | b'\'' | b'`') = byte(text, at) else { return expected(text, at, "a string") };
+    let quote @ (b'"' | b'\'' | b'`') = byte(text, at) else {
+        return expected(text, at, "a string");
+    };
     let end = rest(text, at + 1, out, quote)?;
     close(out, start);
     Ok(end)
@@ -139,7 +178,12 @@ pub fn quoted(text: &[u8], at: usize, out: &mut Vec<u8>, start: usize) -> Parsed
 
 /// Goes on with the string of the last element: mongosh prints `'one\n' + 'two'`.
 pub fn join(text: &[u8], at: usize, out: &mut Vec<u8>, element: usize) -> Parsed<usize> {
-    let start = element + 2 + out[element + 1..].iter().take_while(|byte| **byte != 0).count();
+    let start = element
+        + 2
+        + out[element + 1..]
+            .iter()
+            .take_while(|byte| **byte != 0)
+            .count();
     out.pop();
     quoted(text, at, out, start)
 }
@@ -163,7 +207,8 @@ fn unusual_key(text: &[u8], at: usize, out: &mut Vec<u8>, start: usize) -> Parse
     let end = if let quote @ (b'"' | b'\'') = byte(text, at) {
         rest(text, at + 1, out, quote)?
     } else {
-        let is_letter = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..);
+        let is_letter =
+            |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..);
         let end = at + text[at..].iter().take_while(is_letter).count();
         if end == at || end == text.len() {
             return expected(text, end, "a field's name");

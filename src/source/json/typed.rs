@@ -39,7 +39,9 @@ pub fn text(value: Value<'_>) -> Option<&str> {
 pub fn integer<T: TryFrom<i64>>(value: Value) -> Option<T> {
     let int = match value.tag {
         tag::INT32 | tag::INT64 => value.int(),
-        tag::DOUBLE if value.double().fract() == 0.0 && value.double().abs() < 9e15 => value.double() as i64,
+        tag::DOUBLE if value.double().fract() == 0.0 && value.double().abs() < 9e15 => {
+            value.double() as i64
+        }
         _ => text(value)?.parse().ok()?,
     };
     int.try_into().ok()
@@ -54,7 +56,11 @@ impl<'a> Typed<'a> {
         let double = match value.tag {
             tag::DOUBLE => value.double(),
             tag::INT32 | tag::INT64 => value.int() as f64,
-            _ => text(value).and_then(|text| text.parse().ok().filter(|double| number::is_in_range(text, *double)))?,
+            _ => text(value).and_then(|text| {
+                text.parse()
+                    .ok()
+                    .filter(|double| number::is_in_range(text, *double))
+            })?,
         };
         Some(Self::Double(double))
     }
@@ -67,27 +73,41 @@ impl<'a> Typed<'a> {
     }
 
     pub fn object_id(value: Value) -> Option<Self> {
-        const_hex::decode_to_array(bytes(value).filter(|digits| digits.len() == 24)?).ok().map(Self::ObjectId)
+        const_hex::decode_to_array(bytes(value).filter(|digits| digits.len() == 24)?)
+            .ok()
+            .map(Self::ObjectId)
     }
 
     pub fn date(value: Value<'a>) -> Option<Self> {
-        let Some(text) = text(value) else { return integer(value).map(Self::Date) };
+        let Some(text) = text(value) else {
+            return integer(value).map(Self::Date);
+        };
         // A time finer than milliseconds is no BSON date, and stays whole as its text.
-        date::parse(text).map(Self::Date).or_else(|| date::is_finer(text).then_some(Self::String(text.as_bytes())))
+        date::parse(text)
+            .map(Self::Date)
+            .or_else(|| date::is_finer(text).then_some(Self::String(text.as_bytes())))
     }
 
     pub fn base64(subtype: u8, value: Value) -> Option<Self> {
-        Some(Self::Binary(subtype, STANDARD_PAD_INDIFFERENT.decode(bytes(value)?).ok()?))
+        Some(Self::Binary(
+            subtype,
+            STANDARD_PAD_INDIFFERENT.decode(bytes(value)?).ok()?,
+        ))
     }
 
     pub fn hex(subtype: u8, value: Value) -> Option<Self> {
-        Some(Self::Binary(subtype, const_hex::decode(bytes(value)?).ok()?))
+        Some(Self::Binary(
+            subtype,
+            const_hex::decode(bytes(value)?).ok()?,
+        ))
     }
 
     /// A UUID's text, as the bytes of a driver that reverses these groups.
     pub fn uuid(subtype: u8, value: Value, reversed: &[std::ops::Range<usize>]) -> Option<Self> {
         let mut uuid: [u8; 16] = const_hex::decode_to_array(text(value)?.replace('-', "")).ok()?;
-        reversed.iter().for_each(|group| uuid[group.clone()].reverse());
+        reversed
+            .iter()
+            .for_each(|group| uuid[group.clone()].reverse());
         Some(Self::Binary(subtype, uuid.into()))
     }
 
@@ -97,7 +117,10 @@ impl<'a> Typed<'a> {
     }
 
     pub fn timestamp(fields: Value) -> Option<Self> {
-        Some(Self::Timestamp(integer(field(fields, "t")?)?, integer(field(fields, "i")?)?))
+        Some(Self::Timestamp(
+            integer(field(fields, "t")?)?,
+            integer(field(fields, "i")?)?,
+        ))
     }
 
     pub fn db_pointer(namespace: Value<'a>, id: Value) -> Option<Self> {
@@ -105,7 +128,9 @@ impl<'a> Typed<'a> {
     }
 
     pub fn code(code: Value<'a>, scope: Option<Value<'a>>) -> Option<Self> {
-        scope.is_none_or(|scope| scope.tag == tag::DOCUMENT).then_some(Self::Code(bytes(code)?, scope))
+        scope
+            .is_none_or(|scope| scope.tag == tag::DOCUMENT)
+            .then_some(Self::Code(bytes(code)?, scope))
     }
 
     /// Appends the value, and gives its type.
@@ -127,19 +152,39 @@ impl<'a> Typed<'a> {
             Self::Code(text, None) => put(tag::CODE, &[&length(text.len() + 1), text, &[0]]),
             Self::Code(text, Some(scope)) => put(
                 tag::CODE_WITH_SCOPE,
-                &[&length(9 + text.len() + scope.size()), &length(text.len() + 1), text, &[0], scope.bytes()],
+                &[
+                    &length(9 + text.len() + scope.size()),
+                    &length(text.len() + 1),
+                    text,
+                    &[0],
+                    scope.bytes(),
+                ],
             ),
-            Self::Binary(2, bytes) => put(tag::BINARY, &[&length(bytes.len() + 4), &[2], &length(bytes.len()), &bytes]),
-            Self::Binary(subtype, bytes) => put(tag::BINARY, &[&length(bytes.len()), &[subtype], &bytes]),
+            Self::Binary(2, bytes) => put(
+                tag::BINARY,
+                &[&length(bytes.len() + 4), &[2], &length(bytes.len()), &bytes],
+            ),
+            Self::Binary(subtype, bytes) => {
+                put(tag::BINARY, &[&length(bytes.len()), &[subtype], &bytes])
+            }
             Self::Regex(pattern, options) => put(tag::REGEX, &[pattern, &[0], options, &[0]]),
-            Self::Timestamp(time, count) => put(tag::TIMESTAMP, &[&count.to_le_bytes(), &time.to_le_bytes()]),
-            Self::DbPointer(name, id) => put(tag::DB_POINTER, &[&length(name.len() + 1), name, &[0], &id]),
+            Self::Timestamp(time, count) => {
+                put(tag::TIMESTAMP, &[&count.to_le_bytes(), &time.to_le_bytes()])
+            }
+            Self::DbPointer(name, id) => {
+                put(tag::DB_POINTER, &[&length(name.len() + 1), name, &[0], &id])
+            }
             Self::Unit(tag) => tag,
             Self::DbRef(values) => {
                 let start = out.len();
                 out.extend_from_slice(&[0; 4]);
                 for (key, value) in ["$ref\0", "$id\0", "$db\0"].iter().zip(values) {
-                    out.extend([value.tag].iter().chain(key.as_bytes()).chain(value.bytes()));
+                    out.extend(
+                        [value.tag]
+                            .iter()
+                            .chain(key.as_bytes())
+                            .chain(value.bytes()),
+                    );
                 }
                 close_document(out, start);
                 tag::DOCUMENT
@@ -149,9 +194,16 @@ impl<'a> Typed<'a> {
 }
 
 /// Puts what `read` makes of the document at `out[start..]` in its place, and gives the type.
-pub fn replace(out: &mut Vec<u8>, start: usize, read: impl FnOnce(Value, &mut Vec<u8>) -> Option<u8>) -> Option<u8> {
+pub fn replace(
+    out: &mut Vec<u8>,
+    start: usize,
+    read: impl FnOnce(Value, &mut Vec<u8>) -> Option<u8>,
+) -> Option<u8> {
     let mut written = Vec::new();
-    let tag = read(Value::read(tag::DOCUMENT, &out[start..]).ok()?, &mut written)?;
+    let tag = read(
+        Value::read(tag::DOCUMENT, &out[start..]).ok()?,
+        &mut written,
+    )?;
     out.truncate(start);
     out.extend_from_slice(&written);
     Some(tag)

@@ -13,7 +13,8 @@ use crate::document::{Value, spell, tag};
 /// The wrappers that most exports are full of, as mongoexport or Python spaces them. Gives the type and the length.
 #[inline(always)]
 pub fn common(text: &[u8], out: &mut Vec<u8>) -> Option<(u8, usize)> {
-    text.starts_with(b"{\"$").then(|| common_after_dollar(text, out))?
+    text.starts_with(b"{\"$")
+        .then(|| common_after_dollar(text, out))?
 }
 
 #[inline(never)]
@@ -30,25 +31,37 @@ fn common_after_dollar(text: &[u8], out: &mut Vec<u8>) -> Option<(u8, usize)> {
         })
     };
     if let Some(at) = opening(b"oid") {
-        put(tag::OBJECT_ID, &spell::parse_object_id(text.get(at..at + 24)?)?, at + 24)
+        put(
+            tag::OBJECT_ID,
+            &spell::parse_object_id(text.get(at..at + 24)?)?,
+            at + 24,
+        )
     } else if let Some(at) = opening(b"date") {
         let (millis, len) = date::common(&text[at..])?;
         put(tag::DATE, &millis.to_le_bytes(), at + len)
     } else if let Some(at) = opening(b"numberInt") {
-        let (Number::Int(int), end) = number::short(text, at)? else { return None };
+        let (Number::Int(int), end) = number::short(text, at)? else {
+            return None;
+        };
         put(tag::INT32, &i32::try_from(int).ok()?.to_le_bytes(), end)
     } else if let Some(at) = opening(b"numberLong") {
-        let (Number::Int(int), end) = number::short(text, at)? else { return None };
+        let (Number::Int(int), end) = number::short(text, at)? else {
+            return None;
+        };
         put(tag::INT64, &int.to_le_bytes(), end)
     } else if let Some(at) = opening(b"numberDouble") {
-        let (Number::Double(double), end) = number::short(text, at)? else { return None };
+        let (Number::Double(double), end) = number::short(text, at)? else {
+            return None;
+        };
         put(tag::DOUBLE, &double.to_le_bytes(), end)
     } else if let Some(at) = opening(b"numberDecimal") {
         let (decimal, end) = number::short_decimal(text, at)?;
         put(tag::DECIMAL, &decimal, end)
     } else if let Some(at) = after(text, 3, b"date\":") {
         let digits = after(text, after(text, at, b"{\"$numberLong\":")?, b"\"")?;
-        let (Number::Int(millis), end) = number::short(text, digits)? else { return None };
+        let (Number::Int(millis), end) = number::short(text, digits)? else {
+            return None;
+        };
         let whole = after(text, end, b"\"}}")?;
         put(tag::DATE, &millis.to_le_bytes(), end).map(|(tag, _)| (tag, whole))
     } else {
@@ -61,9 +74,16 @@ fn common_after_dollar(text: &[u8], out: &mut Vec<u8>) -> Option<(u8, usize)> {
 fn binary(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<(u8, usize)> {
     let start = after(text, after(text, at, b"{\"base64\":")?, b"\"")?;
     let end = start + memchr::memchr(b'"', &text[start..])?;
-    let kind = after(text, after(text, after(text, end, b"\",")?, b"\"subType\":")?, b"\"")?;
+    let kind = after(
+        text,
+        after(text, after(text, end, b"\",")?, b"\"subType\":")?,
+        b"\"",
+    )?;
     let [subtype] = const_hex::decode_to_array(text.get(kind..kind + 2)?).ok()?;
-    let (whole, head) = (after(text, kind + 2, b"\"}}").filter(|_| subtype != 2)?, out.len());
+    let (whole, head) = (
+        after(text, kind + 2, b"\"}}").filter(|_| subtype != 2)?,
+        out.len(),
+    );
     out.extend_from_slice(&[0, 0, 0, 0, subtype]);
     if STANDARD.decode_vec(&text[start..end], out).is_err() {
         out.truncate(head);
@@ -78,7 +98,10 @@ fn binary(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<(u8, usize)> {
 #[inline(always)]
 fn after(text: &[u8], at: usize, expected: &[u8]) -> Option<usize> {
     let rest = text.get(at..)?.strip_prefix(expected)?;
-    Some(at + expected.len() + usize::from(matches!(expected, [.., b':' | b',']) && rest.starts_with(b" ")))
+    Some(
+        at + expected.len()
+            + usize::from(matches!(expected, [.., b':' | b',']) && rest.starts_with(b" ")),
+    )
 }
 
 /// Replaces the subdocument at `out[start..]` with the value that it wraps, if it is a wrapper. Gives the type.
@@ -86,14 +109,19 @@ pub fn unwrap(out: &mut Vec<u8>, start: usize) -> Result<u8, String> {
     let mut invalid = None;
     let tag = typed::replace(out, start, |document, written| {
         let mut elements = document.elements().flatten();
-        let (first, second, None) = (elements.next()?, elements.next(), elements.next()) else { return None };
+        let (first, second, None) = (elements.next()?, elements.next(), elements.next()) else {
+            return None;
+        };
         let (first, second) = match second {
             Some(second) if second.0 < first.0 => (second, Some(first)),
             _ => (first, second),
         };
         let value = read(first.0, first.1, second)?;
         if value.is_none() {
-            invalid = Some(format!("this is no valid {}", String::from_utf8_lossy(first.0)));
+            invalid = Some(format!(
+                "this is no valid {}",
+                String::from_utf8_lossy(first.0)
+            ));
         }
         value.map(|value| value.write(written))
     });
@@ -101,10 +129,16 @@ pub fn unwrap(out: &mut Vec<u8>, start: usize) -> Result<u8, String> {
 }
 
 /// `None` if the keys, in byte order, are no wrapper's; `Some(None)` if they are, but the values are wrong.
-fn read<'a>(key: &[u8], value: Value<'a>, second: Option<(&[u8], Value<'a>)>) -> Option<Option<Typed<'a>>> {
+fn read<'a>(
+    key: &[u8],
+    value: Value<'a>,
+    second: Option<(&[u8], Value<'a>)>,
+) -> Option<Option<Typed<'a>>> {
     let subtype = |value| u8::from_str_radix(text(value)?, 16).ok();
     let unit = |tag, fits: bool| fits.then_some(Typed::Unit(tag));
-    let pair = |one, other| Some((field(value, one)?, field(value, other)?)).filter(|_| value.elements().count() == 2);
+    let pair = |one, other| {
+        Some((field(value, one)?, field(value, other)?)).filter(|_| value.elements().count() == 2)
+    };
     Some(match (key, second) {
         (b"$oid", None) => Typed::object_id(value),
         (b"$date", None) => Typed::date(value),
@@ -113,13 +147,21 @@ fn read<'a>(key: &[u8], value: Value<'a>, second: Option<(&[u8], Value<'a>)>) ->
         (b"$numberDouble", None) => Typed::double(value),
         (b"$numberDecimal", None) => text(value).and_then(Typed::decimal),
         (b"$uuid", None) => Typed::uuid(4, value, &[]),
-        (b"$binary", None) => pair("base64", "subType").and_then(|(data, kind)| Typed::base64(subtype(kind)?, data)),
-        (b"$binary", Some((b"$type", kind))) => subtype(kind).and_then(|subtype| Typed::base64(subtype, value)),
-        (b"$regularExpression", None) => pair("pattern", "options").and_then(|(text, flags)| Typed::regex(text, flags)),
+        (b"$binary", None) => {
+            pair("base64", "subType").and_then(|(data, kind)| Typed::base64(subtype(kind)?, data))
+        }
+        (b"$binary", Some((b"$type", kind))) => {
+            subtype(kind).and_then(|subtype| Typed::base64(subtype, value))
+        }
+        (b"$regularExpression", None) => {
+            pair("pattern", "options").and_then(|(text, flags)| Typed::regex(text, flags))
+        }
         // With other values than strings, this is the query operator.
         (b"$options", Some((b"$regex", pattern))) => Some(Typed::regex(pattern, value)?),
         (b"$timestamp", None) => pair("t", "i").and_then(|_| Typed::timestamp(value)),
-        (b"$dbPointer", None) => pair("$ref", "$id").and_then(|(name, id)| Typed::db_pointer(name, id)),
+        (b"$dbPointer", None) => {
+            pair("$ref", "$id").and_then(|(name, id)| Typed::db_pointer(name, id))
+        }
         (b"$symbol", None) => bytes(value).map(Typed::Symbol),
         (b"$code", None) => Typed::code(value, None),
         (b"$code", Some((b"$scope", scope))) => Typed::code(value, Some(scope)),

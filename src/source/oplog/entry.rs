@@ -27,7 +27,14 @@ pub struct Entries<'a> {
 
 impl<'a> Entries<'a> {
     pub fn new(namespaces: Namespaces<'a>, journal: &'a mut Journal) -> Self {
-        Self { namespaces, journal, open: HashMap::new(), offset: 0, count: 0, moment: None }
+        Self {
+            namespaces,
+            journal,
+            open: HashMap::new(),
+            offset: 0,
+            count: 0,
+            moment: None,
+        }
     }
 
     /// Takes the next entry, which is valid BSON.
@@ -38,7 +45,9 @@ impl<'a> Entries<'a> {
         if let Some(time) = entry.field("ts", tag::TIMESTAMP).map(Value::int) {
             self.moment = Some(((time >> 32) as u32, time as u32));
         }
-        let is_command = entry.field("op", tag::STRING).is_some_and(|operation| operation.text() == b"c");
+        let is_command = entry
+            .field("op", tag::STRING)
+            .is_some_and(|operation| operation.text() == b"c");
         let Some(command) = entry.field("o", tag::DOCUMENT).filter(|_| is_command) else {
             return self.apply(entry, offset);
         };
@@ -70,20 +79,33 @@ impl<'a> Entries<'a> {
         if kind.is_some_and(|kind| IDLE_OPERATIONS.contains(&kind)) {
             return Ok(());
         }
-        let namespace = operation.field("ns", tag::STRING).map(|text| String::from_utf8_lossy(text.text()));
-        let (Some(kind), Some((database, name)), Some(body)) =
-            (kind, namespace.as_ref().and_then(|text| text.split_once('.')), operation.field("o", tag::DOCUMENT))
-        else {
-            return Err(self.namespaces.error(offset, Refusal("it lacks an operation, a namespace or a document")));
+        let namespace = operation
+            .field("ns", tag::STRING)
+            .map(|text| String::from_utf8_lossy(text.text()));
+        let (Some(kind), Some((database, name)), Some(body)) = (
+            kind,
+            namespace.as_ref().and_then(|text| text.split_once('.')),
+            operation.field("o", tag::DOCUMENT),
+        ) else {
+            return Err(self.namespaces.error(
+                offset,
+                Refusal("it lacks an operation, a namespace or a document"),
+            ));
         };
-        let uuid = operation.field("ui", tag::BINARY).and_then(|uuid| uuid.uuid(None));
+        let uuid = operation
+            .field("ui", tag::BINARY)
+            .and_then(|uuid| uuid.uuid(None));
         if kind == b"c" {
             return match body.field("applyOps", tag::ARRAY) {
-                Some(batch) => batch.elements().try_for_each(|element| self.apply(element?.1, offset)),
+                Some(batch) => batch
+                    .elements()
+                    .try_for_each(|element| self.apply(element?.1, offset)),
                 None => self.namespaces.command(database, uuid, body, offset),
             };
         }
-        let Some(part) = self.namespaces.written(database, name, uuid) else { return Ok(()) };
+        let Some(part) = self.namespaces.written(database, name, uuid) else {
+            return Ok(());
+        };
         let id = |document: Value<'_>| document.get(b"_id").is_ok_and(|id| id.is_some());
         let (effect, target) = match kind {
             b"i" => (Effect::Put, Some(body)),
@@ -91,13 +113,16 @@ impl<'a> Entries<'a> {
             b"u" if id(body) => (Effect::Put, operation.field("o2", tag::DOCUMENT)),
             b"u" => (Effect::Update, operation.field("o2", tag::DOCUMENT)),
             _ => {
-                self.namespaces.refuse(part, offset, Refusal("its operation is unknown"));
+                self.namespaces
+                    .refuse(part, offset, Refusal("its operation is unknown"));
                 return Ok(());
             }
         };
         match target.and_then(|target| target.get(b"_id").ok()?) {
             Some(id) => self.journal.write(part, id, effect, offset, body)?,
-            None => self.namespaces.refuse(part, offset, Refusal("it names no _id")),
+            None => self
+                .namespaces
+                .refuse(part, offset, Refusal("it names no _id")),
         }
         Ok(())
     }
@@ -105,6 +130,16 @@ impl<'a> Entries<'a> {
 
 /// Empty for a batch outside any session, whose parts follow one another directly.
 fn transaction(entry: Value) -> Vec<u8> {
-    let session = entry.field("lsid", tag::DOCUMENT).map_or(&[][..], Value::bytes);
-    [session, entry.get(b"txnNumber").ok().flatten().map_or(&[], Value::bytes)].concat()
+    let session = entry
+        .field("lsid", tag::DOCUMENT)
+        .map_or(&[][..], Value::bytes);
+    [
+        session,
+        entry
+            .get(b"txnNumber")
+            .ok()
+            .flatten()
+            .map_or(&[], Value::bytes),
+    ]
+    .concat()
 }

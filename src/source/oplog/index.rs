@@ -21,7 +21,9 @@ pub struct Keys {
 
 impl Keys {
     pub fn new() -> Self {
-        Self { seed: RandomState::new().hash_one(0) }
+        Self {
+            seed: RandomState::new().hash_one(0),
+        }
     }
 
     /// The same for all spellings of an `_id` that a server takes as equal, such as 1 and 1.0.
@@ -44,12 +46,20 @@ fn write_comparable(value: Value, out: &mut Vec<u8>, depth: usize) -> Result<(),
         (tag::DOUBLE, _) if value.double().is_nan() => write(tag::DOUBLE, &f64::NAN.to_le_bytes()),
         (tag::DECIMAL, _) => match Decimal::decode(value.fixed()) {
             Decimal::Finite(number) => {
-                let Finite { negative, coefficient, exponent } = number.normalized();
+                let Finite {
+                    negative,
+                    coefficient,
+                    exponent,
+                } = number.normalized();
                 write(tag::DECIMAL, &coefficient.to_le_bytes());
                 write(negative.into(), &exponent.to_le_bytes());
             }
-            Decimal::Infinity { negative: true } => write(tag::DOUBLE, &f64::NEG_INFINITY.to_le_bytes()),
-            Decimal::Infinity { negative: false } => write(tag::DOUBLE, &f64::INFINITY.to_le_bytes()),
+            Decimal::Infinity { negative: true } => {
+                write(tag::DOUBLE, &f64::NEG_INFINITY.to_le_bytes())
+            }
+            Decimal::Infinity { negative: false } => {
+                write(tag::DOUBLE, &f64::INFINITY.to_le_bytes())
+            }
             Decimal::NaN => write(tag::DOUBLE, &f64::NAN.to_le_bytes()),
         },
         (tag::SYMBOL, _) => write(tag::STRING, value.bytes()),
@@ -74,7 +84,8 @@ fn write_comparable(value: Value, out: &mut Vec<u8>, depth: usize) -> Result<(),
 fn integer(value: Value) -> Option<i128> {
     match value.tag {
         tag::INT32 | tag::INT64 => Some(value.int().into()),
-        tag::DOUBLE => (value.double().fract() == 0.0 && value.double().abs() < 1e38).then(|| value.double() as i128),
+        tag::DOUBLE => (value.double().fract() == 0.0 && value.double().abs() < 1e38)
+            .then(|| value.double() as i128),
         tag::DECIMAL => match Decimal::decode(value.fixed()) {
             Decimal::Finite(number) => number.units(0),
             _ => None,
@@ -106,15 +117,23 @@ pub struct Record {
 impl Record {
     pub fn append_to(self, records: &mut Store) -> Result<()> {
         let (key, offset) = (self.key.to_be_bytes(), self.place.offset.to_be_bytes());
-        let (len, part) = (self.place.len.to_be_bytes(), (self.part as u32).to_be_bytes());
-        records.append(&[&key, &offset, &len, &part, &[self.effect as u8]]).map(|_| ())
+        let (len, part) = (
+            self.place.len.to_be_bytes(),
+            (self.part as u32).to_be_bytes(),
+        );
+        records
+            .append(&[&key, &offset, &len, &part, &[self.effect as u8]])
+            .map(|_| ())
     }
 
     #[inline]
     fn decode(bytes: &[u8; RECORD_BYTES]) -> Self {
         Self {
             key: u128::from_be_bytes(array(bytes, 0)),
-            place: Place { offset: u64::from_be_bytes(array(bytes, 16)), len: u32::from_be_bytes(array(bytes, 24)) },
+            place: Place {
+                offset: u64::from_be_bytes(array(bytes, 16)),
+                len: u32::from_be_bytes(array(bytes, 24)),
+            },
             part: u32::from_be_bytes(array(bytes, 28)) as usize,
             effect: [Effect::Put, Effect::Update, Effect::Delete][usize::from(bytes[32])],
         }
@@ -137,19 +156,31 @@ impl Index {
         let bits = (all.len().max(1).ilog2() + 4).min(MAX_DIRECTORY_BITS);
         let mut directory = Vec::with_capacity((1 << bits) + 1);
         for (number, record) in all.iter().enumerate() {
-            directory.resize((Record::decode(record).key >> (128 - bits)) as usize + 1, number);
+            directory.resize(
+                (Record::decode(record).key >> (128 - bits)) as usize + 1,
+                number,
+            );
         }
         directory.resize((1 << bits) + 1, all.len());
-        Ok(Self { records, directory, bits })
+        Ok(Self {
+            records,
+            directory,
+            bits,
+        })
     }
 
     /// The records of one document, oldest first.
     #[inline]
-    pub fn get(&self, key: u128) -> impl DoubleEndedIterator<Item = Record> + ExactSizeIterator + Clone {
+    pub fn get(
+        &self,
+        key: u128,
+    ) -> impl DoubleEndedIterator<Item = Record> + ExactSizeIterator + Clone {
         let slot = (key >> (128 - self.bits)) as usize;
         let near = &self.records.as_chunks().0[self.directory[slot]..self.directory[slot + 1]];
         let from = &near[near.partition_point(|record| Record::decode(record).key < key)..];
-        from[..from.partition_point(|record| Record::decode(record).key == key)].iter().map(Record::decode)
+        from[..from.partition_point(|record| Record::decode(record).key == key)]
+            .iter()
+            .map(Record::decode)
     }
 
     /// Each document's part and key, by part and then by the time of its first write.
@@ -157,12 +188,21 @@ impl Index {
         let mut firsts = Store::new(resources);
         let all = self.records.as_chunks::<RECORD_BYTES>().0;
         for records in all.chunk_by(|one, next| one[..16] == next[..16]) {
-            let Record { key, place, part, .. } = Record::decode(&records[0]);
-            firsts.append(&[&(part as u64).to_be_bytes(), &place.offset.to_be_bytes(), &key.to_be_bytes()])?;
+            let Record {
+                key, place, part, ..
+            } = Record::decode(&records[0]);
+            firsts.append(&[
+                &(part as u64).to_be_bytes(),
+                &place.offset.to_be_bytes(),
+                &key.to_be_bytes(),
+            ])?;
         }
         let firsts = firsts.into_sorted::<32>()?;
         Ok((0..firsts.len()).step_by(32).map(move |at| {
-            (u64::from_be_bytes(array(&firsts, at)) as usize, u128::from_be_bytes(array(&firsts, at + 16)))
+            (
+                u64::from_be_bytes(array(&firsts, at)) as usize,
+                u128::from_be_bytes(array(&firsts, at + 16)),
+            )
         }))
     }
 }

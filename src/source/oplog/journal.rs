@@ -22,7 +22,13 @@ pub struct Journal {
 impl Journal {
     pub fn new(resources: &Resources) -> Self {
         let (documents, records) = (Store::new(resources), Store::new(resources));
-        Self { keys: Keys::new(), documents, records, scratch: Vec::new(), written: Vec::new() }
+        Self {
+            keys: Keys::new(),
+            documents,
+            records,
+            scratch: Vec::new(),
+            written: Vec::new(),
+        }
     }
 
     pub fn keep(&mut self, offset: u64, document: &[u8]) -> Result<Place> {
@@ -34,12 +40,25 @@ impl Journal {
         Ok((u64::from_le_bytes(array(&bytes, 0)), bytes.slice(8..)))
     }
 
-    pub fn write(&mut self, part: usize, id: Value, effect: Effect, offset: u64, body: Value) -> Result<()> {
+    pub fn write(
+        &mut self,
+        part: usize,
+        id: Value,
+        effect: Effect,
+        offset: u64,
+        body: Value,
+    ) -> Result<()> {
         self.written.resize(self.written.len().max(part + 1), false);
         self.written[part] = true;
         let key = self.keys.of(part, id, &mut self.scratch)?;
         let place = self.keep(offset, body.bytes())?;
-        Record { key, place, part, effect }.append_to(&mut self.records)
+        Record {
+            key,
+            place,
+            part,
+            effect,
+        }
+        .append_to(&mut self.records)
     }
 
     pub fn has_writes(&self, part: usize) -> bool {

@@ -13,11 +13,17 @@ use crate::source::catalog::{BUCKETS, Metadata, Part, Role};
 use crate::source::selection::is_internal;
 
 const DROPPED: Role = Role::Gone("the oplog drops it, with all that it held until then");
-const ABSENT: Role = Role::Gone("the oplog has writes to it, but the dump lacks its earlier documents");
+const ABSENT: Role =
+    Role::Gone("the oplog has writes to it, but the dump lacks its earlier documents");
 
 /// Commands that change neither documents nor the indexes that count.
-const IDLE_COMMANDS: [&[u8]; 5] =
-    [b"collMod", b"startIndexBuild", b"abortIndexBuild", b"setMultikeyMetadata", b"dbCheck"];
+const IDLE_COMMANDS: [&[u8]; 5] = [
+    b"collMod",
+    b"startIndexBuild",
+    b"abortIndexBuild",
+    b"setMultikeyMetadata",
+    b"dbCheck",
+];
 
 type Uuid = [u8; 16];
 
@@ -34,9 +40,17 @@ pub struct Namespaces<'a> {
 impl<'a> Namespaces<'a> {
     pub fn new(oplog: &'a mut Oplog, parts: &'a mut Vec<Part>) -> Self {
         let dumped = oplog.parts.clone();
-        let mut all = Self { oplog, parts, named: HashMap::new(), by_uuid: HashMap::new(), uuids: HashMap::new() };
+        let mut all = Self {
+            oplog,
+            parts,
+            named: HashMap::new(),
+            by_uuid: HashMap::new(),
+            uuids: HashMap::new(),
+        };
         for part in dumped {
-            let uuid = all.parts[part].metadata.0["uuid"].as_str().and_then(|hex| const_hex::decode_to_array(hex).ok());
+            let uuid = all.parts[part].metadata.0["uuid"]
+                .as_str()
+                .and_then(|hex| const_hex::decode_to_array(hex).ok());
             all.register(part, uuid);
         }
         all
@@ -44,17 +58,30 @@ impl<'a> Namespaces<'a> {
 
     /// The part that a write goes to, unless its documents are not at hand.
     pub fn written(&mut self, database: &str, name: &str, uuid: Option<Uuid>) -> Option<usize> {
-        let part = self.find(database, name, uuid).or_else(|| self.add_absent(database, name, uuid))?;
+        let part = self
+            .find(database, name, uuid)
+            .or_else(|| self.add_absent(database, name, uuid))?;
         self.is_held(part).then_some(part)
     }
 
-    pub fn command(&mut self, database: &str, uuid: Option<Uuid>, command: Value, offset: u64) -> Result<()> {
+    pub fn command(
+        &mut self,
+        database: &str,
+        uuid: Option<Uuid>,
+        command: Value,
+        offset: u64,
+    ) -> Result<()> {
         let (verb, object) = command.elements().next().unwrap_or(Ok((b"", command)))?;
         let name = (object.tag == tag::STRING).then(|| String::from_utf8_lossy(object.text()));
         let name = match (verb, &name) {
             _ if IDLE_COMMANDS.contains(&verb) => return Ok(()),
             (b"dropDatabase", _) => {
-                let dropped = self.named.remove(database).into_iter().flat_map(HashMap::into_values).flatten();
+                let dropped = self
+                    .named
+                    .remove(database)
+                    .into_iter()
+                    .flat_map(HashMap::into_values)
+                    .flatten();
                 dropped.for_each(|part| self.parts[part].role = DROPPED);
                 return Ok(());
             }
@@ -64,7 +91,13 @@ impl<'a> Namespaces<'a> {
             (_, None) => return Err(self.error(offset, Refusal("its command is unknown"))),
         };
         // Some commands name their collection with its database.
-        let qualified = || self.find(database, name.strip_prefix(database)?.strip_prefix('.')?, uuid);
+        let qualified = || {
+            self.find(
+                database,
+                name.strip_prefix(database)?.strip_prefix('.')?,
+                uuid,
+            )
+        };
         match (verb, self.find(database, name, uuid)) {
             (b"create", found) if found.is_none_or(|part| !self.is_held(part)) => {
                 self.create(database, name, uuid, command)
@@ -72,7 +105,9 @@ impl<'a> Namespaces<'a> {
             (b"create", _) => {}
             (b"drop", found) => found.into_iter().for_each(|part| self.drop(part)),
             (b"createIndexes" | b"commitIndexBuild" | b"dropIndexes" | b"deleteIndexes", found) => {
-                found.into_iter().for_each(|part| self.change_indexes(part, command));
+                found
+                    .into_iter()
+                    .for_each(|part| self.change_indexes(part, command));
             }
             (_, found) => {
                 if let Some(part) = found.or_else(qualified) {
@@ -85,7 +120,10 @@ impl<'a> Namespaces<'a> {
 
     /// Fails the run later, if this part is read.
     pub fn refuse(&mut self, part: usize, offset: u64, refusal: Refusal) {
-        self.oplog.refusals.entry(part).or_insert((Some(offset), refusal));
+        self.oplog
+            .refusals
+            .entry(part)
+            .or_insert((Some(offset), refusal));
     }
 
     pub fn error(&self, offset: u64, refusal: Refusal) -> Error {
@@ -94,8 +132,15 @@ impl<'a> Namespaces<'a> {
 
     /// After the last entry.
     pub fn finish(self) {
-        let namesakes = self.named.values().flat_map(HashMap::values).filter(|parts| parts.len() > 1).flatten();
-        let refusal = Refusal("the oplog ends with another collection of this name, whose UUID is not the dump's");
+        let namesakes = self
+            .named
+            .values()
+            .flat_map(HashMap::values)
+            .filter(|parts| parts.len() > 1)
+            .flatten();
+        let refusal = Refusal(
+            "the oplog ends with another collection of this name, whose UUID is not the dump's",
+        );
         namesakes.for_each(|part| _ = self.oplog.refusals.entry(*part).or_insert((None, refusal)));
     }
 
@@ -107,8 +152,13 @@ impl<'a> Namespaces<'a> {
     /// With `without_uuid`, a part that has one is taken to be another collection.
     fn find_named(&self, database: &str, name: &str, without_uuid: bool) -> Option<usize> {
         let names = self.named.get(database)?;
-        let parts = [Some(name), name.strip_prefix(BUCKETS)].into_iter().filter_map(|name| names.get(name?)).flatten();
-        parts.copied().find(|part| !without_uuid || !self.uuids.contains_key(part))
+        let parts = [Some(name), name.strip_prefix(BUCKETS)]
+            .into_iter()
+            .filter_map(|name| names.get(name?))
+            .flatten();
+        parts
+            .copied()
+            .find(|part| !without_uuid || !self.uuids.contains_key(part))
     }
 
     fn is_held(&self, part: usize) -> bool {
@@ -126,7 +176,11 @@ impl<'a> Namespaces<'a> {
     /// The parts that bear this part's name.
     fn holders(&mut self, part: usize) -> &mut Vec<usize> {
         let Part { database, name, .. } = &self.parts[part];
-        self.named.entry(database.clone().unwrap_or_default()).or_default().entry(name.clone()).or_default()
+        self.named
+            .entry(database.clone().unwrap_or_default())
+            .or_default()
+            .entry(name.clone())
+            .or_default()
     }
 
     /// A server's own collections are not added, so they are not even listed.
@@ -140,16 +194,28 @@ impl<'a> Namespaces<'a> {
 
     fn add_absent(&mut self, database: &str, name: &str, uuid: Option<Uuid>) -> Option<usize> {
         let name = name.strip_prefix(BUCKETS).unwrap_or(name).into();
-        self.add(Part { role: ABSENT, ..Part::new(Some(database.into()), name, Metadata::default()) }, uuid)
+        self.add(
+            Part {
+                role: ABSENT,
+                ..Part::new(Some(database.into()), name, Metadata::default())
+            },
+            uuid,
+        )
     }
 
     fn create(&mut self, database: &str, name: &str, uuid: Option<Uuid>, command: Value) {
         let options = Metadata::of(command).unwrap_or_default().0;
         let indexes = Vec::from_iter(options.get("idIndex").cloned());
         let metadata = Metadata(json!({ "options": options, "indexes": indexes }));
-        let name = name.strip_prefix(BUCKETS).filter(|_| metadata.time_series().is_some()).unwrap_or(name);
+        let name = name
+            .strip_prefix(BUCKETS)
+            .filter(|_| metadata.time_series().is_some())
+            .unwrap_or(name);
         if !metadata.is_view() {
-            self.add(Part::new(Some(database.into()), name.into(), metadata), uuid);
+            self.add(
+                Part::new(Some(database.into()), name.into(), metadata),
+                uuid,
+            );
         }
     }
 
@@ -158,23 +224,36 @@ impl<'a> Namespaces<'a> {
         self.parts[part].role = DROPPED;
     }
 
-    fn rename(&mut self, from: &str, uuid: Option<Uuid>, command: Value, offset: u64) -> Result<()> {
-        let to = command.field("to", tag::STRING).map(|to| String::from_utf8_lossy(to.text()));
-        let (Some(from), Some((database, name))) =
-            (from.split_once('.'), to.as_ref().and_then(|to| to.split_once('.')))
-        else {
+    fn rename(
+        &mut self,
+        from: &str,
+        uuid: Option<Uuid>,
+        command: Value,
+        offset: u64,
+    ) -> Result<()> {
+        let to = command
+            .field("to", tag::STRING)
+            .map(|to| String::from_utf8_lossy(to.text()));
+        let (Some(from), Some((database, name))) = (
+            from.split_once('.'),
+            to.as_ref().and_then(|to| to.split_once('.')),
+        ) else {
             return Err(self.error(offset, Refusal("it is a rename that lacks a name")));
         };
         let source = self.find(from.0, from.1, uuid);
         // No rename brings a server's own data into the tables.
-        let Some(source) = source.filter(|part| self.parts[*part].role != DROPPED && !is_internal(&self.parts[*part]))
+        let Some(source) = source
+            .filter(|part| self.parts[*part].role != DROPPED && !is_internal(&self.parts[*part]))
         else {
             source.into_iter().for_each(|part| self.drop(part));
             self.add_absent(database, name, uuid);
             return Ok(());
         };
         self.holders(source).retain(|holder| *holder != source);
-        let target = match command.field("dropTarget", tag::BINARY).and_then(|target| target.uuid(None)) {
+        let target = match command
+            .field("dropTarget", tag::BINARY)
+            .and_then(|target| target.uuid(None))
+        {
             Some(target) => self.find(database, name, Some(target)),
             None => self.find_named(database, name, uuid.is_some()),
         };
@@ -182,7 +261,10 @@ impl<'a> Namespaces<'a> {
             self.drop(target);
         }
         let part = &mut self.parts[source];
-        let name = name.strip_prefix(BUCKETS).filter(|_| part.role == Role::Buckets).unwrap_or(name);
+        let name = name
+            .strip_prefix(BUCKETS)
+            .filter(|_| part.role == Role::Buckets)
+            .unwrap_or(name);
         (part.database, part.name) = (Some(database.into()), name.into());
         self.register(source, None);
         Ok(())
@@ -190,17 +272,28 @@ impl<'a> Namespaces<'a> {
 
     /// The indexes of buckets are named by the buckets' fields, so a time series keeps those of its metadata.
     fn change_indexes(&mut self, part: usize, command: Value) {
-        let (Part { metadata, role: Role::Documents, .. }, Ok(Metadata(mut command))) =
-            (&mut self.parts[part], Metadata::of(command))
+        let (
+            Part {
+                metadata,
+                role: Role::Documents,
+                ..
+            },
+            Ok(Metadata(mut command)),
+        ) = (&mut self.parts[part], Metadata::of(command))
         else {
             return;
         };
-        let added = match command.as_object_mut().and_then(|fields| fields.shift_remove("createIndexes")) {
+        let added = match command
+            .as_object_mut()
+            .and_then(|fields| fields.shift_remove("createIndexes"))
+        {
             Some(_) => vec![command.get("spec").unwrap_or(&command).clone()],
             None => command["indexes"].as_array().cloned().unwrap_or_default(),
         };
         let mut indexes = metadata.indexes();
-        indexes.retain(|old| old["name"] != command["index"] && added.iter().all(|new| new["name"] != old["name"]));
+        indexes.retain(|old| {
+            old["name"] != command["index"] && added.iter().all(|new| new["name"] != old["name"])
+        });
         indexes.extend(added);
         metadata.0["indexes"] = indexes.into();
     }

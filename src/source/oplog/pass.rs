@@ -29,10 +29,17 @@ impl Replay {
         work: impl Fn(Chunk, usize) -> Result<T> + Sync,
         mut gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
     ) -> Result<()> {
-        let written: Vec<bool> = (0..routes.len()).map(|part| self.journal.has_writes(part)).collect();
-        let is_due = |part: usize| written[part] && routes[part].is_some() && !self.rewritten.contains_key(&part);
+        let written: Vec<bool> = (0..routes.len())
+            .map(|part| self.journal.has_writes(part))
+            .collect();
+        let is_due = |part: usize| {
+            written[part] && routes[part].is_some() && !self.rewritten.contains_key(&part)
+        };
         let due: Vec<bool> = (0..routes.len()).map(is_due).collect();
-        let sieve = Sieve { writes: &self.writes, keys: self.journal.keys };
+        let sieve = Sieve {
+            writes: &self.writes,
+            keys: self.journal.keys,
+        };
         let mut chunks: HashMap<usize, usize> = HashMap::new();
         let sift = |chunk: Chunk, part: usize| {
             let (bytes, originals) = if written[part] {
@@ -40,16 +47,37 @@ impl Replay {
             } else {
                 (chunk.bytes.into(), Vec::new())
             };
-            Ok((work(Chunk { bytes: &bytes, ..chunk }, part)?, chunk.collection, part, originals))
+            Ok((
+                work(
+                    Chunk {
+                        bytes: &bytes,
+                        ..chunk
+                    },
+                    part,
+                )?,
+                chunk.collection,
+                part,
+                originals,
+            ))
         };
-        let flow = files.pass(routes, sift, |(result, collection, part, originals): (T, usize, usize, Vec<u8>)| {
-            *chunks.entry(collection).or_default() += 1;
-            for original in documents(&originals) {
-                let original = original?;
-                self.journal.write(part, original.get(b"_id")?.ok_or(Malformed)?, Effect::Put, 0, original)?;
-            }
-            gather(result)
-        })?;
+        let flow = files.pass(
+            routes,
+            sift,
+            |(result, collection, part, originals): (T, usize, usize, Vec<u8>)| {
+                *chunks.entry(collection).or_default() += 1;
+                for original in documents(&originals) {
+                    let original = original?;
+                    self.journal.write(
+                        part,
+                        original.get(b"_id")?.ok_or(Malformed)?,
+                        Effect::Put,
+                        0,
+                        original,
+                    )?;
+                }
+                gather(result)
+            },
+        )?;
         if flow.is_break() {
             return Ok(());
         }
@@ -57,7 +85,10 @@ impl Replay {
             let mut rewritten = self.rewrite(files, &due)?;
             self.rewritten.append(&mut rewritten);
         }
-        let pieces = self.rewritten.iter().flat_map(|(part, pieces)| pieces.iter().map(|piece| (*part, piece)));
+        let pieces = self
+            .rewritten
+            .iter()
+            .flat_map(|(part, pieces)| pieces.iter().map(|piece| (*part, piece)));
         let jobs = pieces.filter_map(|(part, stored)| {
             let collection = routes[part]?;
             let index = chunks.entry(collection).or_default();
@@ -65,11 +96,20 @@ impl Replay {
         });
         let run = |(part, collection, index, stored): (usize, usize, usize, &Stored)| {
             self.resources.check_cancel()?;
-            work(Chunk { collection, index, bytes: &stored.load()? }, part)
+            work(
+                Chunk {
+                    collection,
+                    index,
+                    bytes: &stored.load()?,
+                },
+                part,
+            )
         };
-        let stop = ordered::run(vec![jobs], files.job_limit(), run, |result| match result.and_then(&mut gather) {
-            Ok(flow) => flow.map_break(Ok),
-            Err(error) => ControlFlow::Break(Err(error)),
+        let stop = ordered::run(vec![jobs], files.job_limit(), run, |result| {
+            match result.and_then(&mut gather) {
+                Ok(flow) => flow.map_break(Ok),
+                Err(error) => ControlFlow::Break(Err(error)),
+            }
         });
         stop.unwrap_or(Ok(()))
     }
@@ -77,25 +117,47 @@ impl Replay {
     /// What the writes make of the documents of the parts that are `due`, in the order of their first writes.
     fn rewrite(&mut self, files: &Files, due: &[bool]) -> Result<BTreeMap<usize, Vec<Stored>>> {
         let originals = self.journal.take_index(&self.resources)?;
-        let salvaged = files.losses.as_ref().is_some_and(|losses| !losses.summary().is_empty());
-        let spool = Spool::new(&self.resources.temp_dir, self.resources.memory / MEMORY_SHARE);
+        let salvaged = files
+            .losses
+            .as_ref()
+            .is_some_and(|losses| !losses.summary().is_empty());
+        let spool = Spool::new(
+            &self.resources.temp_dir,
+            self.resources.memory / MEMORY_SHARE,
+        );
         let (mut rewritten, mut piece) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-        let mut keys = self.writes.documents(&self.resources)?.filter(|(part, _)| due[*part]).peekable();
+        let mut keys = self
+            .writes
+            .documents(&self.resources)?
+            .filter(|(part, _)| due[*part])
+            .peekable();
         while let Some(&(number, _)) = keys.peek() {
             let (part, mut unpacked) = (&files.catalog.parts[number], 0);
             // The original can be among the damage, and servers before 5.0 log no eviction from a capped collection.
             let may_be_gone = salvaged || part.metadata.0["options"]["capped"] == true;
             let series = part.series();
-            while let Some((_, key)) = keys.next_if(|(next, _)| *next == number && unpacked < CHUNK_BYTES) {
+            while let Some((_, key)) =
+                keys.next_if(|(next, _)| *next == number && unpacked < CHUNK_BYTES)
+            {
                 self.resources.check_cancel()?;
                 let refuse = |offset, refusal| self.refusal(number, part, offset, refusal);
-                let Some((offset, document)) = self.replay(key, &originals, may_be_gone, refuse)? else { continue };
+                let Some((offset, document)) = self.replay(key, &originals, may_be_gone, refuse)?
+                else {
+                    continue;
+                };
                 unpacked += match &series {
-                    Some(series) => {
-                        (series.check(&document).ok().and_then(|_| series.unpacked_size(&document).ok()))
-                            .ok_or_else(|| refuse(offset, Refusal("it leaves a bucket that cannot be unpacked")))?
-                    }
-                    None => validate(&document).map_err(|_| refuse(offset, Refusal("it nests too deeply")))?,
+                    Some(series) => (series
+                        .check(&document)
+                        .ok()
+                        .and_then(|_| series.unpacked_size(&document).ok()))
+                    .ok_or_else(|| {
+                        refuse(
+                            offset,
+                            Refusal("it leaves a bucket that cannot be unpacked"),
+                        )
+                    })?,
+                    None => validate(&document)
+                        .map_err(|_| refuse(offset, Refusal("it nests too deeply")))?,
                 };
                 piece.extend_from_slice(&document);
             }
@@ -116,7 +178,11 @@ impl Replay {
         refuse: impl Fn(u64, Refusal) -> Error,
     ) -> Result<Option<(u64, Bytes)>> {
         let writes = self.writes.get(key);
-        let updates = writes.clone().rev().take_while(|write| write.effect == Effect::Update).count();
+        let updates = writes
+            .clone()
+            .rev()
+            .take_while(|write| write.effect == Effect::Update)
+            .count();
         let updates_start = writes.len() - updates;
         // Of a document that the dump holds twice, the first copy counts.
         let start = match updates_start.checked_sub(1) {
@@ -125,7 +191,9 @@ impl Replay {
         };
         let mut updates = writes.skip(updates_start);
         let Some(start) = start.filter(|start| start.effect == Effect::Put) else {
-            let Some(orphan) = updates.next().filter(|_| !may_be_gone) else { return Ok(None) };
+            let Some(orphan) = updates.next().filter(|_| !may_be_gone) else {
+                return Ok(None);
+            };
             let cause = Refusal("it updates a document that neither the dump nor the oplog holds");
             return Err(refuse(self.journal.read(orphan.place)?.0, cause));
         };
@@ -136,12 +204,22 @@ impl Replay {
             (offset, update) = self.journal.read(write.place)?;
             update::apply(&mut document, &update).map_err(|refusal| refuse(offset, refusal))?;
         }
-        Ok(Some((offset, document.into_bytes().map_err(|refusal| refuse(offset, refusal))?)))
+        Ok(Some((
+            offset,
+            document
+                .into_bytes()
+                .map_err(|refusal| refuse(offset, refusal))?,
+        )))
     }
 
     fn refusal(&self, number: usize, part: &Part, offset: u64, refusal: Refusal) -> Error {
-        let oplog = self.oplogs.iter().find(|oplog| oplog.parts.contains(&number));
-        oplog.expect("a part with writes has an oplog").error(Some(offset), Some(part), refusal)
+        let oplog = self
+            .oplogs
+            .iter()
+            .find(|oplog| oplog.parts.contains(&number));
+        oplog
+            .expect("a part with writes has an oplog")
+            .error(Some(offset), Some(part), refusal)
     }
 }
 
@@ -164,7 +242,9 @@ impl Sieve<'_> {
         for document in documents(bytes) {
             let document: Value = document?;
             end += document.size();
-            let Some(id) = document.get(b"_id")? else { continue };
+            let Some(id) = document.get(b"_id")? else {
+                continue;
+            };
             let mut writes = self.writes.get(self.keys.of(part, id, &mut scratch)?);
             if writes.len() == 0 {
                 continue;

@@ -33,7 +33,13 @@ pub struct Store {
 impl Store {
     pub fn new(resources: &Resources) -> Self {
         let (folder, budget) = (resources.temp_dir.clone(), resources.memory / MEMORY_SHARE);
-        Self { folder, budget, file: None, written: 0, recent: Vec::new() }
+        Self {
+            folder,
+            budget,
+            file: None,
+            written: 0,
+            recent: Vec::new(),
+        }
     }
 
     /// Appends these parts as one.
@@ -42,18 +48,27 @@ impl Store {
             self.flush().map(|_| ()).map_err(self.failed())?;
         }
         let start = self.recent.len();
-        parts.iter().for_each(|part| self.recent.extend_from_slice(part));
-        Ok(Place { offset: self.written + start as u64, len: (self.recent.len() - start) as u32 })
+        parts
+            .iter()
+            .for_each(|part| self.recent.extend_from_slice(part));
+        Ok(Place {
+            offset: self.written + start as u64,
+            len: (self.recent.len() - start) as u32,
+        })
     }
 
     pub fn read(&self, Place { offset, len }: Place) -> Result<Bytes> {
         match (offset.checked_sub(self.written), self.file.as_ref()) {
             (None, Some(mut file)) => {
                 let mut bytes = vec![0; len as usize];
-                file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes)).map_err(self.failed())?;
+                file.seek(SeekFrom::Start(offset))
+                    .and_then(|_| file.read_exact(&mut bytes))
+                    .map_err(self.failed())?;
                 Ok(bytes.into())
             }
-            (start, _) => Ok(Bytes::copy_from_slice(&self.recent[start.unwrap_or(0) as usize..][..len as usize])),
+            (start, _) => Ok(Bytes::copy_from_slice(
+                &self.recent[start.unwrap_or(0) as usize..][..len as usize],
+            )),
         }
     }
 
@@ -61,23 +76,34 @@ impl Store {
     #[allow(unsafe_code)]
     pub fn into_sorted<const N: usize>(mut self) -> Result<Bytes> {
         let sort = |bytes: &mut [u8]| {
-            bytes.as_chunks_mut::<N>().0.par_sort_unstable_by_key(|record| {
-                (u128::from_be_bytes(array(record, 0)), u64::from_be_bytes(array(record, 16)))
-            });
+            bytes
+                .as_chunks_mut::<N>()
+                .0
+                .par_sort_unstable_by_key(|record| {
+                    (
+                        u128::from_be_bytes(array(record, 0)),
+                        u64::from_be_bytes(array(record, 16)),
+                    )
+                });
         };
         if self.file.is_none() {
             sort(&mut self.recent);
             return Ok(self.recent.into());
         }
         // SAFETY: the file has no name, and its only handle is closed on return, so only the map can change it.
-        let mapped = self.flush().and_then(|file| unsafe { MmapMut::map_mut(file) });
+        let mapped = self
+            .flush()
+            .and_then(|file| unsafe { MmapMut::map_mut(file) });
         let mut map = mapped.map_err(self.failed())?;
         sort(&mut map);
         Ok(Bytes::from_owner(map))
     }
 
     fn flush(&mut self) -> io::Result<&File> {
-        let file = self.file.take().map_or_else(|| tempfile::tempfile_in(&self.folder), Ok)?;
+        let file = self
+            .file
+            .take()
+            .map_or_else(|| tempfile::tempfile_in(&self.folder), Ok)?;
         let file = self.file.insert(file);
         file.seek(SeekFrom::End(0))?;
         file.write_all(&self.recent)?;
@@ -94,5 +120,7 @@ impl Store {
 /// The `N` bytes of a record from `at` on.
 #[inline(always)]
 pub fn array<const N: usize>(record: &[u8], at: usize) -> [u8; N] {
-    *record[at..].first_chunk().expect("a record has a fixed layout")
+    *record[at..]
+        .first_chunk()
+        .expect("a record has a fixed layout")
 }

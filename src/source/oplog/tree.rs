@@ -39,7 +39,11 @@ impl Fields {
     /// A field that is not there is added last.
     pub fn entry(&mut self, key: &[u8], new: impl FnOnce() -> Node) -> &mut Node {
         self.ranks += 1;
-        &mut self.by_key.entry(key.into()).or_insert_with(|| (self.ranks, new())).1
+        &mut self
+            .by_key
+            .entry(key.into())
+            .or_insert_with(|| (self.ranks, new()))
+            .1
     }
 
     pub fn get(&mut self, key: &[u8]) -> Option<&mut Node> {
@@ -84,14 +88,26 @@ impl Node {
 
     /// Takes a document, array or binary apart by one level.
     pub fn open(&mut self) -> Result<&mut Self, Malformed> {
-        let Self::Whole(tag @ (tag::DOCUMENT | tag::ARRAY | tag::BINARY), bytes) = self else { return Ok(self) };
+        let Self::Whole(tag @ (tag::DOCUMENT | tag::ARRAY | tag::BINARY), bytes) = self else {
+            return Ok(self);
+        };
         let value = Value::read(*tag, bytes)?;
         *self = match value.tag {
-            tag::BINARY => Self::Binary { subtype: bytes[4], content: value.bytes()[5..].to_vec(), complete: true },
+            tag::BINARY => Self::Binary {
+                subtype: bytes[4],
+                content: value.bytes()[5..].to_vec(),
+                complete: true,
+            },
             tag::ARRAY => {
-                let nodes = value.elements().enumerate().map(|(at, element)| Ok((at, Self::within(bytes, element?.1))));
+                let nodes = value
+                    .elements()
+                    .enumerate()
+                    .map(|(at, element)| Ok((at, Self::within(bytes, element?.1))));
                 let nodes = nodes.collect::<Result<BTreeMap<_, _>, _>>()?;
-                Self::Array(Elements { len: nodes.len(), nodes })
+                Self::Array(Elements {
+                    len: nodes.len(),
+                    nodes,
+                })
             }
             _ => {
                 let mut fields = Fields::default();
@@ -99,7 +115,9 @@ impl Node {
                     let (key, value) = element?;
                     if fields.by_key.contains_key(key) {
                         fields.ranks += 1;
-                        fields.repeats.push((key.into(), (fields.ranks, Self::within(bytes, value))));
+                        fields
+                            .repeats
+                            .push((key.into(), (fields.ranks, Self::within(bytes, value))));
                     } else {
                         fields.entry(key, || Self::within(bytes, value));
                     }
@@ -127,11 +145,18 @@ impl Node {
                 out.extend_from_slice(bytes);
                 Ok(*tag)
             }
-            Self::Document(Fields { by_key, repeats, .. }) => {
-                let mut fields: Vec<_> = by_key.iter().chain(repeats.iter().map(|(key, field)| (key, field))).collect();
+            Self::Document(Fields {
+                by_key, repeats, ..
+            }) => {
+                let mut fields: Vec<_> = by_key
+                    .iter()
+                    .chain(repeats.iter().map(|(key, field)| (key, field)))
+                    .collect();
                 fields.sort_unstable_by_key(|(_, (rank, _))| *rank);
                 let start = open_document(out);
-                fields.into_iter().try_for_each(|(key, (_, node))| node.write_element(key, out))?;
+                fields
+                    .into_iter()
+                    .try_for_each(|(key, (_, node))| node.write_element(key, out))?;
                 close_document(out, start);
                 Ok(tag::DOCUMENT)
             }
@@ -144,15 +169,19 @@ impl Node {
                 close_document(out, start);
                 Ok(tag::ARRAY)
             }
-            Self::Binary { subtype, content, complete: true } => {
+            Self::Binary {
+                subtype,
+                content,
+                complete: true,
+            } => {
                 out.extend_from_slice(&(content.len() as u32).to_le_bytes());
                 out.push(*subtype);
                 out.extend_from_slice(content);
                 Ok(tag::BINARY)
             }
-            Self::Binary { .. } | Self::Unknown => {
-                Err(Refusal("the updates of its document do not fit the dump's copy"))
-            }
+            Self::Binary { .. } | Self::Unknown => Err(Refusal(
+                "the updates of its document do not fit the dump's copy",
+            )),
         }
     }
 
@@ -162,6 +191,10 @@ impl Node {
         out.extend_from_slice(key);
         out.push(0);
         out[start] = self.write(out)?;
-        if out.len() < MAX_DOCUMENT_BYTES { Ok(()) } else { Err(Refusal("it makes a document of over 64 MiB")) }
+        if out.len() < MAX_DOCUMENT_BYTES {
+            Ok(())
+        } else {
+            Err(Refusal("it makes a document of over 64 MiB"))
+        }
     }
 }

@@ -21,7 +21,10 @@ pub fn apply(document: &mut Node, update: &Bytes) -> Result<(), Refusal> {
             (operator @ (b"$set" | b"$unset"), paths) => {
                 for element in elements(paths)? {
                     let (path, value) = element?;
-                    let path: Vec<_> = path.split(|byte| *byte == b'.').take(MAX_DEPTH + 1).collect();
+                    let path: Vec<_> = path
+                        .split(|byte| *byte == b'.')
+                        .take(MAX_DEPTH + 1)
+                        .collect();
                     match operator {
                         _ if path.len() > MAX_DEPTH => return Err(UNKNOWN_FORM),
                         b"$set" => set(document, &path, Node::within(update, value))?,
@@ -96,7 +99,9 @@ fn binary_diff(node: &mut Node, diff: Value) -> Result<(), Refusal> {
     let offset = whole_number(diff.get(b"o")?.ok_or(UNKNOWN_FORM)?)?;
     let ending = &diff.field("d", tag::BINARY).ok_or(UNKNOWN_FORM)?.bytes()[5..];
     match node.open()? {
-        Node::Binary { content, complete, .. } => {
+        Node::Binary {
+            content, complete, ..
+        } => {
             *complete = offset <= content.len();
             if *complete {
                 content.truncate(offset);
@@ -143,14 +148,25 @@ fn unset(node: &mut Node, path: &[&[u8]]) -> Result<(), Refusal> {
 }
 
 fn elements(value: Value) -> Result<Cursor, Refusal> {
-    if value.tag == tag::DOCUMENT { Ok(value.elements()) } else { Err(UNKNOWN_FORM) }
+    if value.tag == tag::DOCUMENT {
+        Ok(value.elements())
+    } else {
+        Err(UNKNOWN_FORM)
+    }
 }
 
 fn position(key: &[u8]) -> Option<usize> {
-    let position: u32 = str::from_utf8(key).ok().filter(|key| !key.starts_with('+'))?.parse().ok()?;
+    let position: u32 = str::from_utf8(key)
+        .ok()
+        .filter(|key| !key.starts_with('+'))?
+        .parse()
+        .ok()?;
     (position <= i32::MAX as u32).then_some(position as usize)
 }
 
 fn whole_number(value: Value) -> Result<usize, Refusal> {
-    matches!(value.tag, tag::INT32 | tag::INT64).then(|| value.int().try_into().ok()).flatten().ok_or(UNKNOWN_FORM)
+    matches!(value.tag, tag::INT32 | tag::INT64)
+        .then(|| value.int().try_into().ok())
+        .flatten()
+        .ok_or(UNKNOWN_FORM)
 }

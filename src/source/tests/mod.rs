@@ -33,7 +33,9 @@ impl Scratch {
 
     fn unpacked(packed: &[u8]) -> Self {
         let scratch = Self::new();
-        tar::Archive::new(flate2::read::GzDecoder::new(packed)).unpack(scratch.0.path()).unwrap();
+        tar::Archive::new(flate2::read::GzDecoder::new(packed))
+            .unpack(scratch.0.path())
+            .unwrap();
         scratch
     }
 
@@ -68,7 +70,10 @@ impl Scratch {
         let mut input = Input::open(&paths, selection, &resources)?;
         let contents = scan(&mut input, 3)?;
         assert!(contents == scan(&mut input, 1)?);
-        assert_eq!(resources.progress.load(Ordering::Relaxed), 2 * input.bytes());
+        assert_eq!(
+            resources.progress.load(Ordering::Relaxed),
+            2 * input.bytes()
+        );
         Ok((contents, input))
     }
 
@@ -82,17 +87,32 @@ impl Scratch {
     }
 
     fn error(&self, name: &str) -> String {
-        self.read_with(&[name], &Selection::default()).err().expect("an error").to_string()
+        self.read_with(&[name], &Selection::default())
+            .err()
+            .expect("an error")
+            .to_string()
     }
 
     fn salvage(&self, name: &str) -> (Contents, Input) {
-        self.read_with(&[name], &Selection { salvage: true, ..Selection::default() }).unwrap()
+        self.read_with(
+            &[name],
+            &Selection {
+                salvage: true,
+                ..Selection::default()
+            },
+        )
+        .unwrap()
     }
 }
 
 fn scan(input: &mut Input, threads: usize) -> Result<Contents> {
-    let name = |collection: &Collection| qualified_name(collection.database.as_deref(), &collection.name);
-    let mut contents: Contents = input.collections().iter().map(|collection| (name(collection), Vec::new())).collect();
+    let name =
+        |collection: &Collection| qualified_name(collection.database.as_deref(), &collection.name);
+    let mut contents: Contents = input
+        .collections()
+        .iter()
+        .map(|collection| (name(collection), Vec::new()))
+        .collect();
     let work = |chunk: Chunk, collection: &Collection| {
         for document in documents(chunk.bytes) {
             validate(document?.bytes()).map_err(|_| Error::Malformed)?;
@@ -106,7 +126,11 @@ fn scan(input: &mut Input, threads: usize) -> Result<Contents> {
         chunks.push(bytes);
         Ok(ControlFlow::Continue(()))
     };
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| input.scan(work, gather))?;
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()
+        .unwrap()
+        .install(|| input.scan(work, gather))?;
     Ok(contents)
 }
 
@@ -120,11 +144,18 @@ fn count(bytes: &[u8]) -> usize {
 }
 
 fn encode(documents: impl IntoIterator<Item = Document>) -> Vec<u8> {
-    documents.into_iter().map(|document| document.to_vec().unwrap()).collect::<Vec<_>>().concat()
+    documents
+        .into_iter()
+        .map(|document| document.to_vec().unwrap())
+        .collect::<Vec<_>>()
+        .concat()
 }
 
 fn binary(bytes: Vec<u8>) -> ::bson::Binary {
-    ::bson::Binary { subtype: ::bson::spec::BinarySubtype::Generic, bytes }
+    ::bson::Binary {
+        subtype: ::bson::spec::BinarySubtype::Generic,
+        bytes,
+    }
 }
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {

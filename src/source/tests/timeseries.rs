@@ -13,7 +13,11 @@ type Fields<'a> = BTreeMap<&'a [u8], (u8, &'a [u8])>;
 /// Each document as its top-level fields, whose order a bucket does not keep.
 pub fn unordered(bytes: &[u8]) -> Vec<Fields<'_>> {
     fn fields(document: Value<'_>) -> Fields<'_> {
-        document.elements().map(Result::unwrap).map(|(key, value)| (key, (value.tag, value.bytes()))).collect()
+        document
+            .elements()
+            .map(Result::unwrap)
+            .map(|(key, value)| (key, (value.tag, value.bytes())))
+            .collect()
     }
     let mut all: Vec<_> = documents(bytes).map(Result::unwrap).map(fields).collect();
     all.sort();
@@ -21,7 +25,10 @@ pub fn unordered(bytes: &[u8]) -> Vec<Fields<'_>> {
 }
 
 pub fn column(parts: &[&[u8]]) -> Binary {
-    Binary { subtype: BinarySubtype::Column, bytes: [&parts.concat()[..], &[0]].concat() }
+    Binary {
+        subtype: BinarySubtype::Column,
+        bytes: [&parts.concat()[..], &[0]].concat(),
+    }
 }
 
 /// A control byte and one word that repeats the last item 120 times.
@@ -44,9 +51,15 @@ fn write_series(scratch: &Scratch, buckets: impl AsRef<[u8]>) {
 #[test]
 fn every_fixture_equals_its_export() {
     let (scratch, mut total) = (Scratch::with_fixtures(), 0);
-    for (dump, expected) in [("dump/metrics", "expected/metrics"), ("old/server-6.0/dump", "old/server-6.0/expected")] {
+    for (dump, expected) in [
+        ("dump/metrics", "expected/metrics"),
+        ("old/server-6.0/dump", "old/server-6.0/expected"),
+    ] {
         for (name, chunks) in scratch.read(&format!("dumps/{dump}")) {
-            let export = scratch.documents(&format!("dumps/{expected}/{}.json", &name["metrics.".len()..]));
+            let export = scratch.documents(&format!(
+                "dumps/{expected}/{}.json",
+                &name["metrics.".len()..]
+            ));
             assert_eq!(unordered(&chunks.concat()), unordered(&export), "{name}");
             total += count(&export);
         }
@@ -59,18 +72,34 @@ fn buckets_are_known_by_their_metadata_under_either_name() {
     let scratch = Scratch::with_fixtures();
     let measurements = scratch.documents("dumps/dump/metrics/system.buckets.scalars.bson");
     assert_eq!(count(&measurements), 140);
-    scratch.write("new/scalars.bson", scratch.bytes("dumps/dump/metrics/system.buckets.scalars.bson"));
+    scratch.write(
+        "new/scalars.bson",
+        scratch.bytes("dumps/dump/metrics/system.buckets.scalars.bson"),
+    );
     assert_eq!(count(&scratch.documents("new")), 2);
-    scratch.write("new/scalars.metadata.json", scratch.bytes("dumps/dump/metrics/scalars.metadata.json"));
+    scratch.write(
+        "new/scalars.metadata.json",
+        scratch.bytes("dumps/dump/metrics/scalars.metadata.json"),
+    );
     assert_eq!(scratch.documents("new"), measurements);
 }
 
 #[test]
 fn the_old_form_of_interleaving_repeats_arrays_whole_and_code_takes_differences() {
-    let reference = doc! {"list": [1, 2], "code": Bson::JavaScriptCode("a".into())}.to_vec().unwrap();
+    let reference = doc! {"list": [1, 2], "code": Bson::JavaScriptCode("a".into())}
+        .to_vec()
+        .unwrap();
     let zeros = [0x80, 0x0E, 0, 0, 0, 0, 0, 0, 0];
     let plus_one = [0x80, 0x2E, 0, 0, 0, 0, 0, 0, 0];
-    let v = column(&[&[0xF0], &reference, &zeros, &plus_one, REPEAT_120, REPEAT_120, &[0]]);
+    let v = column(&[
+        &[0xF0],
+        &reference,
+        &zeros,
+        &plus_one,
+        REPEAT_120,
+        REPEAT_120,
+        &[0],
+    ]);
     let scratch = Scratch::new();
     write_series(&scratch, encode([bucket(0, v)]));
     let measurement = |code: u8| {
@@ -91,21 +120,48 @@ fn a_bucket_that_does_not_give_its_count_is_damage() {
         bucket.insert(key, value);
         bucket
     };
-    let long = [&[2, 0][..], &(3u32 << 20).to_le_bytes(), &vec![b'x'; (3 << 20) - 1], &[0]].concat();
+    let long = [
+        &[2, 0][..],
+        &(3u32 << 20).to_le_bytes(),
+        &vec![b'x'; (3 << 20) - 1],
+        &[0],
+    ]
+    .concat();
     let cases = [
         (
             bucket(1, column(&[SIX])),
             "in field data.v (offset 224): in a bucket of 121 measurements, the column has fewer",
         ),
-        (bucket(1, column(&[SIX, REPEAT_120, SIX])), "values left over"),
-        (bucket(1, column(&[SIX, &[0x80, 0, 0, 0, 0, 0, 0, 0, 0]])), "unknown layout"),
+        (
+            bucket(1, column(&[SIX, REPEAT_120, SIX])),
+            "values left over",
+        ),
+        (
+            bucket(1, column(&[SIX, &[0x80, 0, 0, 0, 0, 0, 0, 0, 0]])),
+            "unknown layout",
+        ),
         (bucket(1, column(&[SIX, &[0xE0]])), "control byte"),
         (bucket(1, column(&[SIX, &[0x81, 1]])), "is cut"),
-        (bucket(1, column(&[&[3, 0, 8, 0, 0, 0, 0x55, b'a', 0, 0], REPEAT_120])), "data.v.a"),
+        (
+            bucket(
+                1,
+                column(&[&[3, 0, 8, 0, 0, 0, 0x55, b'a', 0, 0], REPEAT_120]),
+            ),
+            "data.v.a",
+        ),
         (bucket(1, column(&[&long, REPEAT_120])), "limit of 256 MiB"),
-        (with("control", doc! {"version": 4, "count": 121}), "version"),
-        (with("control", doc! {"version": 2, "count": i32::MAX}), "limit"),
-        (with("data", doc! {"t": column(&[SIX, REPEAT_120])}), "no date"),
+        (
+            with("control", doc! {"version": 4, "count": 121}),
+            "version",
+        ),
+        (
+            with("control", doc! {"version": 2, "count": i32::MAX}),
+            "limit",
+        ),
+        (
+            with("data", doc! {"t": column(&[SIX, REPEAT_120])}),
+            "no date",
+        ),
         (with("data", doc! {}), "time field"),
         (doc! {"_id": 1}, "no time-series bucket"),
     ];
@@ -115,24 +171,47 @@ fn a_bucket_that_does_not_give_its_count_is_damage() {
     let offset = format!("the document at offset {}", encode([sound(0)]).len());
     for (faulty, cause) in cases {
         write_series(&scratch, encode([sound(0), faulty, sound(2)]));
-        assert_says(&scratch.error("d"), &["system.buckets.s.bson", &offset, cause, "--salvage"]);
+        assert_says(
+            &scratch.error("d"),
+            &["system.buckets.s.bson", &offset, cause, "--salvage"],
+        );
         let (contents, input) = scratch.salvage("d");
-        assert!(only(contents) == others && input.survey().is_damaged(), "{cause}");
+        assert!(
+            only(contents) == others && input.survey().is_damaged(),
+            "{cause}"
+        );
     }
 }
 
 #[test]
 fn chunks_stay_small_however_far_buckets_expand_and_survive_a_wrong_guess() {
-    let text = [&[2, 0][..], &100_000u32.to_le_bytes(), &[b'x'; 99_999], &[0]].concat();
-    let mut buckets: Vec<_> = (0..5).map(|id| bucket(id, column(&[&text, REPEAT_120]))).collect();
+    let text = [
+        &[2, 0][..],
+        &100_000u32.to_le_bytes(),
+        &[b'x'; 99_999],
+        &[0],
+    ]
+    .concat();
+    let mut buckets: Vec<_> = (0..5)
+        .map(|id| bucket(id, column(&[&text, REPEAT_120])))
+        .collect();
     // What looks like documents lies across the end of the file's first chunk.
     let mut decoy = bucket(5, column(&[SIX, REPEAT_120]));
-    decoy.insert("padding", binary(encode([doc! {"x": "y".repeat(1000)}]).repeat(CHUNK_BYTES / 1000)));
+    decoy.insert(
+        "padding",
+        binary(encode([doc! {"x": "y".repeat(1000)}]).repeat(CHUNK_BYTES / 1000)),
+    );
     buckets.extend([decoy, bucket(6, column(&[SIX, REPEAT_120]))]);
     let scratch = Scratch::new();
     write_series(&scratch, encode(buckets));
     let plain = scratch.read("d");
-    assert_eq!(plain["d.s"].iter().map(|chunk| count(chunk)).collect::<Vec<_>>(), [242, 242, 242, 121]);
+    assert_eq!(
+        plain["d.s"]
+            .iter()
+            .map(|chunk| count(chunk))
+            .collect::<Vec<_>>(),
+        [242, 242, 242, 121]
+    );
     write_series(&scratch, gzip(&scratch.bytes("d/system.buckets.s.bson")));
     assert!(scratch.read("d") == plain);
 }

@@ -3,7 +3,9 @@
 use super::column::{Column, estimate_size};
 use super::stream::Name;
 use super::{Fault, MAX_BUCKET_BYTES, MAX_CELLS, Series};
-use crate::document::{Cursor, Damage, MAX_DOCUMENT_BYTES, Value, close_document, open_document, tag};
+use crate::document::{
+    Cursor, Damage, MAX_DOCUMENT_BYTES, Value, close_document, open_document, tag,
+};
 
 /// The binary subtype of a compressed column.
 const COMPRESSED: u8 = 7;
@@ -19,14 +21,32 @@ pub struct Bucket<'a> {
 
 impl<'a> Bucket<'a> {
     pub fn read(whole: Value<'a>, series: &'a Series) -> Result<Self, Damage> {
-        let damage = |cause: &str| Damage { offset: 0, field: String::new(), cause: cause.into() };
-        let control = whole.field("control", tag::DOCUMENT).ok_or_else(|| damage("it is no time-series bucket"))?;
-        let number = |key| control.field(key, tag::INT32).or_else(|| control.field(key, tag::INT64)).map(Value::int);
-        let data = whole.field("data", tag::DOCUMENT).ok_or_else(|| damage("the bucket has no data"))?;
-        let mut others: Vec<_> =
-            data.elements().collect::<Result<_, _>>().map_err(|_| damage(Fault::Malformed.cause()))?;
-        let time = others.iter().position(|(key, _)| *key == series.time_field.as_bytes());
-        let time = others.remove(time.ok_or_else(|| damage("the bucket lacks the time field of its metadata"))?);
+        let damage = |cause: &str| Damage {
+            offset: 0,
+            field: String::new(),
+            cause: cause.into(),
+        };
+        let control = whole
+            .field("control", tag::DOCUMENT)
+            .ok_or_else(|| damage("it is no time-series bucket"))?;
+        let number = |key| {
+            control
+                .field(key, tag::INT32)
+                .or_else(|| control.field(key, tag::INT64))
+                .map(Value::int)
+        };
+        let data = whole
+            .field("data", tag::DOCUMENT)
+            .ok_or_else(|| damage("the bucket has no data"))?;
+        let mut others: Vec<_> = data
+            .elements()
+            .collect::<Result<_, _>>()
+            .map_err(|_| damage(Fault::Malformed.cause()))?;
+        let time = others
+            .iter()
+            .position(|(key, _)| *key == series.time_field.as_bytes());
+        let time = others
+            .remove(time.ok_or_else(|| damage("the bucket lacks the time field of its metadata"))?);
         let count = match number("version") {
             Some(1) if time.1.tag == tag::DOCUMENT => Some(time.1.elements().count()),
             Some(1..=3) => number("count").and_then(|count| usize::try_from(count).ok()),
@@ -34,38 +54,67 @@ impl<'a> Bucket<'a> {
         };
         let count = count.ok_or_else(|| damage("the bucket has no valid count"))?;
         if count.saturating_mul(others.len() + 1) > MAX_CELLS {
-            return Err(damage(&format!("the bucket's measurements times its fields pass the limit of {MAX_CELLS}")));
+            return Err(damage(&format!(
+                "the bucket's measurements times its fields pass the limit of {MAX_CELLS}"
+            )));
         }
-        let meta = match (whole.get(b"meta").map_err(|_| damage(Fault::Malformed.cause()))?, &series.meta_field) {
+        let meta = match (
+            whole
+                .get(b"meta")
+                .map_err(|_| damage(Fault::Malformed.cause()))?,
+            &series.meta_field,
+        ) {
             (Some(meta), Some(name)) => Some((Name::new(name.as_bytes()), meta)),
-            (Some(_), None) => return Err(damage("the bucket has a meta value, but its metadata names no metaField")),
+            (Some(_), None) => {
+                return Err(damage(
+                    "the bucket has a meta value, but its metadata names no metaField",
+                ));
+            }
             (None, _) => None,
         };
-        Ok(Self { whole, count, time, meta, others })
+        Ok(Self {
+            whole,
+            count,
+            time,
+            meta,
+            others,
+        })
     }
 
     /// About how many bytes the measurements take.
     pub fn estimate_size(&self) -> usize {
-        let meta = self.meta.map_or(0, |(name, value)| name.key().len() + 2 + value.size());
-        self.others.iter().chain([&self.time]).fold(self.count.saturating_mul(5 + meta), |sum, (key, column)| {
-            let values = match column.tag {
-                tag::BINARY => estimate_size(column.binary().1, self.count),
-                _ => column.size(),
-            };
-            sum.saturating_add(values).saturating_add(self.count.saturating_mul(key.len() + 2))
-        })
+        let meta = self
+            .meta
+            .map_or(0, |(name, value)| name.key().len() + 2 + value.size());
+        self.others.iter().chain([&self.time]).fold(
+            self.count.saturating_mul(5 + meta),
+            |sum, (key, column)| {
+                let values = match column.tag {
+                    tag::BINARY => estimate_size(column.binary().1, self.count),
+                    _ => column.size(),
+                };
+                sum.saturating_add(values)
+                    .saturating_add(self.count.saturating_mul(key.len() + 2))
+            },
+        )
     }
 
     /// Appends the measurements: each has the time, the meta value, then the other fields in the bucket's order.
     pub fn unpack(&self, out: &mut Vec<u8>) -> Result<(), Damage> {
-        let open =
-            |&(key, column): &(&'a [u8], Value<'a>)| Field::open(key, column).map_err(|fault| self.damage(key, fault));
+        let open = |&(key, column): &(&'a [u8], Value<'a>)| {
+            Field::open(key, column).map_err(|fault| self.damage(key, fault))
+        };
         let mut time = open(&self.time)?;
-        let mut others = self.others.iter().map(open).collect::<Result<Vec<_>, _>>()?;
+        let mut others = self
+            .others
+            .iter()
+            .map(open)
+            .collect::<Result<Vec<_>, _>>()?;
         let limit = out.len() + MAX_BUCKET_BYTES;
         for row in 0..self.count {
             let start = open_document(out);
-            time.write(row, out).map_err(|fault| self.damage(self.time.0, fault))?;
+            time.write(row, out)
+                .map_err(|fault| self.damage(self.time.0, fault))?;
             if out.get(start + 4) != Some(&tag::DATE) {
                 return Err(self.damage(self.time.0, Fault::Time));
             }
@@ -73,16 +122,29 @@ impl<'a> Bucket<'a> {
                 name.write_element(out, *value);
             }
             for field in &mut others {
-                field.write(row, out).map_err(|fault| self.damage(field.key(), fault))?;
+                field
+                    .write(row, out)
+                    .map_err(|fault| self.damage(field.key(), fault))?;
             }
             close_document(out, start);
             if out.len() > limit || out.len() - start > MAX_DOCUMENT_BYTES {
-                let cause = format!("the bucket unpacks to more than the limit of {} MiB", MAX_BUCKET_BYTES >> 20);
-                return Err(Damage { offset: 0, field: String::new(), cause });
+                let cause = format!(
+                    "the bucket unpacks to more than the limit of {} MiB",
+                    MAX_BUCKET_BYTES >> 20
+                );
+                return Err(Damage {
+                    offset: 0,
+                    field: String::new(),
+                    cause,
+                });
             }
         }
         let mut fields = [&mut time].into_iter().chain(&mut others);
-        fields.try_for_each(|field| field.finish().map_err(|fault| self.damage(field.key(), fault)))
+        fields.try_for_each(|field| {
+            field
+                .finish()
+                .map_err(|fault| self.damage(field.key(), fault))
+        })
     }
 
     /// `key` lies within the bucket.
@@ -90,8 +152,15 @@ impl<'a> Bucket<'a> {
     fn damage(&self, key: &[u8], fault: Fault) -> Damage {
         Damage {
             offset: key.as_ptr().addr() - self.whole.bytes().as_ptr().addr() - 1,
-            field: format!("data.{}", String::from_utf8_lossy(&key[..key.len().min(80)]).escape_debug()),
-            cause: format!("in a bucket of {} measurements, {}", self.count, fault.cause()),
+            field: format!(
+                "data.{}",
+                String::from_utf8_lossy(&key[..key.len().min(80)]).escape_debug()
+            ),
+            cause: format!(
+                "in a bucket of {} measurements, {}",
+                self.count,
+                fault.cause()
+            ),
         }
     }
 }
@@ -110,10 +179,16 @@ enum Field<'a> {
 impl<'a> Field<'a> {
     fn open(key: &'a [u8], column: Value<'a>) -> Result<Self, Fault> {
         match column.tag {
-            tag::BINARY if column.binary().0 == COMPRESSED => Ok(Self::Compressed(Column::new(key, column.binary().1))),
+            tag::BINARY if column.binary().0 == COMPRESSED => {
+                Ok(Self::Compressed(Column::new(key, column.binary().1)))
+            }
             tag::DOCUMENT => {
                 let mut rest = column.elements();
-                Ok(Self::Plain { name: Name::new(key), next: next_row(&mut rest)?, rest })
+                Ok(Self::Plain {
+                    name: Name::new(key),
+                    next: next_row(&mut rest)?,
+                    rest,
+                })
             }
             _ => Err(Fault::Malformed),
         }
@@ -149,7 +224,9 @@ impl<'a> Field<'a> {
 }
 
 fn next_row<'a>(column: &mut Cursor<'a>) -> Result<Option<(usize, Value<'a>)>, Fault> {
-    let Some((key, value)) = column.next().transpose()? else { return Ok(None) };
+    let Some((key, value)) = column.next().transpose()? else {
+        return Ok(None);
+    };
     let row = str::from_utf8(key).ok().and_then(|key| key.parse().ok());
     Ok(Some((row.ok_or(Fault::Malformed)?, value)))
 }

@@ -33,16 +33,28 @@ struct Section<'a> {
 }
 
 impl<'a> Section<'a> {
-    fn add(&mut self, key: &'a [u8], value: Value<'a>, arrays_are_leaves: bool, depth: usize) -> Result<(), Fault> {
+    fn add(
+        &mut self,
+        key: &'a [u8],
+        value: Value<'a>,
+        arrays_are_leaves: bool,
+        depth: usize,
+    ) -> Result<(), Fault> {
         if value.tag != tag::DOCUMENT && (value.tag != tag::ARRAY || arrays_are_leaves) {
             let mut stream = Stream::new(key);
             stream.restart(value);
             self.streams.push(stream);
             self.steps.push(Step::Leaf);
         } else if value.is_empty() {
-            self.steps.push(Step::Empty { name: Name::new(key), value });
+            self.steps.push(Step::Empty {
+                name: Name::new(key),
+                value,
+            });
         } else if depth < MAX_DEPTH {
-            self.steps.push(Step::Open { name: Name::new(key), tag: value.tag });
+            self.steps.push(Step::Open {
+                name: Name::new(key),
+                tag: value.tag,
+            });
             for element in value.elements() {
                 let (key, value) = element?;
                 self.add(key, value, arrays_are_leaves, depth + 1)?;
@@ -56,7 +68,10 @@ impl<'a> Section<'a> {
 
     /// Leaves the section if the input is at its end, and says whether it did.
     fn leave(&mut self, input: &mut &'a [u8]) -> Result<bool, Fault> {
-        let (true, [0, rest @ ..]) = (self.streams.first().is_none_or(Stream::is_exhausted), *input) else {
+        let (true, [0, rest @ ..]) = (
+            self.streams.first().is_none_or(Stream::is_exhausted),
+            *input,
+        ) else {
             return Ok(false);
         };
         if !self.streams.iter().all(Stream::is_exhausted) {
@@ -78,7 +93,9 @@ impl<'a> Section<'a> {
                     self.open.push((element, open_document(out)));
                 }
                 Step::Leaf => match streams.next() {
-                    Some(stream) if stream.is_exhausted() => stream.resume(Control::read(input)?, out)?,
+                    Some(stream) if stream.is_exhausted() => {
+                        stream.resume(Control::read(input)?, out)?
+                    }
                     Some(stream) => stream.write_next(out)?,
                     None => unreachable!("each leaf has a stream"),
                 },
@@ -106,7 +123,11 @@ pub struct Column<'a> {
 
 impl<'a> Column<'a> {
     pub fn new(key: &'a [u8], input: &'a [u8]) -> Self {
-        Self { input, stream: Stream::new(key), section: Section::default() }
+        Self {
+            input,
+            stream: Stream::new(key),
+            section: Section::default(),
+        }
     }
 
     pub fn key(&self) -> &'a [u8] {
@@ -116,16 +137,24 @@ impl<'a> Column<'a> {
     /// Writes the next value as an element, or nothing if it is missing.
     #[inline(always)]
     pub fn write_next(&mut self, out: &mut Vec<u8>) -> Result<(), Fault> {
-        if self.stream.is_exhausted() { self.resume(out) } else { self.stream.write_next(out) }
+        if self.stream.is_exhausted() {
+            self.resume(out)
+        } else {
+            self.stream.write_next(out)
+        }
     }
 
     #[inline(never)]
     fn resume(&mut self, out: &mut Vec<u8>) -> Result<(), Fault> {
         while self.section.steps.is_empty() || self.section.leave(&mut self.input)? {
             match Control::read(&mut self.input)? {
-                Control::Interleaved { reference, arrays_are_leaves } => {
+                Control::Interleaved {
+                    reference,
+                    arrays_are_leaves,
+                } => {
                     self.stream = Stream::new(self.key());
-                    self.section.add(self.key(), reference, arrays_are_leaves, 1)?;
+                    self.section
+                        .add(self.key(), reference, arrays_are_leaves, 1)?;
                     if self.section.streams.is_empty() {
                         return Err(Fault::Control);
                     }
@@ -169,7 +198,9 @@ pub fn estimate_size(mut input: &[u8], count: usize) -> usize {
             }
             (Control::Deltas { words, .. }, None) => last.saturating_mul(count_items(words)),
             (Control::Deltas { .. }, Some(_)) => 0,
-            (Control::End, _) => section.take().map_or(0, |(shape, longest)| count.saturating_mul(shape + longest)),
+            (Control::End, _) => section
+                .take()
+                .map_or(0, |(shape, longest)| count.saturating_mul(shape + longest)),
         };
         size = size.saturating_add(bytes);
     }

@@ -38,12 +38,27 @@ impl<'a> Control<'a> {
             0x80..=0xDF => {
                 let length = 8 * (usize::from(byte & 15) + 1);
                 let words = rest.get(..length).ok_or(Fault::Cut)?.as_chunks().0;
-                let scale = usize::from(byte >> 4).checked_sub(9).map(|index| SCALES[index]);
+                let scale = usize::from(byte >> 4)
+                    .checked_sub(9)
+                    .map(|index| SCALES[index]);
                 (Self::Deltas { scale, words }, length)
             }
             0xF0..=0xF2 => {
-                let reference = Value::read(if byte == 0xF2 { tag::ARRAY } else { tag::DOCUMENT }, rest)?;
-                (Self::Interleaved { reference, arrays_are_leaves: byte == 0xF0 }, reference.size())
+                let reference = Value::read(
+                    if byte == 0xF2 {
+                        tag::ARRAY
+                    } else {
+                        tag::DOCUMENT
+                    },
+                    rest,
+                )?;
+                (
+                    Self::Interleaved {
+                        reference,
+                        arrays_are_leaves: byte == 0xF0,
+                    },
+                    reference.size(),
+                )
             }
             _ => return Err(Fault::Control),
         };

@@ -28,13 +28,26 @@ pub struct Series {
 impl Series {
     /// From the `timeseries` of a collection's options.
     pub fn new(options: &serde_json::Value) -> Self {
-        let name = |key: &str| options[key].as_str().filter(|name| !name.contains('\0')).map(String::from);
-        Self { time_field: name("timeField").unwrap_or_default(), meta_field: name("metaField") }
+        let name = |key: &str| {
+            options[key]
+                .as_str()
+                .filter(|name| !name.contains('\0'))
+                .map(String::from)
+        };
+        Self {
+            time_field: name("timeField").unwrap_or_default(),
+            meta_field: name("metaField"),
+        }
     }
 
     /// The measurements of whole buckets. [`Self::check`] tells what is wrong with one that fails.
     pub fn unpack(&self, buckets: &[u8]) -> Result<Vec<u8>, Malformed> {
-        let mut out = Vec::with_capacity(buckets.len().saturating_mul(64).min(CHUNK_BYTES + CHUNK_BYTES / 8));
+        let mut out = Vec::with_capacity(
+            buckets
+                .len()
+                .saturating_mul(64)
+                .min(CHUNK_BYTES + CHUNK_BYTES / 8),
+        );
         for bucket in documents(buckets) {
             // Only buckets made to deceive the estimate come to this.
             if out.len() > MAX_BUCKET_BYTES {
@@ -42,7 +55,9 @@ impl Series {
             }
             let bucket = bucket?;
             validate(bucket.bytes()).map_err(|_| Malformed)?;
-            Bucket::read(bucket, self).and_then(|bucket| bucket.unpack(&mut out)).map_err(|_| Malformed)?;
+            Bucket::read(bucket, self)
+                .and_then(|bucket| bucket.unpack(&mut out))
+                .map_err(|_| Malformed)?;
         }
         Ok(out)
     }
@@ -54,7 +69,11 @@ impl Series {
         Bucket::read(bucket, self)?.unpack(&mut measurements)?;
         let mut rest = &measurements[..];
         while !rest.is_empty() {
-            let in_bucket = |damage: Damage| Damage { offset: 0, field: format!("data.{}", damage.field), ..damage };
+            let in_bucket = |damage: Damage| Damage {
+                offset: 0,
+                field: format!("data.{}", damage.field),
+                ..damage
+            };
             rest = &rest[validate(rest).map_err(in_bucket)?..];
         }
         Ok(length)
@@ -62,7 +81,9 @@ impl Series {
 
     /// About how many bytes the bucket at the start of `bytes` unpacks to.
     pub fn unpacked_size(&self, bytes: &[u8]) -> Result<usize, Malformed> {
-        Ok(Bucket::read(Value::read(tag::DOCUMENT, bytes)?, self).map_err(|_| Malformed)?.estimate_size())
+        Ok(Bucket::read(Value::read(tag::DOCUMENT, bytes)?, self)
+            .map_err(|_| Malformed)?
+            .estimate_size())
     }
 
     /// The length of the first buckets, whose measurements fill about one chunk.
@@ -71,7 +92,8 @@ impl Series {
         for bucket in documents(buckets) {
             let bucket = bucket?;
             length += bucket.size();
-            unpacked = unpacked.saturating_add(self.unpacked_size(bucket.bytes())?.max(bucket.size()));
+            unpacked =
+                unpacked.saturating_add(self.unpacked_size(bucket.bytes())?.max(bucket.size()));
             if unpacked >= CHUNK_BYTES {
                 break;
             }

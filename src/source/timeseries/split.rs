@@ -21,7 +21,12 @@ pub struct Split<'a> {
 
 impl<'a> Split<'a> {
     pub fn new(pieces: Box<dyn Pieces + 'a>, reading: Reading<'a>) -> Self {
-        Self { pieces, reading, ends: HashMap::new(), rest: None }
+        Self {
+            pieces,
+            reading,
+            ends: HashMap::new(),
+            rest: None,
+        }
     }
 }
 
@@ -36,12 +41,25 @@ impl Pieces for Split<'_> {
                 other => return Ok(other),
             },
         };
-        let series = self.reading.parts[whole.part].series().expect("only buckets are cut again");
+        let series = self.reading.parts[whole.part]
+            .series()
+            .expect("only buckets are cut again");
         let first = buckets.split_to(series.chunk_length(&buckets)?);
         // Only skipped damage puts this count off, and a pass that skips damage never resumes.
-        let end = self.ends.entry(whole.part).or_insert(self.reading.resume[whole.part]);
-        *end = if buckets.is_empty() { whole.end } else { *end + first.len() as u64 };
-        let piece = Piece { end: *end, bytes: Stored::Memory(first), ..whole.clone() };
+        let end = self
+            .ends
+            .entry(whole.part)
+            .or_insert(self.reading.resume[whole.part]);
+        *end = if buckets.is_empty() {
+            whole.end
+        } else {
+            *end + first.len() as u64
+        };
+        let piece = Piece {
+            end: *end,
+            bytes: Stored::Memory(first),
+            ..whole.clone()
+        };
         self.rest = (!buckets.is_empty()).then_some((whole, buckets));
         Ok(Some(piece))
     }

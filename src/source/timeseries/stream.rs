@@ -97,11 +97,16 @@ impl<'a> Stream<'a> {
         (self.step, self.wide) = (0, None);
         match literal.tag {
             tag::DOUBLE => self.double = literal.double(),
-            tag::INT32 | tag::INT64 | tag::DATE | tag::TIMESTAMP => self.number = literal.int() as u64,
+            tag::INT32 | tag::INT64 | tag::DATE | tag::TIMESTAMP => {
+                self.number = literal.int() as u64
+            }
             tag::BOOL => self.number = literal.bool().into(),
             tag::OBJECT_ID => {
                 let id: [u8; 12] = literal.fixed();
-                self.number = OBJECT_ID_BYTES.iter().rev().fold(0, |number, &at| number << 8 | u64::from(id[at]));
+                self.number = OBJECT_ID_BYTES
+                    .iter()
+                    .rev()
+                    .fold(0, |number, &at| number << 8 | u64::from(id[at]));
             }
             _ => {}
         }
@@ -125,7 +130,9 @@ impl<'a> Stream<'a> {
                 self.items.refill(words);
                 if self.tag == tag::DOUBLE {
                     self.scale = scale;
-                    self.number = scale.map_or(self.double.to_bits(), |by| (self.double * by).round() as i64 as u64);
+                    self.number = scale.map_or(self.double.to_bits(), |by| {
+                        (self.double * by).round() as i64 as u64
+                    });
                 }
                 self.write_next(out)
             }
@@ -137,7 +144,9 @@ impl<'a> Stream<'a> {
     /// Writes the next value as an element, or nothing if it is missing.
     #[inline(always)]
     pub fn write_next(&mut self, out: &mut Vec<u8>) -> Result<(), Fault> {
-        let Some(item) = self.items.take()? else { return Ok(()) };
+        let Some(item) = self.items.take()? else {
+            return Ok(());
+        };
         if self.tag == 0 {
             return Ok(());
         }
@@ -146,7 +155,9 @@ impl<'a> Stream<'a> {
             tag::DOUBLE => {
                 if !item.is_zero() {
                     let number = self.add(item.delta());
-                    self.double = self.scale.map_or(f64::from_bits(number), |by| number as i64 as f64 / by);
+                    self.double = self
+                        .scale
+                        .map_or(f64::from_bits(number), |by| number as i64 as f64 / by);
                 }
                 out.extend_from_slice(&self.double.to_le_bytes());
             }
@@ -159,7 +170,10 @@ impl<'a> Stream<'a> {
                 let start = out.len();
                 out.extend_from_slice(&self.literal[..12]);
                 let id = &mut out[start..start + 12];
-                OBJECT_ID_BYTES.into_iter().zip(number).for_each(|(at, byte)| id[at] = byte);
+                OBJECT_ID_BYTES
+                    .into_iter()
+                    .zip(number)
+                    .for_each(|(at, byte)| id[at] = byte);
             }
             _ if item.is_zero() && self.wide.is_none() => out.extend_from_slice(self.literal),
             _ => self.write_wide(item, out)?,
@@ -180,14 +194,21 @@ impl<'a> Stream<'a> {
     }
 
     fn write_wide(&mut self, item: Item, out: &mut Vec<u8>) -> Result<(), Fault> {
-        let wide = self.wide.unwrap_or_else(|| self.literal_as_wide()).wrapping_add(item.wide_delta());
+        let wide = self
+            .wide
+            .unwrap_or_else(|| self.literal_as_wide())
+            .wrapping_add(item.wide_delta());
         self.wide = Some(wide);
         match self.tag {
             tag::DECIMAL => out.extend_from_slice(&wide.to_le_bytes()),
             tag::STRING | tag::CODE => {
                 let length = 16 - wide.leading_zeros() / 8;
                 out.extend_from_slice(&(length + 1).to_le_bytes());
-                append_start(out, &wide.unbounded_shl(8 * (16 - length)).to_be_bytes(), length as usize);
+                append_start(
+                    out,
+                    &wide.unbounded_shl(8 * (16 - length)).to_be_bytes(),
+                    length as usize,
+                );
                 out.push(0);
             }
             tag::BINARY if self.literal.len() <= 5 + 16 => {
@@ -203,10 +224,14 @@ impl<'a> Stream<'a> {
     fn literal_as_wide(&self) -> u128 {
         let append = |wide: u128, byte: &u8| wide << 8 | u128::from(*byte);
         match (self.tag, self.literal) {
-            (tag::STRING | tag::CODE, [_, _, _, _, text @ .., _]) if text.len() <= 16 && text.first() != Some(&0) => {
+            (tag::STRING | tag::CODE, [_, _, _, _, text @ .., _])
+                if text.len() <= 16 && text.first() != Some(&0) =>
+            {
                 text.iter().fold(0, append)
             }
-            (tag::BINARY, [_, _, _, _, _, content @ ..]) | (tag::DECIMAL, content) if content.len() <= 16 => {
+            (tag::BINARY, [_, _, _, _, _, content @ ..]) | (tag::DECIMAL, content)
+                if content.len() <= 16 =>
+            {
                 content.iter().rev().fold(0, append)
             }
             _ => 0,

@@ -27,17 +27,32 @@ struct Layout {
 }
 
 impl Layout {
-    const INVALID: Self = Self { items: 0, first_bit: 0, item_bits: 0, count_bits: 0, shift_per_count: 0 };
+    const INVALID: Self = Self {
+        items: 0,
+        first_bit: 0,
+        item_bits: 0,
+        count_bits: 0,
+        shift_per_count: 0,
+    };
 
     const fn of(low_byte: u64) -> Self {
         let (selector, extension) = (low_byte & 15, (low_byte >> 4) as usize);
         match (selector, extension) {
             (0, _) => Self::INVALID,
-            (RUN, _) => Self { items: (RUN_UNIT * (extension as u32 + 1)) as u16, ..Self::INVALID },
-            (SHIFTED_BY_BITS | SHIFTED_BY_NIBBLES, 0) => Self::packed(8, PLAIN_BITS[selector as usize], 0, 0),
+            (RUN, _) => Self {
+                items: (RUN_UNIT * (extension as u32 + 1)) as u16,
+                ..Self::INVALID
+            },
+            (SHIFTED_BY_BITS | SHIFTED_BY_NIBBLES, 0) => {
+                Self::packed(8, PLAIN_BITS[selector as usize], 0, 0)
+            }
             (SHIFTED_BY_BITS, 1..=9) => Self::packed(8, BIT_SHIFT_VALUES[extension - 1], 4, 1),
-            (SHIFTED_BY_NIBBLES, 1..=7) => Self::packed(8, NIBBLE_SHIFT_VALUES[extension - 1], 4, 4),
-            (SHIFTED_BY_NIBBLES, 8..=13) => Self::packed(8, NIBBLE_SHIFT_VALUES[extension - 1], 5, 4),
+            (SHIFTED_BY_NIBBLES, 1..=7) => {
+                Self::packed(8, NIBBLE_SHIFT_VALUES[extension - 1], 4, 4)
+            }
+            (SHIFTED_BY_NIBBLES, 8..=13) => {
+                Self::packed(8, NIBBLE_SHIFT_VALUES[extension - 1], 5, 4)
+            }
             (SHIFTED_BY_BITS | SHIFTED_BY_NIBBLES, _) => Self::INVALID,
             _ => Self::packed(4, PLAIN_BITS[selector as usize], 0, 0),
         }
@@ -45,7 +60,13 @@ impl Layout {
 
     const fn packed(first_bit: u8, value_bits: u32, count_bits: u8, shift_per_count: u8) -> Self {
         let item_bits = value_bits as u8 + count_bits;
-        Self { items: ((64 - first_bit) / item_bits) as u16, first_bit, item_bits, count_bits, shift_per_count }
+        Self {
+            items: ((64 - first_bit) / item_bits) as u16,
+            first_bit,
+            item_bits,
+            count_bits,
+            shift_per_count,
+        }
     }
 }
 
@@ -62,7 +83,10 @@ const LAYOUTS: [Layout; 256] = {
 
 /// How many items these words hold.
 pub fn count_items(words: &[[u8; 8]]) -> usize {
-    words.iter().map(|word| usize::from(LAYOUTS[usize::from(word[0])].items)).sum()
+    words
+        .iter()
+        .map(|word| usize::from(LAYOUTS[usize::from(word[0])].items))
+        .sum()
 }
 
 /// A number that can need 128 bits, in a form that spares the types of 64 bits that cost.
@@ -106,7 +130,13 @@ pub struct Items<'a> {
 }
 
 impl<'a> Items<'a> {
-    pub const NONE: Self = Self { words: &[], layout: Layout::INVALID, bits: 0, left: 0, last: Some(Item::ZERO) };
+    pub const NONE: Self = Self {
+        words: &[],
+        layout: Layout::INVALID,
+        bits: 0,
+        left: 0,
+        last: Some(Item::ZERO),
+    };
 
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
@@ -124,14 +154,22 @@ impl<'a> Items<'a> {
             self.load_word()?;
         }
         self.left -= 1;
-        let Layout { item_bits, count_bits, shift_per_count, .. } = self.layout;
+        let Layout {
+            item_bits,
+            count_bits,
+            shift_per_count,
+            ..
+        } = self.layout;
         if item_bits != 0 {
             let ones = (1u64 << item_bits) - 1;
             let item = self.bits & ones;
             self.bits >>= item_bits;
             let count = item as u32 & ((1 << count_bits) - 1);
             let shift = count * u32::from(shift_per_count);
-            self.last = (item != ones).then_some(Item { value: item >> count_bits, shift });
+            self.last = (item != ones).then_some(Item {
+                value: item >> count_bits,
+                shift,
+            });
         }
         Ok(self.last)
     }
@@ -143,6 +181,10 @@ impl<'a> Items<'a> {
         self.layout = LAYOUTS[usize::from(word[0])];
         self.bits = u64::from_le_bytes(*word) >> self.layout.first_bit;
         self.left = self.layout.items.into();
-        if self.left == 0 { Err(Fault::Selector) } else { Ok(()) }
+        if self.left == 0 {
+            Err(Fault::Selector)
+        } else {
+            Ok(())
+        }
     }
 }

@@ -18,11 +18,15 @@ pub fn expected<'a>(
     scratch: &'a mut Vec<u8>,
 ) -> Result<Option<Datum<'a>>, Refused> {
     Ok(Some(match (ty, value.ty) {
-        (Type::String, _) | (Type::ObjectId, ElementType::ObjectId) => Datum::Bytes(speller.text(value, scratch)?),
+        (Type::String, _) | (Type::ObjectId, ElementType::ObjectId) => {
+            Datum::Bytes(speller.text(value, scratch)?)
+        }
         (Type::Int { .. }, ElementType::Int32 | ElementType::Int64) => Datum::Int(value.integer()),
         (Type::Double, ElementType::Double) => Datum::double(value.double()),
         (Type::Bool, ElementType::Boolean) => Datum::Int(value.bytes[0].into()),
-        (Type::Date, ElementType::DateTime) => return Ok(value.integer().checked_mul(1000).map(Datum::Int)),
+        (Type::Date, ElementType::DateTime) => {
+            return Ok(value.integer().checked_mul(1000).map(Datum::Int));
+        }
         (Type::Binary, ElementType::Binary) => Datum::Bytes(value.content()),
         (Type::Uuid, ElementType::Binary) if value.uuid(speller.legacy_uuid).is_some() => {
             Datum::Bytes(speller.text(value, scratch)?)
@@ -34,14 +38,27 @@ pub fn expected<'a>(
 
 fn json<'a>(value: Value, speller: Speller, out: &'a mut Vec<u8>) -> Result<&'a [u8], Refused> {
     out.clear();
-    let Some(numbers) = (value.ty == ElementType::Binary).then(|| value.vector()).flatten() else {
+    let Some(numbers) = (value.ty == ElementType::Binary)
+        .then(|| value.vector())
+        .flatten()
+    else {
         speller.json(out, value)?;
         return Ok(out);
     };
     out.push(b'[');
     for (index, bytes) in numbers.enumerate() {
         out.extend_from_slice(if index > 0 { b"," } else { b"" });
-        Speller { extended: false, ..speller }.json(out, Value { ty: ElementType::Double, bytes: &bytes })?;
+        Speller {
+            extended: false,
+            ..speller
+        }
+        .json(
+            out,
+            Value {
+                ty: ElementType::Double,
+                bytes: &bytes,
+            },
+        )?;
     }
     out.push(b']');
     Ok(out)
@@ -49,20 +66,33 @@ fn json<'a>(value: Value, speller: Speller, out: &'a mut Vec<u8>) -> Result<&'a 
 
 fn converted<'a>(value: Value<'a>, ty: &Type) -> Option<Datum<'a>> {
     let kind = value.kind(None);
-    let text = || (kind == Kind::String).then(|| str::from_utf8(value.text()).ok()).flatten();
+    let text = || {
+        (kind == Kind::String)
+            .then(|| str::from_utf8(value.text()).ok())
+            .flatten()
+    };
     Some(match ty {
         Type::Int { .. } => Datum::Int(Number::of(value)?.units(0)?.try_into().ok()?),
-        Type::Double if kind == Kind::Int => {
-            Datum::double(Some(value.integer() as f64).filter(|double| *double as i128 == value.integer().into())?)
-        }
+        Type::Double if kind == Kind::Int => Datum::double(
+            Some(value.integer() as f64)
+                .filter(|double| *double as i128 == value.integer().into())?,
+        ),
         Type::Double => Datum::double(Number::of(value)?.double()?),
         Type::Decimal { .. } if ty.is_wide_decimal() => Datum::Wide(Number::of(value)?.reduced()),
         Type::Decimal { scale, .. } => Datum::Units(Number::of(value)?.units(*scale)?),
         Type::Date => Datum::Int(spell::parse_micros(text()?.as_bytes())?),
         Type::Bool if kind == Kind::Int => Datum::Int(value.integer()),
         Type::Bool => Datum::Int(text()?.parse::<bool>().ok()?.into()),
-        Type::ObjectId => Datum::Bytes(text().filter(|text| bson::oid::ObjectId::parse_str(text).is_ok())?.as_bytes()),
-        Type::Uuid => Datum::Bytes(text().filter(|text| bson::Uuid::parse_str(text).is_ok())?.as_bytes()),
+        Type::ObjectId => Datum::Bytes(
+            text()
+                .filter(|text| bson::oid::ObjectId::parse_str(text).is_ok())?
+                .as_bytes(),
+        ),
+        Type::Uuid => Datum::Bytes(
+            text()
+                .filter(|text| bson::Uuid::parse_str(text).is_ok())?
+                .as_bytes(),
+        ),
         _ => return None,
     })
 }
@@ -82,7 +112,8 @@ pub fn holds(
     // A decimal or a string that is -0 is a number like any other, and equals 0.
     let is_zero = |datum| matches!(datum, Datum::Double(bits) if bits << 1 == 0);
     let expected = expected(value, ty, speller, scratch)?;
-    Ok(expected == Some(found) || (value.ty != ElementType::Double && is_zero(found) && expected.is_some_and(is_zero)))
+    Ok(expected == Some(found)
+        || (value.ty != ElementType::Double && is_zero(found) && expected.is_some_and(is_zero)))
 }
 
 struct Native<'s> {
@@ -91,12 +122,20 @@ struct Native<'s> {
 }
 
 impl Native<'_> {
-    fn holds(&mut self, cells: &Cells, found: Datum, value: Value, ty: &Type) -> Result<bool, Refused> {
+    fn holds(
+        &mut self,
+        cells: &Cells,
+        found: Datum,
+        value: Value,
+        ty: &Type,
+    ) -> Result<bool, Refused> {
         match (ty, found, value.ty) {
             (Type::List { element }, Datum::List(start, end), ElementType::Array) => {
                 let mut rows = start..end;
                 for field in value.fields() {
-                    let Some(row) = rows.next() else { return Ok(false) };
+                    let Some(row) = rows.next() else {
+                        return Ok(false);
+                    };
                     if !self.part(&cells.children[0], row, field?.1, element)? {
                         return Ok(false);
                     }
@@ -104,11 +143,22 @@ impl Native<'_> {
                 Ok(rows.is_empty())
             }
             (Type::List { element }, Datum::List(start, end), ElementType::Binary) => {
-                let Some(numbers) = value.vector().filter(|numbers| numbers.len() == end - start) else {
+                let Some(numbers) = value
+                    .vector()
+                    .filter(|numbers| numbers.len() == end - start)
+                else {
                     return Ok(false);
                 };
                 for (row, bytes) in (start..).zip(numbers) {
-                    if !self.part(&cells.children[0], row, Value { ty: ElementType::Double, bytes: &bytes }, element)? {
+                    if !self.part(
+                        &cells.children[0],
+                        row,
+                        Value {
+                            ty: ElementType::Double,
+                            bytes: &bytes,
+                        },
+                        element,
+                    )? {
                         return Ok(false);
                     }
                 }
@@ -134,28 +184,45 @@ impl Native<'_> {
             if inner.is_null() {
                 continue;
             }
-            let Some(index) = (next..fields.len()).chain(0..next).find(|index| fields[*index].key.0 == key) else {
+            let Some(index) = (next..fields.len())
+                .chain(0..next)
+                .find(|index| fields[*index].key.0 == key)
+            else {
                 return Ok(false);
             };
             // Only a key that is out of order can be a repeat, which one member cannot stand for.
-            let is_repeat =
-                index < next && value.field(key)?.is_some_and(|first| !std::ptr::eq(first.bytes, inner.bytes));
+            let is_repeat = index < next
+                && value
+                    .field(key)?
+                    .is_some_and(|first| !std::ptr::eq(first.bytes, inner.bytes));
             if is_repeat || !self.part(&members[index], row, inner, &fields[index].ty)? {
                 return Ok(false);
             }
             (next, held) = (next.max(index + 1), held + 1);
         }
-        Ok(held == members.len() || held == members.iter().filter(|member| member.get(row) != Datum::Null).count())
+        Ok(held == members.len()
+            || held
+                == members
+                    .iter()
+                    .filter(|member| member.get(row) != Datum::Null)
+                    .count())
     }
 
     #[inline(always)]
-    fn part(&mut self, cells: &Cells, row: usize, value: Value, ty: &Type) -> Result<bool, Refused> {
+    fn part(
+        &mut self,
+        cells: &Cells,
+        row: usize,
+        value: Value,
+        ty: &Type,
+    ) -> Result<bool, Refused> {
         let found = cells.get(row);
         if value.is_null() {
             return Ok(found == Datum::Null);
         }
         // Nothing records the subtype of a binary inside a native value.
-        let keeps_subtype = || *ty != Type::Binary || (value.ty == ElementType::Binary && value.subtype() == 0);
+        let keeps_subtype =
+            || *ty != Type::Binary || (value.ty == ElementType::Binary && value.subtype() == 0);
         Ok(holds((cells, found), value, ty, self.speller, self.scratch)? && keeps_subtype())
     }
 }
@@ -163,11 +230,23 @@ impl Native<'_> {
 /// Whether `found` is what a text cell keeps of a text that overflows.
 pub fn is_nearest_text(found: Datum, text: &[u8], cell: &Cell) -> bool {
     let limits = cell.limits.as_deref();
-    let (mut room, keeps_nul) = limits.map_or((usize::MAX, true), |limits| (limits.text_bytes, limits.nul_in_text));
+    let (mut room, keeps_nul) = limits.map_or((usize::MAX, true), |limits| {
+        (limits.text_bytes, limits.nul_in_text)
+    });
     let text = String::from_utf8_lossy(text);
-    let letters = text.chars().map(|letter| if letter == '\0' && !keeps_nul { '\u{FFFD}' } else { letter });
+    let letters = text.chars().map(|letter| {
+        if letter == '\0' && !keeps_nul {
+            '\u{FFFD}'
+        } else {
+            letter
+        }
+    });
     let nearest: String = (letters.take(cell.length.unwrap_or(usize::MAX)))
-        .take_while(|letter| room.checked_sub(letter.len_utf8()).map(|left| room = left).is_some())
+        .take_while(|letter| {
+            room.checked_sub(letter.len_utf8())
+                .map(|left| room = left)
+                .is_some()
+        })
         .collect();
     found == Datum::Bytes(nearest.as_bytes())
 }
@@ -180,12 +259,20 @@ pub fn must_fit(expected: Datum, cell: &Cell) -> bool {
         (Datum::Int(int), Type::Bool) => matches!(int, 0 | 1),
         (Datum::Int(micros), Type::Date) => {
             micros % 1000 == 0
-                && limits.is_none_or(|limits| (limits.dates.0..=limits.dates.1).contains(&(micros / 1000)))
+                && limits.is_none_or(|limits| {
+                    (limits.dates.0..=limits.dates.1).contains(&(micros / 1000))
+                })
         }
-        (Datum::Double(bits), _) => limits.is_none() || bits == 0 || f64::from_bits(bits).is_normal(),
-        (Datum::Units(units), Type::Decimal { precision, .. }) => units.unsigned_abs() < 10u128.pow(*precision),
+        (Datum::Double(bits), _) => {
+            limits.is_none() || bits == 0 || f64::from_bits(bits).is_normal()
+        }
+        (Datum::Units(units), Type::Decimal { precision, .. }) => {
+            units.unsigned_abs() < 10u128.pow(*precision)
+        }
         (Datum::Bytes(text), Type::String) => is_nearest_text(expected, text, cell),
-        (Datum::Bytes(bytes), Type::Binary) => limits.is_none_or(|limits| bytes.len() <= limits.binary_bytes),
+        (Datum::Bytes(bytes), Type::Binary) => {
+            limits.is_none_or(|limits| bytes.len() <= limits.binary_bytes)
+        }
         (Datum::Bytes(_), Type::Json) => limits.is_none(),
         (Datum::Bytes(_), _) => true,
         _ => false,

@@ -29,10 +29,12 @@ impl Key {
         for part in &layout.key {
             let datum = match part {
                 KeyPart::Ordinal => Some(Datum::Int(ordinal as i64)),
-                KeyPart::Field(path, ty) => match document.at(path)?.filter(|value| !value.is_null()) {
-                    Some(value) => expected(value, ty, layout.speller, scratch)?,
-                    None => None,
-                },
+                KeyPart::Field(path, ty) => {
+                    match document.at(path)?.filter(|value| !value.is_null()) {
+                        Some(value) => expected(value, ty, layout.speller, scratch)?,
+                        None => None,
+                    }
+                }
             };
             if let Some(datum) = datum {
                 self.parts.push(datum.keep(&mut self.store));
@@ -69,7 +71,14 @@ impl Key {
     pub(super) fn opens(&self, positions: &[i64], batch: &Batch, row: usize) -> bool {
         let (own, rest) = batch.columns.split_at(self.parts.len());
         !self.incomplete
-            && self.parts.iter().zip(own).all(|(part, cells)| cells.get(row) == part.datum(&self.store))
-            && positions.iter().zip(rest).all(|(position, cells)| cells.get(row) == Datum::Int(*position))
+            && self
+                .parts
+                .iter()
+                .zip(own)
+                .all(|(part, cells)| cells.get(row) == part.datum(&self.store))
+            && positions
+                .iter()
+                .zip(rest)
+                .all(|(position, cells)| cells.get(row) == Datum::Int(*position))
     }
 }

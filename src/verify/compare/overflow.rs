@@ -30,11 +30,16 @@ impl Comparer<'_> {
         reason: Option<Reason>,
         trail: &Trail,
     ) -> Result<bool, Refused> {
-        let Some(overflow) = self.layout.overflow else { return Ok(false) };
+        let Some(overflow) = self.layout.overflow else {
+            return Ok(false);
+        };
         let pointer = trail.pointer();
         let mut entries = (0..LOOKAHEAD).map_while(|distance| {
             self.cursors[overflow.table].peek(distance)?;
-            Some(self.entry(overflow, distance, &pointer).map(|entry| (distance, entry)))
+            Some(
+                self.entry(overflow, distance, &pointer)
+                    .map(|entry| (distance, entry)),
+            )
         });
         let Some((distance, entry)) = entries.find_map(|entry| entry) else {
             return Ok(self.cursors[overflow.table].is_cut_short());
@@ -45,14 +50,29 @@ impl Comparer<'_> {
             (None, None | Some(Reason::MapKey)) => false,
             // JSON cannot hold a value that has a repeated key inside.
             (None, Some(Reason::RepeatedKey)) => {
-                matches!(value.kind(None), Kind::Document | Kind::Array | Kind::Special)
+                matches!(
+                    value.kind(None),
+                    Kind::Document | Kind::Array | Kind::Special
+                )
             }
             (None, Some(_)) => true,
         };
         let checks = [
-            (entry.json == canonical(value)?, overflow.value, "the overflow table holds another value"),
-            (entry.position == Some(self.overflowed), overflow.position, "the value has the wrong position"),
-            (has_reason, overflow.reason, "the value has the wrong reason"),
+            (
+                entry.json == canonical(value)?,
+                overflow.value,
+                "the overflow table holds another value",
+            ),
+            (
+                entry.position == Some(self.overflowed),
+                overflow.position,
+                "the value has the wrong position",
+            ),
+            (
+                has_reason,
+                overflow.reason,
+                "the value has the wrong reason",
+            ),
         ];
         self.take_entry(overflow, &entry);
         for (_, column, problem) in checks.into_iter().filter(|(holds, ..)| !holds) {
@@ -62,13 +82,21 @@ impl Comparer<'_> {
     }
 
     /// Takes the next rows if they hold this very value, which then needs no others.
-    pub(super) fn overflowed_whole(&mut self, value: Value, trail: &Trail) -> Result<bool, Refused> {
-        let Some(overflow) = self.layout.overflow else { return Ok(false) };
+    pub(super) fn overflowed_whole(
+        &mut self,
+        value: Value,
+        trail: &Trail,
+    ) -> Result<bool, Refused> {
+        let Some(overflow) = self.layout.overflow else {
+            return Ok(false);
+        };
         let next = self.cursors[overflow.table].peek(0);
         if !next.is_some_and(|(batch, row)| self.key.opens(&[self.overflowed], batch, row)) {
             return Ok(false);
         }
-        let entry = self.entry(overflow, 0, &trail.pointer()).filter(|entry| entry.reason == Some(Reason::Unmapped));
+        let entry = self
+            .entry(overflow, 0, &trail.pointer())
+            .filter(|entry| entry.reason == Some(Reason::Unmapped));
         match entry {
             Some(entry) if entry.json == canonical(value)? => self.take_entry(overflow, &entry),
             _ => return Ok(false),
@@ -78,7 +106,12 @@ impl Comparer<'_> {
 
     /// The entry whose first piece comes after `distance` other rows, if it is this document's and has this path.
     fn entry(&mut self, overflow: Overflow, distance: usize, pointer: &str) -> Option<Entry> {
-        let mut entry = Entry { pieces: 0, position: None, reason: None, json: Vec::new() };
+        let mut entry = Entry {
+            pieces: 0,
+            position: None,
+            reason: None,
+            json: Vec::new(),
+        };
         while let Some((batch, row)) = self.cursors[overflow.table].peek(distance + entry.pieces)
             && self.key.opens(&[], batch, row)
         {
@@ -88,16 +121,22 @@ impl Comparer<'_> {
             {
                 break;
             }
-            let (Datum::Int(position), Datum::Bytes(reason), Datum::Bytes(piece @ [_, ..])) =
-                (cell(overflow.position), cell(overflow.reason), cell(overflow.value))
-            else {
+            let (Datum::Int(position), Datum::Bytes(reason), Datum::Bytes(piece @ [_, ..])) = (
+                cell(overflow.position),
+                cell(overflow.reason),
+                cell(overflow.value),
+            ) else {
                 break;
             };
-            let reason = Reason::deserialize(StrDeserializer::<Error>::new(&String::from_utf8_lossy(reason))).ok();
+            let reason = Reason::deserialize(StrDeserializer::<Error>::new(
+                &String::from_utf8_lossy(reason),
+            ))
+            .ok();
             if entry.pieces > 0 && (entry.position, entry.reason) != (Some(position), reason) {
                 break;
             }
-            (entry.position, entry.reason, entry.pieces) = (Some(position), reason, entry.pieces + 1);
+            (entry.position, entry.reason, entry.pieces) =
+                (Some(position), reason, entry.pieces + 1);
             entry.json.extend_from_slice(piece);
         }
         (entry.pieces > 0).then_some(entry)

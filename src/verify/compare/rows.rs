@@ -28,7 +28,10 @@ impl Comparer<'_> {
     ) -> Result<Findings, Refused> {
         let mut pruner = Pruner::new(self.layout.dropped);
         for (ordinal, document) in documents.clone() {
-            let (document, described) = (pruner.prune(document)?, self.findings.differences.first.len());
+            let (document, described) = (
+                pruner.prune(document)?,
+                self.findings.differences.first.len(),
+            );
             self.document(document, ordinal)?;
             for index in described..self.findings.differences.first.len() {
                 if self.strays.iter().all(|stray| stray.difference != index) {
@@ -44,13 +47,17 @@ impl Comparer<'_> {
                 break;
             }
             let document = pruner.prune(document)?;
-            self.key.set(self.layout, document, ordinal, &mut self.scratch)?;
+            self.key
+                .set(self.layout, document, ordinal, &mut self.scratch)?;
             for stray in self.strays.extract_if(.., |stray| stray.key == self.key) {
                 self.findings.differences.first[stray.difference].name_document(ordinal, document);
             }
         }
         self.strays.clear();
-        self.findings.differences.first.sort_by_key(|difference| difference.document.unwrap_or(u64::MAX));
+        self.findings
+            .differences
+            .first
+            .sort_by_key(|difference| difference.document.unwrap_or(u64::MAX));
         Ok(std::mem::take(&mut self.findings))
     }
 
@@ -81,18 +88,28 @@ impl Comparer<'_> {
 
     #[inline(always)]
     fn is_sought(&mut self, table: usize, distance: usize) -> Option<bool> {
-        self.cursors[table].peek(distance).map(|(batch, row)| self.key.opens(&self.positions, batch, row))
+        self.cursors[table]
+            .peek(distance)
+            .map(|(batch, row)| self.key.opens(&self.positions, batch, row))
     }
 
     #[cold]
     fn look_further(&mut self, table: usize, trail: &Trail) {
-        match (0..LOOKAHEAD).map_while(|distance| self.is_sought(table, distance)).position(|is_sought| is_sought) {
+        match (0..LOOKAHEAD)
+            .map_while(|distance| self.is_sought(table, distance))
+            .position(|is_sought| is_sought)
+        {
             Some(distance) => {
                 self.skip_strays(table, distance);
                 self.cursors[table].take();
             }
             None if self.cursors[table].is_cut_short() => {}
-            None => self.differs_at(table, None, || trail.pointer(), "its row is missing or out of place"),
+            None => self.differs_at(
+                table,
+                None,
+                || trail.pointer(),
+                "its row is missing or out of place",
+            ),
         }
     }
 
@@ -109,9 +126,18 @@ impl Comparer<'_> {
     fn report_unclaimed(&mut self, number: usize, trail: &Trail) {
         let table = self.cursors[number].table();
         for column in self.cursors[number].unclaimed() {
-            let below = table.columns[column].path.as_ref().and_then(|path| path.0.get(table.path.0.len()..));
-            let path = || trail.pointer() + &pointer_of(below.unwrap_or_default(), std::iter::empty());
-            self.differs_at(number, Some(column), path, "the cell holds a value that the document does not");
+            let below = table.columns[column]
+                .path
+                .as_ref()
+                .and_then(|path| path.0.get(table.path.0.len()..));
+            let path =
+                || trail.pointer() + &pointer_of(below.unwrap_or_default(), std::iter::empty());
+            self.differs_at(
+                number,
+                Some(column),
+                path,
+                "the cell holds a value that the document does not",
+            );
         }
     }
 
@@ -122,14 +148,28 @@ impl Comparer<'_> {
             cursor.close();
             let difference = self.findings.differences.first.len();
             self.findings.differences.add(|| {
-                self.strays.push(Stray { difference, key: Key::of_row((0..own).map(|column| cursor.cell(column))) });
-                let overflow = self.layout.overflow.filter(|overflow| overflow.table == table);
+                self.strays.push(Stray {
+                    difference,
+                    key: Key::of_row((0..own).map(|column| cursor.cell(column))),
+                });
+                let overflow = self
+                    .layout
+                    .overflow
+                    .filter(|overflow| overflow.table == table);
                 let path = match overflow.map(|overflow| cursor.cell(overflow.path)) {
                     Some(Datum::Bytes(pointer)) => String::from_utf8_lossy(pointer).into(),
                     _ => pointer_of_row(cursor, own),
                 };
-                let problem = format!("row {} is accounted for by nothing in the input", cursor.row_in_table());
-                Difference { path: Some(path), file: cursor.file().cloned(), problem, ..Difference::default() }
+                let problem = format!(
+                    "row {} is accounted for by nothing in the input",
+                    cursor.row_in_table()
+                );
+                Difference {
+                    path: Some(path),
+                    file: cursor.file().cloned(),
+                    problem,
+                    ..Difference::default()
+                }
             });
         }
     }
@@ -161,6 +201,12 @@ fn pointer_of_row(cursor: &Cursor, root_key: usize) -> String {
         _ => None,
     };
     let steps: Vec<_> = table.path.0.iter().cloned().chain(own).collect();
-    let position = |column| if let Datum::Int(position) = cursor.cell(column) { position } else { -1 };
+    let position = |column| {
+        if let Datum::Int(position) = cursor.cell(column) {
+            position
+        } else {
+            -1
+        }
+    };
     pointer_of(&steps, (root_key..table.key.len()).map(position))
 }

@@ -21,14 +21,21 @@ impl Trail<'_> {
 }
 
 fn segment(key: &[u8]) -> String {
-    format!("/{}", String::from_utf8_lossy(key).replace('~', "~0").replace('/', "~1"))
+    format!(
+        "/{}",
+        String::from_utf8_lossy(key)
+            .replace('~', "~0")
+            .replace('/', "~1")
+    )
 }
 
 /// The end of a pointer for these steps. Each array takes the next of `positions`; a map's key shows as `*`.
 pub fn pointer_of(steps: &[Step], mut positions: impl Iterator<Item = i64>) -> String {
     let segments = steps.iter().map(|step| match step {
         Step::Field(key) => segment(&key.0),
-        Step::Elements => positions.next().map_or_else(String::new, |position| format!("/{position}")),
+        Step::Elements => positions
+            .next()
+            .map_or_else(String::new, |position| format!("/{position}")),
         Step::Values => positions.next().map_or_else(String::new, |_| "/*".into()),
     });
     segments.collect()

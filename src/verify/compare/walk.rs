@@ -52,7 +52,11 @@ impl<'m> Comparer<'m> {
     pub fn new(layout: &'m Layout<'m>, first_document: Option<u64>) -> Self {
         Self {
             layout,
-            cursors: layout.tables.iter().map(|files| Cursor::new(files, first_document)).collect(),
+            cursors: layout
+                .tables
+                .iter()
+                .map(|files| Cursor::new(files, first_document))
+                .collect(),
             findings: Findings::default(),
             strays: Vec::new(),
             key: Key::default(),
@@ -93,7 +97,9 @@ impl<'m> Comparer<'m> {
             match (number, &object.map) {
                 (Some(number), _) => {
                     guess = number + 1;
-                    if std::mem::replace(&mut self.seen_in[object.first_field + number], this) == this {
+                    if std::mem::replace(&mut self.seen_in[object.first_field + number], this)
+                        == this
+                    {
                         self.overflows(value, Some(Reason::RepeatedKey), &here)?;
                     } else {
                         self.value(&object.fields[number].1, value, &here)?;
@@ -115,7 +121,11 @@ impl<'m> Comparer<'m> {
                 self.presumed(&Trail::Key(trail, object.fields[*number].0));
             }
         }
-        if let Some(count) = object.map.as_ref().and_then(|(rows, _)| rows.count.as_ref()) {
+        if let Some(count) = object
+            .map
+            .as_ref()
+            .and_then(|(rows, _)| rows.count.as_ref())
+        {
             self.generated(count, entries, trail);
         }
         Ok(())
@@ -146,7 +156,15 @@ impl<'m> Comparer<'m> {
         }
         match (kind, node.array.as_deref(), node.object.as_deref()) {
             (Kind::Array, Some(array), _) => self.array(array, value, trail),
-            (_, Some(Array::Rows { rows, lone, is_array: Some(is_array) }), _) if lone.has(kind) => {
+            (
+                _,
+                Some(Array::Rows {
+                    rows,
+                    lone,
+                    is_array: Some(is_array),
+                }),
+                _,
+            ) if lone.has(kind) => {
                 self.generated(is_array, 0, trail);
                 self.in_row(rows, 0, trail, |this| this.value(&rows.value, value, trail))
             }
@@ -164,14 +182,30 @@ impl<'m> Comparer<'m> {
             }
             Place::Wrapper if self.overflowed_whole(value, trail)? => {}
             Place::Wrapper => {
-                let before = (self.rows_sought, self.overflowed, self.findings.differences.count);
+                let before = (
+                    self.rows_sought,
+                    self.overflowed,
+                    self.findings.differences.count,
+                );
                 self.fields(object, value, trail)?;
-                if before == (self.rows_sought, self.overflowed, self.findings.differences.count) {
+                if before
+                    == (
+                        self.rows_sought,
+                        self.overflowed,
+                        self.findings.differences.count,
+                    )
+                {
                     self.overflows(value, None, trail)?;
                 }
             }
             Place::Enclosing => match &object.map {
-                Some((Rows { empty: Empty::Never, .. }, _)) if value.fields().next().is_none() => {
+                Some((
+                    Rows {
+                        empty: Empty::Never,
+                        ..
+                    },
+                    _,
+                )) if value.fields().next().is_none() => {
                     self.overflows(value, None, trail)?;
                 }
                 _ => self.fields(object, value, trail)?,
@@ -187,14 +221,20 @@ impl<'m> Comparer<'m> {
                 let mut length = 0;
                 for element in elements {
                     let (here, (_, element)) = (Trail::Index(trail, length), element?);
-                    self.in_row(rows, length, &here, |this| this.value(&rows.value, element, &here))?;
+                    self.in_row(rows, length, &here, |this| {
+                        this.value(&rows.value, element, &here)
+                    })?;
                     length += 1;
                 }
                 if length == 0 && rows.empty == Empty::Never {
                     return self.overflows(value, None, trail);
                 }
-                is_array.iter().for_each(|slot| self.generated(slot, 1, trail));
-                rows.count.iter().for_each(|slot| self.generated(slot, length, trail));
+                is_array
+                    .iter()
+                    .for_each(|slot| self.generated(slot, 1, trail));
+                rows.count
+                    .iter()
+                    .for_each(|slot| self.generated(slot, length, trail));
             }
             Array::Pair([x_slot, y_slot]) => match [(); 3].map(|()| elements.next()) {
                 [Some(Ok((_, x))), Some(Ok((_, y))), None]
@@ -212,7 +252,13 @@ impl<'m> Comparer<'m> {
     }
 
     #[inline(always)]
-    fn in_row(&mut self, rows: &Rows, position: i64, trail: &Trail, fill: impl FnOnce(&mut Self) -> Walked) -> Walked {
+    fn in_row(
+        &mut self,
+        rows: &Rows,
+        position: i64,
+        trail: &Trail,
+        fill: impl FnOnce(&mut Self) -> Walked,
+    ) -> Walked {
         self.positions.push(position);
         self.open_row(rows.row_set, trail);
         fill(self)?;
@@ -223,14 +269,31 @@ impl<'m> Comparer<'m> {
 
     #[inline(always)]
     fn cell(&mut self, slot: &'m Slot<'m>, value: Value, trail: &Trail) -> Walked {
-        if self.is_held(slot, value, trail)? { Ok(()) } else { self.misfit(slot, value, trail) }
+        if self.is_held(slot, value, trail)? {
+            Ok(())
+        } else {
+            self.misfit(slot, value, trail)
+        }
     }
 
     /// Claims a cell, and tells whether it holds the value.
     #[inline(always)]
-    fn is_held(&mut self, slot: &'m Slot<'m>, value: Value, trail: &Trail) -> Result<bool, Refused> {
-        let Some(found) = self.cursors[slot.table].claim(slot.column) else { return Ok(false) };
-        if !holds(found, value, &slot.cell.ty, self.layout.speller, &mut self.scratch)? {
+    fn is_held(
+        &mut self,
+        slot: &'m Slot<'m>,
+        value: Value,
+        trail: &Trail,
+    ) -> Result<bool, Refused> {
+        let Some(found) = self.cursors[slot.table].claim(slot.column) else {
+            return Ok(false);
+        };
+        if !holds(
+            found,
+            value,
+            &slot.cell.ty,
+            self.layout.speller,
+            &mut self.scratch,
+        )? {
             return Ok(false);
         }
         if matches!(slot.cell.ty, Type::Binary) {
@@ -250,24 +313,49 @@ impl<'m> Comparer<'m> {
         if slot.cell.ty == Type::String {
             let mut scratch = Vec::new();
             let text = self.layout.speller.text(value, &mut scratch)?;
-            return self.beside_overflow(slot, value, None, trail, |found| is_nearest_text(found, text, slot.cell));
+            return self.beside_overflow(slot, value, None, trail, |found| {
+                is_nearest_text(found, text, slot.cell)
+            });
         }
         self.beside_overflow(slot, value, None, trail, |found| found == Datum::Null)
     }
 
     /// A text that is no value of the document; if it does not fit, `whole` overflows.
-    fn text(&mut self, slot: &'m Slot<'m>, text: &[u8], whole: Value, reason: Option<Reason>, trail: &Trail) -> Walked {
-        if self.cursors[slot.table].claim(slot.column).is_some_and(|(_, found)| found == Datum::Bytes(text)) {
+    fn text(
+        &mut self,
+        slot: &'m Slot<'m>,
+        text: &[u8],
+        whole: Value,
+        reason: Option<Reason>,
+        trail: &Trail,
+    ) -> Walked {
+        if self.cursors[slot.table]
+            .claim(slot.column)
+            .is_some_and(|(_, found)| found == Datum::Bytes(text))
+        {
             return Ok(());
         }
-        self.beside_overflow(slot, whole, reason, trail, |found| is_nearest_text(found, text, slot.cell))
+        self.beside_overflow(slot, whole, reason, trail, |found| {
+            is_nearest_text(found, text, slot.cell)
+        })
     }
 
     fn map_key(&mut self, slot: &'m Slot<'m>, key: &[u8], trail: &Trail) -> Walked {
         let mut string = std::mem::take(&mut self.scratch);
         string.clear();
-        [&(key.len() as u32 + 1).to_le_bytes(), key, b"\0"].iter().for_each(|piece| string.extend_from_slice(piece));
-        self.text(slot, key, Value { ty: ElementType::String, bytes: &string }, Some(Reason::MapKey), trail)?;
+        [&(key.len() as u32 + 1).to_le_bytes(), key, b"\0"]
+            .iter()
+            .for_each(|piece| string.extend_from_slice(piece));
+        self.text(
+            slot,
+            key,
+            Value {
+                ty: ElementType::String,
+                bytes: &string,
+            },
+            Some(Reason::MapKey),
+            trail,
+        )?;
         self.scratch = string;
         Ok(())
     }
@@ -284,7 +372,9 @@ impl<'m> Comparer<'m> {
         let problem = match self.cursors[slot.table].open_cell(slot.column) {
             None => return Ok(()),
             Some(found) if overflowed && may_stay(found) => return Ok(()),
-            Some(_) if overflowed => "the value is in the overflow table, and its cell holds something else",
+            Some(_) if overflowed => {
+                "the value is in the overflow table, and its cell holds something else"
+            }
             Some(Datum::Null) => "the cell is NULL, and the value is not in the overflow table",
             Some(_) => "the cell holds another value",
         };
@@ -304,15 +394,23 @@ impl<'m> Comparer<'m> {
     /// The fields that have columns beside the cell that holds their whole subdocument.
     fn copies(&mut self, object: &'m Object<'m>, document: Value, trail: &Trail) -> Walked {
         for (key, node) in &object.fields {
-            let Some(value) = document.field(key)? else { continue };
-            let (here, kind) = (Trail::Key(trail, key), value.kind(self.layout.speller.legacy_uuid));
+            let Some(value) = document.field(key)? else {
+                continue;
+            };
+            let (here, kind) = (
+                Trail::Key(trail, key),
+                value.kind(self.layout.speller.legacy_uuid),
+            );
             if let Some(slot) = node.cells.iter().find(|slot| slot.from.has(kind))
                 && !self.is_held(slot, value, &here)?
                 && let Some(found) = self.cursors[slot.table].open_cell(slot.column)
             {
-                let expected = expected(value, &slot.cell.ty, self.layout.speller, &mut self.scratch)?;
-                let fits =
-                    |expected| must_fit(expected, slot.cell) && (slot.subtype.is_some() || keeps_subtype(slot, value));
+                let expected =
+                    expected(value, &slot.cell.ty, self.layout.speller, &mut self.scratch)?;
+                let fits = |expected| {
+                    must_fit(expected, slot.cell)
+                        && (slot.subtype.is_some() || keeps_subtype(slot, value))
+                };
                 if found != Datum::Null || expected.is_some_and(fits) {
                     self.differs_in(slot, &here, "the cell does not hold its copy of the value");
                 }
@@ -326,19 +424,28 @@ impl<'m> Comparer<'m> {
 
     /// A count, a subtype, or whether there is an array.
     fn generated(&mut self, slot: &'m Slot<'m>, expected: i64, trail: &Trail) {
-        if self.cursors[slot.table].claim(slot.column).is_some_and(|(_, found)| found != Datum::Int(expected)) {
+        if self.cursors[slot.table]
+            .claim(slot.column)
+            .is_some_and(|(_, found)| found != Datum::Int(expected))
+        {
             self.differs_in(slot, trail, "the cell does not describe the value");
         }
     }
 
     #[cold]
     fn presumed(&mut self, trail: &Trail) {
-        self.differs(trail, "there is no value, and the tables read as if there were an empty array or map");
+        self.differs(
+            trail,
+            "there is no value, and the tables read as if there were an empty array or map",
+        );
     }
 
     fn differs(&mut self, trail: &Trail, problem: &str) {
-        let difference =
-            || Difference { path: Some(trail.pointer()), problem: problem.into(), ..Difference::default() };
+        let difference = || Difference {
+            path: Some(trail.pointer()),
+            problem: problem.into(),
+            ..Difference::default()
+        };
         self.findings.differences.add(difference);
     }
 

@@ -16,10 +16,17 @@ impl Number {
     #[inline]
     pub fn of(value: Value) -> Option<Self> {
         match value.ty {
-            ElementType::Int32 | ElementType::Int64 => Some(Self { digits: value.integer().into(), exponent: 0 }),
+            ElementType::Int32 | ElementType::Int64 => Some(Self {
+                digits: value.integer().into(),
+                exponent: 0,
+            }),
             ElementType::Decimal128 => Self::of_decimal(u128::from_le_bytes(value.word())),
-            ElementType::Double => Self::whole(value.double()).or_else(|| Self::shortest(value.double())),
-            ElementType::String | ElementType::Symbol | ElementType::JavaScriptCode => Self::parse(value.text()),
+            ElementType::Double => {
+                Self::whole(value.double()).or_else(|| Self::shortest(value.double()))
+            }
+            ElementType::String | ElementType::Symbol | ElementType::JavaScriptCode => {
+                Self::parse(value.text())
+            }
             _ => None,
         }
     }
@@ -30,12 +37,22 @@ impl Number {
             0b1100.. => (0, 0),
             _ => ((bits << 1) >> 114, (bits << 15) >> 15),
         };
-        let digits = if coefficient < 10u128.pow(34) { coefficient as i128 } else { 0 };
-        Some(Self { digits: if (bits as i128) < 0 { -digits } else { digits }, exponent: biased as i32 - 6176 })
+        let digits = if coefficient < 10u128.pow(34) {
+            coefficient as i128
+        } else {
+            0
+        };
+        Some(Self {
+            digits: if (bits as i128) < 0 { -digits } else { digits },
+            exponent: biased as i32 - 6176,
+        })
     }
 
     fn whole(double: f64) -> Option<Self> {
-        (double.fract() == 0.0 && double.abs() < 1e38).then_some(Self { digits: double as i128, exponent: 0 })
+        (double.fract() == 0.0 && double.abs() < 1e38).then_some(Self {
+            digits: double as i128,
+            exponent: 0,
+        })
     }
 
     pub fn shortest(double: f64) -> Option<Self> {
@@ -46,7 +63,9 @@ impl Number {
     pub fn parse(text: &[u8]) -> Option<Self> {
         let (sign, text) = text.strip_prefix(b"-").map_or((1, text), |rest| (-1, rest));
         let (whole, rest) = leading_digits(text)?;
-        let (fraction, rest) = rest.strip_prefix(b".").map_or(Some((&[][..], rest)), leading_digits)?;
+        let (fraction, rest) = rest
+            .strip_prefix(b".")
+            .map_or(Some((&[][..], rest)), leading_digits)?;
         let power: i32 = match rest {
             [] => 0,
             [b'e' | b'E', power @ ..] => str::from_utf8(power).ok()?.parse().ok()?,
@@ -56,18 +75,34 @@ impl Number {
             return None;
         }
         let all = whole.iter().chain(fraction);
-        let zeros = all.clone().rev().take_while(|digit| **digit == b'0').count();
+        let zeros = all
+            .clone()
+            .rev()
+            .take_while(|digit| **digit == b'0')
+            .count();
         let digits = (all.take(whole.len() + fraction.len() - zeros))
-            .try_fold(0i128, |sum, digit| sum.checked_mul(10)?.checked_add(i128::from(digit - b'0')))?;
+            .try_fold(0i128, |sum, digit| {
+                sum.checked_mul(10)?.checked_add(i128::from(digit - b'0'))
+            })?;
         let exponent = i64::from(power) + zeros as i64 - fraction.len() as i64;
-        Some(Self { digits: sign * digits, exponent: i32::try_from(exponent).ok()?.clamp(-1 << 20, 1 << 20) })
+        Some(Self {
+            digits: sign * digits,
+            exponent: i32::try_from(exponent).ok()?.clamp(-1 << 20, 1 << 20),
+        })
     }
 
     /// The same number without trailing zeros, so that equal numbers are `==`.
     pub fn reduced(self) -> Self {
         match self.digits {
-            0 => Self { digits: 0, exponent: 0 },
-            digits if digits % 10 == 0 => Self { digits: digits / 10, exponent: self.exponent + 1 }.reduced(),
+            0 => Self {
+                digits: 0,
+                exponent: 0,
+            },
+            digits if digits % 10 == 0 => Self {
+                digits: digits / 10,
+                exponent: self.exponent + 1,
+            }
+            .reduced(),
             _ => self,
         }
     }
@@ -79,15 +114,23 @@ impl Number {
             return Some(self.digits);
         }
         let Self { digits, exponent } = self.reduced();
-        let shift = if digits == 0 { 0 } else { u32::try_from(exponent + scale as i32).ok()? };
+        let shift = if digits == 0 {
+            0
+        } else {
+            u32::try_from(exponent + scale as i32).ok()?
+        };
         digits.checked_mul(10i128.checked_pow(shift)?)
     }
 
     /// The double that is this number, or whose shortest digits are.
     pub fn double(self) -> Option<f64> {
         let double: f64 = format!("{}e{}", self.digits, self.exponent).parse().ok()?;
-        let mut readings = [Self::whole(double), Self::shortest(double)].into_iter().flatten();
-        readings.any(|reading| reading.reduced() == self.reduced()).then_some(double)
+        let mut readings = [Self::whole(double), Self::shortest(double)]
+            .into_iter()
+            .flatten();
+        readings
+            .any(|reading| reading.reduced() == self.reduced())
+            .then_some(double)
     }
 }
 

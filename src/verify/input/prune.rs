@@ -12,7 +12,10 @@ pub struct Pruner<'m> {
 
 impl<'m> Pruner<'m> {
     pub fn new(dropped: &'m [Path]) -> Self {
-        Self { dropped: dropped.iter().map(|path| &path.0[..]).collect(), kept: Vec::new() }
+        Self {
+            dropped: dropped.iter().map(|path| &path.0[..]).collect(),
+            kept: Vec::new(),
+        }
     }
 
     #[inline]
@@ -22,12 +25,16 @@ impl<'m> Pruner<'m> {
         }
         self.kept.clear();
         copy_without(&mut self.kept, document, &self.dropped)?;
-        Ok(Value { bytes: &self.kept, ..document })
+        Ok(Value {
+            bytes: &self.kept,
+            ..document
+        })
     }
 }
 
 fn copy_without(out: &mut Vec<u8>, value: Value, dropped: &[&[Step]]) -> Result<(), Refused> {
-    if dropped.is_empty() || !matches!(value.ty, ElementType::EmbeddedDocument | ElementType::Array) {
+    if dropped.is_empty() || !matches!(value.ty, ElementType::EmbeddedDocument | ElementType::Array)
+    {
         out.extend_from_slice(value.bytes);
         return Ok(());
     }

@@ -41,17 +41,26 @@ impl From<std::str::Utf8Error> for Failure {
 }
 
 impl Speller {
-    pub const CANONICAL: Self = Self { extended: true, legacy_uuid: None };
+    pub const CANONICAL: Self = Self {
+        extended: true,
+        legacy_uuid: None,
+    };
 
     /// What a text column holds for a value. A string's own bytes may be invalid UTF-8.
     #[inline]
     pub fn text<'a>(self, value: Value<'a>, scratch: &'a mut Vec<u8>) -> Result<&'a [u8], Refused> {
         scratch.clear();
         match value.ty {
-            ElementType::String | ElementType::Symbol | ElementType::JavaScriptCode => return Ok(value.text()),
+            ElementType::String | ElementType::Symbol | ElementType::JavaScriptCode => {
+                return Ok(value.text());
+            }
             ElementType::ObjectId => push_object_id(scratch, value.word()),
             ElementType::Double => push_double(scratch, value.double()),
-            _ => Self { extended: false, ..self }.json(scratch, value)?,
+            _ => Self {
+                extended: false,
+                ..self
+            }
+            .json(scratch, value)?,
         }
         Ok(match &scratch[..] {
             [b'"', bare @ .., b'"'] => bare,
@@ -68,7 +77,10 @@ impl Speller {
             Err(Failure::Unspellable) => {
                 out.truncate(start);
                 let (ty, base64) = (value.ty as u8, BASE64_STANDARD.encode(value.bytes));
-                push_format(out, format_args!(r#"{{"$bson":{{"type":"{ty:02x}","base64":"{base64}"}}}}"#));
+                push_format(
+                    out,
+                    format_args!(r#"{{"$bson":{{"type":"{ty:02x}","base64":"{base64}"}}}}"#),
+                );
             }
         }
         Ok(())
@@ -79,33 +91,58 @@ impl Speller {
         match value.ty {
             ElementType::EmbeddedDocument | ElementType::Array => self.members(out, value)?,
             ElementType::String => push_string(out, value.text())?,
-            ElementType::Symbol | ElementType::JavaScriptCode if plain => push_string(out, value.text())?,
+            ElementType::Symbol | ElementType::JavaScriptCode if plain => {
+                push_string(out, value.text())?
+            }
             ElementType::Int32 | ElementType::Int64 if plain => push_json(out, value.integer()),
-            ElementType::Double if plain && value.double().is_finite() => push_json(out, value.double()),
+            ElementType::Double if plain && value.double().is_finite() => {
+                push_json(out, value.double())
+            }
             ElementType::Boolean => push_json(out, value.bytes == [1]),
             ElementType::Null => push_json(out, ()),
             ElementType::Undefined if plain => push_json(out, ()),
-            ElementType::Int32 => self.bare(out, "$numberInt", |out| push_json(out, value.integer())),
-            ElementType::Int64 => self.bare(out, "$numberLong", |out| push_json(out, value.integer())),
-            ElementType::Double => Self::CANONICAL.bare(out, "$numberDouble", |out| push_double(out, value.double())),
-            ElementType::ObjectId => self.bare(out, "$oid", |out| push_object_id(out, value.word())),
+            ElementType::Int32 => {
+                self.bare(out, "$numberInt", |out| push_json(out, value.integer()))
+            }
+            ElementType::Int64 => {
+                self.bare(out, "$numberLong", |out| push_json(out, value.integer()))
+            }
+            ElementType::Double => {
+                Self::CANONICAL.bare(out, "$numberDouble", |out| push_double(out, value.double()))
+            }
+            ElementType::ObjectId => {
+                self.bare(out, "$oid", |out| push_object_id(out, value.word()))
+            }
             ElementType::Decimal128 => self.bare(out, "$numberDecimal", |out| {
-                push_format(out, format_args!("{}", bson::Decimal128::from_bytes(value.word())));
+                push_format(
+                    out,
+                    format_args!("{}", bson::Decimal128::from_bytes(value.word())),
+                );
             }),
             ElementType::DateTime => match civil(value.integer()).filter(|_| plain) {
                 Some(time) => self.bare(out, "", |out| {
-                    let printed = DateTimePrinter::new().precision(Some(3)).print_datetime(&time, &mut *out);
+                    let printed = DateTimePrinter::new()
+                        .precision(Some(3))
+                        .print_datetime(&time, &mut *out);
                     printed.expect("a vector takes any text");
                     out.push(b'Z');
                 }),
-                None => push_format(out, format_args!(r#"{{"$date":{{"$numberLong":"{}"}}}}"#, value.integer())),
+                None => push_format(
+                    out,
+                    format_args!(r#"{{"$date":{{"$numberLong":"{}"}}}}"#, value.integer()),
+                ),
             },
             ElementType::Binary => match value.uuid(self.legacy_uuid).filter(|_| plain) {
                 Some(uuid) => push_format(out, format_args!(r#""{uuid}""#)),
                 None => {
-                    let (base64, subtype) =
-                        (BASE64_STANDARD.encode(value.content()), format!("{:02x}", value.subtype()));
-                    push_json(out, serde_json::json!({"$binary": {"base64": base64, "subType": subtype}}));
+                    let (base64, subtype) = (
+                        BASE64_STANDARD.encode(value.content()),
+                        format!("{:02x}", value.subtype()),
+                    );
+                    push_json(
+                        out,
+                        serde_json::json!({"$binary": {"base64": base64, "subType": subtype}}),
+                    );
                 }
             },
             ElementType::JavaScriptCodeWithScope => {
@@ -113,7 +150,13 @@ impl Speller {
                 out.extend_from_slice(br#"{"$code":"#);
                 push_string(out, code)?;
                 out.extend_from_slice(br#","$scope":"#);
-                self.json(out, Value { ty: ElementType::EmbeddedDocument, bytes: scope })?;
+                self.json(
+                    out,
+                    Value {
+                        ty: ElementType::EmbeddedDocument,
+                        bytes: scope,
+                    },
+                )?;
                 out.push(b'}');
             }
             _ => push_json(out, rare_wrapper(value)?),
@@ -122,7 +165,11 @@ impl Speller {
     }
 
     fn members(self, out: &mut Vec<u8>, container: Value) -> Result<(), Failure> {
-        let [mut before, close] = if container.is_document() { *b"{}" } else { *b"[]" };
+        let [mut before, close] = if container.is_document() {
+            *b"{}"
+        } else {
+            *b"[]"
+        };
         for field in container.fields() {
             let (key, value) = field?;
             out.push(std::mem::replace(&mut before, b','));
@@ -147,9 +194,8 @@ impl Speller {
         match key.strip_prefix(b"$").unwrap_or_default() {
             b"bson" | b"binary" | b"code" | b"date" | b"dbPointer" | b"maxKey" | b"minKey" => true,
             b"numberDouble" | b"regularExpression" | b"timestamp" => true,
-            b"numberDecimal" | b"numberInt" | b"numberLong" | b"oid" | b"symbol" | b"undefined" | b"uuid" => {
-                self.extended
-            }
+            b"numberDecimal" | b"numberInt" | b"numberLong" | b"oid" | b"symbol" | b"undefined"
+            | b"uuid" => self.extended,
             _ => false,
         }
     }
@@ -157,7 +203,9 @@ impl Speller {
     /// A string without escapes, which the extended style wraps.
     fn bare(self, out: &mut Vec<u8>, wrapper: &str, content: impl FnOnce(&mut Vec<u8>)) {
         if self.extended {
-            [r#"{""#, wrapper, r#"":"#].iter().for_each(|piece| out.extend_from_slice(piece.as_bytes()));
+            [r#"{""#, wrapper, r#"":"#]
+                .iter()
+                .for_each(|piece| out.extend_from_slice(piece.as_bytes()));
         }
         out.push(b'"');
         content(out);
@@ -174,7 +222,14 @@ fn rare_wrapper(value: Value) -> Result<serde_json::Value, Failure> {
         ElementType::MinKey => json!({"$minKey": 1}),
         ElementType::MaxKey => json!({"$maxKey": 1}),
         ElementType::Timestamp => {
-            let (increment, time) = (value.word(), Value { bytes: &value.bytes[4..], ..value }.word());
+            let (increment, time) = (
+                value.word(),
+                Value {
+                    bytes: &value.bytes[4..],
+                    ..value
+                }
+                .word(),
+            );
             json!({"$timestamp": {"t": u32::from_le_bytes(time), "i": u32::from_le_bytes(increment)}})
         }
         ElementType::RegularExpression => {
@@ -191,17 +246,22 @@ fn rare_wrapper(value: Value) -> Result<serde_json::Value, Failure> {
 
 /// The date and time in UTC, within the years 1 to 9999.
 pub fn civil(millis: i64) -> Option<DateTime> {
-    EPOCH.checked_add(SignedDuration::from_millis(millis)).ok().filter(|time| time.year() >= 1)
+    EPOCH
+        .checked_add(SignedDuration::from_millis(millis))
+        .ok()
+        .filter(|time| time.year() >= 1)
 }
 
 /// The microseconds of an ISO 8601 date or time that is a whole number of them. Without an offset it is in UTC.
 pub fn parse_micros(text: &[u8]) -> Option<i64> {
     let pieces = Pieces::parse(text).ok()?;
-    let mut since = EPOCH.duration_until(pieces.date().to_datetime(pieces.time().unwrap_or_default()));
+    let mut since =
+        EPOCH.duration_until(pieces.date().to_datetime(pieces.time().unwrap_or_default()));
     if let Some(offset) = pieces.to_numeric_offset() {
         since -= SignedDuration::from_secs(offset.seconds().into());
     }
-    (since.subsec_nanos() % 1000 == 0).then(|| since.as_secs() * 1_000_000 + i64::from(since.subsec_micros()))
+    (since.subsec_nanos() % 1000 == 0)
+        .then(|| since.as_secs() * 1_000_000 + i64::from(since.subsec_micros()))
 }
 
 fn push_json(out: &mut Vec<u8>, value: impl Serialize) {

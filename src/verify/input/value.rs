@@ -29,12 +29,17 @@ pub struct Value<'a> {
 pub fn documents(mut rest: &[u8]) -> impl Iterator<Item = Value<'_>> + Clone {
     std::iter::from_fn(move || {
         let bytes = rest.split_off(..stated_length(rest)?.max(1))?;
-        Some(Value { ty: ElementType::EmbeddedDocument, bytes })
+        Some(Value {
+            ty: ElementType::EmbeddedDocument,
+            bytes,
+        })
     })
 }
 
 fn stated_length(bytes: &[u8]) -> Option<usize> {
-    bytes.first_chunk().map(|prefix| u32::from_le_bytes(*prefix) as usize)
+    bytes
+        .first_chunk()
+        .map(|prefix| u32::from_le_bytes(*prefix) as usize)
 }
 
 impl<'a> Value<'a> {
@@ -105,7 +110,8 @@ impl<'a> Value<'a> {
     /// A binary's content. The old subtype 2 states its length a second time.
     pub fn content(self) -> &'a [u8] {
         let content = &self.bytes[5..];
-        let restated = self.subtype() == 2 && stated_length(content).is_some_and(|inner| inner + 4 == content.len());
+        let restated = self.subtype() == 2
+            && stated_length(content).is_some_and(|inner| inner + 4 == content.len());
         if restated { &content[4..] } else { content }
     }
 
@@ -128,24 +134,41 @@ impl<'a> Value<'a> {
             [0x27, 0, elements @ ..] if elements.len().is_multiple_of(4) => (4, elements),
             _ => return None,
         };
-        let widen = |bytes: &[u8]| bytes.try_into().map_or(f32::from(bytes[0] as i8), f32::from_le_bytes);
-        Some(elements.chunks_exact(width).map(move |bytes| f64::from(widen(bytes)).to_le_bytes()))
+        let widen = |bytes: &[u8]| {
+            bytes
+                .try_into()
+                .map_or(f32::from(bytes[0] as i8), f32::from_le_bytes)
+        };
+        Some(
+            elements
+                .chunks_exact(width)
+                .map(move |bytes| f64::from(widen(bytes)).to_le_bytes()),
+        )
     }
 
     /// The keys and values of a document or array.
     #[inline]
     pub fn fields(self) -> Fields<'a> {
-        let elements = RawDocument::from_bytes(self.bytes).ok().map(RawDocument::iter_elements);
-        Fields { bytes: self.bytes, at: 4, elements, masked: Vec::new() }
+        let elements = RawDocument::from_bytes(self.bytes)
+            .ok()
+            .map(RawDocument::iter_elements);
+        Fields {
+            bytes: self.bytes,
+            at: 4,
+            elements,
+            masked: Vec::new(),
+        }
     }
 
     /// The value at a path of field names.
     #[inline]
     pub fn at(self, path: &Path) -> Result<Option<Self>, Refused> {
-        path.0.iter().try_fold(Some(self), |value, step| match (value, step) {
-            (Some(value), Step::Field(key)) => value.field(&key.0),
-            _ => Ok(None),
-        })
+        path.0
+            .iter()
+            .try_fold(Some(self), |value, step| match (value, step) {
+                (Some(value), Step::Field(key)) => value.field(&key.0),
+                _ => Ok(None),
+            })
     }
 
     /// The first field with this key, if this is a document.
@@ -180,10 +203,24 @@ impl Fields<'_> {
             self.masked.extend_from_slice(self.bytes);
         }
         let rest = &mut self.masked[self.at - 4..];
-        let (length, texts) = (rest.len() as u32, if rest[4] == ElementType::RegularExpression as u8 { 3 } else { 1 });
+        let (length, texts) = (
+            rest.len() as u32,
+            if rest[4] == ElementType::RegularExpression as u8 {
+                3
+            } else {
+                1
+            },
+        );
         rest[..4].copy_from_slice(&length.to_le_bytes());
-        rest[5..].split_mut(|byte| *byte == 0).take(texts).for_each(|text| text.fill(b'?'));
-        let element = RawDocument::from_bytes(rest).ok()?.iter_elements().next()?.ok()?;
+        rest[5..]
+            .split_mut(|byte| *byte == 0)
+            .take(texts)
+            .for_each(|text| text.fill(b'?'));
+        let element = RawDocument::from_bytes(rest)
+            .ok()?
+            .iter_elements()
+            .next()?
+            .ok()?;
         Some((element.key().len(), element.element_type(), element.size()))
     }
 }
@@ -197,15 +234,26 @@ impl<'a> Iterator for Fields<'a> {
             return None;
         }
         let framed = match self.elements.as_mut().and_then(Iterator::next) {
-            Some(Ok(element)) => Some((element.key().len(), element.element_type(), element.size())),
+            Some(Ok(element)) => {
+                Some((element.key().len(), element.element_type(), element.size()))
+            }
             _ => self.frame_masked(),
         };
         let Some((key_length, ty, size)) = framed else {
             self.at = self.bytes.len();
             return Some(Err(Refused));
         };
-        let (key, start) = (&self.bytes[self.at + 1..][..key_length], self.at + key_length + 2);
+        let (key, start) = (
+            &self.bytes[self.at + 1..][..key_length],
+            self.at + key_length + 2,
+        );
         self.at = start + size;
-        Some(Ok((key, Value { ty, bytes: &self.bytes[start..self.at] })))
+        Some(Ok((
+            key,
+            Value {
+                ty,
+                bytes: &self.bytes[start..self.at],
+            },
+        )))
     }
 }

@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Decimal128Type, Float64Type, Int32Type, Int64Type, TimestampMicrosecondType};
+use arrow_array::types::{
+    Decimal128Type, Float64Type, Int32Type, Int64Type, TimestampMicrosecondType,
+};
 use arrow_array::{
-    Array, ArrayRef, BinaryViewArray, BooleanArray, Decimal128Array, Float64Array, Int32Array, Int64Array, ListArray,
-    StructArray,
+    Array, ArrayRef, BinaryViewArray, BooleanArray, Decimal128Array, Float64Array, Int32Array,
+    Int64Array, ListArray, StructArray,
 };
 use arrow_schema::DataType;
 
@@ -38,7 +40,11 @@ pub enum Datum<'a> {
 impl<'a> Datum<'a> {
     #[inline]
     pub fn double(double: f64) -> Self {
-        Self::Double(if double.is_nan() { f64::NAN.to_bits() } else { double.to_bits() })
+        Self::Double(if double.is_nan() {
+            f64::NAN.to_bits()
+        } else {
+            double.to_bits()
+        })
     }
 
     pub fn wide(text: &[u8]) -> Self {
@@ -105,11 +111,17 @@ enum Values {
 
 impl Cells {
     pub(super) fn parsed(cells: Vec<Kept>, store: Vec<u8>, children: Vec<Self>) -> Self {
-        Self { values: Values::Parsed(cells, store), children }
+        Self {
+            values: Values::Parsed(cells, store),
+            children,
+        }
     }
 
     pub(super) fn sparse(cells: Sparse) -> Self {
-        Self { values: Values::Sparse(cells), children: Vec::new() }
+        Self {
+            values: Values::Sparse(cells),
+            children: Vec::new(),
+        }
     }
 
     /// The array's type has been checked against `ty`.
@@ -122,14 +134,28 @@ impl Cells {
             }
             (Type::Struct { fields }, _) => {
                 let arrays = array.as_struct().columns().iter();
-                children.extend(arrays.zip(fields).map(|(array, field)| Self::of_arrow(array, &field.ty)));
+                children.extend(
+                    arrays
+                        .zip(fields)
+                        .map(|(array, field)| Self::of_arrow(array, &field.ty)),
+                );
                 Values::Struct(array.as_struct().clone())
             }
-            (Type::Decimal { .. }, DataType::Utf8View) => Values::Wide(array.as_string_view().clone().to_binary_view()),
-            (Type::Decimal { .. }, _) => Values::Units(array.as_primitive::<Decimal128Type>().clone()),
-            (Type::Int { .. }, DataType::Int32) => Values::Int32(array.as_primitive::<Int32Type>().clone()),
+            (Type::Decimal { .. }, DataType::Utf8View) => {
+                Values::Wide(array.as_string_view().clone().to_binary_view())
+            }
+            (Type::Decimal { .. }, _) => {
+                Values::Units(array.as_primitive::<Decimal128Type>().clone())
+            }
+            (Type::Int { .. }, DataType::Int32) => {
+                Values::Int32(array.as_primitive::<Int32Type>().clone())
+            }
             (Type::Int { .. }, _) => Values::Int64(array.as_primitive::<Int64Type>().clone()),
-            (Type::Date, _) => Values::Int64(array.as_primitive::<TimestampMicrosecondType>().reinterpret_cast()),
+            (Type::Date, _) => Values::Int64(
+                array
+                    .as_primitive::<TimestampMicrosecondType>()
+                    .reinterpret_cast(),
+            ),
             (Type::Double, _) => Values::Double(array.as_primitive::<Float64Type>().clone()),
             (Type::Bool, _) => Values::Bool(array.as_boolean().clone()),
             (Type::Binary, _) => Values::Bytes(array.as_binary_view().clone()),
@@ -148,9 +174,10 @@ impl Cells {
             Values::Bool(array) if array.is_valid(row) => Datum::Int(array.value(row).into()),
             Values::Bytes(array) if array.is_valid(row) => Datum::Bytes(array.value(row)),
             Values::Wide(array) if array.is_valid(row) => Datum::wide(array.value(row)),
-            Values::List(array) if array.is_valid(row) => {
-                Datum::List(array.value_offsets()[row] as usize, array.value_offsets()[row + 1] as usize)
-            }
+            Values::List(array) if array.is_valid(row) => Datum::List(
+                array.value_offsets()[row] as usize,
+                array.value_offsets()[row + 1] as usize,
+            ),
             Values::Struct(array) if array.is_valid(row) => Datum::Struct(row),
             Values::Sparse(cells) => cells.get(row),
             Values::Parsed(cells, store) => cells[row].datum(store),

@@ -26,15 +26,29 @@ pub struct Lines<'m> {
 
 impl<'m> Lines<'m> {
     pub fn new(span: Span, gzip: bool, table: &'m Table, style: &'m CsvStyle) -> Self {
-        let file = BufReader::with_capacity((span.range.end - span.range.start).clamp(1, BUFFER_BYTES) as usize, span);
-        let text: Box<dyn BufRead + Send> =
-            if gzip { Box::new(BufReader::new(MultiGzDecoder::new(file))) } else { Box::new(file) };
-        Self { text, table, style, line: Vec::new(), unquoted: Vec::new() }
+        let file = BufReader::with_capacity(
+            (span.range.end - span.range.start).clamp(1, BUFFER_BYTES) as usize,
+            span,
+        );
+        let text: Box<dyn BufRead + Send> = if gzip {
+            Box::new(BufReader::new(MultiGzDecoder::new(file)))
+        } else {
+            Box::new(file)
+        };
+        Self {
+            text,
+            table,
+            style,
+            line: Vec::new(),
+            unquoted: Vec::new(),
+        }
     }
 
     pub fn check_header(&mut self) -> io::Result<()> {
         let (columns, mut same) = (&self.table.columns, true);
-        let read = self.read_line(|index, name| same &= name.unwrap_or_default() == columns[index].name.as_bytes());
+        let read = self.read_line(|index, name| {
+            same &= name.unwrap_or_default() == columns[index].name.as_bytes()
+        });
         match read {
             Err(error) if error.kind() != io::ErrorKind::InvalidData => Err(error),
             Ok(1..) if same => Ok(()),
@@ -44,7 +58,11 @@ impl<'m> Lines<'m> {
 
     pub fn batch(&mut self) -> io::Result<Option<Batch>> {
         let (table, style) = (self.table, self.style);
-        let mut columns: Vec<_> = table.columns.iter().map(|column| Parser::new(&column.shape.ty)).collect();
+        let mut columns: Vec<_> = table
+            .columns
+            .iter()
+            .map(|column| Parser::new(&column.shape.ty))
+            .collect();
         let (mut filled, mut bytes) = (Vec::new(), 0);
         while bytes < BATCH_BYTES {
             let mut values = 0;
@@ -58,7 +76,10 @@ impl<'m> Lines<'m> {
             bytes += length;
             filled.push(values);
         }
-        Ok((bytes > 0).then(|| Batch { columns: columns.into_iter().map(Parser::finish).collect(), filled }))
+        Ok((bytes > 0).then(|| Batch {
+            columns: columns.into_iter().map(Parser::finish).collect(),
+            filled,
+        }))
     }
 
     /// Hands over each field of the next line, `None` for NULL, and gives the line's length: 0 at the end.
@@ -73,8 +94,13 @@ impl<'m> Lines<'m> {
             if read == 0 || quotes.is_multiple_of(2) {
                 break;
             }
-            if self.style.guard_end_marker && start > 0 && matches!(&self.line[start..], b"\\.\n" | b"\\.\r\n") {
-                return Err(invalid("a value has a line that psql takes for the end of the data"));
+            if self.style.guard_end_marker
+                && start > 0
+                && matches!(&self.line[start..], b"\\.\n" | b"\\.\r\n")
+            {
+                return Err(invalid(
+                    "a value has a line that psql takes for the end of the data",
+                ));
             }
         }
         if self.line.is_empty() {
@@ -85,30 +111,47 @@ impl<'m> Lines<'m> {
         for index in 0..self.table.columns.len() {
             let (field, after) = match rest.strip_prefix(b"\"") {
                 Some(inside) => {
-                    let (text, after) = unquote(inside, self.style, &mut self.unquoted).unwrap_or_default();
+                    let (text, after) =
+                        unquote(inside, self.style, &mut self.unquoted).unwrap_or_default();
                     (Some(text), after)
                 }
                 None => {
-                    let (word, after) = rest.split_at(rest.iter().take_while(|byte| !b",\n\"".contains(byte)).count());
+                    let (word, after) = rest.split_at(
+                        rest.iter()
+                            .take_while(|byte| !b",\n\"".contains(byte))
+                            .count(),
+                    );
                     ((word != self.style.null.as_bytes()).then_some(word), after)
                 }
             };
             take(index, field);
-            let end = if index + 1 == self.table.columns.len() { b"\n" } else { b"," };
-            rest = after.strip_prefix(end).ok_or_else(|| invalid("a line does not have one field for each column"))?;
+            let end = if index + 1 == self.table.columns.len() {
+                b"\n"
+            } else {
+                b","
+            };
+            rest = after
+                .strip_prefix(end)
+                .ok_or_else(|| invalid("a line does not have one field for each column"))?;
         }
         Ok(self.line.len())
     }
 }
 
 /// The text up to the closing quote, and what follows that.
-fn unquote<'a: 't, 't>(mut rest: &'a [u8], style: &CsvStyle, text: &'t mut Vec<u8>) -> Option<(&'t [u8], &'a [u8])> {
+fn unquote<'a: 't, 't>(
+    mut rest: &'a [u8],
+    style: &CsvStyle,
+    text: &'t mut Vec<u8>,
+) -> Option<(&'t [u8], &'a [u8])> {
     text.clear();
     loop {
         let (run, from_quote) = rest.split_at(memchr::memchr(b'"', rest)?);
         let (letter, after) = match from_quote {
             [b'"', b'"', after @ ..] => (b'"', after),
-            [b'"', b'.', b'"', after @ ..] if style.guard_end_marker && run.ends_with(b"\\") => (b'.', after),
+            [b'"', b'.', b'"', after @ ..] if style.guard_end_marker && run.ends_with(b"\\") => {
+                (b'.', after)
+            }
             _ if text.is_empty() => return Some((run, &from_quote[1..])),
             _ => {
                 text.extend_from_slice(run);
@@ -131,18 +174,37 @@ struct Parser<'m> {
 
 impl<'m> Parser<'m> {
     fn new(ty: &'m Type) -> Self {
-        let elements = if let Type::List { element } = ty { Some(Box::new(Self::new(element))) } else { None };
-        Self { ty, cells: Vec::new(), store: Vec::new(), elements }
+        let elements = if let Type::List { element } = ty {
+            Some(Box::new(Self::new(element)))
+        } else {
+            None
+        };
+        Self {
+            ty,
+            cells: Vec::new(),
+            store: Vec::new(),
+            elements,
+        }
     }
 
     fn finish(self) -> Cells {
-        Cells::parsed(self.cells, self.store, self.elements.into_iter().map(|elements| elements.finish()).collect())
+        Cells::parsed(
+            self.cells,
+            self.store,
+            self.elements
+                .into_iter()
+                .map(|elements| elements.finish())
+                .collect(),
+        )
     }
 
     #[inline]
     fn push(&mut self, field: Option<&[u8]>, style: &CsvStyle) {
-        let cell = field.map_or(Some(Kept::Plain(Datum::Null)), |text| self.parse(text, style));
-        self.cells.push(cell.unwrap_or(Kept::Plain(Datum::Unreadable)));
+        let cell = field.map_or(Some(Kept::Plain(Datum::Null)), |text| {
+            self.parse(text, style)
+        });
+        self.cells
+            .push(cell.unwrap_or(Kept::Plain(Datum::Unreadable)));
     }
 
     fn parse(&mut self, text: &[u8], style: &CsvStyle) -> Option<Kept> {
@@ -153,20 +215,43 @@ impl<'m> Parser<'m> {
                     Datum::Bytes(guarded.starts_with(b"\\").then_some(guarded)?)
                 }
                 (TextStyle::AsciiOrUtf16Hex, [b'0', b'x', digits @ ..]) => {
-                    let bytes = const_hex::decode(digits).ok().filter(|bytes| bytes.len().is_multiple_of(2))?;
-                    let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect();
-                    return Some(Datum::Bytes(String::from_utf16(&units).ok()?.as_bytes()).keep(&mut self.store));
+                    let bytes = const_hex::decode(digits)
+                        .ok()
+                        .filter(|bytes| bytes.len().is_multiple_of(2))?;
+                    let units: Vec<_> = bytes
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .copied()
+                        .map(u16::from_le_bytes)
+                        .collect();
+                    return Some(
+                        Datum::Bytes(String::from_utf16(&units).ok()?.as_bytes())
+                            .keep(&mut self.store),
+                    );
                 }
-                (TextStyle::AsciiOrUtf16Hex, [] | [b' ', ..] | [.., b' '] | [b'0', b'X', ..]) => return None,
-                (TextStyle::AsciiOrUtf16Hex, _) if !text.iter().all(|byte| matches!(byte, b' '..=b'~')) => return None,
+                (TextStyle::AsciiOrUtf16Hex, [] | [b' ', ..] | [.., b' '] | [b'0', b'X', ..]) => {
+                    return None;
+                }
+                (TextStyle::AsciiOrUtf16Hex, _)
+                    if !text.iter().all(|byte| matches!(byte, b' '..=b'~')) =>
+                {
+                    return None;
+                }
                 _ => Datum::Bytes(text),
             },
             Type::ObjectId | Type::Uuid => Datum::Bytes(text),
-            Type::Int { bits: 32 } => Datum::Int(str::from_utf8(text).ok()?.parse::<i32>().ok()?.into()),
+            Type::Int { bits: 32 } => {
+                Datum::Int(str::from_utf8(text).ok()?.parse::<i32>().ok()?.into())
+            }
             Type::Int { .. } => Datum::Int(str::from_utf8(text).ok()?.parse().ok()?),
             Type::Double => Datum::double(match among(&style.non_finite) {
                 Some(word) => [f64::NAN, f64::INFINITY, f64::NEG_INFINITY][word],
-                None => str::from_utf8(text).ok()?.parse().ok().filter(|double: &f64| double.is_finite())?,
+                None => str::from_utf8(text)
+                    .ok()?
+                    .parse()
+                    .ok()
+                    .filter(|double: &f64| double.is_finite())?,
             }),
             Type::Decimal { .. } if self.ty.is_wide_decimal() => Datum::wide(text),
             Type::Decimal { scale, .. } => Datum::Units(Number::parse(text)?.units(*scale)?),
@@ -178,20 +263,30 @@ impl<'m> Parser<'m> {
             })?),
             Type::Binary => {
                 let bytes = match style.binary {
-                    BinaryStyle::PrefixedHex => const_hex::decode(text.strip_prefix(b"\\x")?).ok()?,
+                    BinaryStyle::PrefixedHex => {
+                        const_hex::decode(text.strip_prefix(b"\\x")?).ok()?
+                    }
                     BinaryStyle::Hex => const_hex::decode(text).ok()?,
                     BinaryStyle::Base64 => BASE64_STANDARD.decode(text).ok()?,
                 };
                 return Some(Datum::Bytes(&bytes).keep(&mut self.store));
             }
-            Type::List { .. } => self.array_literal(text, style).filter(|(_, after)| after.is_empty())?.0,
+            Type::List { .. } => {
+                self.array_literal(text, style)
+                    .filter(|(_, after)| after.is_empty())?
+                    .0
+            }
             Type::Struct { .. } => return None,
         };
         Some(datum.keep(&mut self.store))
     }
 
     /// Reads a PostgreSQL array, such as `{1,NULL}` or `{"a\"b"}`, from the start of `text`.
-    fn array_literal<'t>(&mut self, text: &'t [u8], style: &CsvStyle) -> Option<(Datum<'static>, &'t [u8])> {
+    fn array_literal<'t>(
+        &mut self,
+        text: &'t [u8],
+        style: &CsvStyle,
+    ) -> Option<(Datum<'static>, &'t [u8])> {
         let elements = self.elements.as_mut()?;
         let (first, mut rest) = (elements.cells.len(), text.strip_prefix(b"{")?);
         while rest.first()? != &b'}' {
@@ -223,7 +318,8 @@ impl<'m> Parser<'m> {
                 Some(rest.as_slice())
             }
             _ => {
-                let (word, after) = text.split_at(text.iter().position(|byte| b",{}\"\\".contains(byte))?);
+                let (word, after) =
+                    text.split_at(text.iter().position(|byte| b",{}\"\\".contains(byte))?);
                 // PostgreSQL trims a bare word, and refuses an empty one.
                 let word = Some(word.trim_ascii()).filter(|word| !word.is_empty())?;
                 self.push((!word.eq_ignore_ascii_case(b"null")).then_some(word), style);

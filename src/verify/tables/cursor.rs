@@ -75,7 +75,11 @@ impl<'m> Cursor<'m> {
     #[inline(always)]
     pub fn peek(&mut self, distance: usize) -> Option<(&Batch, usize)> {
         let row = self.next + distance;
-        if row < self.batch.rows() { Some((&self.batch, row)) } else { self.peek_ahead(row - self.batch.rows()) }
+        if row < self.batch.rows() {
+            Some((&self.batch, row))
+        } else {
+            self.peek_ahead(row - self.batch.rows())
+        }
     }
 
     fn peek_ahead(&mut self, mut row: usize) -> Option<(&Batch, usize)> {
@@ -139,7 +143,8 @@ impl<'m> Cursor<'m> {
         if std::mem::replace(&mut self.claimed_at[column], self.taken) == self.taken {
             return Some((cells, Datum::Unreadable));
         }
-        self.unclaimed -= u32::from(column >= self.files.table.key.len() && !matches!(datum, Datum::Null));
+        self.unclaimed -=
+            u32::from(column >= self.files.table.key.len() && !matches!(datum, Datum::Null));
         Some((cells, datum))
     }
 
@@ -154,7 +159,14 @@ impl<'m> Cursor<'m> {
 
     /// The number, from 1, of the row that was taken last.
     pub fn row_in_table(&self) -> u64 {
-        self.files.groups.iter().flatten().take(self.first_run).map(|group| group.rows).sum::<u64>() + self.taken
+        self.files
+            .groups
+            .iter()
+            .flatten()
+            .take(self.first_run)
+            .map(|group| group.rows)
+            .sum::<u64>()
+            + self.taken
     }
 
     /// Closes the open row, and tells whether each of its values has been claimed.
@@ -166,7 +178,9 @@ impl<'m> Cursor<'m> {
     /// The columns in which the row that was taken last has a value that nothing claimed.
     pub fn unclaimed(&self) -> Vec<usize> {
         (self.table().key.len()..self.claimed_at.len())
-            .filter(|column| self.claimed_at[*column] != self.taken && self.cell(*column) != Datum::Null)
+            .filter(|column| {
+                self.claimed_at[*column] != self.taken && self.cell(*column) != Datum::Null
+            })
             .collect()
     }
 }

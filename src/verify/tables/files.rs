@@ -46,40 +46,84 @@ pub struct TableFiles<'m> {
 
 impl<'m> TableFiles<'m> {
     /// `intact` tells whether a file has the manifest's digest.
-    pub fn open(out: &'m Path, plan: &'m Plan, table: &'m Table, intact: impl Fn(&str) -> bool) -> Self {
-        let (csv, gzip) =
-            (plan.csv.as_ref().filter(|_| plan.format == Format::Csv), plan.compression == Compression::Gzip);
+    pub fn open(
+        out: &'m Path,
+        plan: &'m Plan,
+        table: &'m Table,
+        intact: impl Fn(&str) -> bool,
+    ) -> Self {
+        let (csv, gzip) = (
+            plan.csv.as_ref().filter(|_| plan.format == Format::Csv),
+            plan.compression == Compression::Gzip,
+        );
         let groups = Some(Vec::new());
-        let mut files = Self { table, out, csv, gzip, runs: Vec::new(), groups, fault: None, footer: Mutex::default() };
+        let mut files = Self {
+            table,
+            out,
+            csv,
+            gzip,
+            runs: Vec::new(),
+            groups,
+            fault: None,
+            footer: Mutex::default(),
+        };
         for (part, name) in table.files.iter().enumerate() {
             if let Err(error) = files.add_part(part, intact(name)) {
                 let fault = Some(files.unreadable(part, &error));
-                return Self { runs: Vec::new(), groups: Some(Vec::new()), fault, ..files };
+                return Self {
+                    runs: Vec::new(),
+                    groups: Some(Vec::new()),
+                    fault,
+                    ..files
+                };
             }
         }
         files
     }
 
     fn add_part(&mut self, part: usize, intact: bool) -> io::Result<()> {
-        let listed = self.table.parts.get(part).map_or(&[][..], |part| &part.groups);
+        let listed = self
+            .table
+            .parts
+            .get(part)
+            .map_or(&[][..], |part| &part.groups);
         let (as_listed, extents): (_, Vec<_>) = if let Some(style) = self.csv {
             let size = self.out.join(&self.table.files[part]).metadata()?.len();
             let starts = || listed.iter().map(|group| group.offset).chain([size]);
-            let ends = listed.iter().map(|group| group.offset.saturating_add(group.bytes));
+            let ends = listed
+                .iter()
+                .map(|group| group.offset.saturating_add(group.bytes));
             let mut header = self.lines(part, 0..starts().next().unwrap_or(size), style);
-            let only_header = header.check_header().and_then(|()| header.batch()).is_ok_and(|rows| rows.is_none());
+            let only_header = header
+                .check_header()
+                .and_then(|()| header.batch())
+                .is_ok_and(|rows| rows.is_none());
             if intact && only_header && starts().skip(1).eq(ends.clone()) {
-                (true, starts().zip(ends).map(|(start, end)| Extent::Lines(start..end)).collect())
+                (
+                    true,
+                    starts()
+                        .zip(ends)
+                        .map(|(start, end)| Extent::Lines(start..end))
+                        .collect(),
+                )
             } else {
                 self.lines(part, 0..size, style).check_header()?;
                 (false, vec![Extent::Lines(0..size)])
             }
         } else {
             let footer = self.footer(part)?;
-            let rows = footer.metadata().row_groups().iter().map(|group| group.num_rows() as u64);
-            (rows.clone().eq(listed.iter().map(|group| group.rows)), (0..rows.len()).map(Extent::RowGroup).collect())
+            let rows = footer
+                .metadata()
+                .row_groups()
+                .iter()
+                .map(|group| group.num_rows() as u64);
+            (
+                rows.clone().eq(listed.iter().map(|group| group.rows)),
+                (0..rows.len()).map(Extent::RowGroup).collect(),
+            )
         };
-        self.runs.extend(extents.into_iter().map(|extent| Run { part, extent }));
+        self.runs
+            .extend(extents.into_iter().map(|extent| Run { part, extent }));
         match &mut self.groups {
             Some(groups) if as_listed => groups.extend(listed),
             groups => *groups = None,
@@ -94,22 +138,40 @@ impl<'m> TableFiles<'m> {
                 if range.start == 0 {
                     lines.check_header()?;
                 }
-                Ok(Box::new(std::iter::from_fn(move || lines.batch().transpose())))
+                Ok(Box::new(std::iter::from_fn(move || {
+                    lines.batch().transpose()
+                })))
             }
             (Extent::RowGroup(group), _) => {
                 let path = self.out.join(&self.table.files[run.part]);
-                Ok(Box::new(parquet::Batches::new(&path, self.footer(run.part)?, *group, self.table)?))
+                Ok(Box::new(parquet::Batches::new(
+                    &path,
+                    self.footer(run.part)?,
+                    *group,
+                    self.table,
+                )?))
             }
             (Extent::Lines(_), None) => unreachable!("only CSV has lines"),
         }
     }
 
     pub(super) fn unreadable(&self, part: usize, error: &io::Error) -> Difference {
-        Difference::in_file(&self.table.files[part], format!("the file cannot be read as its table: {error}"))
+        Difference::in_file(
+            &self.table.files[part],
+            format!("the file cannot be read as its table: {error}"),
+        )
     }
 
     fn lines(&self, part: usize, range: Range<u64>, style: &'m CsvStyle) -> Lines<'m> {
-        Lines::new(Span { path: self.out.join(&self.table.files[part]), range }, self.gzip, self.table, style)
+        Lines::new(
+            Span {
+                path: self.out.join(&self.table.files[part]),
+                range,
+            },
+            self.gzip,
+            self.table,
+            style,
+        )
     }
 
     fn footer(&self, part: usize) -> io::Result<ArrowReaderMetadata> {

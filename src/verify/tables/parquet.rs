@@ -9,7 +9,8 @@ use std::sync::Arc;
 use arrow_schema::{DataType, TimeUnit};
 use bytes::{Buf, Bytes};
 use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
+    ParquetRecordBatchReaderBuilder,
 };
 use parquet::arrow::{ArrowBinaryType, ArrowStringType, ProjectionMask};
 use parquet::column::reader::{ColumnReader, get_column_reader};
@@ -40,10 +41,21 @@ pub fn footer(path: &Path, table: &Table) -> io::Result<ArrowReaderMetadata> {
     let file = File::open(path)?;
     let footer = guarded(|| Ok(ArrowReaderMetadata::load(&file, options)?))?;
     let fields = footer.schema().fields();
-    if !fields.iter().map(|field| field.name()).eq(table.columns.iter().map(|column| &column.name)) {
-        return Err(io::Error::other("its columns are not those of the manifest"));
+    if !fields
+        .iter()
+        .map(|field| field.name())
+        .eq(table.columns.iter().map(|column| &column.name))
+    {
+        return Err(io::Error::other(
+            "its columns are not those of the manifest",
+        ));
     }
-    match table.columns.iter().zip(fields).find(|(column, field)| !is_stored_as(&column.shape.ty, field.data_type())) {
+    match table
+        .columns
+        .iter()
+        .zip(fields)
+        .find(|(column, field)| !is_stored_as(&column.shape.ty, field.data_type()))
+    {
         Some((column, field)) => Err(io::Error::other(format!(
             "its column {} is {}, and the manifest says {}",
             column.name,
@@ -70,8 +82,9 @@ fn is_stored_as(ty: &Type, stored: &DataType) -> bool {
         (Type::List { element }, DataType::List(item)) => is_stored_as(element, item.data_type()),
         (Type::Struct { fields }, DataType::Struct(members)) => {
             fields.len() == members.len()
-                && (fields.iter().zip(members))
-                    .all(|(field, member)| field.name == *member.name() && is_stored_as(&field.ty, member.data_type()))
+                && (fields.iter().zip(members)).all(|(field, member)| {
+                    field.name == *member.name() && is_stored_as(&field.ty, member.data_type())
+                })
         }
         _ => false,
     }
@@ -86,40 +99,85 @@ pub struct Batches<'m> {
 }
 
 impl<'m> Batches<'m> {
-    pub fn new(path: &Path, footer: ArrowReaderMetadata, group: usize, table: &'m Table) -> io::Result<Self> {
+    pub fn new(
+        path: &Path,
+        footer: ArrowReaderMetadata,
+        group: usize,
+        table: &'m Table,
+    ) -> io::Result<Self> {
         guarded(|| {
             let (schema, listing) = (footer.parquet_schema(), footer.metadata().row_group(group));
             let bytes = RowGroup::read(path, listing)?;
             let mut sparse: Vec<_> = table.columns.iter().map(|_| None).collect();
             for (leaf, chunk) in listing.columns().iter().enumerate() {
                 let number = schema.get_column_root_idx(leaf);
-                let (column, is_optional) = (&table.columns[number], chunk.column_descr().max_def_level() == 1);
+                let (column, is_optional) = (
+                    &table.columns[number],
+                    chunk.column_descr().max_def_level() == 1,
+                );
                 // The manifest's count only chooses the quicker way.
-                let is_rare = column.totals.non_null < table.rows / SPARSE && number >= table.key.len();
+                let is_rare =
+                    column.totals.non_null < table.rows / SPARSE && number >= table.key.len();
                 if is_rare && is_optional && !column.shape.ty.is_native() {
-                    let pages =
-                        SerializedPageReader::new(Arc::new(bytes.clone()), chunk, listing.num_rows() as usize, None)?;
-                    sparse[number] = Some(Box::new(get_column_reader(chunk.column_descr_ptr(), Box::new(pages))));
+                    let pages = SerializedPageReader::new(
+                        Arc::new(bytes.clone()),
+                        chunk,
+                        listing.num_rows() as usize,
+                        None,
+                    )?;
+                    sparse[number] = Some(Box::new(get_column_reader(
+                        chunk.column_descr_ptr(),
+                        Box::new(pages),
+                    )));
                 }
             }
-            let dense = ProjectionMask::roots(schema, (0..sparse.len()).filter(|number| sparse[*number].is_none()));
-            let builder =
-                ParquetRecordBatchReaderBuilder::new_with_metadata(bytes, footer.clone()).with_projection(dense);
-            Ok(Self { table, dense: builder.with_row_groups(vec![group]).with_batch_size(BATCH_ROWS).build()?, sparse })
+            let dense = ProjectionMask::roots(
+                schema,
+                (0..sparse.len()).filter(|number| sparse[*number].is_none()),
+            );
+            let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(bytes, footer.clone())
+                .with_projection(dense);
+            Ok(Self {
+                table,
+                dense: builder
+                    .with_row_groups(vec![group])
+                    .with_batch_size(BATCH_ROWS)
+                    .build()?,
+                sparse,
+            })
         })
     }
 
     fn batch(&mut self) -> io::Result<Option<Batch>> {
-        let Some(dense) = self.dense.next().transpose().map_err(io::Error::other)? else { return Ok(None) };
-        let gaps = || dense.columns().iter().filter_map(|array| array.nulls().filter(|nulls| nulls.null_count() > 0));
+        let Some(dense) = self.dense.next().transpose().map_err(io::Error::other)? else {
+            return Ok(None);
+        };
+        let gaps = || {
+            dense
+                .columns()
+                .iter()
+                .filter_map(|array| array.nulls().filter(|nulls| nulls.null_count() > 0))
+        };
         let mut filled = vec![(dense.num_columns() - gaps().count()) as u32; dense.num_rows()];
         gaps().for_each(|nulls| nulls.valid_indices().for_each(|row| filled[row] += 1));
         let (mut arrays, mut levels) = (dense.columns().iter(), Vec::new());
-        let columns = self.table.columns.iter().zip(&mut self.sparse).map(|(column, sparse)| match sparse {
-            Some(reader) => Sparse::read(reader, &column.shape.ty, &mut filled, &mut levels).map(Cells::sparse),
-            None => Ok(Cells::of_arrow(arrays.next().expect("the projection has the others"), &column.shape.ty)),
-        });
-        Ok(Some(Batch { columns: columns.collect::<Result<_, _>>()?, filled }))
+        let columns = self
+            .table
+            .columns
+            .iter()
+            .zip(&mut self.sparse)
+            .map(|(column, sparse)| match sparse {
+                Some(reader) => Sparse::read(reader, &column.shape.ty, &mut filled, &mut levels)
+                    .map(Cells::sparse),
+                None => Ok(Cells::of_arrow(
+                    arrays.next().expect("the projection has the others"),
+                    &column.shape.ty,
+                )),
+            });
+        Ok(Some(Batch {
+            columns: columns.collect::<Result<_, _>>()?,
+            filled,
+        }))
     }
 }
 
@@ -147,17 +205,29 @@ impl RowGroup {
     fn read(path: &Path, listing: &RowGroupMetaData) -> io::Result<Self> {
         let ranges = listing.columns().iter().map(|column| column.byte_range());
         let start = ranges.clone().map(|(start, _)| start).min().unwrap_or(0);
-        let end = ranges.map(|(start, length)| start + length).max().unwrap_or(0);
+        let end = ranges
+            .map(|(start, length)| start + length)
+            .max()
+            .unwrap_or(0);
         if end > path.metadata()?.len() {
             return Err(io::Error::other("a row group runs past its end"));
         }
         let mut bytes = vec![0; (end - start) as usize];
-        Span { path: path.to_owned(), range: start..end }.read_exact(&mut bytes)?;
-        Ok(Self { start, bytes: bytes.into() })
+        Span {
+            path: path.to_owned(),
+            range: start..end,
+        }
+        .read_exact(&mut bytes)?;
+        Ok(Self {
+            start,
+            bytes: bytes.into(),
+        })
     }
 
     fn from(&self, offset: u64, least: usize) -> Result<Bytes, ParquetError> {
-        let skipped = offset.checked_sub(self.start).filter(|_| offset.saturating_add(least as u64) <= self.len());
+        let skipped = offset
+            .checked_sub(self.start)
+            .filter(|_| offset.saturating_add(least as u64) <= self.len());
         let outside = || ParquetError::EOF("a page lies outside its row group".into());
         Ok(self.bytes.slice(skipped.ok_or_else(outside)? as usize..))
     }
