@@ -10,7 +10,7 @@ use parquet::schema::types::ColumnDescPtr;
 use super::codec::{Body, Codec};
 use super::dictionary::Dictionary;
 use super::hybrid::{self, bit_width};
-use super::plain;
+use super::statistics;
 use crate::shred::{ColumnView, Leaf, with_length};
 use crate::target::{Compression, Type};
 
@@ -29,6 +29,8 @@ pub struct Values<'a> {
     pub view: &'a ColumnView<'a>,
     pub leaf: Option<&'a Leaf>,
     pub rows: usize,
+    /// Whether the root table's key has several columns, so that one of them alone can repeat.
+    pub key_is_composite: bool,
 }
 
 pub fn encode(
@@ -61,6 +63,15 @@ pub fn encode(
                 .flat_map(|(bit, rows)| std::iter::repeat_n(*bit, *rows as usize))
                 .collect::<Vec<_>>();
             (expanded.as_slice(), None)
+        }
+        // Readers that keep a dictionary as it is need its entries to differ.
+        Some(repeats) if values.key_is_composite => {
+            let distinct = dictionary.build_whole(ty, data, repeats.len());
+            let width = index_width(distinct, indices);
+            for (index, rows) in dictionary.indices.iter().zip(repeats) {
+                hybrid::run(*index, *rows as usize, width, indices);
+            }
+            (dictionary.records.as_slice(), Some(distinct))
         }
         // A parent's key, as many times as it has rows here: the keys are the dictionary, and nothing is hashed.
         Some(repeats) => {
@@ -136,7 +147,7 @@ pub fn encode(
         .set_total_uncompressed_size(pages.uncompressed as i64)
         .set_dictionary_page_offset(distinct.map(|_| start as i64))
         .set_data_page_offset(data_start as i64)
-        .set_statistics(plain::statistics(ty, records, (slots - present) as u64))
+        .set_statistics(statistics::of(ty, records, (slots - present) as u64))
         .build()
 }
 

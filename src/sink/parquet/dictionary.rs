@@ -5,7 +5,8 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 
 use super::hybrid::bit_width;
-use super::plain::{self, bounds};
+use super::plain;
+use super::statistics::bounds;
 use crate::document::head_of;
 use crate::shred::{Records, width};
 use crate::target::Type;
@@ -41,10 +42,7 @@ pub struct Dictionary {
 impl Dictionary {
     /// Builds the dictionary of `count` records, and gives their number of distinct ones if it is worth having.
     pub fn build(&mut self, ty: &Type, data: &[u8], count: usize) -> Option<usize> {
-        self.records.clear();
-        self.indices.clear();
-        self.entries.clear();
-        self.place_entries(count.min(FIRST_LOOK));
+        self.reset(count);
         // A constant width lets the loop drop all tests of length.
         let distinct = match width(ty) {
             Some(4) => self.add_small_ints(data).or_else(|| {
@@ -82,6 +80,24 @@ impl Dictionary {
         let encoded =
             plain::size(ty, self.records.len()) + count * bit_width(distinct as u32) as usize / 8;
         (10 * encoded < 9 * plain::size(ty, data.len())).then_some(distinct)
+    }
+
+    /// Builds the dictionary however little the records repeat, and gives its number of entries.
+    pub fn build_whole(&mut self, ty: &Type, data: &[u8], count: usize) -> usize {
+        self.reset(count);
+        let width = width(ty);
+        for record in (Records { data, width }) {
+            let index = self.add(record, head_of(record, record.len()));
+            self.indices.push(index);
+        }
+        self.entries.len()
+    }
+
+    fn reset(&mut self, count: usize) {
+        self.records.clear();
+        self.indices.clear();
+        self.entries.clear();
+        self.place_entries(count.min(FIRST_LOOK));
     }
 
     /// Positions, counts and codes lie close together, so a table with a place for each needs no hashing.

@@ -10,20 +10,21 @@ mod hybrid;
 mod plain;
 mod schema;
 mod snappy;
+mod statistics;
 
 use std::sync::Arc;
 
-use parquet::errors::Result;
+use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{
     ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
 };
 use parquet::schema::types::SchemaDescriptor;
 
-use crate::plan::Column;
+use crate::plan::{Column, Source};
 use crate::shred::ColumnView;
 use crate::target::Compression;
 pub use chunk::Scratch;
-pub use plain::bounds;
+pub use statistics::bounds;
 
 pub const MAGIC: &[u8] = b"PAR1";
 
@@ -57,6 +58,8 @@ impl ParquetEncoder {
         out: &mut Vec<u8>,
     ) -> Result<RowGroup> {
         let (mut descriptors, mut chunks) = (self.schema.columns().iter(), Vec::new());
+        let is_root_key = |column: &&Column| matches!(column.source, Source::RootKey(_));
+        let key_is_composite = columns.iter().filter(is_root_key).count() > 1;
         for (column, view) in columns.iter().zip(views) {
             for ((index, ty), descriptor) in column
                 .shape
@@ -71,6 +74,7 @@ impl ParquetEncoder {
                     view,
                     leaf: view.leaves.get(index),
                     rows,
+                    key_is_composite,
                 };
                 chunks.push(chunk::encode(
                     &values,
@@ -127,6 +131,26 @@ impl ParquetEncoder {
         );
         let mut footer = Vec::new();
         ParquetMetaDataWriter::new(&mut footer, &ParquetMetaData::new(file, groups)).finish()?;
+        use_type_order(&mut footer, self.schema.num_columns())?;
         Ok(footer)
     }
+}
+
+/// Makes a footer say that every column's bounds follow the order of its type.
+///
+/// The `parquet` crate gives doubles `IEEE_754_TOTAL_ORDER`, and has no option against it. Readers
+/// that predate that order refuse the whole file. The orders are the footer's last field, with
+/// three bytes of Thrift each; after them come its end mark, its length and the magic.
+fn use_type_order(footer: &mut [u8], columns: usize) -> Result<()> {
+    const TYPE_ORDER: [u8; 3] = [0x1C, 0, 0];
+    const TOTAL_ORDER: [u8; 3] = [0x2C, 0, 0];
+    let end = footer.len() - (1 + 4 + MAGIC.len());
+    for order in footer[end - 3 * columns..end].as_chunks_mut().0 {
+        if *order != TYPE_ORDER && *order != TOTAL_ORDER {
+            let problem = "the footer does not end with the orders of its columns";
+            return Err(ParquetError::General(problem.into()));
+        }
+        *order = TYPE_ORDER;
+    }
+    Ok(())
 }

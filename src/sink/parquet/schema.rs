@@ -28,6 +28,19 @@ pub fn of(columns: &[Column]) -> Result<SchemaDescriptor> {
     Ok(SchemaDescriptor::new(root.into()))
 }
 
+/// The bytes of a stored decimal: those of an INT32 or INT64, or else the fewest that hold it.
+/// The format allows more, but pyiceberg and Redshift refuse them.
+pub fn decimal_bytes(precision: u32) -> usize {
+    match precision {
+        ..=9 => 4,
+        10..=18 => 8,
+        _ => {
+            let bits_with_sign = 10_u128.pow(precision).ilog2() + 2;
+            bits_with_sign.div_ceil(8) as usize
+        }
+    }
+}
+
 fn node(name: &str, ty: &Type, repetition: Repetition) -> Result<Arc<Node>> {
     let group = |name, repetition| Node::group_type_builder(name).with_repetition(repetition);
     let primitive = |physical, logical| {
@@ -62,12 +75,12 @@ fn node(name: &str, ty: &Type, repetition: Repetition) -> Result<Arc<Node>> {
             precision: precision @ ..=Type::MAX_FIXED_PRECISION,
             scale,
         } => {
-            let (precision, scale) = (*precision as i32, *scale as i32);
-            let (physical, length) = if precision <= 18 {
-                (Physical::INT64, -1)
-            } else {
-                (Physical::FIXED_LEN_BYTE_ARRAY, 16)
+            let (physical, length) = match decimal_bytes(*precision) {
+                4 => (Physical::INT32, -1),
+                8 => (Physical::INT64, -1),
+                bytes => (Physical::FIXED_LEN_BYTE_ARRAY, bytes as i32),
             };
+            let (precision, scale) = (*precision as i32, *scale as i32);
             let decimal = primitive(physical, Some(LogicalType::decimal(scale, precision)));
             decimal
                 .with_length(length)
