@@ -38,6 +38,10 @@ impl Flags {
     pub const LONG_DOUBLE: Self = Self(1 << 15);
     /// A line after the first that starts with a backslash, as psql's end-of-data marker does.
     pub const BACKSLASH_LINE: Self = Self(1 << 16);
+    /// A binary value whose last byte is zero.
+    pub const TRAILING_ZERO: Self = Self(1 << 29);
+    /// Binary values of different lengths, or an empty one.
+    pub const VARIED_LENGTH: Self = Self(1 << 30);
 
     #[inline(always)]
     pub fn set(&mut self, flags: Self) {
@@ -47,6 +51,11 @@ impl Flags {
     #[inline(always)]
     pub fn has(self, flags: Self) -> bool {
         self.0 & flags.0 == flags.0
+    }
+
+    /// Whether two binary values may differ only in zeros at their end.
+    pub fn may_differ_in_trailing_zeros(self) -> bool {
+        self.has(Self::TRAILING_ZERO) && self.has(Self::VARIED_LENGTH)
     }
 
     /// Those that values of these kinds can have raised.
@@ -65,7 +74,12 @@ impl Flags {
                     | Self::VARIED_TEXT.0
                     | Self::NO_GEOMETRY.0
             }
-            Kind::Binary => Self::VARIED_SUBTYPE.0 | Self::LEGACY_UUID.0,
+            Kind::Binary => {
+                Self::VARIED_SUBTYPE.0
+                    | Self::LEGACY_UUID.0
+                    | Self::TRAILING_ZERO.0
+                    | Self::VARIED_LENGTH.0
+            }
             Kind::Vector => Self::NON_FINITE.0 | Self::NEGATIVE_ZERO.0 | Self::LONG_DOUBLE.0,
             Kind::Special => Self::OPAQUE.0,
             _ => 0,

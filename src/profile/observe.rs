@@ -272,7 +272,12 @@ fn observe_double(node: &mut Node, value: f64) {
 
 fn observe_binary(node: &mut Node, value: Value) {
     let (subtype, content) = value.binary();
-    node.longest_binary = node.longest_binary.max(content.len());
+    node.add_binary_length(content.len());
+    match content.last() {
+        None => node.flags.set(Flags::VARIED_LENGTH),
+        Some(0) => node.flags.set(Flags::TRAILING_ZERO),
+        Some(_) => {}
+    }
     match value.vector() {
         Some(vector) => vector
             .numbers()

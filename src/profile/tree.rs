@@ -151,7 +151,7 @@ impl Node {
         self.ints.join(other.ints);
         self.dates.join(other.dates);
         self.longest_text = self.longest_text.max(other.longest_text);
-        self.longest_binary = self.longest_binary.max(other.longest_binary);
+        self.add_binary_length(other.longest_binary);
         self.largest = self.largest.max(other.largest);
         self.add_decimal_digits(other.decimal_digits);
         other
@@ -183,6 +183,14 @@ impl Node {
             self.decimal_digits.0.max(before),
             self.decimal_digits.1.max(after),
         );
+    }
+
+    /// A length of 0 stands for no value.
+    pub fn add_binary_length(&mut self, length: usize) {
+        if length != 0 && self.longest_binary != 0 && length != self.longest_binary {
+            self.flags.set(Flags::VARIED_LENGTH);
+        }
+        self.longest_binary = self.longest_binary.max(length);
     }
 
     pub(super) fn add_subtype(&mut self, subtype: u8) {

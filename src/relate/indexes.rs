@@ -190,6 +190,11 @@ impl Indexer<'_> {
                     || flags.has(Flags::NUL)
                     || (flags.has(Flags::TRAILING_SPACE) && self.plan.target.dialect().pads_keys())
             }
+            Type::Binary => {
+                cell.limits.is_some()
+                    || (flags.may_differ_in_trailing_zeros()
+                        && self.plan.target.dialect().pads_binary())
+            }
             Type::Double => [Flags::NON_FINITE, Flags::NEGATIVE_ZERO, Flags::SUBNORMAL]
                 .iter()
                 .any(|f| flags.has(*f)),

@@ -20,6 +20,11 @@ pub trait Dialect: Sync {
     /// The name with what the target forbids replaced, and reserved names changed. Length is handled apart.
     fn legal_name(&self, name: &str, named: Named) -> String;
 
+    /// The name without the differences that the target ignores, case aside.
+    fn folded_name(&self, name: &str, _: Named) -> String {
+        name.into()
+    }
+
     /// Whether the name is short enough. Every prefix of a name that fits must fit.
     fn name_fits(&self, name: &str, named: Named) -> bool;
 
@@ -34,6 +39,11 @@ pub trait Dialect: Sync {
 
     /// Whether text keys that differ only in trailing spaces compare equal.
     fn pads_keys(&self) -> bool;
+
+    /// Whether binary keys that differ only in trailing zeros compare equal.
+    fn pads_binary(&self) -> bool {
+        false
+    }
 
     /// `None` where it has no B-trees beside its tables, but sorted or clustered storage alone.
     fn indexes(&self) -> Option<IndexFit>;

@@ -1,5 +1,7 @@
 //! The facts of MySQL and MariaDB. Their tables are laid out alike wherever they can be, so that they share files.
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::relations::FIXED_BYTES;
 use super::{
     Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, IndexPart, Named, RowCost,
@@ -56,6 +58,18 @@ fn index_prefixes(parts: &[IndexPart]) -> Option<Vec<Option<usize>>> {
     Some(parts.iter().map(prefix).collect())
 }
 
+/// The letter that `utf8mb3_general_ci` takes this one for, case aside. It knows the accents of
+/// Latin, Greek and Cyrillic letters.
+fn without_accent(letter: char) -> char {
+    match letter {
+        'ß' => 's',
+        'ϲ' => 'σ',
+        'й' | 'Й' => letter,
+        ..'\u{500}' | '\u{1E00}'..'\u{2000}' => letter.nfd().next().unwrap_or(letter),
+        _ => letter,
+    }
+}
+
 impl Dialect for MySql {
     fn formats(&self) -> &'static [Format] {
         &[Format::Csv]
@@ -108,6 +122,16 @@ impl Dialect for MySql {
                 name,
                 &["db_roll_ptr", "db_row_id", "db_trx_id", "fts_doc_id"],
             ),
+        }
+    }
+
+    /// MariaDB ignores accents in its catalog's tables, and in a table of 32 columns or more. MySQL
+    /// ignores them in the names of foreign keys, which it makes from those of their tables.
+    fn folded_name(&self, name: &str, named: Named) -> String {
+        if *self == Self::Maria || named == Named::Table {
+            name.chars().map(without_accent).collect()
+        } else {
+            name.into()
         }
     }
 

@@ -1,5 +1,7 @@
 //! SQL Server's facts.
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::relations::whole_within;
 use super::{
     Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named, RowCost, Shape,
@@ -74,6 +76,25 @@ impl Dialect for SqlServer {
         }
     }
 
+    /// The usual collations ignore the width of a letter, the way its accent is encoded, and the
+    /// kind of kana. They also spell out ligatures.
+    fn folded_name(&self, name: &str, _: Named) -> String {
+        const KATAKANA_TO_HIRAGANA: u32 = 'ア' as u32 - 'あ' as u32;
+        let mut folded = String::new();
+        for letter in name.nfkd().flat_map(char::to_lowercase) {
+            match letter {
+                'ァ'..='ヶ' => {
+                    folded.extend(char::from_u32(letter as u32 - KATAKANA_TO_HIRAGANA))
+                }
+                'æ' => folded += "ae",
+                'œ' => folded += "oe",
+                'þ' => folded += "th",
+                _ => folded.push(letter),
+            }
+        }
+        folded
+    }
+
     fn name_fits(&self, name: &str, _: Named) -> bool {
         name.chars().count() <= 128
     }
@@ -96,6 +117,10 @@ impl Dialect for SqlServer {
     }
 
     fn pads_keys(&self) -> bool {
+        true
+    }
+
+    fn pads_binary(&self) -> bool {
         true
     }
 

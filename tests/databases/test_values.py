@@ -109,3 +109,20 @@ def test_the_largest_values_arrive_from_several_files(convert, largest, database
     same = output.loaded_rows(database) == [blobs, texts]
     shutil.rmtree(output.folder)
     assert same
+
+
+@pytest.mark.parametrize("target", ["mysql", "mariadb"])
+def test_names_that_the_servers_collation_takes_for_equal_stay_apart(convert, database, target, tmp_path):
+    letters = [chr(code) for code in [*range(0x41, 0x500), *range(0x1E00, 0x2000)] if chr(code).isalpha()]
+    weigh = "WEIGHT_STRING(_utf8mb3 x'{}' COLLATE utf8mb3_general_ci)"
+    (weights,) = database.rows("SELECT " + ", ".join(weigh.format(letter.encode().hex()) for letter in letters))
+    names = [letter for weight, letter in sorted(zip(weights, letters, strict=True)) if weights.count(weight) > 1]
+    # Names of one weight stand side by side, and each collection overlaps the next by half.
+    wide = {
+        f"t{start}": [{"_id": 1, **{name: ord(name) for name in names[start : start + 200]}}]
+        for start in range(0, len(names), 100)
+    }
+    parents = {name: [{"_id": 1, "a": [1]}] for name in ("t_ano", "t_año")}
+    output = convert(documents.write(tmp_path / "in", **wide, **parents), target, "--case", "preserve")
+    output.load(database)
+    output.assert_loaded(database)

@@ -80,6 +80,12 @@ impl CollectionSchema {
             Some("some of its keys do not fit a column")
         } else if fitter.dialect.pads_keys() && has_trailing_space {
             Some("some of its keys end in a space, which comparisons here ignore")
+        } else if fitter.dialect.pads_binary()
+            && parts
+                .iter()
+                .any(|(_, column)| column.extremes.flags.may_differ_in_trailing_zeros())
+        {
+            Some("some of its keys end in a zero byte, which comparisons here ignore")
         } else if !self.key.is_empty() && !fitter.dialect.holds_key(&shapes, longest) {
             Some("its keys are too long for a primary key here, or of a type that cannot be one")
         } else {

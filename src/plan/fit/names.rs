@@ -22,14 +22,25 @@ pub fn fitted_names<'a>(
     };
     let mut names: Vec<_> = names.map(str::to_owned).collect();
     let mut namespace = Namespace::default();
+    let mut claim = |name: &str| namespace.claim(&dialect.folded_name(name, named));
     let mut changed: Vec<_> = names
         .iter_mut()
-        .filter(|name| !(spell(name) == **name && namespace.claim(name)))
+        .filter(|name| !(spell(name) == **name && claim(name)))
         .collect();
     changed.sort();
-    changed
-        .into_iter()
-        .for_each(|name| *name = namespace.claim_numbered(name, spell));
+    // Names that are spelled alike go on from the last number, so that many of them take no longer.
+    let mut last_numbers = BTreeMap::new();
+    for name in changed {
+        let mut candidate = spell(name);
+        let number = last_numbers
+            .entry(dialect.folded_name(&candidate, named))
+            .or_insert(1);
+        while !claim(&candidate) {
+            *number += 1;
+            candidate = spell(&format!("{name}_{number}"));
+        }
+        *name = candidate;
+    }
     names
 }
 
