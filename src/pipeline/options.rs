@@ -61,6 +61,7 @@ impl ConvertOptions {
             out: &self.out,
             overwrite: self.overwrite,
             mapping: self.input.mapping.as_deref(),
+            inputs: &self.input.paths,
         }
     }
 }

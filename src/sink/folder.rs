@@ -1,15 +1,12 @@
-//! The output folder, which is filled out of sight and appears whole or not at all.
+//! Where the output may go. A folder that holds anything but an earlier output is never touched.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use tempfile::TempDir;
-
 use super::manifest::Manifest;
+use super::staging::{HIDDEN_PREFIX, tidy_after_killed_runs};
 use crate::error::{Error, Result};
-
-const HIDDEN_PREFIX: &str = ".unbson-";
 
 /// Where the output goes, and what it may replace.
 #[derive(Clone, Copy)]
@@ -18,11 +15,33 @@ pub struct Destination<'a> {
     pub overwrite: bool,
     /// The run's mapping, whose choices the new output takes over.
     pub mapping: Option<&'a Path>,
+    /// The run's inputs. The output is no more open than they are.
+    pub inputs: &'a [PathBuf],
 }
 
 impl Destination<'_> {
     /// Refuses an `out` that cannot be used, and gives the nearest folder on its file system.
+    /// It first tidies what killed runs left there.
     pub fn check(self) -> Result<PathBuf> {
+        refuse_url(self.out)?;
+        let mut existing = self
+            .out
+            .ancestors()
+            .filter(|folder| folder.exists())
+            .chain([Path::new(".")]);
+        let nearest = existing.next().unwrap_or(self.out);
+        tidy_after_killed_runs(nearest);
+        if nearest == self.out {
+            // A run that began before OUT was there worked beside it.
+            existing.take(1).for_each(tidy_after_killed_runs);
+        }
+        self.check_contents()?;
+        tempfile::tempfile_in(nearest).map_err(Error::io("write in", nearest))?;
+        Ok(nearest.into())
+    }
+
+    /// Refuses an `out` that holds what the run may not replace.
+    pub(super) fn check_contents(self) -> Result<()> {
         let Self { out, overwrite, .. } = self;
         let refuse = |problem: String| Err(Error::Conflict(format!("{} {problem}", out.display())));
         if out.is_dir() {
@@ -59,12 +78,7 @@ impl Destination<'_> {
         } else if out.symlink_metadata().is_ok() {
             return refuse("is not a folder; choose another name".into());
         }
-        let nearest = out
-            .ancestors()
-            .find(|folder| folder.exists())
-            .unwrap_or(Path::new("."));
-        tempfile::tempfile_in(nearest).map_err(Error::io("write in", nearest))?;
-        Ok(nearest.into())
+        Ok(())
     }
 
     fn would_lose_edits(self, earlier: &Path, manifest: &Manifest) -> Result<bool> {
@@ -75,99 +89,24 @@ impl Destination<'_> {
     }
 }
 
-/// A hidden folder that becomes the output. Dropped unpublished, it takes all its files with it.
-pub struct Staging<'a> {
-    folder: TempDir,
-    destination: Destination<'a>,
-}
-
-impl<'a> Staging<'a> {
-    /// An `out` that exists may be a mount point or the working folder, which cannot be replaced, so it is
-    /// filled from within.
-    pub fn create(destination: Destination<'a>) -> Result<Self> {
-        let near = destination.check()?;
-        Ok(Self {
-            folder: hidden_folder(&near).map_err(Error::io("write in", &near))?,
-            destination,
-        })
-    }
-
-    pub fn path(&self) -> &Path {
-        self.folder.path()
-    }
-
-    /// Writes a small file, and its folder. A shell script becomes executable.
-    pub fn write(&self, name: &str, content: &str) -> Result<()> {
-        let path = self.path().join(name);
-        let mut options = fs::File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(
-            &mut options,
-            if name.ends_with(".sh") { 0o777 } else { 0o666 },
-        );
-        let file = path
-            .parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .and_then(|()| options.write(true).create_new(true).open(&path));
-        file.and_then(|mut file| io::Write::write_all(&mut file, content.as_bytes()))
-            .map_err(Error::io("write", &path))
-    }
-
-    /// The files written so far, outside the given top-level folders.
-    pub fn files_outside(&self, folders: &[&str]) -> Result<BTreeSet<String>> {
-        let mut files = BTreeSet::new();
-        list_files(self.path(), "", folders, &mut files).map_err(Error::io("read", self.path()))?;
-        Ok(files)
-    }
-
-    pub fn publish(self) -> Result<()> {
-        let out = self.destination.out;
-        if !out.exists() {
-            let parent = out.parent().map_or(Ok(()), fs::create_dir_all);
-            return parent
-                .and_then(|()| fs::rename(self.path(), out))
-                .map_err(Error::io("create", out));
+/// Refuses a folder's name such as `s3://bucket/x`, which the system would take for `s3:/bucket/x`.
+pub fn refuse_url(folder: &Path) -> Result<()> {
+    let name = folder.to_string_lossy();
+    let is_in_scheme = |letter: char| letter.is_ascii_alphanumeric() || "+-".contains(letter);
+    match name.split_once("://") {
+        // One letter is a drive of Windows.
+        Some((scheme, _)) if scheme.len() > 1 && scheme.chars().all(is_in_scheme) => {
+            Err(Error::Usage(format!(
+                "{name} is a URL, and unbson writes only to folders; name a folder, and copy it \
+                 there afterwards"
+            )))
         }
-        self.destination.check()?;
-        let swap = || {
-            let earlier = hidden_folder(out)?;
-            move_entries(out, earlier.path())
-                .and_then(|()| move_entries(self.path(), out))
-                .inspect_err(|_| {
-                    if move_entries(earlier.path(), out).is_err() {
-                        _ = earlier.keep();
-                    }
-                })
-        };
-        swap().map_err(Error::io("replace the files of", out))
+        _ => Ok(()),
     }
-}
-
-fn hidden_folder(within: &Path) -> io::Result<TempDir> {
-    tempfile::Builder::new()
-        .prefix(HIDDEN_PREFIX)
-        .tempdir_in(within)
-}
-
-/// Moves all entries or, as far as it can be undone, none. The manifest goes last.
-fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
-    let mut names: Vec<_> = visible_entries(from)?
-        .iter()
-        .map(fs::DirEntry::file_name)
-        .collect();
-    names.sort_by_key(|name| name == Manifest::FILE);
-    for (moved, name) in names.iter().enumerate() {
-        fs::rename(from.join(name), to.join(name)).inspect_err(|_| {
-            names[..moved]
-                .iter()
-                .for_each(|name| _ = fs::rename(to.join(name), from.join(name)))
-        })?;
-    }
-    Ok(())
 }
 
 /// What a folder holds, but for staging folders and the `lost+found` of a file system's root.
-fn visible_entries(folder: &Path) -> io::Result<Vec<fs::DirEntry>> {
+pub(super) fn visible_entries(folder: &Path) -> io::Result<Vec<fs::DirEntry>> {
     let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
     entries.retain(|entry| {
         entry.file_name() != "lost+found"
@@ -185,7 +124,7 @@ fn files_in(folder: &Path) -> Result<BTreeSet<String>> {
     Ok(files)
 }
 
-fn list_files(
+pub(super) fn list_files(
     folder: &Path,
     prefix: &str,
     skipped: &[&str],

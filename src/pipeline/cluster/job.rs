@@ -13,6 +13,7 @@ use crate::pipeline::analysis::Analysis;
 use crate::pipeline::control::Control;
 use crate::pipeline::convert::outputs;
 use crate::pipeline::options::ConvertOptions;
+use crate::sink::{Access, refuse_url};
 use crate::source::Resources;
 
 const FILE: &str = "job.json";
@@ -51,6 +52,7 @@ impl Job<'_> {
         control: &Control,
         step: impl FnOnce(&Step, Analysis) -> Result<T> + Send,
     ) -> Result<T> {
+        refuse_url(self.work)?;
         self.check_usage()?;
         let file = self.work.join(FILE);
         if !file.exists() {
@@ -59,6 +61,7 @@ impl Job<'_> {
             }
             self.options.destination().check()?;
             fs::create_dir_all(self.work).map_err(Error::io("create", self.work))?;
+            Access::of(&self.options.input.paths, self.work).restrict(self.work);
         }
         self.options
             .input
