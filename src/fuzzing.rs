@@ -78,7 +78,7 @@ pub fn file(name: &str, bytes: &[u8]) {
         let mut input = Input::open(std::slice::from_ref(&path), &selection, &resources)?;
         Ok((
             POOL.install(|| chunks(&mut input))?,
-            input.survey().is_damaged(),
+            input.report().is_damaged(),
         ))
     };
     match (read(false), read(true)) {

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::mapping::qualified_name;
 use crate::pipeline::{Analysis, Control, ReferenceSummary, write_references};
 use crate::plan::{CollectionView, FieldView, Output, Pins, Tree};
-use crate::source::{Resources, Survey};
+use crate::source::{InputReport, Resources};
 use crate::target::Target;
 use crate::words::{counted, printable};
 
@@ -26,7 +26,7 @@ pub struct Inspection {
     collections: Vec<CollectionView>,
     references: Vec<ReferenceSummary>,
     trees: Vec<String>,
-    input: Survey,
+    input: InputReport,
 }
 
 impl Inspection {
@@ -59,7 +59,7 @@ impl Inspection {
             collections,
             references,
             trees,
-            input: analysis.input.survey(),
+            input: analysis.input.report(),
         })
     }
 }

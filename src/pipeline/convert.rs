@@ -121,7 +121,7 @@ pub(super) fn write_the_rest(
         .flat_map(|plan| &mut plan.tables)
         .flat_map(|table| &mut table.columns);
     columns.for_each(|column| column.totals.days = None);
-    let mut survey = analysis.input.survey();
+    let mut survey = analysis.input.report();
     if survey.is_damaged() {
         let mut entries = analysis
             .mapping

@@ -14,7 +14,7 @@ pub use page::Page;
 use crate::plan::{Decision, OverflowCount, Plan, SkippedIndex, Tree};
 use crate::script;
 use crate::sink::{CollectionSummary, Manifest};
-use crate::source::Survey;
+use crate::source::InputReport;
 use crate::target::{Format, Target};
 
 pub const FILE: &str = "report.html";
@@ -29,7 +29,7 @@ const PAGE: Page = Page {
 #[derive(Serialize)]
 struct Report<'a> {
     version: &'static str,
-    input: &'a Survey,
+    input: &'a InputReport,
     collections: &'a [CollectionSummary],
     targets: Vec<TargetReport<'a>>,
 }

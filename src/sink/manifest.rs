@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use crate::error::{Error, Result};
 use crate::mapping::SchemaOptions;
 use crate::plan::{Decision, Plan};
-use crate::source::{Selection, Survey};
+use crate::source::{InputReport, Selection};
 use crate::target::Target;
 
 /// What an output folder holds. It has no data values, timings or absolute paths.
@@ -21,7 +21,7 @@ pub struct Manifest {
     /// How the input was read; reading it so again gives the same documents.
     pub selection: Selection,
     /// What the input held besides the collections.
-    pub input: Survey,
+    pub input: InputReport,
     /// Sorted by database and name.
     pub collections: Vec<CollectionSummary>,
     /// The files that are neither data files nor the manifest.

@@ -2,7 +2,9 @@
 
 use std::ops::ControlFlow;
 
-use super::{CHUNK_BYTES, Chunk, Collection, Input};
+use super::collection::{Chunk, Collection};
+use super::input::Input;
+use super::resources::CHUNK_BYTES;
 use crate::document::{Malformed, documents, validate};
 use crate::error::Result;
 
@@ -13,21 +15,21 @@ impl Input {
         wanted: u64,
         mut visit: impl FnMut(Chunk) -> Result<()> + Send,
     ) -> Result<()> {
-        let all_routes = self.chosen.routes.clone();
+        let all_chosen = self.chosen.collection_of_part.clone();
         // Leaving a stream that collections share would mean reading it again from its start.
         let files = &self.files.catalog.files;
         let shared = files.iter().any(|file| file.parts.len() > 1)
             || files
                 .windows(2)
-                .any(|pair| pair[0].blob.shares_decoder(&pair[1].blob));
+                .any(|pair| pair[0].range.shares_decoder(&pair[1].range));
         // For each collection: the documents still wanted, and the next chunk.
         let mut state = vec![(wanted, 0); self.collections().len()];
         let mut stopped = true;
         while std::mem::take(&mut stopped) {
             self.chosen
-                .routes
+                .collection_of_part
                 .iter_mut()
-                .for_each(|route| *route = route.filter(|collection| state[*collection].0 > 0));
+                .for_each(|chosen| *chosen = chosen.filter(|collection| state[*collection].0 > 0));
             let work = |chunk: Chunk, _: &Collection| {
                 let (bytes, _) = first_documents(chunk.bytes, wanted)?;
                 Ok((
@@ -57,7 +59,7 @@ impl Input {
                 })
             })?;
         }
-        self.chosen.routes = all_routes;
+        self.chosen.collection_of_part = all_chosen;
         Ok(())
     }
 }

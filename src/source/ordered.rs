@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::ControlFlow;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::lock;
+use super::resources::lock;
 
 /// At most `limit` jobs are drawn and not yet gathered. A break from `gather` drops those, and is returned.
 pub fn run<L: Iterator + Send, T: Send, B: Send>(

@@ -7,9 +7,10 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::blob::Blob;
+use super::file_range::FileRange;
+use super::input_report::Damaged;
+use super::resources::{CHUNK_BYTES, lock};
 use super::spool::Spool;
-use super::{CHUNK_BYTES, Damaged, lock};
 use crate::error::{Error, Result};
 
 /// What mends a fault in the input, short of skipping it.
@@ -89,13 +90,13 @@ struct Log {
     bytes: u64,
     /// An earlier pass has recorded what starts before this.
     recorded_to: u64,
-    /// Each [`Entry`], followed by its bytes if they are saved.
-    spooled: Vec<Blob>,
+    /// Each [`LogEntry`], followed by its bytes if they are saved.
+    spooled: Vec<FileRange>,
     pending: Vec<u8>,
 }
 
 /// The offset, the length, whether the bytes follow, and the cause.
-type Entry = (u64, usize, bool, String);
+type LogEntry = (u64, usize, bool, String);
 
 impl<'a> Loss<'a> {
     /// Damage for which no bytes are skipped.
@@ -142,7 +143,7 @@ impl Losses {
         log.recorded_to = offset.saturating_add(skipped.len().max(1) as u64);
         log.places += 1;
         log.bytes += skipped.len() as u64;
-        let entry: Entry = (offset, skipped.len(), save, cause.into());
+        let entry: LogEntry = (offset, skipped.len(), save, cause.into());
         rmp_serde::encode::write(&mut log.pending, &entry).expect("an entry is plain data");
         log.pending
             .extend_from_slice(if save { skipped } else { &[] });
@@ -186,7 +187,7 @@ impl Losses {
                 .map_err(failed())
         };
         let data = with_bytes.then(|| create("skipped.bin")).transpose()?;
-        let mut files = Files {
+        let mut files = SalvageFiles {
             listing: create("skipped.jsonl")?,
             data,
             saved: 0,
@@ -214,16 +215,16 @@ fn told(logs: &BTreeMap<(PathBuf, Track), Log>) -> impl Iterator<Item = &Log> {
         .map(|(_, log)| log)
 }
 
-struct Files {
+struct SalvageFiles {
     listing: BufWriter<File>,
     data: Option<BufWriter<File>>,
     saved: usize,
 }
 
-impl Files {
+impl SalvageFiles {
     fn add(&mut self, file: &str, mut entries: &[u8]) -> io::Result<()> {
         while !entries.is_empty() {
-            let (offset, bytes, save, cause): Entry =
+            let (offset, bytes, save, cause): LogEntry =
                 rmp_serde::from_read(&mut entries).map_err(io::Error::other)?;
             let skipped;
             (skipped, entries) = entries.split_at(if save { bytes } else { 0 });

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use globset::{GlobBuilder, GlobMatcher};
 use serde::{Deserialize, Serialize};
 
-use super::catalog::{BUCKETS, Catalog, Part, Role};
-use super::{Collection, Skipped};
+use super::collection::Collection;
+use super::input_report::Skipped;
+use super::part::{BUCKETS, Catalog, CollectionPart, PartRole};
 use crate::error::{Error, Result};
 
 const NOT_INCLUDED: &str = "not matched by --include";
@@ -38,7 +39,7 @@ pub struct Selection {
 pub struct Chosen {
     pub collections: Vec<Collection>,
     /// For each part of the catalog, the collection that it goes to.
-    pub routes: Vec<Option<usize>>,
+    pub collection_of_part: Vec<Option<usize>>,
     pub skipped: Vec<Skipped>,
 }
 
@@ -49,11 +50,11 @@ impl Selection {
         let (mut chosen, mut numbers) = (Chosen::default(), HashMap::new());
         for (index, part) in catalog.parts.iter().enumerate() {
             let reason = match part.role {
-                Role::Replayed => {
-                    chosen.routes.push(None);
+                PartRole::Replayed => {
+                    chosen.collection_of_part.push(None);
                     continue;
                 }
-                Role::Oplog => {
+                PartRole::Oplog => {
                     "the oplog is not replayed, so the tables can differ from any one moment"
                 }
                 _ if is_internal(part) && !self.include.contains(&part.full_name()) => {
@@ -61,16 +62,16 @@ impl Selection {
                 }
                 _ if !self.include.is_empty() && !include.matches(part) => NOT_INCLUDED,
                 _ if exclude.matches(part) => "matched by --exclude",
-                Role::View => "a view; the dump holds its definition, but no rows",
-                Role::Gone(reason) => reason,
-                Role::Documents | Role::Buckets => "",
+                PartRole::View => "a view; the dump holds its definition, but no rows",
+                PartRole::Gone(reason) => reason,
+                PartRole::Documents | PartRole::Buckets => "",
             };
             if !reason.is_empty() {
                 chosen.skipped.push(Skipped {
                     name: part.full_name(),
                     reason: reason.into(),
                 });
-                chosen.routes.push(None);
+                chosen.collection_of_part.push(None);
                 continue;
             }
             let (database, name) = self
@@ -91,7 +92,7 @@ impl Selection {
             } else if self.collection.is_none() {
                 return Err(clash(catalog, first, index));
             }
-            chosen.routes.push(Some(number));
+            chosen.collection_of_part.push(Some(number));
         }
         if chosen.collections.is_empty() {
             let telling = chosen
@@ -110,7 +111,7 @@ impl Selection {
     }
 }
 
-pub fn is_internal(part: &Part) -> bool {
+pub fn is_internal(part: &CollectionPart) -> bool {
     matches!(part.database.as_deref(), Some("admin" | "config" | "local"))
         || (part.name.starts_with("system.") && !part.name.starts_with(BUCKETS))
         || part.name.starts_with("$admin.")
@@ -121,7 +122,7 @@ fn clash(catalog: &Catalog, one: usize, other: usize) -> Error {
     let file = |part| catalog.files.iter().find(|file| file.parts.contains(&part));
     let path = |part| {
         file(part).map_or("an oplog".into(), |file| {
-            file.blob.path.display().to_string()
+            file.range.path.display().to_string()
         })
     };
     Error::Usage(format!(
@@ -135,7 +136,7 @@ fn clash(catalog: &Catalog, one: usize, other: usize) -> Error {
 struct Patterns<'a>(Vec<(&'a str, Option<GlobMatcher>)>);
 
 impl<'a> Patterns<'a> {
-    fn new(option: &str, texts: &'a [String], parts: &[Part]) -> Result<Self> {
+    fn new(option: &str, texts: &'a [String], parts: &[CollectionPart]) -> Result<Self> {
         let compile = |text| {
             GlobBuilder::new(text)
                 .backslash_escape(true)
@@ -155,9 +156,9 @@ impl<'a> Patterns<'a> {
             .find(|pattern| !parts.iter().any(|part| Self::fits(pattern, part)))
         {
             let lacks_database =
-                |part: &Part| glob.as_ref().is_some_and(|glob| glob.is_match(&part.name));
+                |part: &CollectionPart| glob.as_ref().is_some_and(|glob| glob.is_match(&part.name));
             let distance = |name: &str| strsim::levenshtein(name, text);
-            let mut nearest: Vec<&Part> = parts.iter().collect();
+            let mut nearest: Vec<&CollectionPart> = parts.iter().collect();
             nearest.sort_by_cached_key(|part| {
                 (
                     !lacks_database(part),
@@ -184,13 +185,13 @@ impl<'a> Patterns<'a> {
     }
 
     /// A name that is no valid glob, or means something else as one, still matches itself.
-    fn fits((text, glob): &(&str, Option<GlobMatcher>), part: &Part) -> bool {
+    fn fits((text, glob): &(&str, Option<GlobMatcher>), part: &CollectionPart) -> bool {
         let fits =
             |name: &str| name == *text || glob.as_ref().is_some_and(|glob| glob.is_match(name));
         fits(&part.full_name()) || (!text.contains('.') && fits(&part.name)) || part.name == *text
     }
 
-    fn matches(&self, part: &Part) -> bool {
+    fn matches(&self, part: &CollectionPart) -> bool {
         self.0.iter().any(|pattern| Self::fits(pattern, part))
     }
 }

@@ -8,15 +8,17 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
-use super::blob::Blob;
-use super::{CHUNK_BYTES, lock};
+use super::file_range::FileRange;
+use super::resources::{CHUNK_BYTES, lock};
 use crate::error::{Error, Result};
 
 /// Bytes that are in memory, or that the thread which needs them will map.
 #[derive(Clone)]
 pub enum Stored {
     Memory(Bytes),
-    Disk(Blob),
+    Disk(FileRange),
+    /// Made by the thread that needs them, so that parsing and decoding run in parallel.
+    Deferred(Arc<dyn Fn() -> Result<Bytes> + Send + Sync>),
 }
 
 impl Stored {
@@ -24,7 +26,8 @@ impl Stored {
     pub fn load(&self) -> Result<Bytes> {
         match self {
             Self::Memory(bytes) => Ok(bytes.clone()),
-            Self::Disk(blob) => Ok(Bytes::from_owner(blob.map(true)?)),
+            Self::Disk(range) => Ok(Bytes::from_owner(range.map(true)?)),
+            Self::Deferred(make) => make(),
         }
     }
 }
@@ -61,7 +64,7 @@ impl Spool {
     }
 
     /// Writes to the end of the file.
-    pub fn append(&self, bytes: &[u8]) -> Result<Blob> {
+    pub fn append(&self, bytes: &[u8]) -> Result<FileRange> {
         let failed = || Error::io("write a temporary file in", &self.folder);
         let mut slot = lock(&self.file);
         let shared = match &*slot {
@@ -73,7 +76,7 @@ impl Spool {
         let mut file = lock(shared);
         let start = file.seek(SeekFrom::End(0)).map_err(failed())?;
         file.write_all(bytes).map_err(failed())?;
-        Ok(Blob::temporary(
+        Ok(FileRange::temporary(
             &self.folder,
             shared.clone(),
             start,

@@ -143,7 +143,7 @@ fn compare_values(
     found.differences.append(in_values);
     (found.documents, found.values) = (Some(documents), values);
 
-    let survey = input.survey();
+    let survey = input.report();
     let damage = survey
         .damaged
         .iter()

@@ -118,7 +118,7 @@ fn profile(
     } else {
         analysis
             .input
-            .keep_share(part.number - 1, part.count, known)?;
+            .keep_partition(part.number - 1, part.count, known)?;
     }
     let mut store = Analysis::key_store(step.resources);
     let mut collections = analysis.observe(
@@ -257,7 +257,7 @@ pub(super) fn keep_part(step: &Step, analysis: &mut Analysis, part: Part) -> Res
     analysis.contents = contents;
     analysis
         .input
-        .keep_share(part.number - 1, part.count, Some(bounds))
+        .keep_partition(part.number - 1, part.count, Some(bounds))
 }
 
 /// Gives an analysis the profiles and the counts of the whole input.

@@ -1,98 +1,24 @@
-//! Reads what `mongodump --archive` writes: a prelude that lists the collections, then their blocks, interleaved.
+//! Reads the blocks of a mongodump archive, in which the collections are interleaved.
+//!
+//! Each collection ends with a checksum, so a cut or a changed byte is always noticed.
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::atomic::Ordering;
 
 use crc_fast::{CrcAlgorithm, Digest};
 
+use super::prelude::{
+    Announced, ArchiveName, TERMINATOR, block_header, fill_document, read_prelude,
+};
 use super::resync::{Owner, Resync};
-use super::stated_length;
-use super::stream::Run;
-use crate::document::{Damage, Value, tag, validate};
-use crate::error::{Error, Result};
-use crate::source::catalog::{BUCKETS, Role};
+use super::stream::PartStream;
+use crate::document::Damage;
+use crate::error::Result;
 use crate::source::format::{self, Opened};
-use crate::source::piece::{END, Piece, Pieces, Reading, is_refusal};
-use crate::source::reader::Reader;
+use crate::source::part::{BUCKETS, PartRole};
+use crate::source::raw_chunk::{END, RawChunk, RawChunks};
+use crate::source::reading::Reading;
 use crate::source::salvage::{Losses, Remedy, Track};
-
-pub const MAGIC: [u8; 4] = [0x6D, 0xE2, 0x99, 0x81];
-pub const TERMINATOR: [u8; 4] = [0xFF; 4];
-
-/// A database's name and a collection's.
-type Namespace = (String, String);
-
-/// A collection that the prelude lists, with the text of its metadata.
-pub struct Announced {
-    pub namespace: Namespace,
-    pub metadata: String,
-}
-
-pub fn read_prelude(reader: &mut Reader, path: &Path) -> Result<Vec<Announced>> {
-    reader.advance(reader.ahead().len().min(MAGIC.len()));
-    let mut announced = Vec::new();
-    while !reader.fill(4).starts_with(&TERMINATOR) {
-        let ahead = fill_document(reader);
-        let Some(entry) = validate(ahead)
-            .ok()
-            .and_then(|_| Value::read(tag::DOCUMENT, ahead).ok())
-        else {
-            if let Some(failure) = reader.take_failure().filter(is_refusal) {
-                return Err(Error::io("read", path)(failure));
-            }
-            let (path, offset) = (path.display(), reader.offset());
-            return Err(Error::Input(format!(
-                "{path}: the archive's list of collections is cut or damaged at offset {offset}, before any document; \
-                 get a good copy"
-            )));
-        };
-        // The first entry is the archive's own header, which names no collection.
-        if let Some(namespace) = namespace(entry) {
-            announced.push(Announced {
-                namespace,
-                metadata: text(entry, "metadata").unwrap_or_default(),
-            });
-        }
-        let len = entry.size();
-        reader.advance(len);
-    }
-    reader.advance(TERMINATOR.len());
-    Ok(announced)
-}
-
-fn fill_document(reader: &mut Reader) -> &[u8] {
-    let len = stated_length(reader.fill(4)).unwrap_or(0);
-    reader.fill(len)
-}
-
-fn text(document: Value, key: &str) -> Option<String> {
-    document
-        .field(key, tag::STRING)
-        .map(|value| String::from_utf8_lossy(value.text()).into())
-}
-
-fn namespace(document: Value) -> Option<Namespace> {
-    Some((text(document, "db")?, text(document, "collection")?))
-}
-
-pub struct BlockHeader {
-    len: usize,
-    namespace: Namespace,
-    /// Set where the collection ends.
-    checksum: Option<u64>,
-}
-
-pub fn block_header(bytes: &[u8]) -> Option<BlockHeader> {
-    let header = Value::read(tag::DOCUMENT, bytes).ok()?;
-    let checksum = header.field("CRC", tag::INT64)?.int() as u64;
-    let checksum = header.field("EOF", tag::BOOL)?.bool().then_some(checksum);
-    Some(BlockHeader {
-        len: header.size(),
-        namespace: namespace(header)?,
-        checksum,
-    })
-}
 
 fn checksum() -> Digest {
     Digest::new(CrcAlgorithm::Crc64Xz)
@@ -102,9 +28,9 @@ fn checksum() -> Digest {
 pub struct Blocks<'a> {
     reading: Reading<'a>,
     opened: Opened,
-    numbers: HashMap<Namespace, usize>,
+    numbers: HashMap<ArchiveName, usize>,
     /// In the order of the prelude.
-    collections: Vec<Progress>,
+    collections: Vec<ArchivedPart>,
     /// The collection whose block is being read.
     current: Option<usize>,
     /// The collections that have been checked for their end, after the archive's.
@@ -118,9 +44,9 @@ pub struct Blocks<'a> {
 /// The collections whose checksums fail or are lost, each after the offset of its end; the last to end is last.
 type Lacking = Vec<(u64, usize)>;
 
-struct Progress {
+struct ArchivedPart {
     name: String,
-    run: Run,
+    run: PartStream,
     /// The offset of its end, and whether the checksum there fails.
     end: Option<(u64, bool)>,
 }
@@ -128,11 +54,11 @@ struct Progress {
 impl<'a> Blocks<'a> {
     pub fn new(reading: Reading<'a>, mut opened: Opened) -> Result<Self> {
         let (mut numbers, mut collections) = (HashMap::new(), Vec::new());
-        let announced = read_prelude(&mut opened.reader, &reading.file.blob.path)?;
+        let announced = read_prelude(&mut opened.reader, &reading.file.range.path)?;
         for (Announced { namespace, .. }, part) in
             announced.into_iter().zip(reading.file.parts.clone())
         {
-            let mut run = Run::new(part, &reading);
+            let mut run = PartStream::new(part, &reading);
             run.checksum = (reading.resume[part] != END).then(checksum);
             // A time series is announced under its own name, and its blocks can bear that of its buckets.
             numbers
@@ -143,7 +69,7 @@ impl<'a> Blocks<'a> {
                 .escape_debug()
                 .to_string();
             numbers.insert(namespace, collections.len());
-            collections.push(Progress {
+            collections.push(ArchivedPart {
                 name,
                 run,
                 end: None,
@@ -181,7 +107,7 @@ impl<'a> Blocks<'a> {
         };
         let mut audit = Blocks {
             is_audit: true,
-            ..Blocks::new(reading, format::open(&reading.file.blob)?)?
+            ..Blocks::new(reading, format::open(&reading.file.range)?)?
         };
         audit
             .collections
@@ -189,9 +115,9 @@ impl<'a> Blocks<'a> {
             .for_each(|collection| collection.run.checksum = Some(checksum()));
         while audit.next()?.is_some() {}
         let lacking = audit.collections.iter().enumerate().filter_map(
-            |(number, Progress { run, end, .. })| {
+            |(number, ArchivedPart { run, end, .. })| {
                 let (offset, fails) =
-                    end.unwrap_or((END, reading.parts[run.part].role != Role::View));
+                    end.unwrap_or((END, reading.parts[run.part].role != PartRole::View));
                 fails.then_some((offset, number))
             },
         );
@@ -251,8 +177,8 @@ impl<'a> Blocks<'a> {
         Ok(())
     }
 
-    /// Starts a block. At a collection's end, gives its last piece.
-    fn read_header(&mut self) -> Result<Option<Piece>> {
+    /// Starts a block. At a collection's end, gives its last raw chunk.
+    fn read_header(&mut self) -> Result<Option<RawChunk>> {
         let offset = self.opened.reader.offset();
         let header = block_header(fill_document(&mut self.opened.reader));
         let Some((number, header)) =
@@ -265,7 +191,7 @@ impl<'a> Blocks<'a> {
         let Some(stated) = header.checksum else {
             return Ok(None);
         };
-        let Progress { name, run, .. } = &self.collections[number];
+        let ArchivedPart { name, run, .. } = &self.collections[number];
         let fails = run
             .checksum
             .as_ref()
@@ -284,49 +210,49 @@ impl<'a> Blocks<'a> {
     }
 
     /// After the end of the data: any collection without its own end is cut.
-    fn finish(&mut self) -> Result<Option<Piece>> {
+    fn finish(&mut self) -> Result<Option<RawChunk>> {
         let (offset, sound) = (self.opened.reader.offset(), self.sound());
         self.reading.check_end(&mut self.opened.reader, sound)?;
-        while let Some(Progress { name, run, end }) = self.collections.get(self.checked) {
+        while let Some(ArchivedPart { name, run, end }) = self.collections.get(self.checked) {
             if end.is_none() && run.checksum.is_some() {
                 let what = format!("the archive ends at offset {offset}, before the end of {name}");
                 self.reading.note(Track::File, offset, &what, sound)?;
             }
             self.checked += 1;
-            if let Some(piece) = self.collections[self.checked - 1].run.cutter.cut(END, END) {
-                return Ok(Some(piece));
+            if let Some(raw) = self.collections[self.checked - 1].run.cutter.cut(END, END) {
+                return Ok(Some(raw));
             }
         }
         Ok(None)
     }
 }
 
-impl Pieces for Blocks<'_> {
-    fn next(&mut self) -> Result<Option<Piece>> {
+impl RawChunks for Blocks<'_> {
+    fn next(&mut self) -> Result<Option<RawChunk>> {
         while !self.opened.reader.fill(4).is_empty() {
             self.reading.resources.check_cancel()?;
             let reader = &mut self.opened.reader;
-            let piece = if reader.ahead().starts_with(&TERMINATOR) {
+            let raw = if reader.ahead().starts_with(&TERMINATOR) {
                 reader.advance(TERMINATOR.len());
                 self.current = None;
                 None
             } else if let Some(number) = self.current {
                 let run = &mut self.collections[number].run;
-                let piece = run
+                let raw = run
                     .cutter
                     .cut(run.offset, self.opened.position.load(Ordering::Relaxed));
                 let keeps_sample = self.reading.losses.is_some() && !self.is_audit;
-                if piece.is_none()
+                if raw.is_none()
                     && let Err(damage) = run.read(reader, &self.reading, keeps_sample)
                 {
                     self.skip(Some((number, damage)))?;
                 }
-                piece
+                raw
             } else {
                 self.read_header()?
             };
-            if piece.is_some() {
-                return Ok(piece);
+            if raw.is_some() {
+                return Ok(raw);
             }
         }
         self.finish()

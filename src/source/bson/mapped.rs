@@ -3,12 +3,12 @@
 //! The first chunk starts at a document. So if walking a chunk succeeds, its end is a document's start too, and the
 //! guess is proven. Nothing else is trusted.
 
-use super::resync::MAX_STORED_BYTES;
-use super::{hop, opening_length};
+use super::frame::{MAX_STORED_BYTES, hop, opening_length};
 use crate::document::{MAX_DOCUMENT_BYTES, documents, validate};
 use crate::error::{Error, Result};
-use crate::source::blob::Blob;
-use crate::source::piece::{Piece, Pieces, Reading, chunk_limit};
+use crate::source::file_range::FileRange;
+use crate::source::raw_chunk::{RawChunk, RawChunks, chunk_limit};
+use crate::source::reading::Reading;
 use crate::source::spool::Stored;
 
 /// How far a guess looks. Where documents are longer, there are few, and stepping over them costs less.
@@ -41,7 +41,7 @@ impl<'a> Mapped<'a> {
         let bytes = self
             .reading
             .file
-            .blob
+            .range
             .slice(self.start, left.min(reach as u64))
             .map(false)?;
         let len =
@@ -54,22 +54,21 @@ impl<'a> Mapped<'a> {
     }
 }
 
-impl Pieces for Mapped<'_> {
-    fn next(&mut self) -> Result<Option<Piece>> {
+impl RawChunks for Mapped<'_> {
+    fn next(&mut self) -> Result<Option<RawChunk>> {
         let file = self.reading.file;
-        if self.start >= file.blob.len {
+        if self.start >= file.range.len {
             return Ok(None);
         }
         let bytes = file
-            .blob
-            .slice(self.start, self.chunk_length(file.blob.len - self.start)?);
+            .range
+            .slice(self.start, self.chunk_length(file.range.len - self.start)?);
         self.start += bytes.len;
-        Ok(Some(Piece {
+        Ok(Some(RawChunk {
             part: file.parts.start,
             end: self.start,
             reached: self.start,
             bytes: Stored::Disk(bytes),
-            text: None,
         }))
     }
 }
@@ -99,9 +98,9 @@ fn guess(bytes: &[u8]) -> Option<usize> {
 
 /// Where the first document from `from` on seems to start, for a reader that has not seen what comes before.
 /// A wrong guess costs more there, so sound documents must follow for longer than any one document could hold them.
-pub fn first_start(blob: &Blob, from: u64) -> Result<Option<u64>> {
-    let left = blob.len - from;
-    let bytes = blob
+pub fn first_start(range: &FileRange, from: u64) -> Result<Option<u64>> {
+    let left = range.len - from;
+    let bytes = range
         .slice(from, left.min(3 * MAX_DOCUMENT_BYTES as u64))
         .map(false)?;
     let mut start = 0;

@@ -1,42 +1,11 @@
-//! Cuts BSON into pieces: mapped files, streams, and mongodump's archives.
+//! Cuts BSON into raw chunks: mapped files, streams, and mongodump's archives.
 
 pub mod archive;
+pub mod frame;
 mod mapped;
+pub mod prelude;
 mod resync;
 mod stream;
 
 pub use mapped::{Mapped, first_start};
-pub use stream::Stream;
-
-use crate::document::{MAX_DOCUMENT_BYTES, tag};
-
-/// The length that `bytes` opens with, if a document can be that long.
-#[inline(always)]
-fn stated_length(bytes: &[u8]) -> Option<usize> {
-    let len = u32::from_le_bytes(*bytes.first_chunk()?) as usize;
-    (5..=MAX_DOCUMENT_BYTES).contains(&len).then_some(len)
-}
-
-/// The length of a document that could open with these five bytes.
-#[inline]
-pub fn opening_length(bytes: &[u8]) -> Option<usize> {
-    let len = stated_length(bytes)?;
-    match *bytes.get(4)? {
-        0 => len == 5,
-        tag::DOUBLE..=tag::DECIMAL | tag::MIN_KEY | tag::MAX_KEY => len > 6,
-        _ => false,
-    }
-    .then_some(len)
-}
-
-/// Steps over the whole documents that start before `limit`. Gives their bytes and their number.
-fn hop(bytes: &[u8], limit: usize) -> (usize, u64) {
-    let (mut at, mut count) = (0, 0);
-    while at < limit
-        && let Some(len) = stated_length(&bytes[at..]).filter(|len| *len <= bytes.len() - at)
-    {
-        at += len;
-        count += 1;
-    }
-    (at, count)
-}
+pub use stream::StreamedFile;

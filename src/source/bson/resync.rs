@@ -1,16 +1,13 @@
 //! Finds where sound data starts again after damage.
 
-use super::archive::{TERMINATOR, block_header};
-use super::{hop, opening_length, stated_length};
+use super::frame::{MAX_STORED_BYTES, hop, opening_length, stated_length};
+use super::prelude::{TERMINATOR, block_header};
 use crate::document::{Value, tag, validate};
 use crate::error::Result;
-use crate::source::likeness::{alike, names};
-use crate::source::piece::Reading;
-use crate::source::reader::Reader;
+use crate::source::lookahead::Lookahead;
+use crate::source::reading::Reading;
 use crate::source::salvage::{Loss, Track, shed};
-
-/// The largest document that a server writes. Random bytes often state a larger one, and looking there costs memory.
-pub const MAX_STORED_BYTES: usize = (16 << 20) + (16 << 10);
+use crate::source::similar_fields::{alike, names};
 
 /// How far back an element's type and name are looked for.
 const NAME_BYTES: usize = 1024;
@@ -40,7 +37,7 @@ pub struct Resync<'a> {
 
 impl Resync<'_> {
     /// Skips at least one byte.
-    pub fn skip(&self, reader: &mut Reader) -> Result<()> {
+    pub fn skip(&self, reader: &mut Lookahead) -> Result<()> {
         let (mut start, mut skipped) = (reader.offset(), Vec::new());
         let intact_frame = if self.track == Track::Headers {
             None
@@ -74,7 +71,7 @@ impl Resync<'_> {
 
     /// The length of the damaged document, if only its inside is damaged. A damaged length that happens to end at a
     /// later document must not take those between along.
-    fn intact_frame(&self, reader: &mut Reader) -> Option<usize> {
+    fn intact_frame(&self, reader: &mut Lookahead) -> Option<usize> {
         let len = stated_length(reader.fill(4))?;
         if reader.fill(len).get(len - 1) != Some(&0) || !self.frame_at(reader, len) {
             return None;
@@ -88,7 +85,7 @@ impl Resync<'_> {
         (!closes_early).then_some(len)
     }
 
-    fn resumes(&self, reader: &mut Reader, before: &[u8]) -> bool {
+    fn resumes(&self, reader: &mut Lookahead, before: &[u8]) -> bool {
         if reader.fill(8).is_empty() || (self.owner != Owner::File && ends_block(reader)) {
             return true;
         }
@@ -110,7 +107,7 @@ impl Resync<'_> {
     }
 
     /// Whether a document's frame, the end of a block or the end of the data is `at` bytes ahead.
-    fn frame_at(&self, reader: &mut Reader, at: usize) -> bool {
+    fn frame_at(&self, reader: &mut Lookahead, at: usize) -> bool {
         let rest = &reader.fill(at + 5)[at..];
         if rest.is_empty() || (self.owner != Owner::File && rest.starts_with(&TERMINATOR)) {
             return true;
@@ -125,13 +122,13 @@ impl Resync<'_> {
 }
 
 /// The length of the document `at` bytes ahead, if it is sound.
-fn sound_document(reader: &mut Reader, at: usize) -> Option<usize> {
+fn sound_document(reader: &mut Lookahead, at: usize) -> Option<usize> {
     let len = opening_length(&reader.fill(at + 5)[at..]).filter(|len| *len <= MAX_STORED_BYTES)?;
     let bytes = &reader.fill(at + len)[at..];
     (bytes.get(len - 1) == Some(&0)).then(|| validate(bytes).ok())?
 }
 
-fn ends_block(reader: &mut Reader) -> bool {
+fn ends_block(reader: &mut Lookahead) -> bool {
     reader.ahead().starts_with(&TERMINATOR)
         && block_header(&reader.fill(1024)[TERMINATOR.len()..]).is_some()
 }
@@ -154,7 +151,7 @@ fn may_be_value(before: &[u8], document: &[u8]) -> bool {
 }
 
 /// How much of a binary value ahead is itself a dump, whose documents are not the collection's. It may be cut.
-fn embedded_documents(reader: &mut Reader, before: &[u8]) -> Option<usize> {
+fn embedded_documents(reader: &mut Lookahead, before: &[u8]) -> Option<usize> {
     let (before, prefix) = before.split_last_chunk::<5>()?;
     let len = stated_length(prefix).filter(|len| *len <= MAX_STORED_BYTES)?;
     opening_length(reader.fill(5))?;

@@ -2,19 +2,20 @@
 
 use std::sync::atomic::Ordering;
 
+use super::frame::{hop, stated_length};
 use super::resync::{Owner, Resync};
-use super::{hop, stated_length};
 use crate::document::{Damage, validate};
 use crate::error::Result;
-use crate::source::catalog::Role;
 use crate::source::format::Opened;
-use crate::source::piece::{Cutter, END, Piece, Pieces, Reading};
-use crate::source::reader::Reader;
+use crate::source::lookahead::Lookahead;
+use crate::source::part::PartRole;
+use crate::source::raw_chunk::{END, RawChunk, RawChunks};
+use crate::source::reading::{Cutter, Reading};
 use crate::source::salvage::{Remedy, Track};
-use crate::source::timeseries::Series;
+use crate::source::timeseries::series::Series;
 
 /// One part's documents, which an archive gives in several blocks.
-pub struct Run {
+pub struct PartStream {
     pub part: usize,
     pub cutter: Cutter,
     /// Bytes of the part so far, damaged ones included.
@@ -28,7 +29,7 @@ pub struct Run {
     series: Option<Series>,
 }
 
-impl Run {
+impl PartStream {
     pub fn new(part: usize, reading: &Reading) -> Self {
         let series = reading.parts[part]
             .series()
@@ -53,7 +54,7 @@ impl Run {
     /// Takes in one or more documents, unless damage is ahead. The reader is not at its end.
     pub fn read(
         &mut self,
-        reader: &mut Reader,
+        reader: &mut Lookahead,
         reading: &Reading,
         keeps_sample: bool,
     ) -> Result<(), Damage> {
@@ -87,7 +88,7 @@ impl Run {
     /// Fails, or else skips the damage that reading has met.
     pub fn skip(
         &mut self,
-        reader: &mut Reader,
+        reader: &mut Lookahead,
         reading: &Reading,
         owner: Owner,
         damage: &Damage,
@@ -115,8 +116,11 @@ impl Run {
             Track::Passed(self.part)
         };
         // What was not asked for can be credentials, and an oplog has the writes to every collection.
-        let save =
-            is_wanted && !matches!(reading.parts[self.part].role, Role::Oplog | Role::Replayed);
+        let save = is_wanted
+            && !matches!(
+                reading.parts[self.part].role,
+                PartRole::Oplog | PartRole::Replayed
+            );
         Resync {
             reading,
             what: &what,
@@ -132,35 +136,35 @@ impl Run {
 }
 
 /// A `.bson` file that is compressed, or is read carefully.
-pub struct Stream<'a> {
+pub struct StreamedFile<'a> {
     reading: Reading<'a>,
     opened: Opened,
-    run: Run,
+    run: PartStream,
 }
 
-impl<'a> Stream<'a> {
+impl<'a> StreamedFile<'a> {
     pub fn new(reading: Reading<'a>, opened: Opened) -> Self {
         Self {
-            run: Run::new(reading.file.parts.start, &reading),
+            run: PartStream::new(reading.file.parts.start, &reading),
             reading,
             opened,
         }
     }
 }
 
-impl Pieces for Stream<'_> {
-    fn next(&mut self) -> Result<Option<Piece>> {
+impl RawChunks for StreamedFile<'_> {
+    fn next(&mut self) -> Result<Option<RawChunk>> {
         let Opened {
             reader, position, ..
         } = &mut self.opened;
         while !reader.fill(1).is_empty() {
             self.reading.resources.check_cancel()?;
-            if let Some(piece) = self
+            if let Some(raw) = self
                 .run
                 .cutter
                 .cut(self.run.offset, position.load(Ordering::Relaxed))
             {
-                return Ok(Some(piece));
+                return Ok(Some(raw));
             }
             if let Err(damage) = self.run.read(reader, &self.reading, false) {
                 self.run.skip(reader, &self.reading, Owner::File, &damage)?;

@@ -3,68 +3,22 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use super::listing::{Content, Entry, Listing};
-use super::{BUCKETS, Catalog, File, Metadata, Part, Role};
+use super::listing::{Content, ListedFile, Listing};
 use crate::error::{Error, Result};
-use crate::source::Skipped;
-use crate::source::format::{Format, WIRED_TIGER};
-
-pub const METADATA: &str = ".metadata.json";
-const JSON_SUFFIXES: [&str; 4] = [".json", ".jsonl", ".ndjson", ".ejson"];
-
-fn strip_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
-    let (stem, end) = name.split_at_checked(name.len().checked_sub(suffix.len())?)?;
-    end.eq_ignore_ascii_case(suffix).then_some(stem)
-}
-
-fn uncompressed(name: &str) -> &str {
-    [".gz", ".gzip", ".zst", ".zstd"]
-        .iter()
-        .find_map(|suffix| strip_suffix(name, suffix))
-        .unwrap_or(name)
-}
-
-/// The name without `suffix` and any suffix of compression. Other dots are part of a collection's name.
-pub fn stem<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
-    strip_suffix(uncompressed(name), suffix)
-}
-
-pub fn is_bson_name(path: &Path) -> bool {
-    stem(&path.to_string_lossy(), ".bson").is_some()
-}
-
-pub fn is_json_name(path: &Path) -> bool {
-    json_stem(&path.to_string_lossy()).is_some()
-}
-
-pub fn is_compressed_name(path: &Path) -> bool {
-    let name = path.to_string_lossy();
-    uncompressed(&name) != name
-}
-
-fn json_stem(name: &str) -> Option<&str> {
-    JSON_SUFFIXES.iter().find_map(|suffix| stem(name, suffix))
-}
-
-/// The folder and the rest.
-pub fn split(name: &str) -> (&str, &str) {
-    name.rsplit_once('/').unwrap_or(("", name))
-}
+use crate::source::file_names::{METADATA, json_stem, split, stem, uncompressed};
+use crate::source::format::FileFormat;
+use crate::source::input_report::Skipped;
+use crate::source::metadata::Metadata;
+use crate::source::part::{BUCKETS, Catalog, CollectionPart, InputFile, PartRole};
 
 /// `only_input` says that no other input stands beside this one.
-pub fn add(catalog: &mut Catalog, listing: Listing, only_input: bool) -> Result<()> {
+pub fn add(catalog: &mut Catalog, listing: Listing, only_input: bool, before: usize) -> Result<()> {
     let Listing {
         input,
         root,
         lone,
         mut entries,
     } = listing;
-    if entries
-        .iter()
-        .any(|entry| split(&entry.name).1 == "WiredTiger.wt")
-    {
-        return Err(Error::Input(format!("{input} {WIRED_TIGER}")));
-    }
     for folder in remove_outputs(&mut entries) {
         let is_whole = folder.is_empty();
         if is_whole && only_input {
@@ -84,27 +38,27 @@ pub fn add(catalog: &mut Catalog, listing: Listing, only_input: bool) -> Result<
     let mut dump = Dump::new(root, &entries);
     let is_dump = !dump.bson_files.is_empty();
     let is_alone = only_input && dump.bson_files.values().sum::<usize>() <= 1;
-    let (before, mut tar) = (catalog.parts.len(), None);
-    for Entry { name, content } in entries {
+    let mut tar = None;
+    for ListedFile { name, content } in entries {
         // Beside `.bson` files, JSON is someone's notes. Archives are known by their content.
         let is_data =
             lone || stem(&name, ".bson").is_some() || (!is_dump && json_stem(&name).is_some());
         match content {
             Content::Metadata(_) | Content::Ignored | Content::Manifest => {}
-            Content::File(file, parts) if file.format == Format::Archive => {
+            Content::File(file, parts) if file.format == FileFormat::Archive => {
                 catalog.add(file, parts)
             }
             Content::File(
-                File {
-                    format: Format::Other(what),
-                    blob,
+                InputFile {
+                    format: FileFormat::Other(what),
+                    range,
                     ..
                 },
                 _,
             ) if is_data => {
-                return Err(Error::Input(format!("{} {what}", blob.path.display())));
+                return Err(Error::Input(format!("{} {what}", range.path.display())));
             }
-            Content::File(file, _) if is_data && file.format != Format::Tar => {
+            Content::File(file, _) if is_data && file.format != FileFormat::Tar => {
                 let part = dump.part(&name, is_alone);
                 catalog.add(file, [part]);
             }
@@ -118,7 +72,7 @@ pub fn add(catalog: &mut Catalog, listing: Listing, only_input: bool) -> Result<
                 });
             }
             Content::File(file, _) => {
-                tar = tar.or((file.format == Format::Tar).then_some(file.blob.path));
+                tar = tar.or((file.format == FileFormat::Tar).then_some(file.range.path));
                 catalog.skipped.push(Skipped {
                     name,
                     reason: "a file that is no part of the dump".into(),
@@ -143,7 +97,7 @@ pub fn add(catalog: &mut Catalog, listing: Listing, only_input: bool) -> Result<
 }
 
 /// Takes out what earlier runs wrote, whose manifests and lists would pass for exports. Gives their folders.
-fn remove_outputs(entries: &mut Vec<Entry>) -> BTreeSet<String> {
+fn remove_outputs(entries: &mut Vec<ListedFile>) -> BTreeSet<String> {
     let manifests = entries
         .iter()
         .filter(|entry| matches!(entry.content, Content::Manifest));
@@ -176,9 +130,9 @@ struct Dump {
 }
 
 impl Dump {
-    fn new(root: Option<String>, entries: &[Entry]) -> Self {
+    fn new(root: Option<String>, entries: &[ListedFile]) -> Self {
         let (mut metadata, mut bson_files) = (BTreeMap::new(), HashMap::new());
-        for Entry { name, content } in entries {
+        for ListedFile { name, content } in entries {
             match (content, stem(name, METADATA)) {
                 (Content::Metadata(found), Some(stem)) => {
                     _ = metadata.insert(stem.into(), found.clone())
@@ -201,7 +155,7 @@ impl Dump {
         }
     }
 
-    fn part(&mut self, name: &str, is_alone: bool) -> Part {
+    fn part(&mut self, name: &str, is_alone: bool) -> CollectionPart {
         let (folder, base) = split(name);
         let Some(stem) = stem(base, ".bson") else {
             let stem = json_stem(base).unwrap_or_else(|| {
@@ -210,7 +164,7 @@ impl Dump {
                     .map_or(uncompressed(base), |(stem, _)| stem)
             });
             let database = (!folder.is_empty()).then(|| split(folder).1.into());
-            return Part::new(
+            return CollectionPart::new(
                 database,
                 if stem.is_empty() { base } else { stem }.into(),
                 Metadata::default(),
@@ -234,9 +188,9 @@ impl Dump {
         let described = self.metadata.contains_key(&path);
         self.paired.insert(path);
         if stem == "oplog" && !described && !is_alone && self.bson_files[folder] == 1 {
-            return Part {
+            return CollectionPart {
                 database: None,
-                role: Role::Oplog,
+                role: PartRole::Oplog,
                 ..part
             };
         }
@@ -244,7 +198,7 @@ impl Dump {
     }
 
     /// The part whose files have this path before their suffixes.
-    fn named(&self, path: &str) -> Part {
+    fn named(&self, path: &str) -> CollectionPart {
         let (folder, stem) = split(path);
         let database = if folder.is_empty() {
             self.root.clone()
@@ -265,7 +219,7 @@ impl Dump {
                     .decode_utf8()
                     .map_or_else(|_| stem.into(), String::from)
             });
-        Part::new(database, name, metadata)
+        CollectionPart::new(database, name, metadata)
     }
 
     fn add_unpaired(&self, catalog: &mut Catalog) {
@@ -275,7 +229,7 @@ impl Dump {
             .filter(|path| !self.paired.contains(*path))
         {
             match self.named(path) {
-                view if view.role == Role::View => catalog.parts.push(view),
+                view if view.role == PartRole::View => catalog.parts.push(view),
                 part => {
                     let reason = "the dump has its metadata, but no data file".into();
                     catalog.skipped.push(Skipped {

@@ -1,18 +1,20 @@
-//! Lists the files of one input, be it a folder, a tar file or a lone file, with a first look at each.
+//! Lists the files of one input, be it a folder, a tar file or a lone file, with a look at each.
 
 use std::collections::HashSet;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::Ordering;
 
-use super::dump::{METADATA, split, stem};
-use super::{BUCKETS, File, Metadata, Part, Role};
 use crate::error::{Error, Result};
-use crate::source::Resources;
-use crate::source::blob::Blob;
-use crate::source::bson::archive::{self, Announced};
-use crate::source::format::{self, Format, Opened};
-use crate::source::piece::is_refusal;
+use crate::source::bson::prelude::{self as archive, Announced};
+use crate::source::compression;
+use crate::source::file_names::{METADATA, split, stem};
+use crate::source::file_range::FileRange;
+use crate::source::format::{self, FileFormat, Opened};
+use crate::source::lookahead::is_refusal;
+use crate::source::metadata::Metadata;
+use crate::source::part::{BUCKETS, CollectionPart, InputFile, PartRole};
+use crate::source::resources::Resources;
 use crate::source::salvage::{Loss, Losses, Remedy, Track};
 
 /// Metadata describes one collection, and a server keeps it in one document.
@@ -25,10 +27,10 @@ pub struct Listing {
     pub root: Option<String>,
     /// Whether the input is one file of documents or metadata.
     pub lone: bool,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<ListedFile>,
 }
 
-pub struct Entry {
+pub struct ListedFile {
     /// The path within the input, with `/` between its parts.
     pub name: String,
     pub content: Content,
@@ -37,7 +39,7 @@ pub struct Entry {
 pub enum Content {
     Metadata(Metadata),
     /// With the parts of its prelude, if it is an archive.
-    File(File, Vec<Part>),
+    File(InputFile, Vec<CollectionPart>),
     /// The `prelude.json` of a dump, and what a file manager leaves behind.
     Ignored,
     /// The mark of a folder that unbson wrote.
@@ -50,7 +52,7 @@ pub enum Content {
 enum Glance {
     Sure(Content),
     /// It has the name of metadata, as has the export of a collection `x.metadata`, and its content does not tell.
-    Doubtful(File, Result<Metadata, String>),
+    Doubtful(InputFile, Result<Metadata, String>),
 }
 
 pub struct Lister<'a> {
@@ -71,10 +73,10 @@ impl Lister<'_> {
                 || !is_hidden(&entry.file_name().to_string_lossy())
         };
         for entry in walk.filter_entry(visible) {
-            let (own, blob) = match entry {
+            let (own, range) = match entry {
                 Ok(entry) if entry.file_type().is_dir() => continue,
                 Ok(entry) if entry.file_type().is_file() => {
-                    (entry.path().to_owned(), Blob::file(entry.path()))
+                    (entry.path().to_owned(), FileRange::file(entry.path()))
                 }
                 Ok(entry) => (entry.path().to_owned(), Err(irregular(entry.path()))),
                 Err(error) => {
@@ -88,7 +90,7 @@ impl Lister<'_> {
                 }
             };
             let name = slashed(own.strip_prefix(path).unwrap_or(&own));
-            found.push((name.clone(), self.glance(blob, &name)?));
+            found.push((name.clone(), self.glance(range, &name)?));
         }
         let named = if path.file_name().is_some() {
             path.into()
@@ -105,13 +107,13 @@ impl Lister<'_> {
     }
 
     /// `path` is the file's own, if it has one, beside which its metadata can lie.
-    pub fn file(&self, blob: Blob, path: Option<&Path>) -> Result<Listing> {
-        let (input, name) = (blob.path.display().to_string(), file_name(&blob.path));
-        let mut found = vec![(name.clone(), self.glance(Ok(blob), &name)?)];
+    pub fn file(&self, range: FileRange, path: Option<&Path>) -> Result<Listing> {
+        let (input, name) = (range.path.display().to_string(), file_name(&range.path));
+        let mut found = vec![(name.clone(), self.glance(Ok(range), &name)?)];
         if let Glance::Sure(Content::File(
-            File {
-                format: Format::Tar,
-                blob,
+            InputFile {
+                format: FileFormat::Tar,
+                range,
                 mappable,
                 ..
             },
@@ -121,15 +123,15 @@ impl Lister<'_> {
             return self.tar(
                 input,
                 &if *mappable {
-                    blob.clone()
+                    range.clone()
                 } else {
-                    blob.inflated()
+                    compression::inflated(range)
                 },
             );
         }
         if let Some(sibling) = path.and_then(metadata_beside) {
             let name = file_name(&sibling);
-            found.push((name.clone(), self.glance(Blob::file(&sibling), &name)?));
+            found.push((name.clone(), self.glance(FileRange::file(&sibling), &name)?));
         }
         Ok(Listing {
             input,
@@ -140,7 +142,7 @@ impl Lister<'_> {
     }
 
     /// The folder that a tar file holds: the innermost with all its members.
-    fn tar(&self, input: String, tar: &Blob) -> Result<Listing> {
+    fn tar(&self, input: String, tar: &FileRange) -> Result<Listing> {
         let members = self.members(tar)?;
         let folders = members.iter().filter_map(|(name, glance)| match glance {
             None => Some(name.as_str()),
@@ -174,7 +176,7 @@ impl Lister<'_> {
 
     /// Looks at each member as the listing passes it, so that a compressed tar file is inflated only once for this.
     /// A folder gets no look, and a look that fails counts only if the member is not hidden.
-    fn members(&self, tar: &Blob) -> Result<Vec<(String, Option<Result<Glance>>)>> {
+    fn members(&self, tar: &FileRange) -> Result<Vec<(String, Option<Result<Glance>>)>> {
         const BLOCK: u64 = 512;
         let (mut entries, mut end, mut reader) = (Vec::new(), 0, tar.reader()?);
         let position = reader.position.clone();
@@ -182,17 +184,17 @@ impl Lister<'_> {
             for member in tar::Archive::new(&mut reader).entries_with_seek()? {
                 let member = member?;
                 let (kind, name) = (member.header().entry_type(), slashed(&member.path()?));
-                let mut blob = tar.slice(member.raw_file_position(), member.size());
-                end = member.raw_file_position().saturating_add(blob.len);
-                blob.path.push(&name);
+                let mut range = tar.slice(member.raw_file_position(), member.size());
+                end = member.raw_file_position().saturating_add(range.len);
+                range.path.push(&name);
                 self.resources.check_cancel().map_err(io::Error::other)?;
                 if !kind.is_pax_global_extensions() {
-                    let blob = if kind.is_file() {
-                        Ok(blob)
+                    let range = if kind.is_file() {
+                        Ok(range)
                     } else {
-                        Err(irregular(&blob.path))
+                        Err(irregular(&range.path))
                     };
-                    let glance = (!kind.is_dir()).then(|| self.glance(blob, &name));
+                    let glance = (!kind.is_dir()).then(|| self.glance(range, &name));
                     entries.push((name, glance));
                 }
             }
@@ -231,7 +233,7 @@ impl Lister<'_> {
     }
 
     /// Takes a doubtful file for metadata if the `.bson` file that it would describe is there.
-    fn settle(&self, found: Vec<(String, Glance)>) -> Result<Vec<Entry>> {
+    fn settle(&self, found: Vec<(String, Glance)>) -> Result<Vec<ListedFile>> {
         let stems = |name: &str| [metadata_stem(name), stem(name, ".bson").map(String::from)];
         let described: HashSet<_> = found
             .iter()
@@ -240,7 +242,7 @@ impl Lister<'_> {
             .collect();
         let entry = |(name, glance): (String, Glance)| {
             // A tar file's members have lost the name of its folder since.
-            let named = |file| File {
+            let named = |file| InputFile {
                 name: name.clone(),
                 ..file
             };
@@ -248,18 +250,18 @@ impl Lister<'_> {
                 Glance::Doubtful(file, parsed)
                     if stem(&name, METADATA).is_some_and(|it| described.contains(it)) =>
                 {
-                    Content::Metadata(self.metadata(parsed, &file.blob.path, &name)?)
+                    Content::Metadata(self.metadata(parsed, &file.range.path, &name)?)
                 }
                 Glance::Doubtful(file, _) => Content::File(named(file), Vec::new()),
                 Glance::Sure(Content::File(file, parts)) => Content::File(named(file), parts),
                 Glance::Sure(content) => content,
             };
-            Ok(Entry { name, content })
+            Ok(ListedFile { name, content })
         };
         found.into_iter().map(entry).collect()
     }
 
-    fn glance(&self, blob: Result<Blob>, name: &str) -> Result<Glance> {
+    fn glance(&self, range: Result<FileRange>, name: &str) -> Result<Glance> {
         self.resources.check_cancel()?;
         let base = split(name).1;
         if base.starts_with("._") || base == ".DS_Store" {
@@ -272,26 +274,29 @@ impl Lister<'_> {
                 mut reader,
                 ..
             },
-            blob,
-        ) = match blob.and_then(|blob| Ok((format::open(&blob)?, blob))) {
+            range,
+        ) = match range.and_then(|range| Ok((format::open(&range)?, range))) {
             Ok(opened) => opened,
             Err(error) => return Ok(Glance::Sure(Content::Unreadable(error))),
         };
-        let file = File {
-            blob,
+        let file = InputFile {
+            range,
             name: name.into(),
             format,
             mappable,
             parts: 0..0,
+            source: None,
         };
-        if stem(base, METADATA).is_some() && !matches!(format, Format::Archive | Format::Tar) {
+        if stem(base, METADATA).is_some()
+            && !matches!(format, FileFormat::Archive | FileFormat::Tar)
+        {
             let mut text = Vec::new();
             let parsed = match reader
                 .take(MAX_METADATA_BYTES as u64)
                 .read_to_end(&mut text)
             {
                 Err(failure) if is_refusal(&failure) => {
-                    return Err(Error::io("read", &file.blob.path)(failure));
+                    return Err(Error::io("read", &file.range.path)(failure));
                 }
                 Err(failure) => Err(failure.to_string()),
                 Ok(_) => Metadata::parse(&text),
@@ -315,20 +320,20 @@ impl Lister<'_> {
             return Ok(Glance::Sure(Content::Manifest));
         }
         let mut parts = Vec::new();
-        if format == Format::Archive {
+        if format == FileFormat::Archive {
             for Announced {
                 namespace,
                 metadata,
-            } in archive::read_prelude(&mut reader, &file.blob.path)?
+            } in archive::read_prelude(&mut reader, &file.range.path)?
             {
                 let metadata =
-                    self.metadata(Metadata::parse(metadata.as_bytes()), &file.blob.path, name)?;
+                    self.metadata(Metadata::parse(metadata.as_bytes()), &file.range.path, name)?;
                 parts.push(match namespace {
-                    (database, name) if database.is_empty() => Part {
-                        role: Role::Oplog,
-                        ..Part::new(None, name, metadata)
+                    (database, name) if database.is_empty() => CollectionPart {
+                        role: PartRole::Oplog,
+                        ..CollectionPart::new(None, name, metadata)
                     },
-                    (database, name) => Part::new(Some(database), name, metadata),
+                    (database, name) => CollectionPart::new(Some(database), name, metadata),
                 });
             }
         }

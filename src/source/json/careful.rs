@@ -2,13 +2,15 @@
 
 use std::sync::atomic::Ordering;
 
-use super::run::{Approach, Habit, Lead, Run};
-use super::{Fault, MARGIN, Parsed, fault, line_breaks, parse};
+use super::parse;
+use super::run::{Approach, Habit, Lead, MemberRun};
+use super::syntax::{MARGIN, Parsed, SyntaxFault, fault, line_breaks};
 use crate::document::MAX_DOCUMENT_BYTES;
 use crate::error::Result;
 use crate::source::format::Opened;
-use crate::source::piece::{Cutter, END, Piece, Pieces, Reading};
-use crate::source::reader::Reader;
+use crate::source::lookahead::Lookahead;
+use crate::source::raw_chunk::{END, RawChunk, RawChunks};
+use crate::source::reading::{Cutter, Reading};
 use crate::source::salvage::{Loss, Remedy, Track, shed};
 
 /// The longest text of one document.
@@ -81,13 +83,14 @@ impl<'a> Careful<'a> {
         Ok(())
     }
 
-    fn read_run(&mut self) -> Parsed<Run> {
-        let step = |text: &[u8]| Run::read(text, self.lead.clone(), self.in_array, &self.habit);
+    fn read_run(&mut self) -> Parsed<MemberRun> {
+        let step =
+            |text: &[u8]| MemberRun::read(text, self.lead.clone(), self.in_array, &self.habit);
         attempt(&mut self.opened.reader, step, |run| run.reach + MARGIN)
     }
 
     /// Takes the run ahead for documents as far as it may be, and gives where the first of them starts.
-    fn judge(&mut self, run: &Run, approach: Approach) -> Option<usize> {
+    fn judge(&mut self, run: &MemberRun, approach: Approach) -> Option<usize> {
         let (offset, documents) = (
             self.opened.reader.offset(),
             run.documents(approach, &self.habit),
@@ -146,9 +149,9 @@ impl<'a> Careful<'a> {
     }
 
     /// What to say of a fault in the text ahead, and what mends it.
-    fn explain(&self, fault: &Fault) -> (String, Remedy) {
+    fn explain(&self, fault: &SyntaxFault) -> (String, Remedy) {
         let (text, offset) = (self.opened.reader.ahead(), self.opened.reader.offset());
-        let cut = fault.cut_line(text).filter(|_| self.habit.has_own_lines());
+        let cut = cut_line(fault, text).filter(|_| self.habit.has_own_lines());
         let is_typo = cut.is_none()
             && fault.cause != HEADLESS
             && text.get(fault.at).is_some_and(|byte| *byte >= b' ');
@@ -167,7 +170,7 @@ impl<'a> Careful<'a> {
     }
 
     /// Fails, or else moves on to the next document.
-    fn skip(&mut self, fault: &Fault) -> Result<()> {
+    fn skip(&mut self, fault: &SyntaxFault) -> Result<()> {
         if fault.is_near_end(self.opened.reader.ahead()) {
             self.reading
                 .check_end(&mut self.opened.reader, self.sound)?;
@@ -261,7 +264,7 @@ impl<'a> Careful<'a> {
 
 /// Runs `step` on more and more text, until it stops short of the end. `end` says how much its result depends on.
 fn attempt<T>(
-    reader: &mut Reader,
+    reader: &mut Lookahead,
     mut step: impl FnMut(&[u8]) -> Parsed<T>,
     end: impl Fn(&T) -> usize,
 ) -> Parsed<T> {
@@ -286,8 +289,8 @@ fn attempt<T>(
     }
 }
 
-impl Pieces for Careful<'_> {
-    fn next(&mut self) -> Result<Option<Piece>> {
+impl RawChunks for Careful<'_> {
+    fn next(&mut self) -> Result<Option<RawChunk>> {
         let mut document = Vec::new();
         loop {
             self.reading.resources.check_cancel()?;
@@ -310,15 +313,30 @@ impl Pieces for Careful<'_> {
                 }
                 return Ok(self.cutter.cut(END, END));
             }
-            if let Some(piece) = self
+            if let Some(raw) = self
                 .cutter
                 .cut(reader.offset(), position.load(Ordering::Relaxed))
             {
-                return Ok(Some(piece));
+                return Ok(Some(raw));
             }
             if let Err(fault) = self.read_document(&mut document) {
                 self.skip(&fault)?;
             }
         }
     }
+}
+
+/// The fault of the first line alone, if that line is cut and the parser has run on into later documents.
+fn cut_line(fault: &SyntaxFault, text: &[u8]) -> Option<Box<SyntaxFault>> {
+    let (read, rest) = text.split_at_checked(fault.at)?;
+    let (line, later) = text.split_at(memchr::memchr(b'\n', read)?);
+    let starts_line = rest.is_empty() || matches!(Lead::of(read), Some(Lead::Line(_)));
+    if !(starts_line && line.starts_with(b"{") && later.trim_ascii_start().starts_with(b"{")) {
+        return None;
+    }
+    let own = parse::document(line.trim_ascii_end(), 0, &mut Vec::new()).err()?;
+    Some(Box::new(SyntaxFault {
+        cause: "the line ends inside a document".into(),
+        ..*own
+    }))
 }

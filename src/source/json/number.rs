@@ -1,8 +1,7 @@
 //! Bare numbers. A fraction or an exponent makes a double; an integer gets the smallest type that holds it exactly.
 
-use super::parse::{byte, expected};
-use super::typed::Typed;
-use super::{Parsed, fault};
+use super::syntax::{ABRIDGED, Parsed, byte, expected, fault};
+use super::typed::{Typed, is_in_range};
 use crate::document::{Finite, tag};
 
 /// The powers of ten that fit 64 bits. A double holds each exactly.
@@ -16,7 +15,7 @@ const POWERS: [u64; 20] = {
 };
 
 #[derive(Debug, Clone, Copy)]
-pub enum Number {
+pub enum ShortNumber {
     Int(i64),
     Double(f64),
 }
@@ -89,7 +88,7 @@ fn plain(text: &[u8], at: usize) -> Option<Plain> {
 
 /// A number as most are written, and its end.
 #[inline(always)]
-pub fn short(text: &[u8], at: usize) -> Option<(Number, usize)> {
+pub fn short(text: &[u8], at: usize) -> Option<(ShortNumber, usize)> {
     let Plain {
         negative,
         digits,
@@ -100,7 +99,7 @@ pub fn short(text: &[u8], at: usize) -> Option<(Number, usize)> {
         let int = i64::try_from(digits)
             .ok()
             .filter(|int| *int != 0 || !negative)?;
-        return Some((Number::Int(if negative { -int } else { int }), end));
+        return Some((ShortNumber::Int(if negative { -int } else { int }), end));
     }
     let double = match digits {
         // Both operands are exact, so the one rounding of the division is the right one.
@@ -108,7 +107,10 @@ pub fn short(text: &[u8], at: usize) -> Option<(Number, usize)> {
         0 => 0.0,
         _ => quotient(digits, POWERS[places]),
     };
-    Some((Number::Double(if negative { -double } else { double }), end))
+    Some((
+        ShortNumber::Double(if negative { -double } else { double }),
+        end,
+    ))
 }
 
 /// The nearest double. The quotient has 62 bits or more, and its last tells of any remainder, so it is rounded once.
@@ -143,14 +145,14 @@ pub fn short_decimal(text: &[u8], at: usize) -> Option<([u8; 16], usize)> {
 #[inline(always)]
 pub fn value(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<(u8, usize)> {
     match short(text, at) {
-        Some((Number::Int(int), end)) => {
+        Some((ShortNumber::Int(int), end)) => {
             let narrow = i32::try_from(int).is_ok();
             let len = out.len();
             out.extend_from_slice(&int.to_le_bytes());
             out.truncate(len + if narrow { 4 } else { 8 });
             Ok((if narrow { tag::INT32 } else { tag::INT64 }, end))
         }
-        Some((Number::Double(double), end)) => {
+        Some((ShortNumber::Double(double), end)) => {
             out.extend_from_slice(&double.to_le_bytes());
             Ok((tag::DOUBLE, end))
         }
@@ -171,7 +173,7 @@ pub fn any(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<(u8, usize)> {
     }
     match str::from_utf8(&text[at..end]).ok().and_then(typed) {
         Some(number) => Ok((number.write(out), end)),
-        None if text[at..].starts_with(b"...") => fault(at, super::shell::ABRIDGED),
+        None if text[at..].starts_with(b"...") => fault(at, ABRIDGED),
         None => fault(at, "this is no number; text needs quotes"),
     }
 }
@@ -211,10 +213,4 @@ fn typed(token: &str) -> Option<Typed<'_>> {
         }
         _ => None,
     }
-}
-
-/// Whether the double that `token` was read as is its number, and not the zero or infinity past a double's range.
-pub fn is_in_range(token: &str, double: f64) -> bool {
-    let mut mantissa = token.bytes().take_while(|byte| !byte.is_ascii_alphabetic());
-    (double.is_finite() && double != 0.0) || !mantissa.any(|byte| matches!(byte, b'1'..=b'9'))
 }

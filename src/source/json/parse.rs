@@ -2,10 +2,9 @@
 //!
 //! Every function takes the place where its subject starts, appends BSON, and gives the place where it ends.
 
-use super::{Fault, Parsed, fault, number, shell, string, wrapper};
+use super::syntax::{ABRIDGED, Parsed, SyntaxFault, byte, expected, fault, space};
+use super::{number, shell, string, wrapper};
 use crate::document::{MAX_DEPTH, MAX_DOCUMENT_BYTES, close_document, open_document, spell, tag};
-
-pub const CUT: &str = "the text ends inside a document";
 
 /// Parses the documents that start before `limit`, and what follows the last. Keeps track of whether that is inside an
 /// array of documents.
@@ -71,44 +70,6 @@ pub fn document(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
     Ok(end)
 }
 
-#[inline(always)]
-pub fn byte(text: &[u8], at: usize) -> u8 {
-    text.get(at).copied().unwrap_or(0)
-}
-
-/// Steps over white space and comments.
-#[inline(always)]
-pub fn space(text: &[u8], mut at: usize) -> Parsed<usize> {
-    loop {
-        match byte(text, at) {
-            b' ' | b'\t' | b'\n' | b'\r' => at += 1,
-            b'/' if matches!(byte(text, at + 1), b'/' | b'*') => at = comment(text, at)?,
-            _ => return Ok(at),
-        }
-    }
-}
-
-#[cold]
-fn comment(text: &[u8], at: usize) -> Parsed<usize> {
-    let rest = &text[at + 2..];
-    match text[at + 1] {
-        b'/' => Ok(memchr::memchr2(b'\n', b'\r', rest).map_or(text.len(), |end| at + 2 + end)),
-        _ => memchr::memmem::find(rest, b"*/").map_or_else(
-            || fault(text.len(), "a comment never ends"),
-            |end| Ok(at + end + 4),
-        ),
-    }
-}
-
-#[cold]
-pub fn expected<T>(text: &[u8], at: usize, what: &str) -> Parsed<T> {
-    if at >= text.len() {
-        fault(text.len(), CUT)
-    } else {
-        fault(at, format!("expected {what}"))
-    }
-}
-
 /// Starts a document or an array.
 #[inline(always)]
 fn open(at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<usize> {
@@ -152,13 +113,7 @@ fn object(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed
 }
 
 /// An array, or the arguments of a call, up to the bracket `closer`.
-pub fn list(
-    text: &[u8],
-    mut at: usize,
-    out: &mut Vec<u8>,
-    depth: usize,
-    closer: u8,
-) -> Parsed<usize> {
+fn list(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize, closer: u8) -> Parsed<usize> {
     let start = open(at, out, depth)?;
     for index in 0u32.. {
         at = space(text, at + 1)?;
@@ -224,14 +179,14 @@ fn separator(
                 at = string::join(text, space(text, at + 1)?, out, element)?
             }
             found if found == b',' || found == closer => return Ok(at),
-            b'.' if text[at..].starts_with(b"...") => return fault(at, shell::ABRIDGED),
+            b'.' if text[at..].starts_with(b"...") => return fault(at, ABRIDGED),
             _ => return expected(text, at, &format!("a comma or {}", closer as char)),
         }
     }
 }
 
 #[cold]
-fn within(mut fault: Box<Fault>, element: &[u8]) -> Box<Fault> {
+fn within(mut fault: Box<SyntaxFault>, element: &[u8]) -> Box<SyntaxFault> {
     let key = element.split(|byte| *byte == 0).next().unwrap_or_default();
     fault.fields.push(
         String::from_utf8_lossy(&key[..key.len().min(80)])
@@ -262,7 +217,9 @@ fn value(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<
             Ok((tag::BOOL, at + 5))
         }
         b'n' if rest.starts_with(b"null") => Ok((tag::NULL, at + 4)),
-        _ => shell::value(text, at, out, depth),
+        _ => shell::value(text, at, out, |at, out| {
+            list(text, at, out, depth + 1, b')')
+        }),
     }
 }
 
@@ -277,4 +234,20 @@ fn subdocument(text: &[u8], at: usize, out: &mut Vec<u8>, depth: usize) -> Parse
         return Ok((tag::DOCUMENT, end));
     }
     wrapper::unwrap(out, start).map_or_else(|cause| fault(at, cause), |tag| Ok((tag, end)))
+}
+
+/// Whether a file's head leads to a document or into an array, or has nothing else either.
+pub fn opens(head: &[u8]) -> bool {
+    let mut in_array = false;
+    gap(head, 0, &mut in_array)
+        .err()
+        .is_none_or(|fault| in_array || fault.at == head.len())
+}
+
+/// All the documents of a short text.
+pub fn parse_all(text: &[u8]) -> Result<Vec<u8>, String> {
+    let mut out = Vec::new();
+    documents(text, text.len(), &mut false, &mut out)
+        .map_err(|fault| fault.describe(text, 1, 0))?;
+    Ok(out)
 }

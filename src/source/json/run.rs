@@ -5,10 +5,11 @@
 
 use std::ops::Range;
 
-use super::{Parsed, parse, string};
+use super::syntax::Parsed;
+use super::{parse, string};
 use crate::document::documents;
-use crate::source::CHUNK_BYTES;
-use crate::source::likeness::{alike, names};
+use crate::source::resources::CHUNK_BYTES;
+use crate::source::similar_fields::{alike, names};
 
 /// A longer run is taken to be too long for one document's array.
 const RUN_BYTES: usize = CHUNK_BYTES;
@@ -117,7 +118,7 @@ struct Member {
     is_apart: bool,
 }
 
-pub struct Run {
+pub struct MemberRun {
     members: Vec<Member>,
     /// The members as BSON.
     parsed: Vec<u8>,
@@ -128,7 +129,7 @@ pub struct Run {
     pub reach: usize,
 }
 
-impl Run {
+impl MemberRun {
     /// The run that `text` starts with. Fails if its first member does.
     pub fn read(
         text: &[u8],

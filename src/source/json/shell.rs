@@ -1,15 +1,18 @@
 //! Values that are not JSON, as mongo, mongosh, Robo 3T and Studio 3T print them. Nothing is ever evaluated.
 
-use super::parse::{self, byte, expected, space};
+use super::syntax::{ABRIDGED, Parsed, byte, expected, fault, space};
 use super::typed::{self, Typed, bytes, integer, text};
-use super::{Parsed, fault, number, string};
+use super::{number, string};
 use crate::document::{Value, tag};
 
-pub const ABRIDGED: &str =
-    "the shell left part of this value out; export with mongoexport or EJSON.stringify";
-
+/// `read_arguments` parses the list that opens at a bracket, as it would an array.
 #[inline(never)]
-pub fn value(source: &[u8], at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<(u8, usize)> {
+pub fn value(
+    source: &[u8],
+    at: usize,
+    out: &mut Vec<u8>,
+    read_arguments: impl FnOnce(usize, &mut Vec<u8>) -> Parsed<usize>,
+) -> Parsed<(u8, usize)> {
     match byte(source, at) {
         b'\'' | b'`' => {
             let start = out.len();
@@ -18,7 +21,7 @@ pub fn value(source: &[u8], at: usize, out: &mut Vec<u8>, depth: usize) -> Parse
         }
         b'/' => regex(source, at, out),
         b'+' | b'.' => number::any(source, at, out),
-        b'A'..=b'Z' | b'a'..=b'z' => word(source, at, out, depth),
+        b'A'..=b'Z' | b'a'..=b'z' => word(source, at, out, read_arguments),
         _ => expected(source, at, "a value"),
     }
 }
@@ -32,7 +35,12 @@ fn name_at(source: &[u8], at: usize) -> &str {
     str::from_utf8(&source[at..at + len]).unwrap_or_default()
 }
 
-fn word(source: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<(u8, usize)> {
+fn word(
+    source: &[u8],
+    mut at: usize,
+    out: &mut Vec<u8>,
+    read_arguments: impl FnOnce(usize, &mut Vec<u8>) -> Parsed<usize>,
+) -> Parsed<(u8, usize)> {
     if name_at(source, at) == "new" {
         at = space(source, at + 3)?;
     }
@@ -50,7 +58,7 @@ fn word(source: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed
             _ => fault(at, "expected a value; text needs quotes"),
         };
     }
-    let end = parse::list(source, bracket, out, depth + 1, b')')?;
+    let end = read_arguments(bracket, out)?;
     let mut cause = None;
     let tag = typed::replace(out, start, |arguments, written| {
         let arguments: Vec<Value> = arguments

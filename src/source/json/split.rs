@@ -1,5 +1,6 @@
 //! Cuts JSON without parsing it: each chunk's end is guessed from the text there, and proven when the chunk parses.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
@@ -7,10 +8,11 @@ use bytes::Bytes;
 use super::parse;
 use crate::document::MAX_DOCUMENT_BYTES;
 use crate::error::{Error, Result};
-use crate::source::CHUNK_BYTES;
-use crate::source::blob::Blob;
+use crate::source::file_range::FileRange;
 use crate::source::format::Opened;
-use crate::source::piece::{END, Piece, Pieces, Reading, chunk_limit};
+use crate::source::raw_chunk::{END, RawChunk, RawChunks, chunk_limit};
+use crate::source::reading::Reading;
+use crate::source::resources::CHUNK_BYTES;
 use crate::source::spool::Stored;
 
 /// So much of an array's elements must parse in a row, before they are taken for documents and not for an inner array.
@@ -20,13 +22,13 @@ const LOOK_BYTES: usize = 4 * CHAIN_BYTES;
 
 /// How the documents of a file are set apart, judged by the first.
 #[derive(Clone)]
-enum Layout {
+enum TextLayout {
     /// Each starts a line, with these bytes: the line break, the indentation and the brace.
     Lines(Vec<u8>),
     Array,
 }
 
-impl Layout {
+impl TextLayout {
     /// `before` is the text before the first document.
     fn of(before: &[u8], in_array: bool) -> Self {
         let line = before
@@ -87,17 +89,17 @@ fn find_element(text: &[u8], mut from: usize, whole: bool) -> Option<usize> {
     }
 }
 
-/// What a piece of text is taken to be.
+/// What a raw chunk of text is taken to be.
 #[derive(Debug, Clone, Copy)]
-pub struct Span {
+struct TextSpan {
     /// Every document starts before this.
     limit: usize,
     in_array: bool,
     last: bool,
 }
 
-impl Span {
-    pub fn parse(self, text: &[u8]) -> Result<Vec<u8>> {
+impl TextSpan {
+    fn parse(self, text: &[u8]) -> Result<Vec<u8>> {
         // Pages that are never written cost nothing, and growing would copy.
         let mut out = Vec::with_capacity(text.len() + text.len() / 4 + 64);
         let mut in_array = self.in_array;
@@ -112,39 +114,39 @@ impl Span {
 }
 
 /// Where a file's first document starts, and the layout that it shows.
-fn opening(opened: &mut Opened) -> Option<(usize, Layout)> {
+fn opening(opened: &mut Opened) -> Option<(usize, TextLayout)> {
     let (head, mut in_array) = (opened.reader.fill(4096), false);
     let first = parse::gap(head, 0, &mut in_array)
         .ok()
         .filter(|first| *first < head.len())?;
-    Some((first, Layout::of(&head[..first], in_array)))
+    Some((first, TextLayout::of(&head[..first], in_array)))
 }
 
 /// Where the first document from `from` on seems to start, in a file that can be mapped.
-pub fn first_start(blob: &Blob, mut opened: Opened, from: u64) -> Result<Option<u64>> {
+pub fn first_start(range: &FileRange, mut opened: Opened, from: u64) -> Result<Option<u64>> {
     let Some((_, layout)) = opening(&mut opened) else {
         return Ok(None);
     };
     // What sets a document apart stands before it.
     let offset = from.saturating_sub(LOOK_BYTES as u64);
-    let text = blob
-        .slice(offset, (blob.len - offset).min(MAX_DOCUMENT_BYTES as u64))
+    let text = range
+        .slice(offset, (range.len - offset).min(MAX_DOCUMENT_BYTES as u64))
         .map(false)?;
-    let whole = offset + text.len() as u64 == blob.len;
+    let whole = offset + text.len() as u64 == range.len;
     Ok(layout
         .find(&text, (from - offset) as usize, whole)
         .map(|found| offset + found as u64))
 }
 
-pub struct Split<'a> {
+pub struct TextSplitter<'a> {
     reading: Reading<'a>,
     opened: Opened,
-    layout: Layout,
+    layout: TextLayout,
     /// Of the next document.
     start: u64,
 }
 
-impl<'a> Split<'a> {
+impl<'a> TextSplitter<'a> {
     pub fn new(reading: Reading<'a>, mut opened: Opened) -> Result<Self> {
         let Some((first, layout)) = opening(&mut opened) else {
             // An empty export ends here. With more text and no document in sight, a careful reading finds out why.
@@ -152,7 +154,7 @@ impl<'a> Split<'a> {
                 return Err(Error::Malformed);
             }
             reading.check_end(&mut opened.reader, 0)?;
-            Span {
+            TextSpan {
                 limit: 0,
                 in_array: false,
                 last: true,
@@ -162,7 +164,7 @@ impl<'a> Split<'a> {
                 start: END,
                 reading,
                 opened,
-                layout: Layout::Array,
+                layout: TextLayout::Array,
             });
         };
         Ok(Self {
@@ -179,14 +181,14 @@ impl<'a> Split<'a> {
         wanted: usize,
         find: impl Fn(&[u8]) -> Option<usize>,
     ) -> Result<Option<(Stored, usize)>> {
-        let blob = &self.reading.file.blob;
+        let range = &self.reading.file.range;
         if self.opened.mappable {
             let len = find(
-                &blob
-                    .slice(self.start, (blob.len - self.start).min(wanted as u64))
+                &range
+                    .slice(self.start, (range.len - self.start).min(wanted as u64))
                     .map(false)?,
             );
-            return Ok(len.map(|len| (Stored::Disk(blob.slice(self.start, len as u64)), len)));
+            return Ok(len.map(|len| (Stored::Disk(range.slice(self.start, len as u64)), len)));
         }
         let reader = &mut self.opened.reader;
         reader.advance_to(self.start);
@@ -197,8 +199,8 @@ impl<'a> Split<'a> {
     }
 }
 
-impl Pieces for Split<'_> {
-    fn next(&mut self) -> Result<Option<Piece>> {
+impl RawChunks for TextSplitter<'_> {
+    fn next(&mut self) -> Result<Option<RawChunk>> {
         if self.start == END {
             return Ok(None);
         }
@@ -228,17 +230,17 @@ impl Pieces for Split<'_> {
                 } else {
                     self.opened.position.load(Ordering::Relaxed)
                 };
-                let text = Some(Span {
+                let span = TextSpan {
                     limit,
-                    in_array: matches!(layout, Layout::Array),
+                    in_array: matches!(layout, TextLayout::Array),
                     last: last.get(),
-                });
-                return Ok(Some(Piece {
+                };
+                let parse = move || Ok(span.parse(&bytes.load()?)?.into());
+                return Ok(Some(RawChunk {
                     part: self.reading.file.parts.start,
                     end: self.start,
                     reached,
-                    bytes,
-                    text,
+                    bytes: Stored::Deferred(Arc::new(parse)),
                 }));
             }
             look *= 4;

@@ -2,8 +2,7 @@
 
 use wide::i8x16;
 
-use super::parse::{CUT, byte, expected};
-use super::{Parsed, fault};
+use super::syntax::{CUT, Parsed, byte, expected, fault};
 
 const LANES: usize = 16;
 

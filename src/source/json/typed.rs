@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 
-use super::{date, number};
+use super::date;
 use crate::document::{Value, close_document, tag};
 
 pub enum Typed<'a> {
@@ -59,7 +59,7 @@ impl<'a> Typed<'a> {
             _ => text(value).and_then(|text| {
                 text.parse()
                     .ok()
-                    .filter(|double| number::is_in_range(text, *double))
+                    .filter(|double| is_in_range(text, *double))
             })?,
         };
         Some(Self::Double(double))
@@ -207,4 +207,10 @@ pub fn replace(
     out.truncate(start);
     out.extend_from_slice(&written);
     Some(tag)
+}
+
+/// Whether the double that `token` was read as is its number, and not the zero or infinity past a double's range.
+pub fn is_in_range(token: &str, double: f64) -> bool {
+    let mut mantissa = token.bytes().take_while(|byte| !byte.is_ascii_alphabetic());
+    (double.is_finite() && double != 0.0) || !mantissa.any(|byte| matches!(byte, b'1'..=b'9'))
 }

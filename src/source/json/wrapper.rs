@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::date;
-use super::number::{self, Number};
+use super::number::{self, ShortNumber};
 use super::typed::{self, Typed, bytes, field, integer, text};
 use crate::document::{Value, spell, tag};
 
@@ -40,17 +40,17 @@ fn common_after_dollar(text: &[u8], out: &mut Vec<u8>) -> Option<(u8, usize)> {
         let (millis, len) = date::common(&text[at..])?;
         put(tag::DATE, &millis.to_le_bytes(), at + len)
     } else if let Some(at) = opening(b"numberInt") {
-        let (Number::Int(int), end) = number::short(text, at)? else {
+        let (ShortNumber::Int(int), end) = number::short(text, at)? else {
             return None;
         };
         put(tag::INT32, &i32::try_from(int).ok()?.to_le_bytes(), end)
     } else if let Some(at) = opening(b"numberLong") {
-        let (Number::Int(int), end) = number::short(text, at)? else {
+        let (ShortNumber::Int(int), end) = number::short(text, at)? else {
             return None;
         };
         put(tag::INT64, &int.to_le_bytes(), end)
     } else if let Some(at) = opening(b"numberDouble") {
-        let (Number::Double(double), end) = number::short(text, at)? else {
+        let (ShortNumber::Double(double), end) = number::short(text, at)? else {
             return None;
         };
         put(tag::DOUBLE, &double.to_le_bytes(), end)
@@ -59,7 +59,7 @@ fn common_after_dollar(text: &[u8], out: &mut Vec<u8>) -> Option<(u8, usize)> {
         put(tag::DECIMAL, &decimal, end)
     } else if let Some(at) = after(text, 3, b"date\":") {
         let digits = after(text, after(text, at, b"{\"$numberLong\":")?, b"\"")?;
-        let (Number::Int(millis), end) = number::short(text, digits)? else {
+        let (ShortNumber::Int(millis), end) = number::short(text, digits)? else {
             return None;
         };
         let whole = after(text, end, b"\"}}")?;

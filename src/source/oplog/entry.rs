@@ -2,34 +2,34 @@
 
 use std::collections::HashMap;
 
-use super::Refusal;
 use super::index::Effect;
-use super::journal::Journal;
 use super::namespaces::Namespaces;
-use super::store::Place;
+use super::refusal::Refusal;
+use super::write_log::WriteLog;
 use crate::document::{Value, tag};
 use crate::error::Result;
+use crate::source::store::StoredAt;
 
 /// Operations that change no document: no-ops, and a server's own bookkeeping.
 const IDLE_OPERATIONS: [&[u8]; 6] = [b"n", b"db", b"ci", b"cu", b"cd", b"km"];
 
 /// One oplog, as far as it has been read.
-pub struct Entries<'a> {
+pub struct EntryReader<'a> {
     pub namespaces: Namespaces<'a>,
-    journal: &'a mut Journal,
+    write_log: &'a mut WriteLog,
     /// The entries of each transaction that has not committed, by its session and number.
-    open: HashMap<Vec<u8>, Vec<Place>>,
+    open: HashMap<Vec<u8>, Vec<StoredAt>>,
     offset: u64,
     pub count: u64,
     /// The last entry's seconds since 1970, and its number within that second.
     pub moment: Option<(u32, u32)>,
 }
 
-impl<'a> Entries<'a> {
-    pub fn new(namespaces: Namespaces<'a>, journal: &'a mut Journal) -> Self {
+impl<'a> EntryReader<'a> {
+    pub fn new(namespaces: Namespaces<'a>, write_log: &'a mut WriteLog) -> Self {
         Self {
             namespaces,
-            journal,
+            write_log,
             open: HashMap::new(),
             offset: 0,
             count: 0,
@@ -54,14 +54,14 @@ impl<'a> Entries<'a> {
         let is_set = |key| command.field(key, tag::BOOL).is_some_and(Value::bool);
         match command.elements().flatten().next().map(|(name, _)| name) {
             Some(b"applyOps") if is_set("partialTxn") || is_set("prepare") => {
-                let place = self.journal.keep(offset, entry.bytes())?;
+                let place = self.write_log.keep(offset, entry.bytes())?;
                 self.open.entry(transaction(entry)).or_default().push(place);
             }
             Some(b"abortTransaction") => _ = self.open.remove(&transaction(entry)),
             Some(name @ (b"applyOps" | b"commitTransaction")) => {
                 // Parts from before the oplog's start are of a transaction that ended before the dump began.
                 for place in self.open.remove(&transaction(entry)).unwrap_or_default() {
-                    let (offset, part) = self.journal.read(place)?;
+                    let (offset, part) = self.write_log.read(place)?;
                     self.apply(Value::read(tag::DOCUMENT, &part)?, offset)?;
                 }
                 if name == b"applyOps" {
@@ -119,7 +119,7 @@ impl<'a> Entries<'a> {
             }
         };
         match target.and_then(|target| target.get(b"_id").ok()?) {
-            Some(id) => self.journal.write(part, id, effect, offset, body)?,
+            Some(id) => self.write_log.write(part, id, effect, offset, body)?,
             None => self
                 .namespaces
                 .refuse(part, offset, Refusal("it names no _id")),

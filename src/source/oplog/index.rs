@@ -5,21 +5,21 @@ use std::hash::{BuildHasher, RandomState};
 use bytes::Bytes;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-use super::store::{Place, Store, array};
 use crate::document::{Decimal, Finite, MAX_DEPTH, Malformed, Value, tag};
 use crate::error::Result;
-use crate::source::Resources;
+use crate::source::resources::Resources;
+use crate::source::store::{Store, StoredAt, array};
 
 const RECORD_BYTES: usize = 33;
 const MAX_DIRECTORY_BITS: u32 = 20;
 
 /// Names documents by 128-bit hashes. The seed is random, so no input can aim at a collision; no order depends on it.
 #[derive(Debug, Clone, Copy)]
-pub struct Keys {
+pub struct IdHasher {
     seed: u64,
 }
 
-impl Keys {
+impl IdHasher {
     pub fn new() -> Self {
         Self {
             seed: RandomState::new().hash_one(0),
@@ -109,7 +109,7 @@ pub enum Effect {
 pub struct Record {
     pub key: u128,
     /// Where the write is kept. Later writes have higher offsets.
-    pub place: Place,
+    pub place: StoredAt,
     pub part: usize,
     pub effect: Effect,
 }
@@ -130,7 +130,7 @@ impl Record {
     fn decode(bytes: &[u8; RECORD_BYTES]) -> Self {
         Self {
             key: u128::from_be_bytes(array(bytes, 0)),
-            place: Place {
+            place: StoredAt {
                 offset: u64::from_be_bytes(array(bytes, 16)),
                 len: u32::from_be_bytes(array(bytes, 24)),
             },
@@ -141,14 +141,14 @@ impl Record {
 }
 
 /// Records in the order of their keys.
-pub struct Index {
+pub struct WriteIndex {
     records: Bytes,
     /// By the first `bits` of a key, the number of the first record with those or higher ones.
     directory: Vec<usize>,
     bits: u32,
 }
 
-impl Index {
+impl WriteIndex {
     pub fn new(records: Store) -> Result<Self> {
         let records = records.into_sorted::<RECORD_BYTES>()?;
         let all = records.as_chunks::<RECORD_BYTES>().0;

@@ -6,15 +6,16 @@ use std::collections::HashMap;
 
 use serde_json::json;
 
-use super::{Oplog, Refusal};
+use super::refusal::{Oplog, Refusal};
 use crate::document::{Value, tag};
 use crate::error::{Error, Result};
-use crate::source::catalog::{BUCKETS, Metadata, Part, Role};
+use crate::source::metadata::Metadata;
+use crate::source::part::{BUCKETS, CollectionPart, PartRole};
 use crate::source::selection::is_internal;
 
-const DROPPED: Role = Role::Gone("the oplog drops it, with all that it held until then");
-const ABSENT: Role =
-    Role::Gone("the oplog has writes to it, but the dump lacks its earlier documents");
+const DROPPED: PartRole = PartRole::Gone("the oplog drops it, with all that it held until then");
+const ABSENT: PartRole =
+    PartRole::Gone("the oplog has writes to it, but the dump lacks its earlier documents");
 
 /// Commands that change neither documents nor the indexes that count.
 const IDLE_COMMANDS: [&[u8]; 5] = [
@@ -30,7 +31,7 @@ type Uuid = [u8; 16];
 pub struct Namespaces<'a> {
     oplog: &'a mut Oplog,
     /// The catalog's parts, with those that the oplog adds.
-    parts: &'a mut Vec<Part>,
+    parts: &'a mut Vec<CollectionPart>,
     /// By database and name, the parts that are not dropped. Two can share a name until the oplog drops or renames one.
     named: HashMap<String, HashMap<String, Vec<usize>>>,
     by_uuid: HashMap<Uuid, usize>,
@@ -38,7 +39,7 @@ pub struct Namespaces<'a> {
 }
 
 impl<'a> Namespaces<'a> {
-    pub fn new(oplog: &'a mut Oplog, parts: &'a mut Vec<Part>) -> Self {
+    pub fn new(oplog: &'a mut Oplog, parts: &'a mut Vec<CollectionPart>) -> Self {
         let dumped = oplog.parts.clone();
         let mut all = Self {
             oplog,
@@ -162,7 +163,10 @@ impl<'a> Namespaces<'a> {
     }
 
     fn is_held(&self, part: usize) -> bool {
-        matches!(self.parts[part].role, Role::Documents | Role::Buckets)
+        matches!(
+            self.parts[part].role,
+            PartRole::Documents | PartRole::Buckets
+        )
     }
 
     fn register(&mut self, part: usize, uuid: Option<Uuid>) {
@@ -175,7 +179,7 @@ impl<'a> Namespaces<'a> {
 
     /// The parts that bear this part's name.
     fn holders(&mut self, part: usize) -> &mut Vec<usize> {
-        let Part { database, name, .. } = &self.parts[part];
+        let CollectionPart { database, name, .. } = &self.parts[part];
         self.named
             .entry(database.clone().unwrap_or_default())
             .or_default()
@@ -184,7 +188,7 @@ impl<'a> Namespaces<'a> {
     }
 
     /// A server's own collections are not added, so they are not even listed.
-    fn add(&mut self, part: Part, uuid: Option<Uuid>) -> Option<usize> {
+    fn add(&mut self, part: CollectionPart, uuid: Option<Uuid>) -> Option<usize> {
         let number = (!is_internal(&part)).then_some(self.parts.len())?;
         self.parts.push(part);
         self.oplog.parts.push(number);
@@ -195,9 +199,9 @@ impl<'a> Namespaces<'a> {
     fn add_absent(&mut self, database: &str, name: &str, uuid: Option<Uuid>) -> Option<usize> {
         let name = name.strip_prefix(BUCKETS).unwrap_or(name).into();
         self.add(
-            Part {
+            CollectionPart {
                 role: ABSENT,
-                ..Part::new(Some(database.into()), name, Metadata::default())
+                ..CollectionPart::new(Some(database.into()), name, Metadata::default())
             },
             uuid,
         )
@@ -213,7 +217,7 @@ impl<'a> Namespaces<'a> {
             .unwrap_or(name);
         if !metadata.is_view() {
             self.add(
-                Part::new(Some(database.into()), name.into(), metadata),
+                CollectionPart::new(Some(database.into()), name.into(), metadata),
                 uuid,
             );
         }
@@ -263,7 +267,7 @@ impl<'a> Namespaces<'a> {
         let part = &mut self.parts[source];
         let name = name
             .strip_prefix(BUCKETS)
-            .filter(|_| part.role == Role::Buckets)
+            .filter(|_| part.role == PartRole::Buckets)
             .unwrap_or(name);
         (part.database, part.name) = (Some(database.into()), name.into());
         self.register(source, None);
@@ -273,9 +277,9 @@ impl<'a> Namespaces<'a> {
     /// The indexes of buckets are named by the buckets' fields, so a time series keeps those of its metadata.
     fn change_indexes(&mut self, part: usize, command: Value) {
         let (
-            Part {
+            CollectionPart {
                 metadata,
-                role: Role::Documents,
+                role: PartRole::Documents,
                 ..
             },
             Ok(Metadata(mut command)),

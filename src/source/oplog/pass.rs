@@ -7,38 +7,44 @@ use std::ops::ControlFlow;
 
 use bytes::Bytes;
 
-use super::index::{Effect, Index, Keys};
-use super::tree::Node;
-use super::{Refusal, Replay, update};
+use super::index::{Effect, IdHasher, WriteIndex};
+use super::refusal::Refusal;
+use super::replay::Replay;
+use super::tree::EditedValue;
+use super::update;
 use crate::document::{Malformed, Value, documents, tag, validate};
 use crate::error::{Error, Result};
-use crate::source::catalog::Part;
-use crate::source::pass::Files;
+use crate::source::collection::Chunk;
+use crate::source::input_files::InputFiles;
+use crate::source::ordered;
+use crate::source::part::CollectionPart;
+use crate::source::resources::CHUNK_BYTES;
 use crate::source::spool::{Spool, Stored};
-use crate::source::{CHUNK_BYTES, Chunk, ordered};
 
 /// The fraction of the memory in which rewritten documents wait for the next pass.
 const MEMORY_SHARE: usize = 8;
 
 impl Replay {
-    /// As [`Files::pass`].
+    /// As [`InputFiles::pass`].
     pub fn pass<T: Send>(
         &mut self,
-        files: &mut Files,
-        routes: &[Option<usize>],
+        files: &mut InputFiles,
+        collection_of_part: &[Option<usize>],
         work: impl Fn(Chunk, usize) -> Result<T> + Sync,
         mut gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
     ) -> Result<()> {
-        let written: Vec<bool> = (0..routes.len())
-            .map(|part| self.journal.has_writes(part))
+        let written: Vec<bool> = (0..collection_of_part.len())
+            .map(|part| self.write_log.has_writes(part))
             .collect();
         let is_due = |part: usize| {
-            written[part] && routes[part].is_some() && !self.rewritten.contains_key(&part)
+            written[part]
+                && collection_of_part[part].is_some()
+                && !self.rewritten.contains_key(&part)
         };
-        let due: Vec<bool> = (0..routes.len()).map(is_due).collect();
+        let due: Vec<bool> = (0..collection_of_part.len()).map(is_due).collect();
         let sieve = Sieve {
             writes: &self.writes,
-            keys: self.journal.keys,
+            keys: self.write_log.keys,
         };
         let mut chunks: HashMap<usize, usize> = HashMap::new();
         let sift = |chunk: Chunk, part: usize| {
@@ -61,13 +67,13 @@ impl Replay {
             ))
         };
         let flow = files.pass(
-            routes,
+            collection_of_part,
             sift,
             |(result, collection, part, originals): (T, usize, usize, Vec<u8>)| {
                 *chunks.entry(collection).or_default() += 1;
                 for original in documents(&originals) {
                     let original = original?;
-                    self.journal.write(
+                    self.write_log.write(
                         part,
                         original.get(b"_id")?.ok_or(Malformed)?,
                         Effect::Put,
@@ -85,12 +91,12 @@ impl Replay {
             let mut rewritten = self.rewrite(files, &due)?;
             self.rewritten.append(&mut rewritten);
         }
-        let pieces = self
+        let raw_chunks = self
             .rewritten
             .iter()
-            .flat_map(|(part, pieces)| pieces.iter().map(|piece| (*part, piece)));
-        let jobs = pieces.filter_map(|(part, stored)| {
-            let collection = routes[part]?;
+            .flat_map(|(part, raw_chunks)| raw_chunks.iter().map(|raw| (*part, raw)));
+        let jobs = raw_chunks.filter_map(|(part, stored)| {
+            let collection = collection_of_part[part]?;
             let index = chunks.entry(collection).or_default();
             Some((part, collection, mem::replace(index, *index + 1), stored))
         });
@@ -115,8 +121,12 @@ impl Replay {
     }
 
     /// What the writes make of the documents of the parts that are `due`, in the order of their first writes.
-    fn rewrite(&mut self, files: &Files, due: &[bool]) -> Result<BTreeMap<usize, Vec<Stored>>> {
-        let originals = self.journal.take_index(&self.resources)?;
+    fn rewrite(
+        &mut self,
+        files: &InputFiles,
+        due: &[bool],
+    ) -> Result<BTreeMap<usize, Vec<Stored>>> {
+        let originals = self.write_log.take_index(&self.resources)?;
         let salvaged = files
             .losses
             .as_ref()
@@ -125,7 +135,7 @@ impl Replay {
             &self.resources.temp_dir,
             self.resources.memory / MEMORY_SHARE,
         );
-        let (mut rewritten, mut piece) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let (mut rewritten, mut raw) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         let mut keys = self
             .writes
             .documents(&self.resources)?
@@ -159,11 +169,11 @@ impl Replay {
                     None => validate(&document)
                         .map_err(|_| refuse(offset, Refusal("it nests too deeply")))?,
                 };
-                piece.extend_from_slice(&document);
+                raw.extend_from_slice(&document);
             }
-            let pieces = rewritten.entry(number).or_default();
-            if !piece.is_empty() {
-                pieces.push(spool.keep(mem::take(&mut piece).into())?);
+            let raw_chunks = rewritten.entry(number).or_default();
+            if !raw.is_empty() {
+                raw_chunks.push(spool.keep(mem::take(&mut raw).into())?);
             }
         }
         Ok(rewritten)
@@ -173,7 +183,7 @@ impl Replay {
     fn replay(
         &self,
         key: u128,
-        originals: &Index,
+        originals: &WriteIndex,
         may_be_gone: bool,
         refuse: impl Fn(u64, Refusal) -> Error,
     ) -> Result<Option<(u64, Bytes)>> {
@@ -195,13 +205,13 @@ impl Replay {
                 return Ok(None);
             };
             let cause = Refusal("it updates a document that neither the dump nor the oplog holds");
-            return Err(refuse(self.journal.read(orphan.place)?.0, cause));
+            return Err(refuse(self.write_log.read(orphan.place)?.0, cause));
         };
-        let (mut offset, document) = self.journal.read(start.place)?;
-        let mut document = Node::Whole(tag::DOCUMENT, document);
+        let (mut offset, document) = self.write_log.read(start.place)?;
+        let mut document = EditedValue::Whole(tag::DOCUMENT, document);
         for write in updates {
             let update;
-            (offset, update) = self.journal.read(write.place)?;
+            (offset, update) = self.write_log.read(write.place)?;
             update::apply(&mut document, &update).map_err(|refusal| refuse(offset, refusal))?;
         }
         Ok(Some((
@@ -212,7 +222,13 @@ impl Replay {
         )))
     }
 
-    fn refusal(&self, number: usize, part: &Part, offset: u64, refusal: Refusal) -> Error {
+    fn refusal(
+        &self,
+        number: usize,
+        part: &CollectionPart,
+        offset: u64,
+        refusal: Refusal,
+    ) -> Error {
         let oplog = self
             .oplogs
             .iter()
@@ -225,8 +241,8 @@ impl Replay {
 
 /// Takes the documents that have writes out of a chunk.
 struct Sieve<'a> {
-    writes: &'a Index,
-    keys: Keys,
+    writes: &'a WriteIndex,
+    keys: IdHasher,
 }
 
 impl Sieve<'_> {

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 
 use bytes::Bytes;
 
-use super::Refusal;
+use super::refusal::Refusal;
 use crate::document::{MAX_DOCUMENT_BYTES, Malformed, Value, close_document, open_document, tag};
 
 #[derive(Debug, Default)]
-pub enum Node {
+pub enum EditedValue {
     Whole(u8, Bytes),
-    Document(Fields),
-    Array(Elements),
+    Document(EditedFields),
+    Array(EditedElements),
     /// Its subtype and content. It is not `complete` after a change that starts past its end.
     Binary {
         subtype: u8,
@@ -25,19 +25,19 @@ pub enum Node {
 }
 
 /// A value, after its rank in its document.
-type Ranked = (usize, Node);
+type Ranked = (usize, EditedValue);
 
 #[derive(Debug, Default)]
-pub struct Fields {
+pub struct EditedFields {
     by_key: HashMap<Box<[u8]>, Ranked>,
     /// Fields whose key an earlier field has. Updates do not reach them.
     repeats: Vec<(Box<[u8]>, Ranked)>,
     ranks: usize,
 }
 
-impl Fields {
+impl EditedFields {
     /// A field that is not there is added last.
-    pub fn entry(&mut self, key: &[u8], new: impl FnOnce() -> Node) -> &mut Node {
+    pub fn entry(&mut self, key: &[u8], new: impl FnOnce() -> EditedValue) -> &mut EditedValue {
         self.ranks += 1;
         &mut self
             .by_key
@@ -46,7 +46,7 @@ impl Fields {
             .1
     }
 
-    pub fn get(&mut self, key: &[u8]) -> Option<&mut Node> {
+    pub fn get(&mut self, key: &[u8]) -> Option<&mut EditedValue> {
         self.by_key.get_mut(key).map(|(_, node)| node)
     }
 
@@ -57,18 +57,22 @@ impl Fields {
 
 /// Positions below `len` that have no node hold null, so a far position costs nothing until it is written.
 #[derive(Debug, Default)]
-pub struct Elements {
-    nodes: BTreeMap<usize, Node>,
+pub struct EditedElements {
+    nodes: BTreeMap<usize, EditedValue>,
     len: usize,
 }
 
-impl Elements {
-    pub fn entry(&mut self, position: usize, new: impl FnOnce() -> Node) -> &mut Node {
+impl EditedElements {
+    pub fn entry(
+        &mut self,
+        position: usize,
+        new: impl FnOnce() -> EditedValue,
+    ) -> &mut EditedValue {
         self.len = self.len.max(position + 1);
         self.nodes.entry(position).or_insert_with(new)
     }
 
-    pub fn get(&mut self, position: usize) -> Option<&mut Node> {
+    pub fn get(&mut self, position: usize) -> Option<&mut EditedValue> {
         self.nodes.get_mut(&position)
     }
 
@@ -78,7 +82,7 @@ impl Elements {
     }
 }
 
-impl Node {
+impl EditedValue {
     pub const NULL: Self = Self::Whole(tag::NULL, Bytes::new());
 
     /// `value` lies within `owner`.
@@ -104,13 +108,13 @@ impl Node {
                     .enumerate()
                     .map(|(at, element)| Ok((at, Self::within(bytes, element?.1))));
                 let nodes = nodes.collect::<Result<BTreeMap<_, _>, _>>()?;
-                Self::Array(Elements {
+                Self::Array(EditedElements {
                     len: nodes.len(),
                     nodes,
                 })
             }
             _ => {
-                let mut fields = Fields::default();
+                let mut fields = EditedFields::default();
                 for element in value.elements() {
                     let (key, value) = element?;
                     if fields.by_key.contains_key(key) {
@@ -145,7 +149,7 @@ impl Node {
                 out.extend_from_slice(bytes);
                 Ok(*tag)
             }
-            Self::Document(Fields {
+            Self::Document(EditedFields {
                 by_key, repeats, ..
             }) => {
                 let mut fields: Vec<_> = by_key
@@ -160,7 +164,7 @@ impl Node {
                 close_document(out, start);
                 Ok(tag::DOCUMENT)
             }
-            Self::Array(Elements { nodes, len }) => {
+            Self::Array(EditedElements { nodes, len }) => {
                 let (start, null) = (open_document(out), Self::NULL);
                 for position in 0..*len {
                     let node = nodes.get(&position).unwrap_or(&null);

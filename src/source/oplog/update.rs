@@ -5,14 +5,14 @@
 
 use bytes::Bytes;
 
-use super::Refusal;
-use super::tree::{Elements, Fields, Node};
+use super::refusal::Refusal;
+use super::tree::{EditedElements, EditedFields, EditedValue};
 use crate::document::{Cursor, MAX_DEPTH, Value, tag};
 
 const UNKNOWN_FORM: Refusal = Refusal("it is an update of an unknown form");
 
 /// `update` is the `o` of an entry, and is no replacement.
-pub fn apply(document: &mut Node, update: &Bytes) -> Result<(), Refusal> {
+pub fn apply(document: &mut EditedValue, update: &Bytes) -> Result<(), Refusal> {
     let owner = Update(update);
     for element in Value::read(tag::DOCUMENT, update)?.elements() {
         match element? {
@@ -27,7 +27,7 @@ pub fn apply(document: &mut Node, update: &Bytes) -> Result<(), Refusal> {
                         .collect();
                     match operator {
                         _ if path.len() > MAX_DEPTH => return Err(UNKNOWN_FORM),
-                        b"$set" => set(document, &path, Node::within(update, value))?,
+                        b"$set" => set(document, &path, EditedValue::within(update, value))?,
                         _ => unset(document, &path)?,
                     }
                 }
@@ -42,23 +42,23 @@ pub fn apply(document: &mut Node, update: &Bytes) -> Result<(), Refusal> {
 struct Update<'a>(&'a Bytes);
 
 impl Update<'_> {
-    fn diff(&self, node: &mut Node, diff: Value) -> Result<(), Refusal> {
+    fn diff(&self, node: &mut EditedValue, diff: Value) -> Result<(), Refusal> {
         let for_array = matches!(elements(diff)?.next().transpose()?, Some((b"a", _)));
         match node.open()? {
-            Node::Document(fields) if !for_array => self.document_diff(fields, diff),
-            Node::Array(elements) if for_array => self.array_diff(elements, diff),
+            EditedValue::Document(fields) if !for_array => self.document_diff(fields, diff),
+            EditedValue::Array(elements) if for_array => self.array_diff(elements, diff),
             other => {
-                *other = Node::Unknown;
+                *other = EditedValue::Unknown;
                 Ok(())
             }
         }
     }
 
-    fn document_diff(&self, fields: &mut Fields, diff: Value) -> Result<(), Refusal> {
+    fn document_diff(&self, fields: &mut EditedFields, diff: Value) -> Result<(), Refusal> {
         for section in diff.elements() {
             let (name, section) = section?;
             if let [b's', key @ ..] = name {
-                self.diff(fields.entry(key, Node::default), section)?;
+                self.diff(fields.entry(key, EditedValue::default), section)?;
                 continue;
             }
             for element in elements(section)? {
@@ -69,8 +69,11 @@ impl Update<'_> {
                 }
                 match name {
                     b"d" => {}
-                    b"u" | b"i" => *fields.entry(key, Node::default) = Node::within(self.0, value),
-                    b"b" => binary_diff(fields.entry(key, Node::default), value)?,
+                    b"u" | b"i" => {
+                        *fields.entry(key, EditedValue::default) =
+                            EditedValue::within(self.0, value)
+                    }
+                    b"b" => binary_diff(fields.entry(key, EditedValue::default), value)?,
                     _ => return Err(UNKNOWN_FORM),
                 }
             }
@@ -78,14 +81,17 @@ impl Update<'_> {
         Ok(())
     }
 
-    fn array_diff(&self, elements: &mut Elements, diff: Value) -> Result<(), Refusal> {
+    fn array_diff(&self, elements: &mut EditedElements, diff: Value) -> Result<(), Refusal> {
         for element in diff.elements().skip(1) {
             let (name, value) = element?;
             let at = || position(&name[1..]).ok_or(UNKNOWN_FORM);
             match name {
                 b"l" => elements.resize(whole_number(value)?),
-                [b'u', ..] => *elements.entry(at()?, Node::default) = Node::within(self.0, value),
-                [b's', ..] => self.diff(elements.entry(at()?, Node::default), value)?,
+                [b'u', ..] => {
+                    *elements.entry(at()?, EditedValue::default) =
+                        EditedValue::within(self.0, value)
+                }
+                [b's', ..] => self.diff(elements.entry(at()?, EditedValue::default), value)?,
                 _ => return Err(UNKNOWN_FORM),
             }
         }
@@ -94,12 +100,12 @@ impl Update<'_> {
 }
 
 /// Replaces a binary from the offset `o` on with the bytes `d`. This is how a compressed column of a bucket grows.
-fn binary_diff(node: &mut Node, diff: Value) -> Result<(), Refusal> {
+fn binary_diff(node: &mut EditedValue, diff: Value) -> Result<(), Refusal> {
     elements(diff)?;
     let offset = whole_number(diff.get(b"o")?.ok_or(UNKNOWN_FORM)?)?;
     let ending = &diff.field("d", tag::BINARY).ok_or(UNKNOWN_FORM)?.bytes()[5..];
     match node.open()? {
-        Node::Binary {
+        EditedValue::Binary {
             content, complete, ..
         } => {
             *complete = offset <= content.len();
@@ -108,19 +114,19 @@ fn binary_diff(node: &mut Node, diff: Value) -> Result<(), Refusal> {
                 content.extend_from_slice(ending);
             }
         }
-        other => *other = Node::Unknown,
+        other => *other = EditedValue::Unknown,
     }
     Ok(())
 }
 
-fn set(mut node: &mut Node, path: &[&[u8]], value: Node) -> Result<(), Refusal> {
-    let new = || Node::Document(Fields::default());
+fn set(mut node: &mut EditedValue, path: &[&[u8]], value: EditedValue) -> Result<(), Refusal> {
+    let new = || EditedValue::Document(EditedFields::default());
     for key in path {
         node = match (node.open()?, position(key)) {
-            (Node::Document(fields), _) => fields.entry(key, new),
-            (Node::Array(elements), Some(position)) => elements.entry(position, new),
+            (EditedValue::Document(fields), _) => fields.entry(key, new),
+            (EditedValue::Array(elements), Some(position)) => elements.entry(position, new),
             (other, _) => {
-                *other = Node::Unknown;
+                *other = EditedValue::Unknown;
                 return Ok(());
             }
         };
@@ -129,19 +135,19 @@ fn set(mut node: &mut Node, path: &[&[u8]], value: Node) -> Result<(), Refusal> 
     Ok(())
 }
 
-fn unset(node: &mut Node, path: &[&[u8]]) -> Result<(), Refusal> {
+fn unset(node: &mut EditedValue, path: &[&[u8]]) -> Result<(), Refusal> {
     let [key, rest @ ..] = path else {
         // An array keeps its positions.
-        *node = Node::NULL;
+        *node = EditedValue::NULL;
         return Ok(());
     };
     let inner = match (node.open()?, position(key)) {
-        (Node::Document(fields), _) if rest.is_empty() => {
+        (EditedValue::Document(fields), _) if rest.is_empty() => {
             fields.remove(key);
             None
         }
-        (Node::Document(fields), _) => fields.get(key),
-        (Node::Array(elements), Some(position)) => elements.get(position),
+        (EditedValue::Document(fields), _) => fields.get(key),
+        (EditedValue::Array(elements), Some(position)) => elements.get(position),
         _ => None,
     };
     inner.map_or(Ok(()), |inner| unset(inner, rest))

@@ -60,7 +60,7 @@ fn collections_have_their_real_names_and_the_rest_is_listed() {
     );
     assert!(contents["shop.returns"].is_empty());
     let skipped = input
-        .survey()
+        .report()
         .skipped
         .into_iter()
         .map(|skipped| skipped.name)
@@ -302,8 +302,8 @@ fn a_shell_s_star_lists_the_views() {
     let (_, input) = scratch
         .read_with(&names.each_ref().map(String::as_str), &Selection::default())
         .unwrap();
-    let [Skipped { name, reason }] = &input.survey().skipped[..] else {
-        panic!("{:?}", input.survey())
+    let [Skipped { name, reason }] = &input.report().skipped[..] else {
+        panic!("{:?}", input.report())
     };
     assert!(name == "open_orders" && reason.starts_with("a view"));
 }
@@ -342,7 +342,7 @@ fn a_dangling_link_is_a_stray_unless_it_has_the_name_of_data() {
             .read_with(&["in"], &Selection::default())
             .unwrap()
             .1
-            .survey()
+            .report()
             .skipped[0]
             .name,
         "latest"

@@ -67,7 +67,7 @@ fn damaged_bson_is_named_and_salvaged() {
                 orders((0..10).filter(|n| !lost.contains(n))),
                 "{cause}"
             );
-            assert!(input.survey().is_damaged());
+            assert!(input.report().is_damaged());
             input.write_salvage(&scratch.path("salvage"), true).unwrap();
             assert_eq!(
                 scratch.bytes("salvage/skipped.bin"),
@@ -144,7 +144,7 @@ fn no_cut_of_a_container_passes_for_its_end() {
                 },
             );
             assert!(
-                salvaged.map_or(true, |(_, input)| input.survey().is_damaged()),
+                salvaged.map_or(true, |(_, input)| input.report().is_damaged()),
                 "{name} {len}"
             );
         }
@@ -340,7 +340,7 @@ fn every_one_of_many_places_is_listed_once() {
     scratch.write("t.json", "{n: 1}\n{n: tru}\n".repeat(3000));
     let (_, input) = scratch.salvage("t.json");
     assert_eq!(
-        input.survey().damaged,
+        input.report().damaged,
         [Damaged {
             file: "t.json".into(),
             places: 3000,

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::document::MAX_DEPTH;
-use crate::source::json::parse_all;
+use crate::source::json::parse::parse_all;
 
 fn decode(bytes: &[u8]) -> Vec<Document> {
     documents(bytes)

@@ -9,15 +9,21 @@ mod timeseries;
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use ::bson::{Document, doc};
 use tempfile::TempDir;
 
+use super::input_report::{Damaged, Skipped};
 use super::*;
 use crate::document::{documents, validate};
+use crate::error::{Error, Result};
 
 /// The chunks of each collection, by its full name.
-type Contents = BTreeMap<String, Vec<Vec<u8>>>;
+type ChunksByName = BTreeMap<String, Vec<Vec<u8>>>;
 
 struct Scratch(TempDir);
 
@@ -59,7 +65,7 @@ impl Scratch {
     }
 
     /// Makes two passes, which must agree, and must each count the input's size as progress.
-    fn read_with(&self, names: &[&str], selection: &Selection) -> Result<(Contents, Input)> {
+    fn read_with(&self, names: &[&str], selection: &Selection) -> Result<(ChunksByName, Input)> {
         let resources = Resources {
             memory: 150 << 20,
             temp_dir: self.0.path().into(),
@@ -77,7 +83,7 @@ impl Scratch {
         Ok((contents, input))
     }
 
-    fn read(&self, name: &str) -> Contents {
+    fn read(&self, name: &str) -> ChunksByName {
         self.read_with(&[name], &Selection::default()).unwrap().0
     }
 
@@ -93,7 +99,7 @@ impl Scratch {
             .to_string()
     }
 
-    fn salvage(&self, name: &str) -> (Contents, Input) {
+    fn salvage(&self, name: &str) -> (ChunksByName, Input) {
         self.read_with(
             &[name],
             &Selection {
@@ -105,10 +111,10 @@ impl Scratch {
     }
 }
 
-fn scan(input: &mut Input, threads: usize) -> Result<Contents> {
+fn scan(input: &mut Input, threads: usize) -> Result<ChunksByName> {
     let name =
         |collection: &Collection| qualified_name(collection.database.as_deref(), &collection.name);
-    let mut contents: Contents = input
+    let mut contents: ChunksByName = input
         .collections()
         .iter()
         .map(|collection| (name(collection), Vec::new()))
@@ -134,7 +140,7 @@ fn scan(input: &mut Input, threads: usize) -> Result<Contents> {
     Ok(contents)
 }
 
-fn only(mut contents: Contents) -> Vec<u8> {
+fn only(mut contents: ChunksByName) -> Vec<u8> {
     assert_eq!(contents.len(), 1);
     contents.pop_first().unwrap().1.concat()
 }

@@ -105,7 +105,7 @@ fn the_fixture_equals_its_restored_state() {
         assert_eq!(sorted(&chunks.concat()), sorted(&expected), "{name}");
     }
     assert_says(
-        &input.survey().notes[0],
+        &input.report().notes[0],
         &["103 entries", "2027-01-01 05:32:10 UTC", "1798781530:667"],
     );
 
@@ -135,7 +135,7 @@ fn the_fixture_equals_its_restored_state() {
     );
     assert!(
         input
-            .survey()
+            .report()
             .skipped
             .iter()
             .any(|skipped| skipped.name == "oplog")
@@ -390,7 +390,7 @@ fn system_data_and_what_is_left_out_are_ignored() {
     let (contents, input) = scratch.read_with(&["d"], &selection).unwrap();
     assert_eq!(only(contents), encode([doc! {"_id": 1}]));
     let skipped: Vec<_> = input
-        .survey()
+        .report()
         .skipped
         .into_iter()
         .map(|skipped| skipped.name)
@@ -565,5 +565,5 @@ fn the_bytes_of_a_damaged_entry_are_not_saved() {
     scratch.write("d/oplog.bson", entries);
     let (_, input) = scratch.salvage("d");
     input.write_salvage(&scratch.path("salvage"), true).unwrap();
-    assert!(input.survey().is_damaged() && scratch.bytes("salvage/skipped.bin").is_empty());
+    assert!(input.report().is_damaged() && scratch.bytes("salvage/skipped.bin").is_empty());
 }

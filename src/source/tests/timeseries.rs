@@ -8,11 +8,11 @@ use crate::document::Value;
 pub const METADATA: &str = r#"{"options": {"timeseries": {"timeField": "t", "metaField": "m"}}}"#;
 
 /// By key, each value's type and bytes.
-type Fields<'a> = BTreeMap<&'a [u8], (u8, &'a [u8])>;
+type FieldsByKey<'a> = BTreeMap<&'a [u8], (u8, &'a [u8])>;
 
 /// Each document as its top-level fields, whose order a bucket does not keep.
-pub fn unordered(bytes: &[u8]) -> Vec<Fields<'_>> {
-    fn fields(document: Value<'_>) -> Fields<'_> {
+pub fn unordered(bytes: &[u8]) -> Vec<FieldsByKey<'_>> {
+    fn fields(document: Value<'_>) -> FieldsByKey<'_> {
         document
             .elements()
             .map(Result::unwrap)
@@ -177,7 +177,7 @@ fn a_bucket_that_does_not_give_its_count_is_damage() {
         );
         let (contents, input) = scratch.salvage("d");
         assert!(
-            only(contents) == others && input.survey().is_damaged(),
+            only(contents) == others && input.report().is_damaged(),
             "{cause}"
         );
     }

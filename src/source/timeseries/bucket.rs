@@ -1,8 +1,8 @@
 //! One bucket: its columns, turned into measurements.
 
-use super::column::{Column, estimate_size};
-use super::stream::Name;
-use super::{Fault, MAX_BUCKET_BYTES, MAX_CELLS, Series};
+use super::column::{PackedColumn, estimate_size};
+use super::fault::ColumnFault;
+use super::stream::FieldName;
 use crate::document::{
     Cursor, Damage, MAX_DOCUMENT_BYTES, Value, close_document, open_document, tag,
 };
@@ -10,17 +10,29 @@ use crate::document::{
 /// The binary subtype of a compressed column.
 const COMPRESSED: u8 = 7;
 
+/// The most that one bucket may unpack to. A server closes a bucket at 1,000 measurements or 125 KB.
+pub const MAX_BUCKET_BYTES: usize = 256 << 20;
+/// The most measurements times fields in one bucket. Missing values take time, but no bytes.
+const MAX_CELLS: usize = 1 << 27;
+
+/// The names that a time series gives to its time and to its meta value.
+#[derive(Debug, Clone)]
+pub struct SpecialFields {
+    pub time: String,
+    pub meta: Option<String>,
+}
+
 pub struct Bucket<'a> {
     whole: Value<'a>,
     count: usize,
     time: (&'a [u8], Value<'a>),
-    meta: Option<(Name<'a>, Value<'a>)>,
+    meta: Option<(FieldName<'a>, Value<'a>)>,
     /// The columns besides the time.
     others: Vec<(&'a [u8], Value<'a>)>,
 }
 
 impl<'a> Bucket<'a> {
-    pub fn read(whole: Value<'a>, series: &'a Series) -> Result<Self, Damage> {
+    pub fn read(whole: Value<'a>, special: &'a SpecialFields) -> Result<Self, Damage> {
         let damage = |cause: &str| Damage {
             offset: 0,
             field: String::new(),
@@ -41,10 +53,10 @@ impl<'a> Bucket<'a> {
         let mut others: Vec<_> = data
             .elements()
             .collect::<Result<_, _>>()
-            .map_err(|_| damage(Fault::Malformed.cause()))?;
+            .map_err(|_| damage(ColumnFault::Malformed.cause()))?;
         let time = others
             .iter()
-            .position(|(key, _)| *key == series.time_field.as_bytes());
+            .position(|(key, _)| *key == special.time.as_bytes());
         let time = others
             .remove(time.ok_or_else(|| damage("the bucket lacks the time field of its metadata"))?);
         let count = match number("version") {
@@ -61,10 +73,10 @@ impl<'a> Bucket<'a> {
         let meta = match (
             whole
                 .get(b"meta")
-                .map_err(|_| damage(Fault::Malformed.cause()))?,
-            &series.meta_field,
+                .map_err(|_| damage(ColumnFault::Malformed.cause()))?,
+            &special.meta,
         ) {
-            (Some(meta), Some(name)) => Some((Name::new(name.as_bytes()), meta)),
+            (Some(meta), Some(name)) => Some((FieldName::new(name.as_bytes()), meta)),
             (Some(_), None) => {
                 return Err(damage(
                     "the bucket has a meta value, but its metadata names no metaField",
@@ -102,7 +114,7 @@ impl<'a> Bucket<'a> {
     /// Appends the measurements: each has the time, the meta value, then the other fields in the bucket's order.
     pub fn unpack(&self, out: &mut Vec<u8>) -> Result<(), Damage> {
         let open = |&(key, column): &(&'a [u8], Value<'a>)| {
-            Field::open(key, column).map_err(|fault| self.damage(key, fault))
+            BucketField::open(key, column).map_err(|fault| self.damage(key, fault))
         };
         let mut time = open(&self.time)?;
         let mut others = self
@@ -116,7 +128,7 @@ impl<'a> Bucket<'a> {
             time.write(row, out)
                 .map_err(|fault| self.damage(self.time.0, fault))?;
             if out.get(start + 4) != Some(&tag::DATE) {
-                return Err(self.damage(self.time.0, Fault::Time));
+                return Err(self.damage(self.time.0, ColumnFault::Time));
             }
             if let Some((name, value)) = &self.meta {
                 name.write_element(out, *value);
@@ -149,7 +161,7 @@ impl<'a> Bucket<'a> {
 
     /// `key` lies within the bucket.
     #[cold]
-    fn damage(&self, key: &[u8], fault: Fault) -> Damage {
+    fn damage(&self, key: &[u8], fault: ColumnFault) -> Damage {
         Damage {
             offset: key.as_ptr().addr() - self.whole.bytes().as_ptr().addr() - 1,
             field: format!(
@@ -166,31 +178,31 @@ impl<'a> Bucket<'a> {
 }
 
 /// A place in one column.
-enum Field<'a> {
-    Compressed(Column<'a>),
+enum BucketField<'a> {
+    Compressed(PackedColumn<'a>),
     /// A document keyed by row number, with the next row that it has a value for.
     Plain {
-        name: Name<'a>,
+        name: FieldName<'a>,
         rest: Cursor<'a>,
         next: Option<(usize, Value<'a>)>,
     },
 }
 
-impl<'a> Field<'a> {
-    fn open(key: &'a [u8], column: Value<'a>) -> Result<Self, Fault> {
+impl<'a> BucketField<'a> {
+    fn open(key: &'a [u8], column: Value<'a>) -> Result<Self, ColumnFault> {
         match column.tag {
             tag::BINARY if column.binary().0 == COMPRESSED => {
-                Ok(Self::Compressed(Column::new(key, column.binary().1)))
+                Ok(Self::Compressed(PackedColumn::new(key, column.binary().1)))
             }
             tag::DOCUMENT => {
                 let mut rest = column.elements();
                 Ok(Self::Plain {
-                    name: Name::new(key),
+                    name: FieldName::new(key),
                     next: next_row(&mut rest)?,
                     rest,
                 })
             }
-            _ => Err(Fault::Malformed),
+            _ => Err(ColumnFault::Malformed),
         }
     }
 
@@ -202,7 +214,7 @@ impl<'a> Field<'a> {
     }
 
     #[inline(always)]
-    fn write(&mut self, row: usize, out: &mut Vec<u8>) -> Result<(), Fault> {
+    fn write(&mut self, row: usize, out: &mut Vec<u8>) -> Result<(), ColumnFault> {
         match self {
             Self::Compressed(column) => column.write_next(out),
             Self::Plain { name, rest, next } => {
@@ -215,18 +227,18 @@ impl<'a> Field<'a> {
         }
     }
 
-    fn finish(&mut self) -> Result<(), Fault> {
+    fn finish(&mut self) -> Result<(), ColumnFault> {
         match self {
             Self::Compressed(column) => column.finish(),
-            Self::Plain { next, .. } => next.map_or(Ok(()), |_| Err(Fault::TooMany)),
+            Self::Plain { next, .. } => next.map_or(Ok(()), |_| Err(ColumnFault::TooMany)),
         }
     }
 }
 
-fn next_row<'a>(column: &mut Cursor<'a>) -> Result<Option<(usize, Value<'a>)>, Fault> {
+fn next_row<'a>(column: &mut Cursor<'a>) -> Result<Option<(usize, Value<'a>)>, ColumnFault> {
     let Some((key, value)) = column.next().transpose()? else {
         return Ok(None);
     };
     let row = str::from_utf8(key).ok().and_then(|key| key.parse().ok());
-    Ok(Some((row.ok_or(Fault::Malformed)?, value)))
+    Ok(Some((row.ok_or(ColumnFault::Malformed)?, value)))
 }

@@ -1,6 +1,6 @@
 //! The control bytes that a compressed column is made of.
 
-use super::Fault;
+use super::fault::ColumnFault;
 use crate::document::{Value, tag};
 
 /// What doubles are multiplied by to make integers, by the high half of the control byte from 9.
@@ -8,7 +8,7 @@ const SCALES: [f64; 5] = [1.0, 10.0, 100.0, 1e4, 1e8];
 
 /// One control byte, with what belongs to it.
 #[derive(Debug, Clone, Copy)]
-pub enum Control<'a> {
+pub enum ControlByte<'a> {
     /// The end of the column, or of an interleaved section.
     End,
     Literal(Value<'a>),
@@ -24,20 +24,21 @@ pub enum Control<'a> {
     },
 }
 
-impl<'a> Control<'a> {
+impl<'a> ControlByte<'a> {
     /// Reads from the start of `input`, and moves it on.
     #[inline]
-    pub fn read(input: &mut &'a [u8]) -> Result<Self, Fault> {
-        let (&byte, rest) = input.split_first().ok_or(Fault::Cut)?;
+    pub fn read(input: &mut &'a [u8]) -> Result<Self, ColumnFault> {
+        let (&byte, rest) = input.split_first().ok_or(ColumnFault::Cut)?;
         let (control, length) = match byte {
             0 => (Self::End, 0),
             0x01..=0x1F | tag::MIN_KEY | tag::MAX_KEY => {
-                let value = Value::read(byte, rest.strip_prefix(&[0]).ok_or(Fault::Malformed)?)?;
+                let value =
+                    Value::read(byte, rest.strip_prefix(&[0]).ok_or(ColumnFault::Malformed)?)?;
                 (Self::Literal(value), 1 + value.size())
             }
             0x80..=0xDF => {
                 let length = 8 * (usize::from(byte & 15) + 1);
-                let words = rest.get(..length).ok_or(Fault::Cut)?.as_chunks().0;
+                let words = rest.get(..length).ok_or(ColumnFault::Cut)?.as_chunks().0;
                 let scale = usize::from(byte >> 4)
                     .checked_sub(9)
                     .map(|index| SCALES[index]);
@@ -60,7 +61,7 @@ impl<'a> Control<'a> {
                     reference.size(),
                 )
             }
-            _ => return Err(Fault::Control),
+            _ => return Err(ColumnFault::ControlByte),
         };
         *input = &rest[length..];
         Ok(control)

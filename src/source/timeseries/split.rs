@@ -1,28 +1,29 @@
-//! Buckets can unpack to hundreds of times their size, so their pieces are cut again, by what they will unpack to.
+//! Buckets can unpack to hundreds of times their size, so their raw chunks are cut again, by what they will unpack to.
 
 use std::collections::HashMap;
 
 use bytes::Bytes;
 
 use crate::error::Result;
-use crate::source::catalog::Role;
-use crate::source::piece::{Piece, Pieces, Reading};
+use crate::source::part::PartRole;
+use crate::source::raw_chunk::{RawChunk, RawChunks};
+use crate::source::reading::Reading;
 use crate::source::spool::Stored;
 
-/// A file's pieces, those of time series made small.
-pub struct Split<'a> {
-    pieces: Box<dyn Pieces + 'a>,
+/// A file's raw chunks, those of time series made small.
+pub struct BucketSplitter<'a> {
+    raw_chunks: Box<dyn RawChunks + 'a>,
     reading: Reading<'a>,
-    /// By part: where its last piece ended.
+    /// By part: where its last raw chunk ended.
     ends: HashMap<usize, u64>,
-    /// A piece, and those of its buckets that have not been given.
-    rest: Option<(Piece, Bytes)>,
+    /// A raw chunk, and those of its buckets that have not been given.
+    rest: Option<(RawChunk, Bytes)>,
 }
 
-impl<'a> Split<'a> {
-    pub fn new(pieces: Box<dyn Pieces + 'a>, reading: Reading<'a>) -> Self {
+impl<'a> BucketSplitter<'a> {
+    pub fn new(raw_chunks: Box<dyn RawChunks + 'a>, reading: Reading<'a>) -> Self {
         Self {
-            pieces,
+            raw_chunks,
             reading,
             ends: HashMap::new(),
             rest: None,
@@ -30,13 +31,13 @@ impl<'a> Split<'a> {
     }
 }
 
-impl Pieces for Split<'_> {
-    fn next(&mut self) -> Result<Option<Piece>> {
+impl RawChunks for BucketSplitter<'_> {
+    fn next(&mut self) -> Result<Option<RawChunk>> {
         let (whole, mut buckets) = match self.rest.take() {
             Some(rest) => rest,
-            None => match self.pieces.next()? {
-                Some(piece) if self.reading.parts[piece.part].role == Role::Buckets => {
-                    piece.bytes.load().map(|bytes| (piece, bytes))?
+            None => match self.raw_chunks.next()? {
+                Some(raw) if self.reading.parts[raw.part].role == PartRole::Buckets => {
+                    raw.bytes.load().map(|bytes| (raw, bytes))?
                 }
                 other => return Ok(other),
             },
@@ -55,12 +56,12 @@ impl Pieces for Split<'_> {
         } else {
             *end + first.len() as u64
         };
-        let piece = Piece {
+        let raw = RawChunk {
             end: *end,
             bytes: Stored::Memory(first),
             ..whole.clone()
         };
         self.rest = (!buckets.is_empty()).then_some((whole, buckets));
-        Ok(Some(piece))
+        Ok(Some(raw))
     }
 }

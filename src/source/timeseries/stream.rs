@@ -1,7 +1,7 @@
 //! One field's values in a compressed column: a literal, and the differences that follow it.
 
-use super::Fault;
-use super::control::Control;
+use super::control::ControlByte;
+use super::fault::ColumnFault;
 use super::words::{Item, Items};
 use crate::document::{Value, tag};
 
@@ -18,13 +18,13 @@ fn append_start<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], length: usiz
 
 /// A field's name, ready to be written many times.
 #[derive(Debug, Clone, Copy)]
-pub struct Name<'a> {
+pub struct FieldName<'a> {
     key: &'a [u8],
     /// A place for the type, then the key if it is short, then zeros.
     short: [u8; 32],
 }
 
-impl<'a> Name<'a> {
+impl<'a> FieldName<'a> {
     pub fn new(key: &'a [u8]) -> Self {
         let mut short = [0; 32];
         if let Some(place) = short.get_mut(1..=key.len()) {
@@ -59,8 +59,8 @@ impl<'a> Name<'a> {
 
 /// The running state of one field.
 #[derive(Debug)]
-pub struct Stream<'a> {
-    pub name: Name<'a>,
+pub struct ValueStream<'a> {
+    pub name: FieldName<'a>,
     items: Items<'a>,
     /// Zero before the first literal.
     tag: u8,
@@ -75,9 +75,9 @@ pub struct Stream<'a> {
     wide: Option<u128>,
 }
 
-impl<'a> Stream<'a> {
+impl<'a> ValueStream<'a> {
     pub fn new(key: &'a [u8]) -> Self {
-        let name = Name::new(key);
+        let name = FieldName::new(key);
         Self {
             name,
             items: Items::NONE,
@@ -119,14 +119,18 @@ impl<'a> Stream<'a> {
     }
 
     /// Takes a control byte, and writes the first value that it gives.
-    pub fn resume(&mut self, control: Control<'a>, out: &mut Vec<u8>) -> Result<(), Fault> {
+    pub fn resume(
+        &mut self,
+        control: ControlByte<'a>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), ColumnFault> {
         match control {
-            Control::Literal(value) => {
+            ControlByte::Literal(value) => {
                 self.restart(value);
                 self.name.write_element(out, value);
                 Ok(())
             }
-            Control::Deltas { scale, words } => {
+            ControlByte::Deltas { scale, words } => {
                 self.items.refill(words);
                 if self.tag == tag::DOUBLE {
                     self.scale = scale;
@@ -136,14 +140,14 @@ impl<'a> Stream<'a> {
                 }
                 self.write_next(out)
             }
-            Control::End => Err(Fault::TooFew),
-            Control::Interleaved { .. } => Err(Fault::Control),
+            ControlByte::End => Err(ColumnFault::TooFew),
+            ControlByte::Interleaved { .. } => Err(ColumnFault::ControlByte),
         }
     }
 
     /// Writes the next value as an element, or nothing if it is missing.
     #[inline(always)]
-    pub fn write_next(&mut self, out: &mut Vec<u8>) -> Result<(), Fault> {
+    pub fn write_next(&mut self, out: &mut Vec<u8>) -> Result<(), ColumnFault> {
         let Some(item) = self.items.take()? else {
             return Ok(());
         };
@@ -193,7 +197,7 @@ impl<'a> Stream<'a> {
         self.add(self.step)
     }
 
-    fn write_wide(&mut self, item: Item, out: &mut Vec<u8>) -> Result<(), Fault> {
+    fn write_wide(&mut self, item: Item, out: &mut Vec<u8>) -> Result<(), ColumnFault> {
         let wide = self
             .wide
             .unwrap_or_else(|| self.literal_as_wide())
@@ -215,7 +219,7 @@ impl<'a> Stream<'a> {
                 out.extend_from_slice(&self.literal[..5]);
                 append_start(out, &wide.to_le_bytes(), self.literal.len() - 5);
             }
-            _ => return Err(Fault::Delta),
+            _ => return Err(ColumnFault::Delta),
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Unpacks the 64-bit words of a compressed column into items: unsigned numbers, each of which can be missing.
 
-use super::Fault;
+use super::fault::ColumnFault;
 
 const SHIFTED_BY_BITS: u64 = 7;
 const SHIFTED_BY_NIBBLES: u64 = 8;
@@ -15,7 +15,7 @@ const NIBBLE_SHIFT_VALUES: [u32; 13] = [4, 5, 7, 10, 14, 24, 52, 4, 6, 9, 13, 23
 
 /// How one word holds its items.
 #[derive(Debug, Clone, Copy)]
-struct Layout {
+struct WordLayout {
     /// Zero where the word is invalid.
     items: u16,
     first_bit: u8,
@@ -26,7 +26,7 @@ struct Layout {
     shift_per_count: u8,
 }
 
-impl Layout {
+impl WordLayout {
     const INVALID: Self = Self {
         items: 0,
         first_bit: 0,
@@ -71,11 +71,11 @@ impl Layout {
 }
 
 /// By a word's low byte.
-const LAYOUTS: [Layout; 256] = {
-    let mut layouts = [Layout::INVALID; 256];
+const LAYOUTS: [WordLayout; 256] = {
+    let mut layouts = [WordLayout::INVALID; 256];
     let mut byte = 0;
     while byte < 256 {
-        layouts[byte] = Layout::of(byte as u64);
+        layouts[byte] = WordLayout::of(byte as u64);
         byte += 1;
     }
     layouts
@@ -122,7 +122,7 @@ impl Item {
 #[derive(Debug)]
 pub struct Items<'a> {
     words: &'a [[u8; 8]],
-    layout: Layout,
+    layout: WordLayout,
     /// What is left of the current word, and how many items that is.
     bits: u64,
     left: u32,
@@ -132,7 +132,7 @@ pub struct Items<'a> {
 impl<'a> Items<'a> {
     pub const NONE: Self = Self {
         words: &[],
-        layout: Layout::INVALID,
+        layout: WordLayout::INVALID,
         bits: 0,
         left: 0,
         last: Some(Item::ZERO),
@@ -149,12 +149,12 @@ impl<'a> Items<'a> {
 
     /// The next item, or `None` for a missing one.
     #[inline(always)]
-    pub fn take(&mut self) -> Result<Option<Item>, Fault> {
+    pub fn take(&mut self) -> Result<Option<Item>, ColumnFault> {
         if self.left == 0 {
             self.load_word()?;
         }
         self.left -= 1;
-        let Layout {
+        let WordLayout {
             item_bits,
             count_bits,
             shift_per_count,
@@ -175,14 +175,14 @@ impl<'a> Items<'a> {
     }
 
     #[inline(always)]
-    fn load_word(&mut self) -> Result<(), Fault> {
-        let (word, rest) = self.words.split_first().ok_or(Fault::Cut)?;
+    fn load_word(&mut self) -> Result<(), ColumnFault> {
+        let (word, rest) = self.words.split_first().ok_or(ColumnFault::Cut)?;
         self.words = rest;
         self.layout = LAYOUTS[usize::from(word[0])];
         self.bits = u64::from_le_bytes(*word) >> self.layout.first_bit;
         self.left = self.layout.items.into();
         if self.left == 0 {
-            Err(Fault::Selector)
+            Err(ColumnFault::Selector)
         } else {
             Ok(())
         }

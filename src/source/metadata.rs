@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::document::json::JsonWriter;
 use crate::document::{self, tag};
-use crate::source::json;
+use crate::source::json::parse;
 
 /// As plain JSON: numbers have no wrappers, whichever tools wrote them.
 #[derive(Debug, Clone, Default)]
@@ -13,7 +13,7 @@ pub struct Metadata(pub Value);
 impl Metadata {
     /// Old tools write legacy Extended JSON, which is not always JSON.
     pub fn parse(text: &[u8]) -> Result<Self, String> {
-        let bytes = json::parse_all(text)?;
+        let bytes = parse::parse_all(text)?;
         let Ok(first) = document::Value::read(tag::DOCUMENT, &bytes) else {
             return Ok(Self::default());
         };

@@ -2,14 +2,14 @@
 
 use bytes::Bytes;
 
-use super::index::{Effect, Index, Keys, Record};
-use super::store::{Place, Store, array};
+use super::index::{Effect, IdHasher, Record, WriteIndex};
 use crate::document::Value;
 use crate::error::Result;
-use crate::source::Resources;
+use crate::source::resources::Resources;
+use crate::source::store::{Store, StoredAt, array};
 
-pub struct Journal {
-    pub keys: Keys,
+pub struct WriteLog {
+    pub keys: IdHasher,
     /// Documents, each after the offset of the entry that it comes from.
     documents: Store,
     /// Those that have not been taken as an index.
@@ -19,11 +19,11 @@ pub struct Journal {
     written: Vec<bool>,
 }
 
-impl Journal {
+impl WriteLog {
     pub fn new(resources: &Resources) -> Self {
         let (documents, records) = (Store::new(resources), Store::new(resources));
         Self {
-            keys: Keys::new(),
+            keys: IdHasher::new(),
             documents,
             records,
             scratch: Vec::new(),
@@ -31,11 +31,11 @@ impl Journal {
         }
     }
 
-    pub fn keep(&mut self, offset: u64, document: &[u8]) -> Result<Place> {
+    pub fn keep(&mut self, offset: u64, document: &[u8]) -> Result<StoredAt> {
         self.documents.append(&[&offset.to_le_bytes(), document])
     }
 
-    pub fn read(&self, place: Place) -> Result<(u64, Bytes)> {
+    pub fn read(&self, place: StoredAt) -> Result<(u64, Bytes)> {
         let bytes = self.documents.read(place)?;
         Ok((u64::from_le_bytes(array(&bytes, 0)), bytes.slice(8..)))
     }
@@ -66,7 +66,7 @@ impl Journal {
     }
 
     /// An index of the writes since the last one was taken.
-    pub fn take_index(&mut self, resources: &Resources) -> Result<Index> {
-        Index::new(std::mem::replace(&mut self.records, Store::new(resources)))
+    pub fn take_index(&mut self, resources: &Resources) -> Result<WriteIndex> {
+        WriteIndex::new(std::mem::replace(&mut self.records, Store::new(resources)))
     }
 }

@@ -8,15 +8,15 @@ use bytes::Bytes;
 use memmap2::MmapMut;
 use rayon::slice::ParallelSliceMut;
 
+use super::resources::Resources;
 use crate::error::{Error, Result};
-use crate::source::Resources;
 
 /// Each store gets this fraction of the memory, since several live at once, beside the work in flight.
 const MEMORY_SHARE: usize = 16;
 
 /// Where some bytes are in a [`Store`].
 #[derive(Debug, Clone, Copy)]
-pub struct Place {
+pub struct StoredAt {
     pub offset: u64,
     pub len: u32,
 }
@@ -43,7 +43,7 @@ impl Store {
     }
 
     /// Appends these parts as one.
-    pub fn append(&mut self, parts: &[&[u8]]) -> Result<Place> {
+    pub fn append(&mut self, parts: &[&[u8]]) -> Result<StoredAt> {
         if self.recent.len() > self.budget {
             self.flush().map(|_| ()).map_err(self.failed())?;
         }
@@ -51,13 +51,13 @@ impl Store {
         parts
             .iter()
             .for_each(|part| self.recent.extend_from_slice(part));
-        Ok(Place {
+        Ok(StoredAt {
             offset: self.written + start as u64,
             len: (self.recent.len() - start) as u32,
         })
     }
 
-    pub fn read(&self, Place { offset, len }: Place) -> Result<Bytes> {
+    pub fn read(&self, StoredAt { offset, len }: StoredAt) -> Result<Bytes> {
         match (offset.checked_sub(self.written), self.file.as_ref()) {
             (None, Some(mut file)) => {
                 let mut bytes = vec![0; len as usize];

@@ -1,46 +1,25 @@
-//! What every format's reader gives: pieces of a file, each of which becomes one chunk.
+//! What the readers of all formats share: the terms of one reading, what to do about damage, and
+//! the cutting of a stream of documents into raw chunks.
 
-use std::io;
 use std::mem;
 
-use super::catalog::{File, Part};
-use super::json;
-use super::reader::Reader;
+use super::lookahead::{Lookahead, is_refusal};
+use super::part::{CollectionPart, InputFile};
+use super::raw_chunk::{RawChunk, chunk_limit};
+use super::resources::{CHUNK_BYTES, Resources};
 use super::salvage::{Loss, Losses, Remedy, Track};
 use super::spool::Stored;
-use super::{CHUNK_BYTES, Resources};
 use crate::error::{Error, Result};
 use crate::words::counted;
-
-/// The end of a part's last piece.
-pub const END: u64 = u64::MAX;
-
-#[derive(Clone)]
-pub struct Piece {
-    /// An index into the catalog's parts.
-    pub part: usize,
-    /// Where the next piece starts in the part's data.
-    pub end: u64,
-    /// How much of the file had been read, for the progress count.
-    pub reached: u64,
-    pub bytes: Stored,
-    /// Set if the bytes are JSON that is not parsed yet.
-    pub text: Option<json::Span>,
-}
-
-/// Reads one file. It is not asked again after `None` or an error.
-pub trait Pieces: Send {
-    fn next(&mut self) -> Result<Option<Piece>>;
-}
 
 /// The terms on which one file is read.
 #[derive(Clone, Copy)]
 pub struct Reading<'a> {
-    pub file: &'a File,
-    pub parts: &'a [Part],
+    pub file: &'a InputFile,
+    pub parts: &'a [CollectionPart],
     /// Guess nothing and check every document before passing it on, so as to name the place of any damage.
     pub careful: bool,
-    /// For each part of the catalog, the offset in its data from which pieces are wanted: [`END`] for none.
+    /// For each part of the catalog, the offset in its data from which raw chunks are wanted: `END` for none.
     pub resume: &'a [u64],
     /// Where damage is recorded, if it is to be skipped.
     pub losses: Option<&'a Losses>,
@@ -54,7 +33,7 @@ impl Reading<'_> {
             return Ok(());
         }
         let (path, sound) = (
-            self.file.blob.path.display(),
+            self.file.range.path.display(),
             counted(sound, "sound document"),
         );
         Err(Error::Input(format!(
@@ -64,7 +43,7 @@ impl Reading<'_> {
 
     pub fn lose(&self, loss: Loss) -> Result<()> {
         self.losses.map_or(Ok(()), |losses| {
-            losses.record(&self.file.blob.path, &self.file.name, loss)
+            losses.record(&self.file.range.path, &self.file.name, loss)
         })
     }
 
@@ -75,12 +54,12 @@ impl Reading<'_> {
     }
 
     /// For a reader that has run out: finds out whether that was the end of the data.
-    pub fn check_end(&self, reader: &mut Reader, sound: u64) -> Result<()> {
+    pub fn check_end(&self, reader: &mut Lookahead, sound: u64) -> Result<()> {
         let Some(failure) = reader.take_failure() else {
             return Ok(());
         };
         if is_refusal(&failure) {
-            return Err(Error::io("read", &self.file.blob.path)(failure));
+            return Err(Error::io("read", &self.file.range.path)(failure));
         }
         let offset = reader.offset() + reader.ahead().len() as u64;
         let what = format!("at offset {offset} the data is cut or does not decompress ({failure})");
@@ -88,17 +67,7 @@ impl Reading<'_> {
     }
 }
 
-/// Whether the system failed to read, which says nothing of the data and is never skipped.
-pub fn is_refusal(error: &io::Error) -> bool {
-    error.raw_os_error().is_some() || error.get_ref().is_some_and(|inner| inner.is::<Error>())
-}
-
-/// Where the chunk that holds the document at `offset` stops taking documents.
-pub fn chunk_limit(offset: u64) -> u64 {
-    (offset / CHUNK_BYTES as u64 + 1) * CHUNK_BYTES as u64
-}
-
-/// Collects the documents of one part, as a stream gives them, into pieces.
+/// Collects the documents of one part, as a stream gives them, into raw chunks.
 pub struct Cutter {
     part: usize,
     resume: u64,
@@ -130,16 +99,15 @@ impl Cutter {
         }
     }
 
-    /// The piece that is complete if the next document starts at `offset`.
-    pub fn cut(&mut self, offset: u64, reached: u64) -> Option<Piece> {
+    /// The raw chunk that is complete if the next document starts at `offset`.
+    pub fn cut(&mut self, offset: u64, reached: u64) -> Option<RawChunk> {
         (offset >= self.limit && !self.buffer.is_empty()).then(|| {
             let bytes = Stored::Memory(mem::take(&mut self.buffer).into());
-            Piece {
+            RawChunk {
                 part: self.part,
                 end: offset,
                 reached,
                 bytes,
-                text: None,
             }
         })
     }

@@ -1,6 +1,6 @@
 //! A run of bytes that can be read again and again: a file, a member of a tar file, or part of a temporary file.
 //!
-//! A blob holds no open file of the input, so a dump can have more files than a process may open.
+//! A range holds no open file of the input, so a dump can have more files than a process may open.
 
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
@@ -11,16 +11,15 @@ use std::time::SystemTime;
 
 use memmap2::{Mmap, MmapOptions};
 
-use super::format;
-use super::lock;
-use super::reader::Reader;
+use super::lookahead::Lookahead;
+use super::resources::lock;
 use crate::error::{Error, Result};
 
-/// The length of a blob that ends where its data does.
+/// The length of a range that ends where its data does.
 const UNKNOWN: u64 = u64::MAX;
 
 #[derive(Clone)]
-pub struct Blob {
+pub struct FileRange {
     /// What messages call it.
     pub path: PathBuf,
     pub len: u64,
@@ -44,11 +43,12 @@ fn stamp(metadata: &Metadata) -> Stamp {
 
 /// The contents of a compressed tar file. Its members share one decoder, so reading them in order inflates it once.
 struct Inflated {
-    compressed: Blob,
-    decoder: Mutex<Option<Reader>>,
+    compressed: FileRange,
+    inflate: fn(&FileRange) -> Result<Lookahead>,
+    decoder: Mutex<Option<Lookahead>>,
 }
 
-impl Blob {
+impl FileRange {
     pub fn file(path: &Path) -> Result<Self> {
         let metadata = path.metadata().map_err(Error::io("read", path))?;
         Ok(Self {
@@ -76,10 +76,11 @@ impl Blob {
         }
     }
 
-    /// What this blob inflates to.
-    pub fn inflated(&self) -> Self {
+    /// What this range inflates to.
+    pub fn inflated(&self, inflate: fn(&Self) -> Result<Lookahead>) -> Self {
         let home = Home::Inflated(Arc::new(Inflated {
             compressed: self.clone(),
+            inflate,
             decoder: Mutex::new(None),
         }));
         Self {
@@ -112,7 +113,7 @@ impl Blob {
     #[allow(unsafe_code)]
     pub fn map(&self, whole: bool) -> Result<Mmap> {
         let Home::Open(file) = self.opened()? else {
-            unreachable!("only mappable blobs are mapped")
+            unreachable!("only mappable ranges are mapped")
         };
         let file = lock(&file)
             .try_clone()
@@ -132,9 +133,9 @@ impl Blob {
         Ok(map)
     }
 
-    pub fn reader(&self) -> Result<BlobReader> {
-        Ok(BlobReader {
-            blob: Self {
+    pub fn reader(&self) -> Result<RangeReader> {
+        Ok(RangeReader {
+            range: Self {
                 home: self.opened()?,
                 ..self.clone()
             },
@@ -173,21 +174,28 @@ fn populate(_: &Mmap) -> io::Result<()> {
     Ok(())
 }
 
-pub struct BlobReader {
-    blob: Blob,
+pub struct RangeReader {
+    range: FileRange,
     /// Shared, so that progress shows through the decoders that come to own this reader.
     pub position: Arc<AtomicU64>,
 }
 
-impl Read for BlobReader {
+impl Read for RangeReader {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let position = self.position.load(Ordering::Relaxed);
-        let wanted = self.blob.len.saturating_sub(position).min(out.len() as u64) as usize;
+        let wanted = self
+            .range
+            .len
+            .saturating_sub(position)
+            .min(out.len() as u64) as usize;
         if wanted == 0 {
             return Ok(0);
         }
-        let (out, offset) = (&mut out[..wanted], self.blob.start.saturating_add(position));
-        let bytes = match &self.blob.home {
+        let (out, offset) = (
+            &mut out[..wanted],
+            self.range.start.saturating_add(position),
+        );
+        let bytes = match &self.range.home {
             Home::Inflated(inflated) => inflated.read_at(offset, out)?,
             Home::Open(file) => {
                 let mut file = lock(file);
@@ -196,7 +204,7 @@ impl Read for BlobReader {
             }
             Home::File(..) => unreachable!("a reader's file is open"),
         };
-        if bytes == 0 && self.blob.len != UNKNOWN {
+        if bytes == 0 && self.range.len != UNKNOWN {
             return Err(io::Error::new(
                 io::ErrorKind::UnexpectedEof,
                 "the file ends early",
@@ -208,7 +216,7 @@ impl Read for BlobReader {
 }
 
 /// Only as far as listing a tar file needs it: to step over a member.
-impl Seek for BlobReader {
+impl Seek for RangeReader {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         let SeekFrom::Current(step) = to else {
             return Err(io::ErrorKind::Unsupported.into());
@@ -227,11 +235,7 @@ impl Inflated {
         let mut slot = lock(&self.decoder);
         let decoder = match slot.take().filter(|decoder| decoder.offset() <= offset) {
             Some(decoder) => slot.insert(decoder),
-            None => slot.insert(
-                format::open(&self.compressed)
-                    .map_err(io::Error::other)?
-                    .reader,
-            ),
+            None => slot.insert((self.inflate)(&self.compressed).map_err(io::Error::other)?),
         };
         decoder.advance_to(offset);
         decoder.read(out)

@@ -2,10 +2,12 @@
 
 use std::io::{self, BufRead, Read};
 
+use crate::error::Error;
+
 /// Bytes asked of the source at a time: enough to hide the call, and little enough to stay in cache.
 pub const BLOCK: usize = 128 << 10;
 
-pub struct Reader {
+pub struct Lookahead {
     source: Box<dyn Read + Send>,
     buffer: Vec<u8>,
     start: usize,
@@ -15,7 +17,7 @@ pub struct Reader {
     failure: Option<io::Error>,
 }
 
-impl Reader {
+impl Lookahead {
     pub fn new(source: impl Read + Send + 'static) -> Self {
         Self {
             source: Box::new(source),
@@ -101,7 +103,7 @@ impl Reader {
     }
 }
 
-impl Read for Reader {
+impl Read for Lookahead {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let bytes = self.fill_buf()?.read(out)?;
         self.advance(bytes);
@@ -109,7 +111,7 @@ impl Read for Reader {
     }
 }
 
-impl BufRead for Reader {
+impl BufRead for Lookahead {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.fill(1).is_empty()
             && let Some(failure) = &self.failure
@@ -125,4 +127,9 @@ impl BufRead for Reader {
     fn consume(&mut self, bytes: usize) {
         self.advance(bytes);
     }
+}
+
+/// Whether the system failed to read, which says nothing of the data and is never skipped.
+pub fn is_refusal(error: &io::Error) -> bool {
+    error.raw_os_error().is_some() || error.get_ref().is_some_and(|inner| inner.is::<Error>())
 }

@@ -1,34 +1,38 @@
-//! One pass over the files: their pieces become chunks, are worked on in parallel, and are gathered in order.
+//! One pass over the files: their raw chunks are worked on in parallel, and gathered in order.
 //!
-//! A file is first read the fast way, which guesses where chunks end and checks little. If anything is amiss, the pass
-//! starts over from what it has gathered, and reads that file carefully. That either gets past a wrong guess or names
-//! the damage.
+//! A file is first read the fast way, which guesses where chunks end and checks little. If anything
+//! is amiss, the pass starts over from what it has gathered, and reads that file carefully. That
+//! either gets past a wrong guess or names the damage.
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering;
 
-use super::catalog::Catalog;
-use super::format::{self, Format};
-use super::piece::{END, Piece, Pieces, Reading};
+use super::collection::Chunk;
+use super::format::{self, FileFormat};
+use super::part::Catalog;
+use super::raw_chunk::{ChunkTerms, END, RawChunk, RawChunks};
+use super::reading::Reading;
+use super::resources::{CHUNK_BYTES, Resources};
 use super::salvage::Losses;
-use super::share::{Bounds, Until, Window};
 use super::spool::{Spool, Stored};
-use super::{CHUNK_BYTES, Chunk, Resources, bson, json, ordered, timeseries};
+use super::timeseries::split::BucketSplitter;
+use super::window::{Bounds, Until, Window};
+use super::{bson, json, ordered};
 use crate::error::{Error, Result};
 
 /// What a job in flight is taken to need: its input, that input as BSON, and the result.
 const JOB_BYTES: usize = 3 * CHUNK_BYTES;
 
 /// The files of an input, and what passes have learned of them.
-pub struct Files {
+pub struct InputFiles {
     pub catalog: Catalog,
     pub losses: Option<Losses>,
     resources: Resources,
     spool: Spool,
     careful: Vec<bool>,
-    /// For each JSON file that has been read to its end, its pieces as BSON.
-    parsed: Vec<Option<Vec<Piece>>>,
+    /// For each JSON file that has been read to its end, its raw chunks as BSON.
+    parsed: Vec<Option<Vec<RawChunk>>>,
     completed_once: bool,
     /// Set for the one pass of a task that shares the input with others.
     windows: Option<Vec<Window>>,
@@ -36,18 +40,18 @@ pub struct Files {
 
 /// How far one pass has come.
 #[derive(Clone)]
-struct Gathered {
+struct PassState {
     /// By part, as [`Reading::resume`].
     resume: Vec<u64>,
     /// By collection.
     chunks: HashMap<usize, usize>,
     /// By file: the bytes counted as progress, or `None` once there is no more to read.
     counted: Vec<Option<u64>>,
-    parsed: Vec<Vec<Piece>>,
+    parsed: Vec<Vec<RawChunk>>,
 }
 
-/// A step of one file: a piece with its collection and index, or else the file's end.
-type Job = (usize, Result<Option<(Piece, usize, usize)>>);
+/// A step of one file: a raw chunk with its collection and index, or else the file's end.
+type ReadJob = (usize, Result<Option<(RawChunk, usize, usize)>>);
 
 enum Stop {
     Asked,
@@ -55,7 +59,7 @@ enum Stop {
     Suspect(usize),
 }
 
-impl Files {
+impl InputFiles {
     pub fn new(catalog: Catalog, losses: Option<Losses>, resources: &Resources) -> Self {
         Self {
             spool: Spool::new(&resources.temp_dir, resources.memory / 3),
@@ -88,43 +92,43 @@ impl Files {
         }
     }
 
-    /// Whether a file's pieces are kept for later passes, once parsed.
+    /// Whether a file's raw chunks are kept for later passes, once parsed.
     fn keeps(&self, file: usize) -> bool {
-        self.catalog.files[file].format == Format::Json && self.windows.is_none()
+        self.catalog.files[file].format == FileFormat::Json && self.windows.is_none()
     }
 
-    /// The size of the files that a pass with these routes reads.
-    pub fn bytes(&self, routes: &[Option<usize>]) -> u64 {
+    /// The size of the files that a pass with this choice reads.
+    pub fn bytes(&self, collection_of_part: &[Option<usize>]) -> u64 {
         (0..self.catalog.files.len())
-            .filter_map(|file| self.wanted_bytes(file, routes))
+            .filter_map(|file| self.wanted_bytes(file, collection_of_part))
             .sum()
     }
 
-    fn wanted_bytes(&self, file: usize, routes: &[Option<usize>]) -> Option<u64> {
+    fn wanted_bytes(&self, file: usize, collection_of_part: &[Option<usize>]) -> Option<u64> {
         let file = &self.catalog.files[file];
         file.parts
             .clone()
-            .any(|part| routes[part].is_some())
-            .then_some(file.blob.len)
+            .any(|part| collection_of_part[part].is_some())
+            .then_some(file.range.len)
     }
 
-    /// Reads the parts that `routes` gives a collection. `work` gets each chunk with the number of its part.
+    /// Reads the parts that `collection_of_part` gives a collection. `work` gets each chunk with the number of its part.
     pub fn pass<T: Send>(
         &mut self,
-        routes: &[Option<usize>],
+        collection_of_part: &[Option<usize>],
         work: impl Fn(Chunk, usize) -> Result<T> + Sync,
         mut gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
     ) -> Result<ControlFlow<()>> {
         let files = 0..self.catalog.files.len();
-        let mut gathered = Gathered {
-            resume: routes
+        let mut gathered = PassState {
+            resume: collection_of_part
                 .iter()
-                .map(|route| if route.is_some() { 0 } else { END })
+                .map(|chosen| if chosen.is_some() { 0 } else { END })
                 .collect(),
             chunks: HashMap::new(),
             counted: files
                 .clone()
-                .map(|file| self.wanted_bytes(file, routes).map(|_| 0))
+                .map(|file| self.wanted_bytes(file, collection_of_part).map(|_| 0))
                 .collect(),
             parsed: vec![Vec::new(); files.len()],
         };
@@ -132,7 +136,7 @@ impl Files {
             gathered.resume[self.catalog.files[window.file].parts.start] = window.start;
         }
         loop {
-            match self.attempt(routes, &mut gathered, &work, &mut gather) {
+            match self.attempt(collection_of_part, &mut gathered, &work, &mut gather) {
                 Some(Stop::Suspect(file)) => self.careful[file] = true,
                 Some(Stop::Failed(error)) => return Err(error),
                 Some(Stop::Asked) => {
@@ -145,17 +149,17 @@ impl Files {
                 None => break,
             }
         }
-        for (kept, pieces) in self
+        for (kept, raw_chunks) in self
             .parsed
             .iter_mut()
             .zip(gathered.parsed)
-            .filter(|(_, pieces)| !pieces.is_empty())
+            .filter(|(_, raw_chunks)| !raw_chunks.is_empty())
         {
-            *kept = Some(pieces);
+            *kept = Some(raw_chunks);
         }
         for window in self.windows.iter_mut().flatten() {
             let file = &self.catalog.files[window.file];
-            window.end = gathered.resume[file.parts.start].min(file.blob.len);
+            window.end = gathered.resume[file.parts.start].min(file.range.len);
         }
         self.completed_once = true;
         Ok(ControlFlow::Continue(()))
@@ -168,11 +172,11 @@ impl Files {
         work: impl Fn(&[u8]) -> Result<T> + Sync,
         gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
     ) -> Result<()> {
-        let routes: Vec<_> = (0..self.catalog.parts.len())
+        let collection_of_part: Vec<_> = (0..self.catalog.parts.len())
             .map(|other| (other == part).then_some(0))
             .collect();
         let progress = std::mem::take(&mut self.resources.progress);
-        let outcome = self.pass(&routes, |chunk, _| work(chunk.bytes), gather);
+        let outcome = self.pass(&collection_of_part, |chunk, _| work(chunk.bytes), gather);
         (self.resources.progress, self.completed_once) = (progress, false);
         outcome.map(|_| ())
     }
@@ -184,20 +188,20 @@ impl Files {
 
     fn attempt<T: Send>(
         &self,
-        routes: &[Option<usize>],
-        gathered: &mut Gathered,
+        collection_of_part: &[Option<usize>],
+        gathered: &mut PassState,
         work: &(impl Fn(Chunk, usize) -> Result<T> + Sync),
         gather: &mut (impl FnMut(T) -> Result<ControlFlow<()>> + Send),
     ) -> Option<Stop> {
         let before = gathered.clone();
         let lanes = self
-            .lanes(routes, &before)
+            .lanes(collection_of_part, &before)
             .into_iter()
-            .map(|files| self.jobs(files, routes, &before))
+            .map(|files| self.jobs(files, collection_of_part, &before))
             .collect();
-        let run = |(file, step): Job| {
-            let run = |(piece, collection, index)| {
-                let (piece, result) = self.run(file, piece, |bytes, part| {
+        let run = |(file, step): ReadJob| {
+            let run = |(raw, collection, index)| {
+                let (raw, result) = self.run(file, raw, |bytes, part| {
                     work(
                         Chunk {
                             collection,
@@ -207,29 +211,29 @@ impl Files {
                         part,
                     )
                 })?;
-                Ok((piece, collection, result))
+                Ok((raw, collection, result))
             };
             (file, step.and_then(|step| step.map(run).transpose()))
         };
         ordered::run(lanes, self.job_limit(), run, |(file, outcome)| {
-            let len = self.catalog.files[file].blob.len;
+            let len = self.catalog.files[file].range.len;
             let counted = gathered.counted[file].unwrap_or(len);
-            let Some((piece, collection, result)) = self.judge(file, outcome)? else {
+            let Some((raw, collection, result)) = self.judge(file, outcome)? else {
                 gathered.counted[file] = None;
                 self.resources
                     .progress
                     .fetch_add(len - counted, Ordering::Relaxed);
                 return ControlFlow::Continue(());
             };
-            let reached = piece.reached.clamp(counted, len);
+            let reached = raw.reached.clamp(counted, len);
             self.resources
                 .progress
                 .fetch_add(reached - counted, Ordering::Relaxed);
             gathered.counted[file] = Some(reached);
-            gathered.resume[piece.part] = piece.end;
+            gathered.resume[raw.part] = raw.end;
             *gathered.chunks.entry(collection).or_default() += 1;
             if self.keeps(file) {
-                gathered.parsed[file].push(piece);
+                gathered.parsed[file].push(raw);
             }
             gather(result).map_or_else(
                 |error| ControlFlow::Break(Stop::Failed(error)),
@@ -243,7 +247,7 @@ impl Files {
             Ok(value) => return ControlFlow::Continue(value),
             Err(Error::Malformed) if !self.careful[file] => Stop::Suspect(file),
             Err(Error::Malformed) => {
-                let path = self.catalog.files[file].blob.path.display();
+                let path = self.catalog.files[file].range.path.display();
                 Stop::Failed(Error::Input(format!(
                     "{path} holds a value that cannot be decoded; get a good copy"
                 )))
@@ -252,48 +256,49 @@ impl Files {
         })
     }
 
-    /// Works on one piece. It comes back with bytes only if a later pass needs them.
+    /// Works on one raw chunk. It comes back with bytes only if a later pass needs them.
     fn run<T>(
         &self,
         file: usize,
-        piece: Piece,
+        raw: RawChunk,
         work: impl Fn(&[u8], usize) -> Result<T>,
-    ) -> Result<(Piece, T)> {
+    ) -> Result<(RawChunk, T)> {
         self.resources.check_cancel()?;
-        let bytes = match piece.text {
-            Some(span) => span.parse(&piece.bytes.load()?)?.into(),
-            None => piece.bytes.load()?,
-        };
-        let piece = match (self.keeps(file), &self.parsed[file]) {
-            (true, Some(_)) => piece,
-            (true, None) => Piece {
+        let bytes = raw.bytes.load()?;
+        let raw = match (self.keeps(file), &self.parsed[file]) {
+            (true, Some(_)) => raw,
+            (true, None) => RawChunk {
                 bytes: self.spool.keep(bytes.clone())?,
-                text: None,
-                ..piece
+                ..raw
             },
-            _ => Piece {
+            _ => RawChunk {
                 bytes: Stored::Memory(Default::default()),
-                ..piece
+                ..raw
             },
         };
-        work(&bytes, piece.part).map(|result| (piece, result))
+        work(&bytes, raw.part).map(|result| (raw, result))
     }
 
     /// Groups the files that are read one after another: those of one collection, and those of one compressed tar
     /// file. The largest group goes first, so that small ones fill the gaps.
-    fn lanes(&self, routes: &[Option<usize>], gathered: &Gathered) -> Vec<Vec<usize>> {
+    fn lanes(&self, collection_of_part: &[Option<usize>], gathered: &PassState) -> Vec<Vec<usize>> {
         let files = &self.catalog.files;
-        let collection = |file: usize| files[file].parts.clone().find_map(|part| routes[part]);
+        let collection = |file: usize| {
+            files[file]
+                .parts
+                .clone()
+                .find_map(|part| collection_of_part[part])
+        };
         let wanted: Vec<usize> = (0..files.len())
             .filter(|file| gathered.counted[*file].is_some())
             .collect();
         let together = |one: &usize, next: &usize| {
             collection(*one) == collection(*next)
-                || files[*one].blob.shares_decoder(&files[*next].blob)
+                || files[*one].range.shares_decoder(&files[*next].range)
         };
         let mut lanes: Vec<Vec<usize>> = wanted.chunk_by(together).map(<[_]>::to_vec).collect();
         lanes.sort_by_cached_key(|lane| {
-            std::cmp::Reverse(lane.iter().map(|file| files[*file].blob.len).sum::<u64>())
+            std::cmp::Reverse(lane.iter().map(|file| files[*file].range.len).sum::<u64>())
         });
         lanes
     }
@@ -301,25 +306,26 @@ impl Files {
     fn jobs<'a>(
         &'a self,
         files: Vec<usize>,
-        routes: &'a [Option<usize>],
-        before: &'a Gathered,
-    ) -> impl Iterator<Item = Job> + Send + 'a {
+        collection_of_part: &'a [Option<usize>],
+        before: &'a PassState,
+    ) -> impl Iterator<Item = ReadJob> + Send + 'a {
         let (mut files, mut open, mut drawn) = (files.into_iter(), None, HashMap::new());
         std::iter::from_fn(move || {
-            let (file, pieces) = open
+            let (file, raw_chunks) = open
                 .take()
                 .or_else(|| files.next().map(|file| (file, self.open(file, before))))?;
-            let step = pieces.and_then(|mut pieces| {
-                let Some(piece) = pieces.next()? else {
+            let step = raw_chunks.and_then(|mut raw_chunks| {
+                let Some(raw) = raw_chunks.next()? else {
                     return Ok(None);
                 };
-                open = Some((file, Ok(pieces)));
-                let collection = routes[piece.part].expect("only routed parts give pieces");
+                open = Some((file, Ok(raw_chunks)));
+                let collection =
+                    collection_of_part[raw.part].expect("only chosen parts give chunks");
                 let next = drawn
                     .entry(collection)
                     .or_insert(before.chunks.get(&collection).copied().unwrap_or(0));
                 *next += 1;
-                Ok(Some((piece, collection, *next - 1)))
+                Ok(Some((raw, collection, *next - 1)))
             });
             if step.is_err() {
                 files = Vec::new().into_iter();
@@ -330,7 +336,7 @@ impl Files {
         })
     }
 
-    fn open<'a>(&'a self, number: usize, before: &'a Gathered) -> Result<Box<dyn Pieces + 'a>> {
+    fn open<'a>(&'a self, number: usize, before: &'a PassState) -> Result<Box<dyn RawChunks + 'a>> {
         let (file, careful, resume) = (
             &self.catalog.files[number],
             self.careful[number],
@@ -345,22 +351,32 @@ impl Files {
             losses,
             resources: &self.resources,
         };
-        if let Some(pieces) = &self.parsed[number] {
-            return Ok(Box::new(Kept(
-                &pieces[pieces.partition_point(|piece| piece.end <= resume[piece.part])..],
+        if let Some(raw_chunks) = &self.parsed[number] {
+            return Ok(Box::new(KeptChunks(
+                &raw_chunks[raw_chunks.partition_point(|raw| raw.end <= resume[raw.part])..],
             )));
         }
-        let mut pieces: Box<dyn Pieces> = match file.format {
-            Format::Json if careful => {
-                Box::new(json::Careful::new(reading, format::open(&file.blob)?))
+        let mut raw_chunks: Box<dyn RawChunks> = match (&file.source, file.format) {
+            (Some(source), _) => source.open(ChunkTerms {
+                part: file.parts.start,
+                resume: resume[file.parts.start],
+                careful,
+                losses,
+                resources: &self.resources,
+            })?,
+            (_, FileFormat::Json) if careful => {
+                Box::new(json::Careful::new(reading, format::open(&file.range)?))
             }
-            Format::Json => Box::new(json::Split::new(reading, format::open(&file.blob)?)?),
-            Format::Archive => Box::new(bson::archive::Blocks::new(
+            (_, FileFormat::Json) => Box::new(json::TextSplitter::new(
                 reading,
-                format::open(&file.blob)?,
+                format::open(&file.range)?,
+            )?),
+            (_, FileFormat::Archive) => Box::new(bson::archive::Blocks::new(
+                reading,
+                format::open(&file.range)?,
             )?),
             _ if file.mappable && !careful => Box::new(bson::Mapped::new(reading)),
-            _ => Box::new(bson::Stream::new(reading, format::open(&file.blob)?)),
+            _ => Box::new(bson::StreamedFile::new(reading, format::open(&file.range)?)),
         };
         if let Some(window) = self
             .windows
@@ -368,20 +384,20 @@ impl Files {
             .flatten()
             .find(|window| window.file == number)
         {
-            pieces = Box::new(Until {
-                pieces,
+            raw_chunks = Box::new(Until {
+                raw_chunks,
                 at: resume[file.parts.start],
                 limit: window.limit,
             });
         }
-        Ok(Box::new(timeseries::Split::new(pieces, reading)))
+        Ok(Box::new(BucketSplitter::new(raw_chunks, reading)))
     }
 }
 
-struct Kept<'a>(&'a [Piece]);
+struct KeptChunks<'a>(&'a [RawChunk]);
 
-impl Pieces for Kept<'_> {
-    fn next(&mut self) -> Result<Option<Piece>> {
+impl RawChunks for KeptChunks<'_> {
+    fn next(&mut self) -> Result<Option<RawChunk>> {
         Ok(self.0.split_off_first().cloned())
     }
 }

@@ -1,0 +1,75 @@
+//! Takes the layers of compression and the text encoding off a file. Each is known by its mark.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use super::bson::frame::opening_length;
+use super::file_names::is_compressed_name;
+use super::file_range::FileRange;
+use super::lookahead::Lookahead;
+use crate::document::validate;
+use crate::error::{Error, Result};
+
+/// A file can inflate to itself.
+const MAX_LAYERS: usize = 4;
+
+pub struct Decoded {
+    /// Whether the range's bytes are the reader's, and can be mapped.
+    pub mappable: bool,
+    pub reader: Lookahead,
+    /// How much of the range has been read.
+    pub position: Arc<AtomicU64>,
+}
+
+/// What a compressed tar file inflates to.
+pub fn inflated(range: &FileRange) -> FileRange {
+    range.inflated(|compressed| Ok(decode(compressed)?.reader))
+}
+
+pub fn decode(range: &FileRange) -> Result<Decoded> {
+    let source = range.reader()?;
+    let (position, mut reader, mut mappable) = (
+        source.position.clone(),
+        Lookahead::new(source),
+        range.is_mappable(),
+    );
+    // An empty collection is a few bytes once compressed.
+    if range.len == 0 && is_compressed_name(&range.path) {
+        (reader, mappable) = (
+            Lookahead::failed(io::Error::other(
+                "the file is empty, as no compressed file is",
+            )),
+            false,
+        );
+    }
+    for _ in 0..MAX_LAYERS {
+        let mark = *reader.fill(4).first_chunk().unwrap_or(&[0; 4]);
+        reader = match mark {
+            // These marks are also the lengths of some documents.
+            [0x1F, 0x8B, 0x08, _] | [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]
+                if opens_with_document(&mut reader) =>
+            {
+                break;
+            }
+            [0x1F, 0x8B, 0x08, _] => Lookahead::new(flate2::bufread::MultiGzDecoder::new(reader)),
+            [0x28, 0xB5, 0x2F, 0xFD] | [0x50..=0x5F, 0x2A, 0x4D, 0x18] => Lookahead::new(
+                zstd::Decoder::with_buffer(reader).map_err(Error::io("read", &range.path))?,
+            ),
+            [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => {
+                Lookahead::new(encoding_rs_io::DecodeReaderBytes::new(reader))
+            }
+            _ => break,
+        };
+        mappable = false;
+    }
+    Ok(Decoded {
+        mappable,
+        reader,
+        position,
+    })
+}
+
+fn opens_with_document(reader: &mut Lookahead) -> bool {
+    opening_length(reader.fill(5)).is_some_and(|len| validate(reader.fill(len)).is_ok())
+}
