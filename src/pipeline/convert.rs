@@ -120,7 +120,7 @@ pub(super) fn write_the_rest(
         .iter_mut()
         .flat_map(|plan| &mut plan.tables)
         .flat_map(|table| &mut table.columns);
-    columns.for_each(|column| column.totals.days = None);
+    columns.for_each(|column| column.totals.date_sum = None);
     let mut survey = analysis.input.report();
     if survey.is_damaged() {
         let mut entries = analysis

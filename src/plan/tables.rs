@@ -128,10 +128,10 @@ pub struct Totals {
     /// Of a `string` column: the UTF-8 bytes of all values.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text_bytes: Option<u64>,
-    /// Of a `date` column with values: the days from 1970-01-01, in UTC, of the first and the last.
-    /// Only the scripts get them.
+    /// Of a `date` column: the sum of each date's milliseconds since 1970, modulo
+    /// [`Self::DATE_MODULUS`] and with their sign. Only the scripts get it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub days: Option<(i64, i64)>,
+    pub date_sum: Option<i64>,
 }
 
 /// One data file.
@@ -167,6 +167,10 @@ impl Column {
 }
 
 impl Totals {
+    /// Small, so that the remainder of a lone date fits a day of almost every month. A prime that divides
+    /// no time zone's offset, so that dates in the wrong zone have other remainders.
+    pub const DATE_MODULUS: i64 = 29;
+
     pub fn add(&mut self, more: &Self) {
         self.non_null += more.non_null;
         self.text_bytes = self
@@ -174,10 +178,8 @@ impl Totals {
             .into_iter()
             .chain(more.text_bytes)
             .reduce(|a, b| a + b);
-        self.days = self
-            .days
-            .into_iter()
-            .chain(more.days)
-            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        if let Some(more) = more.date_sum {
+            *self.date_sum.get_or_insert(0) += more;
+        }
     }
 }

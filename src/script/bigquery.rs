@@ -129,6 +129,14 @@ impl Statements for BigQuery {
         quote::escaping('`', name)
     }
 
+    fn epoch_millis(&self, date: &str) -> String {
+        format!("UNIX_MILLIS({date})")
+    }
+
+    fn remainder(&self, integer: &str, divisor: i64) -> String {
+        format!("MOD({integer}, {divisor})")
+    }
+
     fn literal(&self, text: &str) -> String {
         quote::escaping('\'', text)
     }

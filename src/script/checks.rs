@@ -1,12 +1,10 @@
 //! The queries that compare what arrived with what the conversion wrote.
 
 use super::statements::{Sql, join};
-use crate::document::spell;
-use crate::plan::{Column, Table};
+use crate::plan::{Column, Table, Totals};
 
 /// The most conditions of one query, which keeps it within every database's limits on expressions.
 const CONDITIONS: usize = 500;
-const DAY: i64 = 86_400_000;
 
 /// An SQL condition, and what is wrong if it holds.
 type Fault = (String, String);
@@ -60,23 +58,12 @@ impl Sql<'_> {
                 should(format!("{bytes} bytes of text")),
             ));
         }
-        if let Some((first, last)) = totals.days {
-            let instant = |millis| {
-                let time = spell::date(millis, b' ');
-                format!(
-                    "CAST('{}{}' AS {})",
-                    time.escape_ascii(),
-                    self.utc_suffix(),
-                    column.sql_type
-                )
-            };
-            for (extreme, day, which) in [("MIN", first, "first"), ("MAX", last, "last")] {
-                let (start, end) = (instant(day * DAY), instant(day * DAY + DAY - 1));
-                faults.push((
-                    format!("{extreme}({name}) NOT BETWEEN {start} AND {end}"),
-                    should(format!("another {which} date")),
-                ));
-            }
+        if let Some(sum) = totals.date_sum {
+            let remainder = self.remainder(&self.epoch_millis(&name), Totals::DATE_MODULUS);
+            faults.push((
+                format!("SUM({remainder}) <> {sum}"),
+                should("other dates".into()),
+            ));
         }
         faults
     }

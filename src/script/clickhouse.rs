@@ -108,6 +108,10 @@ impl Statements for ClickHouse {
         quote::escaping('`', name)
     }
 
+    fn epoch_millis(&self, date: &str) -> String {
+        format!("toUnixTimestamp64Milli({date})")
+    }
+
     fn literal(&self, text: &str) -> String {
         literal_with_backslashes(text)
     }

@@ -97,8 +97,8 @@ impl Statements for DuckDb {
         format!("strlen({text})")
     }
 
-    fn utc_suffix(&self) -> &'static str {
-        "+00"
+    fn epoch_millis(&self, date: &str) -> String {
+        format!("epoch_ms({date})")
     }
 }
 

@@ -115,6 +115,10 @@ impl Statements for MySql {
         quote::doubling('`', name)
     }
 
+    fn epoch_millis(&self, date: &str) -> String {
+        format!("TIMESTAMPDIFF(MICROSECOND, FROM_UNIXTIME(0), {date}) DIV 1000")
+    }
+
     fn literal(&self, text: &str) -> String {
         literal_with_backslashes(text)
     }

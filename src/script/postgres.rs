@@ -80,8 +80,9 @@ impl Statements for Postgres {
         )
     }
 
-    fn utc_suffix(&self) -> &'static str {
-        "+00"
+    /// The cast rounds. EXTRACT would be exact, but takes several times as long.
+    fn epoch_millis(&self, date: &str) -> String {
+        format!("CAST(date_part('epoch', {date}) * 1000 AS BIGINT)")
     }
 
     /// A name must be free in the whole schema. PostgreSQL makes the same one, and numbers it if it is not.

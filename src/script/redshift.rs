@@ -137,6 +137,10 @@ impl Statements for Redshift {
         )
     }
 
+    fn epoch_millis(&self, date: &str) -> String {
+        format!("DATEDIFF(ms, TIMESTAMP 'epoch', CAST({date} AS TIMESTAMP))")
+    }
+
     fn literal(&self, text: &str) -> String {
         literal_with_backslashes(text)
     }

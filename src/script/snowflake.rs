@@ -107,6 +107,10 @@ impl Statements for Snowflake {
         quote::doubling('"', &name.to_ascii_uppercase())
     }
 
+    fn epoch_millis(&self, date: &str) -> String {
+        format!("DATE_PART(EPOCH_MILLISECOND, {date})")
+    }
+
     fn literal(&self, text: &str) -> String {
         literal_with_backslashes(text)
     }

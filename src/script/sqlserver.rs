@@ -127,6 +127,10 @@ impl Statements for SqlServer {
         format!("[{}]", name.replace(']', "]]"))
     }
 
+    fn epoch_millis(&self, date: &str) -> String {
+        format!("DATEDIFF_BIG(MILLISECOND, CAST('1970' AS DATETIME2), {date})")
+    }
+
     fn literal(&self, text: &str) -> String {
         format!("N{}", quote::doubling('\'', text))
     }

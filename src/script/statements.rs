@@ -86,9 +86,12 @@ pub trait Statements: Sync {
         format!("COUNT({what})")
     }
 
-    /// What follows a time in a literal, to say that it is in UTC.
-    fn utc_suffix(&self) -> &'static str {
-        ""
+    /// An expression for a date's milliseconds since 1970, as an integer.
+    fn epoch_millis(&self, date: &str) -> String;
+
+    /// An expression for the remainder of an integer, with that integer's sign.
+    fn remainder(&self, integer: &str, divisor: i64) -> String {
+        format!("{integer} % {divisor}")
     }
 
     /// What stands between INDEX and ON.

@@ -20,7 +20,6 @@ pub use parquet::Scratch;
 const PART_BYTES: u64 = 250_000_000;
 /// A footer lists every column of every group, and is held in memory until its part is done.
 const PART_COLUMN_CHUNKS: usize = 30_000;
-const MILLIS_A_DAY: i64 = 86_400_000;
 
 pub struct TableEncoder {
     columns: Vec<Column>,
@@ -209,21 +208,21 @@ fn totals(ty: &Type, view: &ColumnView, rows: usize) -> Totals {
         .sum(),
         None => view.data.len() - 4 * non_null,
     });
-    let (first, last) = parquet::bounds(
-        if *ty == Type::Date { &view.data } else { &[] },
-        i64::from_le_bytes,
-    );
-    let days = first.zip(last).map(|(first, last)| {
-        (
-            first.div_euclid(MILLIS_A_DAY),
-            last.div_euclid(MILLIS_A_DAY),
-        )
-    });
+    let date_sum = (*ty == Type::Date).then(|| date_sum(view));
     Totals {
         non_null: non_null as u64,
         text_bytes: text_bytes.map(|bytes| bytes as u64),
-        days,
+        date_sum,
     }
+}
+
+fn date_sum(view: &ColumnView) -> i64 {
+    let mut sum = 0;
+    for (number, millis) in view.data.as_chunks().0.iter().enumerate() {
+        let rows = view.repeats.as_ref().map_or(1, |repeats| repeats[number]);
+        sum += i64::from_le_bytes(*millis) % Totals::DATE_MODULUS * i64::from(rows);
+    }
+    sum
 }
 
 /// Writes one table's parts. It holds no file open between groups, so any number of tables can be under way.

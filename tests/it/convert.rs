@@ -334,16 +334,25 @@ mod on_unix {
 }
 
 #[test]
-fn only_the_checks_hold_the_first_and_last_day() {
+fn no_script_or_report_states_a_date() {
     let dir = Workdir::new();
     dir.write(
         "t.json",
         r#"{"_id":1,"born":{"$date":"2001-02-03T00:00:00Z"}}"#,
     );
-    dir.ok("convert t.json -o out");
-    let holds = |file: &str, text: &str| String::from_utf8_lossy(&dir.read(file)).contains(text);
-    assert!(holds("out/duckdb/check.sql", "2001-02-03"));
-    assert!(!holds("out/manifest.json", "\"days\"") && !holds("out/report.html", "11356"));
+    dir.ok("convert t.json -o out -t all");
+    let manifest = dir.manifest("out");
+    let others = manifest["other_files"].as_array().unwrap().iter();
+    for file in others
+        .map(|file| file.as_str().unwrap())
+        .chain(["manifest.json"])
+    {
+        let text = String::from_utf8(dir.read(&format!("out/{file}"))).unwrap();
+        // The date, its days since 1970 and its seconds.
+        for spelling in ["2001-02-0", " 11356", ":11356", "981158400", "date_sum"] {
+            assert!(!text.contains(spelling), "{file} holds {spelling}");
+        }
+    }
 }
 
 #[test]

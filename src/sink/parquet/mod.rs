@@ -24,7 +24,6 @@ use crate::plan::{Column, Source};
 use crate::shred::ColumnView;
 use crate::target::Compression;
 pub use chunk::Scratch;
-pub use statistics::bounds;
 
 pub const MAGIC: &[u8] = b"PAR1";
 

@@ -26,7 +26,7 @@ def copy(statement):
 
 
 if name == "aws" and arguments[1] == "cp":
-    shutil.copytree(arguments[-2], local(arguments[-1]))
+    shutil.copytree(arguments[-2], local(arguments[-1]), copy_function=shutil.copyfile)
 elif name == "aws":
     shutil.rmtree(local(arguments[-1]))
 else:
@@ -35,5 +35,6 @@ else:
     sql = re.sub(r'" VARBYTE\(\d+\)', '" TEXT', sql).replace('" SUPER', '" JSONB')
     sql = re.sub(r"(?m)^  JSON_PARSE\((.*)\)", r"  CAST(\1 AS JSONB)", sql)
     sql = re.sub(r"SET enable_case_sensitive_super_attribute .*", "SET standard_conforming_strings = off;", sql)
+    sql = re.sub(r"DATEDIFF\(ms, TIMESTAMP 'epoch', (CAST\(.*? AS TIMESTAMP\))\)", r"(EXTRACT(EPOCH FROM \1) * 1000)", sql)
     sql = "SET escape_string_warning = off;\n" + sql
     sys.exit(subprocess.run([real_psql, *arguments], input=sql, text=True, check=False).returncode)
