@@ -3,6 +3,9 @@
 use std::path::Path;
 
 pub const METADATA: &str = ".metadata.json";
+const COMPRESSION_SUFFIXES: [&str; 7] = [".gz", ".gzip", ".zst", ".zstd", ".xz", ".bz2", ".lz4"];
+/// Snappy and S2 write nothing at all for no data.
+const FRAMED_SUFFIXES: [&str; 3] = [".s2", ".snappy", ".sz"];
 const JSON_SUFFIXES: [&str; 4] = [".json", ".jsonl", ".ndjson", ".ejson"];
 
 fn strip_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
@@ -10,9 +13,10 @@ fn strip_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
     end.eq_ignore_ascii_case(suffix).then_some(stem)
 }
 
+/// The name without a suffix of compression.
 pub fn uncompressed(name: &str) -> &str {
-    [".gz", ".gzip", ".zst", ".zstd"]
-        .iter()
+    let mut suffixes = COMPRESSION_SUFFIXES.iter().chain(&FRAMED_SUFFIXES);
+    suffixes
         .find_map(|suffix| strip_suffix(name, suffix))
         .unwrap_or(name)
 }
@@ -30,9 +34,12 @@ pub fn is_json_name(path: &Path) -> bool {
     json_stem(&path.to_string_lossy()).is_some()
 }
 
-pub fn is_compressed_name(path: &Path) -> bool {
+/// Whether it names a compression that writes a header even for no data.
+pub fn is_never_empty(path: &Path) -> bool {
     let name = path.to_string_lossy();
-    uncompressed(&name) != name
+    COMPRESSION_SUFFIXES
+        .iter()
+        .any(|suffix| strip_suffix(&name, suffix).is_some())
 }
 
 pub fn json_stem(name: &str) -> Option<&str> {
@@ -42,4 +49,13 @@ pub fn json_stem(name: &str) -> Option<&str> {
 /// The folder and the rest.
 pub fn split(name: &str) -> (&str, &str) {
     name.rsplit_once('/').unwrap_or(("", name))
+}
+
+/// The name as it is, and with each suffix of compression.
+pub fn with_compression(name: &str) -> impl Iterator<Item = String> {
+    let suffixes = [""]
+        .iter()
+        .chain(&COMPRESSION_SUFFIXES)
+        .chain(&FRAMED_SUFFIXES);
+    suffixes.map(move |suffix| format!("{name}{suffix}"))
 }

@@ -67,11 +67,6 @@ fn identify(head: &[u8], path: &Path) -> FileFormat {
             return FileFormat::Tar;
         }
         [b'P', b'K', 3, 4, ..] => "looks like a zip file; unpack it first",
-        [b'B', b'Z', b'h', b'1'..=b'9', ..]
-        | [0xFD, b'7', b'z', b'X', ..]
-        | [0x04, 0x22, 0x4D, 0x18, ..] => {
-            "looks compressed with bzip2, xz or lz4; decompress it into a pipe, and give - as the input"
-        }
         [0x41, 0xD8, 0x01, 0x00, 0x01, 0x00, ..] => WIRED_TIGER,
         _ if opening_length(head).is_some() || (named_bson && !is_text) => {
             return FileFormat::Bson;

@@ -27,6 +27,7 @@ mod raw_chunk;
 mod reading;
 mod recovered;
 mod resources;
+mod s2;
 mod salvage;
 mod selection;
 mod similar_fields;

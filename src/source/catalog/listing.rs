@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering;
 use crate::error::{Error, Result};
 use crate::source::bson::prelude::{self as archive, Announced};
 use crate::source::compression;
-use crate::source::file_names::{METADATA, split, stem};
+use crate::source::file_names::{METADATA, split, stem, with_compression};
 use crate::source::file_range::FileRange;
 use crate::source::format::{self, FileFormat, Opened};
 use crate::source::lookahead::is_refusal;
@@ -374,9 +374,9 @@ fn metadata_stem(name: &str) -> Option<String> {
 /// The metadata that lies beside a `.bson` file.
 pub fn metadata_beside(path: &Path) -> Option<PathBuf> {
     let stem = metadata_stem(&file_name(path))?;
-    let siblings =
-        ["", ".gz", ".zst"].map(|suffix| path.with_file_name(format!("{stem}{METADATA}{suffix}")));
-    siblings.into_iter().find(|sibling| sibling.is_file())
+    let name = format!("{stem}{METADATA}");
+    let mut siblings = with_compression(&name).map(|name| path.with_file_name(name));
+    siblings.find(|sibling| sibling.is_file())
 }
 
 fn irregular(path: &Path) -> Error {

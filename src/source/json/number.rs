@@ -1,4 +1,7 @@
-//! Bare numbers. A fraction or an exponent makes a double; an integer gets the smallest type that holds it exactly.
+//! Bare numbers, each read as a type that loses none of its digits.
+//!
+//! An integer gets the smallest type that holds it. A fraction or an exponent makes a double, or a
+//! decimal if there are more digits than any double needs.
 
 use super::syntax::{ABRIDGED, Parsed, byte, expected, fault};
 use super::typed::{Typed, is_in_range};
@@ -13,6 +16,11 @@ const POWERS: [u64; 20] = {
     }
     powers
 };
+
+/// Any double can be spelled with this many significant digits, so a number with more is not one.
+const DOUBLE_DIGITS: usize = 17;
+/// The least number with more.
+const TOO_FINE: u64 = POWERS[DOUBLE_DIGITS];
 
 #[derive(Debug, Clone, Copy)]
 pub enum ShortNumber {
@@ -105,6 +113,7 @@ pub fn short(text: &[u8], at: usize) -> Option<(ShortNumber, usize)> {
         // Both operands are exact, so the one rounding of the division is the right one.
         ..0x20_0000_0000_0000 if places < 19 => digits as i64 as f64 / POWERS[places] as i64 as f64,
         0 => 0.0,
+        TOO_FINE.. => return None,
         _ => quotient(digits, POWERS[places]),
     };
     Some((
@@ -205,7 +214,9 @@ fn typed(token: &str) -> Option<Typed<'_>> {
         }
         [b'0'..=b'9' | b'.', ..] => {
             let double = token.parse().ok()?;
-            Some(if is_in_range(token, double) {
+            let is_double =
+                is_in_range(token, double) && significant_digits(token) <= DOUBLE_DIGITS;
+            Some(if is_double {
                 Typed::Double(double)
             } else {
                 exact()
@@ -213,4 +224,11 @@ fn typed(token: &str) -> Option<Typed<'_>> {
         }
         _ => None,
     }
+}
+
+/// Zeros at either end say nothing that a double would lose.
+fn significant_digits(token: &str) -> usize {
+    let mantissa = token.split(['e', 'E']).next().unwrap_or(token);
+    let digits = mantissa.trim_matches(['+', '-', '.', '0']);
+    digits.bytes().filter(u8::is_ascii_digit).count()
 }

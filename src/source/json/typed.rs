@@ -56,6 +56,14 @@ impl<'a> Typed<'a> {
         let double = match value.tag {
             tag::DOUBLE => value.double(),
             tag::INT32 | tag::INT64 => value.int() as f64,
+            // Bare digits that were too many for a double, which is asked for all the same.
+            tag::DECIMAL => {
+                let digits = bson::Decimal128::from_bytes(value.fixed()).to_string();
+                digits
+                    .parse()
+                    .ok()
+                    .filter(|double| is_in_range(&digits, *double))?
+            }
             _ => text(value).and_then(|text| {
                 text.parse()
                     .ok()

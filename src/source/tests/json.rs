@@ -370,11 +370,14 @@ fn numbers_of_every_length_are_read_as_the_libraries_read_them() {
         )
     });
     for text in drawn.chain(halfway.map(String::from)) {
-        assert_eq!(
-            value(&text).as_f64().map(f64::to_bits),
-            Some(text.parse::<f64>().unwrap().to_bits()),
-            "{text}"
-        );
+        let double = Bson::Double(text.parse().unwrap());
+        let expected = match text.replace(['-', '.'], "").trim_matches('0').len() {
+            ..=17 => double.clone(),
+            _ => Bson::Decimal128(text.parse().unwrap()),
+        };
+        assert_eq!(value(&text), expected, "{text}");
+        assert_eq!(value(&format!("Double({text})")), double);
+        assert_eq!(value(&format!(r#"{{"$numberDouble":"{text}"}}"#)), double);
         assert_eq!(
             value(&format!(r#"{{"$numberDecimal":"{text}"}}"#)),
             Bson::Decimal128(text.parse().unwrap())
