@@ -20,6 +20,7 @@
 
 // Each module uses only those above it.
 mod error;
+mod pool;
 mod words;
 
 mod document;
@@ -29,6 +30,8 @@ mod source;
 mod target;
 
 mod mapping;
+
+mod transform;
 
 mod profile;
 

@@ -12,7 +12,9 @@ use super::terminal::{present, print, tell, watched};
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
 use crate::pipeline::cluster::{self, Job};
-use crate::pipeline::{Analysis, Control, InputOptions, Look, Phase, Summary, convert, verify};
+use crate::pipeline::{
+    Analysis, Control, InputOptions, Phase, ProfileOptions, Summary, convert, verify,
+};
 use crate::plan::{Output, Pins, Profiled, infer};
 use crate::script;
 use crate::sink::Manifest;
@@ -52,9 +54,10 @@ pub fn run(command: Command) -> Result<Status> {
             input,
         } => {
             let output = target.output()?;
-            let look = Look {
+            let look = ProfileOptions {
                 samples: true,
                 first: sample,
+                ..ProfileOptions::default()
             };
             present(
                 &analyse(&input, look, |analysis, resources, control| {
@@ -143,7 +146,7 @@ impl OneTarget {
 /// Profiles the input, and hands it to `task` on the same threads.
 fn analyse<T: Send>(
     input: &InputOptions,
-    look: Look,
+    look: ProfileOptions,
     task: impl FnOnce(Analysis, &Resources, &Control) -> Result<T> + Send,
 ) -> Result<T> {
     watched(|control| {
@@ -158,7 +161,7 @@ fn analyse<T: Send>(
 }
 
 fn plan(input: &InputOptions) -> Result<()> {
-    let (updated, earlier) = analyse(input, Look::default(), |analysis, _, _| {
+    let (updated, earlier) = analyse(input, ProfileOptions::default(), |analysis, _, _| {
         let schema = analysis.schema(Pins::Extend)?;
         schema.check_choices()?;
         Ok((schema.to_mapping(), analysis.mapping))
@@ -179,9 +182,11 @@ fn plan(input: &InputOptions) -> Result<()> {
 fn ddl(output: Output, input: &InputOptions) -> Result<()> {
     let statements = |schema: crate::plan::Schema| Ok(script::schema(&schema.fit(output)?));
     let (true, Some(path)) = (input.paths.is_empty(), &input.mapping) else {
-        return print(analyse(input, Look::default(), |analysis, _, _| {
-            analysis.schema(Pins::Hold).and_then(statements)
-        })?);
+        return print(analyse(
+            input,
+            ProfileOptions::default(),
+            |analysis, _, _| analysis.schema(Pins::Hold).and_then(statements),
+        )?);
     };
     let mapping = Mapping::read(path)?;
     if mapping.collections.is_empty()

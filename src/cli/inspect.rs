@@ -38,21 +38,15 @@ impl Inspection {
         control: &Control,
     ) -> Result<Self> {
         let schema = analysis.schema(Pins::Hold)?;
-        let mut plan = schema.fit(output)?;
-        analysis.relate(&schema, &mut plan, resources, control)?;
+        let plan = schema.fit(output)?;
+        let relations = analysis.relate(&schema, &plan, resources, control)?;
         let collections = schema.describe(&analysis.collections, &plan);
-        let references = plan
-            .relations
+        let references = relations
             .references
             .iter()
             .map(ReferenceSummary::of)
             .collect();
-        let trees = plan
-            .relations
-            .trees
-            .iter()
-            .map(Tree::qualified_view)
-            .collect();
+        let trees = relations.trees.iter().map(Tree::qualified_view).collect();
         Ok(Self {
             target: output.target,
             sample,
@@ -162,6 +156,16 @@ fn write_collection(f: &mut fmt::Formatter, collection: &CollectionView) -> fmt:
 
 fn cells(field: &FieldView) -> [String; 5] {
     let types = match field.types.as_slice() {
+        // The values of a dropped field are never looked at.
+        _ if field.dropped => {
+            return [
+                field.path.to_string(),
+                String::new(),
+                String::new(),
+                "dropped".into(),
+                String::new(),
+            ];
+        }
         [] => "null".into(),
         [only] => only.kind.to_string(),
         several => several
@@ -183,16 +187,11 @@ fn cells(field: &FieldView) -> [String; 5] {
         .map(|table| format!("table {table}"))
         .chain(columns)
         .collect();
-    let becomes = if field.dropped {
-        "dropped".into()
-    } else {
-        becomes.join(", ")
-    };
     [
         field.path.to_string(),
         types,
         percent(field.null_fraction),
-        becomes,
+        becomes.join(", "),
         field.samples.join(", "),
     ]
 }

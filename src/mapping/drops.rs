@@ -60,6 +60,12 @@ impl Drops {
         places.any(Self::is_dropped)
     }
 
+    /// Whether the path lies below a dropped one. A profile has nothing of such a path.
+    pub fn hides(&self, path: &Path) -> bool {
+        let above = path.0.split_last().map(|(_, above)| Path(above.to_vec()));
+        above.is_some_and(|above| self.covers(&above))
+    }
+
     pub fn below(&self, key: &[u8]) -> Option<&Self> {
         self.named.get(key).or(self.below_any())
     }

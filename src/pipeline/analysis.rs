@@ -1,29 +1,44 @@
 //! Pass 1: an input, opened and profiled.
+//!
+//! Collections are numbered here, and in all later stages, by their database and name. The input
+//! has an order of its own, which only [`Analysis::collection_of`] knows.
 
 use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
 
+use super::contents::Contents;
 use super::control::{Control, Phase};
 use super::options::InputOptions;
-use crate::document::{Malformed, Value, documents};
+use crate::document::{Malformed, documents, validate};
 use crate::error::{Error, Result};
-use crate::mapping::{Duplicates, Mapping, SchemaOptions, qualified_name};
+use crate::mapping::{Duplicates, Mapping, Path, SchemaOptions, qualified_name};
 use crate::plan::{Pins, Profiled, Schema, infer};
-use crate::profile::{KeyCheck, KeyRun, Object, PrintStore, Profile, Profiler, Repeats};
+use crate::profile::{ChunkKeys, KeyCheck, KeyRun, Object, PrintStore, Profile, Profiler};
 use crate::relate::KeySets;
 use crate::source::{Chunk, Collection, Input, Resources};
+use crate::transform::ForPass;
 
-/// The share of the memory that keys may take before they go to disk.
+/// Keys may take one part in this many of the memory before they go to disk.
 pub(super) const KEY_SHARE: usize = 6;
 
 /// How closely to look at the documents.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Look {
+pub struct ProfileOptions {
     /// Keep a few values of each path.
     pub samples: bool,
+    /// Profile what the mapping drops too, for the Mapper, where a drop can be taken back.
+    pub dropped_fields: bool,
     /// Profile only this many documents of each collection.
     pub first: Option<u64>,
+}
+
+/// What a pass over the input is for.
+#[derive(Clone, Copy)]
+pub(super) enum Goal {
+    /// The schema must come from the documents that are kept, so the others are found first.
+    FindDuplicates,
+    Profile(ProfileOptions),
 }
 
 /// An input with all that planning needs to know of it.
@@ -36,22 +51,10 @@ pub struct Analysis {
     pub collections: Vec<Profiled>,
     /// One for each of `collections`.
     pub(super) contents: Vec<Contents>,
-    /// For each of the input's collections, its place in `collections`.
-    pub(super) places: Vec<usize>,
-    /// `None` where no references are looked for.
+    /// For each of the input's collections, its index in `collections`.
+    pub(super) collection_of: Vec<usize>,
+    /// `None` where no references are looked for, and once the search has used them up.
     pub(super) keys: Option<KeySets>,
-}
-
-/// Which documents a collection has, and where.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Contents {
-    /// The ordinal of each chunk's first document.
-    pub chunk_starts: Vec<u64>,
-    pub documents: u64,
-    pub bytes: u64,
-    /// Left out under `--duplicates first`.
-    pub duplicates: Repeats,
-    pub duplicate_count: u64,
 }
 
 /// What one pass saw of a collection, before its keys are compared.
@@ -62,86 +65,83 @@ pub(super) struct Observed {
     pub contents: Contents,
 }
 
-impl Contents {
-    /// The chunk's documents that are kept, with their ordinals.
-    pub fn documents<'c>(
-        &self,
-        chunk: Chunk<'c>,
-    ) -> impl Iterator<Item = (u64, Result<Value<'c>, Malformed>)> {
-        let first = self
-            .chunk_starts
-            .get(chunk.index)
-            .copied()
-            .unwrap_or(self.documents);
-        (first..)
-            .zip(documents(chunk.bytes))
-            .filter(|(ordinal, _)| !self.duplicates.has(*ordinal))
-    }
+/// What a worker saw in one chunk.
+struct ObservedChunk {
+    collection: usize,
+    /// `None` while duplicates are being found.
+    root: Option<Object>,
+    keys: ChunkKeys,
+    kept: u64,
+    removed: Vec<u64>,
+    bytes: u64,
 }
 
 impl Analysis {
     pub fn read(
         options: &InputOptions,
-        look: Look,
+        look: ProfileOptions,
         resources: &Resources,
         control: &Control,
     ) -> Result<Self> {
         let mut analysis = Self::open(options, resources)?;
-        // The schema must come from the documents that are kept, so finding the others takes a pass of its own.
-        for find_duplicates in analysis
-            .drops_duplicates()
-            .then_some(true)
-            .into_iter()
-            .chain([false])
-        {
-            let mut store = Self::key_store(resources);
-            let found = analysis.observe(find_duplicates, look, &mut store, control)?;
-            analysis.settle(found, find_duplicates, store, control)?;
-        }
-        // The keys of a sample would make orphans of nearly all references.
-        analysis.keys.take_if(|_| look.first.is_some());
+        analysis.profile(look, resources, control)?;
         Ok(analysis)
     }
 
     /// With empty profiles.
     pub(super) fn open(options: &InputOptions, resources: &Resources) -> Result<Self> {
         let mapping = options.mapping.as_deref().map(Mapping::read).transpose()?;
-        let schema = options.schema.or(&mapping
-            .as_ref()
-            .map(|mapping| mapping.options.clone())
-            .unwrap_or_default());
         let input = Input::open(&options.paths, &options.selection, resources)?;
-        let mut order: Vec<_> = (0..input.collections().len()).collect();
-        order.sort_by_key(|number| {
-            (
-                &input.collections()[*number].database,
-                &input.collections()[*number].name,
-            )
-        });
-        let mut places = vec![0; order.len()];
-        order
-            .iter()
-            .enumerate()
-            .for_each(|(place, number)| places[*number] = place);
-        let unprofiled = |Collection { database, name, .. }: &Collection| Profiled {
-            database: database.clone(),
-            name: name.clone(),
-            profile: Profile::default(),
+        Ok(Self::new(input, mapping, &options.schema))
+    }
+
+    pub(super) fn new(input: Input, mapping: Option<Mapping>, options: &SchemaOptions) -> Self {
+        let options = match &mapping {
+            Some(mapping) => options.or(&mapping.options),
+            None => options.clone(),
         };
-        let collections = order
-            .iter()
-            .map(|number| unprofiled(&input.collections()[*number]))
-            .collect();
-        let contents = order.iter().map(|_| Contents::default()).collect();
-        Ok(Self {
+        let mut sorted: Vec<_> = input.collections().iter().enumerate().collect();
+        sorted.sort_by_key(|(_, collection)| (&collection.database, &collection.name));
+        let mut collection_of = vec![0; sorted.len()];
+        let mut collections = Vec::new();
+        for (in_input, collection) in sorted {
+            collection_of[in_input] = collections.len();
+            collections.push(Profiled {
+                database: collection.database.clone(),
+                name: collection.name.clone(),
+                ..Profiled::default()
+            });
+        }
+        Self {
+            contents: collections.iter().map(|_| Contents::default()).collect(),
             input,
             mapping,
-            options: schema,
+            options,
             collections,
-            contents,
-            places,
+            collection_of,
             keys: None,
-        })
+        }
+    }
+
+    pub(super) fn profile(
+        &mut self,
+        look: ProfileOptions,
+        resources: &Resources,
+        control: &Control,
+    ) -> Result<()> {
+        if self.drops_duplicates() {
+            let mut store = Self::key_store(resources);
+            let found = self.observe(Goal::FindDuplicates, look.first, &mut store, control)?;
+            self.keep_duplicates(found, store, control)?;
+        }
+        let mut store = Self::key_store(resources);
+        let found = self.observe(Goal::Profile(look), look.first, &mut store, control)?;
+        self.keep_profiles(found, store, control)?;
+        // The keys of a sample would make orphans of nearly all references.
+        if look.first.is_some() {
+            self.keys = None;
+        }
+        Ok(())
     }
 
     pub(super) fn drops_duplicates(&self) -> bool {
@@ -161,111 +161,149 @@ impl Analysis {
         )
     }
 
-    /// One pass over the input.
+    /// The paths that the mapping drops from a collection.
+    fn dropped(&self, collection: &Profiled) -> Vec<Path> {
+        let mapping = self.mapping.as_ref();
+        let entry =
+            mapping.and_then(|it| it.entry(collection.database.as_deref(), &collection.name));
+        entry.map(|(_, entry)| entry.dropped()).unwrap_or_default()
+    }
+
+    /// One pass over the input, or over the `first` documents of each collection.
     pub(super) fn observe(
         &mut self,
-        find_duplicates: bool,
-        look: Look,
+        goal: Goal,
+        first: Option<u64>,
         store: &mut PrintStore,
         control: &Control,
     ) -> Result<Vec<Observed>> {
         control.start(Phase::Reading, self.input.bytes())?;
-        let (no_mapping, legacy_uuid) = (Mapping::default(), self.options.legacy_uuid);
+        let legacy_uuid = self.options.legacy_uuid;
+        let no_mapping = Mapping::default();
         let mapping = self.mapping.as_ref().unwrap_or(&no_mapping);
-        let key_paths: Vec<_> = self
-            .collections
-            .iter()
-            .map(|found| mapping.key_paths(found.database.as_deref(), &found.name))
-            .collect();
-        let mut found: Vec<Observed> = self
-            .collections
-            .iter()
-            .map(|_| Default::default())
-            .collect();
-        let (places, earlier) = (&self.places, &self.contents);
-
-        let work = |chunk: Chunk, collection: &Collection| {
-            let place = places[chunk.collection];
-            let mut keys = if find_duplicates {
-                KeyRun::of_stored_ids()
-            } else {
-                KeyRun::new(&key_paths[place], legacy_uuid)
+        let (mut key_paths, mut feeds, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        for (collection, contents) in self.collections.iter().zip(&self.contents) {
+            let dropped = match goal {
+                Goal::Profile(look) if !look.dropped_fields => self.dropped(collection),
+                _ => Vec::new(),
             };
-            let kept = earlier[place]
-                .documents(chunk)
-                .map(|(_, document)| document);
+            feeds.push(contents.feed(&dropped, ForPass::Profile));
+            key_paths.push(mapping.key_paths(collection.database.as_deref(), &collection.name));
+            found.push(Observed::default());
+        }
+
+        let work = |chunk: Chunk, named: &Collection| {
+            let collection = self.collection_of[chunk.collection];
+            let Goal::Profile(look) = goal else {
+                return stored_ids(collection, chunk.bytes);
+            };
+            let kept = feeds[collection].documents(chunk)?;
+            let mut keys = KeyRun::new(&key_paths[collection], legacy_uuid);
             let root = Profiler::new(legacy_uuid, look.samples)
-                .run(kept, &mut keys)
-                .map_err(|error| naming(collection, error))?;
-            Ok((place, root, keys.finish(), chunk.bytes.len()))
+                .run(kept.documents().map(|(_, document)| document), &mut keys)
+                .map_err(|error| with_collection_name(named, error))?;
+            Ok(ObservedChunk {
+                collection,
+                kept: root.instances,
+                root: Some(root),
+                keys: keys.finish(),
+                removed: kept.removed,
+                bytes: chunk.bytes.len() as u64,
+            })
         };
-        let mut gather = |(place, root, keys, bytes): (usize, Object, _, usize)| {
-            let Observed {
-                profile,
-                keys: check,
-                contents,
-            } = &mut found[place];
-            contents.chunk_starts.push(contents.documents);
-            contents.documents += root.instances;
-            contents.bytes += bytes as u64;
-            check.add(keys, root.instances, store)?;
-            profile.merge(root)
-        };
-        match look.first {
+        let mut gather = |chunk: ObservedChunk| found[chunk.collection].add(chunk, store);
+        match first {
             None => self
                 .input
-                .scan(work, |result| gather(result).map(ControlFlow::Continue))?,
+                .scan(work, |chunk| gather(chunk).map(ControlFlow::Continue))?,
             Some(wanted) => {
-                let collections = self.input.collections().to_vec();
+                let names = self.input.collections().to_vec();
                 self.input.scan_head(wanted, |chunk| {
-                    gather(work(chunk, &collections[chunk.collection])?)
+                    gather(work(chunk, &names[chunk.collection])?)
                 })?;
             }
         }
         Ok(found)
     }
 
-    /// Compares the keys, and keeps what a pass over the whole input has found.
-    pub(super) fn settle(
+    /// Compares the `_id`s of a whole pass, and notes the documents that later passes must skip.
+    pub(super) fn keep_duplicates(
         &mut self,
         found: Vec<Observed>,
-        find_duplicates: bool,
+        mut store: PrintStore,
+        control: &Control,
+    ) -> Result<()> {
+        for (contents, mut observed) in self.contents.iter_mut().zip(found) {
+            control.check()?;
+            let (facts, repeats) = observed.keys.finish(&mut store)?;
+            *contents = Contents {
+                removed: repeats,
+                duplicate_count: facts.repeats,
+                ..observed.contents
+            };
+        }
+        Ok(())
+    }
+
+    /// Compares the keys of a whole pass, and keeps them with the profiles.
+    pub(super) fn keep_profiles(
+        &mut self,
+        found: Vec<Observed>,
         mut store: PrintStore,
         control: &Control,
     ) -> Result<()> {
         let mut checks = Vec::new();
-        for (
-            place,
-            Observed {
-                mut profile,
-                mut keys,
-                contents,
-            },
-        ) in found.into_iter().enumerate()
-        {
+        for (collection, mut observed) in found.into_iter().enumerate() {
             control.check()?;
-            let repeats;
-            (profile.key, repeats) = keys.finish(&mut store)?;
-            checks.push(keys);
-            if find_duplicates {
-                self.contents[place] = Contents {
-                    duplicates: repeats,
-                    duplicate_count: profile.key.repeats,
-                    ..contents
-                };
-            } else if self.contents[place].duplicate_count == 0 {
-                self.contents[place] = contents;
-            }
-            self.collections[place].profile = profile;
+            let (facts, _) = observed.keys.finish(&mut store)?;
+            observed.profile.key = facts.among_all(&observed.contents.removed);
+            observed.contents.duplicate_count = self.contents[collection].duplicate_count;
+            self.collections[collection].profile = observed.profile;
+            self.contents[collection] = observed.contents;
+            checks.push(observed.keys);
         }
-        self.keys =
-            (!find_duplicates && !self.options.no_references).then_some(KeySets { checks, store });
+        if !self.options.no_references {
+            self.keys = Some(KeySets { checks, store });
+        }
         Ok(())
     }
 }
 
+impl Observed {
+    fn add(&mut self, chunk: ObservedChunk, store: &mut PrintStore) -> Result<()> {
+        let documents = chunk.kept + chunk.removed.len() as u64;
+        self.contents
+            .add_chunk(documents, chunk.bytes, &chunk.removed);
+        self.keys.add(chunk.keys, chunk.kept, store)?;
+        match chunk.root {
+            Some(root) => self.profile.merge(root),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Looks at nothing but each `_id`. As the first pass, it must still prove that all is BSON.
+fn stored_ids(collection: usize, bytes: &[u8]) -> Result<ObservedChunk> {
+    let mut keys = KeyRun::of_stored_ids();
+    let mut kept = 0;
+    for document in documents(bytes) {
+        let document = document?;
+        validate(document.bytes()).map_err(|_| Malformed)?;
+        keys.add(document)?;
+        kept += 1;
+    }
+    Ok(ObservedChunk {
+        collection,
+        root: None,
+        keys: keys.finish(),
+        kept,
+        removed: Vec::new(),
+        bytes: bytes.len() as u64,
+    })
+}
+
 /// Adds the collection's name to an error that arose in one of its documents.
-pub(super) fn naming(collection: &Collection, error: Error) -> Error {
+pub(super) fn with_collection_name(collection: &Collection, error: Error) -> Error {
     let name = qualified_name(collection.database.as_deref(), &collection.name);
     match error {
         Error::Input(problem) => Error::Input(format!("{name}: {problem}")),

@@ -4,52 +4,61 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::analysis::{Analysis, Look};
+use super::analysis::{Analysis, ProfileOptions};
 use super::control::{Control, Phase};
 use super::options::ConvertOptions;
+use super::relating::{DumpIndexes, Relating};
 use super::summary::Summary;
-use super::writing::{EmptyTables, write_tables};
 use crate::error::Result;
-use crate::plan::{Output, Pins, Plan, Schema};
+use crate::plan::{Output, Pins, Schema, TargetPlan};
+use crate::relate::Connections;
 use crate::report;
 use crate::script;
-use crate::sink::{CollectionSummary, Manifest, Staging};
+use crate::sink::manifest::{CollectionEntry, RoutesFile};
+use crate::sink::{Both, EmptyTables, FileOptions, FileSink, Manifest, Outcome, Staging};
+use crate::source::{InputReport, Selection};
 use crate::target::Target;
 
 /// Converts a backup into tables, DDL and load scripts. The output folder appears whole or not at all.
 ///
 /// # Errors
 ///
-/// If the options contradict each other, the input is damaged, the data violates the mapping, a file cannot be
-/// read or written, or `control` cancels the run.
+/// If the options contradict each other, the input is damaged, the data violates the mapping, a
+/// file cannot be read or written, or `control` cancels the run.
 pub fn convert(options: &ConvertOptions, control: &Control) -> Result<Summary> {
     let started = Instant::now();
     outputs(options)?;
     let near_out = options.destination().check()?;
     options.input.limits.run(&near_out, control, |resources| {
-        let mut analysis = Analysis::read(&options.input, Look::default(), resources, control)?;
-        let (schema, mut plans) = make_plans(&analysis, options)?;
-        let mut relating = analysis.start_relating(
-            &schema,
-            &plans[0],
-            analysis.owners(&schema)?.as_ref(),
+        let mut analysis = Analysis::read(
+            &options.input,
+            ProfileOptions::default(),
             resources,
+            control,
         )?;
-        relating.take_keys(analysis.keys.as_mut(), resources)?;
+        let schema = analysis.schema(Pins::Hold)?;
+        let plans = make_plans(&schema, options)?;
+        let mut relating = analysis.start_relating_alone(&schema, DumpIndexes::Check, resources)?;
 
         control.start(Phase::Writing, analysis.input.bytes())?;
         let staging = Staging::create(options.destination())?;
-        write_tables(
-            &mut analysis,
-            &mut plans,
-            &mut relating,
-            staging.path(),
-            options.strict,
-            EmptyTables::GetAFile,
-            resources,
-        )?;
-        relating.finish(analysis.keys.take().as_mut(), &schema, &mut plans)?;
-        let manifest = write_the_rest(&staging, &analysis, &schema, plans, options)?;
+        let files = FileOptions {
+            root: staging.path(),
+            temp_dir: &resources.temp_dir,
+            strict: options.strict,
+            empty_tables: EmptyTables::GetAFile,
+        };
+        let mut outcomes = analysis.write_tables(&plans, &mut relating, files)?;
+        let connections = relating.finish(analysis.keys.take())?;
+        add_relations(&connections, &schema, &plans, &mut outcomes);
+        let run = FinishedRun {
+            analysis: &analysis,
+            selection: &options.input.selection,
+            schema: &schema,
+            plans: &plans,
+            outcomes: &outcomes,
+        };
+        let manifest = run.write_metadata(&staging)?;
         control.check()?;
         staging.publish()?;
         Ok(Summary::new(
@@ -62,16 +71,13 @@ pub fn convert(options: &ConvertOptions, control: &Control) -> Result<Summary> {
     })
 }
 
-pub(super) fn make_plans(
-    analysis: &Analysis,
-    options: &ConvertOptions,
-) -> Result<(Schema, Vec<Plan>)> {
-    let schema = analysis.schema(Pins::Hold)?;
-    let plans = outputs(options)?
+pub(super) fn make_plans(schema: &Schema, options: &ConvertOptions) -> Result<Vec<TargetPlan>> {
+    let plans: Vec<_> = outputs(options)?
         .par_iter()
         .map(|output| schema.fit(*output))
-        .collect::<Vec<_>>();
-    Ok((schema, plans.into_iter().collect::<Result<_>>()?))
+        .collect();
+    // The error is that of the first target, whichever thread met one first.
+    plans.into_iter().collect()
 }
 
 /// In the targets' own order, so that the order on the command line changes no byte.
@@ -89,80 +95,137 @@ pub(super) fn outputs(options: &ConvertOptions) -> Result<Vec<Output>> {
         .collect()
 }
 
-/// Writes all that is not a data file, the manifest last.
-pub(super) fn write_the_rest(
-    staging: &Staging,
-    analysis: &Analysis,
+impl Analysis {
+    /// Pass 2 of a conversion, which writes the data files and shows their rows to the search.
+    pub(super) fn write_tables(
+        &mut self,
+        plans: &[TargetPlan],
+        relating: &mut Relating,
+        options: FileOptions,
+    ) -> Result<Vec<Outcome>> {
+        let files = FileSink::new(plans, options)?;
+        let progress = files.start(self.contents.iter().map(|contents| contents.bytes));
+        let (references, evidence) = relating.sink(plans);
+        let mut state = (progress, evidence);
+        _ = self.shred_into(&Both(&files, &references), &mut state)?;
+        files.finish(state.0)
+    }
+}
+
+pub(super) fn add_relations(
+    connections: &Connections,
     schema: &Schema,
-    mut plans: Vec<Plan>,
-    options: &ConvertOptions,
-) -> Result<Manifest> {
-    let write_scripts = |plan: &Plan| {
-        script::files(plan)
-            .into_iter()
-            .try_for_each(|(name, content)| {
-                staging.write(&format!("{}/{name}", plan.target), &content)
+    plans: &[TargetPlan],
+    outcomes: &mut [Outcome],
+) {
+    outcomes
+        .par_iter_mut()
+        .zip(plans)
+        .for_each(|(outcome, plan)| outcome.relations = connections.fit(schema, plan));
+}
+
+/// A conversion whose data files are written.
+pub(super) struct FinishedRun<'a> {
+    pub analysis: &'a Analysis,
+    pub selection: &'a Selection,
+    pub schema: &'a Schema,
+    pub plans: &'a [TargetPlan],
+    /// One for each of `plans`.
+    pub outcomes: &'a [Outcome],
+}
+
+impl FinishedRun<'_> {
+    /// Writes all that is not a data file, the manifest last.
+    pub fn write_metadata(&self, staging: &Staging) -> Result<Manifest> {
+        let (scripts, mapping_xxh128) = rayon::join(
+            || self.write_scripts(staging),
+            || self.write_mapping_and_routes(staging),
+        );
+        scripts?;
+        let input = self.write_salvage(staging)?;
+        let mut manifest = Manifest {
+            format_version: Manifest::FORMAT_VERSION,
+            options: self.schema.options.clone(),
+            input,
+            collections: self.collection_entries(),
+            files: Default::default(),
+            other_files: staging.files_outside(&["parquet", "csv", "data"])?,
+            mapping_xxh128: mapping_xxh128?,
+            targets: Default::default(),
+        };
+        manifest.other_files.insert(report::FILE.into());
+        for (plan, outcome) in self.plans.iter().zip(self.outcomes) {
+            manifest.add_target(plan, outcome);
+        }
+        let (report, json) = rayon::join(
+            || {
+                staging.write(
+                    report::FILE,
+                    &report::html(&manifest, self.plans, self.outcomes),
+                )
+            },
+            || manifest.to_json(),
+        );
+        report?;
+        staging.write(Manifest::FILE, &json)?;
+        Ok(manifest)
+    }
+
+    fn write_scripts(&self, staging: &Staging) -> Result<()> {
+        self.plans
+            .par_iter()
+            .zip(self.outcomes)
+            .try_for_each(|(plan, outcome)| {
+                for (name, content) in script::files(plan, outcome) {
+                    staging.write(&format!("{}/{name}", plan.target), &content)?;
+                }
+                Ok(())
             })
-    };
-    let write_mapping = || {
-        let text = schema.to_mapping().to_toml();
-        staging
-            .write(Manifest::MAPPING_FILE, &text)
-            .map(|()| Manifest::mapping_digest(text.as_bytes()))
-    };
-    let (scripts, mapping) = rayon::join(
-        || plans.par_iter().try_for_each(write_scripts),
-        write_mapping,
-    );
-    let mapping_xxh128 = scripts.and(mapping)?;
-    // These are values, which the manifest and the report must not hold.
-    let columns = plans
-        .iter_mut()
-        .flat_map(|plan| &mut plan.tables)
-        .flat_map(|table| &mut table.columns);
-    columns.for_each(|column| column.totals.date_sum = None);
-    let mut survey = analysis.input.report();
-    if survey.is_damaged() {
-        let mut entries = analysis
+    }
+
+    /// Gives the mapping's digest.
+    fn write_mapping_and_routes(&self, staging: &Staging) -> Result<String> {
+        let routes = RoutesFile::new(self.selection, self.plans, self.outcomes);
+        staging.write(RoutesFile::FILE, &routes.to_json())?;
+        let mapping = self.schema.to_mapping().to_toml();
+        staging.write(Manifest::MAPPING_FILE, &mapping)?;
+        Ok(Manifest::mapping_digest(mapping.as_bytes()))
+    }
+
+    /// Lists what `--salvage` skipped, if anything, and gives the report on the input.
+    fn write_salvage(&self, staging: &Staging) -> Result<InputReport> {
+        let mut report = self.analysis.input.report();
+        if !report.is_damaged() {
+            return Ok(report);
+        }
+        let mut entries = self
+            .analysis
             .mapping
             .iter()
             .flat_map(|mapping| mapping.collections.values());
-        let drops = entries.any(|entry| !entry.dropped().is_empty());
-        analysis
+        let has_drops = entries.any(|entry| !entry.dropped().is_empty());
+        self.analysis
             .input
-            .write_salvage(&staging.path().join("salvage"), !drops)?;
-        let unsaved =
-            "The skipped bytes are listed but not saved, as they can hold what the mapping drops";
-        survey.notes.extend(drops.then(|| unsaved.into()));
+            .write_salvage(&staging.path().join("salvage"), !has_drops)?;
+        if has_drops {
+            let note = "The skipped bytes are listed but not saved, as they can hold what the \
+                        mapping drops";
+            report.notes.push(note.into());
+        }
+        Ok(report)
     }
-    let collections =
-        schema
-            .collections
-            .iter()
-            .zip(&analysis.contents)
-            .map(|(collection, contents)| CollectionSummary {
+
+    fn collection_entries(&self) -> Vec<CollectionEntry> {
+        let mut entries = Vec::new();
+        for (collection, contents) in self.schema.collections.iter().zip(&self.analysis.contents) {
+            entries.push(CollectionEntry {
                 database: collection.database.clone(),
                 name: collection.name.clone(),
                 documents: contents.documents,
                 duplicates: contents.duplicate_count,
                 decisions: collection.decisions.clone(),
             });
-    let mut manifest = Manifest {
-        format_version: Manifest::FORMAT_VERSION,
-        options: schema.options.clone(),
-        selection: options.input.selection.clone(),
-        input: survey,
-        collections: collections.collect(),
-        other_files: staging.files_outside(&["parquet", "csv", "data"])?,
-        mapping_xxh128,
-        targets: plans.into_iter().map(|plan| (plan.target, plan)).collect(),
-    };
-    manifest.other_files.insert(report::FILE.into());
-    let (report, json) = rayon::join(
-        || staging.write(report::FILE, &report::html(&manifest)),
-        || manifest.to_json(),
-    );
-    report?;
-    staging.write(Manifest::FILE, &json)?;
-    Ok(manifest)
+        }
+        entries
+    }
 }

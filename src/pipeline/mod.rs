@@ -1,22 +1,26 @@
-//! The runs that join the stages: reading an input for its schema, and converting it.
+//! The runs that join the stages, on one machine or on many.
+//!
+//! `analysis` is pass 1 and `second_pass` is pass 2. Every run that needs rows gives that one
+//! pass a sink: files, the search for references, or a dry run.
 
 mod analysis;
 pub mod cluster;
+mod contents;
 mod control;
 mod convert;
+mod dry_run;
 mod options;
 mod references;
 mod relating;
+mod second_pass;
 mod summary;
-mod trial;
 mod verify;
-mod writing;
 
-pub use analysis::{Analysis, Look};
+pub use analysis::{Analysis, ProfileOptions};
 pub use control::{Control, Phase, Progress};
 pub use convert::convert;
+pub use dry_run::{DryRun, DryRunFindings, Head};
 pub use options::{ConvertOptions, InputOptions, Limits};
 pub use references::{ReferenceSummary, write_references};
 pub use summary::{Note, Summary, TableSummary};
-pub use trial::{Findings, Head, Trial};
 pub use verify::verify;

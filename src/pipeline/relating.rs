@@ -1,100 +1,104 @@
-//! The search for references, as a part of pass 2 or as a pass of its own.
+//! The search for references, as a sink beside the files or in a pass of its own.
+//!
+//! It looks at the rows of the portable plan, in which no target has altered a value. So what it
+//! finds does not depend on which targets a run has.
 
 use std::ops::ControlFlow;
 
-use rayon::prelude::*;
-
-use super::analysis::{Analysis, KEY_SHARE, naming};
+use super::analysis::{Analysis, KEY_SHARE};
 use super::control::{Control, Phase};
 use crate::error::Result;
-use crate::plan::{Plan, Schema};
+use crate::plan::{Plan, Relations, Schema, Shredding, TargetPlan};
 use crate::profile::PrintStore;
-use crate::relate::{Evidence, KeySets, Owners, Search, Subject};
-use crate::shred::{Batch, Program};
-use crate::source::{Chunk, Collection, Resources};
+use crate::relate::{Connections, Evidence, KeySets, Owners, Search, Seen, Subject};
+use crate::sink::{ChunkBatch, Sink};
+use crate::source::Resources;
 
-/// A search, and what the batches of its plan have shown so far.
+/// A search, and what the rows have shown so far.
 pub struct Relating {
-    pub search: Search,
+    portable: Plan,
+    search: Search,
     pub evidence: Evidence,
     pub store: PrintStore,
 }
 
-impl Relating {
-    /// For a run on one machine, which has all keys at hand. Only this search can use them afterwards.
-    pub(super) fn take_keys(
-        &mut self,
-        keys: Option<&mut KeySets>,
-        resources: &Resources,
-    ) -> Result<()> {
-        keys.map_or(Ok(()), |keys| {
-            self.search.take_keys(keys, resources.memory / KEY_SHARE)
-        })
+/// Whether the search also checks the indexes that the dump lists.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum DumpIndexes {
+    Check,
+    Ignore,
+}
+
+pub struct ReferenceSink<'a> {
+    search: &'a Search,
+    /// For each collection, unless it has nothing to show.
+    shreddings: Vec<Option<&'a Shredding>>,
+}
+
+impl<'a> Sink for ReferenceSink<'a> {
+    type Encoded = Seen;
+    type State = (&'a mut Evidence, &'a mut PrintStore);
+
+    fn shreddings(&self, collection: usize) -> Vec<&Shredding> {
+        self.shreddings[collection].into_iter().collect()
     }
 
-    pub(super) fn finish(
-        mut self,
-        keys: Option<&mut KeySets>,
-        schema: &Schema,
-        plans: &mut [Plan],
-    ) -> Result<()> {
-        let findings = self.search.finish(self.evidence, &mut self.store, keys)?;
-        plans
-            .par_iter_mut()
-            .for_each(|plan| plan.relations = findings.fit(schema, plan));
-        Ok(())
+    fn encode(&self, rows: ChunkBatch) -> Result<Seen> {
+        Ok(self.search.observe(rows.collection, rows.batch))
+    }
+
+    fn append(&self, (evidence, store): &mut Self::State, seen: Seen) -> Result<ControlFlow<()>> {
+        evidence.add(seen, store).map(ControlFlow::Continue)
+    }
+}
+
+impl Relating {
+    /// The sink and its state. Where it can, it shares the shredding of one of `plans`.
+    pub(super) fn sink<'a>(
+        &'a mut self,
+        plans: &'a [TargetPlan],
+    ) -> (ReferenceSink<'a>, <ReferenceSink<'a> as Sink>::State) {
+        let mut shreddings = Vec::new();
+        for (collection, own) in self.portable.collections.iter().enumerate() {
+            let running = plans
+                .iter()
+                .map(|plan| &plan.collections[collection].shredding);
+            shreddings.push(self.search.choose_shredding(
+                collection,
+                &own.shredding,
+                running.collect(),
+            ));
+        }
+        (
+            ReferenceSink {
+                search: &self.search,
+                shreddings,
+            },
+            (&mut self.evidence, &mut self.store),
+        )
+    }
+
+    pub(super) fn finish(mut self, mut keys: Option<KeySets>) -> Result<Connections> {
+        self.search
+            .finish(self.evidence, &mut self.store, keys.as_mut())
     }
 }
 
 impl Analysis {
-    /// Fills in the plan's references and trees, with no file written. Reads the input again only if a column may be
-    /// a reference. Finds none in a sample, whose keys are incomplete, and leaves out the dump's own indexes.
+    /// The references and trees of a plan, with no file written. It reads again only the
+    /// collections that may hold a reference, and finds none in a sample, whose keys are incomplete.
     pub fn relate(
         &mut self,
         schema: &Schema,
-        plan: &mut Plan,
+        plan: &TargetPlan,
         resources: &Resources,
         control: &Control,
-    ) -> Result<()> {
-        let owners = self.owners(schema)?;
-        let mut relating = Self::start(&self.subject(schema, plan, owners.as_ref()), resources)?;
-        relating.take_keys(self.keys.as_mut(), resources)?;
-        let Relating {
-            search,
-            evidence,
-            store,
-        } = &mut relating;
-        let json = self.options.json_writer();
-        let program = |place| {
-            search
-                .has_candidates(place)
-                .then(|| Program::new(&plan.collections[place].shredding, json))
-        };
-        let programs: Vec<_> = (0..self.collections.len()).map(program).collect();
-        if programs.iter().any(Option::is_some) {
-            control.start(Phase::Reading, self.input.bytes())?;
-            let (places, contents) = (&self.places, &self.contents);
-            let work = |chunk: Chunk, collection: &Collection| {
-                let (place, mut batch) = (places[chunk.collection], Batch::default());
-                let Some(program) = &programs[place] else {
-                    return Ok(None);
-                };
-                program
-                    .shred(contents[place].documents(chunk), &mut batch)
-                    .map_err(|error| naming(collection, error))?;
-                Ok(Some(search.observe(place, &batch)))
-            };
-            self.input.scan(work, |seen| {
-                seen.map_or(Ok(()), |seen| evidence.add(seen, store))
-                    .map(ControlFlow::Continue)
-            })?;
-        }
-        drop(programs);
-        relating.finish(
-            self.keys.take().as_mut(),
-            schema,
-            std::slice::from_mut(plan),
-        )
+    ) -> Result<Relations> {
+        let mut relating = self.start_relating_alone(schema, DumpIndexes::Ignore, resources)?;
+        control.start(Phase::Reading, self.input.bytes())?;
+        let (sink, mut state) = relating.sink(&[]);
+        _ = self.shred_into(&sink, &mut state)?;
+        Ok(relating.finish(self.keys.take())?.fit(schema, plan))
     }
 
     /// `None` where no references are looked for.
@@ -105,41 +109,48 @@ impl Analysis {
             .transpose()
     }
 
-    /// Proposes references, and makes ready to check them and the dump's indexes in the batches of `plan`.
+    /// For a run on one machine, which has all keys at hand. No other search can use them afterwards.
+    pub(super) fn start_relating_alone(
+        &mut self,
+        schema: &Schema,
+        indexes: DumpIndexes,
+        resources: &Resources,
+    ) -> Result<Relating> {
+        let owners = self.owners(schema)?;
+        let mut relating = self.start_relating(schema, owners.as_ref(), indexes, resources)?;
+        if let Some(keys) = &mut self.keys {
+            relating
+                .search
+                .take_keys(keys, resources.memory / KEY_SHARE)?;
+        }
+        Ok(relating)
+    }
+
+    /// Proposes references, and makes ready to check them in the rows.
     pub(super) fn start_relating(
         &self,
         schema: &Schema,
-        plan: &Plan,
         owners: Option<&Owners>,
+        dump_indexes: DumpIndexes,
         resources: &Resources,
     ) -> Result<Relating> {
-        let mut subject = self.subject(schema, plan, owners);
-        for (collection, place) in self.input.collections().iter().zip(&self.places) {
-            subject.indexes[*place] = &collection.indexes;
+        let mut indexes = vec![&[][..]; self.collections.len()];
+        if dump_indexes == DumpIndexes::Check {
+            for (listed, collection) in self.input.collections().iter().zip(&self.collection_of) {
+                indexes[*collection] = &listed.indexes;
+            }
         }
-        Self::start(&subject, resources)
-    }
-
-    fn subject<'a>(
-        &'a self,
-        schema: &'a Schema,
-        plan: &'a Plan,
-        owners: Option<&'a Owners>,
-    ) -> Subject<'a> {
-        let indexes = vec![&[][..]; self.collections.len()];
-        Subject {
+        let portable = schema.portable_plan();
+        let search = Search::new(&Subject {
             profiles: &self.collections,
             mapping: self.mapping.as_ref(),
             schema,
-            plan,
+            plan: &portable,
             owners,
             indexes,
-        }
-    }
-
-    fn start(subject: &Subject, resources: &Resources) -> Result<Relating> {
-        let search = Search::new(subject)?;
+        })?;
         Ok(Relating {
+            portable,
             evidence: search.evidence(),
             search,
             store: Self::key_store(resources),

@@ -10,9 +10,10 @@ use serde::Serialize;
 
 use super::references::{ReferenceSummary, write_references};
 use crate::mapping::{self, qualified_name};
-use crate::plan::{CollectionPlan, Decision, Reason, Schema, Table, Tree};
+use crate::plan::{Decision, Reason, Schema, Tree};
 use crate::script;
 use crate::sink::Manifest;
+use crate::sink::manifest::FitEntry;
 use crate::target::Target;
 use crate::words::{counted, printable, shell_word};
 
@@ -89,11 +90,7 @@ impl Summary {
         input_bytes: u64,
         time: Duration,
     ) -> Self {
-        let all_tables = || manifest.targets.values().flat_map(|plan| &plan.tables);
-        let files: foldhash::HashMap<_, _> = all_tables()
-            .flat_map(|table| table.files.iter().zip(&table.parts))
-            .collect();
-        let is_outgrown = |fitted: &CollectionPlan| {
+        let is_outgrown = |fitted: &FitEntry| {
             let mut reasons = fitted.overflow.iter().map(|count| count.reason);
             !fitted.retyped.is_empty()
                 || reasons.any(|reason| matches!(reason, Reason::Unmapped | Reason::Outgrown))
@@ -125,7 +122,7 @@ impl Summary {
                 .map(|collection| collection.documents - collection.duplicates)
                 .sum(),
             input_bytes,
-            output_bytes: files.values().map(|part| part.bytes).sum(),
+            output_bytes: manifest.files.values().map(|file| file.bytes).sum(),
             seconds: time.as_secs_f64(),
             mb_per_second: input_bytes as f64 / 1e6 / time.as_secs_f64(),
             tables: tables(manifest),
@@ -152,23 +149,16 @@ impl Summary {
 fn tables(manifest: &Manifest) -> Vec<TableSummary> {
     let mut tables = IndexMap::new();
     for (target, plan) in &manifest.targets {
-        for Table {
-            schema,
-            name,
-            rows,
-            parts,
-            ..
-        } in &plan.tables
-        {
+        for table in &plan.tables {
             let new = || TableSummary {
-                schema: schema.clone(),
-                name: name.clone(),
-                rows: *rows,
-                bytes: parts.iter().map(|part| part.bytes).sum(),
+                schema: table.schema.clone(),
+                name: table.name.clone(),
+                rows: table.rows,
+                bytes: manifest.bytes_of(table),
                 targets: Vec::new(),
             };
             tables
-                .entry((schema, name, rows))
+                .entry((&table.schema, &table.name, table.rows))
                 .or_insert_with(new)
                 .targets
                 .push(*target);

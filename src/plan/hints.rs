@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use crate::document::{Kind, Kinds};
 use crate::error::{Error, Result};
-use crate::mapping::{CollectionMapping, Field, Nested, Path, Step, TypeName, suggestion};
+use crate::mapping::{CollectionMapping, Drops, Field, Nested, Path, Step, TypeName, suggestion};
 use crate::profile::{Node, Object};
 use crate::target::Type;
 
@@ -168,8 +168,9 @@ pub fn check_paths(mapping: &CollectionMapping, root: &Object, collection: &str)
         .iter()
         .flatten()
         .map(|path| (path.clone(), mapping.line, false));
+    let drops = Drops::new(&mapping.dropped());
     for (path, line, through_arrays) in entries.chain(keys) {
-        if !object_has(root, &path.0, through_arrays) {
+        if !drops.hides(&path) && !object_has(root, &path.0, through_arrays) {
             let mut known = Vec::new();
             list_paths(root, &Path::default(), &mut known);
             let hint = suggestion(&path.to_string(), known.iter().map(String::as_str));
@@ -192,9 +193,10 @@ pub fn unseen_drops(mapping: &CollectionMapping, root: &Object) -> Vec<Path> {
         .fields
         .iter()
         .filter(|(_, choice)| choice.drop && !choice.optional);
+    let drops = Drops::new(&mapping.dropped());
     expected
         .map(|(path, _)| path.without_arrays())
-        .filter(|path| !may_have(root, path))
+        .filter(|path| !drops.hides(path) && !may_have(root, path))
         .collect()
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::mapping::{Path, qualified_name};
 
-/// What a conversion finds once it has seen the values. Empty in a plan that was only fitted.
+/// What a conversion finds once it has seen the values.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Relations {

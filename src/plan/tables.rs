@@ -1,4 +1,9 @@
-//! The tables of one target. The planner makes them; a conversion fills in rows, files and statistics.
+//! The tables that a conversion will fill. A plan is made before pass 2, and nothing changes it.
+//!
+//! A [`Plan`] names no database. A [`TargetPlan`] is one that was fitted to a target's limits. The
+//! rows, files and counts that a run produces are in `sink::Outcome`.
+
+use std::ops::{Deref, Range};
 
 use serde::{Deserialize, Serialize};
 
@@ -6,37 +11,48 @@ use super::routes::{CellId, RowSetId, Shredding};
 use crate::mapping::Path;
 use crate::target::{Compression, CsvStyle, Format, Shape, Target};
 
-/// Everything that one target gets.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// The tables of all collections, and how documents fill them.
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Plan {
+    /// Collection by collection, each parent before its children.
+    pub tables: Vec<Table>,
+    /// One for each of the schema's collections.
+    pub collections: Vec<CollectionPlan>,
+}
+
+/// A plan within one target's limits, and the kind of file that the target loads.
+#[derive(Debug, Clone, PartialEq)]
+pub struct TargetPlan {
     pub target: Target,
     pub format: Format,
     pub compression: Compression,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// `None` for Parquet.
     pub csv: Option<CsvStyle>,
-    /// Collection by collection, each parent before its children.
-    pub tables: Vec<Table>,
-    /// One for each collection, in the order of the manifest's `collections`.
-    pub collections: Vec<CollectionPlan>,
-    #[serde(flatten)]
-    pub relations: super::relations::Relations,
+    pub plan: Plan,
 }
 
+impl Deref for TargetPlan {
+    type Target = Plan;
+
+    fn deref(&self) -> &Plan {
+        &self.plan
+    }
+}
+
+/// An index into [`Plan::tables`].
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct TableId(pub usize);
+
 /// How one collection fills its tables.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct CollectionPlan {
-    /// Its place in [`Plan::tables`]. The first is the root table.
-    pub tables: std::ops::Range<usize>,
+    /// Its part of [`Plan::tables`]. The first is the root table.
+    pub tables: Range<usize>,
     pub shredding: Shredding,
     /// What the user should know of this target's tables, beyond what holds for every target.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub decisions: Vec<Decision>,
     /// The pinned columns that have a plainer type than the mapping says, to hold the values.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub retyped: Vec<Path>,
-    /// How many values overflowed, by path and reason.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub overflow: Vec<OverflowCount>,
 }
 
 /// A choice that was made for the user, in plain words and without data values.
@@ -49,35 +65,24 @@ pub struct Decision {
     pub otherwise: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct OverflowCount {
-    pub path: Path,
-    pub reason: super::routes::Reason,
-    pub values: u64,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Table {
+    pub id: TableId,
     pub database: Option<String>,
     pub collection: String,
-    /// The schema to load into. `None`, the connection's default, unless the input has several databases.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// The schema to load into. It is `None`, the connection's default, unless the input has
+    /// several databases.
     pub schema: Option<String>,
     pub name: String,
-    /// A table of the same schema, whose key is the start of this table's key. `None` on a root table.
+    /// A table of the same schema, whose key is the start of this table's key. A root has none.
     pub parent: Option<String>,
     pub role: Role,
     /// The subdocument, array or map that the rows come from.
     pub path: Path,
     /// The names of the first columns, which are the primary key.
     pub key: Vec<String>,
-    pub rows: u64,
-    /// Relative to the output folder, with `/` between names. Names keep to letters, digits, `_`, `-` and `.`.
-    pub files: Vec<String>,
     pub columns: Vec<Column>,
     pub row_set: RowSetId,
-    /// One for each of `files`.
-    pub parts: Vec<Part>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,20 +97,15 @@ pub enum Role {
     Overflow,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Column {
     pub name: String,
-    #[serde(flatten)]
     pub shape: Shape,
     pub sql_type: String,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub not_null: bool,
-    /// The field that it holds or describes. `None` for a generated key, and in the overflow table.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// The field that it holds or describes. A generated key has none, nor has the overflow table.
     pub path: Option<Path>,
     pub source: Source,
-    #[serde(flatten)]
-    pub totals: Totals,
 }
 
 /// Where a column's values come from.
@@ -121,38 +121,11 @@ pub enum Source {
     Cell(CellId),
 }
 
-/// What a load checks a column against.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Totals {
-    pub non_null: u64,
-    /// Of a `string` column: the UTF-8 bytes of all values.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub text_bytes: Option<u64>,
-    /// Of a `date` column: the sum of each date's milliseconds since 1970, modulo
-    /// [`Self::DATE_MODULUS`] and with their sign. Only the scripts get it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub date_sum: Option<i64>,
-}
-
-/// One data file.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Part {
-    pub bytes: u64,
-    /// XXH3's 128 bits in hex, as `xxh128sum` prints them.
-    pub xxh128: String,
-    /// Parquet's row groups, or runs of CSV lines (each its own member under gzip, as is the header).
-    pub groups: Vec<Group>,
-}
-
-/// The rows that one chunk of input gave. A chunk that gave none has no group.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Group {
-    /// The ordinal of the chunk's first document.
-    pub first_document: u64,
-    pub rows: u64,
-    /// Where the group starts in its file.
-    pub offset: u64,
-    pub bytes: u64,
+impl Plan {
+    /// The tables of one collection, its root first.
+    pub fn tables_of(&self, collection: usize) -> &[Table] {
+        &self.tables[self.collections[collection].tables.clone()]
+    }
 }
 
 impl Column {
@@ -163,23 +136,5 @@ impl Column {
 
     pub fn has_usual_type(&self, target: Target) -> bool {
         self.sql_type == self.usual_type(target)
-    }
-}
-
-impl Totals {
-    /// Small, so that the remainder of a lone date fits a day of almost every month. A prime that divides
-    /// no time zone's offset, so that dates in the wrong zone have other remainders.
-    pub const DATE_MODULUS: i64 = 29;
-
-    pub fn add(&mut self, more: &Self) {
-        self.non_null += more.non_null;
-        self.text_bytes = self
-            .text_bytes
-            .into_iter()
-            .chain(more.text_bytes)
-            .reduce(|a, b| a + b);
-        if let Some(more) = more.date_sum {
-            *self.date_sum.get_or_insert(0) += more;
-        }
     }
 }

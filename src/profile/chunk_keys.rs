@@ -48,7 +48,7 @@ impl<'a> KeyRun<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn add(&mut self, document: Value) -> Result<(), Malformed> {
+    pub fn add(&mut self, document: Value) -> Result<(), Malformed> {
         if self.incomplete {
             return Ok(());
         }

@@ -13,6 +13,7 @@ use super::ascent::Ascent;
 use super::chunk_keys::{ChunkKeys, Keys};
 use super::print_set::{BUCKETS, PrintStore, Run};
 use crate::error::Result;
+use crate::transform::DocumentSet;
 
 /// About the most documents in a saved run, whose buckets are each read in one piece.
 const SAVED_RUN_DOCUMENTS: u64 = 1 << 24;
@@ -26,6 +27,18 @@ pub struct KeyFacts {
     pub repeats: u64,
     /// The bytes of the longest JSON text of a key that is a subdocument.
     pub longest_json: usize,
+}
+
+impl KeyFacts {
+    /// A check counts only the documents that it saw. This counts the `removed` ones too, as a
+    /// user who looks for a document in the input does.
+    pub fn among_all(self, removed: &DocumentSet) -> Self {
+        Self {
+            first_missing: self.first_missing.map(|index| removed.nth_outside(index)),
+            first_repeat: self.first_repeat.map(|index| removed.nth_outside(index)),
+            ..self
+        }
+    }
 }
 
 /// The keys of one collection.
@@ -200,9 +213,9 @@ impl KeyCheck {
     }
 
     /// Finds the documents whose key an earlier one has.
-    pub fn finish(&mut self, store: &mut PrintStore) -> Result<(KeyFacts, Repeats)> {
+    pub fn finish(&mut self, store: &mut PrintStore) -> Result<(KeyFacts, DocumentSet)> {
         if !self.unsorted || self.facts.first_missing.is_some() {
-            return Ok((self.facts.clone(), Repeats::default()));
+            return Ok((self.facts.clone(), DocumentSet::default()));
         }
         self.sort_into_buckets(store)?;
         let bits: Vec<_> = (0..self.documents.div_ceil(64))
@@ -237,40 +250,7 @@ impl KeyCheck {
         };
         Ok((
             facts,
-            Repeats {
-                skipped: 0,
-                words: word.map(|_| bits).unwrap_or_default(),
-            },
+            DocumentSet::from_words(word.map(|_| bits).unwrap_or_default()),
         ))
-    }
-}
-
-/// A set of documents, by ordinal.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Repeats {
-    /// The words before the first of `words`.
-    skipped: usize,
-    words: Vec<u64>,
-}
-
-impl Repeats {
-    #[inline]
-    pub fn has(&self, ordinal: u64) -> bool {
-        let word = self
-            .words
-            .get(((ordinal / 64) as usize).wrapping_sub(self.skipped));
-        word.is_some_and(|word| word >> (ordinal % 64) & 1 == 1)
-    }
-
-    /// As much of a whole collection's set as answers for these ordinals.
-    pub fn within(&self, ordinals: Range<u64>) -> Self {
-        let (skipped, end) = (
-            (ordinals.start / 64) as usize,
-            ordinals.end.div_ceil(64) as usize,
-        );
-        Self {
-            skipped,
-            words: self.words.get(skipped..end).unwrap_or_default().into(),
-        }
     }
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use chunk_keys::{ChunkKeys, KeyRun};
 pub use extremes::{Extremes, Flags};
-pub use keys::{KeyCheck, KeyFacts, Repeats};
+pub use keys::{KeyCheck, KeyFacts};
 pub use observe::Profiler;
 pub use print_set::{BUCKETS, PrintStore, Run, spread};
 pub use tree::{Node, Object};

@@ -4,13 +4,18 @@ use foldhash::HashMap;
 
 use super::confirm::Link;
 use super::{Placed, Places};
-use crate::plan::{Index, Plan, Reference};
+use crate::plan::{Index, Reference, TargetPlan};
 use crate::target::{ForeignKeys, Shape, Type};
 
 /// MySQL makes an index for each, and takes 64 a table; BigQuery takes 64 foreign keys.
 const MAX_FOREIGN_KEYS: usize = 50;
 
-pub fn fit(links: &[Link], indexes: &[Index], plan: &Plan, places: &Places) -> Vec<Reference> {
+pub fn fit(
+    links: &[Link],
+    indexes: &[Index],
+    plan: &TargetPlan,
+    places: &Places,
+) -> Vec<Reference> {
     let mut fitter = Fitter {
         plan,
         indexes,
@@ -36,7 +41,7 @@ pub fn fit(links: &[Link], indexes: &[Index], plan: &Plan, places: &Places) -> V
 }
 
 struct Fitter<'a> {
-    plan: &'a Plan,
+    plan: &'a TargetPlan,
     indexes: &'a [Index],
     /// The foreign keys of each table so far.
     declared: HashMap<usize, usize>,

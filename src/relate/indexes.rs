@@ -7,7 +7,7 @@ use super::index_limits::{Part, prefixes};
 use super::metadata::DumpedIndex;
 use super::names::FieldName;
 use super::{Placed, Places, field_columns};
-use crate::plan::{ColumnDraft, Index, Plan, Schema, SkippedIndex};
+use crate::plan::{ColumnDraft, Index, Schema, SkippedIndex, TargetPlan};
 use crate::profile::Flags;
 use crate::target::Type;
 
@@ -15,7 +15,7 @@ const MAX_INDEXES: usize = 10;
 
 struct Indexer<'a> {
     schema: &'a Schema,
-    plan: &'a Plan,
+    plan: &'a TargetPlan,
     /// By the place of their table.
     indexes: HashMap<usize, Vec<Index>>,
 }
@@ -25,7 +25,7 @@ pub fn fit(
     dumped: &[Vec<DumpedIndex>],
     links: &[Link],
     schema: &Schema,
-    plan: &Plan,
+    plan: &TargetPlan,
     places: &Places,
 ) -> (Vec<Index>, Vec<SkippedIndex>) {
     let (mut indexer, mut skipped) = (

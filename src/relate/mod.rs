@@ -21,7 +21,7 @@ mod trees;
 mod values;
 
 pub use referents::{KeySets, Owners};
-pub use search::{Evidence, Search, Seen, Subject};
+pub use search::{Connections, Evidence, Search, Seen, Subject};
 
 use crate::plan::{CellId, Column, Columns, Plan, Role, Source, Table};
 

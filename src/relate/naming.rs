@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::mapping::Case;
-use crate::plan::{Plan, Relations, fitted_names, generated};
+use crate::plan::{Relations, TargetPlan, fitted_names, generated};
 use crate::target::Named;
 
-pub fn name(relations: &mut Relations, plan: &Plan, case: Case) {
+pub fn name(relations: &mut Relations, plan: &TargetPlan, case: Case) {
     let mut by_schema = BTreeMap::<_, Vec<_>>::new();
     for tree in &mut relations.trees {
         tree.view = format!("{}_{}", tree.nodes.table, generated("tree", case));

@@ -21,7 +21,7 @@ use super::values::{Reader, counted_run};
 use super::{Places, foreign_keys, indexes};
 use crate::error::Result;
 use crate::mapping::Mapping;
-use crate::plan::{Plan, Profiled, Relations, Schema, Source, TreeShape};
+use crate::plan::{Plan, Profiled, Relations, Schema, Shredding, Source, TargetPlan, TreeShape};
 use crate::profile::{ChunkKeys, KeyCheck, PrintStore, Run};
 use crate::shred::Batch;
 
@@ -33,7 +33,7 @@ pub struct Subject<'a> {
     pub profiles: &'a [Profiled],
     pub mapping: Option<&'a Mapping>,
     pub schema: &'a Schema,
-    /// The plan whose batches pass 2 shows.
+    /// The portable plan, in which no target has altered a value.
     pub plan: &'a Plan,
     /// `None` to look for no references.
     pub owners: Option<&'a Owners>,
@@ -90,8 +90,8 @@ struct Gathered {
     counts: Counts,
 }
 
-/// What holds for every target.
-pub struct Findings {
+/// The references, trees and indexes that hold for every target.
+pub struct Connections {
     links: Vec<Link>,
     hierarchies: Vec<Hierarchy>,
     indexes: Vec<Vec<DumpedIndex>>,
@@ -149,9 +149,51 @@ impl Search {
         })
     }
 
-    /// Whether any column of the collection may be a reference.
-    pub fn has_candidates(&self, collection: usize) -> bool {
-        !self.candidates[collection].is_empty()
+    /// The columns of a collection that pass 2 must show.
+    fn readers(&self, collection: usize) -> Vec<&Reader> {
+        let mut readers = Vec::new();
+        for Watched {
+            candidate, own_key, ..
+        } in &self.candidates[collection]
+        {
+            readers.push(&candidate.reader);
+            readers.extend(own_key);
+            if let Claim::DbRef {
+                collection,
+                database,
+            } = &candidate.claim
+            {
+                readers.push(collection);
+                readers.extend(database);
+            }
+        }
+        for index in &self.indexes[collection] {
+            readers.extend(index.unique.iter().flatten());
+        }
+        readers
+    }
+
+    /// The shredding whose batches to observe, or `None` if the collection has nothing to show. It
+    /// is one of those that are `running` anyway, if that leaves the watched values unaltered.
+    pub fn choose_shredding<'s>(
+        &self,
+        collection: usize,
+        portable: &'s Shredding,
+        running: Vec<&'s Shredding>,
+    ) -> Option<&'s Shredding> {
+        let readers = self.readers(collection);
+        if readers.is_empty() {
+            return None;
+        }
+        let is_unaltered = |other: &&Shredding| {
+            readers.iter().all(|reader| match reader.source {
+                Source::Cell(cell) | Source::RootKey(cell) => {
+                    other.cells[cell] == portable.cells[cell]
+                }
+                _ => true,
+            })
+        };
+        Some(running.into_iter().find(is_unaltered).unwrap_or(portable))
     }
 
     /// Copies into tables the keys that candidates may refer to, as far as `room` bytes go, and frees all keys that no
@@ -210,7 +252,7 @@ impl Search {
         }
     }
 
-    /// The batch must come from the subject's plan.
+    /// The batch must come from the shredding that was chosen.
     pub fn observe(&self, collection: usize, batch: &Batch) -> Seen {
         let observe = |Watched {
                            candidate,
@@ -255,7 +297,7 @@ impl Search {
         mut evidence: Evidence,
         store: &mut PrintStore,
         keys: Option<&mut KeySets>,
-    ) -> Result<Findings> {
+    ) -> Result<Connections> {
         for (indexes, checks) in self.indexes.iter_mut().zip(&mut evidence.keys) {
             for (number, check) in checks {
                 indexes[*number].has_repeats = check.finish(store)?.0.repeats > 0;
@@ -286,7 +328,7 @@ impl Search {
                 hierarchies.extend(hierarchy);
             }
         }
-        Ok(Findings {
+        Ok(Connections {
             links,
             hierarchies,
             indexes: self.indexes,
@@ -423,9 +465,9 @@ impl Evidence {
     }
 }
 
-impl Findings {
+impl Connections {
     /// What one target gets.
-    pub fn fit(&self, schema: &Schema, plan: &Plan) -> Relations {
+    pub fn fit(&self, schema: &Schema, plan: &TargetPlan) -> Relations {
         let places = Places::new(plan);
         let mut relations = Relations::default();
         (relations.indexes, relations.skipped_indexes) =

@@ -11,9 +11,10 @@ use serde::Serialize;
 pub use outline::Outline;
 pub use page::Page;
 
-use crate::plan::{Decision, OverflowCount, Plan, SkippedIndex, Tree};
+use crate::plan::{Decision, SkippedIndex, TargetPlan, Tree};
 use crate::script;
-use crate::sink::{CollectionSummary, Manifest};
+use crate::sink::manifest::CollectionEntry;
+use crate::sink::{Manifest, Outcome, OverflowCount};
 use crate::source::InputReport;
 use crate::target::{Format, Target};
 
@@ -30,7 +31,7 @@ const PAGE: Page = Page {
 struct Report<'a> {
     version: &'static str,
     input: &'a InputReport,
-    collections: &'a [CollectionSummary],
+    collections: &'a [CollectionEntry],
     targets: Vec<TargetReport<'a>>,
 }
 
@@ -50,39 +51,43 @@ struct TargetReport<'a> {
     overflow: Vec<(usize, &'a OverflowCount)>,
 }
 
-/// The report. It is made from the manifest alone, so it too holds no data values, timings or absolute paths.
-pub fn html(manifest: &Manifest) -> String {
+/// The report. Like the manifest, it holds no data values, timings or absolute paths.
+pub fn html(manifest: &Manifest, plans: &[TargetPlan], outcomes: &[Outcome]) -> String {
     PAGE.html(&Report {
         version: env!("CARGO_PKG_VERSION"),
         input: &manifest.input,
         collections: &manifest.collections,
-        targets: manifest.targets.values().map(TargetReport::new).collect(),
+        targets: plans
+            .iter()
+            .zip(outcomes)
+            .map(|(plan, outcome)| TargetReport::new(plan, outcome))
+            .collect(),
     })
 }
 
 impl<'a> TargetReport<'a> {
-    fn new(plan: &'a Plan) -> Self {
-        let collections = || plan.collections.iter().enumerate();
+    fn new(plan: &'a TargetPlan, outcome: &'a Outcome) -> Self {
+        let mut decisions = Vec::new();
+        let mut overflow = Vec::new();
+        for (collection, own) in plan.collections.iter().enumerate() {
+            decisions.extend(own.decisions.iter().map(|one| (collection, one)));
+            overflow.extend(
+                outcome.overflow[collection]
+                    .iter()
+                    .map(|one| (collection, one)),
+            );
+        }
         Self {
             target: plan.target,
             title: title(plan.target),
             format: plan.format,
             load: format!("{}/load.sh {}", plan.target, script::load_hint(plan.target)),
-            bytes: plan
-                .tables
-                .iter()
-                .flat_map(|table| &table.parts)
-                .map(|part| part.bytes)
-                .sum(),
-            outline: Outline::new(plan, &plan.relations.references),
-            trees: &plan.relations.trees,
-            skipped_indexes: &plan.relations.skipped_indexes,
-            decisions: collections()
-                .flat_map(|(at, own)| own.decisions.iter().map(move |one| (at, one)))
-                .collect(),
-            overflow: collections()
-                .flat_map(|(at, own)| own.overflow.iter().map(move |one| (at, one)))
-                .collect(),
+            bytes: outcome.files().map(|file| file.bytes).sum(),
+            outline: Outline::new(plan, &outcome.tables, &outcome.relations.references),
+            trees: &outcome.relations.trees,
+            skipped_indexes: &outcome.relations.skipped_indexes,
+            decisions,
+            overflow,
         }
     }
 }

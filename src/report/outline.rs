@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use crate::document::Kinds;
 use crate::mapping::Path;
-use crate::plan::{Column, Plan, Reference, Role, Shredding, Source, Table};
+use crate::plan::{Column, Plan, Reference, Role, Shredding, Source};
+use crate::sink::TableOutcome;
 
 #[derive(Serialize)]
 pub struct Outline<'a> {
@@ -46,36 +47,31 @@ struct ColumnOutline<'a> {
 }
 
 impl<'a> Outline<'a> {
-    pub fn new(plan: &'a Plan, references: &'a [Reference]) -> Self {
+    /// `counts` has one entry for each table. The Mapper's have rows, but no totals.
+    pub fn new(plan: &'a Plan, counts: &[TableOutcome], references: &'a [Reference]) -> Self {
         let mut tables = Vec::with_capacity(plan.tables.len());
         for (collection, fitted) in plan.collections.iter().enumerate() {
-            let mut places = foldhash::HashMap::default();
-            for Table {
-                schema,
-                name,
-                parent,
-                role,
-                path,
-                rows,
-                columns,
-                ..
-            } in &plan.tables[fitted.tables.clone()]
-            {
-                places.insert(name, tables.len());
+            let mut index_of = foldhash::HashMap::default();
+            for table in plan.tables_of(collection) {
+                index_of.insert(&table.name, tables.len());
+                let counts = &counts[table.id.0];
+                let mut columns = Vec::new();
+                for (index, column) in table.columns.iter().enumerate() {
+                    let values = counts.totals.get(index).map_or(0, |totals| totals.non_null);
+                    columns.push(ColumnOutline::new(column, &fitted.shredding, values));
+                }
                 tables.push(TableOutline {
                     collection,
-                    schema: schema.as_deref(),
-                    name,
-                    parent: parent
+                    schema: table.schema.as_deref(),
+                    name: &table.name,
+                    parent: table
+                        .parent
                         .as_ref()
-                        .and_then(|parent| places.get(parent).copied()),
-                    role: *role,
-                    path,
-                    rows: *rows,
-                    columns: columns
-                        .iter()
-                        .map(|column| ColumnOutline::new(column, &fitted.shredding))
-                        .collect(),
+                        .and_then(|name| index_of.get(name).copied()),
+                    role: table.role,
+                    path: &table.path,
+                    rows: counts.rows,
+                    columns,
                 });
             }
         }
@@ -84,7 +80,7 @@ impl<'a> Outline<'a> {
 }
 
 impl<'a> ColumnOutline<'a> {
-    fn new(column: &'a Column, shredding: &Shredding) -> Self {
+    fn new(column: &'a Column, shredding: &Shredding, values: u64) -> Self {
         Self {
             name: &column.name,
             sql: &column.sql_type,
@@ -95,7 +91,7 @@ impl<'a> ColumnOutline<'a> {
             } else {
                 Kinds::NONE
             },
-            values: column.totals.non_null,
+            values,
         }
     }
 }

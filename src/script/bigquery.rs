@@ -87,7 +87,7 @@ impl Statements for BigQuery {
             .schema
             .as_ref()
             .map_or(String::new(), |schema| format!("{schema}."));
-        for file in &table.files {
+        for file in sql.files(table) {
             text += &format!(
                 "-- upload {dataset}{} {file}\n",
                 staged_name(&table.name, Stage::Raw)

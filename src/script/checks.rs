@@ -1,7 +1,8 @@
 //! The queries that compare what arrived with what the conversion wrote.
 
 use super::statements::{Sql, join};
-use crate::plan::{Column, Table, Totals};
+use crate::plan::{Column, Table};
+use crate::sink::Totals;
 
 /// The most conditions of one query, which keeps it within every database's limits on expressions.
 const CONDITIONS: usize = 500;
@@ -16,15 +17,17 @@ impl Sql<'_> {
     }
 
     pub fn check(&self, table: &Table) -> String {
+        let written = self.outcome.table(table);
         let rows = (
-            format!("{} <> {}", self.count("*"), table.rows),
-            format!("{} should have {} rows", table.name, table.rows),
+            format!("{} <> {}", self.count("*"), written.rows),
+            format!("{} should have {} rows", table.name, written.rows),
         );
         let columns = table
             .columns
             .iter()
-            .filter(|_| table.rows > 0)
-            .flat_map(|column| self.faults(table, column));
+            .zip(&written.totals)
+            .filter(|_| written.rows > 0)
+            .flat_map(|(column, totals)| self.faults(table, column, totals));
         let faults: Vec<Fault> = [rows].into_iter().chain(columns).collect();
         let queries = faults.chunks(CONDITIONS).map(|faults| {
             let cases = faults.iter().map(|(condition, message)| {
@@ -40,8 +43,8 @@ impl Sql<'_> {
     }
 
     /// The messages hold counts, but no values.
-    fn faults(&self, table: &Table, column: &Column) -> Vec<Fault> {
-        let (name, totals) = (self.identifier(&column.name), &column.totals);
+    fn faults(&self, table: &Table, column: &Column, totals: &Totals) -> Vec<Fault> {
+        let name = self.identifier(&column.name);
         let should = |what: String| format!("{}.{} should have {what}", table.name, column.name);
         let values = totals.non_null;
         let mut faults = vec![(

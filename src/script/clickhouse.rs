@@ -63,7 +63,7 @@ impl Statements for ClickHouse {
                     file_line("", file)
                 )
             };
-            table.files.iter().map(insert).collect()
+            sql.files(table).map(insert).collect()
         };
         if sql.plan.format == Format::Parquet {
             return insert(Stage::New, "Parquet");

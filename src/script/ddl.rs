@@ -142,7 +142,7 @@ impl Sql<'_> {
 
     pub fn listed_tables(&self, schema: Option<&str>) -> String {
         let trees = self
-            .plan
+            .outcome
             .relations
             .trees
             .iter()

@@ -48,7 +48,7 @@ impl Statements for DuckDb {
 
     fn load(&self, sql: &Sql, table: &Table) -> String {
         let name = sql.table(table, Stage::Final);
-        let files = join(table.files.iter().map(|file| file_line("", file)), ",");
+        let files = join(sql.files(table).map(|file| file_line("", file)), ",");
         if sql.plan.format == Format::Parquet {
             return format!(
                 "INSERT INTO {name} SELECT * FROM read_parquet([{files}\n], hive_partitioning = false);\n"
@@ -117,7 +117,12 @@ fn longest_line(sql: &Sql, table: &Table) -> u64 {
         .iter()
         .map(|column| 2 * column.shape.size.unwrap_or(0) as u64 + 64)
         .sum::<u64>();
-    let groups = table.parts.iter().flat_map(|part| &part.groups);
+    let groups = sql
+        .outcome
+        .table(table)
+        .files
+        .iter()
+        .flat_map(|part| &part.groups);
     // Deflate shrinks data at most 1,032 times.
     let inflation = if sql.plan.compression == Compression::Gzip {
         1032

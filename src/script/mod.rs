@@ -20,7 +20,8 @@ mod trees;
 
 use statements::{Sql, Stage, Statements};
 
-use crate::plan::Plan;
+use crate::plan::TargetPlan;
+use crate::sink::Outcome;
 use crate::target::Target;
 
 fn statements(target: Target) -> &'static dyn Statements {
@@ -38,12 +39,12 @@ fn statements(target: Target) -> &'static dyn Statements {
 }
 
 /// The files of `OUT/TARGET/`: each one's name and content.
-pub fn files(plan: &Plan) -> Vec<(String, String)> {
-    let sql = Sql::new(plan);
+pub fn files(plan: &TargetPlan, outcome: &Outcome) -> Vec<(String, String)> {
+    let sql = Sql::new(plan, outcome);
     let mut files = vec![
         ("schema.sql", sql.schema(Stage::Final)),
         ("constraints.sql", sql.constraints(Stage::Final)),
-        ("files.tsv", shell::file_list(plan)),
+        ("files.tsv", shell::file_list(outcome)),
         ("load.sh", shell::load_script(&sql)),
     ];
     files.extend(sql.steps(&sql));
@@ -63,8 +64,8 @@ pub fn files(plan: &Plan) -> Vec<(String, String)> {
 }
 
 /// The CREATE TABLE statements.
-pub fn schema(plan: &Plan) -> String {
-    Sql::new(plan).schema(Stage::Final)
+pub fn schema(plan: &TargetPlan) -> String {
+    Sql::new(plan, &Outcome::default()).schema(Stage::Final)
 }
 
 /// Example arguments for the target's `load.sh`.

@@ -103,7 +103,7 @@ impl Statements for MySql {
                 fields.join(", "),
             )
         };
-        table.files.iter().map(load).collect()
+        sql.files(table).map(load).collect()
     }
 
     /// Outside a stored program, only an invalid setting raises an error that has a message.

@@ -66,9 +66,7 @@ impl Statements for Postgres {
             "'"
         };
         let options = "FORMAT csv, HEADER true, NULL 'NULL', ENCODING 'UTF8', FREEZE";
-        table
-            .files
-            .iter()
+        sql.files(table)
             .map(|file| format!("\\copy {name} FROM {source}{file}' WITH ({options})\n"))
             .collect()
     }

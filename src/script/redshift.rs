@@ -70,7 +70,8 @@ impl Statements for Redshift {
 
     fn load(&self, sql: &Sql, table: &Table) -> String {
         let csv = sql.plan.format == Format::Csv;
-        let folder = table.files[0]
+        let folder = sql.outcome.table(table).files[0]
+            .name
             .rsplit_once('/')
             .map_or("", |(folder, _)| folder);
         let format = match (csv, sql.plan.compression) {

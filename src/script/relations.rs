@@ -32,7 +32,7 @@ impl Sql<'_> {
 
     pub fn indexes(&self, stage: Stage) -> String {
         self.for_each_on(
-            &self.plan.relations.indexes,
+            &self.outcome.relations.indexes,
             |index| &index.on,
             |index| self.create_index(index, stage),
         )
@@ -107,7 +107,7 @@ impl Sql<'_> {
             }
         };
         self.for_each_on(
-            &self.plan.relations.references,
+            &self.outcome.relations.references,
             |reference| &reference.from,
             statement,
         )

@@ -1,7 +1,7 @@
 //! `load.sh`, and the list of data files that it checks. Neither holds a name or a value from the input.
 
 use super::statements::Sql;
-use crate::plan::Plan;
+use crate::sink::Outcome;
 
 pub fn load_script(sql: &Sql) -> String {
     let client = sql.client();
@@ -12,12 +12,9 @@ pub fn load_script(sql: &Sql) -> String {
 }
 
 /// A line for each data file: its bytes, its hash and its path.
-pub fn file_list(plan: &Plan) -> String {
-    let files = plan
-        .tables
-        .iter()
-        .flat_map(|table| table.files.iter().zip(&table.parts));
-    files
-        .map(|(file, part)| format!("{}\t{}\t{file}\n", part.bytes, part.xxh128))
+pub fn file_list(outcome: &Outcome) -> String {
+    outcome
+        .files()
+        .map(|file| format!("{}\t{}\t{}\n", file.bytes, file.xxh128, file.name))
         .collect()
 }

@@ -57,7 +57,7 @@ impl Statements for Snowflake {
     fn load(&self, sql: &Sql, table: &Table) -> String {
         let folder = format!(
             "@unbson_files/{}/",
-            staged_name(&table.files[0], Stage::Raw)
+            staged_name(&sql.outcome.table(table).files[0].name, Stage::Raw)
         );
         let put = |file: &String| {
             format!(
@@ -92,7 +92,7 @@ impl Statements for Snowflake {
         };
         format!(
             "{}COPY INTO {} FROM (SELECT\n{}\nFROM {folder})\nFILE_FORMAT = ({format})\nON_ERROR = ABORT_STATEMENT;\n\n",
-            table.files.iter().map(put).collect::<String>(),
+            sql.files(table).map(put).collect::<String>(),
             sql.table(table, Stage::New),
             join(values, ",\n")
         )

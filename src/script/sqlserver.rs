@@ -110,7 +110,7 @@ impl Statements for SqlServer {
                 self.identifier(&column.name),
                 file_type(column)
             )),
-            table.files.iter().map(insert).collect::<String>(),
+            sql.files(table).map(insert).collect::<String>(),
             sql.table(table, Stage::Final),
             column_lines(table, value)
         )

@@ -5,7 +5,8 @@ use std::ops::Deref;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::plan::{Column, Plan, Table, Tree};
+use crate::plan::{Column, Table, TargetPlan, Tree};
+use crate::sink::Outcome;
 use crate::target::{Type, quote};
 
 /// The name and content of each SQL file that `load.sh` runs, besides `schema.sql` and `constraints.sql`.
@@ -183,7 +184,9 @@ pub enum Stage {
 
 /// A plan, with the statements of its target.
 pub struct Sql<'a> {
-    pub plan: &'a Plan,
+    pub plan: &'a TargetPlan,
+    /// It is empty where only `schema` is asked for.
+    pub outcome: &'a Outcome,
     statements: &'static dyn Statements,
 }
 
@@ -196,11 +199,21 @@ impl Deref for Sql<'_> {
 }
 
 impl<'a> Sql<'a> {
-    pub fn new(plan: &'a Plan) -> Self {
+    pub fn new(plan: &'a TargetPlan, outcome: &'a Outcome) -> Self {
         Self {
             plan,
+            outcome,
             statements: super::statements(plan.target),
         }
+    }
+
+    /// The names of a table's data files, relative to the output folder.
+    pub fn files(&self, table: &Table) -> impl Iterator<Item = &'a String> + use<'a> {
+        self.outcome
+            .table(table)
+            .files
+            .iter()
+            .map(|file| &file.name)
     }
 
     /// The name under which a load fills its tables.
@@ -257,7 +270,7 @@ impl<'a> Sql<'a> {
     /// The statements that fill every table.
     pub fn loads(&self) -> String {
         self.for_each(|table| {
-            if table.rows == 0 {
+            if self.outcome.table(table).rows == 0 {
                 String::new()
             } else {
                 self.load(self, table)

@@ -31,7 +31,7 @@ struct Term<'a> {
 impl Sql<'_> {
     pub fn views(&self) -> String {
         self.for_each_on(
-            &self.plan.relations.trees,
+            &self.outcome.relations.trees,
             |tree| &tree.nodes,
             |tree| {
                 let name = self.qualified(tree.nodes.schema.as_deref(), &tree.view);
@@ -42,7 +42,7 @@ impl Sql<'_> {
 
     /// For psql, where a table cannot be dropped while a view reads it.
     pub fn drop_views(&self) -> String {
-        if self.plan.relations.trees.is_empty() {
+        if self.outcome.relations.trees.is_empty() {
             return String::new();
         }
         format!(

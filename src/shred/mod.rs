@@ -2,7 +2,7 @@
 
 mod batch;
 mod convert;
-mod drops;
+
 mod json_check;
 mod native;
 mod overflow;

@@ -1,8 +1,9 @@
 //! A shredding made ready to run: each route knows beforehand which BSON types go straight to a cell.
 
+use super::batch::Batch;
 use crate::document::json::JsonWriter;
 use crate::document::{KeyIndex, Kind};
-use crate::mapping::{Drops, Path, Step};
+use crate::mapping::{Path, Step};
 use crate::plan::{ArrayRoute, CellId, MapRoute, ObjectRoute, Route, Shredding};
 use crate::target::Type;
 
@@ -11,7 +12,7 @@ pub struct Program<'p> {
     pub(super) shredding: &'p Shredding,
     pub(super) root: ObjectNode<'p>,
     pub(super) json: JsonWriter,
-    pub(super) drops: Option<Drops>,
+
     /// The cells that every row must have, each with its row set and path.
     pub(super) required: Vec<(CellId, usize, Path)>,
 }
@@ -71,14 +72,21 @@ impl<'p> Program<'p> {
             required: Vec::new(),
         };
         let root = compiler.object(&shredding.root, Path::default(), 0);
-        let drops = (!shredding.dropped.is_empty()).then(|| Drops::new(&shredding.dropped));
         Self {
             shredding,
             root,
             json,
-            drops,
             required: compiler.required,
         }
+    }
+
+    /// Whether it might refuse the documents that filled `lenient`, a batch of the same routes in
+    /// which no cell had to have a value.
+    pub fn may_refuse(&self, lenient: &Batch) -> bool {
+        let has_gap = |(cell, row_set, _): &(CellId, usize, Path)| {
+            lenient.cells[*cell].len() < lenient.rows(*row_set)
+        };
+        !lenient.overflow.is_empty() || self.required.iter().any(has_gap)
     }
 }
 

@@ -2,9 +2,9 @@
 
 use super::batch::{Batch, Cells, RowSet, expect_growth};
 use super::convert::{self, Misfit};
+use super::native;
 use super::overflow::{Pending, Spill};
 use super::program::{Direct, Node, ObjectNode, Program, Rest};
-use super::{drops, native};
 use crate::document::{Cursor, Kind, Malformed, Value, tag};
 use crate::error::{Error, Result};
 use crate::mapping::Path;
@@ -38,11 +38,11 @@ impl Program<'_> {
             copying: false,
             runs: 0,
         };
-        let (mut spill, mut kept) = (Spill::default(), Vec::new());
+        let mut spill = Spill::default();
         // The bytes read, until the buffers have been sized.
         let mut head = Some(0);
         for (ordinal, document) in documents {
-            let mut document = document?;
+            let document = document?;
             if let Some(read) = head.take_if(|read| *read >= TELLING_BYTES) {
                 expect_growth(
                     CHUNK_BYTES / read + 2,
@@ -52,9 +52,6 @@ impl Program<'_> {
                 );
             }
             head = head.map(|read| read + document.size());
-            if let Some(drops) = &self.drops {
-                document = drops::without(document, drops, &mut kept)?;
-            }
             ordinals.push(ordinal);
             walker.document(document)?;
             let failed = walker

@@ -1,82 +1,100 @@
 //! Which targets share which files, and where in the output folder those go.
+//!
+//! The first target of each format has its files in the format's own folder. A later one has only
+//! those that differ, in `TARGET/data`.
 
 use foldhash::{HashMap, HashSet};
 
-use crate::plan::{Plan, Table};
+use crate::plan::{RowSetId, Shredding, Table, TargetPlan};
 
 const MAX_FOLDER_NAME: usize = 100;
 
-/// Tables of one collection, in several targets, whose files have the same bytes.
-pub struct SharedTable {
-    /// The first plan that shreds the collection the same way.
-    pub shredded_as: usize,
-    /// A plan's number and that of its table.
-    pub users: Vec<(usize, usize)>,
+/// The targets that shred one collection in the same way.
+pub struct SharedShredding<'p> {
+    pub shredding: &'p Shredding,
+    /// Indices into the plans.
+    pub plans: Vec<usize>,
+    pub tables: Vec<SharedTable<'p>>,
+}
+
+/// A table whose files have the same bytes in several targets.
+pub struct SharedTable<'p> {
+    /// The first target that has it, and its table there.
+    pub plan: &'p TargetPlan,
+    pub table: &'p Table,
+    /// The index of each plan that has it, with its table there.
+    pub users: Vec<(usize, &'p Table)>,
     /// Relative to the output folder.
     pub folder: String,
 }
 
-/// The distinct tables of each collection. The first target of each format has its files in the format's own
-/// folder; a later one has only those that differ, in `TARGET/data`.
-pub fn share_files(plans: &[Plan]) -> Vec<Vec<SharedTable>> {
+/// For each collection, its distinct shreddings with their distinct tables.
+pub fn share_files(plans: &[TargetPlan]) -> Vec<Vec<SharedShredding<'_>>> {
     let mut folders = Folders::default();
     let collections = plans.first().map_or(0, |plan| plan.collections.len());
-    let of_collection = |collection: usize| {
-        let mut shared: Vec<SharedTable> = Vec::new();
-        for (number, plan) in plans.iter().enumerate() {
-            let own = &plan.collections[collection];
-            let alike = |other: &Plan| other.collections[collection].shredding == own.shredding;
-            let shredded_as = plans[..number].iter().position(alike).unwrap_or(number);
-            let encodes_alike =
-                |other: &Plan| (other.compression, &other.csv) == (plan.compression, &plan.csv);
-            let candidates = shared.iter().enumerate().filter(|(_, other)| {
-                other.shredded_as == shredded_as && encodes_alike(&plans[other.users[0].0])
-            });
-            let mut by_row_set = HashMap::<_, Vec<_>>::default();
-            candidates.for_each(|(at, other)| {
-                by_row_set
-                    .entry(first_user(plans, other).row_set)
-                    .or_default()
-                    .push(at)
-            });
-            for index in own.tables.clone() {
-                let table = &plan.tables[index];
-                let twin = by_row_set
-                    .get(&table.row_set)
-                    .into_iter()
-                    .flatten()
-                    .find(|at| has_same_columns(first_user(plans, &shared[**at]), table));
-                if let Some(twin) = twin {
-                    shared[*twin].users.push((number, index));
-                    continue;
-                }
-                let is_first = plans[..number]
-                    .iter()
-                    .all(|earlier| earlier.format != plan.format);
-                let top = if is_first {
-                    plan.format.to_string()
-                } else {
-                    format!("{}/data", plan.target)
-                };
-                let above = table
-                    .database
-                    .iter()
-                    .fold(top, |top, database| folders.name(&top, database));
-                shared.push(SharedTable {
-                    shredded_as,
-                    users: vec![(number, index)],
-                    folder: folders.fresh(&above, &table.name),
-                });
-            }
-        }
-        shared
-    };
-    (0..collections).map(of_collection).collect()
+    (0..collections)
+        .map(|collection| share_collection(plans, collection, &mut folders))
+        .collect()
 }
 
-fn first_user<'p>(plans: &'p [Plan], shared: &SharedTable) -> &'p Table {
-    let (plan, table) = shared.users[0];
-    &plans[plan].tables[table]
+fn share_collection<'p>(
+    plans: &'p [TargetPlan],
+    collection: usize,
+    folders: &mut Folders,
+) -> Vec<SharedShredding<'p>> {
+    let mut all: Vec<SharedShredding> = Vec::new();
+    for (number, plan) in plans.iter().enumerate() {
+        let shredding = &plan.collections[collection].shredding;
+        let known = all.iter().position(|other| other.shredding == shredding);
+        let index = known.unwrap_or(all.len());
+        if known.is_none() {
+            all.push(SharedShredding {
+                shredding,
+                plans: Vec::new(),
+                tables: Vec::new(),
+            });
+        }
+        let shared = &mut all[index];
+        shared.plans.push(number);
+
+        // A collection can have thousands of tables, so twins are looked for by row set.
+        let mut by_row_set = HashMap::<RowSetId, Vec<usize>>::default();
+        for (index, other) in shared.tables.iter().enumerate() {
+            if other.plan.compression == plan.compression && other.plan.csv == plan.csv {
+                by_row_set
+                    .entry(other.table.row_set)
+                    .or_default()
+                    .push(index);
+            }
+        }
+        let is_first_of_format = plans[..number]
+            .iter()
+            .all(|other| other.format != plan.format);
+        let top = if is_first_of_format {
+            plan.format.to_string()
+        } else {
+            format!("{}/data", plan.target)
+        };
+        for table in plan.tables_of(collection) {
+            let mut candidates = by_row_set.get(&table.row_set).into_iter().flatten();
+            match candidates.find(|twin| has_same_columns(shared.tables[**twin].table, table)) {
+                Some(twin) => shared.tables[*twin].users.push((number, table)),
+                None => {
+                    let above = match &table.database {
+                        Some(database) => folders.name(&top, database),
+                        None => top.clone(),
+                    };
+                    shared.tables.push(SharedTable {
+                        plan,
+                        table,
+                        users: vec![(number, table)],
+                        folder: folders.fresh(&above, &table.name),
+                    });
+                }
+            }
+        }
+    }
+    all
 }
 
 fn has_same_columns(one: &Table, other: &Table) -> bool {

@@ -1,10 +1,16 @@
-//! Batches -> Parquet or CSV parts; the manifest; publishing the output folder.
+//! Where batches go: the [`Sink`] interface, Parquet and CSV files, the manifest, and the folder.
+//!
+//! Any worker encodes a chunk's batch, and the results are appended in the order of the input. So
+//! no output depends on the number of threads.
 
 mod access;
 mod csv;
+mod files;
 mod folder;
+mod interface;
 mod layout;
-mod manifest;
+pub mod manifest;
+mod outcome;
 mod parquet;
 mod payload;
 mod staging;
@@ -13,8 +19,10 @@ mod table;
 
 pub use access::Access;
 pub use csv::plain_text;
+pub use files::{EmptyTables, FileOptions, FileSink};
 pub use folder::{Destination, refuse_url};
-pub use layout::{SharedTable, share_files};
-pub use manifest::{CollectionSummary, Manifest};
+pub use interface::{Both, ChunkBatch, Sink};
+pub use manifest::Manifest;
+pub use outcome::{Group, Outcome, OverflowCount, TableOutcome, Totals};
 pub use staging::Staging;
-pub use table::{EncodedGroup, Scratch, TableEncoder, TableWriter, renumbered};
+pub use table::renumbered;

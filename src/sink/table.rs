@@ -8,10 +8,11 @@ use flate2::write::GzEncoder;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::csv;
+use super::outcome::{DataFile, Group, TableOutcome, Totals};
 use super::parquet::{self, ParquetEncoder, RowGroup};
 use super::payload::Payload;
 use crate::error::{Error, Result};
-use crate::plan::{Column, Group, Part, Plan, RowSetId, Table, Totals};
+use crate::plan::{Column, RowSetId, Table, TargetPlan};
 use crate::shred::{Batch, ColumnView, Records};
 use crate::target::{Compression, CsvStyle, Type};
 pub use parquet::Scratch;
@@ -51,7 +52,7 @@ impl EncodedGroup {
 }
 
 impl TableEncoder {
-    pub fn new(plan: &Plan, table: &Table, root: &Path, folder: &str) -> Result<Self> {
+    pub fn new(plan: &TargetPlan, table: &Table, root: &Path, folder: &str) -> Result<Self> {
         let encoding = match &plan.csv {
             Some(style) => Encoding::Csv {
                 style: style.clone(),
@@ -227,15 +228,14 @@ fn date_sum(view: &ColumnView) -> i64 {
 
 /// Writes one table's parts. It holds no file open between groups, so any number of tables can be under way.
 pub struct TableWriter {
-    files: Vec<String>,
-    parts: Vec<Part>,
+    parts: Vec<DataFile>,
     totals: Vec<Totals>,
     open: Option<Box<OpenPart>>,
 }
 
 struct OpenPart {
     path: PathBuf,
-    part: Part,
+    part: DataFile,
     digest: Xxh3Default,
     row_groups: Vec<RowGroup>,
 }
@@ -269,7 +269,6 @@ impl TableWriter {
     pub fn new(encoder: &TableEncoder) -> Self {
         let none = |column: &Column| totals(&column.shape.ty, &ColumnView::default(), 0);
         Self {
-            files: Vec::new(),
             parts: Vec::new(),
             totals: encoder.columns.iter().map(none).collect(),
             open: None,
@@ -308,7 +307,7 @@ impl TableWriter {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.files.is_empty()
+        self.parts.is_empty() && self.open.is_none()
     }
 
     /// Ends the last part. A table without rows still gets one.
@@ -320,20 +319,13 @@ impl TableWriter {
         Ok(())
     }
 
-    /// Notes in a table what has been written for it.
-    pub fn describe(&self, table: &mut Table) {
-        table.rows = self
-            .parts
-            .iter()
-            .flat_map(|part| &part.groups)
-            .map(|group| group.rows)
-            .sum();
-        (table.files, table.parts) = (self.files.clone(), self.parts.clone());
-        table
-            .columns
-            .iter_mut()
-            .zip(&self.totals)
-            .for_each(|(column, totals)| column.totals = totals.clone());
+    pub fn into_outcome(self) -> TableOutcome {
+        let groups = self.parts.iter().flat_map(|part| &part.groups);
+        TableOutcome {
+            rows: groups.map(|group| group.rows).sum(),
+            files: self.parts,
+            totals: self.totals,
+        }
     }
 
     fn open_part(&mut self, encoder: &TableEncoder) -> Result<Box<OpenPart>> {
@@ -342,17 +334,20 @@ impl TableWriter {
         }
         let (folder, file) = (
             encoder.root.join(&encoder.folder),
-            encoder.file(self.files.len()),
+            encoder.file(self.parts.len()),
         );
         fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
         let mut open = OpenPart {
             path: encoder.root.join(&file),
-            part: Part::default(),
+            part: DataFile {
+                name: file,
+                ..DataFile::default()
+            },
             digest: Xxh3Default::new(),
             row_groups: Vec::new(),
         };
         open.append(|file| file.write_all(&encoder.head()?))?;
-        self.files.push(file);
+
         Ok(open.into())
     }
 
@@ -367,7 +362,7 @@ impl TableWriter {
             );
             open.append(|file| file.write_all(&footer?))?;
         }
-        self.parts.push(Part {
+        self.parts.push(DataFile {
             xxh128: format!("{:032x}", open.digest.digest128()),
             ..open.part
         });

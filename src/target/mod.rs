@@ -9,6 +9,7 @@ mod duckdb;
 mod files;
 mod mysql;
 mod names;
+mod portable;
 mod postgres;
 pub(crate) mod quote;
 mod redshift;
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use dialect::{Dialect, Gaps, Named, RowCost, ValueLimits};
 pub use files::{BinaryStyle, Compression, CsvStyle, Format, TextStyle};
+pub use portable::Portable;
 pub use relations::{ForeignKeys, IndexFit, IndexPart};
 pub use types::{Container, SIZES, Shape, StructField, Type};
 

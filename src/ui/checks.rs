@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::draft::Draft;
 use crate::mapping::{Mapping, Path};
-use crate::pipeline::{Analysis, Control, Findings, Limits, Trial};
+use crate::pipeline::{Analysis, Control, DryRun, DryRunFindings, Limits};
 use crate::plan::{Profiled, Shredding};
 use crate::profile::KeyFacts;
 
@@ -16,12 +16,12 @@ use crate::profile::KeyFacts;
 const REMEMBERED: usize = 8;
 
 pub struct Checks {
-    requests: Sender<Vec<Trial>>,
-    answers: Receiver<Vec<(Trial, Findings)>>,
+    requests: Sender<Vec<DryRun>>,
+    answers: Receiver<Vec<(DryRun, DryRunFindings)>>,
     /// What the thread is working on.
-    asked: Vec<Trial>,
+    asked: Vec<DryRun>,
     /// For each collection, the newest first.
-    findings: Vec<VecDeque<(Shredding, Findings)>>,
+    findings: Vec<VecDeque<(Shredding, DryRunFindings)>>,
     keys: HashMap<(usize, Vec<Path>), KeyFacts>,
 }
 
@@ -39,7 +39,7 @@ impl Checks {
         };
         let keys = analysis.collections.iter().enumerate().map(known).collect();
         let findings = vec![VecDeque::new(); analysis.collections.len()];
-        let ((requests, inbox), (outbox, answers)) = (unbounded::<Vec<Trial>>(), unbounded());
+        let ((requests, inbox), (outbox, answers)) = (unbounded::<Vec<DryRun>>(), unbounded());
         std::thread::spawn(move || {
             while let Ok(first) = inbox.recv() {
                 let trials = inbox.try_iter().last().unwrap_or(first);
@@ -47,7 +47,7 @@ impl Checks {
                     continue;
                 }
                 let outcome = limits.run(&std::env::temp_dir(), &Control::default(), |resources| {
-                    analysis.try_out(&trials, resources, || !inbox.is_empty())
+                    analysis.dry_run(&trials, resources, || !inbox.is_empty())
                 });
                 let findings = outcome
                     .unwrap_or_else(|error| Some(vec![failed(error.to_string()); trials.len()]));
@@ -69,7 +69,7 @@ impl Checks {
     }
 
     /// What a dry run found, if one has ended.
-    pub fn findings(&self, draft: &Draft, place: usize) -> Option<&Findings> {
+    pub fn findings(&self, draft: &Draft, place: usize) -> Option<&DryRunFindings> {
         let shredding = &draft.plan.collections[place].shredding;
         self.findings[place]
             .iter()
@@ -95,7 +95,7 @@ impl Checks {
         }
     }
 
-    fn trial(&self, draft: &Draft, place: usize) -> Option<Trial> {
+    fn trial(&self, draft: &Draft, place: usize) -> Option<DryRun> {
         let (shredding, entry) = (&draft.plan.collections[place].shredding, draft.entry(place));
         let key = entry.and_then(|entry| entry.primary_key.clone());
         let key = key.filter(|key| !key.is_empty() && self.key(place, key.clone()).is_none());
@@ -103,8 +103,8 @@ impl Checks {
         let may_misfit =
             entry.is_some() || shredding.cells.iter().any(|cell| cell.limits.is_some());
         let is_open = may_misfit && self.findings(draft, place).is_none();
-        (is_open || key.is_some()).then(|| Trial {
-            place,
+        (is_open || key.is_some()).then(|| DryRun {
+            collection: place,
             shredding: shredding.clone(),
             key,
         })
@@ -131,8 +131,8 @@ impl Checks {
         }
         let has_key = answer.iter().any(|(trial, _)| trial.key.is_some());
         for (
-            Trial {
-                place,
+            DryRun {
+                collection: place,
                 shredding,
                 key,
             },
@@ -148,9 +148,9 @@ impl Checks {
     }
 }
 
-fn failed(problem: String) -> Findings {
-    Findings {
+fn failed(problem: String) -> DryRunFindings {
+    DryRunFindings {
         failure: Some(problem),
-        ..Findings::default()
+        ..DryRunFindings::default()
     }
 }

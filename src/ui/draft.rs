@@ -5,13 +5,15 @@ use foldhash::HashMap;
 use crate::document::Kind;
 use crate::error::Result;
 use crate::mapping::{CollectionMapping, Mapping, Path, Step};
-use crate::plan::{CollectionView, Output, Pins, Plan, Profiled, Role, Schema, Table, infer};
+use crate::plan::{CollectionView, Output, Pins, Profiled, Role, Schema, Table, TargetPlan, infer};
+use crate::sink::TableOutcome;
 
 pub struct Draft {
     pub mapping: Mapping,
     pub schema: Schema,
-    /// Its tables have the numbers of rows that the profile gives them.
-    pub plan: Plan,
+    pub plan: TargetPlan,
+    /// For each table, the number of rows that the profile gives it.
+    pub counts: Vec<TableOutcome>,
     pub views: Vec<CollectionView>,
 }
 
@@ -24,21 +26,27 @@ impl Draft {
         if cleaned != mapping {
             return Self::new(cleaned, profiles, output);
         }
-        let mut plan = schema.fit_regardless(output);
+        let plan = schema.fit_regardless(output);
         let views = schema.describe(profiles, &plan);
-        for (fitted, view) in plan.collections.iter().zip(&views) {
-            count_rows(&mut plan.tables[fitted.tables.clone()], view);
+        let mut counts = Vec::new();
+        for (collection, view) in views.iter().enumerate() {
+            count_rows(plan.tables_of(collection), view, &mut counts);
         }
         Ok(Self {
             mapping,
             schema,
             plan,
+            counts,
             views,
         })
     }
 
     pub fn tables(&self, place: usize) -> &[Table] {
-        &self.plan.tables[self.plan.collections[place].tables.clone()]
+        self.plan.tables_of(place)
+    }
+
+    pub fn rows(&self, table: &Table) -> u64 {
+        self.counts[table.id.0].rows
     }
 
     pub fn entry(&self, place: usize) -> Option<&CollectionMapping> {
@@ -62,7 +70,7 @@ impl Draft {
     }
 }
 
-fn count_rows(tables: &mut [Table], view: &CollectionView) {
+fn count_rows(tables: &[Table], view: &CollectionView, counts: &mut Vec<TableOutcome>) {
     let fields: HashMap<_, _> = view
         .fields
         .iter()
@@ -85,6 +93,9 @@ fn count_rows(tables: &mut [Table], view: &CollectionView) {
             Role::More => rows,
             Role::Overflow => 0,
         };
-        table.rows = rows;
+        counts.push(TableOutcome {
+            rows,
+            ..TableOutcome::default()
+        });
     }
 }

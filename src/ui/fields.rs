@@ -199,7 +199,7 @@ impl<'a> Fields<'a> {
             index,
             name: &table.name,
             spot,
-            rows: table.rows,
+            rows: self.draft.rows(table),
             keys,
         }
     }

@@ -3,13 +3,14 @@
 use serde::Serialize;
 
 use crate::document::json::JsonWriter;
-use crate::document::{Malformed, documents};
+
 use crate::error::Result;
 use crate::pipeline::Head;
 use crate::plan::{Column, Shredding, Source, Table};
 use crate::shred::{Batch, Program, Records, width};
 use crate::sink::plain_text;
 use crate::target::Type;
+use crate::transform::{ForPass, Transformed, Transforms};
 
 const ROWS: usize = 25;
 const COLUMNS: usize = 60;
@@ -38,10 +39,13 @@ pub fn preview(
         .filter(|cell| cell.ty.is_native())
         .for_each(|cell| cell.ty = Type::Json);
     let mut batch = Batch::default();
-    let first = head
+    let transforms = Transforms::dropping(&shredding.dropped, ForPass::Shred);
+    let kept = head
         .iter()
-        .map(|(ordinal, bytes)| (*ordinal, documents(bytes).next().unwrap_or(Err(Malformed))));
-    Program::new(&shredding, json).shred(first, &mut batch)?;
+        .map(|(ordinal, bytes)| transforms.apply(*ordinal, bytes));
+    let kept = kept.collect::<Result<Vec<_>>>()?;
+    let documents = kept.iter().flat_map(Transformed::documents);
+    Program::new(&shredding, json).shred(documents, &mut batch)?;
 
     let rows = batch.rows(table.row_set).min(ROWS);
     let texts = |column: &Column| {

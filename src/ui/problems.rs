@@ -112,7 +112,10 @@ fn nulls(draft: &Draft, place: usize) -> Vec<Problem> {
             )
         });
         let values = counts.map_or(0, |(own, arrays)| if own == 0 { arrays } else { own });
-        let nulls = table.rows.checked_sub(values).filter(|nulls| *nulls > 0)?;
+        let nulls = draft
+            .rows(table)
+            .checked_sub(values)
+            .filter(|nulls| *nulls > 0)?;
         let text = format!(
             "{} cannot be {}: it has no value in {} of {}.",
             column.name,
@@ -122,7 +125,7 @@ fn nulls(draft: &Draft, place: usize) -> Vec<Problem> {
                 "NOT NULL"
             },
             HumanCount(nulls),
-            counted(table.rows, "row")
+            counted(draft.rows(table), "row")
         );
         (table.role != Role::More || !column.shape.in_key).then(|| Problem {
             path: path.clone(),

@@ -25,12 +25,11 @@ impl References {
         control: &Control,
     ) -> Result<Self> {
         let related = analysis.schema(Pins::Hold).and_then(|schema| {
-            let mut plan = schema.fit(output)?;
-            analysis
-                .relate(&schema, &mut plan, resources, control)
-                .map(|()| plan)
+            let plan = schema.fit(output)?;
+            let relations = analysis.relate(&schema, &plan, resources, control)?;
+            Ok((plan, relations))
         });
-        let plan = match related {
+        let (plan, relations) = match related {
             Err(Error::Conflict(_)) => return Ok(Self(Vec::new())),
             other => other?,
         };
@@ -41,11 +40,7 @@ impl References {
             ))
         };
         Ok(Self(
-            plan.relations
-                .references
-                .iter()
-                .filter_map(with_ends)
-                .collect(),
+            relations.references.iter().filter_map(with_ends).collect(),
         ))
     }
 

@@ -12,7 +12,7 @@ use super::references::References;
 use super::view::Focus;
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
-use crate::pipeline::{Analysis, Control, Head, InputOptions, Look};
+use crate::pipeline::{Analysis, Control, Head, InputOptions, ProfileOptions};
 use crate::plan::{Output, Profiled};
 use crate::profile::KeyFacts;
 use crate::script;
@@ -81,8 +81,9 @@ impl Session {
             .run(&std::env::temp_dir(), control, |resources| {
                 let mut analysis = Analysis::read(
                     &options,
-                    Look {
+                    ProfileOptions {
                         samples: true,
+                        dropped_fields: true,
                         first: None,
                     },
                     resources,

@@ -8,7 +8,7 @@ use super::problems::problems;
 use super::session::Session;
 use crate::error::Result;
 use crate::mapping::{Case, Nested, Path, TypeName};
-use crate::plan::Plan;
+use crate::plan::{Plan, TargetPlan};
 use crate::report::Outline;
 use crate::script;
 use crate::target::{Shape, Target, Type};
@@ -129,7 +129,7 @@ impl Session {
                     options.json_writer(),
                 )?,
             },
-            outline: Outline::new(plan, &references),
+            outline: Outline::new(plan, &draft.counts, &references),
             ddl: if focus.all_ddl {
                 script::schema(plan)
             } else {
@@ -148,11 +148,12 @@ impl Session {
 }
 
 /// The plan with the tables of one collection.
-fn only(plan: &Plan, place: usize) -> Plan {
-    Plan {
-        tables: plan.tables[plan.collections[place].tables.clone()].to_vec(),
-        collections: Vec::new(),
-        relations: Default::default(),
+fn only(plan: &TargetPlan, place: usize) -> TargetPlan {
+    TargetPlan {
+        plan: Plan {
+            tables: plan.tables_of(place).to_vec(),
+            collections: Vec::new(),
+        },
         csv: plan.csv.clone(),
         ..*plan
     }

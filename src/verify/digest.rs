@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::{Error, Result};
-use crate::plan::Part;
 use crate::sink::Manifest;
+use crate::sink::manifest::FileEntry;
 use crate::source::Resources;
 
 /// Each distinct file of the manifest, with what is wrong with it.
@@ -20,11 +20,7 @@ pub fn check<'m>(
     manifest: &'m Manifest,
     resources: &Resources,
 ) -> Result<BTreeMap<&'m str, Option<String>>> {
-    let tables = manifest.targets.values().flat_map(|plan| &plan.tables);
-    let files: BTreeMap<_, _> = tables
-        .flat_map(|table| table.files.iter().zip(&table.parts))
-        .collect();
-    let problems = files.into_par_iter().map(|(name, part)| {
+    let problems = manifest.files.par_iter().map(|(name, part)| {
         if resources.cancel.load(Ordering::Relaxed) {
             return Err(Error::Interrupted);
         }
@@ -40,7 +36,7 @@ pub fn check<'m>(
     problems.collect()
 }
 
-fn problem(path: &Path, part: &Part) -> io::Result<Option<String>> {
+fn problem(path: &Path, part: &FileEntry) -> io::Result<Option<String>> {
     let file = File::open(path)?;
     let bytes = file.metadata()?.len();
     if bytes != part.bytes {

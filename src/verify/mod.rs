@@ -9,6 +9,7 @@ mod input;
 mod outcome;
 mod pass;
 mod repeats;
+mod stored;
 mod subject;
 mod tables;
 
@@ -24,6 +25,7 @@ use crate::sink::Manifest;
 use crate::source::{Input, Resources};
 use crate::words::counted;
 use census::Census;
+use stored::StoredCollection;
 use subject::Subject;
 
 /// Checks each data file of `out` against the manifest and, given `inputs`, each value against its document.
@@ -34,9 +36,9 @@ pub fn verify(
     resources: &Resources,
     announce: impl FnOnce(u64) -> Result<()>,
 ) -> Result<Verification> {
-    let manifest = Manifest::read(out)?;
+    let (manifest, routes) = Manifest::read_with_routes(out)?;
     let input = (!inputs.is_empty())
-        .then(|| Input::open(inputs, &manifest.selection, resources))
+        .then(|| Input::open(inputs, &routes.selection, resources))
         .transpose()?;
     let problems = digest::check(out, &manifest, resources)?;
     let mut verification = Verification {
@@ -45,9 +47,12 @@ pub fn verify(
     };
     if let Some(input) = input {
         announce(2 * input.bytes())?;
+        let stored: Vec<_> = (0..manifest.collections.len())
+            .map(|collection| StoredCollection::distinct(&manifest, &routes, collection))
+            .collect();
         compare_values(
             input,
-            &Subject::all(out, &manifest, &problems)?,
+            &Subject::all(out, &manifest, &stored, &problems)?,
             resources,
             &mut verification,
         )?;

@@ -8,16 +8,17 @@ use rayon::prelude::*;
 
 use super::compare::Layout;
 use super::input::spell::Speller;
+use super::stored::StoredCollection;
 use super::tables::TableFiles;
 use crate::document::json::JsonStyle;
 use crate::error::{Error, Result};
 use crate::mapping::qualified_name;
-use crate::plan::{Plan, Shredding, Table};
-use crate::sink::{CollectionSummary, Manifest};
+use crate::sink::Manifest;
+use crate::sink::manifest::CollectionEntry;
 use crate::source::Collection;
 
 pub struct Subject<'m> {
-    pub summary: &'m CollectionSummary,
+    pub summary: &'m CollectionEntry,
     pub layouts: Vec<Layout<'m>>,
 }
 
@@ -26,6 +27,7 @@ impl<'m> Subject<'m> {
     pub fn all(
         out: &'m Path,
         manifest: &'m Manifest,
+        stored: &'m [Option<Vec<StoredCollection>>],
         problems: &BTreeMap<&str, Option<String>>,
     ) -> Result<Vec<Self>> {
         let extended = manifest.options.json_style == Some(JsonStyle::Extended);
@@ -34,19 +36,21 @@ impl<'m> Subject<'m> {
             legacy_uuid: manifest.options.legacy_uuid,
         };
         let intact = |file: &str| problems.get(file).is_some_and(Option::is_none);
-        let layout = |(plan, tables, shredding): (&'m Plan, &'m [Table], _)| {
-            let files = tables
+        let layout = |stored: &'m StoredCollection| {
+            let files = stored
+                .tables
                 .par_iter()
-                .map(|table| TableFiles::open(out, plan, table, intact));
-            Layout::new(shredding, files.collect(), speller)
+                .map(|table| TableFiles::open(out, stored.target, table, intact));
+            Layout::new(stored.shredding, files.collect(), speller)
         };
         let subjects = manifest
             .collections
             .par_iter()
             .enumerate()
             .map(|(index, summary)| {
-                let layouts = distinct_plans(manifest, index)
-                    .and_then(|plans| plans.into_iter().map(layout).collect());
+                let layouts = stored[index]
+                    .as_ref()
+                    .and_then(|targets| targets.iter().map(layout).collect());
                 let layouts = layouts.ok_or_else(|| {
                     let (file, name) = (
                         out.join(Manifest::FILE),
@@ -72,36 +76,6 @@ impl<'m> Subject<'m> {
             .iter()
             .find(|layout| layout.key_paths().next().is_some())
     }
-}
-
-/// One collection's tables in each target, but for targets that read the same files in the same way.
-fn distinct_plans(
-    manifest: &Manifest,
-    collection: usize,
-) -> Option<Vec<(&Plan, &[Table], &Shredding)>> {
-    let same = |one: &Table, other: &Table| {
-        let [ours, theirs] = [one, other].map(|table| {
-            table
-                .columns
-                .iter()
-                .map(|it| (&it.name, &it.shape.ty, &it.path))
-        });
-        one.files == other.files && one.rows == other.rows && ours.eq(theirs)
-    };
-    let mut plans: Vec<(&Plan, &[Table], _)> = Vec::new();
-    for plan in manifest.targets.values() {
-        let entry = plan.collections.get(collection)?;
-        let tables = plan.tables.get(entry.tables.clone())?;
-        let is_known = plans.iter().any(|(other, theirs, _)| {
-            other.csv == plan.csv
-                && theirs.len() == tables.len()
-                && theirs.iter().zip(tables).all(|(a, b)| same(a, b))
-        });
-        if !is_known {
-            plans.push((plan, tables, &entry.shredding));
-        }
-    }
-    (!plans.is_empty()).then_some(plans)
 }
 
 /// For each of the input's collections, the subject that it is compared with. The same data in another form may name

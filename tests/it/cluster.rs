@@ -42,23 +42,21 @@ fn plan(dir: &Workdir, parts: usize, arguments: &str) {
 /// The manifest without what depends on where files end, and each group's bytes.
 fn contents(dir: &Workdir, out: &str) -> (Value, Vec<Vec<u8>>) {
     let (mut manifest, mut rows) = (dir.manifest(out), Vec::new());
+    manifest["files"].take();
+    let routes = dir.routes(out);
     let plans = manifest["targets"].as_object_mut().unwrap().values_mut();
     for table in plans.flat_map(|plan| plan["tables"].as_array_mut().unwrap()) {
-        let (files, parts, mut groups) = (table["files"].take(), table["parts"].take(), Vec::new());
-        for (file, part) in files
-            .as_array()
-            .unwrap()
-            .iter()
-            .zip(parts.as_array().unwrap())
-        {
-            let bytes = dir.read(&format!("{out}/{}", file.as_str().unwrap()));
-            for group in part["groups"].as_array().unwrap() {
+        let mut groups = Vec::new();
+        for file in table["files"].take().as_array().unwrap() {
+            let file = file.as_str().unwrap();
+            let bytes = dir.read(&format!("{out}/{file}"));
+            for group in routes["groups"][file].as_array().unwrap() {
                 let number = |name: &str| group[name].as_u64().unwrap() as usize;
                 rows.push(bytes[number("offset")..][..number("bytes")].to_vec());
                 groups.push(vec![number("first_document"), number("rows")]);
             }
         }
-        table["parts"] = groups.into();
+        table["groups"] = groups.into();
     }
     (manifest, rows)
 }

@@ -47,10 +47,11 @@ fn bytes_depend_on_neither_threads_nor_memory_nor_the_order_of_targets() {
     dir.ok("convert t.bson -o many --threads 5 -t postgres,duckdb");
     assert!(contents(&dir.path("one")) == contents(&dir.path("many")));
     assert_eq!(
-        dir.manifest("one")["targets"]["duckdb"]["tables"][0]["parts"][0]["groups"]
-            .as_array()
-            .unwrap()
-            .len(),
+        dir.groups(
+            "one",
+            &dir.manifest("one")["targets"]["duckdb"]["tables"][0]["files"][0]
+        )
+        .len(),
         3
     );
 }

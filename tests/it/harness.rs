@@ -53,6 +53,18 @@ impl Workdir {
         serde_json::from_slice(&self.read(&format!("{out}/manifest.json"))).unwrap()
     }
 
+    pub fn routes(&self, out: &str) -> serde_json::Value {
+        serde_json::from_slice(&self.read(&format!("{out}/routes.json"))).unwrap()
+    }
+
+    /// The row groups of a data file, as the manifest names it.
+    pub fn groups(&self, out: &str, file: &serde_json::Value) -> Vec<serde_json::Value> {
+        self.routes(out)["groups"][file.as_str().unwrap()]
+            .as_array()
+            .unwrap()
+            .clone()
+    }
+
     /// Runs unbson with these arguments, which are split at spaces.
     pub fn run(&self, arguments: &str) -> Outcome {
         let mut command = Command::new(env!("CARGO_BIN_EXE_unbson"));

@@ -194,7 +194,10 @@ fn an_unedited_mapping_gives_the_same_tables_with_or_without_the_data() {
             tables
                 .into_iter()
                 .filter(is_real)
-                .map(|table| json!([table["name"], table["columns"], table["parts"]]))
+                .map(|table| {
+                    let file = dir.read(&format!("{out}/{}", table["files"][0].as_str().unwrap()));
+                    json!([table["name"], table["columns"], file])
+                })
                 .collect()
         };
         assert!(tables("plain") == tables("pinned"), "{layout}");

@@ -385,8 +385,9 @@ fn files_must_have_the_manifests_columns() {
                 .to_string()
                 .contains("of the manifest")
         );
-        manifest["targets"]["duckdb"]["tables"][0]["columns"][1]["source"] = json!({"cell": 999});
-        dir.write("out/manifest.json", manifest.to_string());
+        let mut routes = dir.routes("out");
+        routes["routes"][0]["tables"][0]["sources"][1] = json!({"cell": 999});
+        dir.write("out/routes.json", routes.to_string());
         dir.fails("verify out t.json", 1, "contradicts itself");
     }
 }
@@ -447,9 +448,7 @@ fn the_same_data_in_another_form_verifies_across_chunks() {
     dir.write("other/t.json", json.replace("[2198,2198]", "[2198,0]"));
     dir.ok("convert t.bson -o out");
     assert!(
-        output::tables(&dir)[0]["parts"][0]["groups"]
-            .as_array()
-            .unwrap()
+        dir.groups("out", &output::tables(&dir)[0]["files"][0])
             .len()
             > 1
     );

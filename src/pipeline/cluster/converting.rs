@@ -4,7 +4,6 @@ use std::fs;
 use std::path::Path;
 
 use foldhash::HashSet;
-use serde::{Deserialize, Serialize};
 
 use super::job::{Job, Step};
 use super::part::Part;
@@ -12,12 +11,13 @@ use super::profiling::{all_keys, keep_part, restore, start_relating};
 use super::work::damaged;
 use crate::error::{Error, Result};
 use crate::pipeline::control::{Control, Phase};
-use crate::pipeline::convert::{make_plans, write_the_rest};
+use crate::pipeline::convert::{FinishedRun, add_relations, make_plans};
 use crate::pipeline::summary::Summary;
-use crate::pipeline::writing::{EmptyTables, add_overflow, list_overflow, write_tables};
-use crate::plan::{self, OverflowCount, Plan, Table, Totals};
+use crate::plan::Pins;
 use crate::shred::OverflowCounts;
-use crate::sink::{Manifest, Staging, renumbered};
+use crate::sink::{
+    EmptyTables, FileOptions, Manifest, Outcome, OverflowCount, Staging, TableOutcome, renumbered,
+};
 
 /// For each target, what a task wrote.
 const WRITTEN: &str = "written";
@@ -26,43 +26,6 @@ const EVIDENCE: &str = "evidence";
 const VALUES: &str = "values";
 /// A copy of the manifest, by which a repeated merge knows its own output.
 const MERGED: &str = "merged";
-
-#[derive(Serialize, Deserialize)]
-struct Written {
-    /// One for each of the plan's tables.
-    tables: Vec<WrittenTable>,
-    /// By collection.
-    overflow: Vec<Vec<OverflowCount>>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct WrittenTable {
-    rows: u64,
-    files: Vec<(String, plan::Part)>,
-    totals: Vec<Totals>,
-}
-
-impl From<Plan> for Written {
-    fn from(plan: Plan) -> Self {
-        let table = |table: Table| WrittenTable {
-            rows: table.rows,
-            files: table.files.into_iter().zip(table.parts).collect(),
-            totals: table
-                .columns
-                .into_iter()
-                .map(|column| column.totals)
-                .collect(),
-        };
-        Self {
-            tables: plan.tables.into_iter().map(table).collect(),
-            overflow: plan
-                .collections
-                .into_iter()
-                .map(|collection| collection.overflow)
-                .collect(),
-        }
-    }
-}
 
 fn result(part: Part) -> String {
     format!("tables-{:05}", part.number)
@@ -75,35 +38,31 @@ pub fn convert_part(job: Job, part: Part, control: &Control) -> Result<()> {
             return Ok(());
         }
         restore(step, &mut analysis)?;
-        let (schema, mut plans) = make_plans(&analysis, step.options)?;
-        let mut relating = start_relating(step, &analysis, &schema, &plans)?;
+        let schema = analysis.schema(Pins::Hold)?;
+        let plans = make_plans(&schema, step.options)?;
+        let mut relating = start_relating(step, &analysis, &schema)?;
         keep_part(step, &mut analysis, part)?;
 
         control.start(Phase::Writing, analysis.input.bytes())?;
         let draft = step.work.draft()?;
         // A table that gets no row in any part needs one empty file, and the first part supplies it.
-        let empty = if part.number == 1 {
+        let empty_tables = if part.number == 1 {
             EmptyTables::GetAFile
         } else {
             EmptyTables::GetNone
         };
-        write_tables(
-            &mut analysis,
-            &mut plans,
-            &mut relating,
-            draft.path(),
-            step.options.strict,
-            empty,
-            step.resources,
-        )?;
+        let files = FileOptions {
+            root: draft.path(),
+            temp_dir: &step.resources.temp_dir,
+            strict: step.options.strict,
+            empty_tables,
+        };
+        let outcomes = analysis.write_tables(&plans, &mut relating, files)?;
         draft.create(VALUES, |file| {
             relating.evidence.save(&mut relating.store, file)
         })?;
         draft.write(EVIDENCE, &relating.evidence)?;
-        draft.write(
-            WRITTEN,
-            &plans.into_iter().map(Written::from).collect::<Vec<_>>(),
-        )?;
+        draft.write(WRITTEN, &outcomes)?;
         step.work.publish(draft, &result(part))
     })
 }
@@ -113,7 +72,8 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
     job.run(None, control, |step, mut analysis| {
         restore(step, &mut analysis)?;
         step.require_all(result, "convert")?;
-        let (schema, mut plans) = make_plans(&analysis, step.options)?;
+        let schema = analysis.schema(Pins::Hold)?;
+        let plans = make_plans(&schema, step.options)?;
         let out = &step.options.out;
         let summary =
             |manifest| Summary::new(&manifest, &schema, out, analysis.input.bytes(), job.age());
@@ -127,16 +87,24 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
 
         control.start(Phase::Writing, 0)?;
         let staging = Staging::create(step.options.destination())?;
-        join(step, &mut plans, staging.path())?;
-        let mut relating = start_relating(step, &analysis, &schema, &plans)?;
+        let mut outcomes = join(step, staging.path())?;
+        let mut relating = start_relating(step, &analysis, &schema)?;
         for part in Part::all(step.parts).map(result) {
             relating.evidence.append(
                 step.work.read(&part, EVIDENCE)?,
                 &step.work.path(&part).join(VALUES).into(),
             );
         }
-        relating.finish(Some(&mut all_keys(step, &analysis)?), &schema, &mut plans)?;
-        let manifest = write_the_rest(&staging, &analysis, &schema, plans, step.options)?;
+        let connections = relating.finish(Some(all_keys(step, &analysis)?))?;
+        add_relations(&connections, &schema, &plans, &mut outcomes);
+        let run = FinishedRun {
+            analysis: &analysis,
+            selection: &step.options.input.selection,
+            schema: &schema,
+            plans: &plans,
+            outcomes: &outcomes,
+        };
+        let manifest = run.write_metadata(&staging)?;
         let (draft, from) = (step.work.draft()?, staging.path().join(Manifest::FILE));
         fs::copy(&from, draft.path().join(Manifest::FILE)).map_err(Error::io("copy", &from))?;
         step.work.publish(draft, MERGED)?;
@@ -146,69 +114,65 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
     })
 }
 
-/// Links the parts' files under `root`, and fills in the plans' rows, files and overflow.
-fn join(step: &Step, plans: &mut [Plan], root: &Path) -> Result<()> {
-    let mut overflow: Vec<_> = plans
-        .iter()
-        .map(|plan| vec![OverflowCounts::new(); plan.collections.len()])
-        .collect();
-    // Where each file of the output comes from. Targets can share one.
-    let mut sources: Vec<_> = plans
-        .iter()
-        .map(|plan| vec![Vec::new(); plan.tables.len()])
-        .collect();
-    for part in Part::all(step.parts) {
-        let all: Vec<Written> = step.work.read(&result(part), WRITTEN)?;
-        for (number, written) in all.into_iter().enumerate() {
-            for (sums, counts) in overflow[number].iter_mut().zip(written.overflow) {
-                add_overflow(
-                    sums,
-                    counts
-                        .into_iter()
-                        .map(|count| ((count.path, count.reason), count.values)),
-                );
+/// Adds up the outcomes of all parts, and links their files under `root`.
+fn join(step: &Step, root: &Path) -> Result<Vec<Outcome>> {
+    let mut outcomes: Vec<Outcome> = Vec::new();
+    for part in Part::all(step.parts).map(result) {
+        let mut written: Vec<Outcome> = step.work.read(&part, WRITTEN)?;
+        // Until a file is linked, its name is its path in the work folder.
+        for table in written.iter_mut().flat_map(|outcome| &mut outcome.tables) {
+            for file in &mut table.files {
+                file.name = format!("{part}/{}", file.name);
             }
-            for ((table, sources), more) in plans[number]
-                .tables
-                .iter_mut()
-                .zip(&mut sources[number])
-                .zip(written.tables)
-            {
-                // The first part's empty file is wanted only while no part has rows.
-                if table.rows == 0 && more.rows > 0 {
-                    (table.files, table.parts, *sources) = Default::default();
-                }
-                table.rows += more.rows;
-                table
-                    .columns
-                    .iter_mut()
-                    .zip(&more.totals)
-                    .for_each(|(column, totals)| column.totals.add(totals));
-                for (file, contents) in more.files {
-                    table.files.push(renumbered(&file, table.files.len()));
-                    table.parts.push(contents);
-                    sources.push(step.work.path(&result(part)).join(file));
-                }
-            }
+        }
+        if outcomes.is_empty() {
+            outcomes = written;
+            continue;
+        }
+        for (sum, more) in outcomes.iter_mut().zip(written) {
+            add_outcome(sum, more);
         }
     }
 
+    // Targets can share a file.
     let mut linked = HashSet::default();
-    for ((plan, overflow), sources) in plans.iter_mut().zip(overflow).zip(sources) {
-        plan.collections
-            .iter_mut()
-            .zip(overflow)
-            .for_each(|(own, counts)| own.overflow = list_overflow(&counts));
-        for (table, sources) in plan.tables.iter().zip(sources) {
-            for ((file, contents), source) in table.files.iter().zip(&table.parts).zip(sources) {
-                step.control.check()?;
-                if linked.insert(file.clone()) {
-                    link(&source, &root.join(file), contents.bytes)?;
-                }
+    for table in outcomes.iter_mut().flat_map(|outcome| &mut outcome.tables) {
+        for (number, file) in table.files.iter_mut().enumerate() {
+            step.control.check()?;
+            let (part, name) = file.name.split_once('/').unwrap_or_default();
+            let source = step.work.path(part).join(name);
+            file.name = renumbered(name, number);
+            if linked.insert(file.name.clone()) {
+                link(&source, &root.join(&file.name), file.bytes)?;
             }
         }
     }
-    Ok(())
+    Ok(outcomes)
+}
+
+fn add_outcome(sum: &mut Outcome, more: Outcome) {
+    for (listed, more) in sum.overflow.iter_mut().zip(more.overflow) {
+        let mut counts = OverflowCounts::new();
+        for count in listed.drain(..).chain(more) {
+            count.add_to(&mut counts);
+        }
+        *listed = OverflowCount::list(&counts);
+    }
+    for (table, more) in sum.tables.iter_mut().zip(more.tables) {
+        add_table(table, more);
+    }
+}
+
+fn add_table(sum: &mut TableOutcome, more: TableOutcome) {
+    // The first part's empty file is wanted only while no part has rows.
+    if sum.rows == 0 && more.rows > 0 {
+        sum.files.clear();
+    }
+    sum.rows += more.rows;
+    sum.files.extend(more.files);
+    for (totals, more) in sum.totals.iter_mut().zip(&more.totals) {
+        totals.add(more);
+    }
 }
 
 /// The part keeps its file, so that a merge that is killed can be repeated.

@@ -10,16 +10,17 @@ use serde::{Deserialize, Serialize};
 use super::job::{Job, Step};
 use super::part::Part;
 use crate::error::{Error, Result};
-use crate::pipeline::analysis::{Analysis, Contents, Look, Observed};
+use crate::pipeline::analysis::{Analysis, Goal, Observed, ProfileOptions};
+use crate::pipeline::contents::Contents;
 use crate::pipeline::control::Control;
 use crate::pipeline::convert::make_plans;
-use crate::pipeline::relating::Relating;
-use crate::plan::{Plan, Schema};
+use crate::pipeline::relating::{DumpIndexes, Relating};
+use crate::plan::{Pins, Schema};
 use crate::profile::{KeyCheck, Profile};
 use crate::relate::{KeySets, Owners};
 use crate::source::{Bounds, Ends};
 
-/// The first merge's result: a [`Layout`] for each part, and [`TOTALS`].
+/// The first merge's result: a [`PartLayout`] for each part, and [`TOTALS`].
 const LAYOUT: &str = "layout";
 const TOTALS: &str = "totals";
 /// The last merge's result, from which every later step derives the same tables.
@@ -30,7 +31,7 @@ const KEYS: &str = "keys";
 
 /// What a task found in its part.
 #[derive(Serialize, Deserialize)]
-struct Found {
+struct PartProfile {
     bounds: Bounds,
     /// By collection, with ordinals that start at the part's first document.
     collections: Vec<Observed>,
@@ -38,7 +39,7 @@ struct Found {
 
 /// Where a part lies in the files, and where its documents stand in their collections.
 #[derive(Serialize, Deserialize)]
-struct Layout {
+struct PartLayout {
     bounds: Bounds,
     contents: Vec<Contents>,
 }
@@ -121,12 +122,11 @@ fn profile(
             .keep_partition(part.number - 1, part.count, known)?;
     }
     let mut store = Analysis::key_store(step.resources);
-    let mut collections = analysis.observe(
-        round == Round::FindDuplicates,
-        Look::default(),
-        &mut store,
-        step.control,
-    )?;
+    let goal = match round {
+        Round::FindDuplicates => Goal::FindDuplicates,
+        _ => Goal::Profile(ProfileOptions::default()),
+    };
+    let mut collections = analysis.observe(goal, None, &mut store, step.control)?;
     let draft = step.work.draft()?;
     draft.create(KEYS, |file| {
         KeyCheck::save(
@@ -137,7 +137,7 @@ fn profile(
     })?;
     draft.write(
         PROFILES,
-        &Found {
+        &PartProfile {
             bounds: analysis.input.bounds(),
             collections,
         },
@@ -159,12 +159,11 @@ pub fn merge_profiles(job: Job, control: &Control) -> Result<Next> {
         }
         step.require_all(|part| round.result(part), "profile")?;
         let (merged, layouts) = merge(step, round, analysis.collections.len())?;
-        analysis.settle(
-            merged,
-            round == Round::FindDuplicates,
-            Analysis::key_store(step.resources),
-            control,
-        )?;
+        let store = Analysis::key_store(step.resources);
+        match round {
+            Round::FindDuplicates => analysis.keep_duplicates(merged, store, control)?,
+            _ => analysis.keep_profiles(merged, store, control)?,
+        }
         if round != Round::WithoutDuplicates {
             publish_layout(step, &analysis.contents, layouts)?;
         }
@@ -172,9 +171,10 @@ pub fn merge_profiles(job: Job, control: &Control) -> Result<Next> {
             return Ok(Next::Profile);
         }
         // A mapping that the data contradicts fails here, and not once in every task.
-        let (schema, plans) = make_plans(&analysis, step.options)?;
+        let schema = analysis.schema(Pins::Hold)?;
+        make_plans(&schema, step.options)?;
         let owners = analysis.owners(&schema)?;
-        analysis.start_relating(&schema, &plans[0], owners.as_ref(), step.resources)?;
+        analysis.start_relating(&schema, owners.as_ref(), DumpIndexes::Check, step.resources)?;
         let draft = step.work.draft()?;
         draft.write(OWNERS, &owners)?;
         draft.write(
@@ -189,13 +189,17 @@ pub fn merge_profiles(job: Job, control: &Control) -> Result<Next> {
     })
 }
 
-fn merge(step: &Step, round: Round, collections: usize) -> Result<(Vec<Observed>, Vec<Layout>)> {
+fn merge(
+    step: &Step,
+    round: Round,
+    collections: usize,
+) -> Result<(Vec<Observed>, Vec<PartLayout>)> {
     let mut merged: Vec<Observed> = (0..collections).map(|_| Observed::default()).collect();
     let (mut layouts, mut ends) = (Vec::new(), Ends::default());
     for part in Part::all(step.parts) {
         step.control.check()?;
         let mut result = round.result(part);
-        let mut found: Found = step.work.read(&result, PROFILES)?;
+        let mut found: PartProfile = step.work.read(&result, PROFILES)?;
         if let Some(bounds) = found.bounds.corrected(&ends) {
             result += "-corrected";
             profile(
@@ -214,11 +218,15 @@ fn merge(step: &Step, round: Round, collections: usize) -> Result<(Vec<Observed>
         for (whole, mut later) in merged.iter_mut().zip(found.collections) {
             whole.profile.merge(later.profile.root)?;
             whole.keys.append(later.keys, &keys);
-            later
-                .contents
-                .chunk_starts
-                .iter_mut()
-                .for_each(|start| *start += whole.contents.documents);
+            for start in &mut later.contents.chunk_starts {
+                *start += whole.contents.documents;
+            }
+            for ordinal in later.contents.removed.iter() {
+                whole
+                    .contents
+                    .removed
+                    .insert(whole.contents.documents + ordinal);
+            }
             whole.contents.documents += later.contents.documents;
             whole.contents.bytes += later.contents.bytes;
             contents.push(Contents {
@@ -226,7 +234,7 @@ fn merge(step: &Step, round: Round, collections: usize) -> Result<(Vec<Observed>
                 ..later.contents
             });
         }
-        layouts.push(Layout {
+        layouts.push(PartLayout {
             bounds: found.bounds,
             contents,
         });
@@ -234,12 +242,12 @@ fn merge(step: &Step, round: Round, collections: usize) -> Result<(Vec<Observed>
     Ok((merged, layouts))
 }
 
-fn publish_layout(step: &Step, totals: &[Contents], layouts: Vec<Layout>) -> Result<()> {
+fn publish_layout(step: &Step, totals: &[Contents], layouts: Vec<PartLayout>) -> Result<()> {
     let draft = step.work.draft()?;
     for (part, mut layout) in Part::all(step.parts).zip(layouts) {
         for (own, all) in layout.contents.iter_mut().zip(totals) {
             let first = own.chunk_starts.first().copied().unwrap_or(own.documents);
-            own.duplicates = all.duplicates.within(first..own.documents);
+            own.removed = all.removed.within(first..own.documents);
         }
         draft.write(&part.number.to_string(), &layout)?;
     }
@@ -253,7 +261,7 @@ fn publish_layout(step: &Step, totals: &[Contents], layouts: Vec<Layout>) -> Res
 
 /// Confines an analysis to one part, whose documents keep the ordinals that they have in the whole.
 pub(super) fn keep_part(step: &Step, analysis: &mut Analysis, part: Part) -> Result<()> {
-    let Layout { bounds, contents } = step.work.read(LAYOUT, &part.number.to_string())?;
+    let PartLayout { bounds, contents } = step.work.read(LAYOUT, &part.number.to_string())?;
     analysis.contents = contents;
     analysis
         .input
@@ -288,10 +296,9 @@ pub(super) fn start_relating(
     step: &Step,
     analysis: &Analysis,
     schema: &Schema,
-    plans: &[Plan],
 ) -> Result<Relating> {
     let owners: Option<Owners> = step.work.read(PLAN, OWNERS)?;
-    analysis.start_relating(schema, &plans[0], owners.as_ref(), step.resources)
+    analysis.start_relating(schema, owners.as_ref(), DumpIndexes::Check, step.resources)
 }
 
 /// The keys of the whole input, which stay in the files of the parts.

@@ -6,7 +6,9 @@ use crate::document::{Kind, Kinds};
 use crate::plan::routes::Cell;
 use crate::plan::schema::ColumnDraft;
 use crate::profile::{Extremes, Flags};
-use crate::target::{Container, Dialect, Format, Named, SIZES, Shape, Target, Type, ValueLimits};
+use crate::target::{
+    Container, Dialect, Format, Named, Portable, SIZES, Shape, Target, Type, ValueLimits,
+};
 
 use super::names::fitted_names;
 
@@ -61,7 +63,8 @@ impl ColumnDraft {
 
 /// One target's view of columns.
 pub struct CellFitter {
-    pub target: Target,
+    /// `None` for the plan that needs no database.
+    pub target: Option<Target>,
     pub dialect: &'static dyn Dialect,
     pub format: Format,
     pub limits: ValueLimits,
@@ -70,10 +73,20 @@ pub struct CellFitter {
 impl CellFitter {
     pub fn new(target: Target, format: Format) -> Self {
         Self {
-            target,
+            target: Some(target),
             dialect: target.dialect(),
             format,
             limits: target.dialect().values(format),
+        }
+    }
+
+    /// With only the limits of Arrow and Parquet themselves.
+    pub fn portable() -> Self {
+        Self {
+            target: None,
+            dialect: &Portable,
+            format: Format::Parquet,
+            limits: Portable.values(Format::Parquet),
         }
     }
 
@@ -104,7 +117,9 @@ impl CellFitter {
     /// Gives the cell the type and limits that it has in this target, and says what it became if that differs.
     pub fn fit(&self, cell: &mut Cell, column: &ColumnDraft) -> (Shape, Option<&'static str>) {
         let (mut container, mut change) = (None, None);
-        let falls_back = column.choice.fallback_for.contains(&self.target);
+        let falls_back = self
+            .target
+            .is_some_and(|target| column.choice.fallback_for.contains(&target));
         if cell.ty.is_native() {
             self.fit_field_names(&mut cell.ty);
             if falls_back || !self.holds_native(&cell.ty, column) {

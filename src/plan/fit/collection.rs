@@ -7,7 +7,7 @@ use crate::mapping::{Case, Path};
 use crate::plan::names::{Namespace, generated, join};
 use crate::plan::routes::{Cell, CellId, OverflowRoute, Shredding};
 use crate::plan::schema::{CollectionSchema, Schema, TableDraft};
-use crate::plan::tables::{CollectionPlan, Column, Decision, Plan, Role, Source, Table, Totals};
+use crate::plan::tables::{CollectionPlan, Column, Decision, Plan, Role, Source, Table, TableId};
 use crate::target::{Named, RowCost, SIZES, Shape, Type};
 
 /// Pieces of an overflowing value leave this much of a target's limit unused, for its loader's own needs.
@@ -78,7 +78,6 @@ pub fn fit(
         shredding,
         decisions,
         retyped: retyped.map(|(_, column)| column.path.clone()).collect(),
-        overflow: Vec::new(),
     });
 }
 
@@ -97,7 +96,11 @@ impl Fitting<'_> {
 
     /// Falls back to the row number where this target cannot have the key.
     fn fit_key(&mut self) {
-        let Some(problem) = self.schema.key_problem(self.fitter.target) else {
+        let problem = match self.fitter.target {
+            Some(target) => self.schema.key_problem(target),
+            None => self.schema.key_misfit(self.fitter),
+        };
+        let Some(problem) = problem else {
             return self
                 .key
                 .iter()
@@ -249,6 +252,7 @@ impl Fitting<'_> {
             .zip(names)
             .for_each(|(column, name)| column.name = name);
         Table {
+            id: TableId::default(),
             database: self.schema.database.clone(),
             collection: self.schema.name.clone(),
             schema: self.schema.schema.clone(),
@@ -261,11 +265,9 @@ impl Fitting<'_> {
                 .filter(|column| column.shape.in_key)
                 .map(|column| column.name.clone())
                 .collect(),
-            rows: 0,
-            files: Vec::new(),
+
             columns,
             row_set: draft.row_set.unwrap_or_default(),
-            parts: Vec::new(),
         }
     }
 
@@ -309,13 +311,12 @@ impl Fitting<'_> {
             ..self.shapes[cell].clone()
         };
         let column = self.column(draft.name.text.clone(), shape, Source::Cell(cell));
+        let chosen_type = self
+            .fitter
+            .target
+            .and_then(|target| draft.choice.sql_type.get(&target));
         Column {
-            sql_type: draft
-                .choice
-                .sql_type
-                .get(&self.fitter.target)
-                .cloned()
-                .unwrap_or(column.sql_type),
+            sql_type: chosen_type.cloned().unwrap_or(column.sql_type),
             not_null: self.shredding.cells[cell].required,
             path: Some(draft.path.clone()),
             ..column
@@ -331,7 +332,6 @@ impl Fitting<'_> {
             sql_type,
             path: None,
             source,
-            totals: Totals::default(),
         }
     }
 }

@@ -49,7 +49,7 @@ impl CollectionSchema {
         Target::all().iter().copied().filter(gives_way).collect()
     }
 
-    fn key_misfit(&self, fitter: &CellFitter) -> Option<&'static str> {
+    pub(super) fn key_misfit(&self, fitter: &CellFitter) -> Option<&'static str> {
         let (mut parts, mut shapes) = (Vec::new(), Vec::new());
         for cell in &self.key {
             let (mut cell, column) = (self.shredding.cells[*cell].clone(), &self.columns[*cell]);

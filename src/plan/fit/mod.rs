@@ -6,7 +6,7 @@ mod key;
 mod names;
 
 use super::schema::Schema;
-use super::tables::Plan;
+use super::tables::{Plan, TableId, TargetPlan};
 use crate::error::{Error, Result};
 use crate::target::{Compression, Format, Target};
 use cells::CellFitter;
@@ -64,7 +64,7 @@ impl Output {
 
 impl Schema {
     /// Fails where the mapping demands what this target or these tables cannot have.
-    pub fn fit(&self, output: Output) -> Result<Plan> {
+    pub fn fit(&self, output: Output) -> Result<TargetPlan> {
         self.check_choices()?;
         self.collections
             .iter()
@@ -73,7 +73,7 @@ impl Schema {
     }
 
     /// For a mapping that is being edited.
-    pub fn fit_regardless(&self, output: Output) -> Plan {
+    pub fn fit_regardless(&self, output: Output) -> TargetPlan {
         let Output {
             target,
             format,
@@ -85,20 +85,30 @@ impl Schema {
         // Without the guard, PostgreSQL's files are those of MySQL too.
         csv.iter_mut()
             .for_each(|style| style.guard_end_marker &= self.has_end_marker);
-        let mut plan = Plan {
+        TargetPlan {
             target,
             format,
             compression,
             csv,
-            tables: Vec::new(),
-            collections: Vec::new(),
-            relations: Default::default(),
-        };
+            plan: self.plan_with(&fitter),
+        }
+    }
+
+    /// The tables with no database's limits on names, widths or values.
+    pub fn portable_plan(&self) -> Plan {
+        self.plan_with(&CellFitter::portable())
+    }
+
+    fn plan_with(&self, fitter: &CellFitter) -> Plan {
+        let mut plan = Plan::default();
         let mut parents = Vec::new();
         for collection in &self.collections {
-            collection::fit(self, collection, &fitter, &mut plan, &mut parents);
+            collection::fit(self, collection, fitter, &mut plan, &mut parents);
         }
-        names::name_tables(dialect, &mut plan.tables, &parents);
+        for (index, table) in plan.tables.iter_mut().enumerate() {
+            table.id = TableId(index);
+        }
+        names::name_tables(fitter.dialect, &mut plan.tables, &parents);
         plan
     }
 }

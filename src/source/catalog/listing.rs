@@ -313,7 +313,7 @@ impl Lister<'_> {
             return Ok(Glance::Sure(Content::Ignored));
         }
         if base == "manifest.json"
-            && ["format_version", "options", "selection"]
+            && ["format_version", "options", "input"]
                 .into_iter()
                 .all(has_key)
         {

@@ -102,7 +102,7 @@ impl<'m> Layout<'m> {
         let key_columns = root_table.columns.get(..root_table.key.len())?;
         let key = key_columns.iter().map(|column| match column.source {
             Source::Ordinal => Some(KeyPart::Ordinal),
-            _ => Some(KeyPart::Field(column.path.as_ref()?, &column.shape.ty)),
+            _ => Some(KeyPart::Field(column.path.as_ref()?, &column.ty)),
         });
         let key: Vec<_> = key.collect::<Option<_>>()?;
 
@@ -121,15 +121,12 @@ impl<'m> Layout<'m> {
                 .filter(|overflow| overflow.rows == table.row_set)
                 .count();
             let key_length = key.len() + shredding.row_sets[table.row_set] + parts;
-            if table.key.len() != key_length
-                || table.columns.len() < key_length
-                || table.parts.len() != table.files.len()
-            {
+            if table.key.len() != key_length || table.columns.len() < key_length {
                 return None;
             }
             for (index, column) in table.columns.iter().enumerate() {
                 if let Source::Cell(cell) = column.source {
-                    (shredding.cells.get(cell)?.ty == column.shape.ty).then_some(())?;
+                    (shredding.cells.get(cell)?.ty == column.ty).then_some(())?;
                     builder
                         .places
                         .entry(cell)

@@ -7,9 +7,9 @@ use flate2::bufread::MultiGzDecoder;
 
 use super::span::Span;
 use super::{Batch, Cells, Datum, Kept};
-use crate::plan::Table;
 use crate::target::{BinaryStyle, CsvStyle, TextStyle, Type};
 use crate::verify::input::{Number, spell};
+use crate::verify::stored::StoredTable;
 
 const BUFFER_BYTES: u64 = 128 << 10;
 /// A batch ends with the line that takes it past this.
@@ -18,14 +18,14 @@ const BATCH_BYTES: usize = 64 << 10;
 /// The lines in a span of a file.
 pub struct Lines<'m> {
     text: Box<dyn BufRead + Send>,
-    table: &'m Table,
+    table: &'m StoredTable,
     style: &'m CsvStyle,
     line: Vec<u8>,
     unquoted: Vec<u8>,
 }
 
 impl<'m> Lines<'m> {
-    pub fn new(span: Span, gzip: bool, table: &'m Table, style: &'m CsvStyle) -> Self {
+    pub fn new(span: Span, gzip: bool, table: &'m StoredTable, style: &'m CsvStyle) -> Self {
         let file = BufReader::with_capacity(
             (span.range.end - span.range.start).clamp(1, BUFFER_BYTES) as usize,
             span,
@@ -61,7 +61,7 @@ impl<'m> Lines<'m> {
         let mut columns: Vec<_> = table
             .columns
             .iter()
-            .map(|column| Parser::new(&column.shape.ty))
+            .map(|column| Parser::new(&column.ty))
             .collect();
         let (mut filled, mut bytes) = (Vec::new(), 0);
         while bytes < BATCH_BYTES {

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::files::Batches;
 use super::{Batch, Cells, Datum, TableFiles};
-use crate::plan::Table;
 use crate::verify::outcome::Difference;
+use crate::verify::stored::StoredTable;
 
 pub struct Cursor<'m> {
     files: &'m TableFiles<'m>,
@@ -58,7 +58,7 @@ impl<'m> Cursor<'m> {
         }
     }
 
-    pub fn table(&self) -> &'m Table {
+    pub fn table(&self) -> &'m StoredTable {
         self.files.table
     }
 

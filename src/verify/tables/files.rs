@@ -10,9 +10,11 @@ use ::parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use super::csv::Lines;
 use super::span::Span;
 use super::{Batch, parquet};
-use crate::plan::{Group, Plan, Table};
+use crate::sink::Group;
+use crate::sink::manifest::TargetEntry;
 use crate::target::{Compression, CsvStyle, Format};
 use crate::verify::outcome::Difference;
+use crate::verify::stored::StoredTable;
 
 pub(super) type Batches<'m> = Box<dyn Iterator<Item = io::Result<Batch>> + Send + 'm>;
 
@@ -31,7 +33,7 @@ enum Extent {
 }
 
 pub struct TableFiles<'m> {
-    pub table: &'m Table,
+    pub table: &'m StoredTable,
     out: &'m Path,
     csv: Option<&'m CsvStyle>,
     gzip: bool,
@@ -48,13 +50,13 @@ impl<'m> TableFiles<'m> {
     /// `intact` tells whether a file has the manifest's digest.
     pub fn open(
         out: &'m Path,
-        plan: &'m Plan,
-        table: &'m Table,
+        target: &'m TargetEntry,
+        table: &'m StoredTable,
         intact: impl Fn(&str) -> bool,
     ) -> Self {
         let (csv, gzip) = (
-            plan.csv.as_ref().filter(|_| plan.format == Format::Csv),
-            plan.compression == Compression::Gzip,
+            target.csv.as_ref().filter(|_| target.format == Format::Csv),
+            target.compression == Compression::Gzip,
         );
         let groups = Some(Vec::new());
         let mut files = Self {
@@ -82,11 +84,7 @@ impl<'m> TableFiles<'m> {
     }
 
     fn add_part(&mut self, part: usize, intact: bool) -> io::Result<()> {
-        let listed = self
-            .table
-            .parts
-            .get(part)
-            .map_or(&[][..], |part| &part.groups);
+        let listed = &self.table.groups[part];
         let (as_listed, extents): (_, Vec<_>) = if let Some(style) = self.csv {
             let size = self.out.join(&self.table.files[part]).metadata()?.len();
             let starts = || listed.iter().map(|group| group.offset).chain([size]);

@@ -22,8 +22,8 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use super::span::Span;
 use super::sparse::Sparse;
 use super::{Batch, Cells};
-use crate::plan::Table;
 use crate::target::Type;
+use crate::verify::stored::StoredTable;
 
 /// Few enough that a batch stays in cache.
 const BATCH_ROWS: usize = 2048;
@@ -31,7 +31,7 @@ const BATCH_ROWS: usize = 2048;
 const SPARSE: u64 = 8;
 
 /// Reads a file's footer, and checks its columns against the manifest's.
-pub fn footer(path: &Path, table: &Table) -> io::Result<ArrowReaderMetadata> {
+pub fn footer(path: &Path, table: &StoredTable) -> io::Result<ArrowReaderMetadata> {
     // A database sees Parquet's own types, and not what Arrow may have noted beside them.
     let options = ArrowReaderOptions::new()
         .with_skip_arrow_metadata(true)
@@ -54,13 +54,13 @@ pub fn footer(path: &Path, table: &Table) -> io::Result<ArrowReaderMetadata> {
         .columns
         .iter()
         .zip(fields)
-        .find(|(column, field)| !is_stored_as(&column.shape.ty, field.data_type()))
+        .find(|(column, field)| !is_stored_as(&column.ty, field.data_type()))
     {
         Some((column, field)) => Err(io::Error::other(format!(
             "its column {} is {}, and the manifest says {}",
             column.name,
             field.data_type(),
-            column.shape.ty.name()
+            column.ty.name()
         ))),
         None => Ok(footer),
     }
@@ -92,7 +92,7 @@ fn is_stored_as(ty: &Type, stored: &DataType) -> bool {
 
 /// The batches of one row group.
 pub struct Batches<'m> {
-    table: &'m Table,
+    table: &'m StoredTable,
     dense: ParquetRecordBatchReader,
     /// For each column, its reader if it is sparse.
     sparse: Vec<Option<Box<ColumnReader>>>,
@@ -103,7 +103,7 @@ impl<'m> Batches<'m> {
         path: &Path,
         footer: ArrowReaderMetadata,
         group: usize,
-        table: &'m Table,
+        table: &'m StoredTable,
     ) -> io::Result<Self> {
         guarded(|| {
             let (schema, listing) = (footer.parquet_schema(), footer.metadata().row_group(group));
@@ -116,9 +116,8 @@ impl<'m> Batches<'m> {
                     chunk.column_descr().max_def_level() == 1,
                 );
                 // The manifest's count only chooses the quicker way.
-                let is_rare =
-                    column.totals.non_null < table.rows / SPARSE && number >= table.key.len();
-                if is_rare && is_optional && !column.shape.ty.is_native() {
+                let is_rare = column.non_null < table.rows / SPARSE && number >= table.key.len();
+                if is_rare && is_optional && !column.ty.is_native() {
                     let pages = SerializedPageReader::new(
                         Arc::new(bytes.clone()),
                         chunk,
@@ -161,19 +160,19 @@ impl<'m> Batches<'m> {
         let mut filled = vec![(dense.num_columns() - gaps().count()) as u32; dense.num_rows()];
         gaps().for_each(|nulls| nulls.valid_indices().for_each(|row| filled[row] += 1));
         let (mut arrays, mut levels) = (dense.columns().iter(), Vec::new());
-        let columns = self
-            .table
-            .columns
-            .iter()
-            .zip(&mut self.sparse)
-            .map(|(column, sparse)| match sparse {
-                Some(reader) => Sparse::read(reader, &column.shape.ty, &mut filled, &mut levels)
-                    .map(Cells::sparse),
-                None => Ok(Cells::of_arrow(
-                    arrays.next().expect("the projection has the others"),
-                    &column.shape.ty,
-                )),
-            });
+        let columns =
+            self.table
+                .columns
+                .iter()
+                .zip(&mut self.sparse)
+                .map(|(column, sparse)| match sparse {
+                    Some(reader) => Sparse::read(reader, &column.ty, &mut filled, &mut levels)
+                        .map(Cells::sparse),
+                    None => Ok(Cells::of_arrow(
+                        arrays.next().expect("the projection has the others"),
+                        &column.ty,
+                    )),
+                });
         Ok(Some(Batch {
             columns: columns.collect::<Result<_, _>>()?,
             filled,

@@ -1,0 +1,189 @@
+//! Passes that write nothing: the first documents, and dry runs that count what a plan cannot hold.
+
+use std::ops::ControlFlow;
+
+use foldhash::HashMap;
+
+use super::analysis::Analysis;
+use crate::document::LegacyUuid;
+use crate::error::{Error, Result};
+use crate::mapping::Path;
+use crate::plan::Shredding;
+use crate::profile::{ChunkKeys, KeyCheck, KeyFacts, KeyRun, PrintStore};
+use crate::shred::{Batch, OverflowCounts, Program};
+use crate::sink::{ChunkBatch, Sink};
+use crate::source::Resources;
+use crate::transform::ForPass;
+
+/// A question to one collection's documents.
+#[derive(Debug, Clone, PartialEq)]
+pub struct DryRun {
+    /// An index into [`Analysis::collections`].
+    pub collection: usize,
+    pub shredding: Shredding,
+    /// A key to check too.
+    pub key: Option<Vec<Path>>,
+}
+
+/// What a conversion would meet.
+#[derive(Debug, Clone, Default)]
+pub struct DryRunFindings {
+    pub overflow: OverflowCounts,
+    /// The error that it would end with.
+    pub failure: Option<String>,
+    pub key: Option<KeyFacts>,
+}
+
+/// The first documents of a collection, each with its ordinal. Their dropped fields are still there.
+pub type Head = Vec<(u64, Vec<u8>)>;
+
+/// Shreds with no cell required, so that counting goes on past a document that would be refused.
+struct DryRunSink<'a, F> {
+    runs: &'a [DryRun],
+    /// The index of each collection's run.
+    run_of: HashMap<usize, usize>,
+    lenient: Vec<Shredding>,
+    strict: Vec<Program<'a>>,
+    legacy_uuid: Option<LegacyUuid>,
+    is_stale: F,
+}
+
+struct DryRunChunk {
+    run: usize,
+    findings: DryRunFindings,
+    /// With the number of documents.
+    keys: Option<(ChunkKeys, u64)>,
+}
+
+impl<F: Fn() -> bool + Sync> Sink for DryRunSink<'_, F> {
+    type Encoded = DryRunChunk;
+    type State = (Vec<(DryRunFindings, KeyCheck)>, PrintStore);
+
+    fn shreddings(&self, collection: usize) -> Vec<&Shredding> {
+        self.run_of
+            .get(&collection)
+            .map(|run| &self.lenient[*run])
+            .into_iter()
+            .collect()
+    }
+
+    fn encode(&self, rows: ChunkBatch) -> Result<DryRunChunk> {
+        let run = self.run_of[&rows.collection];
+        let mut findings = DryRunFindings {
+            overflow: rows.batch.overflow.clone(),
+            ..DryRunFindings::default()
+        };
+        if self.strict[run].may_refuse(rows.batch) {
+            match self.strict[run].shred(rows.documents.documents(), &mut Batch::default()) {
+                Err(Error::Conflict(problem)) => findings.failure = Some(problem),
+                other => other?,
+            }
+        }
+        let mut keys = None;
+        if let Some(paths) = &self.runs[run].key {
+            let mut found = KeyRun::new(paths, self.legacy_uuid);
+            for (_, document) in rows.documents.documents() {
+                found.add(document?)?;
+            }
+            keys = Some((found.finish(), rows.batch.rows(0) as u64));
+        }
+        Ok(DryRunChunk {
+            run,
+            findings,
+            keys,
+        })
+    }
+
+    fn append(
+        &self,
+        (all, store): &mut Self::State,
+        chunk: DryRunChunk,
+    ) -> Result<ControlFlow<()>> {
+        let (findings, check) = &mut all[chunk.run];
+        for (what, values) in chunk.findings.overflow {
+            *findings.overflow.entry(what).or_default() += values;
+        }
+        if findings.failure.is_none() {
+            findings.failure = chunk.findings.failure;
+        }
+        if let Some((keys, documents)) = chunk.keys {
+            check.add(keys, documents, store)?;
+        }
+        if (self.is_stale)() {
+            Ok(ControlFlow::Break(()))
+        } else {
+            Ok(ControlFlow::Continue(()))
+        }
+    }
+}
+
+impl Analysis {
+    /// Of each collection, up to `documents`, and no further one once it has `bytes`.
+    pub fn heads(&mut self, documents: u64, bytes: usize) -> Result<Vec<Head>> {
+        let mut heads = vec![(Head::new(), 0); self.collections.len()];
+        self.input.scan_head(documents, |chunk| {
+            let collection = self.collection_of[chunk.collection];
+            let (head, size) = &mut heads[collection];
+            let kept = self.contents[collection]
+                .feed(&[], ForPass::Shred)
+                .documents(chunk)?;
+            for (ordinal, document) in kept.documents() {
+                if *size < bytes {
+                    *size += document?.bytes().len();
+                    head.push((ordinal, document?.bytes().to_vec()));
+                }
+            }
+            Ok(())
+        })?;
+        Ok(heads.into_iter().map(|(head, _)| head).collect())
+    }
+
+    /// Does dry runs of different collections in one pass. It gives up, with `None`, once `is_stale`.
+    pub fn dry_run(
+        &mut self,
+        runs: &[DryRun],
+        resources: &Resources,
+        is_stale: impl Fn() -> bool + Sync,
+    ) -> Result<Option<Vec<DryRunFindings>>> {
+        let json = self.options.json_writer();
+        let sink = DryRunSink {
+            runs,
+            run_of: runs.iter().map(|run| run.collection).zip(0..).collect(),
+            lenient: runs.iter().map(|run| run.shredding.lenient()).collect(),
+            strict: runs
+                .iter()
+                .map(|run| Program::new(&run.shredding, json))
+                .collect(),
+            legacy_uuid: self.options.legacy_uuid,
+            is_stale,
+        };
+        let mut state = (
+            runs.iter().map(|_| Default::default()).collect(),
+            Self::key_store(resources),
+        );
+        if self.shred_into(&sink, &mut state)?.is_break() {
+            return Ok(None);
+        }
+        let (found, mut store) = state;
+        let mut all = Vec::new();
+        for ((mut findings, mut check), run) in found.into_iter().zip(runs) {
+            if run.key.is_some() {
+                let (facts, _) = check.finish(&mut store)?;
+                findings.key = Some(facts.among_all(&self.contents[run.collection].removed));
+            }
+            all.push(findings);
+        }
+        Ok(Some(all))
+    }
+}
+
+impl Shredding {
+    /// The same, where no cell must have a value.
+    pub fn lenient(&self) -> Self {
+        let mut lenient = self.clone();
+        for cell in &mut lenient.cells {
+            cell.required = false;
+        }
+        lenient
+    }
+}

@@ -1,0 +1,117 @@
+//! Pass 2: each chunk is transformed, shredded and encoded by one worker, and appended in order.
+//!
+//! This is the only loop that makes rows. What becomes of them is up to the [`Sink`].
+
+use std::ops::ControlFlow;
+
+use rayon::prelude::*;
+
+use super::analysis::{Analysis, with_collection_name};
+use super::contents::{Contents, DocumentFeed};
+use crate::document::json::JsonWriter;
+use crate::error::{Error, Result};
+use crate::plan::Shredding;
+use crate::pool::Pool;
+use crate::shred::{Batch, Program};
+use crate::sink::{ChunkBatch, Sink};
+use crate::source::{Chunk, Collection};
+use crate::transform::ForPass;
+
+/// All that is done to the chunks of one collection.
+struct CollectionWork<'a> {
+    feed: DocumentFeed<'a>,
+    /// One for each distinct shredding, with the indices under which the sink asked for it.
+    programs: Vec<(Program<'a>, Vec<usize>)>,
+}
+
+impl Analysis {
+    /// Gives the sink the rows of the collections that it wants. `Break` says that it stopped early.
+    pub(super) fn shred_into<S: Sink>(
+        &mut self,
+        sink: &S,
+        state: &mut S::State,
+    ) -> Result<ControlFlow<()>> {
+        let json = self.options.json_writer();
+        let all_work: Vec<_> = (self.contents.par_iter().enumerate())
+            .map(|(collection, contents)| {
+                CollectionWork::new(&sink.shreddings(collection), contents, json)
+            })
+            .collect();
+        if all_work.iter().all(Option::is_none) {
+            return Ok(ControlFlow::Continue(()));
+        }
+
+        let batches = Pool::<Batch>::default();
+        let encode = |chunk: Chunk, named: &Collection| {
+            let collection = self.collection_of[chunk.collection];
+            let work = all_work[collection]
+                .as_ref()
+                .expect("no other collection is read");
+            let input_bytes = chunk.bytes.len() as u64;
+            let documents = work.feed.documents(chunk)?;
+            let mut batch = batches.take();
+            let mut encoded = Vec::new();
+            for (program, shreddings) in &work.programs {
+                program
+                    .shred(documents.documents(), &mut batch)
+                    .map_err(|error| with_collection_name(named, error))?;
+                for &shredding in shreddings {
+                    encoded.push(sink.encode(ChunkBatch {
+                        collection,
+                        shredding,
+                        input_bytes,
+                        documents: &documents,
+                        batch: &batch,
+                    })?);
+                }
+            }
+            batches.give_back(batch);
+            Ok((collection, input_bytes, encoded))
+        };
+        let mut bytes_read = vec![0; all_work.len()];
+        let mut flow = ControlFlow::Continue(());
+        let append = |(collection, input_bytes, all): (usize, u64, Vec<S::Encoded>)| {
+            bytes_read[collection] += input_bytes;
+            for encoded in all {
+                if flow.is_continue() {
+                    flow = sink.append(state, encoded)?;
+                }
+            }
+            Ok(flow)
+        };
+        let is_wanted = |in_input: usize| all_work[self.collection_of[in_input]].is_some();
+        self.input.scan_only(is_wanted, encode, append)?;
+
+        for (collection, work) in all_work.iter().enumerate() {
+            if work.is_some()
+                && flow.is_continue()
+                && bytes_read[collection] != self.contents[collection].bytes
+            {
+                return Err(Error::Input(format!(
+                    "{} changed between the two passes; is the input still being written?",
+                    self.collections[collection].name
+                )));
+            }
+        }
+        Ok(flow)
+    }
+}
+
+impl<'a> CollectionWork<'a> {
+    /// `None` if the sink wants nothing of the collection.
+    fn new(wanted: &[&'a Shredding], contents: &'a Contents, json: JsonWriter) -> Option<Self> {
+        // Drops come from the mapping, so every shredding of a collection has the same.
+        let feed = contents.feed(&wanted.first()?.dropped, ForPass::Shred);
+        let mut programs: Vec<(Program, Vec<usize>)> = Vec::new();
+        for (index, shredding) in wanted.iter().enumerate() {
+            match programs
+                .iter_mut()
+                .find(|(_, indices)| wanted[indices[0]] == *shredding)
+            {
+                Some((_, indices)) => indices.push(index),
+                None => programs.push((Program::new(shredding, json), vec![index])),
+            }
+        }
+        Some(Self { feed, programs })
+    }
+}

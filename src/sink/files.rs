@@ -1,0 +1,263 @@
+//! The sink that writes the data files of all targets. Each distinct table is encoded once.
+
+use std::io;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use indicatif::DecimalBytes;
+use rayon::prelude::*;
+
+use super::interface::{ChunkBatch, Sink};
+use super::layout::{SharedShredding, SharedTable, share_files};
+use super::outcome::{Outcome, OverflowCount, TableOutcome};
+use super::table::{EncodedGroup, Scratch, TableEncoder, TableWriter};
+use crate::error::{Error, Result};
+use crate::mapping::qualified_name;
+use crate::plan::{Shredding, TargetPlan};
+use crate::pool::Pool;
+use crate::shred::OverflowCounts;
+
+/// The encoded bytes of one chunk that may wait in memory. CSV past this waits on disk.
+const CHUNK_OUTPUT_BYTES: usize = 64 << 20;
+/// Each table may hold this much all the same, so that small ones never go to disk.
+const LEAST_TABLE_BYTES: usize = 1 << 20;
+/// The output's size is first guessed after this much input, and again each time that has doubled.
+const FIRST_FORECAST: u64 = 256 << 20;
+
+/// What becomes of the tables that get no row.
+#[derive(Clone, Copy, PartialEq)]
+pub enum EmptyTables {
+    GetAFile,
+    GetNone,
+}
+
+pub struct FileOptions<'a> {
+    /// The folder that becomes the output.
+    pub root: &'a Path,
+    pub temp_dir: &'a Path,
+    /// Fail at the first value that overflows.
+    pub strict: bool,
+    pub empty_tables: EmptyTables,
+}
+
+pub struct FileSink<'a> {
+    plans: &'a [TargetPlan],
+    options: FileOptions<'a>,
+    /// For each collection, one for each distinct shredding.
+    collections: Vec<Vec<TableSet<'a>>>,
+    scratch: Pool<Scratch>,
+}
+
+/// The tables that one shredding of a collection fills.
+struct TableSet<'a> {
+    shared: SharedShredding<'a>,
+    /// One for each of the shared tables.
+    encoders: Vec<TableEncoder>,
+}
+
+/// What one batch gave.
+pub struct EncodedChunk {
+    collection: usize,
+    shredding: usize,
+    first_document: u64,
+    input_bytes: u64,
+    overflow: Vec<OverflowCount>,
+    /// A group for each table with rows, with the index of its encoder.
+    groups: Vec<(usize, EncodedGroup)>,
+}
+
+/// What has been written so far.
+pub struct FileProgress {
+    /// It runs beside [`FileSink::collections`].
+    collections: Vec<Vec<SetProgress>>,
+    input_bytes: u64,
+    next_forecast: u64,
+}
+
+struct SetProgress {
+    writers: Vec<TableWriter>,
+    overflow: OverflowCounts,
+    /// The size of the whole collection.
+    expected_bytes: u64,
+    input_bytes: u64,
+    output_bytes: u64,
+}
+
+impl<'a> FileSink<'a> {
+    pub fn new(plans: &'a [TargetPlan], options: FileOptions<'a>) -> Result<Self> {
+        let encoder = |shared: &SharedTable| {
+            TableEncoder::new(shared.plan, shared.table, options.root, &shared.folder)
+        };
+        let table_set = |shared: SharedShredding<'a>| {
+            let encoders = shared.tables.iter().map(encoder).collect::<Result<_>>()?;
+            Ok(TableSet { shared, encoders })
+        };
+        let collections = share_files(plans)
+            .into_par_iter()
+            .map(|sets| sets.into_iter().map(table_set).collect())
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            plans,
+            options,
+            collections,
+            scratch: Pool::default(),
+        })
+    }
+
+    /// `input_bytes` has the size of each collection, from which the output's is forecast.
+    pub fn start(&self, input_bytes: impl Iterator<Item = u64>) -> FileProgress {
+        let mut collections = Vec::new();
+        for (sets, expected_bytes) in self.collections.iter().zip(input_bytes) {
+            let start = |set: &TableSet| SetProgress {
+                writers: set.encoders.iter().map(TableWriter::new).collect(),
+                overflow: OverflowCounts::new(),
+                expected_bytes,
+                input_bytes: 0,
+                output_bytes: 0,
+            };
+            collections.push(sets.iter().map(start).collect());
+        }
+        FileProgress {
+            collections,
+            input_bytes: 0,
+            next_forecast: FIRST_FORECAST,
+        }
+    }
+
+    /// Ends every file, and gives an outcome for each plan.
+    pub fn finish(&self, mut progress: FileProgress) -> Result<Vec<Outcome>> {
+        let mut tables = Vec::new();
+        let sets = self.collections.iter().flatten();
+        for (set, written) in sets.zip(progress.collections.iter_mut().flatten()) {
+            tables.extend(written.writers.iter_mut().zip(&set.encoders));
+        }
+        if self.options.empty_tables == EmptyTables::GetNone {
+            tables.retain(|(writer, _)| !writer.is_empty());
+        }
+        tables
+            .into_par_iter()
+            .try_for_each(|(writer, encoder)| writer.finish(encoder))?;
+
+        let blank = |plan: &TargetPlan| Outcome {
+            tables: vec![TableOutcome::default(); plan.tables.len()],
+            ..Outcome::default()
+        };
+        let mut outcomes: Vec<_> = self.plans.iter().map(blank).collect();
+        let sets = self.collections.iter().flatten();
+        for (set, written) in sets.zip(progress.collections.into_iter().flatten()) {
+            // Each plan has one set in each collection, so these lists fill in order.
+            for plan in &set.shared.plans {
+                outcomes[*plan]
+                    .overflow
+                    .push(OverflowCount::list(&written.overflow));
+            }
+            for (shared, writer) in set.shared.tables.iter().zip(written.writers) {
+                let outcome = writer.into_outcome();
+                for (plan, table) in &shared.users {
+                    outcomes[*plan].tables[table.id.0] = outcome.clone();
+                }
+            }
+        }
+        Ok(outcomes)
+    }
+
+    fn refuse_overflow(&self, set: &TableSet, count: &OverflowCount) -> Error {
+        let SharedTable { plan, table, .. } = set.shared.tables[0];
+        let name = qualified_name(table.database.as_deref(), &table.collection);
+        let OverflowCount { path, reason, .. } = count;
+        Error::Conflict(format!(
+            "{name}: a value of `{path}` does not fit its column in {} ({reason}); \
+             without --strict it goes to the overflow table",
+            plan.target
+        ))
+    }
+
+    /// Fails now, and not hours later, if the rest would not fit even should it shrink by a quarter.
+    fn check_room(&self, progress: &FileProgress) -> Result<()> {
+        let root = self.options.root;
+        let sets = progress.collections.iter().flatten();
+        let needed: f64 = sets.map(SetProgress::still_to_write).sum();
+        match fs4::available_space(root) {
+            Ok(free) if (free as f64) < 0.75 * needed => {
+                let problem = format!(
+                    "the output needs about {} more, and {} are free",
+                    DecimalBytes(needed as u64),
+                    DecimalBytes(free)
+                );
+                let full = io::Error::new(io::ErrorKind::StorageFull, problem);
+                Err(Error::io("write in", root.parent().unwrap_or(root))(full))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Sink for FileSink<'_> {
+    type Encoded = EncodedChunk;
+    type State = FileProgress;
+
+    fn shreddings(&self, collection: usize) -> Vec<&Shredding> {
+        self.collections[collection]
+            .iter()
+            .map(|set| set.shared.shredding)
+            .collect()
+    }
+
+    fn encode(&self, rows: ChunkBatch) -> Result<EncodedChunk> {
+        let sets = &self.collections[rows.collection];
+        let mut room = CHUNK_OUTPUT_BYTES / sets.len();
+        let mut scratch = self.scratch.take();
+        let mut groups = Vec::new();
+        for (index, encoder) in sets[rows.shredding].encoders.iter().enumerate() {
+            let own_room = room.max(LEAST_TABLE_BYTES);
+            if let Some(group) =
+                encoder.encode(rows.batch, &mut scratch, own_room, self.options.temp_dir)?
+            {
+                room = room.saturating_sub(group.held());
+                groups.push((index, group));
+            }
+        }
+        self.scratch.give_back(scratch);
+        Ok(EncodedChunk {
+            collection: rows.collection,
+            shredding: rows.shredding,
+            first_document: rows.documents.first,
+            input_bytes: rows.input_bytes,
+            overflow: OverflowCount::list(&rows.batch.overflow),
+            groups,
+        })
+    }
+
+    fn append(&self, progress: &mut FileProgress, chunk: EncodedChunk) -> Result<ControlFlow<()>> {
+        let set = &self.collections[chunk.collection][chunk.shredding];
+        let written = &mut progress.collections[chunk.collection][chunk.shredding];
+        for count in chunk.overflow {
+            if self.options.strict {
+                return Err(self.refuse_overflow(set, &count));
+            }
+            count.add_to(&mut written.overflow);
+        }
+        written.input_bytes += chunk.input_bytes;
+        for (index, group) in chunk.groups {
+            let writer = &mut written.writers[index];
+            written.output_bytes +=
+                writer.append(&set.encoders[index], group, chunk.first_document)?;
+        }
+        if chunk.shredding == 0 {
+            progress.input_bytes += chunk.input_bytes;
+        }
+        if progress.input_bytes >= progress.next_forecast {
+            progress.next_forecast *= 2;
+            self.check_room(progress)?;
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+}
+
+impl SetProgress {
+    /// A guess from the collection's own start, so 0 for one that has not started.
+    fn still_to_write(&self) -> f64 {
+        let unread = self.expected_bytes.saturating_sub(self.input_bytes);
+        unread as f64 * self.output_bytes as f64 / self.input_bytes.max(1) as f64
+    }
+}

@@ -1,0 +1,275 @@
+//! `manifest.json`: what an output folder holds, and how it was made.
+//!
+//! These types are a public format, which docs/manifest.md describes. They change only with
+//! [`Manifest::FORMAT_VERSION`], and every earlier version still opens. A manifest has no data
+//! values, timings or absolute paths. What only `verify` needs is in a file of its own.
+
+mod routes;
+mod version_1;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::ops::{Not, Range};
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::outcome::{Outcome, OverflowCount, TableOutcome};
+use crate::error::{Error, Result};
+use crate::mapping::{self, SchemaOptions};
+use crate::plan::{
+    Column, Decision, Relations, Role, Shredding, Source, Subtype, Table, TargetPlan,
+};
+use crate::source::InputReport;
+use crate::target::{Compression, CsvStyle, Format, Target, Type};
+pub use routes::{RoutesFile, TableRoutes};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format_version: u32,
+    pub options: SchemaOptions,
+    /// What the input held besides the collections.
+    pub input: InputReport,
+    /// Sorted by database and name.
+    pub collections: Vec<CollectionEntry>,
+    /// The data files, each once, however many targets load it.
+    #[serde(default)]
+    pub files: BTreeMap<String, FileEntry>,
+    /// The files that are neither data files nor the manifest.
+    pub other_files: BTreeSet<String>,
+    /// Of `mapping.toml` as it was written, to tell whether someone has edited it since.
+    pub mapping_xxh128: String,
+    pub targets: BTreeMap<Target, TargetEntry>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CollectionEntry {
+    pub database: Option<String>,
+    pub name: String,
+    /// All that the input holds, `duplicates` included.
+    pub documents: u64,
+    /// Documents left out because an earlier one has the same `_id`.
+    pub duplicates: u64,
+    /// What holds for every target.
+    pub decisions: Vec<Decision>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FileEntry {
+    pub bytes: u64,
+    /// XXH3's 128 bits in hex, as `xxh128sum` prints them.
+    pub xxh128: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TargetEntry {
+    pub format: Format,
+    pub compression: Compression,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub csv: Option<CsvStyle>,
+    /// Collection by collection, each parent before its children.
+    pub tables: Vec<TableEntry>,
+    /// One for each of the manifest's collections.
+    pub collections: Vec<FitEntry>,
+    #[serde(flatten)]
+    pub relations: Relations,
+}
+
+/// How one collection fits one target.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FitEntry {
+    /// Its part of the target's tables. The first is the root table.
+    pub tables: Range<usize>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub decisions: Vec<Decision>,
+    /// The pinned columns that have a plainer type than the mapping says, to hold the values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub retyped: Vec<mapping::Path>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overflow: Vec<OverflowCount>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TableEntry {
+    pub database: Option<String>,
+    pub collection: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<String>,
+    pub name: String,
+    pub parent: Option<String>,
+    pub role: Role,
+    pub path: mapping::Path,
+    pub key: Vec<String>,
+    pub rows: u64,
+    pub files: Vec<String>,
+    pub columns: Vec<ColumnEntry>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ColumnEntry {
+    pub name: String,
+    #[serde(flatten)]
+    pub ty: Type,
+    /// The BSON subtype of a binary column's values, if all have the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subtype: Option<u8>,
+    pub sql_type: String,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub not_null: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<mapping::Path>,
+}
+
+impl Manifest {
+    pub const FILE: &str = "manifest.json";
+    pub const MAPPING_FILE: &str = "mapping.toml";
+    pub const FORMAT_VERSION: u32 = 2;
+
+    pub fn mapping_digest(text: &[u8]) -> String {
+        format!("{:032x}", xxh3_128(text))
+    }
+
+    pub fn add_target(&mut self, plan: &TargetPlan, outcome: &Outcome) {
+        let mut tables = Vec::new();
+        let mut collections = Vec::new();
+        for (own, overflow) in plan.collections.iter().zip(&outcome.overflow) {
+            for table in &plan.tables[own.tables.clone()] {
+                tables.push(TableEntry::new(table, &own.shredding, outcome.table(table)));
+            }
+            collections.push(FitEntry {
+                tables: own.tables.clone(),
+                decisions: own.decisions.clone(),
+                retyped: own.retyped.clone(),
+                overflow: overflow.clone(),
+            });
+        }
+        for file in outcome.files() {
+            let entry = FileEntry {
+                bytes: file.bytes,
+                xxh128: file.xxh128.clone(),
+            };
+            self.files.insert(file.name.clone(), entry);
+        }
+        let entry = TargetEntry {
+            format: plan.format,
+            compression: plan.compression,
+            csv: plan.csv.clone(),
+            tables,
+            collections,
+            relations: outcome.relations.clone(),
+        };
+        self.targets.insert(plan.target, entry);
+    }
+
+    pub fn to_json(&self) -> String {
+        to_json(self)
+    }
+
+    /// The size of a table's files.
+    pub fn bytes_of(&self, table: &TableEntry) -> u64 {
+        let files = table.files.iter().filter_map(|name| self.files.get(name));
+        files.map(|file| file.bytes).sum()
+    }
+
+    /// Every file that the run wrote.
+    pub fn all_files(&self) -> BTreeSet<String> {
+        let listed = self.files.keys().chain(&self.other_files);
+        listed.cloned().chain([Self::FILE.into()]).collect()
+    }
+
+    /// Reads the manifest of an output folder, of any version.
+    pub fn read(out: &Path) -> Result<Self> {
+        Ok(Self::read_any_version(out)?.0)
+    }
+
+    /// Also reads what `verify` needs.
+    pub fn read_with_routes(out: &Path) -> Result<(Self, RoutesFile)> {
+        let (manifest, routes) = Self::read_any_version(out)?;
+        if let Some(routes) = routes {
+            return Ok((manifest, routes));
+        }
+        let path = out.join(RoutesFile::FILE);
+        let text = fs::read(&path).map_err(Error::io("read", &path))?;
+        Ok((manifest, parse(&path, &text)?))
+    }
+
+    /// With the routes, if this version holds them itself.
+    fn read_any_version(out: &Path) -> Result<(Self, Option<RoutesFile>)> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format_version: u32,
+        }
+
+        let path = out.join(Self::FILE);
+        let text = fs::read(&path).map_err(Error::io("read", &path))?;
+        let version = parse::<Versioned>(&path, &text)?.format_version;
+        if version > Self::FORMAT_VERSION {
+            return Err(Error::Input(format!(
+                "{} has format version {version}; upgrade unbson",
+                path.display()
+            )));
+        }
+        let mut manifest: Self = parse(&path, &text)?;
+        if version > 1 {
+            return Ok((manifest, None));
+        }
+        let routes = version_1::migrate(&mut manifest, parse(&path, &text)?);
+        Ok((manifest, Some(routes)))
+    }
+}
+
+impl TableEntry {
+    fn new(table: &Table, shredding: &Shredding, outcome: &TableOutcome) -> Self {
+        Self {
+            database: table.database.clone(),
+            collection: table.collection.clone(),
+            schema: table.schema.clone(),
+            name: table.name.clone(),
+            parent: table.parent.clone(),
+            role: table.role,
+            path: table.path.clone(),
+            key: table.key.clone(),
+            rows: outcome.rows,
+            files: outcome.files.iter().map(|file| file.name.clone()).collect(),
+            columns: table
+                .columns
+                .iter()
+                .map(|column| ColumnEntry::new(column, shredding))
+                .collect(),
+        }
+    }
+}
+
+impl ColumnEntry {
+    fn new(column: &Column, shredding: &Shredding) -> Self {
+        let mut subtype = None;
+        if let Source::Cell(cell) | Source::RootKey(cell) = column.source
+            && let Some(Subtype::Always(always)) = shredding.cells[cell].subtype
+        {
+            subtype = Some(always);
+        }
+        Self {
+            name: column.name.clone(),
+            ty: column.shape.ty.clone(),
+            subtype,
+            sql_type: column.sql_type.clone(),
+            not_null: column.not_null,
+            path: column.path.clone(),
+        }
+    }
+}
+
+fn to_json(content: &impl Serialize) -> String {
+    serde_json::to_string(content).expect("these files have only strings as keys") + "\n"
+}
+
+fn parse<T: DeserializeOwned>(path: &Path, text: &[u8]) -> Result<T> {
+    serde_json::from_slice(text).map_err(|error| {
+        Error::Input(format!(
+            "{} is no manifest of unbson: {error}",
+            path.display()
+        ))
+    })
+}

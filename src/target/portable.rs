@@ -1,0 +1,74 @@
+//! The facts that hold with no database: only the limits of Arrow and Parquet themselves.
+//!
+//! The library's tables are fitted to these. So are the tables in which references are looked
+//! for, so that what one target alters in a value cannot change another's foreign keys.
+
+use super::{
+    Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named, RowCost, Shape,
+    Type, ValueLimits, names,
+};
+
+pub struct Portable;
+
+impl Dialect for Portable {
+    fn formats(&self) -> &'static [Format] {
+        &[Format::Parquet]
+    }
+
+    fn reads(&self, _: Format, _: Compression) -> bool {
+        true
+    }
+
+    fn csv(&self) -> CsvStyle {
+        CsvStyle::common()
+    }
+
+    fn values(&self, _: Format) -> ValueLimits {
+        ValueLimits::WIDEST
+    }
+
+    fn legal_name(&self, name: &str, _: Named) -> String {
+        names::without(name, |_| false)
+    }
+
+    /// A table's name is also that of a folder.
+    fn name_fits(&self, name: &str, _: Named) -> bool {
+        name.len() <= 255
+    }
+
+    fn holds_decimal(&self, precision: u32, _: u32) -> bool {
+        precision <= Type::MAX_FIXED_PRECISION
+    }
+
+    fn holds_native(&self, _: &Type, _: Gaps, _: Format) -> bool {
+        true
+    }
+
+    fn holds_key(&self, columns: &[Shape], _: usize) -> bool {
+        columns.iter().all(Shape::is_scalar)
+    }
+
+    fn pads_keys(&self) -> bool {
+        false
+    }
+
+    fn indexes(&self) -> Option<IndexFit> {
+        None
+    }
+
+    fn foreign_keys(&self) -> Option<ForeignKeys> {
+        None
+    }
+
+    fn row_budget(&self) -> RowCost {
+        [usize::MAX; 3]
+    }
+
+    fn row_cost(&self, _: &Shape) -> RowCost {
+        [1, 0, 0]
+    }
+
+    fn sql_type(&self, column: &Shape) -> String {
+        column.ty.name().into()
+    }
+}

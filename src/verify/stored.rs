@@ -1,0 +1,125 @@
+//! The tables of an output folder as `verify` needs them: the manifest joined with the routes.
+
+use crate::mapping::Path;
+use crate::plan::{Role, RowSetId, Shredding, Source};
+use crate::sink::manifest::{RoutesFile, TableEntry, TableRoutes, TargetEntry};
+use crate::sink::{Group, Manifest};
+use crate::target::Type;
+
+/// One collection's tables in one target.
+pub struct StoredCollection<'m> {
+    pub target: &'m TargetEntry,
+    pub shredding: &'m Shredding,
+    pub tables: Vec<StoredTable>,
+}
+
+pub struct StoredTable {
+    pub name: String,
+    pub role: Role,
+    pub path: Path,
+    pub key: Vec<String>,
+    pub row_set: RowSetId,
+    pub rows: u64,
+    pub files: Vec<String>,
+    /// One list for each of `files`.
+    pub groups: Vec<Vec<Group>>,
+    pub columns: Vec<StoredColumn>,
+}
+
+pub struct StoredColumn {
+    pub name: String,
+    pub ty: Type,
+    pub path: Option<Path>,
+    pub source: Source,
+    pub non_null: u64,
+}
+
+impl<'m> StoredCollection<'m> {
+    /// One for each target, but for targets that read the same files in the same way as an earlier
+    /// one. It is `None` if the manifest and the routes do not belong together.
+    pub fn distinct(
+        manifest: &'m Manifest,
+        routes: &'m RoutesFile,
+        collection: usize,
+    ) -> Option<Vec<Self>> {
+        let mut distinct: Vec<Self> = Vec::new();
+        for (name, target) in &manifest.targets {
+            let entries = target
+                .tables
+                .get(target.collections.get(collection)?.tables.clone())?;
+            let own = routes
+                .routes
+                .get(*routes.targets.get(name)?.get(collection)?)?;
+            if entries.len() != own.tables.len() {
+                return None;
+            }
+            let mut tables = Vec::new();
+            for (entry, own) in entries.iter().zip(&own.tables) {
+                tables.push(StoredTable::new(entry, own, routes)?);
+            }
+            let stored = Self {
+                target,
+                shredding: &own.shredding,
+                tables,
+            };
+            if !distinct.iter().any(|other| other.reads_as(&stored)) {
+                distinct.push(stored);
+            }
+        }
+        if distinct.is_empty() {
+            None
+        } else {
+            Some(distinct)
+        }
+    }
+
+    fn reads_as(&self, other: &Self) -> bool {
+        self.target.csv == other.target.csv
+            && self.tables.len() == other.tables.len()
+            && self
+                .tables
+                .iter()
+                .zip(&other.tables)
+                .all(|(ours, theirs)| ours.reads_as(theirs))
+    }
+}
+
+impl StoredTable {
+    fn new(entry: &TableEntry, own: &TableRoutes, routes: &RoutesFile) -> Option<Self> {
+        let non_null = routes.non_null.get(entry.files.first()?)?;
+        if own.sources.len() != entry.columns.len() {
+            return None;
+        }
+        let mut columns = Vec::new();
+        for (index, column) in entry.columns.iter().enumerate() {
+            columns.push(StoredColumn {
+                name: column.name.clone(),
+                ty: column.ty.clone(),
+                path: column.path.clone(),
+                source: own.sources[index],
+                non_null: *non_null.get(index)?,
+            });
+        }
+        let groups = entry
+            .files
+            .iter()
+            .map(|file| routes.groups.get(file).cloned());
+        Some(Self {
+            name: entry.name.clone(),
+            role: entry.role,
+            path: entry.path.clone(),
+            key: entry.key.clone(),
+            row_set: own.row_set,
+            rows: entry.rows,
+            files: entry.files.clone(),
+            groups: groups.collect::<Option<_>>()?,
+            columns,
+        })
+    }
+
+    fn reads_as(&self, other: &Self) -> bool {
+        let [ours, theirs] =
+            [self, other].map(|table| table.columns.iter().map(|it| (&it.name, &it.ty, &it.path)));
+        self.files == other.files && self.rows == other.rows && ours.eq(theirs)
+    }
+}
