@@ -21,11 +21,13 @@ pub enum TypeName {
     Exactly(Type),
 }
 
-const PLAIN: [Type; 10] = [
+const PLAIN: [Type; 12] = [
     Type::INT32,
     Type::INT64,
     Type::Double,
     Type::Date,
+    Type::MicroDate,
+    Type::Day,
     Type::Bool,
     Type::ObjectId,
     Type::Uuid,

@@ -110,8 +110,12 @@ fn print(ty: &Type, bytes: &[u8], text: &mut Vec<u8>) -> u128 {
     }
     match ty {
         Type::ObjectId => fingerprint::of_object_id(fixed(bytes)),
-        Type::Int { bits: 32 } => fingerprint::of_int(i32::from_le_bytes(fixed(bytes)).into()),
-        Type::Int { .. } | Type::Date => fingerprint::of_int(i64::from_le_bytes(fixed(bytes))),
+        Type::Int { bits: 32 } | Type::Day => {
+            fingerprint::of_int(i32::from_le_bytes(fixed(bytes)).into())
+        }
+        Type::Int { .. } | Type::Date | Type::MicroDate => {
+            fingerprint::of_int(i64::from_le_bytes(fixed(bytes)))
+        }
         Type::String => fingerprint::of_text(bytes),
         Type::Uuid => fingerprint::of_uuid(bytes),
         Type::Double => fingerprint::of_double(f64::from_le_bytes(fixed(bytes)), text),

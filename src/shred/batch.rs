@@ -15,9 +15,11 @@ use crate::target::Type;
 pub fn width(ty: &Type) -> Option<usize> {
     match ty {
         Type::Bool => Some(1),
+        Type::Day => Some(4),
         Type::Int { bits } => Some(usize::from(bits / 8)),
         Type::Double
         | Type::Date
+        | Type::MicroDate
         | Type::Decimal {
             precision: ..=18, ..
         } => Some(8),

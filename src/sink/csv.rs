@@ -241,6 +241,18 @@ fn write_value(ty: &Type, records: &mut Records, style: &CsvStyle, out: &mut Vec
             ));
             out.extend(style.iso_dates.then_some(b'Z'));
         }
+        Type::MicroDate => {
+            let micros = i64::from_le_bytes(fixed(record));
+            let separator = if style.iso_dates { b'T' } else { b' ' };
+            out.extend_from_slice(&spell::date(micros.div_euclid(1000), separator));
+            let rest = micros.rem_euclid(1000);
+            out.extend([rest / 100, rest / 10 % 10, rest % 10].map(|digit| b'0' + digit as u8));
+            out.extend(style.iso_dates.then_some(b'Z'));
+        }
+        Type::Day => {
+            let millis = i64::from(i32::from_le_bytes(fixed(record))) * 86_400_000;
+            out.extend_from_slice(&spell::date(millis, b' ')[.."YYYY-MM-DD".len()]);
+        }
         Type::Bool => match style.bools[usize::from(record[0])].as_bytes() {
             [digit] => out.push(*digit),
             word => out.extend_from_slice(word),

@@ -136,7 +136,8 @@ impl Dialect for BigQuery {
                 "NUMERIC".into()
             }
             Type::Decimal { .. } => "BIGNUMERIC".into(),
-            Type::Date => "TIMESTAMP".into(),
+            Type::Date | Type::MicroDate => "TIMESTAMP".into(),
+            Type::Day => "DATE".into(),
             Type::Bool => "BOOL".into(),
             Type::ObjectId | Type::Uuid | Type::String => column
                 .length

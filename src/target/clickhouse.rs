@@ -109,6 +109,8 @@ impl Dialect for ClickHouse {
             Type::Double => "Float64".into(),
             Type::Decimal { precision, scale } => format!("Decimal({precision},{scale})"),
             Type::Date => "DateTime64(3,'UTC')".into(),
+            Type::MicroDate => "DateTime64(6,'UTC')".into(),
+            Type::Day => "Date32".into(),
             Type::Bool => "Bool".into(),
             Type::Uuid => "UUID".into(),
             // Its JSON type drops nulls and retypes values.

@@ -37,6 +37,8 @@ fn examples() -> Vec<(&'static str, Shape)> {
         ("`decimal` of 38 digits", decimal(38, 12)),
         ("`decimal` of 60 digits", decimal(60, 25)),
         ("`date`", Shape::of(Type::Date)),
+        ("`date_us`", Shape::of(Type::MicroDate)),
+        ("`day`", Shape::of(Type::Day)),
         ("`bool`", Shape::of(Type::Bool)),
         ("`objectid`", Shape::of(Type::ObjectId)),
         ("`uuid`", Shape::of(Type::Uuid)),

@@ -79,7 +79,8 @@ impl Dialect for DuckDb {
             Type::Int { .. } => "BIGINT".into(),
             Type::Double => "DOUBLE".into(),
             Type::Decimal { precision, scale } => format!("DECIMAL({precision},{scale})"),
-            Type::Date => "TIMESTAMPTZ".into(),
+            Type::Date | Type::MicroDate => "TIMESTAMPTZ".into(),
+            Type::Day => "DATE".into(),
             Type::Bool => "BOOLEAN".into(),
             Type::Uuid => "UUID".into(),
             Type::ObjectId | Type::String => column

@@ -35,7 +35,8 @@ fn width(column: &Shape) -> Option<usize> {
     match column.ty {
         Type::Bool => Some(1),
         Type::Int { bits } => Some(usize::from(bits) / 8),
-        Type::Double | Type::Date => Some(8),
+        Type::Double | Type::Date | Type::MicroDate => Some(8),
+        Type::Day => Some(3),
         Type::Decimal { precision, .. } => Some(precision as usize / 2 + 2),
         Type::ObjectId => Some(24),
         Type::Uuid => Some(36),
@@ -199,6 +200,8 @@ impl Dialect for MySql {
             Type::Double => "DOUBLE".into(),
             Type::Decimal { precision, scale } => format!("DECIMAL({precision},{scale})"),
             Type::Date => "DATETIME(3)".into(),
+            Type::MicroDate => "DATETIME(6)".into(),
+            Type::Day => "DATE".into(),
             Type::Bool => "BOOLEAN".into(),
             Type::ObjectId => "CHAR(24) CHARACTER SET ascii COLLATE ascii_bin".into(),
             Type::Uuid => "CHAR(36) CHARACTER SET ascii COLLATE ascii_bin".into(),

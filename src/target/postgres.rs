@@ -103,8 +103,8 @@ impl Dialect for Postgres {
         // Each cost is a multiple of 4, and covers the padding that can come before the value. A value of more than
         // 24 bytes can move out of the row.
         let bytes = match column.ty {
-            Type::Bool | Type::Int { bits: 32 } => 4,
-            Type::Int { .. } | Type::Double | Type::Date => 12,
+            Type::Bool | Type::Int { bits: 32 } | Type::Day => 4,
+            Type::Int { .. } | Type::Double | Type::Date | Type::MicroDate => 12,
             Type::Uuid => 16,
             _ => 24,
         };
@@ -118,7 +118,8 @@ impl Dialect for Postgres {
             Type::Double => "DOUBLE PRECISION".into(),
             Type::Decimal { .. } if column.ty.is_wide_decimal() => "NUMERIC".into(),
             Type::Decimal { precision, scale } => format!("NUMERIC({precision},{scale})"),
-            Type::Date => "TIMESTAMPTZ".into(),
+            Type::Date | Type::MicroDate => "TIMESTAMPTZ".into(),
+            Type::Day => "DATE".into(),
             Type::Bool => "BOOLEAN".into(),
             Type::ObjectId => "VARCHAR(24)".into(),
             Type::Uuid => "UUID".into(),

@@ -108,6 +108,8 @@ impl Dialect for Snowflake {
             Type::Double => "FLOAT".into(),
             Type::Decimal { precision, scale } => format!("NUMBER({precision},{scale})"),
             Type::Date => "TIMESTAMP_NTZ(3)".into(),
+            Type::MicroDate => "TIMESTAMP_NTZ(6)".into(),
+            Type::Day => "DATE".into(),
             Type::Bool => "BOOLEAN".into(),
             Type::ObjectId => "VARCHAR(24)".into(),
             Type::Uuid => "VARCHAR(36)".into(),

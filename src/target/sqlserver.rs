@@ -25,7 +25,8 @@ fn width(column: &Shape) -> Option<usize> {
     match column.ty {
         Type::Bool => Some(1),
         Type::Int { bits } => Some(usize::from(bits) / 8),
-        Type::Double | Type::Date => Some(8),
+        Type::Double | Type::Date | Type::MicroDate => Some(8),
+        Type::Day => Some(3),
         Type::Decimal { .. } | Type::Uuid => Some(17),
         Type::ObjectId => Some(24),
         Type::String => declared(column).map(|length| 2 * length),
@@ -158,6 +159,8 @@ impl Dialect for SqlServer {
             Type::Double => "FLOAT".into(),
             Type::Decimal { precision, scale } => format!("DECIMAL({precision},{scale})"),
             Type::Date => "DATETIME2(3)".into(),
+            Type::MicroDate => "DATETIME2(6)".into(),
+            Type::Day => "DATE".into(),
             Type::Bool => "BIT".into(),
             Type::ObjectId => "VARCHAR(24)".into(),
             Type::Uuid => "UNIQUEIDENTIFIER".into(),

@@ -21,6 +21,11 @@ pub enum Type {
     },
     /// Milliseconds in UTC; TIMESTAMP(MICROS, UTC) in Parquet.
     Date,
+    /// Microseconds in UTC, which only text and numbers can spell. Parquet has it as a `Date`.
+    #[serde(rename = "date_us")]
+    MicroDate,
+    /// Days since 1970, as 32 bits; DATE in Parquet.
+    Day,
     Bool,
     /// 24 hex digits; STRING in Parquet.
     ObjectId,
@@ -61,6 +66,8 @@ impl Type {
             Self::Double => "double",
             Self::Decimal { .. } => "decimal",
             Self::Date => "date",
+            Self::MicroDate => "date_us",
+            Self::Day => "day",
             Self::Bool => "bool",
             Self::ObjectId => "objectid",
             Self::Uuid => "uuid",
@@ -69,6 +76,16 @@ impl Type {
             Self::Json => "json",
             Self::List { .. } => "list",
             Self::Struct { .. } => "struct",
+        }
+    }
+
+    /// For a type of dates, the microseconds of the unit that it counts.
+    pub fn micros_a_unit(&self) -> Option<i64> {
+        match self {
+            Self::MicroDate => Some(1),
+            Self::Date => Some(1000),
+            Self::Day => Some(86_400_000_000),
+            _ => None,
         }
     }
 
@@ -106,14 +123,14 @@ impl Type {
             Self::Int { .. } => Kind::Int.into(),
             Self::Double => Kinds::of(&[Kind::Int, Kind::Double]),
             Self::Decimal { .. } => Kinds::of(&[Kind::Int, Kind::Decimal]),
-            Self::Date => Kind::Date.into(),
+            Self::Date | Self::MicroDate => Kind::Date.into(),
             Self::Bool => Kind::Bool.into(),
             Self::ObjectId => Kind::ObjectId.into(),
             Self::Uuid => Kind::Uuid.into(),
             Self::String => Kinds::of(&[Kind::ObjectId, Kind::String]),
             Self::Binary => Kind::Binary.into(),
             Self::Json => Kinds::NESTED | Kind::Special.into(),
-            Self::List { .. } | Self::Struct { .. } => Kinds::NONE,
+            Self::Day | Self::List { .. } | Self::Struct { .. } => Kinds::NONE,
         }
     }
 

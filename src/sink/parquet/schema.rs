@@ -88,7 +88,8 @@ fn node(name: &str, ty: &Type, repetition: Repetition) -> Result<Arc<Node>> {
                 .with_scale(scale)
                 .build()
         }
-        Type::Date => primitive(
+        Type::Day => primitive(Physical::INT32, Some(LogicalType::Date)).build(),
+        Type::Date | Type::MicroDate => primitive(
             Physical::INT64,
             Some(LogicalType::timestamp(true, TimeUnit::MICROS)),
         )

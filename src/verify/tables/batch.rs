@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    Decimal128Type, Float64Type, Int32Type, Int64Type, TimestampMicrosecondType,
+    Date32Type, Decimal128Type, Float64Type, Int32Type, Int64Type, TimestampMicrosecondType,
 };
 use arrow_array::{
     Array, ArrayRef, BinaryViewArray, BooleanArray, Decimal128Array, Float64Array, Int32Array,
@@ -151,7 +151,8 @@ impl Cells {
                 Values::Int32(array.as_primitive::<Int32Type>().clone())
             }
             (Type::Int { .. }, _) => Values::Int64(array.as_primitive::<Int64Type>().clone()),
-            (Type::Date, _) => Values::Int64(
+            (Type::Day, _) => Values::Int32(array.as_primitive::<Date32Type>().reinterpret_cast()),
+            (Type::Date | Type::MicroDate, _) => Values::Int64(
                 array
                     .as_primitive::<TimestampMicrosecondType>()
                     .reinterpret_cast(),

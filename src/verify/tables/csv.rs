@@ -256,11 +256,17 @@ impl<'m> Parser<'m> {
             Type::Decimal { .. } if self.ty.is_wide_decimal() => Datum::wide(text),
             Type::Decimal { scale, .. } => Datum::Units(Number::parse(text)?.units(*scale)?),
             Type::Bool => Datum::Int(among(&style.bools)? as i64),
-            Type::Date => Datum::Int(spell::parse_micros(match (style.iso_dates, text) {
-                (true, [time @ .., b'Z']) if time.get(10) == Some(&b'T') => time,
-                (false, _) if text.get(10) == Some(&b' ') => text,
-                _ => return None,
-            })?),
+            Type::Day if text.len() == "YYYY-MM-DD".len() => {
+                Datum::Int(spell::parse_micros(text)? / self.ty.micros_a_unit()?)
+            }
+            Type::Day => return None,
+            Type::Date | Type::MicroDate => {
+                Datum::Int(spell::parse_micros(match (style.iso_dates, text) {
+                    (true, [time @ .., b'Z']) if time.get(10) == Some(&b'T') => time,
+                    (false, _) if text.get(10) == Some(&b' ') => text,
+                    _ => return None,
+                })?)
+            }
             Type::Binary => {
                 let bytes = match style.binary {
                     BinaryStyle::PrefixedHex => {

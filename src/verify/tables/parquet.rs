@@ -71,7 +71,8 @@ fn is_stored_as(ty: &Type, stored: &DataType) -> bool {
         (Type::Int { bits: 32 }, DataType::Int32)
         | (Type::Int { bits: 64 }, DataType::Int64)
         | (Type::Double, DataType::Float64)
-        | (Type::Date, DataType::Timestamp(TimeUnit::Microsecond, Some(_)))
+        | (Type::Day, DataType::Date32)
+        | (Type::Date | Type::MicroDate, DataType::Timestamp(TimeUnit::Microsecond, Some(_)))
         | (Type::Bool, DataType::Boolean)
         | (Type::Binary, DataType::BinaryView)
         | (Type::String | Type::Json | Type::ObjectId | Type::Uuid, DataType::Utf8View) => true,
