@@ -37,6 +37,7 @@ mod store;
 mod tests;
 mod timeseries;
 mod window;
+mod wiredtiger;
 
 pub use collection::{Chunk, Collection, qualified_name};
 pub use input::Input;

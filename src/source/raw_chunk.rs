@@ -36,7 +36,6 @@ pub trait ChunkSource: Send + Sync {
 
 /// The terms on which a [`ChunkSource`] is read.
 #[derive(Clone, Copy)]
-#[allow(dead_code)]
 pub struct ChunkTerms<'a> {
     pub part: usize,
     /// Either 0, or the end of a raw chunk that an earlier reading gave.

@@ -9,7 +9,6 @@ use super::part::CollectionPart;
 use super::raw_chunk::ChunkSource;
 
 /// The files of one data folder, whichever container they came in.
-#[allow(dead_code)]
 pub struct DataFolder {
     /// What messages call the folder.
     pub path: PathBuf,

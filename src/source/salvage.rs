@@ -71,6 +71,8 @@ pub enum Track {
     Headers,
     /// In the metadata, or at the end.
     File,
+    /// In the page at this offset. A tree's pages are not met in the order of their file.
+    Page(u64),
 }
 
 /// One damaged place.

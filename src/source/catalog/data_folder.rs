@@ -13,19 +13,11 @@ use crate::source::metadata::Metadata;
 use crate::source::part::{Catalog, CollectionPart, InputFile, PartRole};
 use crate::source::recovered::{DataFolder, Recovered};
 use crate::source::resources::Resources;
-use crate::source::salvage::Losses;
 use crate::source::spool::Spool;
+use crate::source::wiredtiger::{is_index, recover};
 
 /// Every data folder has one of these files.
 const MARKS: [&str; 3] = ["WiredTiger.turtle", "WiredTiger.backup", "WiredTiger.wt"];
-
-fn recover(folder: &DataFolder, _: Option<&Losses>, _: &Resources) -> Result<Recovered> {
-    Err(Error::Input(format!(
-        "{} is a server's WiredTiger data folder; start mongod on a copy of it, and convert what \
-         mongodump writes",
-        folder.path.display()
-    )))
-}
 
 /// Takes the files of every data folder out of the listing.
 pub fn add(catalog: &mut Catalog, listing: &mut Listing, lister: &Lister) -> Result<()> {
@@ -79,11 +71,9 @@ fn take_files(listing: &mut Listing, name: String, resources: &Resources) -> Res
 
 /// Indexes can be as large as the documents, and need not be inflated.
 fn is_needed(name: &str) -> bool {
-    let (folder, base) = split(name);
+    let base = split(name).1;
     if base.ends_with(".wt") {
-        let is_index = base.starts_with("index-")
-            || (split(folder).1 == "index" && !base.starts_with("collection-"));
-        return !is_index;
+        return !is_index(name);
     }
     base.starts_with("WiredTiger") || matches!(name, "mongod.lock" | "storage.bson")
 }

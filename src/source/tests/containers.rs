@@ -262,7 +262,7 @@ fn what_is_no_backup_is_named() {
         assert_says(&scratch.error("data"), &["data", name]);
     }
     scratch.write("db/WiredTiger.wt", "");
-    assert_says(&scratch.error("db"), &["WiredTiger", "mongodump"]);
+    assert_says(&scratch.error("db"), &["db", "WiredTiger.turtle"]);
 }
 
 #[test]

@@ -1,0 +1,215 @@
+#!/usr/bin/env python3
+"""Compares unbson with MongoDB on the data folders that random writes leave.
+
+Each seed writes to a throwaway server, and then stops it, copies its files under fsyncLock, or kills it at a random
+moment. The tables must equal what a server holds that is started on those files, and the files must be unchanged.
+Four seeds in a row share a folder, so it has been through restarts. Needs pymongo and pyarrow.
+"""
+
+import argparse
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from threading import Event, Thread
+
+import pymongo
+from pymongo.errors import PyMongoError
+from run import SERVER_OPTIONS, clear, differences, server_contents, unbson_contents
+from server import Document, Server, start
+from writes import Writer
+
+COMPRESSORS = ["snappy", "zstd", "zlib", "none"]
+# Pages this small give deep trees, values in blocks of their own, and evictions during a checkpoint.
+SMALL_PAGES = "leaf_page_max=4KB,memory_page_max=16KB,leaf_value_max=2KB,prefix_compression=true"
+BULK_IDS = 3000
+
+
+@dataclass
+class Setup:
+    """How the server of one folder runs. Eight folders in a row have every compressor in both kinds of server."""
+
+    replica_set: bool
+    options: list[str]
+
+    @staticmethod
+    def of(number: int) -> "Setup":
+        random, compressor = Random(number), COMPRESSORS[(number + number // 4) % 4]
+        options = [
+            *SERVER_OPTIONS,
+            "--setParameter=diagnosticDataCollectionEnabled=false",
+            f"--wiredTigerCollectionBlockCompressor={compressor}",
+            f"--wiredTigerJournalCompressor={compressor}",
+            "--wiredTigerEngineConfigString=log=(file_max=1MB)",
+        ]
+        options += [flag for flag in ["--directoryperdb", "--wiredTigerDirectoryForIndexes"] if random.random() < 0.3]
+        if random.random() < 0.6:
+            options.append(f"--wiredTigerCollectionConfigString={SMALL_PAGES},dictionary={random.choice([0, 50])}")
+        return Setup(replica_set=number % 2 == 1, options=options)
+
+
+class Churn:
+    """Writes beside the main writer's, to collections that span many pages."""
+
+    def __init__(self, server: Server, random: Random) -> None:
+        self.random, self.live = random, server.client.live
+        self.names = ["bulk"]
+        if server.version >= (6, 0):
+            self.live.create_collection("clustered", clusteredIndex={"key": {"_id": 1}, "unique": True})
+            self.names.append("clustered")
+        self.live.create_collection("capped", capped=True, size=20_000)
+        for name in self.names:
+            self.live[name].insert_many(map(self.document, range(BULK_IDS)))
+
+    def document(self, number: int) -> Document:
+        size = self.random.choices([10, 600, 5000], [10, 10, 1])[0]
+        return {"_id": f"key {number:05}", "n": 0, "text": "a", "pad": self.random.randbytes(8).hex() * (size // 8)}
+
+    def write(self) -> None:
+        collection, first = self.live[self.random.choice(self.names)], self.random.randrange(BULK_IDS)
+        last = first + self.random.choice([1, 10, 200])
+        some = {"_id": {"$gte": f"key {first:05}", "$lt": f"key {last:05}"}}
+        writes: list[Callable[[], object]] = [
+            lambda: collection.update_many(some, {"$inc": {"n": 1}}),
+            lambda: collection.update_many(some, {"$set": {"text": "b" * self.random.randrange(20)}}),
+            lambda: collection.delete_many(some),
+            lambda: collection.insert_many(map(self.document, range(first, last)), ordered=False),
+            lambda: self.live.capped.insert_many({"n": n, "pad": "c" * 200} for n in range(first, last)),
+        ]
+        with suppress(pymongo.errors.BulkWriteError):
+            self.random.choice(writes)()
+
+
+def repeat(step: Callable[[], object], stop: Event, pause: float) -> Thread:
+    """Calls `step` on a thread of its own, until told to stop or until the server is gone."""
+
+    def loop() -> None:
+        with suppress(PyMongoError):
+            while not stop.wait(pause):
+                with pymongo.timeout(20):
+                    step()
+
+    thread = Thread(target=loop, daemon=True)
+    thread.start()
+    return thread
+
+
+def write_then_end(server: Server, setup: Setup, seed: int, data: Path, backup: Path) -> str:
+    """Leaves the server gone and its files in `backup`, and says how it ended."""
+    random, ending = Random(seed), ["stopped", "locked", "killed", "killed"][seed % 4]
+    clear(server)
+    writer, admin = Writer(server, random, restorable=True), server.client.admin
+    writer.fill()
+    churn = Churn(server, Random(-seed))
+    writer.restorable = False
+    writer.writes[lambda: writer.prepared or writer.rename()] = 0.2
+    # A transaction that stays prepared would hold up the next seed.
+    writer.writes[writer.transact] = 2 * (setup.replica_set and seed % 4 != 2)
+
+    stop = Event()
+    threads = [repeat(churn.write, stop, 0.001), repeat(lambda: admin.command("fsync"), stop, random.uniform(0.05, 1))]
+    for _ in range(random.randrange(50, 300)):
+        writer.write()
+    if setup.replica_set and random.random() < 0.5:
+        # As if a majority were missing: checkpoints then hold writes past their timestamp.
+        if seed % 4 != 3:
+            writer.settle()
+        admin.command("configureFailPoint", "disableSnapshotting", mode="alwaysOn")
+        ending += ", with no majority"
+        writer.writes = dict.fromkeys([writer.reinsert, writer.update, writer.delete], 1)
+        writer.collection = lambda: writer.live.bulk if random.random() < 0.1 else writer.live.first  # type: ignore
+        for _ in range(100):
+            writer.write()
+        admin.command("fsync")
+    threads.append(repeat(writer.write, stop, 0))
+    time.sleep(random.uniform(0, 0.5))
+    if ending.startswith("killed"):
+        server.process.kill()
+        stop.set()
+    else:
+        stop.set()
+        for thread in threads:
+            thread.join()
+        writer.settle()
+    if ending.startswith("stopped"):
+        server.process.terminate()
+    if ending.startswith("locked"):
+        admin.command("fsync", lock=True)
+        shutil.copytree(data, backup)
+        server.process.kill()
+        if random.random() < 0.5:
+            ending += ", as a backup cursor lists it"
+            for name in ["WiredTiger.turtle", "WiredTiger.wt"]:
+                (backup / name).unlink()
+    server.process.wait()
+    if not backup.exists():
+        shutil.copytree(data, backup)
+    return ending
+
+
+def stamps(folder: Path) -> dict[Path, tuple[int, bytes]]:
+    return {path: (path.stat().st_mtime_ns, path.read_bytes() if path.is_file() else b"") for path in folder.rglob("*")}
+
+
+def check_folder(unbson: Path, mongod: str, seeds: range, scratch: Path) -> Iterator[tuple[Path, str, list[str], int]]:
+    """For each seed: a case with `data` and `expected`, a description, what differs, and the documents compared."""
+    setup, data = Setup.of(seeds[0] // 4), scratch / "data"
+    with ExitStack() as running:
+
+        def restart(port: int) -> Server:
+            running.close()
+            started = start(data, *setup.options, mongod=mongod, replica_set=setup.replica_set, port=port)
+            return running.enter_context(started)
+
+        server = restart(0)
+        for seed in seeds:
+            case = scratch / "server-{}.{}-seed-{}".format(*server.version, seed)
+            ending = write_then_end(server, setup, seed, data, case / "data")
+            shutil.rmtree(data)
+            shutil.copytree(case / "data", data)
+            server = restart(server.port)
+            expected, before = server_contents(server), stamps(case / "data")
+            for (database, name), documents in expected.items():
+                (case / "expected" / database).mkdir(parents=True, exist_ok=True)
+                (case / "expected" / database / f"{name}.bson").write_bytes(b"".join(documents.elements()))
+            try:
+                faults = differences(expected, unbson_contents(unbson, case / "data", scratch / f"out-{seed}"))
+            except subprocess.CalledProcessError as error:
+                faults = [f"unbson failed: {error.stderr[-1000:]}"]
+            faults += ["the files were changed"] * (stamps(case / "data") != before)
+            kind = "replica set" if setup.replica_set else "standalone"
+            yield case, f"{kind}, {ending}", faults, sum(documents.total() for documents in expected.values())
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("unbson", type=Path, help="the binary to test")
+    parser.add_argument("--seeds", type=int, default=52, help="how many seeds to run")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--mongod", default="mongod", help="the server to run")
+    parser.add_argument("--keep", type=Path, default=Path("target/differential"), help="where failed cases go")
+    arguments = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    first, end, failed, compared = arguments.first, arguments.first + arguments.seeds, 0, 0
+    for group in range(first - first % 4, end, 4):
+        seeds = range(max(group, first), min(group + 4, end))
+        with tempfile.TemporaryDirectory() as scratch:
+            for case, how, faults, count in check_folder(arguments.unbson, arguments.mongod, seeds, Path(scratch)):
+                print(f"{case.name} ({how}): {count} documents", *faults, sep="\n  ", flush=True)
+                failed, compared = failed + bool(faults), compared + count
+                # Timing decides what the files hold, so the seed alone does not bring a case back.
+                if faults:
+                    shutil.copytree(case, arguments.keep / case.name, dirs_exist_ok=True)
+    print(f"{failed} of {arguments.seeds} seeds failed; {compared} documents compared")
+    return int(failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,187 @@
+//! The oplog entries that a member of a replica set replays when it starts.
+//!
+//! Such a server keeps only its oplog in the journal. Its collections stand at the checkpoint's
+//! moment, and the entries after that bring them up to the last write. An entry's key is its
+//! timestamp.
+
+use std::collections::BTreeSet;
+use std::ops::Bound;
+
+use super::changes::KeyRange;
+use super::collections::{CatalogEntry, for_each_document, text};
+use super::engine::Engine;
+use super::packed::pack;
+use super::recovered_tree::RecoveredTree;
+use super::scan::TreeScan;
+use crate::document::{Value, tag};
+use crate::error::Result;
+use crate::source::file_range::FileRange;
+use crate::source::spool::Spool;
+
+pub const OPLOG: &str = "local.oplog.rs";
+
+/// What a member's own collections say of its recovery.
+pub struct Member<'a> {
+    pub engine: &'a Engine<'a>,
+    pub catalog: &'a [CatalogEntry],
+}
+
+impl Member<'_> {
+    /// The timestamp that the collections show, if the oplog goes on from there.
+    pub fn moment(&self) -> Result<Option<u64>> {
+        let (mut is_syncing, mut applied) = (false, None);
+        self.for_each("local.replset.minvalid", |state| {
+            is_syncing |= is_set(state, "doingInitialSync");
+            applied = time_of(state, "begin");
+        })?;
+        if is_syncing {
+            return Err(self.engine.refusal(
+                "is of a member that had not finished its initial sync, and lacks documents; take \
+                 the backup from another member",
+            ));
+        }
+        Ok(self.engine.checkpoint.moment().or(applied))
+    }
+
+    /// The entries after `moment`, led by the earlier ones of transactions that were open then.
+    pub fn oplog_tail(&self, moment: u64) -> Result<Option<FileRange>> {
+        let Some(oplog) = self.tree(OPLOG)? else {
+            return Ok(None);
+        };
+        let tail = (Bound::Excluded(pack(moment)), self.end()?);
+        let mut ranges: Vec<KeyRange> = Vec::new();
+        ranges.extend(
+            self.open_parts(&oplog, moment, &tail)?
+                .into_iter()
+                .map(only),
+        );
+        ranges.push(tail);
+
+        let spool = Spool::new(&self.engine.resources.temp_dir, 0);
+        let (mut whole, mut pending) = (spool.append(&[])?, Vec::new());
+        for range in ranges {
+            self.for_each_entry(&oplog, range, |entry| {
+                pending.extend_from_slice(entry.bytes());
+                if pending.len() >= 1 << 20 {
+                    whole.len += spool.append(&pending)?.len;
+                    pending.clear();
+                }
+                Ok(())
+            })?;
+        }
+        whole.len += spool.append(&pending)?.len;
+        Ok((whole.len > 0).then_some(whole))
+    }
+
+    /// Writes commit in any order, so past the point that the server noted the oplog can have holes.
+    fn end(&self) -> Result<Bound<Vec<u8>>> {
+        let mut point = None;
+        self.for_each("local.replset.oplogTruncateAfterPoint", |noted| {
+            point = timestamp(noted, "oplogTruncateAfterPoint");
+        })?;
+        // Before MongoDB 4.4, which has WiredTiger 10, the point is the first entry that is cut.
+        let is_old = self.engine.version()?.is_some_and(|(major, _)| major < 10);
+        Ok(match point {
+            Some(point) if is_old => Bound::Excluded(pack(point)),
+            Some(point) => Bound::Included(pack(point)),
+            None => Bound::Unbounded,
+        })
+    }
+
+    /// The timestamps of the entries up to `moment` whose writes were not committed by then. Each
+    /// entry of a transaction names the one before it.
+    fn open_parts(
+        &self,
+        oplog: &RecoveredTree,
+        moment: u64,
+        tail: &KeyRange,
+    ) -> Result<BTreeSet<u64>> {
+        let mut wanted = BTreeSet::new();
+        // A transaction that the tail does not end can still commit in an oplog given beside it.
+        self.for_each("config.transactions", |session| {
+            if matches!(text(session, "state"), Some("prepared" | "inProgress")) {
+                wanted.extend(time_of(session, "lastWriteOpTime").filter(|time| *time <= moment));
+            }
+        })?;
+        self.for_each_entry(oplog, tail.clone(), |entry| {
+            if text(entry, "op") == Some("c") {
+                wanted.extend(time_of(entry, "prevOpTime").filter(|time| *time <= moment));
+            }
+            Ok(())
+        })?;
+        let mut parts = BTreeSet::new();
+        while let Some(time) = wanted.pop_last() {
+            self.for_each_entry(oplog, only(time), |entry| {
+                let command = entry
+                    .field("o", tag::DOCUMENT)
+                    .filter(|_| text(entry, "op") == Some("c"));
+                if command.is_some_and(|it| is_set(it, "partialTxn") || is_set(it, "prepare")) {
+                    parts.insert(time);
+                    wanted.extend(time_of(entry, "prevOpTime").filter(|before| *before < time));
+                }
+                Ok(())
+            })?;
+        }
+        Ok(parts)
+    }
+
+    fn for_each_entry(
+        &self,
+        oplog: &RecoveredTree,
+        range: KeyRange,
+        mut visit: impl FnMut(Value) -> Result<()>,
+    ) -> Result<()> {
+        let mut scan = TreeScan::new(oplog, range, self.engine.losses)?;
+        while let Some(row) = scan.next_row()? {
+            self.engine.resources.check_cancel()?;
+            match Value::read(tag::DOCUMENT, &row.value) {
+                Ok(entry) => visit(entry)?,
+                Err(_) => {
+                    let what = "it has an entry that is not valid BSON";
+                    oplog
+                        .tree
+                        .file
+                        .tolerate(0, &row.value, what, self.engine.losses)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn for_each(&self, name: &str, visit: impl FnMut(Value)) -> Result<()> {
+        match self.tree(name)? {
+            Some(tree) => for_each_document(self.engine, &tree, visit),
+            None => Ok(()),
+        }
+    }
+
+    fn tree(&self, name: &str) -> Result<Option<RecoveredTree>> {
+        match self
+            .catalog
+            .iter()
+            .find(|entry| entry.part.full_name() == name)
+        {
+            Some(entry) => self.engine.tree(&entry.file),
+            None => Ok(None),
+        }
+    }
+}
+
+fn only(time: u64) -> KeyRange {
+    (Bound::Included(pack(time)), Bound::Included(pack(time)))
+}
+
+fn is_set(document: Value, key: &str) -> bool {
+    document.field(key, tag::BOOL).is_some_and(Value::bool)
+}
+
+/// A timestamp of 0 stands for none.
+fn timestamp(document: Value, key: &str) -> Option<u64> {
+    let time = document.field(key, tag::TIMESTAMP)?.int() as u64;
+    (time > 0).then_some(time)
+}
+
+/// The timestamp of a place in the oplog.
+fn time_of(document: Value, key: &str) -> Option<u64> {
+    timestamp(document.field(key, tag::DOCUMENT)?, "ts")
+}
