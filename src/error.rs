@@ -13,12 +13,28 @@ pub enum Error {
     /// The options cannot work, whatever the input holds.
     #[error("{0}")]
     Usage(String),
-    /// The input is damaged, past a limit, or no backup at all.
+    /// The input is incomplete, past a limit, or no backup at all.
     #[error("{0}")]
     Input(String),
     /// The data contradicts the mapping or an option, or the mapping contradicts itself.
     #[error("{0}")]
     Conflict(String),
+    /// A file of the input is damaged.
+    #[error("{message}")]
+    Damaged {
+        /// All that is known, with the remedy.
+        message: String,
+        /// The file, and the offset, line and field as far as they are known.
+        location: Box<Location>,
+    },
+    /// A value has no place in the tables: it breaks a key or NOT NULL, or overflows in a strict run.
+    #[error("{message}")]
+    Violation {
+        /// All that is known, with the remedy.
+        message: String,
+        /// The collection and the field, and the document if it is known.
+        location: Box<Location>,
+    },
     /// The operating system refused a read or a write.
     #[error("cannot {action} {}: {source}{}", path.display(), remedy(source))]
     Io {
@@ -32,12 +48,61 @@ pub enum Error {
     /// The run was cancelled.
     #[error("interrupted")]
     Interrupted,
-    /// Invalid BSON met on the hot path. Reading an input turns this into an [`Error::Input`] with the place.
+    /// Invalid BSON met on the hot path. No caller gets this: reading the input again finds the
+    /// place, and gives [`Error::Damaged`].
+    #[doc(hidden)]
     #[error("invalid BSON")]
     Malformed,
 }
 
+/// Where a fault lies. What is not known is `None`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    /// The file or folder.
+    pub file: Option<PathBuf>,
+    /// Bytes from the start of the file's data, after any decompression.
+    pub offset: Option<u64>,
+    /// The line of a text file, from 1.
+    pub line: Option<u64>,
+    /// The collection, after its database and a dot if it has one.
+    pub collection: Option<String>,
+    /// The document's number in its collection, from 1.
+    pub document: Option<u64>,
+    /// The field, with dots between names.
+    pub field: Option<String>,
+}
+
 impl Error {
+    /// Where the fault lies, as far as that is known.
+    pub fn location(&self) -> Location {
+        match self {
+            Self::Damaged { location, .. } | Self::Violation { location, .. } => {
+                (**location).clone()
+            }
+            Self::Io { path, .. } => Location {
+                file: Some(path.clone()),
+                ..Location::default()
+            },
+            _ => Location::default(),
+        }
+    }
+
+    /// Names the collection in one of whose documents the error arose.
+    pub(crate) fn in_collection(mut self, name: String) -> Self {
+        match &mut self {
+            Self::Input(message) | Self::Conflict(message) => {
+                *message = format!("{name}: {message}")
+            }
+            Self::Violation { message, location } => {
+                *message = format!("{name}: {message}");
+                location.collection = Some(name);
+            }
+            _ => {}
+        }
+        self
+    }
+
     /// For `map_err`: attaches the action and the path to a system error.
     pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io {

@@ -18,6 +18,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// The earlier stages have parts that only the command line or the Mapper calls.
+#![cfg_attr(not(feature = "ui"), allow(dead_code, unused_imports))]
+
 // Each module uses only those above it.
 mod error;
 mod pool;
@@ -51,8 +54,10 @@ mod report;
 
 mod pipeline;
 
+#[cfg(feature = "ui")]
 mod ui;
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 
@@ -61,7 +66,7 @@ pub mod fuzzing;
 
 pub use document::LegacyUuid;
 pub use document::json::JsonStyle;
-pub use error::{Error, Result};
+pub use error::{Error, Location, Result};
 pub use mapping::{Case, Duplicates, Mixed, Nested, SchemaOptions};
 pub use pipeline::{
     Control, ConvertOptions, InputOptions, Limits, Note, Phase, Progress, ReferenceSummary,

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::options::{InputArgs, LimitArgs};
 use crate::pipeline::cluster::Part;
-use crate::pipeline::{ConvertOptions, InputOptions, Limits};
-use crate::target::{Format, Target};
+use crate::{Compression, ConvertOptions, Format, Target};
 
 const EXIT_STATUS: &str = "Exit status: 0 done; 1 failed; 2 wrong usage; \
 3 done, but --salvage skipped damaged input or the data has outgrown --mapping.";
@@ -52,12 +52,12 @@ pub enum Command {
         #[arg(long)]
         json: bool,
         #[command(flatten)]
-        input: InputOptions,
+        input: InputArgs,
     },
     /// Print the mapping as editable TOML; with --mapping, print it updated for this input
     Plan {
         #[command(flatten)]
-        input: InputOptions,
+        input: InputArgs,
     },
     /// Print the CREATE TABLE statements, from an input or from a full --mapping alone
     #[command(mut_arg("paths", |paths| paths.required(false).required_unless_present("mapping")))]
@@ -65,7 +65,7 @@ pub enum Command {
         #[command(flatten)]
         target: OneTarget,
         #[command(flatten)]
-        input: InputOptions,
+        input: InputArgs,
     },
     /// Prove that the tables hold what the input holds; without an input, check the files' digests
     Verify {
@@ -78,9 +78,10 @@ pub enum Command {
         #[arg(long)]
         json: bool,
         #[command(flatten)]
-        limits: Limits,
+        limits: LimitArgs,
     },
     /// Edit the mapping in a browser, with the DDL, first rows and a diagram beside it
+    #[cfg(feature = "ui")]
     #[command(mut_arg("mapping", |mapping| mapping.help("The mapping to edit, or to create (default: a new mapping.toml)")))]
     Ui {
         #[command(flatten)]
@@ -92,7 +93,7 @@ pub enum Command {
         #[arg(long)]
         port: Option<u16>,
         #[command(flatten)]
-        input: InputOptions,
+        input: InputArgs,
     },
     /// Step 1 on many machines: profile part I of N
     #[command(after_help = STEPS)]
@@ -101,14 +102,14 @@ pub enum Command {
         #[arg(long, value_name = "I/N", help_heading = CLUSTER)]
         part: Part,
         #[command(flatten)]
-        step: Step,
+        step: StepArgs,
     },
     /// Step 2 on many machines: merge the profiles into one plan; step 3 is `convert --part`
     #[command(after_help = STEPS)]
-    MergeProfiles(Step),
+    MergeProfiles(StepArgs),
     /// Step 4 on many machines: merge the converted parts into OUT
     #[command(after_help = STEPS)]
-    MergeParts(Step),
+    MergeParts(StepArgs),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Write the man pages into a folder
@@ -126,21 +127,42 @@ pub struct Conversion {
     /// Print the summary as JSON
     #[arg(long)]
     pub json: bool,
+    /// The folder to create
+    #[arg(short, long, value_name = "OUT")]
+    out: PathBuf,
+    /// The format of the data files (default: what each target loads best)
+    #[arg(long)]
+    format: Option<Format>,
+    /// How data files are compressed (default: snappy for Parquet, none for CSV). Only CSV takes
+    /// gzip, so without --format it gives CSV to DuckDB and the other targets that would get Parquet
+    #[arg(long, value_name = "CODEC")]
+    compression: Option<Compression>,
+    /// Fail if any value would go to an overflow table
+    #[arg(long)]
+    strict: bool,
+    /// Replace an earlier output in OUT once the new one is complete
+    #[arg(long)]
+    overwrite: bool,
     #[command(flatten)]
-    options: ConvertOptions,
+    input: InputArgs,
 }
 
 impl Conversion {
     pub fn options(&self) -> ConvertOptions {
         ConvertOptions {
             targets: self.target.concat(),
-            ..self.options.clone()
+            out: self.out.clone(),
+            format: self.format,
+            compression: self.compression,
+            strict: self.strict,
+            overwrite: self.overwrite,
+            input: self.input.clone().into(),
         }
     }
 }
 
 #[derive(Debug, Args)]
-pub struct Step {
+pub struct StepArgs {
     #[arg(long, value_name = "DIR", help = WORK, help_heading = CLUSTER)]
     pub work: PathBuf,
     #[command(flatten)]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::CommandFactory;
 
 use super::Status;
-use super::args::{Cli, Command, OneTarget, Step};
+use super::args::{Cli, Command, OneTarget, StepArgs};
 use super::inspect::Inspection;
 use super::terminal::{present, print, tell, watched};
 use crate::error::{Error, Result};
@@ -19,6 +19,7 @@ use crate::plan::{Output, Pins, Profiled, infer};
 use crate::script;
 use crate::sink::Manifest;
 use crate::source::Resources;
+#[cfg(feature = "ui")]
 use crate::ui::{Server, Session};
 use crate::words::printable;
 
@@ -29,7 +30,7 @@ pub fn run(command: Command) -> Result<Status> {
             part: Some(part),
             work: Some(work),
         } => {
-            Step { work, conversion }
+            StepArgs { work, conversion }
                 .run(|job, control| cluster::convert_part(job, part, control))?;
         }
         Command::Convert { conversion, .. } => {
@@ -60,14 +61,14 @@ pub fn run(command: Command) -> Result<Status> {
                 ..ProfileOptions::default()
             };
             present(
-                &analyse(&input, look, |analysis, resources, control| {
+                &analyse(&input.into(), look, |analysis, resources, control| {
                     Inspection::new(analysis, output, sample, resources, control)
                 })?,
                 json,
             )?;
         }
-        Command::Plan { input } => plan(&input)?,
-        Command::Ddl { target, input } => ddl(target.output()?, &input)?,
+        Command::Plan { input } => plan(&input.into())?,
+        Command::Ddl { target, input } => ddl(target.output()?, &input.into())?,
         Command::Verify {
             out,
             inputs,
@@ -75,7 +76,7 @@ pub fn run(command: Command) -> Result<Status> {
             limits,
         } => {
             check_order(&out, &inputs)?;
-            let verification = watched(|control| verify(&out, &inputs, &limits, control))?;
+            let verification = watched(|control| verify(&out, &inputs, &limits.into(), control))?;
             present(&verification, json)?;
             return Ok(if verification.passed() {
                 Status::Done
@@ -83,12 +84,13 @@ pub fn run(command: Command) -> Result<Status> {
                 Status::Failed
             });
         }
+        #[cfg(feature = "ui")]
         Command::Ui {
             target,
             no_open,
             port,
             input,
-        } => ui(&target, !no_open, port.unwrap_or(0), &input)?,
+        } => ui(&target, !no_open, port.unwrap_or(0), &input.into())?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "unbson", &mut script);
@@ -123,7 +125,7 @@ fn conclude(summary: &Summary, json: bool) -> Result<Status> {
     })
 }
 
-impl Step {
+impl StepArgs {
     fn run<T>(&self, step: impl FnOnce(Job, &Control) -> Result<T>) -> Result<T> {
         watched(|control| {
             step(
@@ -223,6 +225,7 @@ fn ddl(output: Output, input: &InputOptions) -> Result<()> {
     })?)
 }
 
+#[cfg(feature = "ui")]
 fn ui(target: &OneTarget, opens: bool, port: u16, input: &InputOptions) -> Result<()> {
     let mut server = Server::bind(port)?;
     let (mut session, control) = watched(|control| {

@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod inspect;
+mod options;
 mod terminal;
 
 use std::process::ExitCode;

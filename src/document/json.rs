@@ -10,7 +10,8 @@ use super::walk::{MAX_DEPTH, Malformed, Value, tag};
 use super::{Decimal, LegacyUuid, Vector, spell};
 
 /// How JSON columns spell the types that JSON lacks.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum JsonStyle {
     /// ObjectIds, dates, UUIDs and decimals are strings that SQL can query

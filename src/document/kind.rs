@@ -165,7 +165,8 @@ impl From<Kinds> for Vec<Kind> {
 }
 
 /// The driver that wrote binary subtype 3. Each has its own byte order, and nothing in a dump records which.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum LegacyUuid {
     /// The standard order

@@ -6,40 +6,31 @@ use crate::document::LegacyUuid;
 use crate::document::json::{JsonStyle, JsonWriter};
 
 /// How documents become tables. A choice left out comes from the mapping file, or else is the default.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[command(next_help_heading = "Schema", about = None, long_about = None)]
 pub struct SchemaOptions {
     /// What subdocuments and arrays become (default: tables)
-    #[arg(long, value_name = "LAYOUT")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nested: Option<Nested>,
     /// How tables and columns are named (default: snake)
-    #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub case: Option<Case>,
     /// What a field with several scalar types becomes (default: split)
-    #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mixed: Option<Mixed>,
     /// What to do with documents that repeat an _id (default: keep)
-    #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duplicates: Option<Duplicates>,
     /// Read binary subtype 3 as a UUID, in the byte order of this driver
-    #[arg(long, value_name = "DRIVER")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub legacy_uuid: Option<LegacyUuid>,
     /// How JSON columns spell the types that JSON lacks (default: plain)
-    #[arg(long, value_name = "STYLE")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub json_style: Option<JsonStyle>,
     /// Add a _document column with each whole document as canonical Extended JSON
-    #[arg(long)]
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub keep_document: bool,
     /// Do not look for references between collections
-    #[arg(long)]
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub no_references: bool,
 }
@@ -68,7 +59,8 @@ impl SchemaOptions {
 }
 
 /// What subdocuments and arrays become.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Nested {
     /// A child table for each
@@ -83,7 +75,8 @@ pub enum Nested {
 }
 
 /// How tables and columns are named.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Case {
     /// userId becomes user_id
@@ -96,7 +89,8 @@ pub enum Case {
 }
 
 /// What a field with several scalar types becomes.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Mixed {
     /// A column for each type
@@ -107,7 +101,8 @@ pub enum Mixed {
 }
 
 /// What to do with documents that repeat an `_id`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Duplicates {
     /// Keep all, and key the table by row number

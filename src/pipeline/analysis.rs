@@ -304,10 +304,8 @@ fn stored_ids(collection: usize, bytes: &[u8]) -> Result<ObservedChunk> {
 
 /// Adds the collection's name to an error that arose in one of its documents.
 pub(super) fn with_collection_name(collection: &Collection, error: Error) -> Error {
-    let name = qualified_name(collection.database.as_deref(), &collection.name);
-    match error {
-        Error::Input(problem) => Error::Input(format!("{name}: {problem}")),
-        Error::Conflict(problem) => Error::Conflict(format!("{name}: {problem}")),
-        other => other,
-    }
+    error.in_collection(qualified_name(
+        collection.database.as_deref(),
+        &collection.name,
+    ))
 }

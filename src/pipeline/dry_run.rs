@@ -75,7 +75,7 @@ impl<F: Fn() -> bool + Sync> Sink for DryRunSink<'_, F> {
         };
         if self.strict[run].may_refuse(rows.batch) {
             match self.strict[run].shred(rows.documents.documents(), &mut Batch::default()) {
-                Err(Error::Conflict(problem)) => findings.failure = Some(problem),
+                Err(Error::Violation { message, .. }) => findings.failure = Some(message),
                 other => other?,
             }
         }

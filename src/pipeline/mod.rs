@@ -4,6 +4,7 @@
 //! pass a sink: files, the search for references, or a dry run.
 
 mod analysis;
+#[cfg(feature = "cli")]
 pub mod cluster;
 mod contents;
 mod control;

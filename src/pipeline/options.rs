@@ -1,4 +1,4 @@
-//! What a run is asked to do. The command line is derived from these types.
+//! What a run is asked to do.
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -15,31 +15,23 @@ const DEFAULT_MEMORY: usize = 384 << 20;
 const DEFAULT_MEMORY_A_THREAD: usize = 96 << 20;
 
 /// What to convert, and into what.
-#[derive(Debug, Clone, Default, clap::Args)]
-#[command(about = None, long_about = None)]
+#[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct ConvertOptions {
     /// The folder to create
-    #[arg(short, long, value_name = "OUT")]
     pub out: PathBuf,
     /// The databases to load into; DuckDB if empty
-    #[arg(skip)]
     pub targets: Vec<Target>,
     /// The format of the data files (default: what each target loads best)
-    #[arg(long)]
     pub format: Option<Format>,
     /// How data files are compressed (default: snappy for Parquet, none for CSV). Only CSV takes gzip, so
     /// without --format it gives CSV to DuckDB and the other targets that would get Parquet
-    #[arg(long, value_name = "CODEC")]
     pub compression: Option<Compression>,
     /// Fail if any value would go to an overflow table
-    #[arg(long)]
     pub strict: bool,
     /// Replace an earlier output in OUT once the new one is complete
-    #[arg(long)]
     pub overwrite: bool,
     /// What to read, and how it becomes tables
-    #[command(flatten)]
     pub input: InputOptions,
 }
 
@@ -67,44 +59,37 @@ impl ConvertOptions {
 }
 
 /// What to read, and how it becomes tables.
-#[derive(Debug, Clone, Default, clap::Args)]
-#[command(about = None, long_about = None)]
+#[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct InputOptions {
     /// Dump folders, .bson files, archives or JSON exports, plain or in gzip, zstd or tar; - reads stdin
-    #[arg(value_name = "INPUT", required = true)]
     pub paths: Vec<PathBuf>,
     /// A mapping that renames, retypes, drops or pins fields; see `unbson plan`
-    #[arg(long, value_name = "FILE", help_heading = "Schema")]
     pub mapping: Option<PathBuf>,
     /// How documents become tables
-    #[command(flatten)]
     pub schema: SchemaOptions,
     /// Which documents are read
-    #[command(flatten)]
     pub selection: Selection,
     /// What the run may use
-    #[command(flatten)]
     pub limits: Limits,
 }
 
 /// What a run may use. None of it changes the output.
-#[derive(Debug, Clone, Default, clap::Args)]
-#[command(next_help_heading = "Resources", about = None, long_about = None)]
+#[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Limits {
     /// Worker threads (default: one for each core)
-    #[arg(long, value_name = "N", value_parser = parse_threads)]
     pub threads: Option<NonZeroUsize>,
-    /// Memory for work in flight, such as 2GB (default: 384MiB, and 96MiB for each thread past two)
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    /// Bytes of memory for work in flight (default: 384MiB, and 96MiB for each thread past two)
     pub memory: Option<usize>,
     /// Where temporary files go (default: beside OUT, or else the system's folder)
-    #[arg(long, value_name = "DIR")]
     pub temp_dir: Option<PathBuf>,
 }
 
 impl Limits {
+    /// The smallest `memory` that a run takes.
+    pub const LEAST_MEMORY: usize = 1_000_000;
+
     /// Runs `task` on a pool of threads. Temporary files go to `temp_dir` unless the user chose a folder.
     pub(crate) fn run<T: Send>(
         &self,
@@ -112,6 +97,9 @@ impl Limits {
         control: &Control,
         task: impl FnOnce(&Resources) -> Result<T> + Send,
     ) -> Result<T> {
+        if self.memory.is_some_and(|bytes| bytes < Self::LEAST_MEMORY) {
+            return Err(Error::Usage("the memory must be 1 MB or more".into()));
+        }
         // Walks recurse once for each level of a document, and unoptimised frames are large.
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(self.threads.map_or(0, Into::into))
@@ -133,31 +121,4 @@ impl Limits {
         };
         pool.install(|| task(&resources))
     }
-}
-
-fn parse_threads(text: &str) -> Result<NonZeroUsize, &'static str> {
-    text.parse()
-        .map_err(|_| "give 1 or more, or leave --threads out to get one for each core")
-}
-
-fn parse_size(text: &str) -> Result<usize, String> {
-    let (number, unit) = text.split_at(
-        text.find(|letter: char| letter.is_ascii_alphabetic())
-            .unwrap_or(text.len()),
-    );
-    let unit = unit.to_ascii_lowercase();
-    let base: f64 = if unit.contains('i') { 1024.0 } else { 1000.0 };
-    let power = ["", "k", "m", "g", "t"]
-        .iter()
-        .position(|prefix| *prefix == unit.trim_end_matches('b').trim_end_matches('i'));
-    let bytes = number
-        .trim()
-        .parse::<f64>()
-        .ok()
-        .zip(power)
-        .map(|(number, power)| number * base.powi(power as i32));
-    bytes
-        .filter(|bytes| *bytes >= 1e6)
-        .map(|bytes| bytes as usize)
-        .ok_or_else(|| "give 1MB or more, such as 512MiB or 2GB".into())
 }

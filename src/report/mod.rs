@@ -38,7 +38,7 @@ struct Report<'a> {
 #[derive(Serialize)]
 struct TargetReport<'a> {
     target: Target,
-    title: String,
+    title: &'static str,
     format: Format,
     load: String,
     bytes: u64,
@@ -79,7 +79,7 @@ impl<'a> TargetReport<'a> {
         }
         Self {
             target: plan.target,
-            title: title(plan.target),
+            title: plan.target.title(),
             format: plan.format,
             load: format!("{}/load.sh {}", plan.target, script::load_hint(plan.target)),
             bytes: outcome.files().map(|file| file.bytes).sum(),
@@ -90,12 +90,4 @@ impl<'a> TargetReport<'a> {
             overflow,
         }
     }
-}
-
-/// A target's name as its maker spells it.
-pub fn title(target: Target) -> String {
-    let value = clap::ValueEnum::to_possible_value(&target);
-    value
-        .and_then(|value| value.get_help().map(ToString::to_string))
-        .unwrap_or_else(|| target.to_string())
 }

@@ -6,7 +6,7 @@ use super::native;
 use super::overflow::{Pending, Spill};
 use super::program::{Direct, Node, ObjectNode, Program, Rest};
 use crate::document::{Cursor, Kind, Malformed, Value, tag};
-use crate::error::{Error, Result};
+use crate::error::{Error, Location, Result};
 use crate::mapping::Path;
 use crate::plan::{ArrayRoute, CellId, Empty, MapRoute, Place, Reason, RowSetId, Subtype};
 use crate::source::CHUNK_BYTES;
@@ -94,11 +94,17 @@ impl Program<'_> {
         let problem = reason.map_or("has no value for".into(), |reason| {
             format!("has a value that does not fit ({reason}) for")
         });
-        Error::Conflict(format!(
+        let message = format!(
             "document {}{} {problem} `{path}`, which the mapping makes a key or NOT NULL; change the mapping",
             ordinal + 1,
             String::from_utf8_lossy(&id)
-        ))
+        );
+        let location = Box::new(Location {
+            document: Some(ordinal + 1),
+            field: Some(path.to_string()),
+            ..Location::default()
+        });
+        Error::Violation { message, location }
     }
 }
 

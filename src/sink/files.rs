@@ -11,7 +11,7 @@ use super::interface::{ChunkBatch, Sink};
 use super::layout::{SharedShredding, SharedTable, share_files};
 use super::outcome::{Outcome, OverflowCount, TableOutcome};
 use super::table::{EncodedGroup, Scratch, TableEncoder, TableWriter};
-use crate::error::{Error, Result};
+use crate::error::{Error, Location, Result};
 use crate::mapping::qualified_name;
 use crate::plan::{Shredding, TargetPlan};
 use crate::pool::Pool;
@@ -165,11 +165,16 @@ impl<'a> FileSink<'a> {
         let SharedTable { plan, table, .. } = set.shared.tables[0];
         let name = qualified_name(table.database.as_deref(), &table.collection);
         let OverflowCount { path, reason, .. } = count;
-        Error::Conflict(format!(
-            "{name}: a value of `{path}` does not fit its column in {} ({reason}); \
+        let message = format!(
+            "a value of `{path}` does not fit its column in {} ({reason}); \
              without --strict it goes to the overflow table",
             plan.target
-        ))
+        );
+        let location = Box::new(Location {
+            field: Some(path.to_string()),
+            ..Location::default()
+        });
+        Error::Violation { message, location }.in_collection(name)
     }
 
     /// Fails now, and not hours later, if the rest would not fit even should it shrink by a quarter.

@@ -331,7 +331,8 @@ impl InputFiles {
                 files = Vec::new().into_iter();
             }
             // Only a careful reading is sure to meet the first damage first.
-            let suspect = matches!(step, Err(Error::Input(_))) && !self.careful[file];
+            let suspect =
+                matches!(step, Err(Error::Input(_) | Error::Damaged { .. })) && !self.careful[file];
             Some((file, if suspect { Err(Error::Malformed) } else { step }))
         })
     }

@@ -9,7 +9,7 @@ use super::raw_chunk::{RawChunk, chunk_limit};
 use super::resources::{CHUNK_BYTES, Resources};
 use super::salvage::{Loss, Losses, Remedy, Track};
 use super::spool::Stored;
-use crate::error::{Error, Result};
+use crate::error::{Error, Location, Result};
 use crate::words::counted;
 
 /// The terms on which one file is read.
@@ -28,7 +28,13 @@ pub struct Reading<'a> {
 
 impl Reading<'_> {
     /// Fails, unless damage is to be skipped. `what` gives the place and the cause.
-    pub fn tolerate(&self, what: &str, sound: u64, remedy: Remedy) -> Result<()> {
+    pub fn tolerate(
+        &self,
+        location: Location,
+        what: &str,
+        sound: u64,
+        remedy: Remedy,
+    ) -> Result<()> {
         if self.losses.is_some() {
             return Ok(());
         }
@@ -36,9 +42,13 @@ impl Reading<'_> {
             self.file.range.path.display(),
             counted(sound, "sound document"),
         );
-        Err(Error::Input(format!(
-            "{path}: {what}, after {sound}; {remedy}"
-        )))
+        Err(Error::Damaged {
+            message: format!("{path}: {what}, after {sound}; {remedy}"),
+            location: Box::new(Location {
+                file: Some(self.file.range.path.clone()),
+                ..location
+            }),
+        })
     }
 
     pub fn lose(&self, loss: Loss) -> Result<()> {
@@ -49,7 +59,11 @@ impl Reading<'_> {
 
     /// Fails on damage that costs no bytes, or else records it.
     pub fn note(&self, track: Track, offset: u64, what: &str, sound: u64) -> Result<()> {
-        self.tolerate(what, sound, Remedy::Copy)?;
+        let location = Location {
+            offset: Some(offset),
+            ..Location::default()
+        };
+        self.tolerate(location, what, sound, Remedy::Copy)?;
         self.lose(Loss::at(track, offset, what))
     }
 

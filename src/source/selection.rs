@@ -13,24 +13,18 @@ use crate::error::{Error, Result};
 const NOT_INCLUDED: &str = "not matched by --include";
 
 /// Which documents of the input are read.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[command(next_help_heading = "Input", about = None, long_about = None)]
 pub struct Selection {
     /// Read only the collections that match, as in 'shop.*' or 'orders'; can be repeated
-    #[arg(long, value_name = "GLOB")]
     pub include: Vec<String>,
     /// Leave out the collections that match; can be repeated
-    #[arg(long, value_name = "GLOB")]
     pub exclude: Vec<String>,
     /// Read all inputs, in order, as one collection of this name
-    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub collection: Option<String>,
     /// Skip damaged input and read every sound document; the exit status is then 3
-    #[arg(long)]
     pub salvage: bool,
     /// Do not replay a dump's oplog; the tables then show no single moment
-    #[arg(long)]
     pub no_oplog: bool,
 }
 
@@ -45,6 +39,9 @@ pub struct Chosen {
 
 impl Selection {
     pub(super) fn choose(&self, catalog: &Catalog) -> Result<Chosen> {
+        if self.collection.as_deref() == Some("") {
+            return Err(Error::Usage("--collection needs a name".into()));
+        }
         let include = Patterns::new("--include", &self.include, &catalog.parts)?;
         let exclude = Patterns::new("--exclude", &self.exclude, &catalog.parts)?;
         let (mut chosen, mut numbers) = (Chosen::default(), HashMap::new());

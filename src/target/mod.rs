@@ -29,21 +29,10 @@ pub use relations::{ForeignKeys, IndexFit, IndexPart};
 pub use types::{Container, SIZES, Shape, StructField, Type};
 
 /// A database to load into.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    clap::ValueEnum,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
-#[value(rename_all = "lower")]
+#[cfg_attr(feature = "cli", value(rename_all = "lower"))]
 pub enum Target {
     /// DuckDB
     DuckDb,
@@ -68,7 +57,32 @@ pub enum Target {
 impl Target {
     /// Every target.
     pub fn all() -> &'static [Self] {
-        clap::ValueEnum::value_variants()
+        &[
+            Self::DuckDb,
+            Self::Postgres,
+            Self::MySql,
+            Self::MariaDb,
+            Self::SqlServer,
+            Self::BigQuery,
+            Self::Snowflake,
+            Self::Redshift,
+            Self::ClickHouse,
+        ]
+    }
+
+    /// Its name as its maker spells it.
+    pub(crate) fn title(self) -> &'static str {
+        match self {
+            Self::DuckDb => "DuckDB",
+            Self::Postgres => "PostgreSQL",
+            Self::MySql => "MySQL",
+            Self::MariaDb => "MariaDB",
+            Self::SqlServer => "Microsoft SQL Server",
+            Self::BigQuery => "Google BigQuery",
+            Self::Snowflake => "Snowflake",
+            Self::Redshift => "Amazon Redshift",
+            Self::ClickHouse => "ClickHouse",
+        }
     }
 
     pub(crate) fn dialect(self) -> &'static dyn Dialect {

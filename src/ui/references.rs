@@ -30,7 +30,7 @@ impl References {
             Ok((plan, relations))
         });
         let (plan, relations) = match related {
-            Err(Error::Conflict(_)) => return Ok(Self(Vec::new())),
+            Err(Error::Conflict(_) | Error::Violation { .. }) => return Ok(Self(Vec::new())),
             other => other?,
         };
         let with_ends = |found: &Reference| {

@@ -10,7 +10,7 @@ use super::guard::{Claims, Guard, Verdict};
 use super::session::Session;
 use crate::error::{Error, Result};
 use crate::pipeline::Control;
-use crate::report::{Page, title};
+use crate::report::Page;
 use crate::target::Target;
 
 const PAGE: Page = Page {
@@ -108,7 +108,7 @@ impl Server {
             (Method::Get, "/") => {
                 let targets: Vec<_> = Target::all()
                     .iter()
-                    .map(|target| (target, title(*target)))
+                    .map(|target| (target, target.title()))
                     .collect();
                 response(
                     200,

@@ -19,3 +19,4 @@ mod report;
 mod salvage;
 mod scale;
 mod verify;
+mod version_1;

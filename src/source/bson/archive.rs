@@ -13,7 +13,7 @@ use super::prelude::{
 use super::resync::{Owner, Resync};
 use super::stream::PartStream;
 use crate::document::Damage;
-use crate::error::Result;
+use crate::error::{Location, Result};
 use crate::source::format::{self, Opened};
 use crate::source::part::{BUCKETS, PartRole};
 use crate::source::raw_chunk::{END, RawChunk, RawChunks};
@@ -160,7 +160,11 @@ impl<'a> Blocks<'a> {
                 reader.offset()
             );
             reading.check_end(reader, sound)?;
-            reading.tolerate(&what, sound, Remedy::Copy)?;
+            let location = Location {
+                offset: Some(reader.offset()),
+                ..Location::default()
+            };
+            reading.tolerate(location, &what, sound, Remedy::Copy)?;
             Resync {
                 reading,
                 what: &what,

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use super::frame::{hop, stated_length};
 use super::resync::{Owner, Resync};
 use crate::document::{Damage, validate};
-use crate::error::Result;
+use crate::error::{Location, Result};
 use crate::source::format::Opened;
 use crate::source::lookahead::Lookahead;
 use crate::source::part::PartRole;
@@ -108,7 +108,12 @@ impl PartStream {
             format!(" in field {field} (offset {})", start + *offset as u64)
         };
         let what = format!("the document at offset {start} is damaged{place}: {cause}");
-        reading.tolerate(&what, self.sound, Remedy::Copy)?;
+        let location = Location {
+            offset: Some(start + *offset as u64),
+            field: Some(field.clone()).filter(|field| !field.is_empty()),
+            ..Location::default()
+        };
+        reading.tolerate(location, &what, self.sound, Remedy::Copy)?;
         let is_wanted = reading.resume[self.part] != END;
         let track = if is_wanted {
             Track::Read(self.part)

@@ -6,7 +6,7 @@ use super::parse;
 use super::run::{Approach, Habit, Lead, MemberRun};
 use super::syntax::{MARGIN, Parsed, SyntaxFault, fault, line_breaks};
 use crate::document::MAX_DOCUMENT_BYTES;
-use crate::error::Result;
+use crate::error::{Location, Result};
 use crate::source::format::Opened;
 use crate::source::lookahead::Lookahead;
 use crate::source::raw_chunk::{END, RawChunk, RawChunks};
@@ -149,17 +149,17 @@ impl<'a> Careful<'a> {
     }
 
     /// What to say of a fault in the text ahead, and what mends it.
-    fn explain(&self, fault: &SyntaxFault) -> (String, Remedy) {
+    fn explain(&self, fault: &SyntaxFault) -> (Location, String, Remedy) {
         let (text, offset) = (self.opened.reader.ahead(), self.opened.reader.offset());
         let cut = cut_line(fault, text).filter(|_| self.habit.has_own_lines());
         let is_typo = cut.is_none()
             && fault.cause != HEADLESS
             && text.get(fault.at).is_some_and(|byte| *byte >= b' ');
-        let what = cut
-            .as_deref()
-            .unwrap_or(fault)
-            .describe(text, self.line, offset);
+        let told = cut.as_deref().unwrap_or(fault);
+        let location = told.locate(text, self.line, offset);
+        let what = told.describe(&location);
         (
+            location,
             what,
             if is_typo {
                 Remedy::Correct
@@ -175,8 +175,8 @@ impl<'a> Careful<'a> {
             self.reading
                 .check_end(&mut self.opened.reader, self.sound)?;
         }
-        let (what, remedy) = self.explain(fault);
-        self.reading.tolerate(&what, self.sound, remedy)?;
+        let (location, what, remedy) = self.explain(fault);
+        self.reading.tolerate(location, &what, self.sound, remedy)?;
         let (track, mut offset) = (
             Track::Read(self.reading.file.parts.start),
             self.opened.reader.offset(),

@@ -248,6 +248,6 @@ pub fn opens(head: &[u8]) -> bool {
 pub fn parse_all(text: &[u8]) -> Result<Vec<u8>, String> {
     let mut out = Vec::new();
     documents(text, text.len(), &mut false, &mut out)
-        .map_err(|fault| fault.describe(text, 1, 0))?;
+        .map_err(|fault| fault.describe(&fault.locate(text, 1, 0)))?;
     Ok(out)
 }

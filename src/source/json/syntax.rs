@@ -1,5 +1,6 @@
 //! What all parts of the parser share: white space, and the faults that a text can have.
 
+use crate::error::Location;
 use std::borrow::Cow;
 
 pub const CUT: &str = "the text ends inside a document";
@@ -37,8 +38,8 @@ impl SyntaxFault {
         self.at + MARGIN >= text.len()
     }
 
-    /// `text` starts in line `line`.
-    pub fn describe(&self, text: &[u8], line: u64, offset: u64) -> String {
+    /// `text` starts in line `line`, at `offset`.
+    pub fn locate(&self, text: &[u8], line: u64, offset: u64) -> Location {
         let at = if self.at < text.len() {
             self.at
         } else {
@@ -51,15 +52,25 @@ impl SyntaxFault {
             .take(12)
             .map(String::as_str)
             .collect();
-        let field = if path.is_empty() {
-            String::new()
-        } else {
-            format!(", field {}", path.join("."))
-        };
+        Location {
+            line: Some(line + line_breaks(&text[..at])),
+            offset: Some(offset + at as u64),
+            field: Some(path.join(".")).filter(|_| !path.is_empty()),
+            ..Location::default()
+        }
+    }
+
+    /// `location` is what [`Self::locate`] gave.
+    pub fn describe(&self, location: &Location) -> String {
+        let field = location
+            .field
+            .as_ref()
+            .map(|path| format!(", field {path}"));
         format!(
-            "line {} (offset {}){field}: {}",
-            line + line_breaks(&text[..at]),
-            offset + at as u64,
+            "line {} (offset {}){}: {}",
+            location.line.unwrap_or_default(),
+            location.offset.unwrap_or_default(),
+            field.unwrap_or_default(),
             self.cause
         )
     }

@@ -157,6 +157,10 @@ fn read_entries(files: &mut InputFiles, part: usize, entries: &mut EntryReader) 
             Error::Input(message) if !message.ends_with(REMEDY) => {
                 Error::Input(format!("{message}; if only the oplog is damaged, {REMEDY}"))
             }
+            Error::Damaged { message, location } => Error::Damaged {
+                message: format!("{message}; if only the oplog is damaged, {REMEDY}"),
+                location,
+            },
             other => other,
         })
 }
