@@ -52,8 +52,8 @@ def server_contents(server: Server) -> Contents:
     }
 
 
-def unbson_contents(unbson: Path, dump: Path, out: Path) -> Contents:
-    command = [str(unbson), "convert", str(dump), "-o", str(out), "--keep-document", "--nested=json"]
+def unbson_contents(unbson: Path, dump: Path, out: Path, *options: str) -> Contents:
+    command = [str(unbson), "convert", str(dump), "-o", str(out), "--keep-document", "--nested=json", *options]
     subprocess.run(command, check=True, capture_output=True, text=True)
     contents: Contents = {}
     for table in json.loads((out / "manifest.json").read_text())["targets"]["duckdb"]["tables"]:

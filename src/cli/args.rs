@@ -74,6 +74,9 @@ pub enum Command {
         /// The input that it was converted from
         #[arg(value_name = "INPUT")]
         inputs: Vec<PathBuf>,
+        /// The files that `convert` was given with --oplog
+        #[arg(long, value_name = "FILE", num_args = 1.., requires = "inputs")]
+        oplog: Vec<PathBuf>,
         /// Print the result as JSON
         #[arg(long)]
         json: bool,

@@ -71,11 +71,13 @@ pub fn run(command: Command) -> Result<Status> {
         Command::Ddl { target, input } => ddl(target.output()?, &input.into())?,
         Command::Verify {
             out,
-            inputs,
+            mut inputs,
+            oplog,
             json,
             limits,
         } => {
             check_order(&out, &inputs)?;
+            inputs.extend(oplog);
             let verification = watched(|control| verify(&out, &inputs, &limits.into(), control))?;
             present(&verification, json)?;
             return Ok(if verification.passed() {

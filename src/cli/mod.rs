@@ -2,6 +2,8 @@
 
 mod args;
 mod commands;
+#[cfg(unix)]
+mod cut_input;
 mod inspect;
 mod options;
 mod terminal;
@@ -24,6 +26,8 @@ enum Status {
 
 /// Runs the command that the process's arguments give.
 pub fn run() -> ExitCode {
+    #[cfg(unix)]
+    cut_input::explain(Status::Failed as i32);
     let status = commands::run(args::Cli::parse().command).unwrap_or_else(|error| {
         terminal::report(&error);
         if matches!(error, Error::Usage(_)) {

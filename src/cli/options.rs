@@ -15,7 +15,7 @@ use crate::{
 
 #[derive(Debug, Clone, Args)]
 pub struct InputArgs {
-    /// Dump folders, .bson files, archives or JSON exports, plain or in gzip, zstd or tar; - reads stdin
+    /// Dumps, archives, exports or data folders, plain, compressed, or in tar or zip; - is stdin
     #[arg(value_name = "INPUT", required = true)]
     paths: Vec<PathBuf>,
     /// A mapping that renames, retypes, drops or pins fields; see `unbson plan`
@@ -103,6 +103,18 @@ pub struct SelectionArgs {
     /// Do not replay a dump's oplog; the tables then show no single moment
     #[arg(long)]
     no_oplog: bool,
+    /// Replay these later oplog files, or folders of them, on the backup
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    oplog: Vec<PathBuf>,
+    /// Stop the replay at this moment, such as 2026-06-02T16:20:00Z, or 1780417200:3
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
+    /// Read the inputs as the shards of one cluster; add its config server's to leave out orphans
+    #[arg(long)]
+    shards: bool,
+    /// Take the array or map at this path of each JSON file as its documents; . is the whole file
+    #[arg(long, value_name = "PATH")]
+    records: Option<String>,
 }
 
 impl From<SelectionArgs> for Selection {
@@ -113,6 +125,10 @@ impl From<SelectionArgs> for Selection {
             collection: args.collection,
             salvage: args.salvage,
             no_oplog: args.no_oplog,
+            oplog: args.oplog,
+            until: args.until,
+            shards: args.shards,
+            records: args.records,
         }
     }
 }

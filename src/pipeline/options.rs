@@ -62,7 +62,7 @@ impl ConvertOptions {
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct InputOptions {
-    /// Dump folders, .bson files, archives or JSON exports, plain or in gzip, zstd or tar; - reads stdin
+    /// Dumps, archives, exports or data folders, plain, compressed, or in tar or zip; - is stdin
     pub paths: Vec<PathBuf>,
     /// A mapping that renames, retypes, drops or pins fields; see `unbson plan`
     pub mapping: Option<PathBuf>,

@@ -59,3 +59,19 @@ pub fn with_compression(name: &str) -> impl Iterator<Item = String> {
         .chain(&FRAMED_SUFFIXES);
     suffixes.map(move |suffix| format!("{name}{suffix}"))
 }
+
+/// Whether it ends as an archive of mongodump usually does.
+pub fn is_archive_name(name: &str) -> bool {
+    [".archive", ".agz"]
+        .iter()
+        .any(|suffix| stem(name, suffix).is_some())
+}
+
+/// Whether any of its suffixes is one of data, as in `orders.bson.7z`.
+pub fn has_data_suffix(name: &str) -> bool {
+    let is_data = |suffix: &str| {
+        let suffix = format!(".{}", suffix.to_ascii_lowercase());
+        is_archive_name(&suffix) || suffix == ".bson" || JSON_SUFFIXES.contains(&suffix.as_str())
+    };
+    split(name).1.split('.').skip(1).any(is_data)
+}

@@ -1,4 +1,5 @@
-//! A run of bytes that can be read again and again: a file, a member of a tar file, or part of a temporary file.
+//! A run of bytes that can be read again and again: a file, a member of a tar or zip file, or part
+//! of a temporary file.
 //!
 //! A range holds no open file of the input, so a dump can have more files than a process may open.
 
@@ -32,7 +33,12 @@ enum Home {
     File(PathBuf, Stamp),
     Open(Arc<Mutex<File>>),
     Inflated(Arc<Inflated>),
+    /// Bytes that can only be read from their start, and the range that they are made from.
+    Streamed(Arc<OpenStream>, Box<FileRange>),
 }
+
+type ByteStream = Box<dyn Read + Send>;
+type OpenStream = dyn Fn() -> Result<ByteStream> + Send + Sync;
 
 /// Tells whether a file has changed between two reads.
 type Stamp = (u64, Option<SystemTime>);
@@ -91,17 +97,40 @@ impl FileRange {
         }
     }
 
+    /// The `len` bytes that `open` makes from this range, afresh for each reader.
+    pub fn streamed(
+        &self,
+        len: u64,
+        open: impl Fn() -> Result<ByteStream> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            path: self.path.clone(),
+            len,
+            start: 0,
+            home: Home::Streamed(Arc::new(open), Box::new(self.clone())),
+        }
+    }
+
+    /// This range, and then `next`.
+    pub fn followed_by(&self, next: Self) -> Self {
+        let first = self.clone();
+        self.streamed(self.len + next.len, move || {
+            Ok(Box::new(first.reader()?.chain(next.reader()?)))
+        })
+    }
+
     /// When the file that holds it last changed.
     pub fn modified(&self) -> Option<SystemTime> {
         match &self.home {
             Home::File(_, (_, modified)) => *modified,
             Home::Inflated(inflated) => inflated.compressed.modified(),
+            Home::Streamed(_, origin) => origin.modified(),
             Home::Open(_) => None,
         }
     }
 
     pub fn is_mappable(&self) -> bool {
-        !matches!(self.home, Home::Inflated(_))
+        matches!(self.home, Home::File(..) | Home::Open(_))
     }
 
     /// Whether the two are members of one compressed tar file.
@@ -134,7 +163,12 @@ impl FileRange {
     }
 
     pub fn reader(&self) -> Result<RangeReader> {
+        let stream = match &self.home {
+            Home::Streamed(open, _) => Some(open()?),
+            _ => None,
+        };
         Ok(RangeReader {
+            stream,
             range: Self {
                 home: self.opened()?,
                 ..self.clone()
@@ -175,6 +209,7 @@ fn populate(_: &Mmap) -> io::Result<()> {
 }
 
 pub struct RangeReader {
+    stream: Option<ByteStream>,
     range: FileRange,
     /// Shared, so that progress shows through the decoders that come to own this reader.
     pub position: Arc<AtomicU64>,
@@ -183,6 +218,12 @@ pub struct RangeReader {
 impl Read for RangeReader {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let position = self.position.load(Ordering::Relaxed);
+        if let Some(stream) = &mut self.stream {
+            // A stream is read to its own end, where it checks its checksum.
+            let bytes = stream.read(out)?;
+            self.position.fetch_add(bytes as u64, Ordering::Relaxed);
+            return Ok(bytes);
+        }
         let wanted = self
             .range
             .len
@@ -202,7 +243,7 @@ impl Read for RangeReader {
                 file.seek(SeekFrom::Start(offset))?;
                 file.read(out)?
             }
-            Home::File(..) => unreachable!("a reader's file is open"),
+            Home::File(..) | Home::Streamed(..) => unreachable!("a reader's file is open"),
         };
         if bytes == 0 && self.range.len != UNKNOWN {
             return Err(io::Error::new(
@@ -215,16 +256,17 @@ impl Read for RangeReader {
     }
 }
 
-/// Only as far as listing a tar file needs it: to step over a member.
 impl Seek for RangeReader {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let SeekFrom::Current(step) = to else {
-            return Err(io::ErrorKind::Unsupported.into());
+        let position = match to {
+            _ if self.stream.is_some() => return Err(io::ErrorKind::Unsupported.into()),
+            SeekFrom::Start(offset) => offset,
+            SeekFrom::End(step) => self.range.len.saturating_add_signed(step),
+            SeekFrom::Current(step) => self
+                .position
+                .load(Ordering::Relaxed)
+                .saturating_add_signed(step),
         };
-        let position = self
-            .position
-            .load(Ordering::Relaxed)
-            .saturating_add_signed(step);
         self.position.store(position, Ordering::Relaxed);
         Ok(position)
     }

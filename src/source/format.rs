@@ -1,6 +1,5 @@
 //! Tells what a file is by its first bytes.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -11,21 +10,21 @@ use super::file_names::{is_bson_name, is_json_name};
 use super::file_range::FileRange;
 use super::json::parse;
 use super::lookahead::Lookahead;
+use super::unreadable::{self, Diagnosis};
 use crate::error::Result;
 
+/// So many bytes tell the formats apart.
 const HEAD: usize = 1024;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FileFormat {
     Bson,
     Json,
     Archive,
     Tar,
-    /// No backup: what it looks like, and what to do about it.
-    Other(&'static str),
+    Zip,
+    Other(Diagnosis),
 }
-
-pub const WIRED_TIGER: &str = "looks like a server's WiredTiger data; start mongod on a copy of the folder, and convert what mongodump writes";
-const UNKNOWN: &str = "is not BSON, JSON, a mongodump archive or a tar file; give what mongodump or mongoexport wrote";
 
 pub struct Opened {
     pub format: FileFormat,
@@ -42,8 +41,7 @@ pub fn open(range: &FileRange) -> Result<Opened> {
         mut reader,
         position,
     } = compression::decode(range)?;
-    let head = reader.fill(HEAD);
-    let format = identify(&head[..head.len().min(HEAD)], &range.path);
+    let format = identify(&mut reader, range);
     Ok(Opened {
         format,
         mappable,
@@ -52,48 +50,45 @@ pub fn open(range: &FileRange) -> Result<Opened> {
     })
 }
 
-fn identify(head: &[u8], path: &Path) -> FileFormat {
-    let named_bson = is_bson_name(path);
-    let text = head.trim_ascii_start();
+fn identify(reader: &mut Lookahead, range: &FileRange) -> FileFormat {
+    let head = reader.fill(HEAD);
+    let head = head[..head.len().min(HEAD)].to_vec();
+    let (named_bson, named_json) = (is_bson_name(&range.path), is_json_name(&range.path));
     let is_text = !head.contains(&0);
-    FileFormat::Other(match head {
-        _ if head.starts_with(&prelude::MAGIC) => return FileFormat::Archive,
+    // No document's length has a fourth byte that text could have.
+    let starts_as_text = head.iter().take(4).all(|byte| *byte >= b'\t');
+    match &head[..] {
+        // An empty collection gives an empty file. An empty archive is a failed backup.
         [] if named_bson => return FileFormat::Bson,
-        // No document's length has a fourth byte that text could have.
-        _ if parse::opens(head) && !head.iter().take(4).any(|byte| *byte < b'\t') => {
-            return FileFormat::Json;
-        }
-        _ if head.get(257..262) == Some(b"ustar") && !named_bson && has_tar_checksum(head) => {
+        [] if named_json => return FileFormat::Json,
+        [] => {}
+        _ if parse::opens(&head) && starts_as_text => return FileFormat::Json,
+        _ if head.get(257..262) == Some(b"ustar") && !named_bson && has_tar_checksum(&head) => {
             return FileFormat::Tar;
         }
-        [b'P', b'K', 3, 4, ..] => "looks like a zip file; unpack it first",
-        [0x41, 0xD8, 0x01, 0x00, 0x01, 0x00, ..] => WIRED_TIGER,
-        _ if opening_length(head).is_some() || (named_bson && !is_text) => {
-            return FileFormat::Bson;
-        }
-        _ if head.starts_with(b"WiredTiger") => WIRED_TIGER,
-        _ if is_text
-            && text
-                .split(|byte| *byte == b'\n')
-                .skip(1)
-                .any(|line| matches!(line, [b'{' | b'[', ..])) =>
-        {
-            return FileFormat::Json;
-        }
-        // An export that has lost its start.
-        _ if is_json_name(path) && memchr::memmem::find(head, b"\":").is_some() => {
-            return FileFormat::Json;
-        }
-        _ if is_text
-            && text
-                .iter()
-                .take_while(|byte| **byte != b'\n')
-                .any(|byte| b",;\t".contains(byte)) =>
-        {
-            "looks like CSV, which has lost the types and the nesting; export with mongodump, or as JSON"
-        }
-        _ => UNKNOWN,
-    })
+        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => return FileFormat::Zip,
+        // The mark of a WiredTiger file is also the length of a document.
+        [0x41, 0xD8, 0x01, 0x00, 0x01, 0x00, ..] => {}
+        _ if opening_length(&head).is_some() => return FileFormat::Bson,
+        _ => {}
+    }
+    let name = range.path.to_string_lossy();
+    if let Some(diagnosis) = unreadable::recognise(reader, &name) {
+        return FileFormat::Other(diagnosis);
+    }
+    // What follows can be damaged at its start. Its reader says where, and can salvage the rest.
+    let mut later_lines = head.trim_ascii_start().split(|byte| *byte == b'\n').skip(1);
+    if head.starts_with(&prelude::MAGIC) {
+        FileFormat::Archive
+    } else if named_bson && !is_text {
+        FileFormat::Bson
+    } else if (is_text && later_lines.any(|line| matches!(line, [b'{' | b'[', ..])))
+        || (named_json && memchr::memmem::find(&head, b"\":").is_some())
+    {
+        FileFormat::Json
+    } else {
+        FileFormat::Other(unreadable::guess(reader, &name))
+    }
 }
 
 fn has_tar_checksum(head: &[u8]) -> bool {

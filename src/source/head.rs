@@ -15,52 +15,49 @@ impl Input {
         wanted: u64,
         mut visit: impl FnMut(Chunk) -> Result<()> + Send,
     ) -> Result<()> {
-        let all_chosen = self.chosen.collection_of_part.clone();
         // Leaving a stream that collections share would mean reading it again from its start.
         let files = &self.files.catalog.files;
-        let shared = files.iter().any(|file| file.parts.len() > 1)
+        let is_shared = files.iter().any(|file| file.parts.len() > 1)
             || files
                 .windows(2)
                 .any(|pair| pair[0].range.shares_decoder(&pair[1].range));
         // For each collection: the documents still wanted, and the next chunk.
         let mut state = vec![(wanted, 0); self.collections().len()];
-        let mut stopped = true;
-        while std::mem::take(&mut stopped) {
-            self.chosen
-                .collection_of_part
-                .iter_mut()
-                .for_each(|chosen| *chosen = chosen.filter(|collection| state[*collection].0 > 0));
-            let work = |chunk: Chunk, _: &Collection| {
-                let (bytes, _) = first_documents(chunk.bytes, wanted)?;
-                Ok((
-                    chunk.collection,
-                    chunk.index,
-                    bytes.to_vec(),
-                    chunk.bytes.len() >= CHUNK_BYTES / 4,
-                ))
-            };
-            self.scan(work, |(collection, index, bytes, is_large)| {
+        let work = |chunk: Chunk, _: &Collection| {
+            let (bytes, _) = first_documents(chunk.bytes, wanted)?;
+            let is_large = chunk.bytes.len() >= CHUNK_BYTES / 4;
+            Ok((chunk.collection, chunk.index, bytes.to_vec(), is_large))
+        };
+        // Once a large collection has given enough, the pass starts again without it.
+        loop {
+            let is_wanted: Vec<bool> = state.iter().map(|(left, _)| *left > 0).collect();
+            let mut has_stopped = false;
+            let gather = |(collection, index, bytes, is_large): (usize, usize, Vec<u8>, bool)| {
                 let (left, next) = &mut state[collection];
                 if *left > 0 && index == *next {
                     let (bytes, count) = first_documents(&bytes, *left)?;
-                    (*left, *next) = (*left - count, index + 1);
+                    *left -= count;
+                    *next += 1;
                     visit(Chunk {
                         collection,
                         index,
                         bytes,
                     })?;
                 }
-                stopped =
-                    is_large && *left == 0 && (!shared || state.iter().all(|(left, _)| *left == 0));
-                Ok(if stopped {
+                has_stopped = is_large
+                    && *left == 0
+                    && (!is_shared || state.iter().all(|(left, _)| *left == 0));
+                Ok(if has_stopped {
                     ControlFlow::Break(())
                 } else {
                     ControlFlow::Continue(())
                 })
-            })?;
+            };
+            self.scan_only(|collection| is_wanted[collection], work, gather)?;
+            if !has_stopped {
+                return Ok(());
+            }
         }
-        self.chosen.collection_of_part = all_chosen;
-        Ok(())
     }
 }
 

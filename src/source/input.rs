@@ -1,47 +1,73 @@
 //! An opened input: its files, the collections that were chosen from them, and its oplog.
 //!
-//! Every pass gives the same chunks, whatever the container and the number of threads.
+//! Every pass gives the same chunks, whatever the container and the number of threads. A chunk has
+//! been through the oplog, has lost its orphans, and has had its buckets unpacked, in that order.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::collection::{Chunk, Collection};
 use super::input_files::InputFiles;
 use super::input_report::{Damaged, InputReport};
+use super::oplog::{self, Replay};
 use super::part::CollectionPart;
 use super::resources::Resources;
-use super::selection::{self, Selection};
-use super::{catalog, format, oplog, salvage};
+use super::salvage::Losses;
+use super::selection::{Chosen, Selection};
+use super::shards::{self, Ownership};
+use super::{catalog, hints};
 use crate::error::Result;
 use crate::words::counted;
 
 /// An opened input, which can be read any number of times and gives the same chunks each time.
 pub struct Input {
     pub(super) files: InputFiles,
-    pub(super) chosen: selection::Chosen,
-    pub(super) replay: Option<oplog::Replay>,
+    pub(super) chosen: Chosen,
+    pub(super) replay: Option<Replay>,
+    /// Known for a cluster whose config server is among the inputs.
+    ownership: Option<Ownership>,
+    /// By collection and chunk, the orphans that were left out. A later pass counts the same.
+    orphans: BTreeMap<(usize, usize), u64>,
+    hints: Vec<String>,
 }
 
 impl Input {
     pub fn open(paths: &[PathBuf], selection: &Selection, resources: &Resources) -> Result<Self> {
-        let losses = selection
-            .salvage
-            .then(|| salvage::Losses::new(&resources.temp_dir));
-        let catalog = catalog::read(paths, losses.as_ref(), resources)?;
+        selection.check()?;
+        let losses = selection.salvage.then(|| Losses::new(&resources.temp_dir));
+        let catalog = catalog::read(paths, selection, losses.as_ref(), resources)?;
         let mut files = InputFiles::new(catalog, losses, resources);
-        let replay = if selection.no_oplog {
-            None
-        } else {
-            oplog::Replay::read(&mut files, resources)?
-        };
-        let chosen = selection.choose(&files.catalog)?;
-        replay.iter().try_for_each(|replay| {
-            replay.check(&files.catalog.parts, &chosen.collection_of_part)
-        })?;
+        let mut replay = None;
+        if !selection.no_oplog {
+            replay = Replay::read(&mut files, selection.until()?, resources)?;
+        }
+        let chosen = selection.choose(&files.catalog, files.losses.as_ref())?;
+        if let Some(replay) = &replay {
+            replay.check(&files.catalog.parts, &chosen.collection_of_part)?;
+        }
+        let mut ownership = None;
+        if files.catalog.is_cluster {
+            ownership = shards::join(
+                &mut files,
+                &mut replay,
+                &chosen.collection_of_part,
+                resources,
+            )?;
+        }
+        let mut hints = hints::empty_exports(&files.catalog, &chosen.collection_of_part);
+        hints.extend(hints::numbered_files(
+            &files.catalog,
+            &chosen.collection_of_part,
+        ));
         Ok(Self {
             files,
             chosen,
             replay,
+            ownership,
+            orphans: BTreeMap::new(),
+            hints,
         })
     }
 
@@ -51,59 +77,54 @@ impl Input {
 
     /// Complete once the first scan has ended.
     pub fn report(&self) -> InputReport {
-        let mut skipped = [&self.chosen.skipped[..], &self.files.catalog.skipped].concat();
-        skipped.sort_by(|one, other| one.name.cmp(&other.name));
+        let mut notes = self.files.catalog.notes.clone();
+        if let Some(replay) = &self.replay {
+            notes.extend_from_slice(&replay.notes);
+        }
+        if self.ownership.is_some() {
+            let left_out = match self.orphans.values().sum() {
+                0 => "any orphans were".into(),
+                1 => "1 orphan was".into(),
+                count => format!("{} were", counted(count, "orphan")),
+            };
+            notes.push(format!("each shard gave the documents that the config server assigns to it; {left_out} left out"));
+        }
+        notes.extend_from_slice(&self.hints);
+        notes.extend(self.files.wrappers());
         let damaged = self
             .files
             .losses
             .as_ref()
-            .map(salvage::Losses::summary)
+            .map(Losses::summary)
             .unwrap_or_default();
-        let note = |Damaged {
-                        file,
-                        places,
-                        bytes,
-                    }: &Damaged| {
+        for Damaged {
+            file,
+            places,
+            bytes,
+        } in &damaged
+        {
             let cost = match bytes {
                 0 => "all that is there was read, but documents can be missing or changed".into(),
                 _ => format!("{bytes} bytes were skipped"),
             };
-            format!("{file} is damaged in {}; {cost}", counted(*places, "place"))
-        };
-        let moments = self.replay.iter().flat_map(|replay| replay.notes.clone());
-        let empty = self.files.catalog.files.iter().filter(|file| {
-            file.format == format::FileFormat::Json
-                && file.range.len == 0
-                && self.chosen.collection_of_part[file.parts.start].is_some()
-        });
-        let empty = empty.map(|file| {
-            format!(
-                "{} is empty: so was its collection, or else the export failed",
-                file.name
-            )
-        });
+            notes.push(format!(
+                "{file} is damaged in {}; {cost}",
+                counted(*places, "place")
+            ));
+        }
         InputReport {
-            skipped,
-            notes: self
-                .files
-                .catalog
-                .notes
-                .iter()
-                .cloned()
-                .chain(moments)
-                .chain(empty)
-                .chain(damaged.iter().map(note))
-                .collect(),
+            skipped: self.chosen.skipped.clone(),
+            notes,
             damaged,
         }
     }
 
     /// Lists what `--salvage` skipped in a new folder, `with_bytes` or without.
     pub fn write_salvage(&self, folder: &Path, with_bytes: bool) -> Result<()> {
-        self.files
-            .losses
-            .as_ref()
-            .map_or(Ok(()), |losses| losses.write(folder, with_bytes))
+        match &self.files.losses {
+            Some(losses) => losses.write(folder, with_bytes),
+            None => Ok(()),
+        }
     }
 
     /// The size of the input files, as far as it is known.
@@ -111,40 +132,17 @@ impl Input {
         self.files.bytes(&self.chosen.collection_of_part)
     }
 
-    /// A later pass over only the collections that are `wanted`.
+    /// A pass over only the collections that are `wanted`.
     pub fn scan_only<T: Send>(
         &mut self,
         wanted: impl Fn(usize) -> bool,
         work: impl Fn(Chunk, &Collection) -> Result<T> + Sync,
-        gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
+        mut gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
     ) -> Result<()> {
-        let collection_of_part = self
-            .chosen
-            .collection_of_part
-            .iter()
-            .map(|chosen| chosen.filter(|collection| wanted(*collection)))
+        let chosen = self.chosen.collection_of_part.iter();
+        let collection_of_part: Vec<_> = chosen
+            .map(|number| number.filter(|number| wanted(*number)))
             .collect();
-        let all_chosen = std::mem::replace(&mut self.chosen.collection_of_part, collection_of_part);
-        let outcome = self.scan(work, gather);
-        self.chosen.collection_of_part = all_chosen;
-        outcome
-    }
-
-    /// One pass. `work` runs on the current rayon pool's threads, and `gather` gets its results one at a time, each
-    /// collection's in chunk order. Breaking from `gather` ends the pass early.
-    ///
-    /// In the first pass, `work` must walk every value, must have no side effects, and must answer invalid BSON with
-    /// [`crate::Error::Malformed`]: a chunk can start at a wrong guess, and is then given again.
-    pub fn scan<T: Send>(
-        &mut self,
-        work: impl Fn(Chunk, &Collection) -> Result<T> + Sync,
-        gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
-    ) -> Result<()> {
-        let selection::Chosen {
-            collections,
-            collection_of_part,
-            ..
-        } = &self.chosen;
         let series: Vec<_> = self
             .files
             .catalog
@@ -152,22 +150,50 @@ impl Input {
             .iter()
             .map(CollectionPart::series)
             .collect();
-        let unpack = |chunk: Chunk, part: usize| match &series[part] {
-            Some(series) => work(
+        let prepare = |chunk: Chunk, part: usize| {
+            let (mut bytes, orphans) = match &self.ownership {
+                Some(ownership) => ownership.sift(chunk.bytes, part)?,
+                None => (Cow::Borrowed(chunk.bytes), 0),
+            };
+            if let Some(series) = &series[part] {
+                bytes = series.unpack(&bytes)?.into();
+            }
+            let collection = &self.chosen.collections[chunk.collection];
+            let result = work(
                 Chunk {
-                    bytes: &series.unpack(chunk.bytes)?,
+                    bytes: &bytes,
                     ..chunk
                 },
-                &collections[chunk.collection],
-            ),
-            None => work(chunk, &collections[chunk.collection]),
+                collection,
+            )?;
+            Ok((result, (chunk.collection, chunk.index), orphans))
         };
-        match &mut self.replay {
-            Some(replay) => replay.pass(&mut self.files, collection_of_part, unpack, gather),
-            None => self
-                .files
-                .pass(collection_of_part, unpack, gather)
-                .map(|_| ()),
-        }
+        let count = |(result, chunk, orphans)| {
+            if orphans > 0 {
+                self.orphans.insert(chunk, orphans);
+            }
+            gather(result)
+        };
+        oplog::pass(
+            &mut self.files,
+            &mut self.replay,
+            &collection_of_part,
+            prepare,
+            count,
+        )
+    }
+
+    /// One pass. `work` runs on the current rayon pool's threads, and `gather` gets its results one
+    /// at a time, each collection's in chunk order. Breaking from `gather` ends the pass early.
+    ///
+    /// In the first pass, `work` must walk every value, must have no side effects, and must answer
+    /// invalid BSON with [`crate::Error::Malformed`]: a chunk can start at a wrong guess, and is
+    /// then given again.
+    pub fn scan<T: Send>(
+        &mut self,
+        work: impl Fn(Chunk, &Collection) -> Result<T> + Sync,
+        gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
+    ) -> Result<()> {
+        self.scan_only(|_| true, work, gather)
     }
 }

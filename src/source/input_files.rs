@@ -4,21 +4,23 @@
 //! is amiss, the pass starts over from what it has gathered, and reads that file carefully. That
 //! either gets past a wrong guess or names the damage.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::ControlFlow;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 
 use super::collection::Chunk;
 use super::format::{self, FileFormat};
-use super::part::Catalog;
+use super::part::{Catalog, InputFile, PartRole};
 use super::raw_chunk::{ChunkTerms, END, RawChunk, RawChunks};
 use super::reading::Reading;
-use super::resources::{CHUNK_BYTES, Resources};
+use super::resources::{CHUNK_BYTES, Resources, lock};
 use super::salvage::Losses;
 use super::spool::{Spool, Stored};
 use super::timeseries::split::BucketSplitter;
 use super::window::{Bounds, Until, Window};
-use super::{bson, json, ordered};
+use super::{bson, hints, json, ordered};
+use crate::document::documents;
 use crate::error::{Error, Result};
 
 /// What a job in flight is taken to need: its input, that input as BSON, and the result.
@@ -34,6 +36,8 @@ pub struct InputFiles {
     /// For each JSON file that has been read to its end, its raw chunks as BSON.
     parsed: Vec<Option<Vec<RawChunk>>>,
     completed_once: bool,
+    /// By file, a note if it is one JSON document around its records.
+    wrappers: Mutex<BTreeMap<usize, String>>,
     /// Set for the one pass of a task that shares the input with others.
     windows: Option<Vec<Window>>,
 }
@@ -61,9 +65,11 @@ enum Stop {
 
 impl InputFiles {
     pub fn new(catalog: Catalog, losses: Option<Losses>, resources: &Resources) -> Self {
+        let is_careful = |file: &InputFile| losses.is_some() || is_json_buckets(&catalog, file);
         Self {
             spool: Spool::new(&resources.temp_dir, resources.memory / 3),
-            careful: vec![losses.is_some(); catalog.files.len()],
+            careful: catalog.files.iter().map(is_careful).collect(),
+            wrappers: Mutex::default(),
             parsed: vec![None; catalog.files.len()],
             resources: resources.clone(),
             completed_once: false,
@@ -75,10 +81,9 @@ impl InputFiles {
 
     /// Makes the next pass the only one, and keeps it within these bounds.
     pub fn confine(&mut self, bounds: Bounds) {
-        bounds
-            .careful
-            .iter()
-            .for_each(|file| self.careful[*file] = true);
+        for file in bounds.careful {
+            self.careful[file] = true;
+        }
         self.windows = Some(bounds.windows);
     }
 
@@ -141,21 +146,18 @@ impl InputFiles {
                 Some(Stop::Failed(error)) => return Err(error),
                 Some(Stop::Asked) => {
                     // The next pass may have side effects, and no one has confirmed the guesses.
-                    self.careful
-                        .iter_mut()
-                        .for_each(|careful| *careful |= !self.completed_once);
+                    if !self.completed_once {
+                        self.careful.fill(true);
+                    }
                     return Ok(ControlFlow::Break(()));
                 }
                 None => break,
             }
         }
-        for (kept, raw_chunks) in self
-            .parsed
-            .iter_mut()
-            .zip(gathered.parsed)
-            .filter(|(_, raw_chunks)| !raw_chunks.is_empty())
-        {
-            *kept = Some(raw_chunks);
+        for (kept, raw_chunks) in self.parsed.iter_mut().zip(gathered.parsed) {
+            if !raw_chunks.is_empty() {
+                *kept = Some(raw_chunks);
+            }
         }
         for window in self.windows.iter_mut().flatten() {
             let file = &self.catalog.files[window.file];
@@ -165,20 +167,15 @@ impl InputFiles {
         Ok(ControlFlow::Continue(()))
     }
 
-    /// Reads one part before any pass, which counts neither as a pass nor as progress.
-    pub fn look_ahead<T: Send>(
-        &mut self,
-        part: usize,
-        work: impl Fn(&[u8]) -> Result<T> + Sync,
-        gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
-    ) -> Result<()> {
-        let collection_of_part: Vec<_> = (0..self.catalog.parts.len())
-            .map(|other| (other == part).then_some(0))
-            .collect();
+    /// Runs passes ahead of the first, which count neither as a pass nor as progress.
+    pub fn ahead<T>(&mut self, passes: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let progress = std::mem::take(&mut self.resources.progress);
-        let outcome = self.pass(&collection_of_part, |chunk, _| work(chunk.bytes), gather);
-        (self.resources.progress, self.completed_once) = (progress, false);
-        outcome.map(|_| ())
+        let careful = self.careful.clone();
+        let outcome = passes(self);
+        self.resources.progress = progress;
+        self.careful = careful;
+        self.completed_once = false;
+        outcome
     }
 
     /// How many jobs may be in flight.
@@ -200,8 +197,12 @@ impl InputFiles {
             .map(|files| self.jobs(files, collection_of_part, &before))
             .collect();
         let run = |(file, step): ReadJob| {
-            let run = |(raw, collection, index)| {
+            let run = |(raw, collection, index): (RawChunk, usize, usize)| {
+                let is_whole_file = raw.end == END && before.resume[raw.part] == 0 && index == 0;
                 let (raw, result) = self.run(file, raw, |bytes, part| {
+                    if is_whole_file {
+                        self.look_for_wrapper(file, bytes);
+                    }
                     work(
                         Chunk {
                             collection,
@@ -242,6 +243,24 @@ impl InputFiles {
         })
     }
 
+    fn look_for_wrapper(&self, number: usize, bytes: &[u8]) {
+        let file = &self.catalog.files[number];
+        if file.format == FileFormat::Json
+            && file.records.is_none()
+            && let Some(Ok(first)) = documents(bytes).next()
+            && first.size() == bytes.len()
+            && let Some(note) = hints::wrapped_records(&file.name, first)
+        {
+            lock(&self.wrappers).insert(number, note);
+        }
+    }
+
+    /// Notes on the files that the passes have found to need `--records`.
+    pub fn wrappers(&self) -> Vec<String> {
+        lock(&self.wrappers).values().cloned().collect()
+    }
+
+    /// Invalid BSON is a wrong guess the first time, and damage the second.
     fn judge<T>(&self, file: usize, outcome: Result<T>) -> ControlFlow<Stop, T> {
         ControlFlow::Break(match outcome {
             Ok(value) => return ControlFlow::Continue(value),
@@ -283,20 +302,43 @@ impl InputFiles {
     /// file. The largest group goes first, so that small ones fill the gaps.
     fn lanes(&self, collection_of_part: &[Option<usize>], gathered: &PassState) -> Vec<Vec<usize>> {
         let files = &self.catalog.files;
-        let collection = |file: usize| {
-            files[file]
-                .parts
-                .clone()
-                .find_map(|part| collection_of_part[part])
+        // Each file points to an earlier one of its lane, or to itself if it is the first.
+        let mut leader: Vec<usize> = (0..files.len()).collect();
+        let first_of = |leader: &[usize], mut file: usize| {
+            while leader[file] != file {
+                file = leader[file];
+            }
+            file
         };
         let wanted: Vec<usize> = (0..files.len())
             .filter(|file| gathered.counted[*file].is_some())
             .collect();
-        let together = |one: &usize, next: &usize| {
-            collection(*one) == collection(*next)
-                || files[*one].range.shares_decoder(&files[*next].range)
-        };
-        let mut lanes: Vec<Vec<usize>> = wanted.chunk_by(together).map(<[_]>::to_vec).collect();
+        let mut first_file = HashMap::new();
+        for (at, &file) in wanted.iter().enumerate() {
+            let mut companions = Vec::new();
+            for collection in collection_of_part[files[file].parts.clone()]
+                .iter()
+                .flatten()
+            {
+                companions.push(*first_file.entry(collection).or_insert(file));
+            }
+            if at > 0
+                && files[file]
+                    .range
+                    .shares_decoder(&files[wanted[at - 1]].range)
+            {
+                companions.push(wanted[at - 1]);
+            }
+            for companion in companions {
+                let (own, other) = (first_of(&leader, file), first_of(&leader, companion));
+                leader[own.max(other)] = own.min(other);
+            }
+        }
+        let mut lanes = BTreeMap::<usize, Vec<usize>>::new();
+        for file in wanted {
+            lanes.entry(first_of(&leader, file)).or_default().push(file);
+        }
+        let mut lanes: Vec<Vec<usize>> = lanes.into_values().collect();
         lanes.sort_by_cached_key(|lane| {
             std::cmp::Reverse(lane.iter().map(|file| files[*file].range.len).sum::<u64>())
         });
@@ -365,6 +407,9 @@ impl InputFiles {
                 losses,
                 resources: &self.resources,
             })?,
+            (_, FileFormat::Json) if file.records.is_some() => {
+                Box::new(json::Records::new(reading, format::open(&file.range)?))
+            }
             (_, FileFormat::Json) if careful => {
                 Box::new(json::Careful::new(reading, format::open(&file.range)?))
             }
@@ -391,10 +436,19 @@ impl InputFiles {
                 limit: window.limit,
             });
         }
+        if file.format == FileFormat::Json {
+            return Ok(raw_chunks);
+        }
         Ok(Box::new(BucketSplitter::new(raw_chunks, reading)))
     }
 }
 
+/// Only the careful reader of JSON can cut buckets by what they will unpack to.
+fn is_json_buckets(catalog: &Catalog, file: &InputFile) -> bool {
+    file.format == FileFormat::Json && catalog.parts[file.parts.start].role == PartRole::Buckets
+}
+
+/// The raw chunks that an earlier pass has kept of a JSON file.
 struct KeptChunks<'a>(&'a [RawChunk]);
 
 impl RawChunks for KeptChunks<'_> {

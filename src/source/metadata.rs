@@ -51,6 +51,22 @@ impl Metadata {
         self.0["options"].get("timeseries")
     }
 
+    /// Tools before 100.4 record no type, and dump a time series through its view, as measurements.
+    pub fn has_type(&self) -> bool {
+        self.0["type"].is_string()
+    }
+
+    /// A key vault can have any name, but the drivers ask for this index on it.
+    pub fn is_key_vault(&self) -> bool {
+        let mut indexes = self.0["indexes"].as_array().into_iter().flatten();
+        indexes.any(|index| index["key"].get("keyAltNames").is_some())
+    }
+
+    /// Whether an aggregation or a rename was still filling it. A server drops it when it starts.
+    pub fn is_temporary(&self) -> bool {
+        self.0["options"]["temp"] == true
+    }
+
     /// `--viewsAsCollections` drops the definition, and dumps the rows.
     pub fn is_view(&self) -> bool {
         self.time_series().is_none() && self.0["options"].get("viewOn").is_some()

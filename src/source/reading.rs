@@ -51,6 +51,11 @@ impl Reading<'_> {
         })
     }
 
+    /// An error in this file that `--salvage` cannot skip.
+    pub fn refusal(&self, problem: &str) -> Error {
+        Error::Input(format!("{}: {problem}", self.file.range.path.display()))
+    }
+
     pub fn lose(&self, loss: Loss) -> Result<()> {
         self.losses.map_or(Ok(()), |losses| {
             losses.record(&self.file.range.path, &self.file.name, loss)
@@ -124,6 +129,11 @@ impl Cutter {
                 bytes,
             }
         })
+    }
+
+    /// Lets the next cut come early, before the next document.
+    pub fn close(&mut self) {
+        self.limit = 0;
     }
 
     /// Adds documents that all start in the chunk of the first, which is at `offset`.

@@ -1,16 +1,24 @@
 //! Decides which parts of the input are read, and as which collections.
+//!
+//! Every part is either read or accounted for: by its name and a reason, or by a count where a
+//! pattern has left it out, since its very name can be private.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
 use globset::{GlobBuilder, GlobMatcher};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::collection::Collection;
 use super::input_report::Skipped;
-use super::part::{BUCKETS, Catalog, CollectionPart, PartRole};
+use super::part::{Catalog, CollectionPart, PartRole};
+use super::salvage::Losses;
+use super::timeline::{Moment, parse_until};
 use crate::error::{Error, Result};
+use crate::words::counted;
 
 const NOT_INCLUDED: &str = "not matched by --include";
+const EXCLUDED: &str = "matched by --exclude";
 
 /// Which documents of the input are read.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -26,6 +34,24 @@ pub struct Selection {
     pub salvage: bool,
     /// Do not replay a dump's oplog; the tables then show no single moment
     pub no_oplog: bool,
+    /// Replay these later oplog files, or folders of them, on the backup
+    #[serde(serialize_with = "file_names")]
+    pub oplog: Vec<PathBuf>,
+    /// Stop the replay at this moment, such as 2026-06-02T16:20:00Z, or 1780417200:3
+    pub until: Option<String>,
+    /// Read the inputs as the shards of one cluster; add its config server's to leave out orphans
+    pub shards: bool,
+    /// Take the array or map at this path of each JSON file as its documents; . is the whole file
+    pub records: Option<String>,
+}
+
+/// A manifest says that there were such files, but not where they lay.
+fn file_names<S: Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(
+        paths
+            .iter()
+            .map(|path| path.file_name().unwrap_or_default().to_string_lossy()),
+    )
 }
 
 /// The outcome of a selection.
@@ -38,147 +64,250 @@ pub struct Chosen {
 }
 
 impl Selection {
-    pub(super) fn choose(&self, catalog: &Catalog) -> Result<Chosen> {
+    /// The options that make this selection, as words of a shell.
+    #[cfg(feature = "ui")]
+    pub(crate) fn arguments(&self) -> Vec<String> {
+        let oplog: Vec<String> = self
+            .oplog
+            .iter()
+            .map(|path| path.display().to_string())
+            .collect();
+        let valued = [
+            ("include", &self.include[..]),
+            ("exclude", &self.exclude),
+            ("collection", self.collection.as_slice()),
+            ("records", self.records.as_slice()),
+            ("oplog", &oplog),
+            ("until", self.until.as_slice()),
+        ];
+        let mut words = Vec::new();
+        for (name, values) in valued {
+            words.extend(
+                values
+                    .iter()
+                    .map(|value| format!("--{name}={}", crate::words::shell_word(value))),
+            );
+        }
+        for (name, is_set) in [
+            ("salvage", self.salvage),
+            ("no-oplog", self.no_oplog),
+            ("shards", self.shards),
+        ] {
+            if is_set {
+                words.push(format!("--{name}"));
+            }
+        }
+        words
+    }
+
+    /// For a manifest's selection: the backups among `inputs`, which end with the files of `--oplog`,
+    /// and the selection with those files where they lie now.
+    pub(crate) fn find_oplog<'a>(&self, inputs: &'a [PathBuf]) -> Result<(&'a [PathBuf], Self)> {
+        let (backups, oplog) = inputs.split_at(inputs.len().saturating_sub(self.oplog.len()));
+        if let Some(first) = self.oplog.first()
+            && backups.is_empty()
+        {
+            return Err(Error::Usage(format!(
+                "the output was made with --oplog {}; give verify the same with --oplog",
+                first.display()
+            )));
+        }
+        Ok((
+            backups,
+            Self {
+                oplog: oplog.into(),
+                ..self.clone()
+            },
+        ))
+    }
+
+    /// Refuses options that cannot work, whatever the input holds.
+    pub(super) fn check(&self) -> Result<()> {
         if self.collection.as_deref() == Some("") {
             return Err(Error::Usage("--collection needs a name".into()));
         }
+        if self.no_oplog && (self.until.is_some() || !self.oplog.is_empty()) {
+            return Err(Error::Usage(
+                "--no-oplog replays nothing, so it goes with neither --oplog nor --until".into(),
+            ));
+        }
+        if self.shards && !self.oplog.is_empty() {
+            return Err(Error::Usage(
+                "--oplog does not go with --shards, since each shard has an oplog of its own; \
+                 append each to its shard's oplog.bson"
+                    .into(),
+            ));
+        }
+        self.until().map(drop)
+    }
+
+    pub(super) fn until(&self) -> Result<Option<Moment>> {
+        self.until.as_deref().map(parse_until).transpose()
+    }
+
+    pub(super) fn choose(&self, catalog: &Catalog, losses: Option<&Losses>) -> Result<Chosen> {
         let include = Patterns::new("--include", &self.include, &catalog.parts)?;
         let exclude = Patterns::new("--exclude", &self.exclude, &catalog.parts)?;
-        let (mut chosen, mut numbers) = (Chosen::default(), HashMap::new());
+        let mut chosen = Chosen {
+            collection_of_part: vec![None; catalog.parts.len()],
+            ..Chosen::default()
+        };
+        let mut is_wanted = vec![false; catalog.parts.len()];
+        let mut left_out = [(NOT_INCLUDED, HashSet::new()), (EXCLUDED, HashSet::new())];
+        let mut joiner = PartJoiner::default();
         for (index, part) in catalog.parts.iter().enumerate() {
-            let reason = match part.role {
-                PartRole::Replayed => {
-                    chosen.collection_of_part.push(None);
-                    continue;
-                }
-                PartRole::Oplog => {
-                    "the oplog is not replayed, so the tables can differ from any one moment"
-                }
-                _ if is_internal(part) && !self.include.contains(&part.full_name()) => {
-                    "credentials or system data; read only if --include names it exactly"
-                }
-                _ if !self.include.is_empty() && !include.matches(part) => NOT_INCLUDED,
-                _ if exclude.matches(part) => "matched by --exclude",
-                PartRole::View => "a view; the dump holds its definition, but no rows",
-                PartRole::Gone(reason) => reason,
-                PartRole::Documents | PartRole::Buckets => "",
-            };
-            if !reason.is_empty() {
-                chosen.skipped.push(Skipped {
-                    name: part.full_name(),
-                    reason: reason.into(),
-                });
-                chosen.collection_of_part.push(None);
+            let reason = if part.role == PartRole::Replayed {
                 continue;
+            } else if part.role == PartRole::Oplog {
+                "the oplog is not replayed, so the tables can differ from any one moment".into()
+            } else if !self.include.is_empty() && !include.matches(part) {
+                left_out[0].1.insert(part.full_name());
+                continue;
+            } else if exclude.matches(part) {
+                left_out[1].1.insert(part.full_name());
+                continue;
+            } else if let Some(what) = part.internal()
+                && !self.include.contains(&part.full_name())
+            {
+                format!("{what}; read only if --include names it exactly")
+            } else if let Some(reason) = why_no_table(part) {
+                is_wanted[index] = true;
+                reason.into()
+            } else {
+                is_wanted[index] = true;
+                let number = joiner.join(self, catalog, index, &mut chosen.collections)?;
+                chosen.collection_of_part[index] = Some(number);
+                continue;
+            };
+            chosen.skipped.push(Skipped {
+                name: part.full_name(),
+                reason,
+            });
+        }
+        for (part, lack) in &catalog.lacks {
+            if is_wanted[*part] {
+                lack.tolerate(losses)?;
             }
-            let (database, name) = self
-                .collection
-                .clone()
-                .map_or((part.database.clone(), part.name.clone()), |name| {
-                    (None, name)
-                });
-            let (number, first) = *numbers
-                .entry((database.clone(), name.clone()))
-                .or_insert((chosen.collections.len(), index));
-            if first == index {
-                chosen.collections.push(Collection {
-                    database,
-                    name,
-                    indexes: part.metadata.indexes(),
-                });
-            } else if self.collection.is_none() {
-                return Err(clash(catalog, first, index));
-            }
-            chosen.collection_of_part.push(Some(number));
         }
         if chosen.collections.is_empty() {
-            let telling = chosen
-                .skipped
-                .iter()
-                .filter(|skipped| skipped.reason != NOT_INCLUDED)
-                .take(5);
-            let reasons: String = telling
-                .map(|Skipped { name, reason }| format!("\n  {name}: {reason}"))
-                .collect();
-            return Err(Error::Input(format!(
-                "the input has no collection to read{reasons}"
-            )));
+            let mut message = "the input has no collection to read".to_owned();
+            for Skipped { name, reason } in chosen.skipped.iter().take(5) {
+                message += &format!("\n  {name}: {reason}");
+            }
+            return Err(Error::Input(message));
         }
+        // The path of a stray file can name a database that was left out.
+        if self.include.is_empty() && self.exclude.is_empty() {
+            chosen.skipped.extend_from_slice(&catalog.skipped);
+        } else if !catalog.skipped.is_empty() {
+            let name = counted(catalog.skipped.len() as u64, "file");
+            chosen.skipped.push(Skipped {
+                name,
+                reason: "no part of the backup that is read".into(),
+            });
+        }
+        for (reason, names) in left_out {
+            if !names.is_empty() {
+                let name = counted(names.len() as u64, "collection");
+                chosen.skipped.push(Skipped {
+                    name,
+                    reason: reason.into(),
+                });
+            }
+        }
+        chosen
+            .skipped
+            .sort_by(|one, other| one.name.cmp(&other.name));
+        // Shards have the same system collections, and an oplog can have many slices.
+        chosen.skipped.dedup();
         Ok(chosen)
     }
 }
 
-pub fn is_internal(part: &CollectionPart) -> bool {
-    matches!(part.database.as_deref(), Some("admin" | "config" | "local"))
-        || (part.name.starts_with("system.") && !part.name.starts_with(BUCKETS))
-        || part.name.starts_with("$admin.")
-        || part.name.starts_with("admin.system.")
+fn why_no_table(part: &CollectionPart) -> Option<&'static str> {
+    match part.role {
+        PartRole::View => Some("a view; the dump holds its definition, but no rows"),
+        PartRole::Gone(reason) => Some(reason),
+        _ if part.name.starts_with("tmp") && part.metadata.is_temporary() => {
+            Some("the unfinished result of an aggregation or a rename, which a server drops")
+        }
+        _ => None,
+    }
+}
+
+/// Gives each chosen part its collection. Several share one only where they belong together.
+#[derive(Default)]
+struct PartJoiner {
+    /// By database and name: the collection's number, and the parts that it has so far.
+    collections: HashMap<(Option<String>, String), (usize, Vec<usize>)>,
+}
+
+impl PartJoiner {
+    fn join(
+        &mut self,
+        selection: &Selection,
+        catalog: &Catalog,
+        index: usize,
+        collections: &mut Vec<Collection>,
+    ) -> Result<usize> {
+        let part = &catalog.parts[index];
+        let (database, name) = match &selection.collection {
+            Some(name) => (None, name.clone()),
+            None => (part.database.clone(), part.name.clone()),
+        };
+        let entry = self.collections.entry((database.clone(), name.clone()));
+        let (number, earlier) = entry.or_insert((collections.len(), Vec::new()));
+        if earlier.is_empty() {
+            collections.push(Collection {
+                database,
+                name,
+                indexes: part.metadata.indexes(),
+            });
+        } else if selection.collection.is_none() && !part.continues {
+            let is_rival = |other: &&usize| {
+                !catalog.is_cluster || catalog.parts[**other].origin == part.origin
+            };
+            if let Some(other) = earlier.iter().find(is_rival) {
+                return Err(clash(catalog, *other, index));
+            }
+        }
+        earlier.push(index);
+        Ok(*number)
+    }
 }
 
 fn clash(catalog: &Catalog, one: usize, other: usize) -> Error {
-    let file = |part| catalog.files.iter().find(|file| file.parts.contains(&part));
-    let path = |part| {
-        file(part).map_or("an oplog".into(), |file| {
-            file.range.path.display().to_string()
-        })
+    let path = |part: usize| {
+        let path = catalog
+            .file_of(part)
+            .map_or(&catalog.parts[part].origin, |file| &file.range.path);
+        path.display()
     };
     Error::Usage(format!(
-        "{} and {} both hold {}; convert them one at a time, or pass --collection NAME to read them as one",
+        "{} and {} both hold {}; convert them one at a time, pass --shards if they are the shards \
+         of one cluster, or pass --collection NAME to read them as one",
         path(one),
         path(other),
         catalog.parts[one].full_name()
     ))
 }
 
+/// The values of `--include` or `--exclude`, each with its glob if it is a valid one.
 struct Patterns<'a>(Vec<(&'a str, Option<GlobMatcher>)>);
 
 impl<'a> Patterns<'a> {
+    /// Fails if a pattern matches nothing, which is mostly a slip.
     fn new(option: &str, texts: &'a [String], parts: &[CollectionPart]) -> Result<Self> {
-        let compile = |text| {
-            GlobBuilder::new(text)
-                .backslash_escape(true)
-                .build()
-                .ok()
-                .map(|glob| glob.compile_matcher())
-        };
-        let patterns = Self(
-            texts
-                .iter()
-                .map(|text| (text.as_str(), compile(text)))
-                .collect(),
-        );
-        if let Some((text, glob)) = patterns
-            .0
-            .iter()
-            .find(|pattern| !parts.iter().any(|part| Self::fits(pattern, part)))
-        {
-            let lacks_database =
-                |part: &CollectionPart| glob.as_ref().is_some_and(|glob| glob.is_match(&part.name));
-            let distance = |name: &str| strsim::levenshtein(name, text);
-            let mut nearest: Vec<&CollectionPart> = parts.iter().collect();
-            nearest.sort_by_cached_key(|part| {
-                (
-                    !lacks_database(part),
-                    distance(&part.full_name()).min(distance(&part.name)),
-                )
-            });
-            let names = nearest
-                .iter()
-                .take(5)
-                .map(|part| part.full_name())
-                .collect::<Vec<_>>()
-                .join(", ");
-            let hint = match parts.iter().any(lacks_database) {
-                true => {
-                    format!("; a pattern with a dot starts with the database, as in '*.{text}'")
-                }
-                false => String::new(),
-            };
-            return Err(Error::Usage(format!(
-                "{option} '{text}' matches no collection; the nearest are {names}{hint}"
-            )));
+        let mut patterns = Vec::new();
+        for text in texts {
+            let glob = GlobBuilder::new(text).backslash_escape(true).build().ok();
+            let pattern = (text.as_str(), glob.map(|glob| glob.compile_matcher()));
+            if !parts.iter().any(|part| Self::fits(&pattern, part)) {
+                return Err(unmatched(option, text, pattern.1.as_ref(), parts));
+            }
+            patterns.push(pattern);
         }
-        Ok(patterns)
+        Ok(Self(patterns))
     }
 
     /// A name that is no valid glob, or means something else as one, still matches itself.
@@ -191,4 +320,32 @@ impl<'a> Patterns<'a> {
     fn matches(&self, part: &CollectionPart) -> bool {
         self.0.iter().any(|pattern| Self::fits(pattern, part))
     }
+}
+
+fn unmatched(
+    option: &str,
+    text: &str,
+    glob: Option<&GlobMatcher>,
+    parts: &[CollectionPart],
+) -> Error {
+    let lacks_database = |part: &CollectionPart| glob.is_some_and(|glob| glob.is_match(&part.name));
+    let distance = |name: &str| strsim::levenshtein(name, text);
+    let mut nearest: Vec<&CollectionPart> = parts.iter().collect();
+    nearest.sort_by_cached_key(|part| {
+        (
+            !lacks_database(part),
+            distance(&part.full_name()).min(distance(&part.name)),
+        )
+    });
+    let mut names: Vec<String> = nearest.iter().map(|part| part.full_name()).collect();
+    names.dedup();
+    names.truncate(5);
+    let mut message = format!(
+        "{option} '{text}' matches no collection; the nearest are {}",
+        names.join(", ")
+    );
+    if parts.iter().any(lacks_database) {
+        message += &format!("; a pattern with a dot starts with the database, as in '*.{text}'");
+    }
+    Error::Usage(message)
 }

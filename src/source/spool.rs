@@ -1,7 +1,7 @@
 //! Keeps bytes for a later pass: in memory up to a budget, and past it in a temporary file that has no name.
 
 use std::fs::File;
-use std::io::{Seek, SeekFrom, Write};
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 
 use super::file_range::FileRange;
-use super::resources::{CHUNK_BYTES, lock};
+use super::resources::{CHUNK_BYTES, Resources, lock};
 use crate::error::{Error, Result};
 
 /// Bytes that are in memory, or that the thread which needs them will map.
@@ -82,5 +82,27 @@ impl Spool {
             start,
             bytes.len() as u64,
         ))
+    }
+
+    /// Writes all that `source`, the file at `path`, gives. No one else may append meanwhile.
+    pub fn copy(
+        &self,
+        mut source: impl Read,
+        path: &Path,
+        resources: &Resources,
+    ) -> Result<FileRange> {
+        let mut whole = self.append(&[])?;
+        whole.path = path.into();
+        let mut block = Vec::new();
+        loop {
+            block.clear();
+            let outcome = source.by_ref().take(1 << 20).read_to_end(&mut block);
+            // Ctrl-C ends the program at the other end of a pipe too.
+            resources.check_cancel()?;
+            if outcome.map_err(Error::io("read", path))? == 0 {
+                return Ok(whole);
+            }
+            whole.len += self.append(&block)?.len;
+        }
     }
 }

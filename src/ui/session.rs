@@ -212,8 +212,6 @@ impl Session {
             text if text.starts_with('-') && text != "-" => shell_word(&format!("./{text}")),
             text => shell_word(&text),
         };
-        let option =
-            |name: &'static str| move |value: &String| format!("--{name}={}", shell_word(value));
         let mut words = vec!["unbson convert".to_owned()];
         words.extend(self.options.paths.iter().map(|path| word(path)));
         words.push(format!(
@@ -226,11 +224,7 @@ impl Session {
                 .filter(|format| *format == plan.format)
                 .map(|format| format!("--format {format}")),
         );
-        words.extend(selection.include.iter().map(option("include")));
-        words.extend(selection.exclude.iter().map(option("exclude")));
-        words.extend(selection.collection.iter().map(option("collection")));
-        words.extend(selection.salvage.then(|| "--salvage".into()));
-        words.extend(selection.no_oplog.then(|| "--no-oplog".into()));
+        words.extend(selection.arguments());
         words.join(" ")
     }
 

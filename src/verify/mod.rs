@@ -38,7 +38,10 @@ pub fn verify(
 ) -> Result<Verification> {
     let (manifest, routes) = Manifest::read_with_routes(out)?;
     let input = (!inputs.is_empty())
-        .then(|| Input::open(inputs, &routes.selection, resources))
+        .then(|| {
+            let (backups, selection) = routes.selection.find_oplog(inputs)?;
+            Input::open(backups, &selection, resources)
+        })
         .transpose()?;
     let problems = digest::check(out, &manifest, resources)?;
     let mut verification = Verification {

@@ -58,3 +58,43 @@ fn writes_can_take_every_document_out_of_a_file() {
         dir.ok(&format!("verify {format} dump"));
     }
 }
+
+#[test]
+fn a_later_oplog_is_replayed_to_a_moment_and_verify_takes_it_too() {
+    let dir = Workdir::new();
+    let insert = |time: u32| {
+        let ts = bson::Timestamp { time, increment: 1 };
+        doc! {"ts": ts, "op": "i", "ns": "db.c", "o": {"_id": time}}
+    };
+    dir.write_bson("dump/db/c.bson", [doc! {"_id": 1}]);
+    dir.write_bson("dump/oplog.bson", [insert(10)]);
+    dir.write_bson("private/later.bson", [10, 20, 30].map(insert));
+    let options = "--oplog private/later.bson --until 1970-01-01T00:00:25Z";
+    let summary = dir.ok(&format!("convert dump {options} -o out"));
+    assert!(summary.contains("1970-01-01 00:00:25 UTC"), "{summary}");
+    assert_eq!(rows(&dir, "out", "c"), 3);
+    assert!(!dir.manifest("out").to_string().contains("private"));
+    dir.ok("verify out dump --oplog private/later.bson");
+    dir.fails("verify out dump", 2, "made with --oplog later.bson");
+    dir.fails(
+        "convert dump --no-oplog --until 10:1 -o no",
+        2,
+        "--no-oplog",
+    );
+
+    let job = format!("dump {options} -o joined --work work");
+    for step in ["profile", "convert"] {
+        for part in ["1/2", "2/2"] {
+            dir.ok(&format!("{step} {job} --part {part}"));
+        }
+        dir.ok(&format!(
+            "{} {job}",
+            if step == "profile" {
+                "merge-profiles"
+            } else {
+                "merge-parts"
+            }
+        ));
+    }
+    assert_eq!(rows(&dir, "joined", "c"), 3);
+}

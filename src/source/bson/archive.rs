@@ -5,13 +5,11 @@
 use std::collections::HashMap;
 use std::sync::atomic::Ordering;
 
-use crc_fast::{CrcAlgorithm, Digest};
-
 use super::prelude::{
     Announced, ArchiveName, TERMINATOR, block_header, fill_document, read_prelude,
 };
 use super::resync::{Owner, Resync};
-use super::stream::PartStream;
+use super::stream::{PartStream, checksum};
 use crate::document::Damage;
 use crate::error::{Location, Result};
 use crate::source::format::{self, Opened};
@@ -19,10 +17,6 @@ use crate::source::part::{BUCKETS, PartRole};
 use crate::source::raw_chunk::{END, RawChunk, RawChunks};
 use crate::source::reading::Reading;
 use crate::source::salvage::{Losses, Remedy, Track};
-
-fn checksum() -> Digest {
-    Digest::new(CrcAlgorithm::Crc64Xz)
-}
 
 /// The blocks after the prelude.
 pub struct Blocks<'a> {

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::Ordering;
 
+use crc_fast::{CrcAlgorithm, Digest};
+
 use super::frame::{hop, stated_length};
 use super::resync::{Owner, Resync};
 use crate::document::{Damage, validate};
@@ -21,8 +23,8 @@ pub struct PartStream {
     /// Bytes of the part so far, damaged ones included.
     pub offset: u64,
     pub sound: u64,
-    /// Of a part that is wanted and is in an archive.
-    pub checksum: Option<crc_fast::Digest>,
+    /// Of a part that is wanted, if its backup records one.
+    pub checksum: Option<Digest>,
     /// A recent sound document, to know its like after damage.
     sample: Vec<u8>,
     /// Of a wanted part that holds buckets, which are sound only if they unpack.
@@ -149,10 +151,12 @@ pub struct StreamedFile<'a> {
 
 impl<'a> StreamedFile<'a> {
     pub fn new(reading: Reading<'a>, opened: Opened) -> Self {
+        let mut run = PartStream::new(reading.file.parts.start, &reading);
+        run.checksum = reading.file.seal.map(|_| checksum());
         Self {
-            run: PartStream::new(reading.file.parts.start, &reading),
             reading,
             opened,
+            run,
         }
     }
 }
@@ -176,6 +180,24 @@ impl RawChunks for StreamedFile<'_> {
             }
         }
         self.reading.check_end(reader, self.run.sound)?;
+        if let (Some((len, stated)), Some(found)) =
+            (self.reading.file.seal, self.run.checksum.take())
+        {
+            // Old versions of Percona record the length alone.
+            if len != self.run.offset || (stated != 0 && stated != found.finalize()) {
+                let what = format!(
+                    "its {} bytes do not match the length ({len}) and checksum that the backup records",
+                    self.run.offset
+                );
+                self.reading
+                    .note(Track::File, self.run.offset, &what, self.run.sound)?;
+            }
+        }
         Ok(self.run.cutter.cut(END, END))
     }
+}
+
+/// The checksum that mongodump and Percona keep of a collection's documents.
+pub fn checksum() -> Digest {
+    Digest::new(CrcAlgorithm::Crc64Xz)
 }

@@ -1,243 +1,287 @@
-//! Makes sense of a listing: pairs data with metadata, and finds each collection's real name.
+//! Makes sense of a dump or a folder of exports: pairs data with metadata, and names collections.
+//!
+//! A file is left out as a stray only if nothing suggests that it holds documents. Data that cannot
+//! be read, and metadata without its data, make the backup incomplete.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::path::Path;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
 
-use super::listing::{Content, ListedFile, Listing};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+
+use super::glance::{Content, Opening};
+use super::listing::{ListedFile, Lister, Listing, SHORTENED, join};
 use crate::error::{Error, Result};
-use crate::source::file_names::{METADATA, json_stem, split, stem, uncompressed};
+use crate::source::file_names::{
+    METADATA, has_data_suffix, is_archive_name, json_stem, split, stem, uncompressed,
+};
 use crate::source::format::FileFormat;
-use crate::source::input_report::Skipped;
 use crate::source::metadata::Metadata;
 use crate::source::part::{BUCKETS, Catalog, CollectionPart, InputFile, PartRole};
 
-/// `only_input` says that no other input stands beside this one.
-pub fn add(catalog: &mut Catalog, listing: Listing, only_input: bool, before: usize) -> Result<()> {
-    let Listing {
-        input,
-        root,
-        lone,
-        mut entries,
-    } = listing;
-    for folder in remove_outputs(&mut entries) {
-        let is_whole = folder.is_empty();
-        if is_whole && only_input {
-            return Err(Error::Input(format!(
-                "{input} is an output of unbson; give the dump that it was made from"
-            )));
-        }
-        let name = root.clone().filter(|_| is_whole).unwrap_or(folder);
-        catalog.skipped.push(Skipped {
-            name,
-            reason: "an output of unbson".into(),
-        });
-        if is_whole {
-            return Ok(());
-        }
-    }
-    let mut dump = Dump::new(root, &entries);
-    let is_dump = !dump.bson_files.is_empty();
-    let is_alone = only_input && dump.bson_files.values().sum::<usize>() <= 1;
-    let mut tar = None;
+/// Adds all that is left in the listing. `only_input` says that no other input stands beside it.
+/// Gives the path of a tar or zip file that was left out, if any.
+pub fn add(
+    catalog: &mut Catalog,
+    listing: &mut Listing,
+    lister: &Lister,
+    only_input: bool,
+) -> Result<Option<PathBuf>> {
+    let entries = std::mem::take(&mut listing.entries);
+    let mut dump = DumpFolder::new(listing, &entries, only_input);
+    // With nothing else to convert, `--salvage` is no remedy.
+    let is_all = listing.lone && only_input;
+    let mut container = None;
     for ListedFile { name, content } in entries {
-        // Beside `.bson` files, JSON is someone's notes. Archives are known by their content.
-        let is_data =
-            lone || stem(&name, ".bson").is_some() || (!is_dump && json_stem(&name).is_some());
-        match content {
-            Content::Metadata(_) | Content::Ignored | Content::Manifest => {}
-            Content::File(file, parts) if file.format == FileFormat::Archive => {
-                catalog.add(file, parts)
+        let is_named_data = listing.lone
+            || stem(&name, ".bson").is_some()
+            || is_archive_name(&name)
+            || (dump.bson_files.is_empty() && json_stem(&name).is_some());
+        let problem = match content {
+            Content::Metadata(_) | Content::Ignored | Content::Manifest => continue,
+            Content::Irregular(_) if !is_named_data && json_stem(&name).is_none() => {
+                catalog.skip(name, "a stray file that cannot be read");
+                continue;
             }
-            Content::File(
-                InputFile {
-                    format: FileFormat::Other(what),
-                    range,
-                    ..
-                },
-                _,
-            ) if is_data => {
-                return Err(Error::Input(format!("{} {what}", range.path.display())));
+            Content::Irregular(error) | Content::Unreadable(error) => {
+                if is_all || lister.losses.is_none() {
+                    return Err(error);
+                }
+                "cannot be read; get a good copy".to_owned()
             }
-            Content::File(file, _) if is_data && file.format != FileFormat::Tar => {
-                let part = dump.part(&name, is_alone);
-                catalog.add(file, [part]);
-            }
-            Content::Unreadable(error) if is_data || stem(&name, METADATA).is_some() => {
-                return Err(error);
-            }
-            Content::Unreadable(_) => {
-                catalog.skipped.push(Skipped {
-                    name,
-                    reason: "a stray file that cannot be read".into(),
-                });
-            }
-            Content::File(file, _) => {
-                tar = tar.or((file.format == FileFormat::Tar).then_some(file.range.path));
-                catalog.skipped.push(Skipped {
-                    name,
-                    reason: "a file that is no part of the dump".into(),
-                });
-            }
+            Content::File(file, opening) => match file.format {
+                FileFormat::Archive => {
+                    catalog.add(file, opening.archived);
+                    continue;
+                }
+                FileFormat::Bson | FileFormat::Json if is_named_data || dump.is_export(&name, &opening) => {
+                    dump.add_file(catalog, file, &opening);
+                    continue;
+                }
+                FileFormat::Other(diagnosis) if is_named_data || diagnosis.holds_data => diagnosis.advice.to_owned(),
+                FileFormat::Tar | FileFormat::Zip if has_data_suffix(&name) => {
+                    "is a tar or zip file within a folder; unpack it, or give it as an input of its own".to_owned()
+                }
+                format => {
+                    if matches!(format, FileFormat::Tar | FileFormat::Zip) {
+                        container.get_or_insert(file.range.path);
+                    }
+                    catalog.skip(name, "a file that is no part of the dump");
+                    continue;
+                }
+            },
+        };
+        let lack = listing.lack(&name, problem);
+        if is_all {
+            return Err(lack.error());
+        } else if stem(&name, ".bson").is_some() {
+            catalog.add_missing(dump.part(&name), lack);
+        } else {
+            lack.tolerate(lister.losses)?;
+            catalog.skip(name, "a file that cannot be read");
         }
     }
     dump.add_unpaired(catalog);
-    if !lone && catalog.parts.len() == before && (only_input || dump.metadata.is_empty()) {
-        let remedy = match tar {
-            Some(tar) => format!(
-                "a tar file is read only as an input of its own, so give {}",
-                tar.display()
-            ),
-            None => "give the folder that mongodump wrote".into(),
-        };
-        return Err(Error::Input(format!(
-            "{input} holds no .bson file, archive or JSON export; {remedy}"
-        )));
-    }
-    Ok(())
+    Ok(container)
 }
 
-/// Takes out what earlier runs wrote, whose manifests and lists would pass for exports. Gives their folders.
-fn remove_outputs(entries: &mut Vec<ListedFile>) -> BTreeSet<String> {
-    let manifests = entries
-        .iter()
-        .filter(|entry| matches!(entry.content, Content::Manifest));
-    let mut folders: BTreeSet<String> =
-        manifests.map(|entry| split(&entry.name).0.into()).collect();
-    // No run writes a `.bson` file, so a manifest above one is a copy among someone's notes.
-    for entry in entries
-        .iter()
-        .filter(|entry| stem(&entry.name, ".bson").is_some())
-    {
-        folders.retain(|folder| !Path::new(&entry.name).starts_with(folder));
-    }
-    entries.retain(|entry| {
-        !folders
-            .iter()
-            .any(|folder| Path::new(&entry.name).starts_with(folder))
-    });
-    folders
+/// The error for a folder in which nothing was found.
+pub fn nothing_found(listing: &Listing, container: Option<PathBuf>) -> Error {
+    let remedy = match container {
+        Some(path) => format!(
+            "a tar or zip file is read only as an input of its own, so give {}",
+            path.display()
+        ),
+        None => "give the folder that mongodump wrote".into(),
+    };
+    let input = listing.path.display();
+    Error::Input(format!(
+        "{input} holds no .bson file, archive or JSON export; {remedy}"
+    ))
 }
 
-struct Dump {
-    root: Option<String>,
+struct DumpFolder<'a> {
+    listing: &'a Listing,
     /// By path without suffix.
     metadata: BTreeMap<String, Metadata>,
+    /// The paths in `metadata` whose data has been met.
     paired: HashSet<String>,
-    /// How many each folder has.
-    bson_files: HashMap<String, usize>,
+    /// By folder, the names of its `.bson` files without their suffixes.
+    bson_files: HashMap<String, HashSet<String>>,
     /// Whether the tools were new enough to write a space as `+`.
     plus_is_space: bool,
+    /// Whether one `.bson` file is all the input, so that it is no oplog of other files.
+    is_alone: bool,
 }
 
-impl Dump {
-    fn new(root: Option<String>, entries: &[ListedFile]) -> Self {
-        let (mut metadata, mut bson_files) = (BTreeMap::new(), HashMap::new());
+impl<'a> DumpFolder<'a> {
+    fn new(listing: &'a Listing, entries: &[ListedFile], only_input: bool) -> Self {
+        let mut metadata = BTreeMap::<String, Metadata>::new();
+        let mut bson_files = HashMap::<String, HashSet<String>>::new();
         for ListedFile { name, content } in entries {
-            match (content, stem(name, METADATA)) {
-                (Content::Metadata(found), Some(stem)) => {
-                    _ = metadata.insert(stem.into(), found.clone())
-                }
-                (Content::File(..), _) if stem(name, ".bson").is_some() => {
-                    *bson_files.entry(split(name).0.into()).or_default() += 1;
-                }
-                _ => {}
+            let (folder, base) = split(name);
+            if let (Content::Metadata(found), Some(stem)) = (content, stem(name, METADATA)) {
+                metadata.insert(stem.into(), found.clone());
+            } else if let Some(stem) = stem(base, ".bson")
+                && !matches!(content, Content::Ignored)
+            {
+                bson_files
+                    .entry(folder.into())
+                    .or_default()
+                    .insert(stem.into());
             }
         }
-        let plus_is_space = metadata
-            .values()
-            .any(|metadata: &Metadata| metadata.collection_name().is_some());
         Self {
-            root,
+            listing,
+            plus_is_space: metadata
+                .values()
+                .any(|found| found.collection_name().is_some()),
+            is_alone: only_input && bson_files.values().map(HashSet::len).sum::<usize>() <= 1,
             metadata,
             paired: HashSet::new(),
             bson_files,
-            plus_is_space,
         }
     }
 
-    fn part(&mut self, name: &str, is_alone: bool) -> CollectionPart {
+    /// Beside `.bson` files, JSON can also be someone's notes, or what `bsondump` made of one.
+    fn is_export(&self, name: &str, opening: &Opening) -> bool {
+        let (folder, base) = split(name);
+        let Some(own) = json_stem(base) else {
+            return false;
+        };
+        let own = stem(own, ".bson").unwrap_or(own);
+        let is_twin = self
+            .bson_files
+            .get(folder)
+            .is_some_and(|stems| stems.contains(own));
+        !opening.is_note && !is_twin
+    }
+
+    fn add_file(&mut self, catalog: &mut Catalog, file: InputFile, opening: &Opening) {
+        let mut part = self.part(&file.name);
+        // Under this name, a document that is no bucket is damage.
+        if !split(&file.name).1.starts_with(BUCKETS) {
+            opening.first.inform(&mut part);
+        }
+        catalog.add(file, [part]);
+    }
+
+    fn part(&mut self, name: &str) -> CollectionPart {
         let (folder, base) = split(name);
         let Some(stem) = stem(base, ".bson") else {
-            let stem = json_stem(base).unwrap_or_else(|| {
-                uncompressed(base)
-                    .rsplit_once('.')
-                    .map_or(uncompressed(base), |(stem, _)| stem)
-            });
             let database = (!folder.is_empty()).then(|| split(folder).1.into());
-            return CollectionPart::new(
-                database,
-                if stem.is_empty() { base } else { stem }.into(),
-                Metadata::default(),
-            );
-        };
-        let path = |stem: &str| {
-            if folder.is_empty() {
-                stem.into()
-            } else {
-                format!("{folder}/{stem}")
-            }
-        };
-        let series = stem.strip_prefix(BUCKETS).map(path);
-        let series = series.filter(|path| {
-            self.metadata
-                .get(path)
-                .is_some_and(|found| found.time_series().is_some())
-        });
-        let path = series.unwrap_or_else(|| path(stem));
-        let part = self.named(&path);
-        let described = self.metadata.contains_key(&path);
-        self.paired.insert(path);
-        if stem == "oplog" && !described && !is_alone && self.bson_files[folder] == 1 {
+            let part = CollectionPart::new(database, export_name(base).into(), Metadata::default());
             return CollectionPart {
-                database: None,
-                role: PartRole::Oplog,
+                origin: self.origin(folder),
                 ..part
             };
-        }
+        };
+        let path = self
+            .series_of(folder, stem)
+            .unwrap_or_else(|| join(folder, stem));
+        let is_oplog = stem == "oplog"
+            && !self.metadata.contains_key(&path)
+            && !self.is_alone
+            && self
+                .bson_files
+                .get(folder)
+                .is_some_and(|stems| stems.len() == 1);
+        let part = if is_oplog {
+            CollectionPart::oplog()
+        } else {
+            self.named(&path)
+        };
+        self.paired.insert(path);
         part
+    }
+
+    /// The dump that a database's folder lies in.
+    fn origin(&self, folder: &str) -> PathBuf {
+        self.listing.path_of(split(folder).0)
+    }
+
+    /// For a file of buckets, the path of its time series' metadata.
+    fn series_of(&self, folder: &str, stem: &str) -> Option<String> {
+        let plain = join(folder, stem.strip_prefix(BUCKETS)?);
+        let is_series = |metadata: &Metadata| metadata.time_series().is_some();
+        if self.metadata.get(&plain).is_some_and(is_series) {
+            return Some(plain);
+        }
+        // A long name is cut, and ends in a hash of the whole, which for buckets has their prefix.
+        let (_, hash) = stem.rsplit_once(SHORTENED)?;
+        for (path, metadata) in &self.metadata {
+            let whole = format!(
+                "{BUCKETS}{}",
+                metadata.collection_name().unwrap_or_default()
+            );
+            if split(path).0 == folder
+                && is_series(metadata)
+                && URL_SAFE_NO_PAD.encode(sha1_smol::Sha1::from(whole).digest().bytes()) == hash
+            {
+                return Some(path.clone());
+            }
+        }
+        None
     }
 
     /// The part whose files have this path before their suffixes.
     fn named(&self, path: &str) -> CollectionPart {
         let (folder, stem) = split(path);
-        let database = if folder.is_empty() {
-            self.root.clone()
-        } else {
-            Some(split(folder).1.into())
+        let database = match folder {
+            "" => self.listing.root.clone(),
+            _ => Some(split(folder).1.into()),
         };
         let metadata = self.metadata.get(path).cloned().unwrap_or_default();
-        let name = metadata
-            .collection_name()
-            .map(String::from)
-            .unwrap_or_else(|| {
-                let spaced = if self.plus_is_space {
-                    stem.replace('+', " ")
-                } else {
-                    stem.into()
-                };
-                percent_encoding::percent_decode_str(&spaced)
-                    .decode_utf8()
-                    .map_or_else(|_| stem.into(), String::from)
-            });
-        CollectionPart::new(database, name, metadata)
-    }
-
-    fn add_unpaired(&self, catalog: &mut Catalog) {
-        for path in self
-            .metadata
-            .keys()
-            .filter(|path| !self.paired.contains(*path))
-        {
-            match self.named(path) {
-                view if view.role == PartRole::View => catalog.parts.push(view),
-                part => {
-                    let reason = "the dump has its metadata, but no data file".into();
-                    catalog.skipped.push(Skipped {
-                        name: part.full_name(),
-                        reason,
-                    });
-                }
+        let name = match metadata.collection_name() {
+            Some(name) => name.into(),
+            None => {
+                let spaced = stem.replace('+', if self.plus_is_space { " " } else { "+" });
+                let decoded = percent_encoding::percent_decode_str(&spaced).decode_utf8();
+                decoded.map_or_else(|_| stem.into(), String::from)
             }
+        };
+        CollectionPart {
+            origin: self.origin(folder),
+            ..CollectionPart::new(database, name, metadata)
         }
     }
+
+    /// mongodump writes all metadata first, so a dump that was killed has some without data.
+    fn add_unpaired(&self, catalog: &mut Catalog) {
+        // Beside a lone file, other metadata was only a candidate for its shortened name.
+        if self.listing.lone && !self.paired.is_empty() {
+            return;
+        }
+        for path in self.metadata.keys() {
+            if self.paired.contains(path) {
+                continue;
+            }
+            let part = self.named(path);
+            if part.role == PartRole::View {
+                catalog.parts.push(part);
+                continue;
+            }
+            let problem = format!(
+                "describes {}, whose data file is missing, so the dump did not finish or was not \
+                 copied whole; make it again",
+                part.full_name()
+            );
+            catalog.add_missing(
+                part,
+                self.listing.lack(&format!("{path}{METADATA}"), problem),
+            );
+        }
+    }
+}
+
+/// The name of a file that is not called `.bson`, without its suffixes.
+fn export_name(base: &str) -> &str {
+    let plain = uncompressed(base);
+    let stem = match json_stem(base) {
+        Some(stem) => stem,
+        // Percona names a file after its database and collection, with no suffix.
+        None if plain.starts_with("admin.system.") || plain.starts_with("admin.pbm") => plain,
+        None => plain.rsplit_once('.').map_or(plain, |(stem, _)| stem),
+    };
+    if stem.is_empty() { base } else { stem }
 }

@@ -2,19 +2,18 @@
 
 use std::sync::atomic::Ordering;
 
+use super::attempt::{attempt, records_remedy};
 use super::parse;
 use super::run::{Approach, Habit, Lead, MemberRun};
 use super::syntax::{MARGIN, Parsed, SyntaxFault, fault, line_breaks};
-use crate::document::MAX_DOCUMENT_BYTES;
+
 use crate::error::{Location, Result};
 use crate::source::format::Opened;
-use crate::source::lookahead::Lookahead;
 use crate::source::raw_chunk::{END, RawChunk, RawChunks};
 use crate::source::reading::{Cutter, Reading};
+use crate::source::resources::CHUNK_BYTES;
 use crate::source::salvage::{Loss, Remedy, Track, shed};
-
-/// The longest text of one document.
-const MAX_TEXT_BYTES: usize = 2 * MAX_DOCUMENT_BYTES;
+use crate::source::timeseries::series::Series;
 
 /// How many times over failed parses may read the text. An open comment sends each to the very end.
 const EFFORT: u64 = 64;
@@ -39,6 +38,8 @@ pub struct Careful<'a> {
     wasted: u64,
     line: u64,
     sound: u64,
+    /// Set if the documents are buckets, with what those since the last cut unpack to.
+    buckets: Option<(Series, usize)>,
 }
 
 impl<'a> Careful<'a> {
@@ -55,6 +56,9 @@ impl<'a> Careful<'a> {
             wasted: 0,
             line: 1,
             sound: 0,
+            buckets: reading.parts[reading.file.parts.start]
+                .series()
+                .map(|series| (series, 0)),
         }
     }
 
@@ -134,6 +138,14 @@ impl<'a> Careful<'a> {
             }
         }
         self.cutter.push(offset, document);
+        if let Some((series, unpacked)) = &mut self.buckets
+            && self.cutter.wants(offset)
+        {
+            *unpacked += series.unpacked_size(document).unwrap_or(0);
+            if *unpacked >= CHUNK_BYTES {
+                self.cutter.close();
+            }
+        }
         self.adopt_lead();
         self.habit.note_lines(&self.opened.reader.ahead()[..len]);
         std::mem::swap(&mut self.habit.sample, document);
@@ -176,6 +188,11 @@ impl<'a> Careful<'a> {
                 .check_end(&mut self.opened.reader, self.sound)?;
         }
         let (location, what, remedy) = self.explain(fault);
+        if self.reading.losses.is_none()
+            && let Some(remedy) = records_remedy(fault, self.opened.reader.ahead())
+        {
+            return Err(self.reading.refusal(&format!("{what}; {remedy}")));
+        }
         self.reading.tolerate(location, &what, self.sound, remedy)?;
         let (track, mut offset) = (
             Track::Read(self.reading.file.parts.start),
@@ -262,33 +279,6 @@ impl<'a> Careful<'a> {
     }
 }
 
-/// Runs `step` on more and more text, until it stops short of the end. `end` says how much its result depends on.
-fn attempt<T>(
-    reader: &mut Lookahead,
-    mut step: impl FnMut(&[u8]) -> Parsed<T>,
-    end: impl Fn(&T) -> usize,
-) -> Parsed<T> {
-    let mut wanted = 1;
-    loop {
-        reader.fill(wanted);
-        let (text, outcome) = (reader.ahead(), step(reader.ahead()));
-        if reader.ended()
-            || !outcome
-                .as_ref()
-                .map_or_else(|fault| fault.is_near_end(text), |it| end(it) >= text.len())
-        {
-            return outcome;
-        }
-        if text.len() >= MAX_TEXT_BYTES {
-            return fault(
-                0,
-                format!("the document is past the limit of {MAX_TEXT_BYTES} bytes of text"),
-            );
-        }
-        wanted = (2 * text.len() + 1).min(MAX_TEXT_BYTES);
-    }
-}
-
 impl RawChunks for Careful<'_> {
     fn next(&mut self) -> Result<Option<RawChunk>> {
         let mut document = Vec::new();
@@ -317,6 +307,9 @@ impl RawChunks for Careful<'_> {
                 .cutter
                 .cut(reader.offset(), position.load(Ordering::Relaxed))
             {
+                if let Some((_, unpacked)) = &mut self.buckets {
+                    *unpacked = 0;
+                }
                 return Ok(Some(raw));
             }
             if let Err(fault) = self.read_document(&mut document) {

@@ -2,10 +2,12 @@
 //!
 //! The parser is our own because no library reads shell syntax, and because it builds no tree.
 
+mod attempt;
 mod careful;
 mod date;
 mod number;
 pub mod parse;
+mod records;
 mod run;
 mod shell;
 mod split;
@@ -15,4 +17,5 @@ mod typed;
 mod wrapper;
 
 pub use careful::Careful;
+pub use records::Records;
 pub use split::{TextSplitter, first_start};

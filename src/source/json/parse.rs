@@ -251,3 +251,23 @@ pub fn parse_all(text: &[u8]) -> Result<Vec<u8>, String> {
         .map_err(|fault| fault.describe(&fault.locate(text, 1, 0)))?;
     Ok(out)
 }
+
+/// One member of an array or map that is read by itself. Gives its type, with its value in `out`,
+/// and ends at the comma or `closer` after it.
+pub fn member(text: &[u8], at: usize, out: &mut Vec<u8>, closer: u8) -> Parsed<(u8, usize)> {
+    // An element with an empty name.
+    out.extend_from_slice(&[0, 0]);
+    let end = element(text, at, out, 0, 1, closer).map_err(|mut fault| {
+        fault.fields.pop();
+        fault
+    })?;
+    if out.len() > MAX_DOCUMENT_BYTES {
+        return fault(
+            at,
+            format!("the record is past the limit of {MAX_DOCUMENT_BYTES} bytes as BSON"),
+        );
+    }
+    let tag = out[0];
+    out.drain(..2);
+    Ok((tag, end))
+}

@@ -1,6 +1,6 @@
 //! Reads an oplog's entries in turn, holds back transactions until they commit, and files each write.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::index::Effect;
 use super::namespaces::Namespaces;
@@ -8,6 +8,7 @@ use super::refusal::Refusal;
 use super::write_log::WriteLog;
 use crate::document::{Value, tag};
 use crate::error::Result;
+use crate::source::part::BUCKETS;
 use crate::source::store::StoredAt;
 
 /// Operations that change no document: no-ops, and a server's own bookkeeping.
@@ -15,14 +16,11 @@ const IDLE_OPERATIONS: [&[u8]; 6] = [b"n", b"db", b"ci", b"cu", b"cd", b"km"];
 
 /// One oplog, as far as it has been read.
 pub struct EntryReader<'a> {
-    pub namespaces: Namespaces<'a>,
+    namespaces: Namespaces<'a>,
     write_log: &'a mut WriteLog,
     /// The entries of each transaction that has not committed, by its session and number.
     open: HashMap<Vec<u8>, Vec<StoredAt>>,
-    offset: u64,
-    pub count: u64,
-    /// The last entry's seconds since 1970, and its number within that second.
-    pub moment: Option<(u32, u32)>,
+    count: u64,
 }
 
 impl<'a> EntryReader<'a> {
@@ -31,20 +29,13 @@ impl<'a> EntryReader<'a> {
             namespaces,
             write_log,
             open: HashMap::new(),
-            offset: 0,
             count: 0,
-            moment: None,
         }
     }
 
-    /// Takes the next entry, which is valid BSON.
-    pub fn push(&mut self, entry: Value) -> Result<()> {
-        let offset = self.offset;
-        self.offset += entry.size() as u64;
+    /// Takes the next entry, which is valid BSON, and stands at `offset`.
+    pub fn push(&mut self, entry: Value, offset: u64) -> Result<()> {
         self.count += 1;
-        if let Some(time) = entry.field("ts", tag::TIMESTAMP).map(Value::int) {
-            self.moment = Some(((time >> 32) as u32, time as u32));
-        }
         let is_command = entry
             .field("op", tag::STRING)
             .is_some_and(|operation| operation.text() == b"c");
@@ -54,21 +45,42 @@ impl<'a> EntryReader<'a> {
         let is_set = |key| command.field(key, tag::BOOL).is_some_and(Value::bool);
         match command.elements().flatten().next().map(|(name, _)| name) {
             Some(b"applyOps") if is_set("partialTxn") || is_set("prepare") => {
-                let place = self.write_log.keep(offset, entry.bytes())?;
-                self.open.entry(transaction(entry)).or_default().push(place);
+                let stored = self.write_log.keep(offset, entry.bytes())?;
+                self.open
+                    .entry(transaction(entry))
+                    .or_default()
+                    .push(stored);
             }
             Some(b"abortTransaction") => _ = self.open.remove(&transaction(entry)),
             Some(name @ (b"applyOps" | b"commitTransaction")) => {
-                // Parts from before the oplog's start are of a transaction that ended before the dump began.
-                for place in self.open.remove(&transaction(entry)).unwrap_or_default() {
-                    let (offset, part) = self.write_log.read(place)?;
-                    self.apply(Value::read(tag::DOCUMENT, &part)?, offset)?;
-                }
+                self.commit(&transaction(entry))?;
                 if name == b"applyOps" {
                     self.apply(entry, offset)?;
                 }
             }
             _ => self.apply(entry, offset)?,
+        }
+        Ok(())
+    }
+
+    /// After the last entry. Commits the open transactions that another shard has `committed`, and
+    /// gives the number of entries.
+    pub fn finish(mut self, committed: &HashSet<Vec<u8>>) -> Result<u64> {
+        let open = self.open.keys().filter(|name| committed.contains(*name));
+        let mut decided: Vec<Vec<u8>> = open.cloned().collect();
+        decided.sort_by_key(|name| self.open[name][0].offset);
+        for name in decided {
+            self.commit(&name)?;
+        }
+        self.namespaces.finish();
+        Ok(self.count)
+    }
+
+    /// Entries from before the oplog's start are of a transaction that ended before the dump began.
+    fn commit(&mut self, transaction: &[u8]) -> Result<()> {
+        for stored in self.open.remove(transaction).unwrap_or_default() {
+            let (offset, entry) = self.write_log.read(stored)?;
+            self.apply(Value::read(tag::DOCUMENT, &entry)?, offset)?;
         }
         Ok(())
     }
@@ -106,6 +118,11 @@ impl<'a> EntryReader<'a> {
         let Some(part) = self.namespaces.written(database, name, uuid) else {
             return Ok(());
         };
+        if name.starts_with(BUCKETS) && self.namespaces.holds_measurements(part) {
+            let cause = "it writes to buckets, but the tools dumped their measurements";
+            self.namespaces.refuse(part, offset, Refusal(cause));
+            return Ok(());
+        }
         let id = |document: Value<'_>| document.get(b"_id").is_ok_and(|id| id.is_some());
         let (effect, target) = match kind {
             b"i" => (Effect::Put, Some(body)),
@@ -126,6 +143,18 @@ impl<'a> EntryReader<'a> {
         }
         Ok(())
     }
+}
+
+/// The prepared transaction that this entry commits, if it does.
+pub fn committed_transaction(entry: Value) -> Option<Vec<u8>> {
+    entry
+        .field("op", tag::STRING)
+        .filter(|operation| operation.text() == b"c")?;
+    entry
+        .field("o", tag::DOCUMENT)?
+        .get(b"commitTransaction")
+        .ok()??;
+    Some(transaction(entry))
 }
 
 /// Empty for a batch outside any session, whose parts follow one another directly.

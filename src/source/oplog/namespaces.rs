@@ -11,7 +11,6 @@ use crate::document::{Value, tag};
 use crate::error::{Error, Result};
 use crate::source::metadata::Metadata;
 use crate::source::part::{BUCKETS, CollectionPart, PartRole};
-use crate::source::selection::is_internal;
 
 const DROPPED: PartRole = PartRole::Gone("the oplog drops it, with all that it held until then");
 const ABSENT: PartRole =
@@ -83,7 +82,9 @@ impl<'a> Namespaces<'a> {
                     .into_iter()
                     .flat_map(HashMap::into_values)
                     .flatten();
-                dropped.for_each(|part| self.parts[part].role = DROPPED);
+                for part in dropped {
+                    self.parts[part].role = DROPPED;
+                }
                 return Ok(());
             }
             (b"renameCollection", Some(from)) => return self.rename(from, uuid, command, offset),
@@ -104,11 +105,12 @@ impl<'a> Namespaces<'a> {
                 self.create(database, name, uuid, command)
             }
             (b"create", _) => {}
-            (b"drop", found) => found.into_iter().for_each(|part| self.drop(part)),
+            (b"drop", Some(part)) => self.drop(part),
+            (b"drop", None) => {}
             (b"createIndexes" | b"commitIndexBuild" | b"dropIndexes" | b"deleteIndexes", found) => {
-                found
-                    .into_iter()
-                    .for_each(|part| self.change_indexes(part, command));
+                if let Some(part) = found {
+                    self.change_indexes(part, command);
+                }
             }
             (_, found) => {
                 if let Some(part) = found.or_else(qualified) {
@@ -117,6 +119,12 @@ impl<'a> Namespaces<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the part is a time series that was dumped through its view.
+    pub fn holds_measurements(&self, part: usize) -> bool {
+        let part = &self.parts[part];
+        part.role == PartRole::Documents && part.metadata.time_series().is_some()
     }
 
     /// Fails the run later, if this part is read.
@@ -142,7 +150,9 @@ impl<'a> Namespaces<'a> {
         let refusal = Refusal(
             "the oplog ends with another collection of this name, whose UUID is not the dump's",
         );
-        namesakes.for_each(|part| _ = self.oplog.refusals.entry(*part).or_insert((None, refusal)));
+        for part in namesakes {
+            self.oplog.refusals.entry(*part).or_insert((None, refusal));
+        }
     }
 
     fn find(&self, database: &str, name: &str, uuid: Option<Uuid>) -> Option<usize> {
@@ -163,10 +173,7 @@ impl<'a> Namespaces<'a> {
     }
 
     fn is_held(&self, part: usize) -> bool {
-        matches!(
-            self.parts[part].role,
-            PartRole::Documents | PartRole::Buckets
-        )
+        self.parts[part].is_held()
     }
 
     fn register(&mut self, part: usize, uuid: Option<Uuid>) {
@@ -189,8 +196,14 @@ impl<'a> Namespaces<'a> {
 
     /// A server's own collections are not added, so they are not even listed.
     fn add(&mut self, part: CollectionPart, uuid: Option<Uuid>) -> Option<usize> {
-        let number = (!is_internal(&part)).then_some(self.parts.len())?;
-        self.parts.push(part);
+        if part.internal().is_some() {
+            return None;
+        }
+        let number = self.parts.len();
+        self.parts.push(CollectionPart {
+            origin: self.oplog.origin.clone(),
+            ..part
+        });
         self.oplog.parts.push(number);
         self.register(number, uuid);
         Some(number)
@@ -246,10 +259,12 @@ impl<'a> Namespaces<'a> {
         };
         let source = self.find(from.0, from.1, uuid);
         // No rename brings a server's own data into the tables.
-        let Some(source) = source
-            .filter(|part| self.parts[*part].role != DROPPED && !is_internal(&self.parts[*part]))
-        else {
-            source.into_iter().for_each(|part| self.drop(part));
+        let Some(source) = source.filter(|part| {
+            self.parts[*part].role != DROPPED && self.parts[*part].internal().is_none()
+        }) else {
+            if let Some(part) = source {
+                self.drop(part);
+            }
             self.add_absent(database, name, uuid);
             return Ok(());
         };
@@ -269,7 +284,16 @@ impl<'a> Namespaces<'a> {
             .strip_prefix(BUCKETS)
             .filter(|_| part.role == PartRole::Buckets)
             .unwrap_or(name);
-        (part.database, part.name) = (Some(database.into()), name.into());
+        part.database = Some(database.into());
+        part.name = name.into();
+        // A rename is how the result of an aggregation stops being temporary.
+        if part.metadata.is_temporary()
+            && !command
+                .field("stayTemp", tag::BOOL)
+                .is_some_and(Value::bool)
+        {
+            part.metadata.0["options"]["temp"] = false.into();
+        }
         self.register(source, None);
         Ok(())
     }

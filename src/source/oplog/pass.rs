@@ -12,21 +12,34 @@ use super::refusal::Refusal;
 use super::replay::Replay;
 use super::tree::EditedValue;
 use super::update;
-use crate::document::{Malformed, Value, documents, tag, validate};
+use crate::document::{Malformed, documents, tag, validate};
 use crate::error::{Error, Result};
 use crate::source::collection::Chunk;
 use crate::source::input_files::InputFiles;
-use crate::source::ordered;
 use crate::source::part::CollectionPart;
 use crate::source::resources::CHUNK_BYTES;
 use crate::source::spool::{Spool, Stored};
+use crate::source::{ordered, sieve};
 
 /// The fraction of the memory in which rewritten documents wait for the next pass.
 const MEMORY_SHARE: usize = 8;
 
+/// As [`InputFiles::pass`], with the oplog applied if there is one.
+pub fn pass<T: Send>(
+    files: &mut InputFiles,
+    replay: &mut Option<Replay>,
+    collection_of_part: &[Option<usize>],
+    work: impl Fn(Chunk, usize) -> Result<T> + Sync,
+    gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
+) -> Result<()> {
+    match replay {
+        Some(replay) => replay.pass(files, collection_of_part, work, gather),
+        None => files.pass(collection_of_part, work, gather).map(drop),
+    }
+}
+
 impl Replay {
-    /// As [`InputFiles::pass`].
-    pub fn pass<T: Send>(
+    fn pass<T: Send>(
         &mut self,
         files: &mut InputFiles,
         collection_of_part: &[Option<usize>],
@@ -42,14 +55,14 @@ impl Replay {
                 && !self.rewritten.contains_key(&part)
         };
         let due: Vec<bool> = (0..collection_of_part.len()).map(is_due).collect();
-        let sieve = Sieve {
+        let written_ids = WrittenIds {
             writes: &self.writes,
             keys: self.write_log.keys,
         };
         let mut chunks: HashMap<usize, usize> = HashMap::new();
         let sift = |chunk: Chunk, part: usize| {
             let (bytes, originals) = if written[part] {
-                sieve.sift(chunk.bytes, part, due[part])?
+                written_ids.sift(chunk.bytes, part, due[part])?
             } else {
                 (chunk.bytes.into(), Vec::new())
             };
@@ -240,12 +253,12 @@ impl Replay {
 }
 
 /// Takes the documents that have writes out of a chunk.
-struct Sieve<'a> {
+struct WrittenIds<'a> {
     writes: &'a WriteIndex,
     keys: IdHasher,
 }
 
-impl Sieve<'_> {
+impl WrittenIds<'_> {
     /// The documents without writes, and if wanted those that only updates apply to.
     fn sift<'a>(
         &self,
@@ -253,31 +266,21 @@ impl Sieve<'_> {
         part: usize,
         wants_originals: bool,
     ) -> Result<(Cow<'a, [u8]>, Vec<u8>), Malformed> {
-        let (mut kept, mut originals, mut scratch) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut run_start, mut end) = (0, 0);
-        for document in documents(bytes) {
-            let document: Value = document?;
-            end += document.size();
+        let (mut originals, mut scratch) = (Vec::new(), Vec::new());
+        let kept = sieve::retain(bytes, |document| {
             let Some(id) = document.get(b"_id")? else {
-                continue;
+                return Ok(true);
             };
             let mut writes = self.writes.get(self.keys.of(part, id, &mut scratch)?);
-            if writes.len() == 0 {
-                continue;
-            }
-            // No later stage walks this document, and the file's damage must not depend on the oplog.
-            validate(document.bytes()).map_err(|_| Malformed)?;
-            if wants_originals && writes.all(|write| write.effect == Effect::Update) {
+            let is_untouched = writes.len() == 0;
+            if !is_untouched
+                && wants_originals
+                && writes.all(|write| write.effect == Effect::Update)
+            {
                 originals.extend_from_slice(document.bytes());
             }
-            kept.reserve(bytes.len() - kept.len());
-            kept.extend_from_slice(&bytes[run_start..end - document.size()]);
-            run_start = end;
-        }
-        if run_start == 0 {
-            return Ok((bytes.into(), originals));
-        }
-        kept.extend_from_slice(&bytes[run_start..]);
-        Ok((kept.into(), originals))
+            Ok(is_untouched)
+        })?;
+        Ok((kept, originals))
     }
 }

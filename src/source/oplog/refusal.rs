@@ -19,9 +19,15 @@ impl From<Malformed> for Refusal {
     }
 }
 
+/// Where an entry stands: the number of its slice in the upper bits, and its offset there in these.
+pub const OFFSET_BITS: u32 = 44;
+
 /// One oplog of the input.
 pub struct Oplog {
-    pub path: PathBuf,
+    /// Of its slices.
+    pub paths: Vec<PathBuf>,
+    /// The backup that it belongs to.
+    pub origin: PathBuf,
     /// The parts that it applies to.
     pub parts: Vec<usize>,
     /// By part, the first entry that cannot be applied to it, with its offset.
@@ -35,15 +41,25 @@ impl Oplog {
         part: Option<&CollectionPart>,
         Refusal(cause): Refusal,
     ) -> Error {
-        let entry = offset.map_or("the oplog".into(), |offset| {
-            format!("the entry at offset {offset} of the oplog")
-        });
-        let on = part.map_or(String::new(), |part| {
-            format!(" on {}", part.full_name().escape_debug())
-        });
+        let slice = offset.map_or(0, |offset| offset >> OFFSET_BITS);
+        let path = self
+            .paths
+            .get(slice as usize)
+            .unwrap_or(&self.origin)
+            .display();
+        let entry = match offset {
+            Some(offset) => format!(
+                "the entry at offset {} of the oplog",
+                offset % (1 << OFFSET_BITS)
+            ),
+            None => "the oplog".into(),
+        };
+        let on = match part {
+            Some(part) => format!(" on {}", part.full_name().escape_debug()),
+            None => String::new(),
+        };
         Error::Input(format!(
-            "{}: {entry} cannot be replayed exactly{on}: {cause}; {REMEDY}",
-            self.path.display()
+            "{path}: {entry} cannot be replayed exactly{on}: {cause}; {REMEDY}"
         ))
     }
 }

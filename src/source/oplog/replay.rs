@@ -1,65 +1,90 @@
 //! Reads the oplogs of an input ahead of the first pass, and files their writes.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::ops::ControlFlow;
+use std::collections::{BTreeMap, HashSet};
 
-use super::entry::EntryReader;
+use super::entry::{self, EntryReader};
 use super::index::WriteIndex;
 use super::namespaces::Namespaces;
-use super::refusal::{Oplog, REMEDY, Refusal};
+use super::refusal::Oplog;
+use super::slices;
+use super::timelines::{self, without_moment};
 use super::write_log::WriteLog;
-use crate::document::{Malformed, documents, spell, validate};
-use crate::error::{Error, Result};
-use crate::source::format::FileFormat;
+use crate::error::Result;
 use crate::source::input_files::InputFiles;
-use crate::source::part::{Catalog, CollectionPart, InputFile, PartRole};
+use crate::source::part::{CollectionPart, PartRole};
 use crate::source::resources::Resources;
 use crate::source::spool::Stored;
+use crate::source::timeline::{Moment, Timeline, describe};
 
 /// The oplogs of an input, ready to be applied in each pass.
 pub struct Replay {
     /// For the summary: the moment that each oplog ends at.
     pub notes: Vec<String>,
+    /// Whether `--until` names a moment, which every part that is read must then show.
+    has_moment: bool,
     pub(super) oplogs: Vec<Oplog>,
     pub(super) write_log: WriteLog,
     pub(super) writes: WriteIndex,
-    /// By part, once a pass has met all its documents: what became of those with writes, in raw chunks.
+    /// By part, once a pass has met all its documents: what became of those with writes.
     pub(super) rewritten: BTreeMap<usize, Vec<Stored>>,
     pub(super) resources: Resources,
 }
 
 impl Replay {
-    /// Reads every oplog, if there is any, and gives the catalog the collections that exist at their end.
-    pub fn read(files: &mut InputFiles, resources: &Resources) -> Result<Option<Self>> {
-        let (mut write_log, mut oplogs, mut notes) =
-            (WriteLog::new(resources), Vec::new(), Vec::new());
-        for (part, mut oplog) in find(&files.catalog)? {
+    /// Reads every oplog, if there is any, and gives the catalog the collections at their end.
+    pub fn read(
+        files: &mut InputFiles,
+        until: Option<Moment>,
+        resources: &Resources,
+    ) -> Result<Option<Self>> {
+        let mut timelines = timelines::take(&mut files.catalog)?;
+        timelines.retain(|timeline| until.is_some() || timeline.slices().next().is_some());
+        if timelines.is_empty() {
+            return if until.is_some() {
+                Err(without_moment("--until"))
+            } else {
+                Ok(None)
+            };
+        }
+        let committed = match files.catalog.is_cluster {
+            true => committed_transactions(files, &timelines, until)?,
+            false => HashSet::new(),
+        };
+        let mut write_log = WriteLog::new(resources);
+        let (mut oplogs, mut notes) = (Vec::new(), Vec::new());
+        for timeline in &timelines {
             let mut parts = files.catalog.parts.clone();
+            let paths = timeline
+                .slices()
+                .filter_map(|slice| files.catalog.file_of(slice.part));
+            let mut oplog = Oplog {
+                paths: paths.map(|file| file.range.path.clone()).collect(),
+                origin: timeline.origin.clone(),
+                parts: timeline
+                    .parts
+                    .iter()
+                    .copied()
+                    .filter(|part| parts[*part].is_held())
+                    .collect(),
+                refusals: BTreeMap::new(),
+            };
             let mut entries =
                 EntryReader::new(Namespaces::new(&mut oplog, &mut parts), &mut write_log);
-            read_entries(files, part, &mut entries)?;
-            let EntryReader {
-                namespaces,
-                count,
-                moment,
-                ..
-            } = entries;
-            namespaces.finish();
-            notes.push(note(count, moment));
-            parts[part].role = PartRole::Replayed;
+            let moment = slices::walk(files, timeline, until, |entry, at| entries.push(entry, at))?;
+            let count = entries.finish(&committed)?;
+            notes.push(note(timeline, files.catalog.is_cluster, count, moment));
+            for slice in timeline.slices() {
+                parts[slice.part].role = PartRole::Replayed;
+            }
             files.catalog.parts = parts;
             oplogs.push(oplog);
         }
-        if oplogs.is_empty() {
-            return Ok(None);
-        }
-        let writes = write_log.take_index(resources)?;
         Ok(Some(Self {
             notes,
+            has_moment: until.is_some(),
             oplogs,
+            writes: write_log.take_index(resources)?,
             write_log,
-            writes,
             rewritten: BTreeMap::new(),
             resources: resources.clone(),
         }))
@@ -75,106 +100,52 @@ impl Replay {
         parts: &[CollectionPart],
         collection_of_part: &[Option<usize>],
     ) -> Result<()> {
+        let mut without_oplog = collection_of_part.to_vec();
         for oplog in &self.oplogs {
-            if let Some((part, (offset, refusal))) = oplog
-                .refusals
-                .iter()
-                .find(|(part, _)| collection_of_part[**part].is_some())
-            {
-                return Err(oplog.error(*offset, Some(&parts[*part]), *refusal));
+            for (part, (offset, refusal)) in &oplog.refusals {
+                if collection_of_part[*part].is_some() {
+                    return Err(oplog.error(*offset, Some(&parts[*part]), *refusal));
+                }
             }
+            for part in &oplog.parts {
+                without_oplog[*part] = None;
+            }
+        }
+        if self.has_moment && without_oplog.iter().any(Option::is_some) {
+            return Err(without_moment("--until"));
         }
         Ok(())
     }
 }
 
-/// Each oplog with its own part. That of an archive applies to the archive, and an `oplog.bson` to the other files
-/// below its folder, or to all of them if it lies apart.
-fn find(catalog: &Catalog) -> Result<Vec<(usize, Oplog)>> {
-    let with_role = |roles: &[PartRole]| -> Vec<(&InputFile, usize)> {
-        let all = catalog
-            .files
-            .iter()
-            .flat_map(|file| file.parts.clone().map(move |part| (file, part)));
-        all.filter(|(_, part)| roles.contains(&catalog.parts[*part].role))
-            .collect()
-    };
-    let (mut oplogs, mut left) = (
-        with_role(&[PartRole::Oplog]),
-        with_role(&[PartRole::Documents, PartRole::Buckets]),
-    );
-    // The nearest takes its files first.
-    oplogs.sort_by_key(|(file, _)| {
-        (
-            file.format != FileFormat::Archive,
-            Reverse(file.range.path.components().count()),
-        )
-    });
-    let lone = oplogs.len() == 1;
-    let claim = |(own, part): (&InputFile, usize)| {
-        let is_below = |file: &InputFile| {
-            own.range
-                .path
-                .parent()
-                .is_some_and(|folder| file.range.path.starts_with(folder))
-        };
-        let apart = lone && !left.iter().any(|(file, _)| is_below(file));
-        let claimed = left.extract_if(.., |(file, part)| match own.format {
-            FileFormat::Archive => own.parts.contains(part),
-            _ => apart || is_below(file),
-        });
-        let parts = claimed.map(|(_, part)| part).collect();
-        let oplog = Oplog {
-            path: own.range.path.clone(),
-            parts,
-            refusals: BTreeMap::new(),
-        };
-        if oplog.parts.is_empty() && !lone && own.format != FileFormat::Archive {
-            return Err(oplog.error(
-                None,
-                None,
-                Refusal("the input has several, and no collection is left for this"),
-            ));
-        }
-        Ok((part, oplog))
-    };
-    oplogs.into_iter().map(claim).collect()
+/// The shards of a transaction commit it one after another, so an oplog can end in between. What
+/// one of them has committed, all will.
+fn committed_transactions(
+    files: &mut InputFiles,
+    timelines: &[Timeline],
+    until: Option<Moment>,
+) -> Result<HashSet<Vec<u8>>> {
+    let mut committed = HashSet::new();
+    for timeline in timelines {
+        slices::walk(files, timeline, until, |entry, _| {
+            committed.extend(entry::committed_transaction(entry));
+            Ok(())
+        })?;
+    }
+    Ok(committed)
 }
 
-fn read_entries(files: &mut InputFiles, part: usize, entries: &mut EntryReader) -> Result<()> {
-    let work = |bytes: &[u8]| {
-        documents(bytes)
-            .try_for_each(|entry| validate(entry?.bytes()).map(|_| ()).map_err(|_| Malformed))?;
-        Ok(bytes.to_vec())
-    };
-    let gather = |bytes: Vec<u8>| {
-        documents(&bytes).try_for_each(|entry| entries.push(entry?))?;
-        Ok(ControlFlow::Continue(()))
-    };
-    files
-        .look_ahead(part, work, gather)
-        .map_err(|error| match error {
-            Error::Input(message) if !message.ends_with(REMEDY) => {
-                Error::Input(format!("{message}; if only the oplog is damaged, {REMEDY}"))
-            }
-            Error::Damaged { message, location } => Error::Damaged {
-                message: format!("{message}; if only the oplog is damaged, {REMEDY}"),
-                location,
-            },
-            other => other,
-        })
-}
-
-fn note(entries: u64, moment: Option<(u32, u32)>) -> String {
-    let shown = moment.map_or(String::new(), |(seconds, number)| {
-        let time = spell::date(i64::from(seconds) * 1000, b' ');
-        format!(
-            ": the tables show {} UTC, oplog timestamp {seconds}:{number}",
-            String::from_utf8_lossy(&time[..19])
-        )
-    });
-    format!(
-        "the oplog was replayed ({entries} {}){shown}",
+fn note(timeline: &Timeline, is_shard: bool, entries: u64, moment: Option<Moment>) -> String {
+    let mut note = "the oplog".to_owned();
+    if is_shard && let Some(name) = timeline.origin.file_name() {
+        note += &format!(" of {}", name.display());
+    }
+    note += &format!(
+        " was replayed ({entries} {})",
         if entries == 1 { "entry" } else { "entries" }
-    )
+    );
+    if let Some(moment) = moment {
+        note += &format!(": the tables show {}", describe(moment));
+    }
+    note
 }

@@ -1,5 +1,7 @@
 //! Every container gives the same chunks, under the right names.
 
+use std::io::{Cursor, Read};
+
 use super::*;
 
 #[test]
@@ -39,7 +41,7 @@ fn collections_have_their_real_names_and_the_rest_is_listed() {
     scratch.write("dumps/dump/shop/._orders.bson", [0, 5, 22, 7]);
     scratch.write("dumps/dump/notes.json", "{}");
     fs::remove_file(scratch.path("dumps/dump/shop/gift+cards.metadata.json")).unwrap();
-    fs::remove_file(scratch.path("dumps/dump/shop/menus.bson")).unwrap();
+
     let (contents, input) = scratch
         .read_with(&["dumps/dump"], &Selection::default())
         .unwrap();
@@ -72,11 +74,7 @@ fn collections_have_their_real_names_and_the_rest_is_listed() {
     ];
     assert_eq!(
         skipped.collect::<Vec<_>>(),
-        [
-            &system[..],
-            &["notes.json", "shop.menus", "shop.open_orders"]
-        ]
-        .concat()
+        [&system[..], &["notes.json", "shop.open_orders"]].concat()
     );
     let orders = input
         .collections()
@@ -249,20 +247,77 @@ fn a_document_whose_length_is_the_mark_of_another_format_is_bson() {
 }
 
 #[test]
-fn what_is_no_backup_is_named() {
+fn every_compression_is_read_also_in_several_frames_and_a_cut_is_noticed() {
     let scratch = Scratch::new();
-    let cases: [(&[u8], &str); 4] = [
-        (b"id,name\n1,x\n", "CSV"),
-        (b"PK\x03\x04\x14\0", "zip"),
-        (b"A\xD8\x01\0\x01\0\0\0", "WiredTiger"),
-        (b"\x89PNG", "not BSON"),
-    ];
-    for (bytes, name) in cases {
-        scratch.write("data", bytes);
-        assert_says(&scratch.error("data"), &["data", name]);
+    let halves = [numbered(0..9000), numbered(9000..18_000)];
+    let through = |mut encoder: Box<dyn Read + '_>| {
+        let mut packed = Vec::new();
+        encoder.read_to_end(&mut packed).unwrap();
+        packed
+    };
+    let compress = |suffix, bytes: &[u8]| match suffix {
+        "xz" => through(Box::new(liblzma::read::XzEncoder::new(
+            Cursor::new(bytes.to_vec()),
+            0,
+        ))),
+        "bz2" => through(Box::new(bzip2::read::BzEncoder::new(
+            Cursor::new(bytes.to_vec()),
+            Default::default(),
+        ))),
+        "snappy" => through(Box::new(snap::read::FrameEncoder::new(Cursor::new(
+            bytes.to_vec(),
+        )))),
+        _ => {
+            let mut encoder = lz4_flex::frame::FrameEncoder::new(Vec::new());
+            encoder.write_all(bytes).unwrap();
+            encoder.finish().unwrap()
+        }
+    };
+    for suffix in ["xz", "bz2", "lz4", "snappy"] {
+        let name = format!("t.bson.{suffix}");
+        let first = compress(suffix, &halves[0]);
+        let packed = [first.clone(), compress(suffix, &halves[1])].concat();
+        scratch.write(&name, &packed);
+        assert!(scratch.read(&name)["t"] == [halves.concat()], "{suffix}");
+        for cut in [first.len() + 2, packed.len() - 3] {
+            scratch.write(&name, &packed[..cut]);
+            assert_says(&scratch.error(&name), &["cut or does not decompress"]);
+        }
     }
-    scratch.write("db/WiredTiger.wt", "");
-    assert_says(&scratch.error("db"), &["db", "WiredTiger.turtle"]);
+}
+
+/// The file is the sample's orders, fifty times over, as the Go library's own writer packs them.
+#[test]
+fn s2_is_read_as_its_own_library_writes_it() {
+    let scratch = Scratch::new();
+    let mut packed = include_bytes!("../../../testdata/orders.bson.s2").to_vec();
+    let orders = include_bytes!("../../../testdata/sample/shop/orders.bson");
+    scratch.write("t.bson.s2", &packed);
+    assert!(scratch.documents("t.bson.s2") == orders.repeat(50));
+    packed[2000] ^= 1;
+    scratch.write("t.bson.s2", &packed);
+    assert_says(&scratch.error("t.bson.s2"), &["cut"]);
+}
+
+#[test]
+fn a_zip_file_is_read_as_the_folder_that_it_holds() {
+    let scratch = Scratch::new();
+    // Made by Info-ZIP, with one file stored, the others deflated, and macOS's folder beside them.
+    let packed = include_bytes!("../../../testdata/sample.zip");
+    scratch.write("sample.zip", packed);
+    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/sample");
+    assert!(scratch.read("sample.zip") == scratch.read(sample));
+
+    let menus = fs::read(format!("{sample}/shop/menus.bson")).unwrap();
+    let mut changed = packed.to_vec();
+    changed[memchr::memmem::find(packed, &menus).unwrap() + 12] ^= 1;
+    scratch.write("changed.zip", changed);
+    assert_says(&scratch.error("changed.zip"), &["menus.bson", "checksum"]);
+    scratch.write("cut.zip", &packed[..packed.len() - 30]);
+    assert_says(
+        &scratch.error("cut.zip"),
+        &["cut.zip is a zip file that is cut"],
+    );
 }
 
 #[test]

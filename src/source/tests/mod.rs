@@ -1,9 +1,14 @@
 //! Reads real and made-up inputs, and compares the chunks.
 
+mod backups;
 mod containers;
 mod damage;
+mod incomplete;
 mod json;
+mod moments;
 mod oplog;
+mod records;
+mod shards;
 mod timeseries;
 
 use std::collections::BTreeMap;
@@ -93,7 +98,11 @@ impl Scratch {
     }
 
     fn error(&self, name: &str) -> String {
-        self.read_with(&[name], &Selection::default())
+        self.error_with(&[name], &Selection::default())
+    }
+
+    fn error_with(&self, names: &[&str], selection: &Selection) -> String {
+        self.read_with(names, selection)
             .err()
             .expect("an error")
             .to_string()
@@ -125,7 +134,7 @@ fn scan(input: &mut Input, threads: usize) -> Result<ChunksByName> {
         }
         Ok((name(collection), chunk.index, chunk.bytes.to_vec()))
     };
-    let replays = input.replay.is_some();
+    let replays = input.replay.is_some() || input.files.catalog.is_cluster;
     let gather = |(name, index, bytes): (String, usize, Vec<u8>)| {
         let chunks = contents.get_mut(&name).unwrap();
         assert!(index == chunks.len() && (replays || !bytes.is_empty()));
@@ -155,6 +164,28 @@ fn encode(documents: impl IntoIterator<Item = Document>) -> Vec<u8> {
         .map(|document| document.to_vec().unwrap())
         .collect::<Vec<_>>()
         .concat()
+}
+
+/// The integer `_id`s of a collection, in order.
+fn ids(chunks: &[Vec<u8>]) -> Vec<i64> {
+    let id = |document: crate::document::Value| document.get(b"_id").unwrap().unwrap().int();
+    documents(&chunks.concat()).flatten().map(id).collect()
+}
+
+fn numbered(ids: impl IntoIterator<Item = i32>) -> Vec<u8> {
+    encode(ids.into_iter().map(|id| doc! {"_id": id}))
+}
+
+/// An oplog entry that inserts into `db.c` in this second.
+fn insert_at(time: u32, id: i32) -> Document {
+    doc! {"ts": ::bson::Timestamp { time, increment: 1 }, "op": "i", "ns": "db.c", "o": {"_id": id}}
+}
+
+fn until(moment: &str) -> Selection {
+    Selection {
+        until: Some(moment.into()),
+        ..Selection::default()
+    }
 }
 
 fn binary(bytes: Vec<u8>) -> ::bson::Binary {

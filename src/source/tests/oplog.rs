@@ -398,8 +398,8 @@ fn system_data_and_what_is_left_out_are_ignored() {
     assert_eq!(
         skipped,
         [
+            "1 collection",
             "admin.system.users",
-            "db.late",
             "db.removed_from_the_dump",
             "db.users"
         ]

@@ -215,3 +215,48 @@ fn chunks_stay_small_however_far_buckets_expand_and_survive_a_wrong_guess() {
     write_series(&scratch, gzip(&scratch.bytes("d/system.buckets.s.bson")));
     assert!(scratch.read("d") == plain);
 }
+
+#[test]
+fn old_tools_dump_the_measurements_themselves() {
+    let scratch = Scratch::new();
+    let measurements = encode([doc! {"t": DateTime::from_millis(0), "m": 1, "_id": 1}]);
+    scratch.write("d/db/s.metadata.json", METADATA);
+    scratch.write("d/db/s.bson", &measurements);
+    assert_eq!(scratch.documents("d"), measurements);
+    let write =
+        doc! {"op": "i", "ns": "db.system.buckets.s", "o": bucket(1, column(&[SIX, REPEAT_120]))};
+    scratch.write("d/oplog.bson", encode([write]));
+    assert_says(
+        &scratch.error("d"),
+        &["dumped their measurements", "--no-oplog"],
+    );
+}
+
+#[test]
+fn buckets_find_their_metadata_under_a_shortened_name() {
+    let scratch = Scratch::new();
+    let start = "s".repeat(193);
+    // The names differ only past the cut, so only their hashes tell them apart.
+    for (last, hash, buckets) in [
+        ("a", "S73PiNElr3LlqPg-YuAa5I7pWbY", 1),
+        ("b", "IFPg53nGco5mkD-Q5JYxcJLsQaY", 2),
+    ] {
+        let name = format!("{}{last}", "s".repeat(229));
+        let metadata = format!(r#"{{"collectionName": "{name}", {}"#, &METADATA[1..]);
+        scratch.write(&format!("d/{name}.metadata.json"), metadata);
+        let file = format!("d/system.buckets.{start}%24{hash}.bson");
+        scratch.write(
+            &file,
+            encode((0..buckets).map(|id| bucket(id, column(&[SIX, REPEAT_120])))),
+        );
+        assert_eq!(
+            count(&scratch.read(&file)[&name].concat()),
+            121 * buckets as usize
+        );
+    }
+    let counts = scratch
+        .read("d")
+        .into_values()
+        .map(|chunks| count(&chunks.concat()));
+    assert!(counts.eq([121, 242]));
+}
