@@ -38,7 +38,9 @@ def check(server: Server, unbson: Path, seed: int, folder: Path) -> tuple[list[s
             writer.write()
         states.append((last_entry(server), server_contents(server)))
         query = json_util.dumps({"ts": {"$gte": since}})
-        server.run("mongodump", "--db=local", "--collection=oplog.rs", f"--query={query}", f"--out={folder}/later/{number}")
+        server.run(
+            "mongodump", "--db=local", "--collection=oplog.rs", f"--query={query}", f"--out={folder}/later/{number}"
+        )
         since = states[-1][0]
     writer.settle()
     faults, count = [], 0

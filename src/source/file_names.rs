@@ -21,7 +21,8 @@ pub fn uncompressed(name: &str) -> &str {
         .unwrap_or(name)
 }
 
-/// The name without `suffix` and any suffix of compression. Other dots are part of a collection's name.
+/// The name without `suffix` and any suffix of compression. Other dots are part of a collection's
+/// name.
 pub fn stem<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
     strip_suffix(uncompressed(name), suffix)
 }

@@ -47,7 +47,8 @@ fn stamp(metadata: &Metadata) -> Stamp {
     (metadata.len(), metadata.modified().ok())
 }
 
-/// The contents of a compressed tar file. Its members share one decoder, so reading them in order inflates it once.
+/// The contents of a compressed tar file. Its members share one decoder, so reading them in order
+/// inflates it once.
 struct Inflated {
     compressed: FileRange,
     inflate: fn(&FileRange) -> Result<Lookahead>,
@@ -135,7 +136,10 @@ impl FileRange {
 
     /// Whether the two are members of one compressed tar file.
     pub fn shares_decoder(&self, other: &Self) -> bool {
-        matches!((&self.home, &other.home), (Home::Inflated(one), Home::Inflated(other)) if Arc::ptr_eq(one, other))
+        match (&self.home, &other.home) {
+            (Home::Inflated(one), Home::Inflated(other)) => Arc::ptr_eq(one, other),
+            _ => false,
+        }
     }
 
     /// Maps the bytes. With `whole`, all of them will be read, and the system loads them in one go.
@@ -147,8 +151,9 @@ impl FileRange {
         let file = lock(&file)
             .try_clone()
             .map_err(Error::io("read", &self.path))?;
-        // SAFETY: the map is sound while no one writes to the file. A temporary file has no name, and the bytes mapped
-        // are never written again. An input was just seen unchanged, and the manual asks that it stay so.
+        // SAFETY: the map is sound while no one writes to the file. A temporary file has no name,
+        // and the bytes mapped are never written again. An input was just seen unchanged, and the
+        // manual asks that it stay so.
         let map = unsafe {
             MmapOptions::new()
                 .offset(self.start)
@@ -192,7 +197,8 @@ impl FileRange {
     }
 }
 
-/// Besides saving page faults, this turns a disk's error into ours, where touching the page would raise a signal.
+/// Besides saving page faults, this turns a disk's error into ours, where touching the page would
+/// raise a signal.
 #[cfg(target_os = "linux")]
 fn populate(map: &Mmap) -> io::Result<()> {
     match map.advise(memmap2::Advice::PopulateRead) {
@@ -232,10 +238,8 @@ impl Read for RangeReader {
         if wanted == 0 {
             return Ok(0);
         }
-        let (out, offset) = (
-            &mut out[..wanted],
-            self.range.start.saturating_add(position),
-        );
+        let out = &mut out[..wanted];
+        let offset = self.range.start.saturating_add(position);
         let bytes = match &self.range.home {
             Home::Inflated(inflated) => inflated.read_at(offset, out)?,
             Home::Open(file) => {

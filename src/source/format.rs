@@ -53,7 +53,8 @@ pub fn open(range: &FileRange) -> Result<Opened> {
 fn identify(reader: &mut Lookahead, range: &FileRange) -> FileFormat {
     let head = reader.fill(HEAD);
     let head = head[..head.len().min(HEAD)].to_vec();
-    let (named_bson, named_json) = (is_bson_name(&range.path), is_json_name(&range.path));
+    let named_bson = is_bson_name(&range.path);
+    let named_json = is_json_name(&range.path);
     let is_text = !head.contains(&0);
     // No document's length has a fourth byte that text could have.
     let starts_as_text = head.iter().take(4).all(|byte| *byte >= b'\t');

@@ -1,4 +1,6 @@
-//! The first documents of each collection, without reading the rest where the files allow.
+//! Gives the first documents of each collection, for `inspect --sample`.
+//!
+//! The rest of a large collection is not read, where its container allows that.
 
 use std::ops::ControlFlow;
 
@@ -9,7 +11,8 @@ use crate::document::{Malformed, documents, validate};
 use crate::error::Result;
 
 impl Input {
-    /// Gives `visit` the first `wanted` documents of each collection, in order. It stands in for a first pass.
+    /// Gives `visit` the first `wanted` documents of each collection, in order. It stands in for a
+    /// first pass.
     pub fn scan_head(
         &mut self,
         wanted: u64,
@@ -63,7 +66,8 @@ impl Input {
 
 /// Up to `wanted` documents, checked, and their number.
 fn first_documents(bytes: &[u8], wanted: u64) -> Result<(&[u8], u64), Malformed> {
-    let (mut end, mut count) = (0, 0);
+    let mut end = 0;
+    let mut count = 0;
     for (_, document) in (0..wanted).zip(documents(bytes)) {
         end += validate(document?.bytes()).map_err(|_| Malformed)?;
         count += 1;

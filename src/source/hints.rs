@@ -54,7 +54,8 @@ pub fn numbered_files(catalog: &Catalog, collection_of_part: &[Option<usize>]) -
     .name
     .trim_end_matches(is_number);
     let mut note = format!(
-        "{} numbered files of {start} became a collection each; to read them as one, pass --include {} --collection {}",
+        "{} numbered files of {start} became a collection each; to read them as one, pass \
+         --include {} --collection {}",
         collections.len(),
         shell_word(&format!("{start}*[0-9]")),
         shell_word(own)
@@ -86,7 +87,8 @@ pub fn wrapped_records(file: &str, document: Value) -> Option<String> {
                 path.join(".")
             };
             return Some(format!(
-                "{file} is one document that holds {}; to give each a row of its own table, pass --records {}",
+                "{file} is one document that holds {}; to give each a row of \
+                 its own table, pass --records {}",
                 counted(members.len() as u64, "record"),
                 shell_word(&path)
             ));

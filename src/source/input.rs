@@ -87,7 +87,10 @@ impl Input {
                 1 => "1 orphan was".into(),
                 count => format!("{} were", counted(count, "orphan")),
             };
-            notes.push(format!("each shard gave the documents that the config server assigns to it; {left_out} left out"));
+            notes.push(format!(
+                "each shard gave the documents that the config server assigns to \
+                                it; {left_out} left out"
+            ));
         }
         notes.extend_from_slice(&self.hints);
         notes.extend(self.files.wrappers());

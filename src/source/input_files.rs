@@ -117,7 +117,8 @@ impl InputFiles {
             .then_some(file.range.len)
     }
 
-    /// Reads the parts that `collection_of_part` gives a collection. `work` gets each chunk with the number of its part.
+    /// Reads the parts that `collection_of_part` gives a collection. `work` gets each chunk with
+    /// the number of its part.
     pub fn pass<T: Send>(
         &mut self,
         collection_of_part: &[Option<usize>],
@@ -174,6 +175,8 @@ impl InputFiles {
         let outcome = passes(self);
         self.resources.progress = progress;
         self.careful = careful;
+        // A task of a cluster must not find a whole file kept, of which it reads only a window.
+        self.parsed.fill(None);
         self.completed_once = false;
         outcome
     }
@@ -298,8 +301,8 @@ impl InputFiles {
         work(&bytes, raw.part).map(|result| (raw, result))
     }
 
-    /// Groups the files that are read one after another: those of one collection, and those of one compressed tar
-    /// file. The largest group goes first, so that small ones fill the gaps.
+    /// Groups the files that are read one after another: those of one collection, and those of one
+    /// compressed tar file. The largest group goes first, so that small ones fill the gaps.
     fn lanes(&self, collection_of_part: &[Option<usize>], gathered: &PassState) -> Vec<Vec<usize>> {
         let files = &self.catalog.files;
         // Each file points to an earlier one of its lane, or to itself if it is the first.
@@ -330,7 +333,8 @@ impl InputFiles {
                 companions.push(wanted[at - 1]);
             }
             for companion in companions {
-                let (own, other) = (first_of(&leader, file), first_of(&leader, companion));
+                let own = first_of(&leader, file);
+                let other = first_of(&leader, companion);
                 leader[own.max(other)] = own.min(other);
             }
         }
@@ -351,7 +355,9 @@ impl InputFiles {
         collection_of_part: &'a [Option<usize>],
         before: &'a PassState,
     ) -> impl Iterator<Item = ReadJob> + Send + 'a {
-        let (mut files, mut open, mut drawn) = (files.into_iter(), None, HashMap::new());
+        let mut files = files.into_iter();
+        let mut open = None;
+        let mut drawn = HashMap::new();
         std::iter::from_fn(move || {
             let (file, raw_chunks) = open
                 .take()
@@ -380,12 +386,11 @@ impl InputFiles {
     }
 
     fn open<'a>(&'a self, number: usize, before: &'a PassState) -> Result<Box<dyn RawChunks + 'a>> {
-        let (file, careful, resume) = (
-            &self.catalog.files[number],
-            self.careful[number],
-            &before.resume[..],
-        );
-        let (parts, losses) = (&self.catalog.parts[..], self.losses.as_ref());
+        let file = &self.catalog.files[number];
+        let careful = self.careful[number];
+        let resume = &before.resume[..];
+        let parts = &self.catalog.parts[..];
+        let losses = self.losses.as_ref();
         let reading = Reading {
             file,
             parts,
@@ -408,7 +413,7 @@ impl InputFiles {
                 resources: &self.resources,
             })?,
             (_, FileFormat::Json) if file.records.is_some() => {
-                Box::new(json::Records::new(reading, format::open(&file.range)?))
+                Box::new(json::RecordReader::new(reading, format::open(&file.range)?))
             }
             (_, FileFormat::Json) if careful => {
                 Box::new(json::Careful::new(reading, format::open(&file.range)?))

@@ -1,10 +1,12 @@
-//! A buffered reader that can look any distance ahead, and keeps a failed read apart from the end of the data.
+//! A buffered reader that can look any distance ahead, and keeps a failed read apart from the end
+//! of the data.
 
 use std::io::{self, BufRead, Read};
 
 use crate::error::Error;
 
-/// Bytes asked of the source at a time: enough to hide the call, and little enough to stay in cache.
+/// Bytes asked of the source at a time: enough to hide the call, and little enough to stay in
+/// cache.
 pub const BLOCK: usize = 128 << 10;
 
 pub struct Lookahead {
@@ -39,8 +41,8 @@ impl Lookahead {
         }
     }
 
-    /// The bytes ahead: `wanted` or more, unless the data ends or a read fails first. Whoever meets the end must ask
-    /// [`Self::take_failure`] which of the two it was.
+    /// The bytes ahead: `wanted` or more, unless the data ends or a read fails first. Whoever meets
+    /// the end must ask [`Self::take_failure`] which of the two it was.
     #[inline]
     pub fn fill(&mut self, wanted: usize) -> &[u8] {
         while self.end - self.start < wanted && !self.ended {

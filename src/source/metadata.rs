@@ -1,4 +1,6 @@
-//! What mongodump records of a collection beside its documents. Every key is optional.
+//! Holds what a backup records of a collection beside its documents, in the form of mongodump.
+//!
+//! Every key is optional, since each version of the tools has added some.
 
 use serde_json::Value;
 

@@ -1,7 +1,7 @@
 //! Runs jobs on every thread of the rayon pool, and gathers each lane's results in order.
 //!
-//! There is no thread for reading or gathering: a free worker draws the next job from the first lane that no one is
-//! drawing from, and the worker that completes the next result gathers it.
+//! There is no thread for reading or gathering: a free worker draws the next job from the first
+//! lane that no one is drawing from, and the worker that completes the next result gathers it.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::ControlFlow;
@@ -9,7 +9,8 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::resources::lock;
 
-/// At most `limit` jobs are drawn and not yet gathered. A break from `gather` drops those, and is returned.
+/// At most `limit` jobs are drawn and not yet gathered. A break from `gather` drops those, and is
+/// returned.
 pub fn run<L: Iterator + Send, T: Send, B: Send>(
     lanes: Vec<L>,
     limit: usize,
@@ -35,7 +36,8 @@ pub fn run<L: Iterator + Send, T: Send, B: Send>(
         state: Mutex::new(state),
         changed: Condvar::new(),
     };
-    // One loop a thread. Spawned loops could be stolen by a thread inside `work`, and then wait for its own result.
+    // One loop a thread. Spawned loops could be stolen by a thread inside `work`, and then wait for
+    // its own result.
     rayon::broadcast(|_| runner.serve(&work))
         .into_iter()
         .flatten()
@@ -91,8 +93,12 @@ impl<L: Iterator, T, G> Runner<L, T, G> {
     fn draw(&self) -> Option<(usize, usize, L::Item)> {
         let mut state = lock(&self.state);
         while !state.stopped && state.unfinished > 0 {
-            let Some((lane, mut jobs)) = (state.free > 0).then(|| state.idle.pop_first()).flatten()
-            else {
+            let next = if state.free > 0 {
+                state.idle.pop_first()
+            } else {
+                None
+            };
+            let Some((lane, mut jobs)) = next else {
                 state = self
                     .changed
                     .wait(state)
@@ -170,7 +176,8 @@ mod tests {
     #[test]
     fn keeps_each_lane_in_order_and_within_the_limit() {
         for (threads, limit) in [(1, 1), (1, 4), (4, 1), (4, 3), (8, 16)] {
-            let (in_flight, mut seen) = (AtomicUsize::new(0), vec![Vec::new(); 5]);
+            let in_flight = AtomicUsize::new(0);
+            let mut seen = vec![Vec::new(); 5];
             let lanes = (0..5)
                 .map(|lane| (0..10 * lane).map(move |job| (lane, job)))
                 .collect();

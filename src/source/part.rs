@@ -14,7 +14,7 @@ use super::input_report::Skipped;
 use super::lack::Lack;
 use super::metadata::Metadata;
 use super::raw_chunk::ChunkSource;
-use super::timeline::{Slice, Timeline};
+use super::timeline::{OplogSlice, Timeline};
 use super::timeseries::series::Series;
 
 /// What the name of a time series' buckets starts with.
@@ -40,7 +40,7 @@ pub struct Catalog {
     /// Of the backups that record their moment. Those of dumps follow from where the files lie.
     pub timelines: Vec<Timeline>,
     /// The files of `--oplog`, oldest first.
-    pub later_oplog: Vec<Slice>,
+    pub later_oplog: Vec<OplogSlice>,
     /// Whether the backups in it are the shards of one cluster.
     pub is_cluster: bool,
 }

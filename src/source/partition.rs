@@ -42,7 +42,8 @@ impl Input {
             .collect::<Vec<_>>()
     }
 
-    /// Leaves only partition `number`, from 0, of `count` to be read, for one pass. `known` saves the guessing.
+    /// Leaves only partition `number`, from 0, of `count` to be read, for one pass. `known` saves
+    /// the guessing.
     pub fn keep_partition(
         &mut self,
         number: usize,
@@ -50,17 +51,18 @@ impl Input {
         known: Option<Bounds>,
     ) -> Result<()> {
         let partitions = self.partitions(count);
-        let (files, collection_of_part) = (
-            &self.files.catalog.files,
-            &mut self.chosen.collection_of_part,
-        );
+        let files = &self.files.catalog.files;
+        let collection_of_part = &mut self.chosen.collection_of_part;
         let mut windows = Vec::new();
         // Collections that only an oplog holds have no file, and come last.
         let mut own = vec![number + 1 == count; collection_of_part.len()];
         for (index, (file, stretches)) in files.iter().zip(&partitions).enumerate() {
             let stretch = stretches.iter().find(|(partition, _)| *partition == number);
             own[file.parts.clone()].fill(stretch.is_some());
-            if let Some((_, bytes)) = stretch.filter(|_| stretches.len() > 1 && known.is_none()) {
+            if let Some((_, bytes)) = stretch
+                && stretches.len() > 1
+                && known.is_none()
+            {
                 let start = first_start(file, bytes.start)?;
                 windows.push(Window {
                     file: index,
@@ -70,10 +72,11 @@ impl Input {
                 });
             }
         }
-        collection_of_part
-            .iter_mut()
-            .zip(own)
-            .for_each(|(chosen, own)| *chosen = chosen.filter(|_| own));
+        for (chosen, is_own) in collection_of_part.iter_mut().zip(own) {
+            if !is_own {
+                *chosen = None;
+            }
+        }
         self.files.confine(known.unwrap_or(Bounds {
             windows,
             careful: Vec::new(),
@@ -86,8 +89,8 @@ impl Input {
         self.files.bounds()
     }
 
-    /// For each file, the shares that read it and the bytes that each gets. Partitions never go backwards, and are about
-    /// equal in work.
+    /// For each file, the shares that read it and the bytes that each gets. Partitions never go
+    /// backwards, and are about equal in work.
     fn partitions(&self, count: usize) -> Vec<Vec<(usize, Range<u64>)>> {
         let (files, collection_of_part) =
             (&self.files.catalog.files, &self.chosen.collection_of_part);
@@ -104,7 +107,8 @@ impl Input {
             ((u128::from(done) * count as u128 / u128::from(total)) as usize).min(count - 1)
         };
 
-        let (mut partitions, mut done) = (vec![Vec::new(); files.len()], 0);
+        let mut partitions = vec![Vec::new(); files.len()];
+        let mut done = 0;
         for Unit {
             files: together,
             is_divisible,
@@ -139,17 +143,16 @@ impl Input {
         partitions
     }
 
-    /// All files, in order, in the groups that one task must read together: the members of a compressed tar file,
-    /// and all the files of a collection that an oplog writes to.
+    /// All files, in order, in the groups that one task must read together: the members of a
+    /// compressed tar file, and all the files of a collection that an oplog writes to.
     fn units(&self) -> Vec<Unit> {
         let (files, collection_of_part) =
             (&self.files.catalog.files, &self.chosen.collection_of_part);
         let mut is_replayed = vec![false; self.chosen.collections.len()];
         let mut last_file = vec![files.len(); collection_of_part.len()];
-        files
-            .iter()
-            .enumerate()
-            .for_each(|(index, file)| last_file[file.parts.clone()].fill(index));
+        for (index, file) in files.iter().enumerate() {
+            last_file[file.parts.clone()].fill(index);
+        }
         // By collection. One with a part that has no file reaches past them all.
         let mut reach = vec![0; is_replayed.len()];
         for (part, collection) in collection_of_part
@@ -164,7 +167,8 @@ impl Input {
             reach[collection] = reach[collection].max(last_file[part]);
         }
 
-        let (mut units, mut bound_until) = (Vec::<Unit>::new(), None);
+        let mut units = Vec::<Unit>::new();
+        let mut bound_until = None;
         for (index, file) in files.iter().enumerate() {
             let is_bound = bound_until >= Some(index)
                 || (index > 0 && file.range.shares_decoder(&files[index - 1].range));
@@ -174,9 +178,12 @@ impl Input {
                 .filter(|collection| is_replayed[**collection]);
             bound_until = bound_until.max(replayed.map(|collection| reach[*collection]).max());
             let is_last = bound_until == Some(files.len());
-            match units.last_mut().filter(|_| is_bound) {
-                Some(unit) => (unit.files.end, unit.is_last) = (index + 1, is_last),
-                None => {
+            match units.last_mut() {
+                Some(unit) if is_bound => {
+                    unit.files.end = index + 1;
+                    unit.is_last = is_last;
+                }
+                _ => {
                     let is_plain =
                         file.mappable && matches!(file.format, FileFormat::Bson | FileFormat::Json);
                     let is_divisible = is_plain && bound_until < Some(index);

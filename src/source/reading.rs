@@ -17,9 +17,11 @@ use crate::words::counted;
 pub struct Reading<'a> {
     pub file: &'a InputFile,
     pub parts: &'a [CollectionPart],
-    /// Guess nothing and check every document before passing it on, so as to name the place of any damage.
+    /// Guess nothing and check every document before passing it on, so as to name the place of any
+    /// damage.
     pub careful: bool,
-    /// For each part of the catalog, the offset in its data from which raw chunks are wanted: `END` for none.
+    /// For each part of the catalog, the offset in its data from which raw chunks are wanted: `END`
+    /// for none.
     pub resume: &'a [u64],
     /// Where damage is recorded, if it is to be skipped.
     pub losses: Option<&'a Losses>,
@@ -38,10 +40,8 @@ impl Reading<'_> {
         if self.losses.is_some() {
             return Ok(());
         }
-        let (path, sound) = (
-            self.file.range.path.display(),
-            counted(sound, "sound document"),
-        );
+        let path = self.file.range.path.display();
+        let sound = counted(sound, "sound document");
         Err(Error::Damaged {
             message: format!("{path}: {what}, after {sound}; {remedy}"),
             location: Box::new(Location {
@@ -109,7 +109,8 @@ impl Cutter {
         offset >= self.resume
     }
 
-    /// How far documents can be pushed along with the one at `offset`. A pass can resume within a chunk of buckets.
+    /// How far documents can be pushed along with the one at `offset`. A pass can resume within a
+    /// chunk of buckets.
     pub fn reach(&self, offset: u64) -> u64 {
         if self.wants(offset) {
             chunk_limit(offset)
@@ -120,14 +121,14 @@ impl Cutter {
 
     /// The raw chunk that is complete if the next document starts at `offset`.
     pub fn cut(&mut self, offset: u64, reached: u64) -> Option<RawChunk> {
-        (offset >= self.limit && !self.buffer.is_empty()).then(|| {
-            let bytes = Stored::Memory(mem::take(&mut self.buffer).into());
-            RawChunk {
-                part: self.part,
-                end: offset,
-                reached,
-                bytes,
-            }
+        if offset < self.limit || self.buffer.is_empty() {
+            return None;
+        }
+        Some(RawChunk {
+            part: self.part,
+            end: offset,
+            reached,
+            bytes: Stored::Memory(mem::take(&mut self.buffer).into()),
         })
     }
 

@@ -40,7 +40,8 @@ impl<R: BufRead> S2Decoder<R> {
     fn read_frame(&mut self) -> io::Result<Vec<u8>> {
         let mut header = [0; 4];
         self.source.read_exact(&mut header)?;
-        let (kind, len) = (header[0], u32::from_le_bytes(header) >> 8);
+        let kind = header[0];
+        let len = u32::from_le_bytes(header) >> 8;
         self.frame.clear();
         if (&mut self.source)
             .take(len.into())

@@ -1,4 +1,6 @@
-//! The record of what `--salvage` skipped. It waits on disk, since the damaged places can be millions.
+//! Records what `--salvage` skipped. The record waits on disk, since it can have millions of lines.
+//!
+//! Every pass meets the same damage again, and each place is recorded only the first time.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -35,8 +37,8 @@ impl fmt::Display for Remedy {
     }
 }
 
-/// Hands a long stretch of skipped bytes, which starts at `offset`, to `lose`. Its last `kept` bytes stay, for the
-/// search to look back at.
+/// Hands a long stretch of skipped bytes, which starts at `offset`, to `lose`. Its last `kept`
+/// bytes stay, for the search to look back at.
 pub fn shed(
     skipped: &mut Vec<u8>,
     offset: &mut u64,
@@ -179,7 +181,8 @@ impl Losses {
         files
     }
 
-    /// Writes a line for each place to `skipped.jsonl` and, `with_bytes`, those back to back to `skipped.bin`.
+    /// Writes a line for each place to `skipped.jsonl` and, `with_bytes`, those back to back to
+    /// `skipped.bin`.
     pub fn write(&self, folder: &Path, with_bytes: bool) -> Result<()> {
         let failed = || Error::io("write to", folder);
         fs::create_dir_all(folder).map_err(failed())?;
@@ -200,18 +203,19 @@ impl Losses {
             }
             files.add(&log.file, &log.pending).map_err(failed())?;
         }
-        files
-            .data
-            .iter_mut()
-            .chain([&mut files.listing])
-            .try_for_each(Write::flush)
-            .map_err(failed())
+        if let Some(data) = &mut files.data {
+            data.flush().map_err(failed())?;
+        }
+        files.listing.flush().map_err(failed())
     }
 }
 
 /// The logs, without those that a closer look at the same part repeats.
 fn told(logs: &BTreeMap<(PathBuf, Track), Log>) -> impl Iterator<Item = &Log> {
-    let is_repeated = |(path, track): &(PathBuf, Track)| matches!(track, Track::Passed(part) if logs.contains_key(&(path.clone(), Track::Read(*part))));
+    let is_repeated = |(path, track): &(PathBuf, Track)| match track {
+        Track::Passed(part) => logs.contains_key(&(path.clone(), Track::Read(*part))),
+        _ => false,
+    };
     logs.iter()
         .filter(move |(key, _)| !is_repeated(key))
         .map(|(_, log)| log)
@@ -230,7 +234,7 @@ impl SalvageFiles {
                 rmp_serde::from_read(&mut entries).map_err(io::Error::other)?;
             let skipped;
             (skipped, entries) = entries.split_at(if save { bytes } else { 0 });
-            let data = self.data.as_mut().filter(|_| save);
+            let data = if save { self.data.as_mut() } else { None };
             let saved_at = data.is_some().then_some(self.saved);
             // A cause names a field, and in a damaged document any value can pass for a name.
             let cause = (data.is_some() || bytes == 0).then_some(cause);

@@ -100,8 +100,8 @@ impl Selection {
         words
     }
 
-    /// For a manifest's selection: the backups among `inputs`, which end with the files of `--oplog`,
-    /// and the selection with those files where they lie now.
+    /// For a manifest's selection: the backups among `inputs`, which end with the files of
+    /// `--oplog`, and the selection with those files where they lie now.
     pub(crate) fn find_oplog<'a>(&self, inputs: &'a [PathBuf]) -> Result<(&'a [PathBuf], Self)> {
         let (backups, oplog) = inputs.split_at(inputs.len().saturating_sub(self.oplog.len()));
         if let Some(first) = self.oplog.first()

@@ -11,7 +11,8 @@ pub fn retain(
     mut keeps: impl FnMut(Value) -> Result<bool, Malformed>,
 ) -> Result<Cow<'_, [u8]>, Malformed> {
     let mut kept = Vec::new();
-    let (mut run_start, mut end) = (0, 0);
+    let mut run_start = 0;
+    let mut end = 0;
     for document in documents(bytes) {
         let document = document?;
         end += document.size();

@@ -1,4 +1,5 @@
-//! Compares documents by their field names, for where damage has left nothing better to tell them apart.
+//! Compares documents by their field names, for where damage has left nothing better to tell them
+//! apart.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,6 @@
-//! Keeps bytes for a later pass: in memory up to a budget, and past it in a temporary file that has no name.
+//! Keeps bytes for a later pass: in memory up to a budget, and past it in a temporary file.
+//!
+//! The file has no name, so nothing is left of it after a crash. What was written is never changed.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
@@ -48,15 +50,15 @@ impl Spool {
     }
 
     pub fn keep(&self, bytes: Bytes) -> Result<Stored> {
-        // Arrays of short numbers grow fivefold as BSON, and then the work in flight needs the memory.
-        let take = |room: usize| {
-            room.checked_sub(bytes.len())
-                .filter(|_| bytes.len() <= 2 * CHUNK_BYTES)
-        };
-        if self
-            .room
-            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, take)
-            .is_ok()
+        // Arrays of short numbers grow fivefold as BSON, and then the work in flight needs the
+        // memory.
+        let is_small = bytes.len() <= 2 * CHUNK_BYTES;
+        let take = |room: usize| room.checked_sub(bytes.len());
+        if is_small
+            && self
+                .room
+                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, take)
+                .is_ok()
         {
             return Ok(Stored::Memory(bytes));
         }

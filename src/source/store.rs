@@ -1,4 +1,5 @@
-//! Bytes and sorted records that stay in memory up to a budget, and past it move to a temporary file with no name.
+//! Bytes and sorted records that stay in memory up to a budget, and past it move to a temporary
+//! file with no name.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -11,7 +12,8 @@ use rayon::slice::ParallelSliceMut;
 use super::resources::Resources;
 use crate::error::{Error, Result};
 
-/// Each store gets this fraction of the memory, since several live at once, beside the work in flight.
+/// Each store gets this fraction of the memory, since several live at once, beside the work in
+/// flight.
 const MEMORY_SHARE: usize = 16;
 
 /// Where some bytes are in a [`Store`].
@@ -32,7 +34,8 @@ pub struct Store {
 
 impl Store {
     pub fn new(resources: &Resources) -> Self {
-        let (folder, budget) = (resources.temp_dir.clone(), resources.memory / MEMORY_SHARE);
+        let folder = resources.temp_dir.clone();
+        let budget = resources.memory / MEMORY_SHARE;
         Self {
             folder,
             budget,
@@ -48,9 +51,9 @@ impl Store {
             self.flush().map(|_| ()).map_err(self.failed())?;
         }
         let start = self.recent.len();
-        parts
-            .iter()
-            .for_each(|part| self.recent.extend_from_slice(part));
+        for part in parts {
+            self.recent.extend_from_slice(part);
+        }
         Ok(StoredAt {
             offset: self.written + start as u64,
             len: (self.recent.len() - start) as u32,
@@ -90,7 +93,8 @@ impl Store {
             sort(&mut self.recent);
             return Ok(self.recent.into());
         }
-        // SAFETY: the file has no name, and its only handle is closed on return, so only the map can change it.
+        // SAFETY: the file has no name, and its only handle is closed on return, so only the map
+        // can change it.
         let mapped = self
             .flush()
             .and_then(|file| unsafe { MmapMut::map_mut(file) });

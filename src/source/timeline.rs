@@ -22,9 +22,9 @@ pub struct Timeline {
     /// The parts that it applies to.
     pub parts: Vec<usize>,
     /// The backup's own oplog, oldest first.
-    pub own: Vec<Slice>,
+    pub own: Vec<OplogSlice>,
     /// The slices that were taken after the backup, oldest first.
-    pub later: Vec<Slice>,
+    pub later: Vec<OplogSlice>,
     /// The collections hold every write up to this moment. A dump does not record it.
     pub start: Option<Moment>,
     /// The first moment that the backup can show. For a dump it is the end of its own oplog.
@@ -34,14 +34,14 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    pub fn slices(&self) -> impl Iterator<Item = &Slice> {
+    pub fn slices(&self) -> impl Iterator<Item = &OplogSlice> {
         self.own.iter().chain(&self.later)
     }
 }
 
 /// One file of an oplog.
 #[derive(Clone, Copy)]
-pub struct Slice {
+pub struct OplogSlice {
     pub part: usize,
     /// The moments between which it has every entry, where more than its entries tell.
     pub covers: Option<(Moment, Moment)>,
@@ -53,7 +53,8 @@ pub fn moment(seconds: u32, count: u32) -> Moment {
 
 /// As in `2026-06-02 16:11:05 UTC, oplog timestamp 1780416665:2`.
 pub fn describe(moment: Moment) -> String {
-    let (seconds, count) = (moment >> 32, moment as u32);
+    let seconds = moment >> 32;
+    let count = moment as u32;
     let time = spell::date(seconds as i64 * 1000, b' ');
     let time = String::from_utf8_lossy(&time[..19]);
     format!("{time} UTC, oplog timestamp {seconds}:{count}")

@@ -119,7 +119,8 @@ pub fn guess(reader: &mut Lookahead, name: &str) -> Diagnosis {
     let advice = if is_later_part {
         SPLIT
     } else if is_table {
-        "looks like CSV, which has lost the types and the nesting; export with mongodump, or as JSON"
+        "looks like CSV, which has lost the types and the nesting; \
+         export with mongodump, or as JSON"
     } else if is_part_number(last_suffix(name)) {
         SPLIT
     } else {

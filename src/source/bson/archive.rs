@@ -35,7 +35,8 @@ pub struct Blocks<'a> {
     lacking: Option<Lacking>,
 }
 
-/// The collections whose checksums fail or are lost, each after the offset of its end; the last to end is last.
+/// The collections whose checksums fail or are lost, each after the offset of its end; the last to
+/// end is last.
 type Lacking = Vec<(u64, usize)>;
 
 struct ArchivedPart {
@@ -47,14 +48,18 @@ struct ArchivedPart {
 
 impl<'a> Blocks<'a> {
     pub fn new(reading: Reading<'a>, mut opened: Opened) -> Result<Self> {
-        let (mut numbers, mut collections) = (HashMap::new(), Vec::new());
+        let mut numbers = HashMap::new();
+        let mut collections = Vec::new();
         let announced = read_prelude(&mut opened.reader, &reading.file.range.path)?;
         for (Announced { namespace, .. }, part) in
             announced.into_iter().zip(reading.file.parts.clone())
         {
             let mut run = PartStream::new(part, &reading);
-            run.checksum = (reading.resume[part] != END).then(checksum);
-            // A time series is announced under its own name, and its blocks can bear that of its buckets.
+            if reading.resume[part] != END {
+                run.checksum = Some(checksum());
+            }
+            // A time series is announced under its own name, and its blocks can bear that of its
+            // buckets.
             numbers
                 .entry((namespace.0.clone(), format!("{BUCKETS}{}", namespace.1)))
                 .or_insert(collections.len());
@@ -90,10 +95,8 @@ impl<'a> Blocks<'a> {
 
     /// Reads the archive once more, and takes no document on trust.
     fn audit(&self) -> Result<Lacking> {
-        let (resume, losses) = (
-            vec![END; self.reading.resume.len()],
-            Losses::new(&self.reading.resources.temp_dir),
-        );
+        let resume = vec![END; self.reading.resume.len()];
+        let losses = Losses::new(&self.reading.resources.temp_dir);
         let reading = Reading {
             resume: &resume,
             losses: Some(&losses),
@@ -103,24 +106,23 @@ impl<'a> Blocks<'a> {
             is_audit: true,
             ..Blocks::new(reading, format::open(&reading.file.range)?)?
         };
-        audit
-            .collections
-            .iter_mut()
-            .for_each(|collection| collection.run.checksum = Some(checksum()));
+        for collection in &mut audit.collections {
+            collection.run.checksum = Some(checksum());
+        }
         while audit.next()?.is_some() {}
-        let lacking = audit.collections.iter().enumerate().filter_map(
-            |(number, ArchivedPart { run, end, .. })| {
-                let (offset, fails) =
-                    end.unwrap_or((END, reading.parts[run.part].role != PartRole::View));
-                fails.then_some((offset, number))
-            },
-        );
-        let mut lacking: Lacking = lacking.collect();
+        let mut lacking = Lacking::new();
+        for (number, ArchivedPart { run, end, .. }) in audit.collections.iter().enumerate() {
+            let needs_end = reading.parts[run.part].role != PartRole::View;
+            if let (offset, true) = end.unwrap_or((END, needs_end)) {
+                lacking.push((offset, number));
+            }
+        }
         lacking.sort_unstable();
         Ok(lacking)
     }
 
-    /// The collection of all documents from here on that have lost their block's header, if it can be only one.
+    /// The collection of all documents from here on that have lost their block's header, if it can
+    /// be only one.
     fn owner(&mut self) -> Result<Option<usize>> {
         if self.lacking.is_none() && self.reading.losses.is_some() && !self.is_audit {
             self.lacking = Some(self.audit()?);
@@ -137,8 +139,10 @@ impl<'a> Blocks<'a> {
 
     /// Fails, or else skips damage: in a document of this collection, or else in a block's header.
     fn skip(&mut self, document: Option<(usize, Damage)>) -> Result<()> {
-        let (known, sound) = (self.owner()?, self.sound());
-        let (reading, reader) = (&self.reading, &mut self.opened.reader);
+        let known = self.owner()?;
+        let sound = self.sound();
+        let reading = &self.reading;
+        let reader = &mut self.opened.reader;
         let owner = if known.is_some() {
             Owner::Known
         } else {
@@ -169,9 +173,12 @@ impl<'a> Blocks<'a> {
             }
             .skip(reader)?;
         }
-        self.current = known
-            .or(self.current)
-            .filter(|_| block_header(fill_document(reader)).is_none());
+        let starts_block = block_header(fill_document(reader)).is_some();
+        self.current = if starts_block {
+            None
+        } else {
+            known.or(self.current)
+        };
         Ok(())
     }
 
@@ -209,7 +216,8 @@ impl<'a> Blocks<'a> {
 
     /// After the end of the data: any collection without its own end is cut.
     fn finish(&mut self) -> Result<Option<RawChunk>> {
-        let (offset, sound) = (self.opened.reader.offset(), self.sound());
+        let offset = self.opened.reader.offset();
+        let sound = self.sound();
         self.reading.check_end(&mut self.opened.reader, sound)?;
         while let Some(ArchivedPart { name, run, end }) = self.collections.get(self.checked) {
             if end.is_none() && run.checksum.is_some() {

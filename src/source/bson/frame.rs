@@ -23,7 +23,8 @@ pub fn opening_length(bytes: &[u8]) -> Option<usize> {
 
 /// Steps over the whole documents that start before `limit`. Gives their bytes and their number.
 pub fn hop(bytes: &[u8], limit: usize) -> (usize, u64) {
-    let (mut at, mut count) = (0, 0);
+    let mut at = 0;
+    let mut count = 0;
     while at < limit
         && let Some(len) = stated_length(&bytes[at..]).filter(|len| *len <= bytes.len() - at)
     {
@@ -33,5 +34,6 @@ pub fn hop(bytes: &[u8], limit: usize) -> (usize, u64) {
     (at, count)
 }
 
-/// The largest document that a server writes. Random bytes often state a larger one, and looking there costs memory.
+/// The largest document that a server writes. Random bytes often state a larger one, and looking
+/// there costs memory.
 pub const MAX_STORED_BYTES: usize = (16 << 20) + (16 << 10);

@@ -1,7 +1,7 @@
 //! Cuts a plain `.bson` file without reading it: each chunk's end is guessed from the bytes there.
 //!
-//! The first chunk starts at a document. So if walking a chunk succeeds, its end is a document's start too, and the
-//! guess is proven. Nothing else is trusted.
+//! The first chunk starts at a document. So if walking a chunk succeeds, its end is a document's
+//! start too, and the guess is proven. Nothing else is trusted.
 
 use super::frame::{MAX_STORED_BYTES, hop, opening_length};
 use crate::document::{MAX_DOCUMENT_BYTES, documents, validate};
@@ -11,7 +11,8 @@ use crate::source::raw_chunk::{RawChunk, RawChunks, chunk_limit};
 use crate::source::reading::Reading;
 use crate::source::spool::Stored;
 
-/// How far a guess looks. Where documents are longer, there are few, and stepping over them costs less.
+/// How far a guess looks. Where documents are longer, there are few, and stepping over them costs
+/// less.
 const SEARCH_BYTES: usize = 32 << 10;
 /// Sound documents in a row that make a guess.
 const CHAIN: usize = 4;
@@ -73,7 +74,8 @@ impl RawChunks for Mapped<'_> {
     }
 }
 
-/// The first place where documents seem to start, unless it is in doubt. A true start is never overlooked.
+/// The first place where documents seem to start, unless it is in doubt. A true start is never
+/// overlooked.
 fn guess(bytes: &[u8]) -> Option<usize> {
     let openings =
         (0..bytes.len().min(SEARCH_BYTES)).filter(|at| opening_length(&bytes[*at..]).is_some());
@@ -96,8 +98,9 @@ fn guess(bytes: &[u8]) -> Option<usize> {
     (first_keys.next() == first_keys.next()).then_some(found)
 }
 
-/// Where the first document from `from` on seems to start, for a reader that has not seen what comes before.
-/// A wrong guess costs more there, so sound documents must follow for longer than any one document could hold them.
+/// Where the first document from `from` on seems to start, for a reader that has not seen what
+/// comes before. A wrong guess costs more there, so sound documents must follow for longer than any
+/// one document could hold them.
 pub fn first_start(range: &FileRange, from: u64) -> Result<Option<u64>> {
     let left = range.len - from;
     let bytes = range

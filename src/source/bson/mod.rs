@@ -1,4 +1,7 @@
-//! Cuts BSON into raw chunks: mapped files, streams, and mongodump's archives.
+//! Cuts BSON into raw chunks: mapped files, streams, and the archives of mongodump.
+//!
+//! Cutting looks only at the lengths of documents. Their insides are checked by the first pass, or
+//! here if the file is read carefully.
 
 pub mod archive;
 pub mod frame;

@@ -31,10 +31,11 @@ pub fn read_prelude(reader: &mut Lookahead, path: &Path) -> Result<Vec<Announced
             if let Some(failure) = reader.take_failure().filter(is_refusal) {
                 return Err(Error::io("read", path)(failure));
             }
-            let (path, offset) = (path.display(), reader.offset());
+            let path = path.display();
+            let offset = reader.offset();
             return Err(Error::Input(format!(
-                "{path}: the archive's list of collections is cut or damaged at offset {offset}, before any document; \
-                 get a good copy"
+                "{path}: the archive's list of collections is cut or damaged at offset {offset}, \
+                 before any document; get a good copy"
             )));
         };
         // The first entry is the archive's own header, which names no collection.

@@ -19,8 +19,8 @@ pub enum Owner {
     File,
     /// The only collection of an archive that lacks any.
     Known,
-    /// Damage can hide the start of another collection's block. So only the end of a block will do, or a document
-    /// like the sample.
+    /// Damage can hide the start of another collection's block. So only the end of a block will do,
+    /// or a document like the sample.
     Unknown,
 }
 
@@ -38,7 +38,8 @@ pub struct Resync<'a> {
 impl Resync<'_> {
     /// Skips at least one byte.
     pub fn skip(&self, reader: &mut Lookahead) -> Result<()> {
-        let (mut start, mut skipped) = (reader.offset(), Vec::new());
+        let mut start = reader.offset();
+        let mut skipped = Vec::new();
         let intact_frame = if self.track == Track::Headers {
             None
         } else {
@@ -69,8 +70,8 @@ impl Resync<'_> {
         }
     }
 
-    /// The length of the damaged document, if only its inside is damaged. A damaged length that happens to end at a
-    /// later document must not take those between along.
+    /// The length of the damaged document, if only its inside is damaged. A damaged length that
+    /// happens to end at a later document must not take those between along.
     fn intact_frame(&self, reader: &mut Lookahead) -> Option<usize> {
         let len = stated_length(reader.fill(4))?;
         if reader.fill(len).get(len - 1) != Some(&0) || !self.frame_at(reader, len) {
@@ -95,8 +96,9 @@ impl Resync<'_> {
         if self.owner != Owner::File && block_header(reader.ahead()).is_some() {
             return true;
         }
-        // A subdocument is sound too, but is followed by the rest of its parent, unless that is cut off. A document's
-        // last bytes can look like an element's start, but then a document of its own kind tends to follow.
+        // A subdocument is sound too, but is followed by the rest of its parent, unless that is cut
+        // off. A document's last bytes can look like an element's start, but then a document of its
+        // own kind tends to follow.
         let is_root = if may_be_value(before, &reader.ahead()[..len]) {
             sound_document(reader, len).is_some()
                 && names(reader.ahead()) == names(&reader.ahead()[len..])
@@ -125,7 +127,10 @@ impl Resync<'_> {
 fn sound_document(reader: &mut Lookahead, at: usize) -> Option<usize> {
     let len = opening_length(&reader.fill(at + 5)[at..]).filter(|len| *len <= MAX_STORED_BYTES)?;
     let bytes = &reader.fill(at + len)[at..];
-    (bytes.get(len - 1) == Some(&0)).then(|| validate(bytes).ok())?
+    if bytes.get(len - 1) != Some(&0) {
+        return None;
+    }
+    validate(bytes).ok()
 }
 
 fn ends_block(reader: &mut Lookahead) -> bool {
@@ -142,7 +147,8 @@ fn element_before(bytes: &[u8]) -> Option<u8> {
         .then_some(bytes[at])
 }
 
-/// Whether this document may be an element's value. An integer and the elements after it can read as one too.
+/// Whether this document may be an element's value. An integer and the elements after it can read
+/// as one too.
 fn may_be_value(before: &[u8], document: &[u8]) -> bool {
     match (element_before(before), &document[4..]) {
         (_, [0]) | (Some(tag::ARRAY), [_, b'0', 0, ..]) => true,
@@ -150,7 +156,8 @@ fn may_be_value(before: &[u8], document: &[u8]) -> bool {
     }
 }
 
-/// How much of a binary value ahead is itself a dump, whose documents are not the collection's. It may be cut.
+/// How much of a binary value ahead is itself a dump, whose documents are not the collection's. It
+/// may be cut.
 fn embedded_documents(reader: &mut Lookahead, before: &[u8]) -> Option<usize> {
     let (before, prefix) = before.split_last_chunk::<5>()?;
     let len = stated_length(prefix).filter(|len| *len <= MAX_STORED_BYTES)?;

@@ -33,9 +33,12 @@ pub struct PartStream {
 
 impl PartStream {
     pub fn new(part: usize, reading: &Reading) -> Self {
-        let series = reading.parts[part]
-            .series()
-            .filter(|_| reading.resume[part] != END);
+        let is_wanted = reading.resume[part] != END;
+        let series = if is_wanted {
+            reading.parts[part].series()
+        } else {
+            None
+        };
         Self {
             part,
             cutter: Cutter::new(part, reading),
@@ -104,12 +107,12 @@ impl PartStream {
             field,
             cause,
         } = damage;
-        let place = if field.is_empty() {
+        let in_field = if field.is_empty() {
             String::new()
         } else {
             format!(" in field {field} (offset {})", start + *offset as u64)
         };
-        let what = format!("the document at offset {start} is damaged{place}: {cause}");
+        let what = format!("the document at offset {start} is damaged{in_field}: {cause}");
         let location = Location {
             offset: Some(start + *offset as u64),
             field: Some(field.clone()).filter(|field| !field.is_empty()),
@@ -122,7 +125,8 @@ impl PartStream {
         } else {
             Track::Passed(self.part)
         };
-        // What was not asked for can be credentials, and an oplog has the writes to every collection.
+        // What was not asked for can be credentials, and an oplog has the writes to every
+        // collection.
         let save = is_wanted
             && !matches!(
                 reading.parts[self.part].role,
@@ -186,7 +190,7 @@ impl RawChunks for StreamedFile<'_> {
             // Old versions of Percona record the length alone.
             if len != self.run.offset || (stated != 0 && stated != found.finalize()) {
                 let what = format!(
-                    "its {} bytes do not match the length ({len}) and checksum that the backup records",
+                    "its {} bytes do not match the recorded length ({len}) and checksum",
                     self.run.offset
                 );
                 self.reading

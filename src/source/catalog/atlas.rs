@@ -95,8 +95,9 @@ fn export_roots(listing: &Listing, described: &BTreeMap<String, Metadata>) -> BT
     let mut roots = BTreeSet::new();
     for entry in &listing.entries {
         let (folder, base) = split(&entry.name);
-        if numbered(base).is_some()
-            && (described.contains_key(folder) || is_in_bucket(listing, folder))
+        let is_data = numbered(base).is_some();
+        if (is_data && described.contains_key(folder))
+            || ((is_data || base == METADATA_FILE) && is_in_bucket(listing, folder))
         {
             roots.insert(root_of(folder).to_owned());
         }
@@ -150,12 +151,13 @@ fn add_collection(
     metadata: Metadata,
     mut files: Vec<ListedFile>,
 ) {
-    let path = listing.path_of(folder);
-    let path = path
-        .canonicalize()
-        .ok()
-        .filter(|_| !folder.contains('/'))
-        .unwrap_or(path);
+    let mut path = listing.path_of(folder);
+    // The database's name can lie above the input, which can be given as `.`.
+    if !folder.contains('/')
+        && let Ok(whole) = path.canonicalize()
+    {
+        path = whole;
+    }
     let name = metadata
         .collection_name()
         .map_or_else(|| file_name(&path), String::from);

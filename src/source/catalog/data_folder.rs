@@ -14,7 +14,7 @@ use crate::source::part::{Catalog, CollectionPart, InputFile};
 use crate::source::recovered::DataFolder;
 use crate::source::resources::Resources;
 use crate::source::spool::Spool;
-use crate::source::timeline::{Slice, Timeline};
+use crate::source::timeline::{OplogSlice, Timeline};
 use crate::source::wiredtiger::{is_index, recover};
 
 /// Every data folder has one of these files.
@@ -75,7 +75,7 @@ pub fn add_one(
         oplog.path = folder.path.join("oplog");
         let start = *timeline.start.get_or_insert(0);
         let part = catalog.add(file(oplog, "oplog"), [CollectionPart::oplog()]);
-        timeline.own.push(Slice {
+        timeline.own.push(OplogSlice {
             part,
             covers: Some((start, start)),
         });

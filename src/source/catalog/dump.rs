@@ -14,6 +14,7 @@ use super::listing::{ListedFile, Lister, Listing, SHORTENED, join};
 use crate::error::{Error, Result};
 use crate::source::file_names::{
     METADATA, has_data_suffix, is_archive_name, json_stem, split, stem, uncompressed,
+    with_compression,
 };
 use crate::source::format::FileFormat;
 use crate::source::metadata::Metadata;
@@ -32,6 +33,13 @@ pub fn add(
     // With nothing else to convert, `--salvage` is no remedy.
     let is_all = listing.lone && only_input;
     let mut container = None;
+    if dump.may_be_interrupted(&entries) {
+        let note = "the dump has no prelude.json; mongodump 100.12 and later write it last, so if \
+                    they made this dump, it was interrupted or not copied whole";
+        if !catalog.notes.iter().any(|other| other == note) {
+            catalog.notes.push(note.into());
+        }
+    }
     for ListedFile { name, content } in entries {
         let is_named_data = listing.lone
             || stem(&name, ".bson").is_some()
@@ -40,6 +48,10 @@ pub fn add(
         let problem = match content {
             Content::Metadata(_) | Content::Ignored | Content::Manifest => continue,
             Content::Irregular(_) if !is_named_data && json_stem(&name).is_none() => {
+                catalog.skip(name, "a stray file that cannot be read");
+                continue;
+            }
+            Content::Unreadable(_) if !is_named_data && split(&name).1.starts_with('.') => {
                 catalog.skip(name, "a stray file that cannot be read");
                 continue;
             }
@@ -54,13 +66,19 @@ pub fn add(
                     catalog.add(file, opening.archived);
                     continue;
                 }
-                FileFormat::Bson | FileFormat::Json if is_named_data || dump.is_export(&name, &opening) => {
+                FileFormat::Bson | FileFormat::Json
+                    if is_named_data || dump.is_export(&name, &opening) =>
+                {
                     dump.add_file(catalog, file, &opening);
                     continue;
                 }
-                FileFormat::Other(diagnosis) if is_named_data || diagnosis.holds_data => diagnosis.advice.to_owned(),
+                FileFormat::Other(diagnosis) if is_named_data || diagnosis.holds_data => {
+                    diagnosis.advice.to_owned()
+                }
                 FileFormat::Tar | FileFormat::Zip if has_data_suffix(&name) => {
-                    "is a tar or zip file within a folder; unpack it, or give it as an input of its own".to_owned()
+                    "is a tar or zip file within a folder; unpack it, or \
+                     give it as an input of its own"
+                        .to_owned()
                 }
                 format => {
                     if matches!(format, FileFormat::Tar | FileFormat::Zip) {
@@ -141,6 +159,18 @@ impl<'a> DumpFolder<'a> {
             paired: HashSet::new(),
             bson_files,
         }
+    }
+
+    /// An interrupted mongodump ends its files between two documents, and nothing else shows it.
+    /// Metadata does not say whether the tools were new enough, only whether they were far too old.
+    fn may_be_interrupted(&self, entries: &[ListedFile]) -> bool {
+        let is_prelude =
+            |entry: &ListedFile| stem(split(&entry.name).1, ".json") == Some("prelude");
+        let above = self.listing.path.join("..");
+        !self.listing.lone
+            && self.metadata.values().any(Metadata::has_type)
+            && !entries.iter().any(is_prelude)
+            && !with_compression("prelude.json").any(|name| above.join(name).is_file())
     }
 
     /// Beside `.bson` files, JSON can also be someone's notes, or what `bsondump` made of one.

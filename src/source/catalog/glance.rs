@@ -93,7 +93,8 @@ impl FirstDocument {
 
     /// Corrects a part by what its file starts with.
     pub fn inform(self, part: &mut CollectionPart) {
-        // A time series that was read through its view has measurements, whatever its metadata says.
+        // A time series that was read through its view has measurements, whatever its metadata
+        // says.
         if part.role == PartRole::Buckets && self == Self::Ordinary {
             part.role = PartRole::Documents;
         }
@@ -160,7 +161,8 @@ pub fn glance(range: FileRange, name: &str, losses: Option<&Losses>) -> Result<G
     Ok(Glance::Sure(Content::File(file, opening)))
 }
 
-/// Reads a file that describes a backup or a collection. The inner error says why it is no such file.
+/// Reads a file that describes a backup or a collection. The inner error says why it is no such
+/// file.
 pub fn read_metadata(reader: Lookahead, file: &InputFile) -> Result<Result<Metadata, String>> {
     let mut text = Vec::new();
     match reader.take(MAX_METADATA_BYTES).read_to_end(&mut text) {
@@ -196,7 +198,8 @@ fn first_document(bytes: &[u8]) -> Option<Value<'_>> {
 
 fn json_opening(reader: &mut Lookahead) -> Opening {
     let text = reader.fill(FIRST_TEXT_BYTES);
-    let (mut bytes, mut in_array) = (Vec::new(), false);
+    let mut bytes = Vec::new();
+    let mut in_array = false;
     let start = parse::gap(text, 0, &mut in_array)
         .ok()
         .filter(|start| *start < text.len());

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::glance::{Content, Glance, Opening, glance, or_no_metadata};
-use super::members::{self, Member, irregular, slashed};
+use super::members::{self, ContainerMember, irregular, slashed};
 use crate::error::{Error, Result};
 use crate::source::compression;
 use crate::source::file_names::{METADATA, split, stem, with_compression};
@@ -120,7 +120,7 @@ impl Lister<'_> {
                 }
                 Ok(entry) => (
                     entry.path().to_owned(),
-                    Member::Irregular(irregular(entry.path())),
+                    ContainerMember::Irregular(irregular(entry.path())),
                 ),
                 Err(error) => {
                     let own = error.path().unwrap_or(path).to_owned();
@@ -129,7 +129,7 @@ impl Lister<'_> {
                     if !dangles {
                         return Err(error);
                     }
-                    (own, Member::Irregular(error))
+                    (own, ContainerMember::Irregular(error))
                 }
             };
             let name = slashed(own.strip_prefix(path).unwrap_or(&own));
@@ -149,8 +149,9 @@ impl Lister<'_> {
 
     /// `own_path` is the file's own, if it has one, beside which its metadata can lie.
     pub fn file(&self, range: FileRange, own_path: Option<&Path>) -> Result<Listing> {
-        let (path, name) = (range.path.clone(), file_name(&range.path));
-        let first = self.look(Member::File(range), &name)?;
+        let path = range.path.clone();
+        let name = file_name(&range.path);
+        let first = self.look(ContainerMember::File(range), &name)?;
         if let Glance::Sure(Content::File(file, _)) = &first
             && matches!(file.format, FileFormat::Tar | FileFormat::Zip)
         {
@@ -173,8 +174,8 @@ impl Lister<'_> {
     fn container(&self, file: &InputFile) -> Result<Listing> {
         let mut found = Vec::new();
         let mut top: Option<Vec<String>> = None;
-        let visit = |name: String, member: Member| {
-            let is_folder = matches!(member, Member::Folder);
+        let visit = |name: String, member: ContainerMember| {
+            let is_folder = matches!(member, ContainerMember::Folder);
             let folder = if is_folder { &name } else { split(&name).0 };
             // macOS keeps what it knows of each file of a zip file in this folder.
             if name.split('/').next() == Some("__MACOSX") {
@@ -220,7 +221,7 @@ impl Lister<'_> {
     fn visit_members(
         &self,
         file: &InputFile,
-        visit: impl FnMut(String, Member) -> Result<()>,
+        visit: impl FnMut(String, ContainerMember) -> Result<()>,
     ) -> Result<()> {
         let path = &file.range.path;
         let bytes = if file.mappable {
@@ -250,13 +251,13 @@ impl Lister<'_> {
         }
     }
 
-    fn look(&self, member: Member, name: &str) -> Result<Glance> {
+    fn look(&self, member: ContainerMember, name: &str) -> Result<Glance> {
         self.resources.check_cancel()?;
         Ok(Glance::Sure(match member {
-            Member::File(range) => return glance(range, name, self.losses),
-            Member::Folder => Content::Ignored,
-            Member::Irregular(error) => Content::Irregular(error),
-            Member::Unreadable(error) => Content::Unreadable(error),
+            ContainerMember::File(range) => return glance(range, name, self.losses),
+            ContainerMember::Folder => Content::Ignored,
+            ContainerMember::Irregular(error) => Content::Irregular(error),
+            ContainerMember::Unreadable(error) => Content::Unreadable(error),
         }))
     }
 
@@ -321,11 +322,12 @@ fn join_continued(entries: &mut Vec<ListedFile>) -> Result<()> {
     }
 }
 
-fn on_disk(path: &Path) -> Member {
-    FileRange::file(path).map_or_else(Member::Unreadable, Member::File)
+fn on_disk(path: &Path) -> ContainerMember {
+    FileRange::file(path).map_or_else(ContainerMember::Unreadable, ContainerMember::File)
 }
 
-/// Hidden folders hold snapshots, version control and trash; `lost+found` is closed to all but root.
+/// Hidden folders hold snapshots, version control and trash; `lost+found` is closed to all but
+/// root.
 fn is_hidden(folder: &str) -> bool {
     folder.starts_with('.') || folder == "lost+found"
 }

@@ -14,7 +14,7 @@ use crate::source::lookahead::is_refusal;
 
 const TAR_BLOCK: u64 = 512;
 
-pub enum Member {
+pub enum ContainerMember {
     Folder,
     File(FileRange),
     Irregular(Error),
@@ -25,23 +25,25 @@ pub enum Member {
 /// only once for this. If the file is damaged, gives the offset and the cause.
 pub fn list_tar(
     tar: &FileRange,
-    mut visit: impl FnMut(String, Member) -> Result<()>,
+    mut visit: impl FnMut(String, ContainerMember) -> Result<()>,
 ) -> Result<Option<(u64, String)>> {
     let mut reader = tar.reader()?;
     let position = reader.position.clone();
-    let (mut last, mut end) = ("its first member".to_owned(), 0);
+    let mut last = "its first member".to_owned();
+    let mut end = 0;
     let mut list = || -> io::Result<()> {
         for entry in tar::Archive::new(&mut reader).entries_with_seek()? {
             let entry = entry?;
-            let (kind, name) = (entry.header().entry_type(), slashed(&entry.path()?));
+            let kind = entry.header().entry_type();
+            let name = slashed(&entry.path()?);
             let mut range = tar.slice(entry.raw_file_position(), entry.size());
             end = entry.raw_file_position().saturating_add(range.len);
             range.path.push(&name);
             let member = match kind {
                 _ if kind.is_pax_global_extensions() => continue,
-                _ if kind.is_dir() => Member::Folder,
-                _ if kind.is_file() => Member::File(range),
-                _ => Member::Irregular(irregular(&range.path)),
+                _ if kind.is_dir() => ContainerMember::Folder,
+                _ if kind.is_file() => ContainerMember::File(range),
+                _ => ContainerMember::Irregular(irregular(&range.path)),
             };
             last.clone_from(&name);
             visit(name, member).map_err(io::Error::other)?;
@@ -78,12 +80,13 @@ pub fn list_tar(
 /// by side; each member gets a decoder of its own instead.
 pub fn list_zip(
     zip: &FileRange,
-    mut visit: impl FnMut(String, Member) -> Result<()>,
+    mut visit: impl FnMut(String, ContainerMember) -> Result<()>,
 ) -> Result<()> {
     let damaged = |cause: zip::result::ZipError| {
         let path = zip.path.display();
         Error::Input(format!(
-            "{path} is a zip file that is cut, damaged or split into parts ({cause}); get a good copy"
+            "{path} is a zip file that is cut, damaged or split into \
+             parts ({cause}); get a good copy"
         ))
     };
     let mut archive = zip::ZipArchive::new(BufReader::new(zip.reader()?)).map_err(damaged)?;
@@ -99,19 +102,19 @@ pub fn list_zip(
         stored.path.push(&name);
         let refusal = |problem: &str| {
             let path = stored.path.display();
-            Member::Unreadable(Error::Input(format!(
+            ContainerMember::Unreadable(Error::Input(format!(
                 "{path} {problem}; unpack the zip file first"
             )))
         };
         let is_deflated = entry.compression() == CompressionMethod::DEFLATE;
         let member = if stored_name.ends_with('/') {
-            Member::Folder
+            ContainerMember::Folder
         } else if entry.is_symlink() {
-            Member::Irregular(irregular(&stored.path))
+            ContainerMember::Irregular(irregular(&stored.path))
         } else if entry.encrypted() {
             refusal("is encrypted")
         } else if is_deflated || entry.compression() == CompressionMethod::STORE {
-            Member::File(unzipped(&stored, is_deflated, entry.size(), entry.crc32()))
+            ContainerMember::File(unzipped(&stored, is_deflated, entry.size(), entry.crc32()))
         } else {
             refusal("is packed with another method than deflate")
         };

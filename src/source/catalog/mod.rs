@@ -24,7 +24,7 @@ use super::resources::Resources;
 use super::salvage::Losses;
 use super::selection::Selection;
 use super::spool::Spool;
-use super::timeline::{Slice, covered_by_name};
+use super::timeline::{OplogSlice, covered_by_name};
 use crate::error::{Error, Result};
 use glance::{Content, FirstDocument};
 use listing::{Lister, Listing, metadata_beside};
@@ -186,7 +186,7 @@ fn add_later_oplog(catalog: &mut Catalog, paths: &[PathBuf], lister: &Lister) ->
                     part.role = PartRole::Replayed;
                 }
                 let part = catalog.add(file, opening.archived) + own;
-                slices.push((None, Slice { part, covers }));
+                slices.push((None, OplogSlice { part, covers }));
                 continue;
             }
             let start = match (covers, opening.first, file.format) {
@@ -207,7 +207,7 @@ fn add_later_oplog(catalog: &mut Catalog, paths: &[PathBuf], lister: &Lister) ->
                 _ => continue,
             };
             let part = catalog.add(file, [CollectionPart::oplog()]);
-            slices.push((Some(start), Slice { part, covers }));
+            slices.push((Some(start), OplogSlice { part, covers }));
         }
         if slices.len() == before {
             return Err(lack.error());

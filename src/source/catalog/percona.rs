@@ -19,7 +19,7 @@ use crate::source::file_names::{split, uncompressed, with_compression};
 use crate::source::format::{self, FileFormat};
 use crate::source::metadata::Metadata;
 use crate::source::part::{BUCKETS, Catalog, CollectionPart, InputFile, PartRole};
-use crate::source::timeline::{self, Moment, Slice, Timeline, covered_by_name};
+use crate::source::timeline::{self, Moment, OplogSlice, Timeline, covered_by_name};
 
 const DESCRIPTION: &str = ".pbm.json";
 const LATER_OPLOG: &str = "pbmPitr";
@@ -110,7 +110,8 @@ fn add_undescribed(catalog: &mut Catalog, listing: &mut Listing, lister: &Lister
     catalog.is_cluster |= folders.len() > 1;
     for folder in folders {
         let problem = format!(
-            "is part of a Percona backup whose NAME{DESCRIPTION} is not in the input; give the folder that holds that file"
+            "is part of a Percona backup whose NAME{DESCRIPTION} is not in the input; give the \
+             folder that holds that file"
         );
         listing.lack(&folder, problem).tolerate(lister.losses)?;
         let files = listing
@@ -324,7 +325,8 @@ impl Storage<'_> {
         namespace: &Value,
     ) -> Result<()> {
         let text = |key: &str| namespace[key].as_str().unwrap_or_default();
-        let (database, collection) = (text("db"), text("collection"));
+        let database = text("db");
+        let collection = text("collection");
         // Buckets stand under the name of their time series, which is listed too.
         if database.is_empty() || collection.starts_with(BUCKETS) {
             return Ok(());
@@ -395,7 +397,7 @@ impl Storage<'_> {
     ) -> Result<()> {
         if let (
             [
-                Slice {
+                OplogSlice {
                     covers: covers @ None,
                     ..
                 },
@@ -448,7 +450,7 @@ impl Storage<'_> {
         // Percona waits until the journal has every write up to the backup's end.
         if let (
             [
-                Slice {
+                OplogSlice {
                     covers: Some((_, to)),
                     ..
                 },
@@ -461,7 +463,8 @@ impl Storage<'_> {
         Ok(timeline)
     }
 
-    /// Newer versions list a physical backup's files in a file of BSON, older ones in the description.
+    /// Newer versions list a physical backup's files in a file of BSON, older ones in the
+    /// description.
     fn listed_files(&mut self, folder: &str, set: &Value) -> Result<Vec<String>> {
         let mut names = Vec::new();
         for key in ["files", "journal"] {
@@ -495,7 +498,7 @@ impl Storage<'_> {
         slices
     }
 
-    fn add_slices(&mut self, catalog: &mut Catalog, folder: &str) -> Result<Vec<Slice>> {
+    fn add_slices(&mut self, catalog: &mut Catalog, folder: &str) -> Result<Vec<OplogSlice>> {
         let mut added = Vec::new();
         for (covers, name) in self.slices(folder) {
             added.extend(self.add_oplog(catalog, &name, Some(covers))?);
@@ -508,12 +511,12 @@ impl Storage<'_> {
         catalog: &mut Catalog,
         name: &str,
         covers: Option<(Moment, Moment)>,
-    ) -> Result<Option<Slice>> {
+    ) -> Result<Option<OplogSlice>> {
         let Some((mut file, _)) = self.take(name)? else {
             return Ok(None);
         };
         file.format = FileFormat::Bson;
-        Ok(Some(Slice {
+        Ok(Some(OplogSlice {
             part: catalog.add(file, [CollectionPart::oplog()]),
             covers,
         }))

@@ -9,7 +9,8 @@ use crate::words::shell_word;
 /// The longest text of one document.
 const MAX_TEXT_BYTES: usize = 2 * MAX_DOCUMENT_BYTES;
 
-/// Runs `step` on more and more text, until it stops short of the end. `end` says how much its result depends on.
+/// Runs `step` on more and more text, until it stops short of the end. `end` says how much its
+/// result depends on.
 pub fn attempt<T>(
     reader: &mut Lookahead,
     mut step: impl FnMut(&[u8]) -> Parsed<T>,
@@ -18,7 +19,8 @@ pub fn attempt<T>(
     let mut wanted = 1;
     loop {
         reader.fill(wanted);
-        let (text, outcome) = (reader.ahead(), step(reader.ahead()));
+        let text = reader.ahead();
+        let outcome = step(reader.ahead());
         if reader.ended()
             || !outcome
                 .as_ref()
@@ -36,7 +38,8 @@ pub fn attempt<T>(
     }
 }
 
-/// For a document that is too large, what to say if it only wraps its records. `text` starts with it.
+/// For a document that is too large, what to say if it only wraps its records. `text` starts with
+/// it.
 pub fn records_remedy(fault: &SyntaxFault, text: &[u8]) -> Option<String> {
     const LOOK_BYTES: usize = 8 << 20;
     if !fault.cause.contains("past the limit") {

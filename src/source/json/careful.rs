@@ -1,4 +1,5 @@
-//! Parses JSON one document at a time, counting lines, so as to name the place of a fault or to skip it.
+//! Parses JSON one document at a time, counting lines, so as to name the place of a fault or to
+//! skip it.
 
 use std::sync::atomic::Ordering;
 
@@ -69,7 +70,8 @@ impl<'a> Careful<'a> {
 
     /// Moves to the next document, or to the end.
     fn read_gap(&mut self) -> Parsed<()> {
-        let (before, mut in_array) = (self.in_array, false);
+        let before = self.in_array;
+        let mut in_array = false;
         let step = |text: &[u8]| {
             in_array = before;
             parse::gap(text, 0, &mut in_array)
@@ -93,12 +95,11 @@ impl<'a> Careful<'a> {
         attempt(&mut self.opened.reader, step, |run| run.reach + MARGIN)
     }
 
-    /// Takes the run ahead for documents as far as it may be, and gives where the first of them starts.
+    /// Takes the run ahead for documents as far as it may be, and gives where the first of them
+    /// starts.
     fn judge(&mut self, run: &MemberRun, approach: Approach) -> Option<usize> {
-        let (offset, documents) = (
-            self.opened.reader.offset(),
-            run.documents(approach, &self.habit),
-        );
+        let offset = self.opened.reader.offset();
+        let documents = run.documents(approach, &self.habit);
         let end = documents.as_ref().map_or(0, |documents| documents.end);
         self.vouched = offset + end as u64;
         self.headless = if end < run.end() {
@@ -162,8 +163,13 @@ impl<'a> Careful<'a> {
 
     /// What to say of a fault in the text ahead, and what mends it.
     fn explain(&self, fault: &SyntaxFault) -> (Location, String, Remedy) {
-        let (text, offset) = (self.opened.reader.ahead(), self.opened.reader.offset());
-        let cut = cut_line(fault, text).filter(|_| self.habit.has_own_lines());
+        let text = self.opened.reader.ahead();
+        let offset = self.opened.reader.offset();
+        let cut = if self.habit.has_own_lines() {
+            cut_line(fault, text)
+        } else {
+            None
+        };
         let is_typo = cut.is_none()
             && fault.cause != HEADLESS
             && text.get(fault.at).is_some_and(|byte| *byte >= b' ');
@@ -194,11 +200,10 @@ impl<'a> Careful<'a> {
             return Err(self.reading.refusal(&format!("{what}; {remedy}")));
         }
         self.reading.tolerate(location, &what, self.sound, remedy)?;
-        let (track, mut offset) = (
-            Track::Read(self.reading.file.parts.start),
-            self.opened.reader.offset(),
-        );
-        let (reading, mut skipped) = (self.reading, Vec::new());
+        let track = Track::Read(self.reading.file.parts.start);
+        let mut offset = self.opened.reader.offset();
+        let reading = self.reading;
+        let mut skipped = Vec::new();
         let lose = |offset, skipped: &[u8]| {
             reading.lose(Loss {
                 track,
@@ -266,7 +271,8 @@ impl<'a> Careful<'a> {
         lose(offset, &skipped)
     }
 
-    /// How far to move after a parse has read `wasted` bytes in vain: by `step`, while that keeps the work linear.
+    /// How far to move after a parse has read `wasted` bytes in vain: by `step`, while that keeps
+    /// the work linear.
     fn step_after(&mut self, wasted: usize, step: usize) -> usize {
         self.wasted += wasted as u64 + 1;
         let is_affordable = self.wasted
@@ -319,7 +325,8 @@ impl RawChunks for Careful<'_> {
     }
 }
 
-/// The fault of the first line alone, if that line is cut and the parser has run on into later documents.
+/// The fault of the first line alone, if that line is cut and the parser has run on into later
+/// documents.
 fn cut_line(fault: &SyntaxFault, text: &[u8]) -> Option<Box<SyntaxFault>> {
     let (read, rest) = text.split_at_checked(fault.at)?;
     let (line, later) = text.split_at(memchr::memchr(b'\n', read)?);

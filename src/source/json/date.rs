@@ -8,7 +8,8 @@ const DAY: i64 = 86_400_000;
 /// The calendar repeats every 400 years.
 const CYCLE: i64 = 146_097 * DAY;
 
-/// The form that the tools write, `2020-01-02T03:04:05.678Z` with up to three places. Gives its length too.
+/// The form that the tools write, `2020-01-02T03:04:05.678Z` with up to three places. Gives its
+/// length too.
 #[inline(always)]
 pub fn common(text: &[u8]) -> Option<(i64, usize)> {
     const PATTERN: &[u8; 19] = b"0000-00-00T00:00:00";
@@ -34,14 +35,12 @@ pub fn common(text: &[u8]) -> Option<(i64, usize)> {
         [b'Z', ..] => (0, 20),
         _ => return None,
     };
-    let (year, month, day, hour, minute, second) = (
-        pair(0) * 100 + pair(2),
-        pair(5),
-        pair(8),
-        pair(11),
-        pair(14),
-        pair(17),
-    );
+    let year = pair(0) * 100 + pair(2);
+    let month = pair(5);
+    let day = pair(8);
+    let hour = pair(11);
+    let minute = pair(14);
+    let second = pair(17);
     // The 29th of February is left to the general parser.
     let last_day =
         *[31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31].get(month.wrapping_sub(1) as usize)?;
@@ -58,8 +57,9 @@ pub fn common(text: &[u8]) -> Option<(i64, usize)> {
     Some(((i64::from(days) - 719_468) * DAY + i64::from(time), len))
 }
 
-/// Any ISO 8601 date or time, with a year of any length, that has no digits finer than milliseconds. A leap
-/// second is none: BSON counts no such seconds, so it would have to become another.
+/// Any ISO 8601 date or time, with a year of any length, that has no digits finer than
+/// milliseconds. A leap second is none: BSON counts no such seconds, so it would have to become
+/// another.
 pub fn parse(text: &str) -> Option<i64> {
     if let Some((millis, _)) = common(text.as_bytes()).filter(|(_, len)| *len == text.len()) {
         return Some(millis);

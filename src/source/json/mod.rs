@@ -17,5 +17,5 @@ mod typed;
 mod wrapper;
 
 pub use careful::Careful;
-pub use records::Records;
+pub use records::RecordReader;
 pub use split::{TextSplitter, first_start};

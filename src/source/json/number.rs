@@ -9,7 +9,8 @@ use crate::document::{Finite, tag};
 
 /// The powers of ten that fit 64 bits. A double holds each exactly.
 const POWERS: [u64; 20] = {
-    let (mut powers, mut at) = ([1; 20], 1);
+    let mut powers = [1; 20];
+    let mut at = 1;
     while at < 20 {
         powers[at] = 10 * powers[at - 1];
         at += 1;
@@ -74,14 +75,16 @@ struct Plain {
 #[inline(always)]
 fn plain(text: &[u8], at: usize) -> Option<Plain> {
     let negative = byte(text, at) == b'-';
-    let (first, mut sum) = (at + usize::from(negative), 0);
+    let first = at + usize::from(negative);
+    let mut sum = 0;
     let point = many_digits(text, first, &mut sum);
     let end = if byte(text, point) == b'.' {
         many_digits(text, point + 1, &mut sum)
     } else {
         point
     };
-    let (places, zero) = ((end - point).saturating_sub(1), byte(text, first) == b'0');
+    let places = (end - point).saturating_sub(1);
+    let zero = byte(text, first) == b'0';
     let is_odd = point == first || end == point + 1 || (zero && point > first + 1);
     (!is_odd
         && point - first + places <= 19 + usize::from(zero)
@@ -122,10 +125,13 @@ pub fn short(text: &[u8], at: usize) -> Option<(ShortNumber, usize)> {
     ))
 }
 
-/// The nearest double. The quotient has 62 bits or more, and its last tells of any remainder, so it is rounded once.
+/// The nearest double. The quotient has 62 bits or more, and its last tells of any remainder, so it
+/// is rounded once.
 fn quotient(above: u64, below: u64) -> f64 {
-    let (up, down) = (above.leading_zeros(), below.leading_zeros());
-    let (above, below) = (u128::from(above << up) << 62, u128::from(below << down));
+    let up = above.leading_zeros();
+    let down = below.leading_zeros();
+    let above = u128::from(above << up) << 62;
+    let below = u128::from(below << down);
     let whole = above / below;
     let scale = f64::from_bits(u64::from(1023 - 62 + down - up) << 52);
     (whole as i64 | i64::from(whole * below != above)) as f64 * scale
@@ -190,7 +196,8 @@ pub fn any(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<(u8, usize)> {
 fn typed(token: &str) -> Option<Typed<'_>> {
     let unsigned = token.strip_prefix(['-', '+']).unwrap_or(token);
     let int = |int: i64| i32::try_from(int).map_or(Typed::Int64(int), Typed::Int32);
-    // What no machine number holds stays exact: as a decimal if that has the digits, else as its text.
+    // What no machine number holds stays exact: as a decimal if that has the digits, else as its
+    // text.
     let exact = || Typed::decimal(token).unwrap_or(Typed::String(token.as_bytes()));
     match unsigned.as_bytes() {
         [

@@ -1,13 +1,14 @@
 //! The structure of the text: documents, arrays, and what stands between them.
 //!
-//! Every function takes the place where its subject starts, appends BSON, and gives the place where it ends.
+//! Every function takes the place where its subject starts, appends BSON, and gives the place where
+//! it ends.
 
 use super::syntax::{ABRIDGED, Parsed, SyntaxFault, byte, expected, fault, space};
 use super::{number, shell, string, wrapper};
 use crate::document::{MAX_DEPTH, MAX_DOCUMENT_BYTES, close_document, open_document, spell, tag};
 
-/// Parses the documents that start before `limit`, and what follows the last. Keeps track of whether that is inside an
-/// array of documents.
+/// Parses the documents that start before `limit`, and what follows the last. Keeps track of
+/// whether that is inside an array of documents.
 pub fn documents(
     text: &[u8],
     limit: usize,
@@ -49,7 +50,8 @@ pub fn gap(text: &[u8], mut at: usize, in_array: &mut bool) -> Parsed<usize> {
             _ => {
                 return fault(
                     at,
-                    "a document must start with {, and nothing but comments may stand between documents",
+                    "a document must start with {, and nothing but comments \
+                     may stand between documents",
                 );
             }
         }
@@ -127,7 +129,8 @@ fn list(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize, closer: u8)
             out.push(0);
             spell::int(out, index.into());
             out.push(0);
-            // Short elements grow several times over, so the limit cannot wait for the document's end.
+            // Short elements grow several times over, so the limit cannot wait for the document's
+            // end.
             if element - start > MAX_DOCUMENT_BYTES {
                 return fault(
                     at,

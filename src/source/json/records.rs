@@ -20,7 +20,7 @@ use crate::source::salvage::{Loss, Remedy, Track};
 /// The path of the file's outermost object.
 const ROOT: &str = ".";
 
-pub struct Records<'a> {
+pub struct RecordReader<'a> {
     reading: Reading<'a>,
     opened: Opened,
     cutter: Cutter,
@@ -40,7 +40,7 @@ pub struct Records<'a> {
     value: Vec<u8>,
 }
 
-impl<'a> Records<'a> {
+impl<'a> RecordReader<'a> {
     pub fn new(reading: Reading<'a>, opened: Opened) -> Self {
         Self {
             cutter: Cutter::new(reading.file.parts.start, &reading),
@@ -103,7 +103,8 @@ impl<'a> Records<'a> {
     }
 
     fn enter_outermost(&mut self) -> Parsed<()> {
-        let (before, mut in_array) = (self.in_array, false);
+        let before = self.in_array;
+        let mut in_array = false;
         self.take(|text| {
             in_array = before;
             parse::gap(text, 0, &mut in_array)
@@ -254,7 +255,7 @@ impl<'a> Records<'a> {
     }
 }
 
-impl RawChunks for Records<'_> {
+impl RawChunks for RecordReader<'_> {
     fn next(&mut self) -> Result<Option<RawChunk>> {
         while !self.has_ended {
             self.reading.resources.check_cancel()?;
@@ -298,9 +299,8 @@ fn read_key(text: &[u8], key: &mut Vec<u8>) -> Parsed<usize> {
 /// A record as a document. A map's key is its `_id`, or its `_key` if it has an `_id` of its own.
 /// What is no object stands in the field `value`.
 fn as_document(key: Option<&[u8]>, own_tag: u8, bytes: &[u8]) -> Vec<u8> {
-    let object = Value::read(own_tag, bytes)
-        .ok()
-        .filter(|_| own_tag == tag::DOCUMENT);
+    let value = Value::read(own_tag, bytes).ok();
+    let object = value.filter(|value| value.tag == tag::DOCUMENT);
     let mut out = Vec::with_capacity(bytes.len() + 64);
     let start = open_document(&mut out);
     if let Some(key) = key {

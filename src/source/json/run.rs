@@ -1,7 +1,8 @@
 //! Tells documents from the subdocuments of a damaged one, which parse just as well.
 //!
-//! What parses is judged in runs, with commas between their members. What follows a run tells most: the rest of a
-//! parent, or another document. Where that does not decide, the layout and the field names of earlier documents do.
+//! What parses is judged in runs, with commas between their members. What follows a run tells most:
+//! the rest of a parent, or another document. Where that does not decide, the layout and the field
+//! names of earlier documents do.
 
 use std::ops::Range;
 
@@ -112,14 +113,14 @@ enum Ending {
     },
 }
 
-struct Member {
+struct RunMember {
     text: Range<u32>,
     /// Whether it has its lines to itself, with the indentation of this file's documents.
     is_apart: bool,
 }
 
 pub struct MemberRun {
-    members: Vec<Member>,
+    members: Vec<RunMember>,
     /// The members as BSON.
     parsed: Vec<u8>,
     ending: Ending,
@@ -137,7 +138,9 @@ impl MemberRun {
         mut in_array: bool,
         habit: &Habit,
     ) -> Parsed<Self> {
-        let (mut members, mut parsed, mut at) = (Vec::new(), Vec::new(), 0);
+        let mut members = Vec::new();
+        let mut parsed = Vec::new();
+        let mut at = 0;
         let (ending, next, reach) = loop {
             let kept = parsed.len();
             let end = match parse::document(text, at, &mut parsed) {
@@ -156,10 +159,11 @@ impl MemberRun {
             let outcome = parse::gap(text, end, &mut in_array);
             let next = outcome.as_ref().map_or_else(|fault| fault.at, |next| *next);
             let gap = &text[end..next];
-            let (has_comma, closed) = (gap.contains(&b','), was_in_array && gap.contains(&b']'));
+            let has_comma = gap.contains(&b',');
+            let closed = was_in_array && gap.contains(&b']');
             let ends_line = gap.contains(&b'\n') || next == text.len();
             let is_apart = ends_line && matches!(lead, Some(Lead::Line(_))) && lead == habit.lead;
-            members.push(Member {
+            members.push(RunMember {
                 text: at as u32..end as u32,
                 is_apart,
             });
@@ -215,7 +219,8 @@ impl MemberRun {
     }
 
     fn choose(&self, approach: Approach, habit: &Habit) -> Range<usize> {
-        let (count, is_first) = (self.members.len(), habit.sample.is_empty());
+        let count = self.members.len();
+        let is_first = habit.sample.is_empty();
         let is_parent = matches!(self.ending, Ending::Parent { .. });
         if approach == Approach::Sound && !is_parent {
             return 0..count;

@@ -1,4 +1,5 @@
-//! Values that are not JSON, as mongo, mongosh, Robo 3T and Studio 3T print them. Nothing is ever evaluated.
+//! Values that are not JSON, as mongo, mongosh, Robo 3T and Studio 3T print them. Nothing is ever
+//! evaluated.
 
 use super::syntax::{ABRIDGED, Parsed, byte, expected, fault, space};
 use super::typed::{self, Typed, bytes, integer, text};
@@ -45,7 +46,8 @@ fn word(
         at = space(source, at + 3)?;
     }
     let name = name_at(source, at);
-    let (end, start) = (at + name.len(), out.len());
+    let end = at + name.len();
+    let start = out.len();
     let bracket = space(source, end)?;
     if byte(source, bracket) != b'(' {
         return match name {
@@ -77,7 +79,9 @@ fn word(
             );
         }
         let value = call(name, &arguments);
-        cause = (value.is_none() && name.ends_with("Date")).then(|| why_no_date(&arguments));
+        if value.is_none() && name.ends_with("Date") {
+            cause = Some(why_no_date(&arguments));
+        }
         Some(value?.write(written))
     });
     match (tag, cause) {
@@ -96,10 +100,12 @@ fn why_no_date(arguments: &[Value]) -> &'static str {
             "this is no valid date; the shell prints NaN for one out of its range"
         }
         [_] => {
-            "this is no valid date: BSON has only those of ISO 8601 without leap seconds or named time zones"
+            "this is no valid date: BSON has only those of ISO 8601 without \
+             leap seconds or named time zones"
         }
         _ => {
-            "this date depends on the shell's clock or time zone; write it as ISODate(\"2024-01-15T00:00:00Z\")"
+            "this date depends on the shell's clock or time zone; write it as \
+             ISODate(\"2024-01-15T00:00:00Z\")"
         }
     }
 }
@@ -153,7 +159,8 @@ fn call<'a>(name: &str, arguments: &'a [Value<'a>]) -> Option<Typed<'a>> {
 
 /// `/pattern/options`, without the backslash that the literal needs before a slash.
 fn regex(source: &[u8], start: usize, out: &mut Vec<u8>) -> Parsed<(u8, usize)> {
-    let (mut at, mut in_class) = (start + 1, false);
+    let mut at = start + 1;
+    let mut in_class = false;
     loop {
         match source[at..] {
             [] | [0 | b'\n' | b'\r', ..] => {

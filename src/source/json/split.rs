@@ -1,4 +1,6 @@
-//! Cuts JSON without parsing it: each chunk's end is guessed from the text there, and proven when the chunk parses.
+//! Cuts JSON without parsing it, so that workers can parse its chunks side by side.
+//!
+//! The end of each chunk is guessed from the text there, and is proven when the chunk parses.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -15,7 +17,8 @@ use crate::source::reading::Reading;
 use crate::source::resources::CHUNK_BYTES;
 use crate::source::spool::Stored;
 
-/// So much of an array's elements must parse in a row, before they are taken for documents and not for an inner array.
+/// So much of an array's elements must parse in a row, before they are taken for documents and not
+/// for an inner array.
 const CHAIN_BYTES: usize = CHUNK_BYTES / 128;
 /// How far past a chunk's limit to look first.
 const LOOK_BYTES: usize = 4 * CHAIN_BYTES;
@@ -43,7 +46,8 @@ impl TextLayout {
         }
     }
 
-    /// Where the first document from `from` on seems to start. `whole` says that the file ends with the text.
+    /// Where the first document from `from` on seems to start. `whole` says that the file ends with
+    /// the text.
     fn find(&self, text: &[u8], from: usize, whole: bool) -> Option<usize> {
         let Self::Lines(opening) = self else {
             return find_element(text, from, whole);
@@ -54,15 +58,18 @@ impl TextLayout {
 }
 
 fn find_element(text: &[u8], mut from: usize, whole: bool) -> Option<usize> {
-    // Inner arrays are parsed again for each level around them, so the search needs a bound to stay linear.
-    let (mut scratch, mut effort) = (Vec::new(), 32 * (text.len() - from));
+    // Inner arrays are parsed again for each level around them, so the search needs a bound to stay
+    // linear.
+    let mut scratch = Vec::new();
+    let mut effort = 32 * (text.len() - from);
     loop {
         let start = from + memchr::memchr(b'{', &text[from..])?;
         from = start + 1;
         if !text[..start].trim_ascii_end().ends_with(b",") {
             continue;
         }
-        let (mut at, mut in_array) = (start, true);
+        let mut at = start;
+        let mut in_array = true;
         while in_array && at < text.len() {
             if at - start > CHAIN_BYTES {
                 return Some(start);
@@ -115,7 +122,8 @@ impl TextSpan {
 
 /// Where a file's first document starts, and the layout that it shows.
 fn opening(opened: &mut Opened) -> Option<(usize, TextLayout)> {
-    let (head, mut in_array) = (opened.reader.fill(4096), false);
+    let head = opened.reader.fill(4096);
+    let mut in_array = false;
     let first = parse::gap(head, 0, &mut in_array)
         .ok()
         .filter(|first| *first < head.len())?;
@@ -149,7 +157,8 @@ pub struct TextSplitter<'a> {
 impl<'a> TextSplitter<'a> {
     pub fn new(reading: Reading<'a>, mut opened: Opened) -> Result<Self> {
         let Some((first, layout)) = opening(&mut opened) else {
-            // An empty export ends here. With more text and no document in sight, a careful reading finds out why.
+            // An empty export ends here. With more text and no document in sight, a careful reading
+            // finds out why.
             if !opened.reader.ended() {
                 return Err(Error::Malformed);
             }
@@ -204,18 +213,18 @@ impl RawChunks for TextSplitter<'_> {
         if self.start == END {
             return Ok(None);
         }
-        let (limit, layout) = (
-            (chunk_limit(self.start) - self.start) as usize,
-            self.layout.clone(),
-        );
+        let limit = (chunk_limit(self.start) - self.start) as usize;
+        let layout = self.layout.clone();
         let mut look = LOOK_BYTES;
         while look <= MAX_DOCUMENT_BYTES / 2 {
             let last = std::cell::Cell::new(false);
             let found = self.cut(limit + look, |text| {
                 let whole = text.len() < limit + look;
-                let next = (text.len() > limit)
-                    .then(|| layout.find(text, limit, whole))
-                    .flatten();
+                let next = if text.len() > limit {
+                    layout.find(text, limit, whole)
+                } else {
+                    None
+                };
                 last.set(next.is_none());
                 next.or(whole.then_some(text.len()))
             })?;

@@ -6,8 +6,8 @@ use super::syntax::{CUT, Parsed, byte, expected, fault};
 
 const LANES: usize = 16;
 
-/// Copies bytes up to the first that is `quote`, a backslash or below a space, and gives its place. With `ASCII`, any
-/// byte past 127 stops it too.
+/// Copies bytes up to the first that is `quote`, a backslash or below a space, and gives its place.
+/// With `ASCII`, any byte past 127 stops it too.
 #[inline(always)]
 fn copy_plain<const ASCII: bool>(
     text: &[u8],
@@ -85,8 +85,8 @@ fn rest(text: &[u8], start: usize, out: &mut Vec<u8>, quote: u8) -> Parsed<usize
 
 pub fn check_utf8(text: &[u8], start: usize) -> Parsed<()> {
     simdutf8::compat::from_utf8(&text[start..]).map(|_| ()).or_else(|error| {
-        let cause = "the text is not UTF-8; if it was saved in a Windows code page, convert it, as with \
-                     `iconv -f windows-1252 -t utf-8`";
+        let cause = "the text is not UTF-8; if it was saved in a Windows code page, convert it, \
+                     as with `iconv -f windows-1252 -t utf-8`";
         fault(start + error.valid_up_to(), cause)
     })
 }
@@ -95,8 +95,10 @@ pub fn check_utf8(text: &[u8], start: usize) -> Parsed<()> {
 fn escape(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
     // A table, since a branch on the letter would be mispredicted.
     const MEANINGS: [u8; 256] = {
-        let (letters, meanings) = (b"\"\\/'`nrtbfv", b"\"\\/'`\n\r\t\x08\x0C\x0B");
-        let (mut table, mut at) = ([0; 256], 0);
+        let letters = b"\"\\/'`nrtbfv";
+        let meanings = b"\"\\/'`\n\r\t\x08\x0C\x0B";
+        let mut table = [0; 256];
+        let mut at = 0;
         while at < letters.len() {
             table[letters[at] as usize] = meanings[at];
             at += 1;
@@ -138,7 +140,8 @@ fn numbered_escape(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
     };
     match char::from_u32(code) {
         Some(character) => out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
-        // Half a surrogate pair has no UTF-8. These bytes keep it, and are treated like any invalid text of a dump.
+        // Half a surrogate pair has no UTF-8. These bytes keep it, and are treated like any invalid
+        // text of a dump.
         None => out.extend_from_slice(&[
             0xED,
             0x80 | (code >> 6 & 0x3F) as u8,

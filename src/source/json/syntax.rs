@@ -55,7 +55,7 @@ impl SyntaxFault {
         Location {
             line: Some(line + line_breaks(&text[..at])),
             offset: Some(offset + at as u64),
-            field: Some(path.join(".")).filter(|_| !path.is_empty()),
+            field: Some(path.join(".")).filter(|path| !path.is_empty()),
             ..Location::default()
         }
     }

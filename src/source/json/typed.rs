@@ -1,4 +1,5 @@
-//! The BSON values that wrappers and shell calls stand for, read from their parts and written as bytes.
+//! The BSON values that wrappers and shell calls stand for, read from their parts and written as
+//! bytes.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
@@ -48,7 +49,10 @@ pub fn integer<T: TryFrom<i64>>(value: Value) -> Option<T> {
 }
 
 pub fn field<'a>(document: Value<'a>, key: &str) -> Option<Value<'a>> {
-    (document.tag == tag::DOCUMENT).then(|| document.get(key.as_bytes()).ok())??
+    if document.tag != tag::DOCUMENT {
+        return None;
+    }
+    document.get(key.as_bytes()).ok()?
 }
 
 impl<'a> Typed<'a> {
@@ -75,9 +79,13 @@ impl<'a> Typed<'a> {
 
     /// Only if the decimal is exact.
     pub fn decimal(text: &str) -> Option<Self> {
-        (text.len() < 8192)
-            .then(|| text.parse::<bson::Decimal128>().ok())?
-            .map(|decimal| Self::Decimal(decimal.bytes()))
+        // No exact decimal needs more, even with all its zeros written out.
+        if text.len() >= 8192 {
+            return None;
+        }
+        Some(Self::Decimal(
+            text.parse::<bson::Decimal128>().ok()?.bytes(),
+        ))
     }
 
     pub fn object_id(value: Value) -> Option<Self> {
@@ -113,14 +121,15 @@ impl<'a> Typed<'a> {
     /// A UUID's text, as the bytes of a driver that reverses these groups.
     pub fn uuid(subtype: u8, value: Value, reversed: &[std::ops::Range<usize>]) -> Option<Self> {
         let mut uuid: [u8; 16] = const_hex::decode_to_array(text(value)?.replace('-', "")).ok()?;
-        reversed
-            .iter()
-            .for_each(|group| uuid[group.clone()].reverse());
+        for group in reversed {
+            uuid[group.clone()].reverse();
+        }
         Some(Self::Binary(subtype, uuid.into()))
     }
 
     pub fn regex(pattern: Value<'a>, options: Value<'a>) -> Option<Self> {
-        let (pattern, options) = (bytes(pattern)?, bytes(options)?);
+        let pattern = bytes(pattern)?;
+        let options = bytes(options)?;
         (!pattern.contains(&0) && !options.contains(&0)).then_some(Self::Regex(pattern, options))
     }
 
@@ -145,7 +154,9 @@ impl<'a> Typed<'a> {
     pub fn write(self, out: &mut Vec<u8>) -> u8 {
         let length = |len: usize| (len as u32).to_le_bytes();
         let mut put = |tag: u8, parts: &[&[u8]]| {
-            parts.iter().for_each(|part| out.extend_from_slice(part));
+            for part in parts {
+                out.extend_from_slice(part);
+            }
             tag
         };
         match self {
@@ -217,7 +228,8 @@ pub fn replace(
     Some(tag)
 }
 
-/// Whether the double that `token` was read as is its number, and not the zero or infinity past a double's range.
+/// Whether the double that `token` was read as is its number, and not the zero or infinity past a
+/// double's range.
 pub fn is_in_range(token: &str, double: f64) -> bool {
     let mut mantissa = token.bytes().take_while(|byte| !byte.is_ascii_alphabetic());
     (double.is_finite() && double != 0.0) || !mantissa.any(|byte| matches!(byte, b'1'..=b'9'))

@@ -1,6 +1,7 @@
 //! The wrappers of Extended JSON, such as `{"$oid": "…"}`: canonical, relaxed and legacy.
 //!
-//! A subdocument is a wrapper only if it has exactly a wrapper's keys, so DBRefs and stored queries stay subdocuments.
+//! A subdocument is a wrapper only if it has exactly a wrapper's keys, so DBRefs and stored queries
+//! stay subdocuments.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -10,11 +11,14 @@ use super::number::{self, ShortNumber};
 use super::typed::{self, Typed, bytes, field, integer, text};
 use crate::document::{Value, spell, tag};
 
-/// The wrappers that most exports are full of, as mongoexport or Python spaces them. Gives the type and the length.
+/// The wrappers that most exports are full of, as mongoexport or Python spaces them. Gives the type
+/// and the length.
 #[inline(always)]
 pub fn common(text: &[u8], out: &mut Vec<u8>) -> Option<(u8, usize)> {
-    text.starts_with(b"{\"$")
-        .then(|| common_after_dollar(text, out))?
+    if !text.starts_with(b"{\"$") {
+        return None;
+    }
+    common_after_dollar(text, out)
 }
 
 #[inline(never)]
@@ -80,10 +84,12 @@ fn binary(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<(u8, usize)> {
         b"\"",
     )?;
     let [subtype] = const_hex::decode_to_array(text.get(kind..kind + 2)?).ok()?;
-    let (whole, head) = (
-        after(text, kind + 2, b"\"}}").filter(|_| subtype != 2)?,
-        out.len(),
-    );
+    // The old subtype has a second length, which the general path writes.
+    if subtype == 2 {
+        return None;
+    }
+    let whole = after(text, kind + 2, b"\"}}")?;
+    let head = out.len();
     out.extend_from_slice(&[0, 0, 0, 0, subtype]);
     if STANDARD.decode_vec(&text[start..end], out).is_err() {
         out.truncate(head);
@@ -94,7 +100,8 @@ fn binary(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<(u8, usize)> {
     Some((tag::BINARY, whole))
 }
 
-/// The end of `expected`, if that stands at `at`. It takes in the space that Python puts after a colon or a comma.
+/// The end of `expected`, if that stands at `at`. It takes in the space that Python puts after a
+/// colon or a comma.
 #[inline(always)]
 fn after(text: &[u8], at: usize, expected: &[u8]) -> Option<usize> {
     let rest = text.get(at..)?.strip_prefix(expected)?;
@@ -104,7 +111,8 @@ fn after(text: &[u8], at: usize, expected: &[u8]) -> Option<usize> {
     )
 }
 
-/// Replaces the subdocument at `out[start..]` with the value that it wraps, if it is a wrapper. Gives the type.
+/// Replaces the subdocument at `out[start..]` with the value that it wraps, if it is a wrapper.
+/// Gives the type.
 pub fn unwrap(out: &mut Vec<u8>, start: usize) -> Result<u8, String> {
     let mut invalid = None;
     let tag = typed::replace(out, start, |document, written| {
@@ -128,7 +136,8 @@ pub fn unwrap(out: &mut Vec<u8>, start: usize) -> Result<u8, String> {
     invalid.map_or(Ok(tag.unwrap_or(tag::DOCUMENT)), Err)
 }
 
-/// `None` if the keys, in byte order, are no wrapper's; `Some(None)` if they are, but the values are wrong.
+/// `None` if the keys, in byte order, are no wrapper's; `Some(None)` if they are, but the values
+/// are wrong.
 fn read<'a>(
     key: &[u8],
     value: Value<'a>,
@@ -137,7 +146,8 @@ fn read<'a>(
     let subtype = |value| u8::from_str_radix(text(value)?, 16).ok();
     let unit = |tag, fits: bool| fits.then_some(Typed::Unit(tag));
     let pair = |one, other| {
-        Some((field(value, one)?, field(value, other)?)).filter(|_| value.elements().count() == 2)
+        let both = (field(value, one)?, field(value, other)?);
+        (value.elements().count() == 2).then_some(both)
     };
     Some(match (key, second) {
         (b"$oid", None) => Typed::object_id(value),

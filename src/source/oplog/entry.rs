@@ -1,4 +1,7 @@
-//! Reads an oplog's entries in turn, holds back transactions until they commit, and files each write.
+//! Reads the entries of an oplog in turn, and files each write under its document.
+//!
+//! The writes of a transaction are held back until its commit, so one that never commits has no
+//! effect.
 
 use std::collections::{HashMap, HashSet};
 
@@ -39,7 +42,7 @@ impl<'a> EntryReader<'a> {
         let is_command = entry
             .field("op", tag::STRING)
             .is_some_and(|operation| operation.text() == b"c");
-        let Some(command) = entry.field("o", tag::DOCUMENT).filter(|_| is_command) else {
+        let (true, Some(command)) = (is_command, entry.field("o", tag::DOCUMENT)) else {
             return self.apply(entry, offset);
         };
         let is_set = |key| command.field(key, tag::BOOL).is_some_and(Value::bool);
@@ -108,12 +111,13 @@ impl<'a> EntryReader<'a> {
             .field("ui", tag::BINARY)
             .and_then(|uuid| uuid.uuid(None));
         if kind == b"c" {
-            return match body.field("applyOps", tag::ARRAY) {
-                Some(batch) => batch
-                    .elements()
-                    .try_for_each(|element| self.apply(element?.1, offset)),
-                None => self.namespaces.command(database, uuid, body, offset),
+            let Some(batch) = body.field("applyOps", tag::ARRAY) else {
+                return self.namespaces.command(database, uuid, body, offset);
             };
+            for element in batch.elements() {
+                self.apply(element?.1, offset)?;
+            }
+            return Ok(());
         }
         let Some(part) = self.namespaces.written(database, name, uuid) else {
             return Ok(());

@@ -1,4 +1,7 @@
-//! Finds a document's writes by its collection and `_id`.
+//! Finds the writes to a document by its collection and `_id`.
+//!
+//! Each write has a record of a fixed size. Sorted, the records of one document stand together,
+//! oldest first, and can be searched in a file as well as in memory.
 
 use std::hash::{BuildHasher, RandomState};
 
@@ -13,7 +16,8 @@ use crate::source::store::{Store, StoredAt, array};
 const RECORD_BYTES: usize = 33;
 const MAX_DIRECTORY_BITS: u32 = 20;
 
-/// Names documents by 128-bit hashes. The seed is random, so no input can aim at a collision; no order depends on it.
+/// Names documents by 128-bit hashes. The seed is random, so no input can aim at a collision; no
+/// order depends on it.
 #[derive(Debug, Clone, Copy)]
 pub struct IdHasher {
     seed: u64,
@@ -109,18 +113,17 @@ pub enum Effect {
 pub struct Record {
     pub key: u128,
     /// Where the write is kept. Later writes have higher offsets.
-    pub place: StoredAt,
+    pub stored: StoredAt,
     pub part: usize,
     pub effect: Effect,
 }
 
 impl Record {
     pub fn append_to(self, records: &mut Store) -> Result<()> {
-        let (key, offset) = (self.key.to_be_bytes(), self.place.offset.to_be_bytes());
-        let (len, part) = (
-            self.place.len.to_be_bytes(),
-            (self.part as u32).to_be_bytes(),
-        );
+        let key = self.key.to_be_bytes();
+        let offset = self.stored.offset.to_be_bytes();
+        let len = self.stored.len.to_be_bytes();
+        let part = (self.part as u32).to_be_bytes();
         records
             .append(&[&key, &offset, &len, &part, &[self.effect as u8]])
             .map(|_| ())
@@ -130,7 +133,7 @@ impl Record {
     fn decode(bytes: &[u8; RECORD_BYTES]) -> Self {
         Self {
             key: u128::from_be_bytes(array(bytes, 0)),
-            place: StoredAt {
+            stored: StoredAt {
                 offset: u64::from_be_bytes(array(bytes, 16)),
                 len: u32::from_be_bytes(array(bytes, 24)),
             },
@@ -189,11 +192,11 @@ impl WriteIndex {
         let all = self.records.as_chunks::<RECORD_BYTES>().0;
         for records in all.chunk_by(|one, next| one[..16] == next[..16]) {
             let Record {
-                key, place, part, ..
+                key, stored, part, ..
             } = Record::decode(&records[0]);
             firsts.append(&[
                 &(part as u64).to_be_bytes(),
-                &place.offset.to_be_bytes(),
+                &stored.offset.to_be_bytes(),
                 &key.to_be_bytes(),
             ])?;
         }

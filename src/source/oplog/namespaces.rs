@@ -1,6 +1,8 @@
-//! Follows the collections of a dump through an oplog: those created, dropped and renamed, and their indexes.
+//! Follows the collections of a dump through an oplog: those created, dropped and renamed, and
+//! their indexes.
 //!
-//! A collection is known by its UUID where both sides have one, since the dump can hold it under a later name.
+//! A collection is known by its UUID where both sides have one, since the dump can hold it under a
+//! later name.
 
 use std::collections::HashMap;
 
@@ -31,7 +33,8 @@ pub struct Namespaces<'a> {
     oplog: &'a mut Oplog,
     /// The catalog's parts, with those that the oplog adds.
     parts: &'a mut Vec<CollectionPart>,
-    /// By database and name, the parts that are not dropped. Two can share a name until the oplog drops or renames one.
+    /// By database and name, the parts that are not dropped. Two can share a name until the oplog
+    /// drops or renames one.
     named: HashMap<String, HashMap<String, Vec<usize>>>,
     by_uuid: HashMap<Uuid, usize>,
     uuids: HashMap<usize, Uuid>,
@@ -224,10 +227,7 @@ impl<'a> Namespaces<'a> {
         let options = Metadata::of(command).unwrap_or_default().0;
         let indexes = Vec::from_iter(options.get("idIndex").cloned());
         let metadata = Metadata(json!({ "options": options, "indexes": indexes }));
-        let name = name
-            .strip_prefix(BUCKETS)
-            .filter(|_| metadata.time_series().is_some())
-            .unwrap_or(name);
+        let name = own_name(name, metadata.time_series().is_some());
         if !metadata.is_view() {
             self.add(
                 CollectionPart::new(Some(database.into()), name.into(), metadata),
@@ -280,10 +280,7 @@ impl<'a> Namespaces<'a> {
             self.drop(target);
         }
         let part = &mut self.parts[source];
-        let name = name
-            .strip_prefix(BUCKETS)
-            .filter(|_| part.role == PartRole::Buckets)
-            .unwrap_or(name);
+        let name = own_name(name, part.role == PartRole::Buckets);
         part.database = Some(database.into());
         part.name = name.into();
         // A rename is how the result of an aggregation stops being temporary.
@@ -298,7 +295,8 @@ impl<'a> Namespaces<'a> {
         Ok(())
     }
 
-    /// The indexes of buckets are named by the buckets' fields, so a time series keeps those of its metadata.
+    /// The indexes of buckets are named by the buckets' fields, so a time series keeps those of its
+    /// metadata.
     fn change_indexes(&mut self, part: usize, command: Value) {
         let (
             CollectionPart {
@@ -324,5 +322,13 @@ impl<'a> Namespaces<'a> {
         });
         indexes.extend(added);
         metadata.0["indexes"] = indexes.into();
+    }
+}
+
+/// The oplog calls a time series by the name of its buckets.
+fn own_name(name: &str, is_series: bool) -> &str {
+    match name.strip_prefix(BUCKETS) {
+        Some(own) if is_series => own,
+        _ => name,
     }
 }

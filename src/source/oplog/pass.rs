@@ -1,4 +1,5 @@
-//! One pass under replay: the documents without writes as the files hold them, then those with writes.
+//! One pass under replay: the documents without writes as the files hold them, then those with
+//! writes.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
@@ -133,7 +134,8 @@ impl Replay {
         stop.unwrap_or(Ok(()))
     }
 
-    /// What the writes make of the documents of the parts that are `due`, in the order of their first writes.
+    /// What the writes make of the documents of the parts that are `due`, in the order of their
+    /// first writes.
     fn rewrite(
         &mut self,
         files: &InputFiles,
@@ -148,15 +150,18 @@ impl Replay {
             &self.resources.temp_dir,
             self.resources.memory / MEMORY_SHARE,
         );
-        let (mut rewritten, mut raw) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let mut rewritten = BTreeMap::<_, Vec<_>>::new();
+        let mut raw = Vec::new();
         let mut keys = self
             .writes
             .documents(&self.resources)?
             .filter(|(part, _)| due[*part])
             .peekable();
         while let Some(&(number, _)) = keys.peek() {
-            let (part, mut unpacked) = (&files.catalog.parts[number], 0);
-            // The original can be among the damage, and servers before 5.0 log no eviction from a capped collection.
+            let part = &files.catalog.parts[number];
+            let mut unpacked = 0;
+            // The original can be among the damage, and servers before 5.0 log no eviction from a
+            // capped collection.
             let may_be_gone = salvaged || part.metadata.0["options"]["capped"] == true;
             let series = part.series();
             while let Some((_, key)) =
@@ -214,17 +219,17 @@ impl Replay {
         };
         let mut updates = writes.skip(updates_start);
         let Some(start) = start.filter(|start| start.effect == Effect::Put) else {
-            let Some(orphan) = updates.next().filter(|_| !may_be_gone) else {
+            let (false, Some(orphan)) = (may_be_gone, updates.next()) else {
                 return Ok(None);
             };
             let cause = Refusal("it updates a document that neither the dump nor the oplog holds");
-            return Err(refuse(self.write_log.read(orphan.place)?.0, cause));
+            return Err(refuse(self.write_log.read(orphan.stored)?.0, cause));
         };
-        let (mut offset, document) = self.write_log.read(start.place)?;
+        let (mut offset, document) = self.write_log.read(start.stored)?;
         let mut document = EditedValue::Whole(tag::DOCUMENT, document);
         for write in updates {
             let update;
-            (offset, update) = self.write_log.read(write.place)?;
+            (offset, update) = self.write_log.read(write.stored)?;
             update::apply(&mut document, &update).map_err(|refusal| refuse(offset, refusal))?;
         }
         Ok(Some((
@@ -266,7 +271,8 @@ impl WrittenIds<'_> {
         part: usize,
         wants_originals: bool,
     ) -> Result<(Cow<'a, [u8]>, Vec<u8>), Malformed> {
-        let (mut originals, mut scratch) = (Vec::new(), Vec::new());
+        let mut originals = Vec::new();
+        let mut scratch = Vec::new();
         let kept = sieve::retain(bytes, |document| {
             let Some(id) = document.get(b"_id")? else {
                 return Ok(true);

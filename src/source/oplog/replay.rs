@@ -51,7 +51,8 @@ impl Replay {
             false => HashSet::new(),
         };
         let mut write_log = WriteLog::new(resources);
-        let (mut oplogs, mut notes) = (Vec::new(), Vec::new());
+        let mut oplogs = Vec::new();
+        let mut notes = Vec::new();
         for timeline in &timelines {
             let mut parts = files.catalog.parts.clone();
             let paths = timeline

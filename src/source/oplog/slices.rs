@@ -11,7 +11,7 @@ use crate::document::{Malformed, Value, documents, tag, validate};
 use crate::error::{Error, Result};
 use crate::source::collection::Chunk;
 use crate::source::input_files::InputFiles;
-use crate::source::timeline::{Moment, Slice, Timeline, describe};
+use crate::source::timeline::{Moment, OplogSlice, Timeline, describe};
 
 /// Gives `visit` each entry that counts, with where it stands. Gives the moment that they lead to.
 pub fn walk(
@@ -52,7 +52,8 @@ pub fn walk(
     };
     if until.is_some_and(|until| until < earliest) {
         return Err(Error::Input(format!(
-            "{origin} shows no moment before {}; give --until that or a later one, or give an older backup",
+            "{origin} shows no moment before {}; give --until that or a \
+             later one, or give an older backup",
             describe(earliest)
         )));
     }
@@ -82,7 +83,7 @@ impl<V: FnMut(Value, u64) -> Result<()> + Send> SliceWalker<V> {
     fn read(
         &mut self,
         files: &mut InputFiles,
-        slice: Slice,
+        slice: OplogSlice,
         number: usize,
         seen: Option<Moment>,
     ) -> Result<()> {
@@ -120,8 +121,9 @@ impl<V: FnMut(Value, u64) -> Result<()> + Send> SliceWalker<V> {
                 .file_of(slice.part)
                 .map(|file| file.range.path.clone());
             return Err(Error::Input(format!(
-                "there is a gap in the oplog: what comes before {} ends at {}, but that file starts \
-                 at {}; give an oplog that starts with or before the entry of the first moment",
+                "there is a gap in the oplog: what comes before {} ends at {}, but that file \
+                 starts at {}; give an oplog that starts with or before the entry of the first \
+                 moment",
                 path.unwrap_or_default().display(),
                 describe(before.unwrap_or_default()),
                 describe(start.unwrap_or_default())

@@ -11,7 +11,7 @@ use super::refusal::REMEDY;
 use crate::error::{Error, Result};
 use crate::source::format::FileFormat;
 use crate::source::part::{Catalog, InputFile, PartRole};
-use crate::source::timeline::{Slice, Timeline};
+use crate::source::timeline::{OplogSlice, Timeline};
 
 /// All timelines of the input, with the files of `--oplog` at the end of the only one.
 pub fn take(catalog: &mut Catalog) -> Result<Vec<Timeline>> {
@@ -24,7 +24,9 @@ pub fn take(catalog: &mut Catalog) -> Result<Vec<Timeline>> {
         [only] => only.later.extend(later),
         _ => {
             return Err(Error::Usage(
-                "--oplog goes on from one replica set's backup, but the input has several; convert them one at a time".into(),
+                "--oplog goes on from one replica set's backup, but the input has several; \
+                 convert them one at a time"
+                    .into(),
             ));
         }
     }
@@ -78,8 +80,8 @@ fn of_dumps(catalog: &Catalog) -> Result<Vec<Timeline>> {
         let parts: Vec<usize> = left.extract_if(.., applies).map(|(_, part)| part).collect();
         if parts.is_empty() && !is_only && !is_archive {
             return Err(Error::Input(format!(
-                "{}: the oplog cannot be replayed exactly: the input has several, and no collection \
-                 is left for this; {REMEDY}",
+                "{}: the oplog cannot be replayed exactly: the input has several, and no \
+                 collection is left for this; {REMEDY}",
                 own.range.path.display()
             )));
         }
@@ -87,7 +89,7 @@ fn of_dumps(catalog: &Catalog) -> Result<Vec<Timeline>> {
             Some(first) => catalog.parts[*first].origin.clone(),
             None => own.range.path.clone(),
         };
-        let own = vec![Slice { part, covers: None }];
+        let own = vec![OplogSlice { part, covers: None }];
         timelines.push(Timeline {
             origin,
             parts,

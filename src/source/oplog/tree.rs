@@ -18,8 +18,8 @@ pub enum EditedValue {
         content: Vec<u8>,
         complete: bool,
     },
-    /// An update went into a value that the dump holds in a later shape. The later write that gave it that shape must
-    /// follow, and replace this.
+    /// An update went into a value that the dump holds in a later shape. The later write that gave
+    /// it that shape must follow, and replace this.
     #[default]
     Unknown,
 }
@@ -55,7 +55,8 @@ impl EditedFields {
     }
 }
 
-/// Positions below `len` that have no node hold null, so a far position costs nothing until it is written.
+/// Positions below `len` that have no node hold null, so a far position costs nothing until it is
+/// written.
 #[derive(Debug, Default)]
 pub struct EditedElements {
     nodes: BTreeMap<usize, EditedValue>,
@@ -158,14 +159,15 @@ impl EditedValue {
                     .collect();
                 fields.sort_unstable_by_key(|(_, (rank, _))| *rank);
                 let start = open_document(out);
-                fields
-                    .into_iter()
-                    .try_for_each(|(key, (_, node))| node.write_element(key, out))?;
+                for (key, (_, node)) in fields {
+                    node.write_element(key, out)?;
+                }
                 close_document(out, start);
                 Ok(tag::DOCUMENT)
             }
             Self::Array(EditedElements { nodes, len }) => {
-                let (start, null) = (open_document(out), Self::NULL);
+                let start = open_document(out);
+                let null = Self::NULL;
                 for position in 0..*len {
                     let node = nodes.get(&position).unwrap_or(&null);
                     node.write_element(itoa::Buffer::new().format(position).as_bytes(), out)?;

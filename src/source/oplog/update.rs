@@ -1,7 +1,8 @@
 //! Applies one update: a version 2 diff, or the `$set` and `$unset` of servers before 5.0.
 //!
-//! The dump can hold a document as it was after the update, or after later ones. Replaying them all still ends at the
-//! right document, since whatever an update no longer fits is replaced by a later one.
+//! The dump can hold a document as it was after the update, or after later ones. Replaying them all
+//! still ends at the right document, since whatever an update no longer fits is replaced by a later
+//! one.
 
 use bytes::Bytes;
 
@@ -99,7 +100,8 @@ impl Update<'_> {
     }
 }
 
-/// Replaces a binary from the offset `o` on with the bytes `d`. This is how a compressed column of a bucket grows.
+/// Replaces a binary from the offset `o` on with the bytes `d`. This is how a compressed column of
+/// a bucket grows.
 fn binary_diff(node: &mut EditedValue, diff: Value) -> Result<(), Refusal> {
     elements(diff)?;
     let offset = whole_number(diff.get(b"o")?.ok_or(UNKNOWN_FORM)?)?;
@@ -171,8 +173,8 @@ fn position(key: &[u8]) -> Option<usize> {
 }
 
 fn whole_number(value: Value) -> Result<usize, Refusal> {
-    matches!(value.tag, tag::INT32 | tag::INT64)
-        .then(|| value.int().try_into().ok())
-        .flatten()
-        .ok_or(UNKNOWN_FORM)
+    match value.tag {
+        tag::INT32 | tag::INT64 => value.int().try_into().or(Err(UNKNOWN_FORM)),
+        _ => Err(UNKNOWN_FORM),
+    }
 }

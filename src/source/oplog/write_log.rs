@@ -1,4 +1,6 @@
 //! Keeps the committed writes of all oplogs, each under its collection and `_id`.
+//!
+//! The log only grows, so a later write always has a higher offset in it.
 
 use bytes::Bytes;
 
@@ -21,7 +23,8 @@ pub struct WriteLog {
 
 impl WriteLog {
     pub fn new(resources: &Resources) -> Self {
-        let (documents, records) = (Store::new(resources), Store::new(resources));
+        let documents = Store::new(resources);
+        let records = Store::new(resources);
         Self {
             keys: IdHasher::new(),
             documents,
@@ -35,8 +38,8 @@ impl WriteLog {
         self.documents.append(&[&offset.to_le_bytes(), document])
     }
 
-    pub fn read(&self, place: StoredAt) -> Result<(u64, Bytes)> {
-        let bytes = self.documents.read(place)?;
+    pub fn read(&self, stored: StoredAt) -> Result<(u64, Bytes)> {
+        let bytes = self.documents.read(stored)?;
         Ok((u64::from_le_bytes(array(&bytes, 0)), bytes.slice(8..)))
     }
 
@@ -51,10 +54,10 @@ impl WriteLog {
         self.written.resize(self.written.len().max(part + 1), false);
         self.written[part] = true;
         let key = self.keys.of(part, id, &mut self.scratch)?;
-        let place = self.keep(offset, body.bytes())?;
+        let stored = self.keep(offset, body.bytes())?;
         Record {
             key,
-            place,
+            stored,
             part,
             effect,
         }

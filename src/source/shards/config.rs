@@ -61,7 +61,8 @@ pub fn read(files: &mut InputFiles, replay: &mut Option<Replay>) -> Result<Optio
         return Ok(None);
     };
     if let Some(((other, _), _)) = servers.next() {
-        let (origin, other) = (origin.display(), other.display());
+        let origin = origin.display();
+        let other = other.display();
         return Err(Error::Usage(format!(
             "{origin} and {other} are both of a config server; give one"
         )));
@@ -148,7 +149,8 @@ fn shard_by_folder<'a>(
 ) -> Option<String> {
     let folder = origin.file_name()?.to_str()?;
     shards.find_map(|shard| {
-        let (name, host) = (text(shard, "_id")?, text(shard, "host")?);
+        let name = text(shard, "_id")?;
+        let host = text(shard, "host")?;
         (name == folder || host.split('/').next() == Some(folder)).then_some(name)
     })
 }

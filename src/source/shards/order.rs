@@ -52,7 +52,8 @@ fn compare_at(one: Value, other: Value, depth: usize) -> Ordering {
 
 /// Field by field: the rank of the value, then the name, then the value.
 fn compare_fields(one: Value, other: Value, depth: usize) -> Ordering {
-    let (mut ours, mut theirs) = (one.elements().flatten(), other.elements().flatten());
+    let mut ours = one.elements().flatten();
+    let mut theirs = other.elements().flatten();
     loop {
         let order = match (ours.next(), theirs.next()) {
             (Some((our_name, our)), Some((their_name, their))) => (rank(our.tag), our_name)
@@ -72,7 +73,8 @@ fn compare_numbers(one: Value, other: Value) -> Ordering {
         return one.int().cmp(&other.int());
     }
     // Rounding keeps the order, so only numbers that round alike need their digits.
-    let (ours, theirs) = (nearest_double(one), nearest_double(other));
+    let ours = nearest_double(one);
+    let theirs = nearest_double(other);
     match ours.partial_cmp(&theirs) {
         // NaN is less than any number.
         None => theirs.is_nan().cmp(&ours.is_nan()),

@@ -15,11 +15,11 @@ use crate::source::sieve;
 
 pub struct Ownership {
     /// By part. One that is not listed owns all its documents.
-    claims: HashMap<usize, Claim>,
+    claims: HashMap<usize, ShardClaim>,
 }
 
 /// The documents of one collection that one shard owns.
-struct Claim {
+struct ShardClaim {
     /// The shard key: each field's path, and whether it is hashed.
     key: Vec<(Vec<u8>, bool)>,
     /// In order, each key from which on the answer changes, as a document. It starts as no.
@@ -37,7 +37,7 @@ impl Ownership {
         let mut claims = HashMap::new();
         for (index, part) in files.catalog.parts.iter().enumerate() {
             if collection_of_part[index].is_some() && part.internal().is_none() {
-                claims.extend(Claim::of(part, config)?.map(|claim| (index, claim)));
+                claims.extend(ShardClaim::of(part, config)?.map(|claim| (index, claim)));
             }
         }
         Ok(Self { claims })
@@ -69,7 +69,8 @@ fn check_shards(config: &ClusterConfig, files: &InputFiles) -> Result<()> {
         match (backups.next(), backups.next()) {
             (Some(_), None) => {}
             (Some((one, _)), Some((other, _))) => {
-                let (one, other) = (one.display(), other.display());
+                let one = one.display();
+                let other = other.display();
                 return Err(Error::Usage(format!(
                     "{one} and {other} are both of the shard {shard}; give one"
                 )));
@@ -78,7 +79,9 @@ fn check_shards(config: &ClusterConfig, files: &InputFiles) -> Result<()> {
                 let lack = Lack {
                     path: config.origin.join(shard),
                     name: format!("the shard {shard}"),
-                    problem: "is a shard that the config server lists, but no input is its backup; give that too, with its admin database".into(),
+                    problem: "is a shard that the config server lists, but no input is its \
+                              backup; give that too, with its admin database"
+                        .into(),
                 };
                 lack.tolerate(files.losses.as_ref())?;
             }
@@ -123,10 +126,11 @@ fn check_holders(
     Ok(())
 }
 
-impl Claim {
+impl ShardClaim {
     /// `None` if the part's shard owns the whole collection.
     fn of(part: &CollectionPart, config: &ClusterConfig) -> Result<Option<Self>> {
-        let (name, origin) = (part.full_name(), part.origin.display());
+        let name = part.full_name();
+        let origin = part.origin.display();
         let database = part.database.as_deref().unwrap_or_default();
         let Some(shard) = config
             .shard_of
@@ -139,14 +143,24 @@ impl Claim {
             )));
         };
         match config.sharding_of(part) {
-Some(collection) => Self::of_ranges(collection, shard).map(Some).ok_or_else(|| {
+            Some(collection) => Self::of_ranges(collection, shard).map(Some).ok_or_else(|| {
                 Error::Input(format!(
-                    "{} does not say where all of {name} lies; give a whole backup of the config server",
+                    "{} does not say where all of {name} lies; give a whole \
+                     backup of the config server",
                     config.origin.display()
                 ))
             }),
-            None if config.primaries.get(database).is_none_or(|primary| primary == shard) => Ok(None),
-            None => Ok(Some(Self { key: Vec::new(), turns: Vec::new() })),
+            None if config
+                .primaries
+                .get(database)
+                .is_none_or(|primary| primary == shard) =>
+            {
+                Ok(None)
+            }
+            None => Ok(Some(Self {
+                key: Vec::new(),
+                turns: Vec::new(),
+            })),
         }
     }
 

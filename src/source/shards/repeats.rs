@@ -36,7 +36,8 @@ pub fn refuse(
 
     let hasher = IdHasher::new();
     let work = |chunk: Chunk, part: usize| {
-        let (mut records, mut scratch) = (Vec::new(), Vec::new());
+        let mut records = Vec::new();
+        let mut scratch = Vec::new();
         for document in documents(chunk.bytes) {
             let document = document?;
             validate(document.bytes()).map_err(|_| Malformed)?;
@@ -72,11 +73,12 @@ pub fn refuse(
     else {
         return Ok(());
     };
-    let (one, other) = (&parts[one], &parts[other]);
+    let one = &parts[one];
+    let other = &parts[other];
     Err(Error::Input(format!(
         "{} and {} have {} of {} in common, and only the config server knows which copies are \
-         orphans; add its backup to the inputs, or dump through mongos. To keep every copy, convert \
-         this collection alone, with --include {} --collection {} in place of --shards",
+         orphans; add its backup to the inputs, or dump through mongos. To keep every copy, \
+         convert this collection alone, with --include {} --collection {} in place of --shards",
         one.origin.display(),
         other.origin.display(),
         counted(count, "_id"),

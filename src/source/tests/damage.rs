@@ -231,7 +231,8 @@ fn nested(n: i32) -> Document {
     doc! {"_id": n, "name": "x", "items": items, "to": {"city": "y", "at": {"lat": 1}}}
 }
 
-/// Salvages `whole` without the bytes of `hole`. `spans` are those of its documents, which are [`nested`].
+/// Salvages `whole` without the bytes of `hole`. `spans` are those of its documents, which are
+/// [`nested`].
 fn assert_only_the_hole_is_lost(
     scratch: &Scratch,
     name: &str,

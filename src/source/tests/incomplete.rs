@@ -68,6 +68,21 @@ fn a_file_that_may_hold_documents_is_never_a_stray() {
 }
 
 #[test]
+fn a_dump_of_recent_tools_without_its_prelude_gets_a_note() {
+    let scratch = Scratch::with_fixtures();
+    let notes = |name| {
+        let input = scratch.read_with(&[name], &Selection::default()).unwrap().1;
+        input.report().notes.concat()
+    };
+    assert_eq!(
+        notes("dumps/dump") + &notes("dumps/dump/shop") + &notes("dumps/old/tools-4.0/dump"),
+        ""
+    );
+    fs::remove_file(scratch.path("dumps/dump/prelude.json")).unwrap();
+    assert_says(&notes("dumps/dump"), &["no prelude.json", "interrupted"]);
+}
+
+#[test]
 fn an_empty_archive_fails_and_an_empty_collection_does_not() {
     let scratch = Scratch::new();
     for (name, bytes) in [

@@ -1,4 +1,5 @@
-//! JSON gives the BSON that it stands for: by the dumps that it was exported with, and by the `bson` crate.
+//! JSON gives the BSON that it stands for: by the dumps that it was exported with, and by the
+//! `bson` crate.
 
 use ::bson::{Bson, DateTime};
 use proptest::prelude::*;
@@ -26,7 +27,8 @@ fn exports_give_the_documents_of_the_dump() {
     let dump = |name: &str| scratch.bytes(&format!("dumps/dump/shop/{name}.bson"));
     for (name, chunks) in scratch.read("dumps/export/canonical") {
         if name == "canonical.all_types" || name == "all_types" {
-            // Only the subdocument that looks like a wrapper, and the repeated key beside it, differ.
+            // Only the subdocument that looks like a wrapper, and the repeated key beside it,
+            // differ.
             let (ours, theirs) = (chunks.concat(), dump("all_types"));
             let pairs = documents(&ours).flatten().zip(documents(&theirs).flatten());
             let differing = pairs.filter(|(one, other)| one.bytes() != other.bytes());
@@ -250,7 +252,8 @@ fn large_files_are_cut_between_documents_in_every_layout() {
             vec![format!("{{\"_id\":1,\"s\":\"{pad}\"}}"); len].join(",")
         )
     };
-    // The last two mislead the guess: an inner array lies across the boundary, and no document starts a line.
+    // The last two mislead the guess: an inner array lies across the boundary, and no document
+    // starts a line.
     for (len, between, brackets) in [
         (3, "\n", false),
         (3, ",", true),

@@ -1,4 +1,5 @@
-//! Buckets give the measurements that a server exports, in bounded chunks, and a faulty bucket is damage.
+//! Buckets give the measurements that a server exports, in bounded chunks, and a faulty bucket is
+//! damage.
 
 use ::bson::{Binary, Bson, DateTime, spec::BinarySubtype};
 

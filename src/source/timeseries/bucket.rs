@@ -2,7 +2,7 @@
 
 use super::column::{PackedColumn, estimate_size};
 use super::fault::ColumnFault;
-use super::stream::FieldName;
+use super::stream::ElementName;
 use crate::document::{
     Cursor, Damage, MAX_DOCUMENT_BYTES, Value, close_document, open_document, tag,
 };
@@ -10,7 +10,8 @@ use crate::document::{
 /// The binary subtype of a compressed column.
 const COMPRESSED: u8 = 7;
 
-/// The most that one bucket may unpack to. A server closes a bucket at 1,000 measurements or 125 KB.
+/// The most that one bucket may unpack to. A server closes a bucket at 1,000 measurements or 125
+/// KB.
 pub const MAX_BUCKET_BYTES: usize = 256 << 20;
 /// The most measurements times fields in one bucket. Missing values take time, but no bytes.
 const MAX_CELLS: usize = 1 << 27;
@@ -26,7 +27,7 @@ pub struct Bucket<'a> {
     whole: Value<'a>,
     count: usize,
     time: (&'a [u8], Value<'a>),
-    meta: Option<(FieldName<'a>, Value<'a>)>,
+    meta: Option<(ElementName<'a>, Value<'a>)>,
     /// The columns besides the time.
     others: Vec<(&'a [u8], Value<'a>)>,
 }
@@ -76,7 +77,7 @@ impl<'a> Bucket<'a> {
                 .map_err(|_| damage(ColumnFault::Malformed.cause()))?,
             &special.meta,
         ) {
-            (Some(meta), Some(name)) => Some((FieldName::new(name.as_bytes()), meta)),
+            (Some(meta), Some(name)) => Some((ElementName::new(name.as_bytes()), meta)),
             (Some(_), None) => {
                 return Err(damage(
                     "the bucket has a meta value, but its metadata names no metaField",
@@ -111,7 +112,8 @@ impl<'a> Bucket<'a> {
         )
     }
 
-    /// Appends the measurements: each has the time, the meta value, then the other fields in the bucket's order.
+    /// Appends the measurements: each has the time, the meta value, then the other fields in the
+    /// bucket's order.
     pub fn unpack(&self, out: &mut Vec<u8>) -> Result<(), Damage> {
         let open = |&(key, column): &(&'a [u8], Value<'a>)| {
             BucketField::open(key, column).map_err(|fault| self.damage(key, fault))
@@ -182,7 +184,7 @@ enum BucketField<'a> {
     Compressed(PackedColumn<'a>),
     /// A document keyed by row number, with the next row that it has a value for.
     Plain {
-        name: FieldName<'a>,
+        name: ElementName<'a>,
         rest: Cursor<'a>,
         next: Option<(usize, Value<'a>)>,
     },
@@ -197,7 +199,7 @@ impl<'a> BucketField<'a> {
             tag::DOCUMENT => {
                 let mut rest = column.elements();
                 Ok(Self::Plain {
-                    name: FieldName::new(key),
+                    name: ElementName::new(key),
                     next: next_row(&mut rest)?,
                     rest,
                 })

@@ -2,7 +2,7 @@
 
 use super::control::ControlByte;
 use super::fault::ColumnFault;
-use super::stream::{FieldName, ValueStream};
+use super::stream::{ElementName, ValueStream};
 use super::words::count_items;
 use crate::document::{MAX_DEPTH, Value, close_document, open_document, tag};
 
@@ -10,14 +10,14 @@ use crate::document::{MAX_DEPTH, Value, close_document, open_document, tag};
 #[derive(Debug)]
 enum WriteStep<'a> {
     Open {
-        name: FieldName<'a>,
+        name: ElementName<'a>,
         tag: u8,
     },
     /// Takes a value from the next stream.
     Leaf,
     /// A container that is empty in the reference is in every value.
     Empty {
-        name: FieldName<'a>,
+        name: ElementName<'a>,
         value: Value<'a>,
     },
     Close,
@@ -47,12 +47,12 @@ impl<'a> Section<'a> {
             self.steps.push(WriteStep::Leaf);
         } else if value.is_empty() {
             self.steps.push(WriteStep::Empty {
-                name: FieldName::new(key),
+                name: ElementName::new(key),
                 value,
             });
         } else if depth < MAX_DEPTH {
             self.steps.push(WriteStep::Open {
-                name: FieldName::new(key),
+                name: ElementName::new(key),
                 tag: value.tag,
             });
             for element in value.elements() {
@@ -176,11 +176,13 @@ impl<'a> PackedColumn<'a> {
     }
 }
 
-/// About how many bytes the `count` values of a column take, from its control bytes alone. Missing values count as if
-/// they were there.
+/// About how many bytes the `count` values of a column take, from its control bytes alone. Missing
+/// values count as if they were there.
 pub fn estimate_size(mut input: &[u8], count: usize) -> usize {
-    let (mut size, mut last) = (0usize, 0);
-    // Within a section it takes decoding to tell whose a control byte is, so its longest literal is taken to repeat.
+    let mut size = 0usize;
+    let mut last = 0;
+    // Within a section it takes decoding to tell whose a control byte is, so its longest literal is
+    // taken to repeat.
     let mut section: Option<(usize, usize)> = None;
     while let Ok(control) = ControlByte::read(&mut input) {
         let bytes = match (control, &mut section) {

@@ -51,7 +51,8 @@ impl Series {
 
     /// Checks the bucket at the start of `bytes` and all its measurements, and gives its length.
     pub fn check(&self, bytes: &[u8]) -> Result<usize, Damage> {
-        let (length, mut measurements) = (validate(bytes)?, Vec::new());
+        let length = validate(bytes)?;
+        let mut measurements = Vec::new();
         let bucket = Value::read(tag::DOCUMENT, bytes).expect("the bucket is valid BSON");
         Bucket::read(bucket, &self.fields)?.unpack(&mut measurements)?;
         let mut rest = &measurements[..];
@@ -77,7 +78,8 @@ impl Series {
 
     /// The length of the first buckets, whose measurements fill about one chunk.
     pub fn chunk_length(&self, buckets: &[u8]) -> Result<usize, Malformed> {
-        let (mut length, mut unpacked) = (0, 0usize);
+        let mut length = 0;
+        let mut unpacked = 0usize;
         for bucket in documents(buckets) {
             let bucket = bucket?;
             length += bucket.size();

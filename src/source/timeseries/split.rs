@@ -1,4 +1,5 @@
-//! Buckets can unpack to hundreds of times their size, so their raw chunks are cut again, by what they will unpack to.
+//! Buckets can unpack to hundreds of times their size, so their raw chunks are cut again, by what
+//! they will unpack to.
 
 use std::collections::HashMap;
 

@@ -18,17 +18,17 @@ fn append_start<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], length: usiz
 
 /// A field's name, ready to be written many times.
 #[derive(Debug, Clone, Copy)]
-pub struct FieldName<'a> {
+pub struct ElementName<'a> {
     key: &'a [u8],
     /// A place for the type, then the key if it is short, then zeros.
     short: [u8; 32],
 }
 
-impl<'a> FieldName<'a> {
+impl<'a> ElementName<'a> {
     pub fn new(key: &'a [u8]) -> Self {
         let mut short = [0; 32];
-        if let Some(place) = short.get_mut(1..=key.len()) {
-            place.copy_from_slice(key);
+        if let Some(room) = short.get_mut(1..=key.len()) {
+            room.copy_from_slice(key);
         }
         Self { key, short }
     }
@@ -60,24 +60,26 @@ impl<'a> FieldName<'a> {
 /// The running state of one field.
 #[derive(Debug)]
 pub struct ValueStream<'a> {
-    pub name: FieldName<'a>,
+    pub name: ElementName<'a>,
     items: Items<'a>,
     /// Zero before the first literal.
     tag: u8,
     literal: &'a [u8],
-    /// The running integer of the types that fit 64 bits. For a double it is the value times `scale`.
+    /// The running integer of the types that fit 64 bits. For a double it is the value times
+    /// `scale`.
     number: u64,
     /// What `number` last grew by, for the types that store differences of differences.
     step: u64,
     double: f64,
     scale: Option<f64>,
-    /// The running integer of decimals, strings and binaries; `None` until it first departs from the literal.
+    /// The running integer of decimals, strings and binaries; `None` until it first departs from
+    /// the literal.
     wide: Option<u128>,
 }
 
 impl<'a> ValueStream<'a> {
     pub fn new(key: &'a [u8]) -> Self {
-        let name = FieldName::new(key);
+        let name = ElementName::new(key);
         Self {
             name,
             items: Items::NONE,
@@ -174,10 +176,9 @@ impl<'a> ValueStream<'a> {
                 let start = out.len();
                 out.extend_from_slice(&self.literal[..12]);
                 let id = &mut out[start..start + 12];
-                OBJECT_ID_BYTES
-                    .into_iter()
-                    .zip(number)
-                    .for_each(|(at, byte)| id[at] = byte);
+                for (at, byte) in OBJECT_ID_BYTES.into_iter().zip(number) {
+                    id[at] = byte;
+                }
             }
             _ if item.is_zero() && self.wide.is_none() => out.extend_from_slice(self.literal),
             _ => self.write_wide(item, out)?,

@@ -1,4 +1,5 @@
-//! Unpacks the 64-bit words of a compressed column into items: unsigned numbers, each of which can be missing.
+//! Unpacks the 64-bit words of a compressed column into items: unsigned numbers, each of which can
+//! be missing.
 
 use super::fault::ColumnFault;
 
@@ -36,7 +37,8 @@ impl WordLayout {
     };
 
     const fn of(low_byte: u64) -> Self {
-        let (selector, extension) = (low_byte & 15, (low_byte >> 4) as usize);
+        let selector = low_byte & 15;
+        let extension = (low_byte >> 4) as usize;
         match (selector, extension) {
             (0, _) => Self::INVALID,
             (RUN, _) => Self {
