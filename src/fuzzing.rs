@@ -10,6 +10,8 @@ use crate::error::{Error, Result};
 use crate::profile::{KeyRun, Profiler};
 use crate::source::{Input, Resources, Selection, Series};
 
+pub use crate::source::{journal, pages};
+
 /// The profiler refuses exactly the documents that are not valid, and those that are can be spelled as JSON.
 pub fn document(bytes: &[u8]) {
     let valid = validate(bytes).is_ok();

@@ -22,7 +22,7 @@ from threading import Event, Thread
 
 import pymongo
 from pymongo.errors import PyMongoError
-from run import SERVER_OPTIONS, clear, differences, server_contents, unbson_contents
+from run import SERVER_OPTIONS, clear, differences, save_contents, unbson_contents
 from server import Document, Server, start
 from writes import Writer
 
@@ -40,7 +40,7 @@ class Setup:
     options: list[str]
 
     @staticmethod
-    def of(number: int) -> "Setup":
+    def of(number: int, can_skip_journal: bool) -> "Setup":
         random, compressor = Random(number), COMPRESSORS[(number + number // 4) % 4]
         options = [
             *SERVER_OPTIONS,
@@ -52,6 +52,12 @@ class Setup:
         options += [flag for flag in ["--directoryperdb", "--wiredTigerDirectoryForIndexes"] if random.random() < 0.3]
         if random.random() < 0.6:
             options.append(f"--wiredTigerCollectionConfigString={SMALL_PAGES},dictionary={random.choice([0, 50])}")
+        if number % 4 == 3:
+            # So small that the server truncates it all the time.
+            options.append("--oplogSize=1")
+        if number % 4 == 2 and can_skip_journal:
+            options = [option for option in options if "journal" not in option.lower() and "log=" not in option]
+            options.append("--nojournal")
         return Setup(replica_set=number % 2 == 1, options=options)
 
 
@@ -109,7 +115,7 @@ def write_then_end(server: Server, setup: Setup, seed: int, data: Path, backup: 
     writer.fill()
     churn = Churn(server, Random(-seed))
     writer.restorable = False
-    writer.writes[lambda: writer.prepared or writer.rename()] = 0.2
+    writer.writes[lambda: None if writer.prepared else writer.rename()] = 0.2
     # A transaction that stays prepared would hold up the next seed.
     writer.writes[writer.transact] = 2 * (setup.replica_set and seed % 4 != 2)
 
@@ -160,7 +166,8 @@ def stamps(folder: Path) -> dict[Path, tuple[int, bytes]]:
 
 def check_folder(unbson: Path, mongod: str, seeds: range, scratch: Path) -> Iterator[tuple[Path, str, list[str], int]]:
     """For each seed: a case with `data` and `expected`, a description, what differs, and the documents compared."""
-    setup, data = Setup.of(seeds[0] // 4), scratch / "data"
+    usage = subprocess.run([mongod, "--help"], check=True, capture_output=True, text=True).stdout
+    setup, data = Setup.of(seeds[0] // 4, "--nojournal" in usage), scratch / "data"
     with ExitStack() as running:
 
         def restart(port: int) -> Server:
@@ -175,16 +182,14 @@ def check_folder(unbson: Path, mongod: str, seeds: range, scratch: Path) -> Iter
             shutil.rmtree(data)
             shutil.copytree(case / "data", data)
             server = restart(server.port)
-            expected, before = server_contents(server), stamps(case / "data")
-            for (database, name), documents in expected.items():
-                (case / "expected" / database).mkdir(parents=True, exist_ok=True)
-                (case / "expected" / database / f"{name}.bson").write_bytes(b"".join(documents.elements()))
+            expected, before = save_contents(server, case / "expected"), stamps(case / "data")
             try:
                 faults = differences(expected, unbson_contents(unbson, case / "data", scratch / f"out-{seed}"))
             except subprocess.CalledProcessError as error:
                 faults = [f"unbson failed: {error.stderr[-1000:]}"]
             faults += ["the files were changed"] * (stamps(case / "data") != before)
             kind = "replica set" if setup.replica_set else "standalone"
+            kind += ", no journal" * ("--nojournal" in setup.options)
             yield case, f"{kind}, {ending}", faults, sum(documents.total() for documents in expected.values())
 
 

@@ -52,6 +52,15 @@ def server_contents(server: Server) -> Contents:
     }
 
 
+def save_contents(server: Server, folder: Path) -> Contents:
+    """Also writes them to the folder, as a dump."""
+    contents = server_contents(server)
+    for (database, name), documents in contents.items():
+        (folder / database).mkdir(parents=True, exist_ok=True)
+        (folder / database / f"{name}.bson").write_bytes(b"".join(documents.elements()))
+    return contents
+
+
 def unbson_contents(unbson: Path, dump: Path, out: Path, *options: str) -> Contents:
     command = [str(unbson), "convert", str(dump), "-o", str(out), "--keep-document", "--nested=json", *options]
     subprocess.run(command, check=True, capture_output=True, text=True)
@@ -129,10 +138,7 @@ def check(server: Server, restored: Server, unbson: Path, seed: int, folder: Pat
         server = restored
         clear(server)
         server.run("mongorestore", "--oplogReplay", "--writeConcern=1", *(o.replace("--out", "--dir") for o in form))
-    expected = server_contents(server)
-    for (database, name), documents in expected.items():
-        (folder / "expected" / database).mkdir(parents=True, exist_ok=True)
-        (folder / "expected" / database / f"{name}.bson").write_bytes(b"".join(documents.elements()))
+    expected = save_contents(server, folder / "expected")
     with tempfile.TemporaryDirectory() as scratch:
         found = unbson_contents(unbson, dump, Path(scratch) / "out")
     return differences(expected, found), sum(documents.total() for documents in expected.values())

@@ -53,3 +53,5 @@ pub use selection::Selection;
 #[cfg(fuzzing)]
 pub use timeseries::series::Series;
 pub use window::{Bounds, Ends};
+#[cfg(fuzzing)]
+pub use wiredtiger::fuzzing::{journal, pages};

@@ -53,11 +53,15 @@ pub fn moment(seconds: u32, count: u32) -> Moment {
 
 /// As in `2026-06-02 16:11:05 UTC, oplog timestamp 1780416665:2`.
 pub fn describe(moment: Moment) -> String {
-    let seconds = moment >> 32;
-    let count = moment as u32;
-    let time = spell::date(seconds as i64 * 1000, b' ');
-    let time = String::from_utf8_lossy(&time[..19]);
-    format!("{time} UTC, oplog timestamp {seconds}:{count}")
+    let (seconds, count) = ((moment >> 32) as u32, moment as u32);
+    let time = describe_second(seconds);
+    format!("{time}, oplog timestamp {seconds}:{count}")
+}
+
+/// As in `2026-06-02 16:11:05 UTC`, from seconds since 1970.
+pub fn describe_second(seconds: u32) -> String {
+    let time = spell::date(i64::from(seconds) * 1000, b' ');
+    format!("{} UTC", String::from_utf8_lossy(&time[..19]))
 }
 
 /// Reads the value of `--until`. A time means the start of its second, which no entry has.

@@ -24,9 +24,13 @@ impl Workdir {
 
     /// With the real tools' dumps in `dumps/`.
     pub fn with_fixtures() -> Self {
+        Self::unpacked(include_bytes!("../../testdata/dumps.tar.gz"))
+    }
+
+    /// With the contents of a `.tar.gz`.
+    pub fn unpacked(packed: &[u8]) -> Self {
         let dir = Self::new();
-        let packed = include_bytes!("../../testdata/dumps.tar.gz");
-        tar::Archive::new(flate2::read::GzDecoder::new(&packed[..]))
+        tar::Archive::new(flate2::read::GzDecoder::new(packed))
             .unpack(dir.0.path())
             .unwrap();
         dir

@@ -3,6 +3,7 @@
 mod cases;
 mod cluster;
 mod convert;
+mod data_folders;
 mod docs;
 mod folding;
 mod generate;

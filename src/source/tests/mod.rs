@@ -3,6 +3,7 @@
 mod backups;
 mod containers;
 mod damage;
+mod data_folders;
 mod incomplete;
 mod json;
 mod moments;

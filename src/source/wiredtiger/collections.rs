@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value as Json, json};
 
+use super::changes::KeyRange;
 use super::engine::Engine;
 use super::recovered_tree::RecoveredTree;
 use super::scan::{ALL_KEYS, TreeScan};
@@ -56,17 +57,30 @@ pub fn read_views(engine: &Engine, tree: &RecoveredTree) -> Result<Vec<Collectio
     Ok(views)
 }
 
-/// Visits the documents of one of the server's own collections.
+/// Visits all the documents of a tree.
 pub fn for_each_document(
     engine: &Engine,
     tree: &RecoveredTree,
     mut visit: impl FnMut(Value),
 ) -> Result<()> {
-    let mut scan = TreeScan::new(tree, ALL_KEYS, engine.losses)?;
+    for_each_within(engine, tree, ALL_KEYS, |document| {
+        visit(document);
+        Ok(())
+    })
+}
+
+/// Visits the documents that have these keys. Each is valid BSON.
+pub fn for_each_within(
+    engine: &Engine,
+    tree: &RecoveredTree,
+    range: KeyRange,
+    mut visit: impl FnMut(Value) -> Result<()>,
+) -> Result<()> {
+    let mut scan = TreeScan::new(tree, range, engine.losses)?;
     while let Some(row) = scan.next_row()? {
         engine.resources.check_cancel()?;
         if validate(&row.value) == Ok(row.value.len()) {
-            visit(Value::read(tag::DOCUMENT, &row.value)?);
+            visit(Value::read(tag::DOCUMENT, &row.value)?)?;
         } else {
             let what = "it has a row that is not valid BSON";
             tree.tree

@@ -1,6 +1,6 @@
 //! What can be wrong with the files of a data folder, and how it is told or skipped.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Location, Result};
 use crate::source::file_range::FileRange;
 use crate::source::salvage::{Loss, Losses, Remedy, Track};
 
@@ -47,11 +47,18 @@ impl FolderFile {
         losses: Option<&Losses>,
     ) -> Result<()> {
         let Some(losses) = losses else {
-            return Err(self.refusal(&format!(
-                "{what}. Files that are copied one by one from a running server do not fit \
-                 together; {}",
-                Remedy::Copy
-            )));
+            let (path, remedy) = (self.bytes.path.display(), Remedy::Copy);
+            return Err(Error::Damaged {
+                message: format!(
+                    "{path}: {what}. The folder is damaged, or its files were copied one by one \
+                     from a running server and do not fit together; {remedy}"
+                ),
+                location: Box::new(Location {
+                    file: Some(self.bytes.path.clone()),
+                    offset: Some(offset),
+                    ..Location::default()
+                }),
+            });
         };
         // A page also holds deleted documents, so its bytes are never saved.
         let loss = Loss {

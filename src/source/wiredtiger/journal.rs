@@ -19,7 +19,7 @@ use crate::source::salvage::Losses;
 const ALIGNMENT: usize = 128;
 const HEADER_BYTES: usize = 16;
 /// A record is one transaction, which must have fitted in the server's cache.
-const MAX_RECORD_BYTES: usize = if cfg!(fuzzing) { 1 << 20 } else { 1 << 30 };
+const MAX_RECORD_BYTES: usize = 1 << 30;
 const MARK: u64 = 0x10_1064;
 const NEWEST_VERSION: u64 = 5;
 
@@ -99,17 +99,17 @@ pub fn read(
 }
 
 /// The records of one file.
-pub struct Records {
-    pub reader: Lookahead,
-    pub number: u64,
+struct Records {
+    reader: Lookahead,
+    number: u64,
     /// Where the records of the file before ended.
-    pub previous_end: Option<JournalPosition>,
-    pub body: Vec<u8>,
+    previous_end: Option<JournalPosition>,
+    body: Vec<u8>,
 }
 
 impl Records {
     /// Gives the offset at which the records end, or 0 if none is at `from`.
-    pub fn read(
+    fn read(
         &mut self,
         from: u64,
         resources: &Resources,
@@ -187,7 +187,8 @@ impl Records {
         if !(HEADER_BYTES..=MAX_RECORD_BYTES).contains(&full) {
             return Err(Flaw("a record is over 1 GiB"));
         }
-        self.body.resize(full - HEADER_BYTES, 0);
+        // Fresh zeros take no memory until they are written, so a false length costs none.
+        self.body = vec![0; full - HEADER_BYTES];
         decompress(stored, &mut self.body)
     }
 

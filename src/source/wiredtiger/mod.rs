@@ -8,12 +8,13 @@
 //! | `horizon`, `history` | each row's value at the checkpoint's moment |
 //! | `journal`, `changes`, `scan` | the rows with the writes since |
 //! | `settings`, `checkpoint`, `engine` | any tree of the folder, by its file's name |
-//! | `collections`, `oplog_tail`, `documents`, `recover` | MongoDB's collections, as chunks |
+//! | `collections`, `oplog_tail`, `capped`, `documents`, `recover` | MongoDB's collections, as chunks |
 //!
 //! Nothing is written to the folder, and no file is scanned: a page counts only if the checkpoint
 //! leads to it. The format was learned from the files that servers write.
 
 mod block;
+mod capped;
 mod cell;
 mod changes;
 mod checkpoint;
@@ -22,6 +23,8 @@ mod collections;
 mod documents;
 mod engine;
 mod flaw;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod history;
 mod horizon;
 mod journal;

@@ -7,12 +7,12 @@
 use std::collections::BTreeSet;
 use std::ops::Bound;
 
+use super::capped::Evictions;
 use super::changes::KeyRange;
-use super::collections::{CatalogEntry, for_each_document, text};
+use super::collections::{CatalogEntry, for_each_document, for_each_within, text};
 use super::engine::Engine;
 use super::packed::pack;
 use super::recovered_tree::RecoveredTree;
-use super::scan::TreeScan;
 use crate::document::{Value, tag};
 use crate::error::Result;
 use crate::source::file_range::FileRange;
@@ -59,9 +59,14 @@ impl Member<'_> {
 
         let spool = Spool::new(&self.engine.resources.temp_dir, 0);
         let (mut whole, mut pending) = (spool.append(&[])?, Vec::new());
+        let mut evictions = self.evictions()?;
         for range in ranges {
-            self.for_each_entry(&oplog, range, |entry| {
-                pending.extend_from_slice(entry.bytes());
+            for_each_within(self.engine, &oplog, range, |entry| {
+                let batch = match &mut evictions {
+                    Some(evictions) => evictions.add_to(entry)?,
+                    None => None,
+                };
+                pending.extend_from_slice(batch.as_ref().map_or(entry.bytes(), |it| it.as_bytes()));
                 if pending.len() >= 1 << 20 {
                     whole.len += spool.append(&pending)?.len;
                     pending.clear();
@@ -71,6 +76,16 @@ impl Member<'_> {
         }
         whole.len += spool.append(&pending)?.len;
         Ok((whole.len > 0).then_some(whole))
+    }
+
+    /// `None` if the oplog has them itself.
+    fn evictions(&self) -> Result<Option<Evictions<'_>>> {
+        let mut is_old = false;
+        self.for_each("admin.system.version", |setting| {
+            is_old |= text(setting, "_id") == Some("featureCompatibilityVersion")
+                && text(setting, "version").is_some_and(|version| version.starts_with("4."));
+        })?;
+        Ok(is_old.then(|| Evictions::new(self.engine, self.catalog)))
     }
 
     /// Writes commit in any order, so past the point that the server noted the oplog can have holes.
@@ -103,7 +118,7 @@ impl Member<'_> {
                 wanted.extend(time_of(session, "lastWriteOpTime").filter(|time| *time <= moment));
             }
         })?;
-        self.for_each_entry(oplog, tail.clone(), |entry| {
+        for_each_within(self.engine, oplog, tail.clone(), |entry| {
             if text(entry, "op") == Some("c") {
                 wanted.extend(time_of(entry, "prevOpTime").filter(|time| *time <= moment));
             }
@@ -111,7 +126,7 @@ impl Member<'_> {
         })?;
         let mut parts = BTreeSet::new();
         while let Some(time) = wanted.pop_last() {
-            self.for_each_entry(oplog, only(time), |entry| {
+            for_each_within(self.engine, oplog, only(time), |entry| {
                 let command = entry
                     .field("o", tag::DOCUMENT)
                     .filter(|_| text(entry, "op") == Some("c"));
@@ -123,29 +138,6 @@ impl Member<'_> {
             })?;
         }
         Ok(parts)
-    }
-
-    fn for_each_entry(
-        &self,
-        oplog: &RecoveredTree,
-        range: KeyRange,
-        mut visit: impl FnMut(Value) -> Result<()>,
-    ) -> Result<()> {
-        let mut scan = TreeScan::new(oplog, range, self.engine.losses)?;
-        while let Some(row) = scan.next_row()? {
-            self.engine.resources.check_cancel()?;
-            match Value::read(tag::DOCUMENT, &row.value) {
-                Ok(entry) => visit(entry)?,
-                Err(_) => {
-                    let what = "it has an entry that is not valid BSON";
-                    oplog
-                        .tree
-                        .file
-                        .tolerate(0, &row.value, what, self.engine.losses)?;
-                }
-            }
-        }
-        Ok(())
     }
 
     fn for_each(&self, name: &str, visit: impl FnMut(Value)) -> Result<()> {

@@ -7,12 +7,12 @@ use super::documents::TreeDocuments;
 use super::engine::Engine;
 use super::flaw::FolderFile;
 use super::oplog_tail::{Member, OPLOG};
-use crate::document::spell;
 use crate::error::{Error, Result};
 use crate::source::raw_chunk::{ChunkSource, ChunkTerms, RawChunk, RawChunks};
 use crate::source::recovered::{DataFolder, Recovered, RecoveredPart};
 use crate::source::resources::Resources;
 use crate::source::salvage::Losses;
+use crate::source::timeline;
 use crate::words::counted;
 
 pub fn recover(
@@ -79,22 +79,16 @@ fn note(engine: &Engine, recovered: &Recovered) -> String {
         "" => "the data folder".into(),
         name => format!("the data folder {name}"),
     };
-    let seconds = recovered.moment.map_or(engine.seconds, |time| time >> 32);
-    let date = spell::date(i64::from(seconds as u32) * 1000, b' ');
-    let time = format!("{} UTC", String::from_utf8_lossy(&date[..19]));
-    match recovered.moment {
-        Some(moment) => format!(
-            "{folder} was read at its checkpoint of {time}, oplog timestamp {seconds}:{}",
-            moment as u32
-        ),
-        None if engine.later_writes == 0 => {
-            format!("{folder} was read at its checkpoint of {time}")
-        }
-        None => format!(
-            "{folder} was read at its checkpoint of {time}, with the {} that its journal has since",
-            counted(engine.later_writes, "write")
-        ),
+    let time = match recovered.moment {
+        Some(moment) => timeline::describe(moment),
+        None => timeline::describe_second(engine.seconds as u32),
+    };
+    let mut note = format!("{folder} was read at its checkpoint of {time}");
+    if recovered.moment.is_none() && engine.later_writes > 0 {
+        let writes = counted(engine.later_writes, "write");
+        note += &format!(", with the {writes} that its journal has since");
     }
+    note
 }
 
 /// A collection that fails only if it is read, so that leaving it out is a remedy.
