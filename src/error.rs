@@ -88,6 +88,10 @@ impl Error {
         }
     }
 
+    pub(crate) fn arrow(error: arrow_schema::ArrowError) -> Self {
+        Self::Input(format!("a column does not fit an Arrow array: {error}"))
+    }
+
     /// Names the collection in one of whose documents the error arose.
     pub(crate) fn in_collection(mut self, name: String) -> Self {
         match &mut self {

@@ -1,5 +1,22 @@
 //! Turns a MongoDB backup into typed relational tables, with no server and no network.
 //!
+//! A [`Dump`] streams any of its tables as Arrow record batches, with no file written:
+//!
+//! ```
+//! use unbson::{Choices, Dump, Selection, Target};
+//!
+//! let dump = Dump::open(["testdata/sample"], &Selection::default())?;
+//! let schema = dump.profile(&Choices::default())?.infer()?;
+//! assert!(schema.ddl(Target::Postgres)?.contains("CREATE TABLE \"orders_items\""));
+//!
+//! let mut rows = 0;
+//! for batch in dump.table(&schema, "orders_items")? {
+//!     rows += batch?.num_rows();
+//! }
+//! assert_eq!(rows, 117);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! [`convert`] does what `unbson convert` does, and [`verify`] proves the result:
 //!
 //! ```
@@ -54,6 +71,8 @@ mod report;
 
 mod pipeline;
 
+mod library;
+
 #[cfg(feature = "ui")]
 mod ui;
 
@@ -64,13 +83,20 @@ pub mod cli;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 
+/// The Arrow crates whose types this one uses.
+pub use {arrow_array, arrow_schema};
+
 pub use document::LegacyUuid;
 pub use document::json::JsonStyle;
 pub use error::{Error, Location, Result};
+pub use library::{
+    Batches, Choices, Dump, Inspection, MappingUpdate, Profile, ProfiledCollection, Schema,
+    TableReader, TableSchema, convert,
+};
 pub use mapping::{Case, Duplicates, Mixed, Nested, SchemaOptions};
 pub use pipeline::{
-    Control, ConvertOptions, InputOptions, Limits, Note, Phase, Progress, ReferenceSummary,
-    Summary, TableSummary, convert, verify,
+    Control, ConvertOptions, InputOptions, Limits, Note, OutputOptions, Phase, Progress,
+    ReferenceSummary, Summary, TableSummary, verify,
 };
 pub use source::Selection;
 pub use target::{Compression, Format, Target};

@@ -1,27 +1,19 @@
 //! What each command does.
 
-use std::env::temp_dir;
 use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 
 use super::Status;
 use super::args::{Cli, Command, OneTarget, StepArgs};
-use super::inspect::Inspection;
 use super::terminal::{present, print, tell, watched};
-use crate::error::{Error, Result};
-use crate::mapping::Mapping;
 use crate::pipeline::cluster::{self, Job};
-use crate::pipeline::{
-    Analysis, Control, InputOptions, Phase, ProfileOptions, Summary, convert, verify,
-};
-use crate::plan::{Output, Pins, Profiled, infer};
-use crate::script;
+use crate::plan::Output;
 use crate::sink::Manifest;
-use crate::source::Resources;
-#[cfg(feature = "ui")]
-use crate::ui::{Server, Session};
 use crate::words::printable;
+use crate::{
+    Choices, Control, Dump, Error, InputOptions, Profile, Result, Schema, Summary, convert, verify,
+};
 
 pub fn run(command: Command) -> Result<Status> {
     match command {
@@ -54,21 +46,10 @@ pub fn run(command: Command) -> Result<Status> {
             json,
             input,
         } => {
-            let output = target.output()?;
-            let look = ProfileOptions {
-                samples: true,
-                first: sample,
-                ..ProfileOptions::default()
-            };
-            present(
-                &analyse(&input.into(), look, |analysis, resources, control| {
-                    Inspection::new(analysis, output, sample, resources, control)
-                })?,
-                json,
-            )?;
+            inspect(&target, sample, json, &input.into())?;
         }
         Command::Plan { input } => plan(&input.into())?,
-        Command::Ddl { target, input } => ddl(target.output()?, &input.into())?,
+        Command::Ddl { target, input } => ddl(&target, &input.into())?,
         Command::Verify {
             out,
             mut inputs,
@@ -142,93 +123,78 @@ impl StepArgs {
 }
 
 impl OneTarget {
-    fn output(&self) -> Result<Output> {
-        Output::choose(self.target, self.format, None)
+    /// Refuses a format that the target cannot load, before any input is read.
+    fn check(&self) -> Result<()> {
+        Output::choose(self.target, self.format, None).map(drop)
     }
 }
 
-/// Profiles the input, and hands it to `task` on the same threads.
-fn analyse<T: Send>(
+fn open(input: &InputOptions, control: &Control) -> Result<Dump> {
+    Dump::open_with(&input.paths, &input.selection, &input.limits, control)
+}
+
+/// Profiles all of the input, and makes something of the profile.
+fn with_profile<T>(
     input: &InputOptions,
-    look: ProfileOptions,
-    task: impl FnOnce(Analysis, &Resources, &Control) -> Result<T> + Send,
+    choices: &Choices,
+    task: impl FnOnce(Profile) -> Result<T>,
 ) -> Result<T> {
-    watched(|control| {
-        input.limits.run(&temp_dir(), control, |resources| {
-            task(
-                Analysis::read(input, look, resources, control)?,
-                resources,
-                control,
-            )
-        })
-    })
+    watched(|control| task(open(input, control)?.profile(choices)?))
+}
+
+fn inspect(
+    target: &OneTarget,
+    sample: Option<u64>,
+    json: bool,
+    input: &InputOptions,
+) -> Result<()> {
+    target.check()?;
+    let mut choices = input.choices()?;
+    choices.sample_values = true;
+    let inspection = watched(|control| {
+        let dump = open(input, control)?;
+        let profile = match sample {
+            Some(documents) => dump.profile_first(&choices, documents)?,
+            None => dump.profile(&choices)?,
+        };
+        profile.inspect(target.target, target.format)
+    })?;
+    present(&inspection, json)
 }
 
 fn plan(input: &InputOptions) -> Result<()> {
-    let (updated, earlier) = analyse(input, ProfileOptions::default(), |analysis, _, _| {
-        let schema = analysis.schema(Pins::Extend)?;
-        schema.check_choices()?;
-        Ok((schema.to_mapping(), analysis.mapping))
+    let update = with_profile(input, &input.choices()?, |profile| {
+        profile.updated_mapping()
     })?;
-    let Some(earlier) = earlier.filter(Mapping::is_pinned) else {
-        return print(updated.to_toml());
-    };
-    let changes = earlier.changes(&updated);
-    tell(if changes.is_empty() {
-        "The mapping already covers this input."
-    } else {
-        "Changes to the mapping:"
-    });
-    changes.iter().for_each(|change| tell(printable(change)));
-    print(updated.to_toml())
+    match update.changes.as_deref() {
+        None => {}
+        Some([]) => tell("The mapping already covers this input."),
+        Some(changes) => {
+            tell("Changes to the mapping:");
+            for change in changes {
+                tell(printable(change));
+            }
+        }
+    }
+    print(update.toml)
 }
 
-fn ddl(output: Output, input: &InputOptions) -> Result<()> {
-    let statements = |schema: crate::plan::Schema| Ok(script::schema(&schema.fit(output)?));
-    let (true, Some(path)) = (input.paths.is_empty(), &input.mapping) else {
-        return print(analyse(
-            input,
-            ProfileOptions::default(),
-            |analysis, _, _| analysis.schema(Pins::Hold).and_then(statements),
-        )?);
+fn ddl(target: &OneTarget, input: &InputOptions) -> Result<()> {
+    target.check()?;
+    let choices = input.choices()?;
+    let schema = if input.paths.is_empty() {
+        Schema::from_mapping(&choices)?
+    } else {
+        with_profile(input, &choices, |profile| profile.infer())?
     };
-    let mapping = Mapping::read(path)?;
-    if mapping.collections.is_empty()
-        || mapping
-            .collections
-            .values()
-            .any(|entry| entry.table.is_none())
-    {
-        return Err(Error::Usage(format!(
-            "{} is no full mapping; name the INPUT too, or make one with `unbson plan`",
-            path.display()
-        )));
-    }
-    let listed = mapping.collections.iter().map(|(name, entry)| {
-        let own = entry
-            .database
-            .as_ref()
-            .and_then(|database| name.strip_prefix(database)?.strip_prefix('.'));
-        Profiled {
-            database: entry.database.clone(),
-            name: own.unwrap_or(name).into(),
-            ..Profiled::default()
-        }
-    });
-    let options = input.schema.or(&mapping.options);
-    print(input.limits.run(&temp_dir(), &Default::default(), |_| {
-        infer(
-            &listed.collect::<Vec<_>>(),
-            Some(&mapping),
-            &options,
-            Pins::Hold,
-        )
-        .and_then(statements)
-    })?)
+    print(schema.ddl_for_format(target.target, target.format)?)
 }
 
 #[cfg(feature = "ui")]
 fn ui(target: &OneTarget, opens: bool, port: u16, input: &InputOptions) -> Result<()> {
+    use crate::Phase;
+    use crate::ui::{Server, Session};
+
     let mut server = Server::bind(port)?;
     let (mut session, control) = watched(|control| {
         Ok((
@@ -243,7 +209,7 @@ fn ui(target: &OneTarget, opens: bool, port: u16, input: &InputOptions) -> Resul
     if opens && let Err(error) = server.open_browser() {
         tell(format_args!("unbson: {error}; open the address yourself"));
     }
-    input.limits.run(&temp_dir(), &control, |_| {
+    input.limits.run(&std::env::temp_dir(), &control, |_| {
         server.serve(&mut session, &control)
     })?;
     if session.has_unsaved_edits() {

@@ -4,7 +4,6 @@ mod args;
 mod commands;
 #[cfg(unix)]
 mod cut_input;
-mod inspect;
 mod options;
 mod terminal;
 

@@ -55,6 +55,8 @@ pub struct Analysis {
     pub(super) collection_of: Vec<usize>,
     /// `None` where no references are looked for, and once the search has used them up.
     pub(super) keys: Option<KeySets>,
+    /// `None` until this process has made the profiles.
+    pub(super) profiled_with: Option<ProfileOptions>,
 }
 
 /// What one pass saw of a collection, before its keys are compared.
@@ -95,7 +97,7 @@ impl Analysis {
         Ok(Self::new(input, mapping, &options.schema))
     }
 
-    pub(super) fn new(input: Input, mapping: Option<Mapping>, options: &SchemaOptions) -> Self {
+    pub fn new(input: Input, mapping: Option<Mapping>, options: &SchemaOptions) -> Self {
         let options = match &mapping {
             Some(mapping) => options.or(&mapping.options),
             None => options.clone(),
@@ -120,10 +122,11 @@ impl Analysis {
             collections,
             collection_of,
             keys: None,
+            profiled_with: None,
         }
     }
 
-    pub(super) fn profile(
+    pub fn profile(
         &mut self,
         look: ProfileOptions,
         resources: &Resources,
@@ -137,11 +140,16 @@ impl Analysis {
         let mut store = Self::key_store(resources);
         let found = self.observe(Goal::Profile(look), look.first, &mut store, control)?;
         self.keep_profiles(found, store, control)?;
-        // The keys of a sample would make orphans of nearly all references.
-        if look.first.is_some() {
+        if !self.keeps_keys(look) {
             self.keys = None;
         }
+        self.profiled_with = Some(look);
         Ok(())
+    }
+
+    /// The keys of a sample would make orphans of nearly all references.
+    pub(super) fn keeps_keys(&self, look: ProfileOptions) -> bool {
+        look.first.is_none() && !self.options.no_references
     }
 
     pub(super) fn drops_duplicates(&self) -> bool {

@@ -1,47 +1,50 @@
-//! The main job: profile, plan, write, publish.
-
-use std::time::Instant;
+//! The second half of a conversion: plan, write, publish.
 
 use rayon::prelude::*;
 
-use super::analysis::{Analysis, ProfileOptions};
+use super::analysis::Analysis;
 use super::control::{Control, Phase};
-use super::options::ConvertOptions;
+use super::options::OutputOptions;
 use super::relating::{DumpIndexes, Relating};
-use super::summary::Summary;
 use crate::error::Result;
-use crate::plan::{Output, Pins, Schema, TargetPlan};
+use crate::plan::{Schema, TargetPlan};
 use crate::relate::Connections;
 use crate::report;
 use crate::script;
 use crate::sink::manifest::{CollectionEntry, RoutesFile};
-use crate::sink::{Both, EmptyTables, FileOptions, FileSink, Manifest, Outcome, Staging};
-use crate::source::{InputReport, Selection};
-use crate::target::Target;
+use crate::sink::{
+    Both, Destination, EmptyTables, FileOptions, FileSink, Manifest, Outcome, Staging,
+};
+use crate::source::{InputReport, Resources, Selection};
 
-/// Converts a backup into tables, DDL and load scripts. The output folder appears whole or not at all.
-///
-/// # Errors
-///
-/// If the options contradict each other, the input is damaged, the data violates the mapping, a
-/// file cannot be read or written, or `control` cancels the run.
-pub fn convert(options: &ConvertOptions, control: &Control) -> Result<Summary> {
-    let started = Instant::now();
-    outputs(options)?;
-    let near_out = options.destination().check()?;
-    options.input.limits.run(&near_out, control, |resources| {
-        let mut analysis = Analysis::read(
-            &options.input,
-            ProfileOptions::default(),
-            resources,
-            control,
-        )?;
-        let schema = analysis.schema(Pins::Hold)?;
-        let plans = make_plans(&schema, options)?;
-        let mut relating = analysis.start_relating_alone(&schema, DumpIndexes::Check, resources)?;
+/// What a conversion needs besides its input.
+pub struct Writing<'a> {
+    pub schema: &'a Schema,
+    pub selection: &'a Selection,
+    pub options: &'a OutputOptions,
+    pub destination: Destination<'a>,
+}
+
+impl Writing<'_> {
+    /// The output folder appears whole or not at all.
+    pub fn run(
+        self,
+        analysis: &mut Analysis,
+        resources: &Resources,
+        control: &Control,
+    ) -> Result<Manifest> {
+        let Self {
+            schema,
+            selection,
+            options,
+            destination,
+        } = self;
+        let plans = make_plans(schema, options)?;
+        let mut relating =
+            analysis.start_relating_alone(schema, DumpIndexes::Check, resources, control)?;
 
         control.start(Phase::Writing, analysis.input.bytes())?;
-        let staging = Staging::create(options.destination())?;
+        let staging = Staging::create(destination)?;
         let files = FileOptions {
             root: staging.path(),
             temp_dir: &resources.temp_dir,
@@ -49,50 +52,29 @@ pub fn convert(options: &ConvertOptions, control: &Control) -> Result<Summary> {
             empty_tables: EmptyTables::GetAFile,
         };
         let mut outcomes = analysis.write_tables(&plans, &mut relating, files)?;
-        let connections = relating.finish(analysis.keys.take())?;
-        add_relations(&connections, &schema, &plans, &mut outcomes);
+        add_relations(&relating.finish()?, schema, &plans, &mut outcomes);
         let run = FinishedRun {
-            analysis: &analysis,
-            selection: &options.input.selection,
-            schema: &schema,
+            analysis,
+            selection,
+            schema,
             plans: &plans,
             outcomes: &outcomes,
         };
         let manifest = run.write_metadata(&staging)?;
         control.check()?;
         staging.publish()?;
-        Ok(Summary::new(
-            &manifest,
-            &schema,
-            &options.out,
-            analysis.input.bytes(),
-            started.elapsed(),
-        ))
-    })
+        Ok(manifest)
+    }
 }
 
-pub(super) fn make_plans(schema: &Schema, options: &ConvertOptions) -> Result<Vec<TargetPlan>> {
-    let plans: Vec<_> = outputs(options)?
+pub(super) fn make_plans(schema: &Schema, options: &OutputOptions) -> Result<Vec<TargetPlan>> {
+    let plans: Vec<_> = options
+        .outputs()?
         .par_iter()
         .map(|output| schema.fit(*output))
         .collect();
     // The error is that of the first target, whichever thread met one first.
     plans.into_iter().collect()
-}
-
-/// In the targets' own order, so that the order on the command line changes no byte.
-pub(super) fn outputs(options: &ConvertOptions) -> Result<Vec<Output>> {
-    let chosen = if options.targets.is_empty() {
-        &[Target::DuckDb][..]
-    } else {
-        &options.targets
-    };
-    let targets = Target::all()
-        .iter()
-        .filter(|target| chosen.contains(target));
-    targets
-        .map(|target| Output::choose(*target, options.format, options.compression))
-        .collect()
 }
 
 impl Analysis {

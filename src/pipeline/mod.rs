@@ -19,9 +19,10 @@ mod verify;
 
 pub use analysis::{Analysis, ProfileOptions};
 pub use control::{Control, Phase, Progress};
-pub use convert::convert;
+pub use convert::Writing;
 pub use dry_run::{DryRun, DryRunFindings, Head};
-pub use options::{ConvertOptions, InputOptions, Limits};
+pub(crate) use options::Workers;
+pub use options::{ConvertOptions, InputOptions, Limits, OutputOptions};
 pub use references::{ReferenceSummary, write_references};
 pub use summary::{Note, Summary, TableSummary};
 pub use verify::verify;

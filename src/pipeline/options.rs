@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::control::Control;
 use crate::error::{Error, Result};
 use crate::mapping::SchemaOptions;
+use crate::plan::Output;
 use crate::sink::Destination;
 use crate::source::{Resources, Selection};
 use crate::target::{Compression, Format, Target};
@@ -35,6 +36,49 @@ pub struct ConvertOptions {
     pub input: InputOptions,
 }
 
+/// Where [`crate::Dump::write`] puts its tables, and for which databases.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct OutputOptions {
+    /// The folder to create.
+    pub out: PathBuf,
+    /// The databases to load into; DuckDB if empty.
+    pub targets: Vec<Target>,
+    /// The format of the data files. By default each target gets what it loads best.
+    pub format: Option<Format>,
+    /// How data files are compressed. The default is Snappy for Parquet, and none for CSV.
+    pub compression: Option<Compression>,
+    /// Fail if any value would go to an overflow table.
+    pub strict: bool,
+    /// Replace an earlier output in the folder once the new one is complete.
+    pub overwrite: bool,
+}
+
+impl OutputOptions {
+    /// The defaults for writing into the folder `out`.
+    pub fn new(out: impl Into<PathBuf>) -> Self {
+        Self {
+            out: out.into(),
+            ..Self::default()
+        }
+    }
+
+    /// In the targets' own order, so that the order on the command line changes no byte.
+    pub(crate) fn outputs(&self) -> Result<Vec<Output>> {
+        let chosen = if self.targets.is_empty() {
+            &[Target::DuckDb][..]
+        } else {
+            &self.targets
+        };
+        let targets = Target::all()
+            .iter()
+            .filter(|target| chosen.contains(target));
+        targets
+            .map(|target| Output::choose(*target, self.format, self.compression))
+            .collect()
+    }
+}
+
 impl ConvertOptions {
     /// The defaults for converting `input` into the folder `out`.
     pub fn new(input: impl Into<PathBuf>, out: impl Into<PathBuf>) -> Self {
@@ -48,7 +92,18 @@ impl ConvertOptions {
         }
     }
 
-    pub(super) fn destination(&self) -> Destination<'_> {
+    pub(crate) fn output(&self) -> OutputOptions {
+        OutputOptions {
+            out: self.out.clone(),
+            targets: self.targets.clone(),
+            format: self.format,
+            compression: self.compression,
+            strict: self.strict,
+            overwrite: self.overwrite,
+        }
+    }
+
+    pub(crate) fn destination(&self) -> Destination<'_> {
         Destination {
             out: &self.out,
             overwrite: self.overwrite,
@@ -90,13 +145,18 @@ impl Limits {
     /// The smallest `memory` that a run takes.
     pub const LEAST_MEMORY: usize = 1_000_000;
 
-    /// Runs `task` on a pool of threads. Temporary files go to `temp_dir` unless the user chose a folder.
+    /// Runs `task` on a new pool of threads.
     pub(crate) fn run<T: Send>(
         &self,
         temp_dir: &Path,
         control: &Control,
         task: impl FnOnce(&Resources) -> Result<T> + Send,
     ) -> Result<T> {
+        self.start(temp_dir, control)?.run(task)
+    }
+
+    /// Temporary files go to `temp_dir` unless the user chose a folder.
+    pub(crate) fn start(&self, temp_dir: &Path, control: &Control) -> Result<Workers> {
         if self.memory.is_some_and(|bytes| bytes < Self::LEAST_MEMORY) {
             return Err(Error::Usage("the memory must be 1 MB or more".into()));
         }
@@ -119,6 +179,18 @@ impl Limits {
             cancel: control.cancelled.clone(),
             progress: control.done.clone(),
         };
-        pool.install(|| task(&resources))
+        Ok(Workers { pool, resources })
+    }
+}
+
+/// The threads of a run, and what they may use.
+pub(crate) struct Workers {
+    pool: rayon::ThreadPool,
+    resources: Resources,
+}
+
+impl Workers {
+    pub fn run<T: Send>(&self, task: impl FnOnce(&Resources) -> Result<T> + Send) -> Result<T> {
+        self.pool.install(|| task(&self.resources))
     }
 }

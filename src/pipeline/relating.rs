@@ -20,6 +20,8 @@ pub struct Relating {
     search: Search,
     pub evidence: Evidence,
     pub store: PrintStore,
+    /// What the values are joined with at the end. `None` where no references are looked for.
+    pub keys: Option<KeySets>,
 }
 
 /// Whether the search also checks the indexes that the dump lists.
@@ -78,9 +80,9 @@ impl Relating {
         )
     }
 
-    pub(super) fn finish(mut self, mut keys: Option<KeySets>) -> Result<Connections> {
+    pub(super) fn finish(mut self) -> Result<Connections> {
         self.search
-            .finish(self.evidence, &mut self.store, keys.as_mut())
+            .finish(self.evidence, &mut self.store, self.keys.as_mut())
     }
 }
 
@@ -94,11 +96,12 @@ impl Analysis {
         resources: &Resources,
         control: &Control,
     ) -> Result<Relations> {
-        let mut relating = self.start_relating_alone(schema, DumpIndexes::Ignore, resources)?;
+        let mut relating =
+            self.start_relating_alone(schema, DumpIndexes::Ignore, resources, control)?;
         control.start(Phase::Reading, self.input.bytes())?;
         let (sink, mut state) = relating.sink(&[]);
         _ = self.shred_into(&sink, &mut state)?;
-        Ok(relating.finish(self.keys.take())?.fit(schema, plan))
+        Ok(relating.finish()?.fit(schema, plan))
     }
 
     /// `None` where no references are looked for.
@@ -109,16 +112,25 @@ impl Analysis {
             .transpose()
     }
 
-    /// For a run on one machine, which has all keys at hand. No other search can use them afterwards.
+    /// For a run on one machine, which has all keys at hand.
     pub(super) fn start_relating_alone(
         &mut self,
         schema: &Schema,
         indexes: DumpIndexes,
         resources: &Resources,
+        control: &Control,
     ) -> Result<Relating> {
+        // A search uses the keys up, so a second one must gather them again.
+        if let Some(options) = self.profiled_with
+            && self.keys.is_none()
+            && self.keeps_keys(options)
+        {
+            self.profile(options, resources, control)?;
+        }
         let owners = self.owners(schema)?;
         let mut relating = self.start_relating(schema, owners.as_ref(), indexes, resources)?;
-        if let Some(keys) = &mut self.keys {
+        relating.keys = self.keys.take();
+        if let Some(keys) = &mut relating.keys {
             relating
                 .search
                 .take_keys(keys, resources.memory / KEY_SHARE)?;
@@ -154,6 +166,7 @@ impl Analysis {
             evidence: search.evidence(),
             search,
             store: Self::key_store(resources),
+            keys: None,
         })
     }
 }

@@ -26,7 +26,7 @@ struct CollectionWork<'a> {
 
 impl Analysis {
     /// Gives the sink the rows of the collections that it wants. `Break` says that it stopped early.
-    pub(super) fn shred_into<S: Sink>(
+    pub fn shred_into<S: Sink>(
         &mut self,
         sink: &S,
         state: &mut S::State,

@@ -83,7 +83,7 @@ pub struct Note {
 }
 
 impl Summary {
-    pub(super) fn new(
+    pub(crate) fn new(
         manifest: &Manifest,
         schema: &Schema,
         out: &Path,

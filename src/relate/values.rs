@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::plan::{Column, RowSetId, Source};
 use crate::profile::{Run, fingerprint, spread};
-use crate::shred::{Batch, Records, width};
+use crate::shred::Batch;
 use crate::target::Type;
 
 /// A column, as a batch is asked for it.
@@ -26,26 +26,10 @@ impl Reader {
 
     /// Visits each row that has a value, with that value's bytes.
     #[inline(always)]
-    pub fn values(&self, batch: &Batch, mut visit: impl FnMut(usize, &[u8])) {
-        let (view, width) = (
-            batch.column(self.row_set, self.source, &self.ty),
-            width(&self.ty),
-        );
-        let (mut next, length_bytes) = (0, if width.is_some() { 0 } else { 4 });
-        for (number, record) in (Records {
-            data: &view.data,
-            width,
-        })
-        .enumerate()
-        {
-            for _ in 0..view.repeats.as_ref().map_or(1, |repeats| repeats[number]) {
-                visit(
-                    view.rows.as_ref().map_or(next, |rows| rows[next] as usize),
-                    &record[length_bytes..],
-                );
-                next += 1;
-            }
-        }
+    pub fn values(&self, batch: &Batch, visit: impl FnMut(usize, &[u8])) {
+        batch
+            .column(self.row_set, self.source, &self.ty)
+            .for_each_value(visit);
     }
 
     /// Visits each row that has a value, with the fingerprint that the value would have as a key.
@@ -60,8 +44,10 @@ impl Reader {
     /// The fingerprints of all values.
     pub fn all_prints(&self, batch: &Batch) -> Vec<u128> {
         if let (Type::ObjectId, Source::Cell(_)) = (&self.ty, self.source) {
-            let ids = batch.column(self.row_set, self.source, &self.ty).data;
+            let ids = batch.column(self.row_set, self.source, &self.ty);
             return ids
+                .records()
+                .data
                 .as_chunks()
                 .0
                 .iter()

@@ -3,9 +3,9 @@
 //! Values lie back to back as *records*: a number's little-endian bytes, a date's milliseconds, an ObjectId's or
 //! UUID's raw bytes, or a 32-bit length and the bytes of a text. That is nearly Parquet's PLAIN encoding.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use super::column::ColumnView;
 use crate::document::Value;
 use crate::mapping::Path;
 use crate::plan::{Reason, RowSetId, Shredding, Source};
@@ -176,17 +176,6 @@ pub struct Batch {
     pub overflow: OverflowCounts,
 }
 
-/// One column of a table.
-#[derive(Debug, Default)]
-pub struct ColumnView<'a> {
-    pub data: Cow<'a, [u8]>,
-    /// The rows that have a value, unless all do.
-    pub rows: Option<Cow<'a, [u32]>>,
-    /// How many rows each record fills, unless each fills one.
-    pub repeats: Option<Vec<u32>>,
-    pub leaves: &'a [Leaf],
-}
-
 impl Batch {
     /// Empties the batch for another chunk. It keeps its buffers, which spares the system fresh pages.
     pub(super) fn reset(&mut self, shredding: &Shredding) {
@@ -230,59 +219,45 @@ impl Batch {
         self.row_sets[row_set].len as usize
     }
 
-    pub fn column(&self, row_set: RowSetId, source: Source, ty: &Type) -> ColumnView<'_> {
+    pub fn column<'a>(&'a self, row_set: RowSetId, source: Source, ty: &'a Type) -> ColumnView<'a> {
         let rows = &self.row_sets[row_set];
+        let mut view = ColumnView {
+            rows: rows.len as usize,
+            ..ColumnView::empty(ty)
+        };
         match source {
             Source::Cell(cell) => {
-                let Cells {
-                    dense,
-                    rows: listed,
-                    data,
-                    leaves,
-                } = &self.cells[cell];
-                let present = || {
-                    if *dense == SPARSE {
-                        listed.into()
-                    } else {
-                        (0..*dense).collect()
-                    }
-                };
-                ColumnView {
-                    data: data.into(),
-                    rows: (*dense != rows.len).then(present),
-                    repeats: None,
-                    leaves,
+                let cells = &self.cells[cell];
+                view.data = cells.data.as_slice().into();
+                view.leaves = &cells.leaves;
+                if cells.dense == SPARSE {
+                    view.present = Some(cells.rows.as_slice().into());
+                } else if cells.dense != rows.len {
+                    view.present = Some((0..cells.dense).collect());
                 }
             }
             Source::Ordinal if row_set == 0 => {
-                let data = self
-                    .ordinals
-                    .iter()
-                    .map(|ordinal| ordinal.to_le_bytes())
-                    .collect::<Vec<_>>()
-                    .into_flattened();
-                ColumnView {
-                    data: data.into(),
-                    ..ColumnView::default()
-                }
+                let records: Vec<_> = self.ordinals.iter().map(|it| it.to_le_bytes()).collect();
+                view.data = records.into_flattened().into();
             }
-            Source::Ordinal => rows
-                .per_root(|root, data| data.extend_from_slice(&self.ordinals[root].to_le_bytes())),
+            Source::Ordinal => rows.fill_per_root(&mut view, |root, data| {
+                data.extend_from_slice(&self.ordinals[root].to_le_bytes())
+            }),
             Source::RootKey(cell) => {
+                // Root rows come in order, so one walk over the keys finds them all.
                 let mut keys = Records {
                     data: &self.cells[cell].data,
                     width: width(ty),
                 }
                 .enumerate();
-                rows.per_root(|root, data| {
-                    data.extend_from_slice(keys.find(|(row, _)| *row == root).unwrap_or_default().1)
-                })
+                rows.fill_per_root(&mut view, |root, data| {
+                    let (_, key) = keys.find(|(row, _)| *row == root).unwrap_or_default();
+                    data.extend_from_slice(key);
+                });
             }
-            Source::Position(level) => ColumnView {
-                data: rows.positions(level).into(),
-                ..ColumnView::default()
-            },
+            Source::Position(level) => view.data = rows.positions(level).into(),
         }
+        view
     }
 }
 
@@ -324,17 +299,16 @@ fn recycle<T>(buffer: &mut Vec<T>) {
 }
 
 impl RowSet {
-    /// A column with one record for all the rows of each root row.
-    fn per_root(&self, mut record: impl FnMut(usize, &mut Vec<u8>)) -> ColumnView<'static> {
+    /// Gives a column one record for all the rows of each root row.
+    fn fill_per_root(&self, view: &mut ColumnView, mut record: impl FnMut(usize, &mut Vec<u8>)) {
         let (mut data, mut repeats) = (Vec::new(), Vec::new());
         for runs in self.runs.chunk_by(|a, b| a.0 == b.0) {
             record(runs[0].0 as usize, &mut data);
             repeats.push(runs.iter().map(|(_, rows)| rows).sum());
         }
-        ColumnView {
-            data: data.into(),
-            repeats: (repeats.len() < self.len as usize).then_some(repeats),
-            ..ColumnView::default()
+        view.data = data.into();
+        if repeats.len() < self.len as usize {
+            view.repeats = Some(repeats);
         }
     }
 

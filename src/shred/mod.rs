@@ -1,6 +1,7 @@
 //! Pass 2: chunk + plan -> a batch of columns for all of a collection's tables.
 
 mod batch;
+mod column;
 mod convert;
 
 mod json_check;
@@ -9,5 +10,6 @@ mod overflow;
 mod program;
 mod walk;
 
-pub use batch::{Batch, ColumnView, Leaf, OverflowCounts, Records, width, with_length};
+pub use batch::{Batch, Leaf, OverflowCounts, Records, width, with_length};
+pub use column::{ColumnView, TableBatch};
 pub use program::Program;

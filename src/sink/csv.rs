@@ -22,18 +22,16 @@ pub fn header(columns: &[Column]) -> Vec<u8> {
     line
 }
 
-/// One scalar record for people to read.
-pub fn plain_text(ty: &Type, record: &[u8]) -> String {
+/// One scalar value, as [`ColumnView::for_each_value`] gives it, for people to read.
+pub fn plain_text(ty: &Type, value: &[u8]) -> String {
     let mut text = Vec::new();
-    match ty {
-        Type::String | Type::Json => text.extend_from_slice(&record[4..]),
-        Type::Bool => return (record[0] == 1).to_string(),
-        _ => write_value(
+    match (ty, width(ty)) {
+        (Type::Binary, _) => write_binary(value, BinaryStyle::PrefixedHex, &mut text),
+        (Type::Bool, _) => return (value[0] == 1).to_string(),
+        (_, None) => text.extend_from_slice(value),
+        (_, width) => write_value(
             ty,
-            &mut Records {
-                data: record,
-                width: width(ty),
-            },
+            &mut Records { data: value, width },
             &Target::Postgres.dialect().csv(),
             &mut text,
         ),
@@ -67,26 +65,26 @@ struct ColumnCursor<'a> {
 impl<'a> Lines<'a> {
     pub fn new(style: &'a CsvStyle, columns: &'a [Column], views: &'a [ColumnView]) -> Self {
         let cursors = columns.iter().zip(views).map(|(column, view)| {
-            let (ty, leaf) = (&column.shape.ty, view.leaves.first());
+            let (ty, leaf) = (&column.shape.ty, view.leaves().first());
             ColumnCursor {
                 ty,
                 records: Records {
-                    data: leaf.map_or(&view.data, |leaf| &leaf.data),
+                    data: leaf.map_or(view.records().data, |leaf| &leaf.data),
                     width: width(ty.leaves()[0]),
                 },
-                rows: view.rows.as_deref(),
+                rows: view.present(),
                 repeats: view
-                    .repeats
-                    .as_ref()
+                    .repeats()
                     .map(|repeats| (repeats.iter(), 0, Vec::new(), 0)),
                 levels: leaf.map_or((&[], &[]), |leaf| (&leaf.repetitions, &leaf.definitions)),
             }
         });
         let mut dense = vec![0; columns.len().div_ceil(64)];
-        views
-            .iter()
-            .enumerate()
-            .for_each(|(at, view)| dense[at / 64] |= u64::from(view.rows.is_none()) << (at % 64));
+        for (at, view) in views.iter().enumerate() {
+            if view.present().is_none() {
+                dense[at / 64] |= 1 << (at % 64);
+            }
+        }
         let nulls = format!("{},", style.null)
             .repeat(columns.len() + 2 * WINDOW)
             .into();

@@ -52,7 +52,7 @@ pub struct FileSink<'a> {
 struct TableSet<'a> {
     shared: SharedShredding<'a>,
     /// One for each of the shared tables.
-    encoders: Vec<TableEncoder>,
+    encoders: Vec<TableEncoder<'a>>,
 }
 
 /// What one batch gave.
@@ -85,7 +85,7 @@ struct SetProgress {
 
 impl<'a> FileSink<'a> {
     pub fn new(plans: &'a [TargetPlan], options: FileOptions<'a>) -> Result<Self> {
-        let encoder = |shared: &SharedTable| {
+        let encoder = |shared: &SharedTable<'a>| {
             TableEncoder::new(shared.plan, shared.table, options.root, &shared.folder)
         };
         let table_set = |shared: SharedShredding<'a>| {
@@ -213,10 +213,12 @@ impl Sink for FileSink<'_> {
         let mut room = CHUNK_OUTPUT_BYTES / sets.len();
         let mut scratch = self.scratch.take();
         let mut groups = Vec::new();
-        for (index, encoder) in sets[rows.shredding].encoders.iter().enumerate() {
+        let set = &sets[rows.shredding];
+        for (index, encoder) in set.encoders.iter().enumerate() {
+            let batch = rows.batch.table(set.shared.tables[index].table);
             let own_room = room.max(LEAST_TABLE_BYTES);
             if let Some(group) =
-                encoder.encode(rows.batch, &mut scratch, own_room, self.options.temp_dir)?
+                encoder.encode(batch, &mut scratch, own_room, self.options.temp_dir)?
             {
                 room = room.saturating_sub(group.held());
                 groups.push((index, group));

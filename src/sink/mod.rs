@@ -4,6 +4,7 @@
 //! no output depends on the number of threads.
 
 mod access;
+pub mod arrow;
 mod csv;
 mod files;
 mod folder;

@@ -12,8 +12,8 @@ use super::outcome::{DataFile, Group, TableOutcome, Totals};
 use super::parquet::{self, ParquetEncoder, RowGroup};
 use super::payload::Payload;
 use crate::error::{Error, Result};
-use crate::plan::{Column, RowSetId, Table, TargetPlan};
-use crate::shred::{Batch, ColumnView, Records};
+use crate::plan::{Column, Table, TargetPlan};
+use crate::shred::{ColumnView, TableBatch};
 use crate::target::{Compression, CsvStyle, Type};
 pub use parquet::Scratch;
 
@@ -22,9 +22,9 @@ const PART_BYTES: u64 = 250_000_000;
 /// A footer lists every column of every group, and is held in memory until its part is done.
 const PART_COLUMN_CHUNKS: usize = 30_000;
 
-pub struct TableEncoder {
-    columns: Vec<Column>,
-    row_set: RowSetId,
+pub struct TableEncoder<'p> {
+    columns: &'p [Column],
+
     encoding: Encoding,
     /// Relative to the output folder.
     folder: String,
@@ -51,8 +51,8 @@ impl EncodedGroup {
     }
 }
 
-impl TableEncoder {
-    pub fn new(plan: &TargetPlan, table: &Table, root: &Path, folder: &str) -> Result<Self> {
+impl<'p> TableEncoder<'p> {
+    pub fn new(plan: &TargetPlan, table: &'p Table, root: &Path, folder: &str) -> Result<Self> {
         let encoding = match &plan.csv {
             Some(style) => Encoding::Csv {
                 style: style.clone(),
@@ -63,8 +63,8 @@ impl TableEncoder {
                 .map_err(|error| Error::io("write", &root.join(folder))(error.into()))?,
         };
         Ok(Self {
-            columns: table.columns.clone(),
-            row_set: table.row_set,
+            columns: &table.columns,
+
             encoding,
             folder: folder.into(),
             root: root.into(),
@@ -74,43 +74,34 @@ impl TableEncoder {
     /// `None` if the batch has no rows for this table. CSV past `room` bytes waits in `temp_dir`.
     pub fn encode(
         &self,
-        batch: &Batch,
+        batch: TableBatch,
         scratch: &mut Scratch,
         room: usize,
         temp_dir: &Path,
     ) -> Result<Option<EncodedGroup>> {
-        let rows = batch.rows(self.row_set);
+        let rows = batch.rows();
         if rows == 0 {
             return Ok(None);
         }
-        let views: Vec<_> = self
-            .columns
-            .iter()
-            .map(|column| batch.column(self.row_set, column.source, &column.shape.ty))
-            .collect();
-        let totals = self
-            .columns
-            .iter()
-            .zip(&views)
-            .map(|(column, view)| totals(&column.shape.ty, view, rows))
-            .collect();
+        let views = batch.columns();
+        let totals = views.iter().map(totals).collect();
         let mut payload = Payload::default();
         let row_group = match &self.encoding {
             Encoding::Parquet(encoder) => {
                 payload.bytes.reserve(
                     views
                         .iter()
-                        .map(|view| 2 * view.data.len())
+                        .map(|view| 2 * view.records().data.len())
                         .sum::<usize>()
                         .min(room),
                 );
                 encoder
-                    .encode(&self.columns, &views, rows, scratch, &mut payload.bytes)
+                    .encode(self.columns, &views, rows, scratch, &mut payload.bytes)
                     .map(Some)
                     .map_err(Into::into)
             }
             Encoding::Csv { style, gzip } => {
-                let lines = csv::Lines::new(style, &self.columns, &views);
+                let lines = csv::Lines::new(style, self.columns, &views);
                 write_lines(lines, rows, *gzip, &mut payload, room, temp_dir).map(|()| None)
             }
         };
@@ -135,10 +126,10 @@ impl TableEncoder {
     fn head(&self) -> io::Result<Vec<u8>> {
         match self.encoding {
             Encoding::Parquet(_) => Ok(parquet::MAGIC.into()),
-            Encoding::Csv { gzip: false, .. } => Ok(csv::header(&self.columns)),
+            Encoding::Csv { gzip: false, .. } => Ok(csv::header(self.columns)),
             Encoding::Csv { gzip: true, .. } => {
                 let mut member = gzip_member();
-                member.write_all(&csv::header(&self.columns))?;
+                member.write_all(&csv::header(self.columns))?;
                 member.finish()
             }
         }
@@ -197,30 +188,20 @@ fn write_lines(
     Ok(())
 }
 
-fn totals(ty: &Type, view: &ColumnView, rows: usize) -> Totals {
-    let non_null = view.rows.as_deref().map_or(rows, <[u32]>::len);
-    let text_bytes = (*ty == Type::String).then(|| match &view.repeats {
-        Some(repeats) => Records {
-            data: &view.data,
-            width: None,
-        }
-        .zip(repeats)
-        .map(|(key, rows)| (key.len() - 4) * *rows as usize)
-        .sum(),
-        None => view.data.len() - 4 * non_null,
-    });
+fn totals(view: &ColumnView) -> Totals {
+    let ty = view.ty();
     let date_sum = (*ty == Type::Date).then(|| date_sum(view));
     Totals {
-        non_null: non_null as u64,
-        text_bytes: text_bytes.map(|bytes| bytes as u64),
+        non_null: view.non_null() as u64,
+        text_bytes: (*ty == Type::String).then(|| view.value_bytes() as u64),
         date_sum,
     }
 }
 
 fn date_sum(view: &ColumnView) -> i64 {
     let mut sum = 0;
-    for (number, millis) in view.data.as_chunks().0.iter().enumerate() {
-        let rows = view.repeats.as_ref().map_or(1, |repeats| repeats[number]);
+    for (number, millis) in view.records().data.as_chunks().0.iter().enumerate() {
+        let rows = view.repeats().map_or(1, |repeats| repeats[number]);
         sum += i64::from_le_bytes(*millis) % Totals::DATE_MODULUS * i64::from(rows);
     }
     sum
@@ -267,7 +248,7 @@ impl OpenPart {
 
 impl TableWriter {
     pub fn new(encoder: &TableEncoder) -> Self {
-        let none = |column: &Column| totals(&column.shape.ty, &ColumnView::default(), 0);
+        let none = |column: &Column| totals(&ColumnView::empty(&column.shape.ty));
         Self {
             parts: Vec::new(),
             totals: encoder.columns.iter().map(none).collect(),

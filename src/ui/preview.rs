@@ -7,7 +7,7 @@ use crate::document::json::JsonWriter;
 use crate::error::Result;
 use crate::pipeline::Head;
 use crate::plan::{Column, Shredding, Source, Table};
-use crate::shred::{Batch, Program, Records, width};
+use crate::shred::{Batch, Program};
 use crate::sink::plain_text;
 use crate::target::Type;
 use crate::transform::{ForPass, Transformed, Transforms};
@@ -54,32 +54,15 @@ pub fn preview(
         } else {
             &column.shape.ty
         };
-        let view = batch.column(table.row_set, column.source, ty);
-        let records = Records {
-            data: &view.data,
-            width: width(ty),
-        };
-        let repeats = view
-            .repeats
-            .iter()
-            .flatten()
-            .copied()
-            .chain(std::iter::repeat(1));
-        let mut values = records
-            .zip(repeats)
-            .flat_map(|(record, times)| std::iter::repeat_n(record, times as usize));
-        let has_value = |row: u32| {
-            view.rows
-                .as_ref()
-                .is_none_or(|rows| rows.binary_search(&row).is_ok())
-        };
-        let text = |row| {
-            Some(shortened(plain_text(
-                ty,
-                has_value(row).then(|| values.next())??,
-            )))
-        };
-        (0..rows as u32).map(text).collect()
+        let mut texts = vec![None; rows];
+        batch
+            .column(table.row_set, column.source, ty)
+            .for_each_value(|row, value| {
+                if row < rows {
+                    texts[row] = Some(shortened(plain_text(ty, value)));
+                }
+            });
+        texts
     };
     Ok(Preview {
         documents: head.len(),

@@ -9,6 +9,7 @@ mod folding;
 mod generate;
 mod harness;
 mod inputs;
+mod library;
 mod mapper;
 mod mapping;
 mod output;

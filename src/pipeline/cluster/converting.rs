@@ -39,7 +39,7 @@ pub fn convert_part(job: Job, part: Part, control: &Control) -> Result<()> {
         }
         restore(step, &mut analysis)?;
         let schema = analysis.schema(Pins::Hold)?;
-        let plans = make_plans(&schema, step.options)?;
+        let plans = make_plans(&schema, &step.options.output())?;
         let mut relating = start_relating(step, &analysis, &schema)?;
         keep_part(step, &mut analysis, part)?;
 
@@ -73,7 +73,7 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
         restore(step, &mut analysis)?;
         step.require_all(result, "convert")?;
         let schema = analysis.schema(Pins::Hold)?;
-        let plans = make_plans(&schema, step.options)?;
+        let plans = make_plans(&schema, &step.options.output())?;
         let out = &step.options.out;
         let summary =
             |manifest| Summary::new(&manifest, &schema, out, analysis.input.bytes(), job.age());
@@ -95,7 +95,8 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
                 &step.work.path(&part).join(VALUES).into(),
             );
         }
-        let connections = relating.finish(Some(all_keys(step, &analysis)?))?;
+        relating.keys = Some(all_keys(step, &analysis)?);
+        let connections = relating.finish()?;
         add_relations(&connections, &schema, &plans, &mut outcomes);
         let run = FinishedRun {
             analysis: &analysis,

@@ -11,7 +11,7 @@ use super::work::Work;
 use crate::error::{Error, Result};
 use crate::pipeline::analysis::Analysis;
 use crate::pipeline::control::Control;
-use crate::pipeline::convert::outputs;
+
 use crate::pipeline::options::ConvertOptions;
 use crate::sink::{Access, refuse_url};
 use crate::source::Resources;
@@ -133,12 +133,15 @@ impl Job<'_> {
                 return refuse("--work must not lie within the input; put it beside OUT");
             }
         }
-        outputs(self.options).map(drop)
+        self.options.output().outputs().map(drop)
     }
 
     fn terms(self, analysis: &Analysis, parts: usize) -> Result<Terms> {
         let ConvertOptions { input, strict, .. } = self.options;
-        let outputs: Vec<_> = outputs(self.options)?
+        let outputs: Vec<_> = self
+            .options
+            .output()
+            .outputs()?
             .iter()
             .map(|output| (output.target, output.format, output.compression))
             .collect();

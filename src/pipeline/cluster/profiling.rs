@@ -172,7 +172,7 @@ pub fn merge_profiles(job: Job, control: &Control) -> Result<Next> {
         }
         // A mapping that the data contradicts fails here, and not once in every task.
         let schema = analysis.schema(Pins::Hold)?;
-        make_plans(&schema, step.options)?;
+        make_plans(&schema, &step.options.output())?;
         let owners = analysis.owners(&schema)?;
         analysis.start_relating(&schema, owners.as_ref(), DumpIndexes::Check, step.resources)?;
         let draft = step.work.draft()?;

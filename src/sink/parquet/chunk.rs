@@ -48,14 +48,16 @@ pub fn encode(
     } = scratch;
     let (ty, data) = (
         values.ty,
-        values.leaf.map_or(&*values.view.data, |leaf| &leaf.data),
+        values
+            .leaf
+            .map_or(values.view.records().data, |leaf| &leaf.data),
     );
     levels.clear();
     let (slots, present) = values.write_levels(column, levels);
 
     indices.clear();
     let expanded;
-    let (records, distinct) = match &values.view.repeats {
+    let (records, distinct) = match values.view.repeats() {
         Some(repeats) if *ty == Type::Bool => {
             expanded = data
                 .iter()
@@ -163,20 +165,16 @@ impl Values<'_> {
     fn write_levels(&self, column: &ColumnDescPtr, out: &mut Vec<u8>) -> (usize, usize) {
         let Some(leaf) = self.leaf else {
             if column.max_def_level() > 0 {
-                with_length(out, |out| match self.view.rows.as_deref() {
+                with_length(out, |out| match self.view.present() {
                     Some(present) => hybrid::presence(present, self.rows, out),
                     None => hybrid::run(1, self.rows, 1, out),
                 });
             }
-            return (
-                self.rows,
-                self.view.rows.as_deref().map_or(self.rows, <[u32]>::len),
-            );
+            return (self.rows, self.view.non_null());
         };
         let padded = self
             .view
-            .rows
-            .as_deref()
+            .present()
             .map(|present| with_null_rows(leaf, present, self.rows));
         let Leaf {
             repetitions,

@@ -71,7 +71,7 @@ impl ParquetEncoder {
                 let values = chunk::Values {
                     ty,
                     view,
-                    leaf: view.leaves.get(index),
+                    leaf: view.leaves().get(index),
                     rows,
                     key_is_composite,
                 };

@@ -18,6 +18,8 @@ const WIDEST_COLUMN: usize = 48;
 const SAMPLES_WIDTH: usize = 70;
 const NARROWEST_SAMPLES: usize = 20;
 
+/// Every path of a dump, with its types and columns. Its `Display` is what `unbson inspect` prints,
+/// and it serializes as `--json` does.
 #[derive(Serialize)]
 pub struct Inspection {
     target: Target,
@@ -30,8 +32,8 @@ pub struct Inspection {
 }
 
 impl Inspection {
-    pub fn new(
-        mut analysis: Analysis,
+    pub(super) fn new(
+        analysis: &mut Analysis,
         output: Output,
         sample: Option<u64>,
         resources: &Resources,
