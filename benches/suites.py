@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Time unbson beside its peers, and along each of its own paths. Prints Markdown tables.
 
-Suites: peers (every workload, as BSON and JSON), paths (formats, layouts, commands, threads, small inputs) and
-scale (0.3 GB upwards, and a cold page cache).
+Suites: peers (every workload, as BSON and JSON), paths (formats, layouts, commands, threads, small inputs), arrow
+(the stream, and the parquet crate's writer on it) and scale (0.3 GB upwards, and a cold page cache).
 """
 
 import argparse
@@ -33,6 +33,7 @@ class Run:
     seconds: float
     peak_mib: float
     output_mb: float
+    cpu_seconds: float = 0
 
 
 @dataclass
@@ -55,17 +56,19 @@ class Bench:
     def time(self, command: Sequence[Argument], runs: int | None = None) -> Run:
         """The median time of a whole process, start-up included, and its highest resident memory."""
         # A child of this process would count this process's memory as its own.
-        measured: list[Argument] = ["time", "--format=%M", *command]
-        seconds, peak_kib = [], 0
+        measured: list[Argument] = ["time", "--format=%U %S %M", *command]
+        seconds, cpu_seconds, peak_kib = [], [], 0
         for _ in range(runs or self.runs):
             if "verify" not in command:
                 shutil.rmtree(self.out, ignore_errors=True)
             start = time.perf_counter()
             result = subprocess.run(measured, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
             seconds.append(time.perf_counter() - start)
-            peak_kib = max(peak_kib, int(result.stderr.split()[-1]))
+            user, system, kib = result.stderr.split()[-3:]
+            cpu_seconds.append(float(user) + float(system))
+            peak_kib = max(peak_kib, int(kib))
         size = sum(file.stat().st_size for file in self.out.rglob("part-*"))
-        return Run(statistics.median(seconds), peak_kib / 1024, size / 1e6)
+        return Run(statistics.median(seconds), peak_kib / 1024, size / 1e6, statistics.median(cpu_seconds))
 
     def convert(self, path: Path, *options: str, runs: int | None = None) -> Run:
         return self.time([self.unbson, "convert", path, "-o", self.out, *options], runs)
@@ -162,6 +165,21 @@ def paths_suite(bench: Bench, args: argparse.Namespace) -> None:
     row(["5,000 collections, within 256 open files", f"{1000 * limited.seconds:.0f}"])
 
 
+def arrow_suite(bench: Bench, args: argparse.Namespace) -> None:
+    """ArrowWriter encodes on one thread and unbson on all, so it is their CPU time that compares."""
+    header("CPU s", "convert", "stream", "stream + ArrowWriter", "/ convert", "size / ours", "stream's peak MiB")
+    example = bench.unbson.parent / "examples/arrow_writer"
+    for workload in args.workloads:
+        path = bench.input(workload, "bson")
+        path.read_bytes()
+        ours = bench.convert(path)
+        stream = bench.time([example, path, "--discard"])
+        theirs = bench.time([example, path, bench.out])
+        times = [f"{run.cpu_seconds:.2f}" for run in (ours, stream, theirs)]
+        ratios = [f"{theirs.cpu_seconds / ours.cpu_seconds:.1f}x", f"{theirs.output_mb / ours.output_mb:.2f}"]
+        row([workload, *times, *ratios, f"{stream.peak_mib:.0f}"])
+
+
 def evict(path: Path) -> None:
     with open(path, "rb") as file:
         os.fsync(file.fileno())
@@ -187,7 +205,7 @@ def scale_suite(bench: Bench, args: argparse.Namespace) -> None:
         path.unlink()
 
 
-SUITES = {"peers": peers_suite, "paths": paths_suite, "scale": scale_suite}
+SUITES = {"peers": peers_suite, "paths": paths_suite, "arrow": arrow_suite, "scale": scale_suite}
 
 
 def main() -> None:

@@ -116,6 +116,36 @@ impl Finite {
             .then(|| Self::parse(zmij::Buffer::new().format_finite(double).as_bytes()))?
     }
 
+    /// The exact value of a double, if its digits fit. That of 0.1 does not: it has 55.
+    pub fn exactly(double: f64) -> Option<Self> {
+        if double == 0.0 {
+            return Some(Self::scaled(0, 0));
+        }
+        if !double.is_normal() {
+            return None;
+        }
+        // The double is `odd` times two to the power `twos`.
+        let bits = double.to_bits();
+        let mantissa = (bits & ((1 << 52) - 1)) | 1 << 52;
+        let mut odd = u128::from(mantissa >> mantissa.trailing_zeros());
+        let mut twos = ((bits >> 52) & 0x7FF) as i32 - 1075 + mantissa.trailing_zeros() as i32;
+        // Each factor of five makes a ten with one of the twos.
+        let mut exponent = twos.min(0);
+        while twos > 0 && odd.is_multiple_of(5) {
+            odd /= 5;
+            twos -= 1;
+            exponent += 1;
+        }
+        // Halving is multiplying by five and dividing by ten.
+        let base: u128 = if twos < 0 { 5 } else { 2 };
+        let coefficient = odd.checked_mul(base.checked_pow(twos.unsigned_abs())?)?;
+        Some(Self {
+            negative: double < 0.0,
+            coefficient,
+            exponent,
+        })
+    }
+
     /// The double whose shortest spelling is this number, if there is one.
     pub fn to_double(self) -> Option<f64> {
         let sign = if self.negative { "-" } else { "" };

@@ -125,31 +125,36 @@ impl FinishedRun<'_> {
         );
         scripts?;
         let input = self.write_salvage(staging)?;
+        let collections = self.collection_entries();
         let mut manifest = Manifest {
             format_version: Manifest::FORMAT_VERSION,
             options: self.schema.options.clone(),
-            input,
-            collections: self.collection_entries(),
+            input: input.clone(),
+            collections: collections.clone(),
             files: Default::default(),
             other_files: staging.files_outside(&["parquet", "csv", "data"])?,
             mapping_xxh128: mapping_xxh128?,
             targets: Default::default(),
+            more_targets: Default::default(),
         };
         manifest.other_files.insert(report::FILE.into());
         for (plan, outcome) in self.plans.iter().zip(self.outcomes) {
             manifest.add_target(plan, outcome);
         }
-        let (report, json) = rayon::join(
+
+        let (report, files) = rayon::join(
             || {
                 staging.write(
                     report::FILE,
-                    &report::html(&manifest, self.plans, self.outcomes),
+                    report::html(&input, &collections, self.plans, self.outcomes),
                 )
             },
-            || manifest.to_json(),
+            || manifest.encode_files(),
         );
         report?;
-        staging.write(Manifest::FILE, &json)?;
+        for (name, content) in files {
+            staging.write(&name, content)?;
+        }
         Ok(manifest)
     }
 
@@ -168,7 +173,7 @@ impl FinishedRun<'_> {
     /// Gives the mapping's digest.
     fn write_mapping_and_routes(&self, staging: &Staging) -> Result<String> {
         let routes = RoutesFile::new(self.selection, self.plans, self.outcomes);
-        staging.write(RoutesFile::FILE, &routes.to_json())?;
+        staging.write(RoutesFile::FILE, routes.to_json())?;
         let mapping = self.schema.to_mapping().to_toml();
         staging.write(Manifest::MAPPING_FILE, &mapping)?;
         Ok(Manifest::mapping_digest(mapping.as_bytes()))

@@ -71,11 +71,7 @@ impl<'a> KeyRun<'a> {
     fn print(&mut self, document: Value) -> Result<Option<u128>, Malformed> {
         let Some(paths) = self.paths else {
             let id = document.get(b"_id")?;
-            return id
-                .map_or(Ok(NO_ID), |id| {
-                    fingerprint::of_typed_value(id, &mut self.text)
-                })
-                .map(Some);
+            return id.map_or(Ok(NO_ID), fingerprint::of_typed_value).map(Some);
         };
         let mut whole = None;
         for path in paths {

@@ -5,7 +5,7 @@
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::document::json::JsonWriter;
-use crate::document::{Decimal, Kind, LegacyUuid, Malformed, Value, spell};
+use crate::document::{Decimal, Finite, Kind, LegacyUuid, Malformed, Value, spell, tag};
 
 /// The fingerprint of a value. `text` is scratch space, and keeps a subdocument's JSON.
 #[inline(always)]
@@ -50,26 +50,60 @@ fn of_rare_value(
     Ok(hashed(Kind::String, text))
 }
 
-/// The fingerprint of a value as the server compares it, where a string differs from what it spells.
-pub fn of_typed_value(value: Value, text: &mut Vec<u8>) -> Result<u128, Malformed> {
-    match Kind::of(value, None) {
-        Kind::ObjectId | Kind::Int | Kind::Double | Kind::Decimal | Kind::Date => {
-            of_value(value, None, text)
+/// The fingerprint of an `_id` as the server compares it. Numbers are equal by their exact values,
+/// whatever their types, and a symbol is its string. A string differs from what it spells.
+pub fn of_typed_value(value: Value) -> Result<u128, Malformed> {
+    Ok(match value.tag {
+        tag::OBJECT_ID => of_object_id(value.fixed()),
+        tag::INT32 | tag::INT64 => of_int(value.int()),
+        tag::DATE => ordered(3, value.int()),
+        tag::DOUBLE => of_exact_double(value.double()),
+        tag::DECIMAL => match Decimal::decode(value.fixed()) {
+            Decimal::Finite(number) => of_exact_number(number),
+            Decimal::Infinity { negative: false } => of_exact_double(f64::INFINITY),
+            Decimal::Infinity { negative: true } => of_exact_double(f64::NEG_INFINITY),
+            Decimal::NaN => of_exact_double(f64::NAN),
+        },
+        tag::STRING | tag::SYMBOL => hashed(Kind::String, value.text()),
+        tag::DOCUMENT | tag::ARRAY => {
+            let mut whole = hashed(Kind::Document, &[value.tag]);
+            for element in value.elements() {
+                let (key, inner) = element?;
+                whole = of_pair(
+                    of_pair(whole, hashed(Kind::String, key)),
+                    of_typed_value(inner)?,
+                );
+            }
+            whole
         }
-        Kind::Null => Ok(hashed(Kind::Null, &[])),
-        kind @ (Kind::Document | Kind::Array) => {
-            value
-                .elements()
-                .try_fold(hashed(kind, &[]), |print, element| {
-                    let (key, inner) = element?;
-                    Ok(of_pair(
-                        of_pair(print, hashed(Kind::String, key)),
-                        of_typed_value(inner, text)?,
-                    ))
-                })
-        }
-        kind => Ok(hashed(kind, value.bytes()) ^ u128::from(value.tag)),
+        other => of_pair(other.into(), hashed(Kind::Special, value.bytes())),
+    })
+}
+
+fn of_exact_double(double: f64) -> u128 {
+    match Finite::exactly(double) {
+        Some(number) => of_exact_number(number),
+        // All NaNs are one key.
+        None if double.is_nan() => hashed(Kind::Double, &[]),
+        // No integer or decimal has so many digits, so only the same double equals it.
+        None => hashed(Kind::Double, &double.to_le_bytes()),
     }
+}
+
+fn of_exact_number(number: Finite) -> u128 {
+    if let Some(Ok(int)) = number.units(0).map(i64::try_from) {
+        return of_int(int);
+    }
+    let Finite {
+        negative,
+        coefficient,
+        exponent,
+    } = number.normalized();
+    let scale = u128::from(negative) << 32 | u128::from(exponent as u32);
+    hashed(
+        Kind::Decimal,
+        [coefficient, scale].map(u128::to_le_bytes).as_flattened(),
+    )
 }
 
 /// The fingerprint of a key of several columns, from those of its first columns and its next.
@@ -88,7 +122,8 @@ pub fn of_int(value: i64) -> u128 {
 /// `text` is scratch space.
 #[inline]
 pub fn of_double(value: f64, text: &mut Vec<u8>) -> u128 {
-    if value as i64 as f64 == value {
+    // The cast saturates, which would make 2^63 the largest integer.
+    if value as i64 as f64 == value && value < i64::MAX as f64 {
         return of_int(value as i64);
     }
     text.clear();

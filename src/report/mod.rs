@@ -14,7 +14,7 @@ pub use page::Page;
 use crate::plan::{Decision, SkippedIndex, TargetPlan, Tree};
 use crate::script;
 use crate::sink::manifest::CollectionEntry;
-use crate::sink::{Manifest, Outcome, OverflowCount};
+use crate::sink::{Outcome, OverflowCount};
 use crate::source::InputReport;
 use crate::target::{Format, Target};
 
@@ -52,11 +52,16 @@ struct TargetReport<'a> {
 }
 
 /// The report. Like the manifest, it holds no data values, timings or absolute paths.
-pub fn html(manifest: &Manifest, plans: &[TargetPlan], outcomes: &[Outcome]) -> String {
+pub fn html(
+    input: &InputReport,
+    collections: &[CollectionEntry],
+    plans: &[TargetPlan],
+    outcomes: &[Outcome],
+) -> String {
     PAGE.html(&Report {
         version: env!("CARGO_PKG_VERSION"),
-        input: &manifest.input,
-        collections: &manifest.collections,
+        input,
+        collections,
         targets: plans
             .iter()
             .zip(outcomes)

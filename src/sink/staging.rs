@@ -56,7 +56,7 @@ impl<'a> Staging<'a> {
     }
 
     /// Writes a small file, and its folder. A shell script becomes executable.
-    pub fn write(&self, name: &str, content: &str) -> Result<()> {
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
         let path = self.path().join(name);
         let mut options = File::options();
         #[cfg(unix)]
@@ -67,7 +67,7 @@ impl<'a> Staging<'a> {
         let mut write = || {
             fs::create_dir_all(path.parent().unwrap_or(self.path()))?;
             let mut file = options.write(true).create_new(true).open(&path)?;
-            io::Write::write_all(&mut file, content.as_bytes())
+            io::Write::write_all(&mut file, content.as_ref())
         };
         write().map_err(Error::io("write", &path))
     }

@@ -273,14 +273,21 @@ impl Digest {
         xxh3_128(&self.0)
     }
 
-    /// Equal numbers are one key, whatever their types.
+    /// As the server compares: numbers are one key if their exact values are equal, whatever their
+    /// types, and a symbol is its string.
     fn add_stored(&mut self, value: Value) -> Result<(), Refused> {
         match value.kind(None) {
-            Kind::Int | Kind::Double | Kind::Decimal => match Number::of(value) {
-                Some(number) => (0u8, number.reduced()).hash(self),
-                None => (1u8, Speller::CANONICAL.text(value, &mut Vec::new())?).hash(self),
+            Kind::Int | Kind::Double | Kind::Decimal => match Number::exactly(value) {
+                Some(number) => (b"number", number.reduced()).hash(self),
+                None => {
+                    // Doubles and decimals spell NaN and the infinities alike, and a finite double
+                    // that gets here has too many digits to equal any decimal.
+                    (b"double", Speller::CANONICAL.text(value, &mut Vec::new())?).hash(self)
+                }
             },
-            Kind::Null => (ElementType::Null as u8).hash(self),
+            Kind::String if value.ty != ElementType::JavaScriptCode => {
+                (b"string", value.text()).hash(self)
+            }
             Kind::Document | Kind::Array => {
                 (value.ty as u8, value.fields().count()).hash(self);
                 for field in value.fields() {

@@ -61,11 +61,14 @@ pub fn verify(
         )?;
     }
     for (file, problem) in problems {
-        problem.into_iter().for_each(|problem| {
+        if let Some(problem) = problem {
             verification
                 .differences
-                .add(|| Difference::in_file(file, problem))
-        });
+                .add(|| Difference::in_file(file, problem));
+        }
+    }
+    for difference in digest::gone_or_foreign(out, &manifest)? {
+        verification.differences.add(|| difference);
     }
     Ok(verification)
 }

@@ -3,10 +3,10 @@
 from datetime import UTC, datetime
 from decimal import Decimal
 
-import pymongo
 import pytest
 from bson import Decimal128
-from servers import daemon, program, run
+from mongo import mongod
+from servers import program, run
 
 
 def items(number):
@@ -16,12 +16,7 @@ def items(number):
 @pytest.fixture(scope="module")
 def fresh_dump(tmp_path_factory):
     folder = tmp_path_factory.mktemp("mongo")
-    (folder / "data").mkdir()
-    socket = str(folder / "mongo.sock")
-    address = "mongodb://" + socket.replace("/", "%2F")
-    command = [program("mongod"), f"--dbpath={folder / 'data'}", f"--bind_ip={socket}", "--nounixsocket"]
-    client = pymongo.MongoClient(address, serverSelectionTimeoutMS=500, connect=False)
-    with daemon(command, folder, lambda: client.admin.command("ping")), client:
+    with mongod(folder) as (client, address):
         placed = datetime(2024, 2, 29, tzinfo=UTC)
         client.store.orders.insert_many({"orderNumber": n, "placedAt": placed, "items": items(n)} for n in range(500))
         run(program("mongodump"), f"--uri={address}", f"--out={folder / 'dump'}")

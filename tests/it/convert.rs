@@ -78,6 +78,52 @@ fn a_repeated_key_is_found_when_the_keys_wait_on_disk() {
 }
 
 #[test]
+fn numbers_are_duplicates_only_if_their_exact_values_are_equal() {
+    let dir = Workdir::new();
+    let ids = [
+        "0.1",
+        r#"{"$numberDecimal":"0.1"}"#,
+        r#"{"$numberLong":"9223372036854775807"}"#,
+        r#"{"$numberDouble":"9223372036854775808"}"#,
+        "0.5",
+        // Each of the rest equals an earlier one.
+        r#"{"$numberDecimal":"0.50"}"#,
+        r#"{"$numberDecimal":"9223372036854775808"}"#,
+    ];
+    dir.write(
+        "t.json",
+        ids.map(|id| format!("{{\"_id\":{id}}}\n")).concat(),
+    );
+    assert!(
+        dir.ok("convert t.json -o out --duplicates first")
+            .contains("2 documents left out")
+    );
+    assert_eq!(
+        dir.manifest("out")["targets"]["duckdb"]["tables"][0]["rows"],
+        5
+    );
+    dir.ok("verify out t.json");
+}
+
+#[test]
+fn messages_count_the_duplicates_among_the_documents() {
+    let dir = Workdir::new();
+    dir.write("missing.json", "{_id: 1} {_id: 1} {x: 1}");
+    dir.write(
+        "repeated.json",
+        "{_id: 1, k: 1} {_id: 1, k: 1} {_id: 2, k: 2} {_id: 3, k: 2}",
+    );
+    dir.write("m.toml", "[collections.repeated]\nprimary_key = ['k']");
+    let summary = dir.ok("convert missing.json -o out --duplicates first");
+    assert!(summary.contains("document 3 has no `_id`"), "{summary}");
+    dir.fails(
+        "convert repeated.json -o other --duplicates first --mapping m.toml",
+        1,
+        "document 4 repeats an earlier `k` (1 in all)",
+    );
+}
+
+#[test]
 fn a_string_is_no_duplicate_of_the_number_that_it_spells() {
     let dir = Workdir::new();
     dir.write_bson(
@@ -307,15 +353,21 @@ mod on_unix {
             "--threads",
             "1",
         ]);
-        let child = command
+        let mut child = command
             .current_dir(dir.path(""))
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        // Stopped, it cannot finish before the signal arrives.
+        let deadline = std::time::Instant::now() + std::time::Duration::from_secs(120);
         while !names(&dir)[0].starts_with(".unbson-") {
-            assert!(!dir.path("out").exists());
+            assert_eq!(child.try_wait().unwrap(), None, "it ended before it wrote");
+            assert!(
+                std::time::Instant::now() < deadline,
+                "it never started to write"
+            );
+            std::thread::sleep(std::time::Duration::from_millis(1));
         }
+        // Writing takes seconds. Stopped, it cannot finish while the signal is on its way.
         let signals = format!("kill -STOP {0}; kill -INT {0}; kill -CONT {0}", child.id());
         assert!(
             Command::new("sh")

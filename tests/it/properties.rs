@@ -26,6 +26,14 @@ const TYPES: [&str; 14] = [
     "json",
 ];
 
+/// The only reasons for which a generated mapping may be refused: a random choice for a path that
+/// another choice has put inside a column, and a key that the drifted documents no longer have.
+const REFUSALS: [&str; 3] = [
+    ", which lies inside a column or map",
+    ", which is a part of a list or struct",
+    "choose another primary_key",
+];
+
 /// Runs `check` on a collection in `t.bson` for each seed. It answers whether its case applied.
 fn for_each_seed(check: impl Fn(&Workdir, &mut Rng, Vec<Value>) -> Result<bool, String>) {
     let seeds = std::env::var("UNBSON_SEEDS").unwrap_or("0..24".into());
@@ -51,7 +59,10 @@ fn for_each_seed(check: impl Fn(&Workdir, &mut Rng, Vec<Value>) -> Result<bool, 
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
-    assert!(applied * 2 >= seeds.count(), "only {applied} cases applied");
+    assert!(
+        applied * 3 >= seeds.count() * 2,
+        "only {applied} cases applied"
+    );
 }
 
 fn write(dir: &Workdir, documents: &[Value]) {
@@ -61,14 +72,14 @@ fn write(dir: &Workdir, documents: &[Value]) {
     );
 }
 
-/// Gives stdout, or `None` if the mapping was refused with a reason.
+/// Gives stdout, or `None` if the mapping was refused for one of [`REFUSALS`].
 fn run(dir: &Workdir, arguments: &str) -> Result<Option<String>, String> {
     let outcome = dir.run(arguments);
     let is_mapped = arguments.contains("--mapping");
     match outcome.status {
         Some(0) => Ok(Some(outcome.stdout)),
         Some(3) if is_mapped => Ok(Some(outcome.stdout)),
-        Some(1) if is_mapped && outcome.stderr.contains("the mapping") => Ok(None),
+        Some(1) if is_mapped && REFUSALS.iter().any(|it| outcome.stderr.contains(it)) => Ok(None),
         _ => Err(format!(
             "unbson {arguments}\n{}{}",
             outcome.stdout, outcome.stderr

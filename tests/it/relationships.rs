@@ -546,3 +546,30 @@ fn a_name_counts_for_what_it_means() {
     ]);
     assert_eq!(references(&convert(&dir, "in")["duckdb"]), expected);
 }
+
+#[test]
+fn a_target_that_alters_values_changes_no_others_foreign_keys() {
+    let dir = Workdir::new();
+    let key = |number| format!("nul\0x{number}");
+    write(&dir, "accounts", 20, |n| doc! { "_id": key(n) });
+    write(
+        &dir,
+        "orders",
+        40,
+        |n| doc! { "_id": id(1, n), "accountId": key(n % 20) },
+    );
+    let alone = convert(&dir, "in -t mysql")["mysql"]["references"].clone();
+    let keys = dir.read("out/mysql/foreign_keys.sql");
+    assert_eq!(alone[0]["orphans"], 0);
+    assert!(alone[0]["no_foreign_key"].is_null());
+
+    let both = convert(&dir, "in -t postgres,mysql");
+    assert_eq!(both["mysql"]["references"], alone);
+    assert_eq!(dir.read("out/mysql/foreign_keys.sql"), keys);
+    // PostgreSQL cannot hold these keys, so it must not be promised the foreign key.
+    assert!(both["postgres"]["references"][0]["no_foreign_key"].is_string());
+    assert_eq!(
+        convert(&dir, "in -t postgres")["postgres"],
+        both["postgres"]
+    );
+}

@@ -27,10 +27,6 @@ fn of_bytes(bytes: Vec<u8>, options: &str) -> Vec<String> {
     converted(&dir, "t.bson", options)
 }
 
-fn of_document(document: Document, options: &str) -> Vec<String> {
-    of_bytes(document.to_vec().unwrap(), options)
-}
-
 #[test]
 fn a_field_in_only_the_last_of_a_million_documents_gets_its_column() {
     let mut bytes: Vec<_> = (1..1_000_000)
@@ -57,13 +53,41 @@ fn a_million_distinct_keys_become_rows() {
 
 #[test]
 fn a_document_of_16_mb_fits_or_overflows_in_pieces() {
+    let dir = Workdir::new();
+    dir.write_bson(
+        "t.bson",
+        [doc! {"_id": 1, "text": "x".repeat((16 << 20) - 100)}],
+    );
     assert_eq!(
-        of_document(
-            doc! {"_id": 1, "text": "x".repeat((16 << 20) - 100)},
-            "-t duckdb,redshift"
-        ),
+        converted(&dir, "t.bson", "-t duckdb,redshift"),
         ["t: _id text"]
     );
+    let overflow = &dir.manifest("out")["targets"]["redshift"]["tables"][1];
+    assert_eq!(overflow["role"], "overflow");
+    // A piece leaves 1,024 of a VARCHAR's 65,535 bytes unused.
+    assert_eq!(overflow["rows"], (16_usize << 20).div_ceil(65_535 - 1024));
+}
+
+#[test]
+fn a_very_large_manifest_keeps_its_later_targets_apart() {
+    let dir = Workdir::new();
+    let wide: Document = (0..600)
+        .map(|field| (format!("f{field}"), Bson::Int32(1)))
+        .collect();
+    for collection in 0..19 {
+        dir.write_bson(&format!("in/c{collection}.bson"), [wide.clone()]);
+    }
+    converted(&dir, "in", "-t all");
+    let manifest = dir.manifest("out");
+    assert_eq!(manifest["targets"].as_object().unwrap().len(), 1);
+    let packed = dir.read(&format!(
+        "out/{}",
+        manifest["more_targets"]["postgres"].as_str().unwrap()
+    ));
+    let apart: serde_json::Value =
+        serde_json::from_reader(flate2::read::GzDecoder::new(&packed[..])).unwrap();
+    dir.ok("convert in -o out --overwrite -t postgres");
+    assert_eq!(apart, dir.manifest("out")["targets"]["postgres"]);
 }
 
 #[test]
@@ -76,7 +100,16 @@ fn nesting_of_180_levels_ends_in_json() {
         }
     };
     let document = doc! {"_id": 1, "d": (1..180).fold(Bson::Int32(7), wrap)};
-    assert!(of_document(document, "-t all").len() <= 10);
+    let dir = Workdir::new();
+    dir.write_bson("t.bson", [document]);
+    assert!(converted(&dir, "t.bson", "-t all").len() <= 10);
+    let tables = output::tables(&dir);
+    let columns = tables
+        .iter()
+        .flat_map(|table| table["columns"].as_array().unwrap());
+    let json: Vec<_> = columns.filter(|column| column["type"] == "json").collect();
+    assert_eq!(json.len(), 1, "{json:?}");
+    assert!(json[0]["path"].as_str().unwrap().starts_with("d."));
 }
 
 #[test]

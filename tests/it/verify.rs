@@ -353,6 +353,30 @@ fn without_an_input_sizes_and_digests_are_checked() {
 }
 
 #[test]
+fn a_foreign_data_file_and_a_listed_file_that_is_gone_are_differences() {
+    let dir = converted("");
+    let own = output::files(&output::tables(&dir)[0]).remove(0);
+    let foreign = own.replace("part-00000", "part-00001");
+    dir.write(&own.replace("part-00000.parquet", ".DS_Store"), "");
+    dir.ok("verify out t.json");
+
+    dir.write(&foreign, dir.read(&own));
+    fs::remove_file(dir.path("out/duckdb/schema.sql")).unwrap();
+    for input in ["", "t.json"] {
+        let outcome = dir.run(&format!("verify out {input} --json"));
+        assert_eq!(outcome.status, Some(1));
+        let found: Value = serde_json::from_str(&outcome.stdout).unwrap();
+        let files: Vec<_> = found["differences"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["file"].as_str().unwrap())
+            .collect();
+        assert_eq!(files, ["duckdb/schema.sql", &foreign["out/".len()..]]);
+    }
+}
+
+#[test]
 fn a_damaged_file_is_a_difference_and_no_crash() {
     for options in ["", "--format csv", "--format csv --compression gzip"] {
         let dir = converted(options);

@@ -8,10 +8,14 @@ mod routes;
 mod version_1;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
+use std::fs::{self, File};
+use std::io::{Read, Write};
 use std::ops::{Not, Range};
 use std::path::Path;
 
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
@@ -25,6 +29,9 @@ use crate::plan::{
 use crate::source::InputReport;
 use crate::target::{Compression, CsvStyle, Format, Target, Type};
 pub use routes::{RoutesFile, TableRoutes};
+
+/// The most columns, over all targets, of a manifest that stays one file. That is about 20 MB.
+const MOST_COLUMNS: usize = 100_000;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Manifest {
@@ -42,6 +49,10 @@ pub struct Manifest {
     /// Of `mapping.toml` as it was written, to tell whether someone has edited it since.
     pub mapping_xxh128: String,
     pub targets: BTreeMap<Target, TargetEntry>,
+    /// Only in the file of a very large manifest: the files that have the other targets' entries.
+    /// Reading puts those back among `targets`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub more_targets: BTreeMap<Target, String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -163,8 +174,27 @@ impl Manifest {
         self.targets.insert(plan.target, entry);
     }
 
-    pub fn to_json(&self) -> String {
-        to_json(self)
+    /// The name and content of each file that holds it, its own last.
+    ///
+    /// Targets repeat each other's tables with small differences. Where that makes the manifest too
+    /// large to read at ease, all but the first go to compressed files in their own folders.
+    pub fn encode_files(&mut self) -> Vec<(String, Vec<u8>)> {
+        let tables = self.targets.values().flat_map(|target| &target.tables);
+        let columns: usize = tables.map(|table| table.columns.len()).sum();
+        let mut apart = match self.targets.keys().nth(1).copied() {
+            Some(second) if columns > MOST_COLUMNS => self.targets.split_off(&second),
+            _ => BTreeMap::new(),
+        };
+        let name = |target: &Target| format!("{target}/{}.gz", Self::FILE);
+        let mut files: Vec<_> = apart
+            .par_iter()
+            .map(|(target, entry)| (name(target), gzipped_json(entry)))
+            .collect();
+        self.more_targets = apart.keys().map(|target| (*target, name(target))).collect();
+        self.other_files.extend(self.more_targets.values().cloned());
+        files.push((Self::FILE.into(), to_json(self).into()));
+        self.targets.append(&mut apart);
+        files
     }
 
     /// The size of a table's files.
@@ -212,6 +242,14 @@ impl Manifest {
             )));
         }
         let mut manifest: Self = parse(&path, &text)?;
+        for (target, name) in &manifest.more_targets {
+            let path = out.join(name);
+            let mut text = Vec::new();
+            let read =
+                File::open(&path).and_then(|file| GzDecoder::new(file).read_to_end(&mut text));
+            read.map_err(Error::io("read", &path))?;
+            manifest.targets.insert(*target, parse(&path, &text)?);
+        }
         if version > 1 {
             return Ok((manifest, None));
         }
@@ -263,6 +301,14 @@ impl ColumnEntry {
 
 fn to_json(content: &impl Serialize) -> String {
     serde_json::to_string(content).expect("these files have only strings as keys") + "\n"
+}
+
+fn gzipped_json(content: &impl Serialize) -> Vec<u8> {
+    let mut file = GzEncoder::new(Vec::new(), flate2::Compression::new(2));
+    let written = file.write_all(to_json(content).as_bytes());
+    written
+        .and_then(|()| file.finish())
+        .expect("writing to memory does not fail")
 }
 
 fn parse<T: DeserializeOwned>(path: &Path, text: &[u8]) -> Result<T> {

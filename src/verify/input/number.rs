@@ -31,6 +31,16 @@ impl Number {
         }
     }
 
+    /// The same, but a double counts by all its digits, if they fit, and not by its shortest ones.
+    pub fn exactly(value: Value) -> Option<Self> {
+        /// No double has more significant digits.
+        const DIGITS: usize = 767;
+        match value.ty {
+            ElementType::Double => Self::parse(format!("{:.DIGITS$e}", value.double()).as_bytes()),
+            _ => Self::of(value),
+        }
+    }
+
     fn of_decimal(bits: u128) -> Option<Self> {
         let (biased, coefficient) = match (bits >> 123) & 0b1111 {
             0b1111 => return None,

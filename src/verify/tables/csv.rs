@@ -1,10 +1,11 @@
-//! Reads CSV in one target's spelling. The `csv` crate cannot serve: it does not tell NULL from `"NULL"`.
+//! Reads the values of a CSV file in one target's spelling.
 
 use std::io::{self, BufRead, BufReader};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::bufread::MultiGzDecoder;
 
+use super::csv_fields::FieldReader;
 use super::span::Span;
 use super::{Batch, Cells, Datum, Kept};
 use crate::target::{BinaryStyle, CsvStyle, TextStyle, Type};
@@ -17,11 +18,9 @@ const BATCH_BYTES: usize = 64 << 10;
 
 /// The lines in a span of a file.
 pub struct Lines<'m> {
-    text: Box<dyn BufRead + Send>,
+    fields: FieldReader<'m>,
     table: &'m StoredTable,
     style: &'m CsvStyle,
-    line: Vec<u8>,
-    unquoted: Vec<u8>,
 }
 
 impl<'m> Lines<'m> {
@@ -36,17 +35,15 @@ impl<'m> Lines<'m> {
             Box::new(file)
         };
         Self {
-            text,
+            fields: FieldReader::new(text, table.columns.len(), style),
             table,
             style,
-            line: Vec::new(),
-            unquoted: Vec::new(),
         }
     }
 
     pub fn check_header(&mut self) -> io::Result<()> {
         let (columns, mut same) = (&self.table.columns, true);
-        let read = self.read_line(|index, name| {
+        let read = self.fields.read_record(|index, name| {
             same &= name.unwrap_or_default() == columns[index].name.as_bytes()
         });
         match read {
@@ -66,7 +63,7 @@ impl<'m> Lines<'m> {
         let (mut filled, mut bytes) = (Vec::new(), 0);
         while bytes < BATCH_BYTES {
             let mut values = 0;
-            let length = self.read_line(|index, field| {
+            let length = self.fields.read_record(|index, field| {
                 values += u32::from(field.is_some());
                 columns[index].push(field, style);
             })?;
@@ -80,87 +77,6 @@ impl<'m> Lines<'m> {
             columns: columns.into_iter().map(Parser::finish).collect(),
             filled,
         }))
-    }
-
-    /// Hands over each field of the next line, `None` for NULL, and gives the line's length: 0 at the end.
-    fn read_line(&mut self, mut take: impl FnMut(usize, Option<&[u8]>)) -> io::Result<usize> {
-        let invalid = |what| io::Error::new(io::ErrorKind::InvalidData, what);
-        self.line.clear();
-        let mut quotes = 0;
-        loop {
-            let start = self.line.len();
-            let read = self.text.read_until(b'\n', &mut self.line)?;
-            quotes += memchr::memchr_iter(b'"', &self.line[start..]).count();
-            if read == 0 || quotes.is_multiple_of(2) {
-                break;
-            }
-            if self.style.guard_end_marker
-                && start > 0
-                && matches!(&self.line[start..], b"\\.\n" | b"\\.\r\n")
-            {
-                return Err(invalid(
-                    "a value has a line that psql takes for the end of the data",
-                ));
-            }
-        }
-        if self.line.is_empty() {
-            return Ok(0);
-        }
-        simdutf8::basic::from_utf8(&self.line).map_err(|_| invalid("a line is not UTF-8"))?;
-        let mut rest = &self.line[..];
-        for index in 0..self.table.columns.len() {
-            let (field, after) = match rest.strip_prefix(b"\"") {
-                Some(inside) => {
-                    let (text, after) =
-                        unquote(inside, self.style, &mut self.unquoted).unwrap_or_default();
-                    (Some(text), after)
-                }
-                None => {
-                    let (word, after) = rest.split_at(
-                        rest.iter()
-                            .take_while(|byte| !b",\n\"".contains(byte))
-                            .count(),
-                    );
-                    ((word != self.style.null.as_bytes()).then_some(word), after)
-                }
-            };
-            take(index, field);
-            let end = if index + 1 == self.table.columns.len() {
-                b"\n"
-            } else {
-                b","
-            };
-            rest = after
-                .strip_prefix(end)
-                .ok_or_else(|| invalid("a line does not have one field for each column"))?;
-        }
-        Ok(self.line.len())
-    }
-}
-
-/// The text up to the closing quote, and what follows that.
-fn unquote<'a: 't, 't>(
-    mut rest: &'a [u8],
-    style: &CsvStyle,
-    text: &'t mut Vec<u8>,
-) -> Option<(&'t [u8], &'a [u8])> {
-    text.clear();
-    loop {
-        let (run, from_quote) = rest.split_at(memchr::memchr(b'"', rest)?);
-        let (letter, after) = match from_quote {
-            [b'"', b'"', after @ ..] => (b'"', after),
-            [b'"', b'.', b'"', after @ ..] if style.guard_end_marker && run.ends_with(b"\\") => {
-                (b'.', after)
-            }
-            _ if text.is_empty() => return Some((run, &from_quote[1..])),
-            _ => {
-                text.extend_from_slice(run);
-                return Some((text, &from_quote[1..]));
-            }
-        };
-        text.extend_from_slice(run);
-        text.push(letter);
-        rest = after;
     }
 }
 

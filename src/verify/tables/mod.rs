@@ -2,6 +2,7 @@
 
 mod batch;
 mod csv;
+mod csv_fields;
 mod cursor;
 mod files;
 mod parquet;
