@@ -1,6 +1,7 @@
 //! What the fuzzers in `fuzz/` call. Each function takes any bytes, and panics only where a promise is broken.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::ops::ControlFlow;
 use std::sync::{Arc, LazyLock};
 
@@ -8,7 +9,7 @@ use crate::document::json::JsonWriter;
 use crate::document::{Value, documents, tag, validate};
 use crate::error::{Error, Result};
 use crate::profile::{KeyRun, Profiler};
-use crate::source::{Input, Resources, Selection, Series};
+use crate::source::{Input, Resources, S2Decoder, Selection, Series};
 
 pub use crate::source::{journal, pages};
 
@@ -51,6 +52,32 @@ pub fn bucket(bytes: &[u8]) {
             documents(&bytes).all(|one| one.is_ok_and(|one| validate(one.bytes()).is_ok()))
         };
         assert_eq!(measurements.is_ok_and(valid), sound);
+    }
+}
+
+/// Takes the bytes as frames, and as one block in a frame. Snappy is a part of S2, so whatever its
+/// own decoder reads must come out the same.
+pub fn s2(bytes: &[u8]) {
+    let decode = |stream: &[u8]| {
+        let mut decoded = Vec::new();
+        S2Decoder::new(stream)
+            .take(64 << 20)
+            .read_to_end(&mut decoded)
+            .map(|_| decoded)
+    };
+    _ = decode(bytes);
+    let is_small = snap::raw::decompress_len(bytes).is_ok_and(|len| (1..=1 << 16).contains(&len));
+    if is_small && let Ok(expected) = snap::raw::Decoder::new().decompress_vec(bytes) {
+        // The encoder's frame has the right checksum, after the mark and its own header.
+        let mut framed = Vec::new();
+        snap::read::FrameEncoder::new(&expected[..])
+            .read_to_end(&mut framed)
+            .unwrap();
+        let header = ((bytes.len() as u32 + 4) << 8).to_le_bytes();
+        assert_eq!(
+            decode(&[&header, &framed[14..18], bytes].concat()).unwrap(),
+            expected
+        );
     }
 }
 

@@ -49,6 +49,8 @@ pub use collection::{Chunk, Collection, qualified_name};
 pub use input::Input;
 pub use input_report::InputReport;
 pub use resources::{CHUNK_BYTES, Resources};
+#[cfg(fuzzing)]
+pub use s2::S2Decoder;
 pub use selection::Selection;
 #[cfg(fuzzing)]
 pub use timeseries::series::Series;

@@ -308,3 +308,60 @@ fn salvage_saves_nothing_of_what_may_be_a_renamed_collection_with_drops() {
             .all(|bytes| memchr::memmem::find(bytes, b"SECRET").is_none())
     );
 }
+
+/// A cut raises the signal only while a worker reads the very page, so the test sends it itself.
+#[cfg(unix)]
+#[test]
+fn the_signal_of_an_input_that_was_cut_ends_in_a_message() {
+    let dir = Workdir::new();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_unbson"));
+    command.args(["convert", "-", "-o"]).arg(dir.path("out"));
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    // This is more than a pipe holds, so the run has begun once it is written.
+    let mut pipe = child.stdin.take().unwrap();
+    pipe.write_all(&vec![b' '; 4 << 20]).unwrap();
+    let kill = format!("kill -BUS {}", child.id());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &kill])
+            .status()
+            .unwrap()
+            .success()
+    );
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("an input file was cut"));
+    assert!(!dir.path("out").exists());
+}
+
+#[test]
+fn the_cluster_steps_and_verify_take_shards_and_records() {
+    let dir = Workdir::new();
+    let packed = include_bytes!("../../testdata/cluster.tar.gz");
+    let mut tar = tar::Archive::new(flate2::read::GzDecoder::new(&packed[..]));
+    tar.unpack(dir.path(".")).unwrap();
+    dir.write("pages/a.json", "{rows: [{_id: 1}, {_id: 2}]}");
+    dir.write("pages/b.json", "{rows: [{_id: 3}]}");
+    let cases = [
+        ("cluster/dumps", "--shards --exclude series"),
+        ("pages", "--records rows --collection rows"),
+    ];
+    for (number, (input, options)) in cases.iter().enumerate() {
+        dir.ok(&format!("convert {input} {options} -o alone{number}"));
+        let job = format!("{input} {options} -o joined{number} --work work{number}");
+        for (step, merge) in [("profile", "merge-profiles"), ("convert", "merge-parts")] {
+            for part in 1..=3 {
+                dir.ok(&format!("{step} {job} --part {part}/3"));
+            }
+            dir.ok(&format!("{merge} {job}"));
+        }
+        let [alone, joined] =
+            ["alone", "joined"].map(|out| dir.ok(&format!("verify {out}{number} {input}")));
+        let documents = |text: &str| text.split(" values").next().map(String::from);
+        assert_eq!(documents(&alone), documents(&joined));
+    }
+}

@@ -34,6 +34,7 @@ pub struct RecordReader<'a> {
     /// Whether the current outermost object has had the path, and the fields that it had instead.
     is_found: bool,
     other_fields: Vec<String>,
+    has_begun: bool,
     has_ended: bool,
     line: u64,
     sound: u64,
@@ -52,6 +53,7 @@ impl<'a> RecordReader<'a> {
             in_array: false,
             is_found: true,
             other_fields: Vec::new(),
+            has_begun: false,
             has_ended: false,
             line: 1,
             sound: 0,
@@ -112,12 +114,16 @@ impl<'a> RecordReader<'a> {
         self.in_array = in_array;
         if self.opened.reader.ahead().is_empty() {
             self.has_ended = true;
+            if !self.has_begun {
+                return fault(0, "the file is empty, so it has no records either");
+            }
             return if in_array {
                 fault(0, "the text ends before the array's closing bracket")
             } else {
                 Ok(())
             };
         }
+        self.has_begun = true;
         if self.path == ROOT && in_array {
             return fault(0, "the file is an array already, so it needs no --records");
         } else if self.path == ROOT {

@@ -230,3 +230,94 @@ fn a_percona_backup_that_lacks_anything_is_incomplete() {
         &["incremental", "restore it with pbm"],
     );
 }
+
+#[test]
+fn the_oldest_layouts_of_percona_are_read() {
+    let scratch = percona();
+    fs::remove_dir_all(scratch.path("in/new/rs0/oplog")).unwrap();
+    scratch.write(
+        "in/new/rs0/local.oplog.rs.bson.gz",
+        gzip(&encode([insert_at(45, 45)])),
+    );
+    assert_eq!(ids(&scratch.read("in/new")["db.c"]), [3, 45]);
+
+    let scratch = Scratch::with_fixtures();
+    let description =
+        json!({"status": "done", "last_write_ts": {"T": 9, "I": 1}, "replsets": [{"name": "rs0"}]});
+    let mut insert = insert_at(5, 5);
+    insert.insert("ns", "shop.returns");
+    scratch.write("in/v1.pbm.json", description.to_string());
+    scratch.write(
+        "in/v1_rs0.dump.gz",
+        scratch.bytes("dumps/archives/all.archive.gz"),
+    );
+    scratch.write("in/v1_rs0.oplog.gz", gzip(&encode([insert])));
+    let (mut found, mut expected) = (scratch.read("in"), scratch.read("dumps/dump"));
+    assert_eq!(ids(&found.remove("shop.returns").unwrap()), [5]);
+    expected.remove("shop.returns");
+    assert!(found == expected);
+}
+
+#[test]
+fn a_percona_backup_of_several_replica_sets_is_a_cluster() {
+    let scratch = percona();
+    let mut description: serde_json::Value =
+        serde_json::from_slice(&scratch.bytes("in/old.pbm.json")).unwrap();
+    description["replsets"] = json!([{"name": "rs0"}, {"name": "rs1"}]);
+    scratch.write("in/old.pbm.json", description.to_string());
+    write_percona(&scratch, "other", 10, &numbered([7]));
+    fs::rename(scratch.path("in/other/rs0"), scratch.path("in/old/rs1")).unwrap();
+    assert_says(&scratch.error("in/old"), &["1 _id of db.c"]);
+    scratch.write(
+        &format!("in/old/rs1/oplog/{}.gz", slice_name(10, 21)),
+        gzip(&[]),
+    );
+    assert_eq!(ids(&scratch.read("in/old")["db.c"]), [1, 2, 7, 20]);
+}
+
+/// The files of a real server, compressed one by one into Percona's layout.
+#[test]
+fn a_physical_backup_is_a_data_folder_that_stops_at_its_last_write() {
+    let scratch = Scratch::unpacked(include_bytes!("../../../testdata/data-folders.tar.gz"));
+    let folder = "killed-member-8.3/data";
+    let mut listed = Vec::new();
+    for entry in walkdir::WalkDir::new(scratch.path(folder))
+        .into_iter()
+        .flatten()
+    {
+        if let Ok(bytes) = fs::read(entry.path()) {
+            let name = entry
+                .path()
+                .strip_prefix(scratch.path(folder))
+                .unwrap()
+                .display();
+            let mut packed = Vec::new();
+            std::io::copy(&mut snap::read::FrameEncoder::new(&bytes[..]), &mut packed).unwrap();
+            scratch.write(&format!("in/b/rs0/{name}.s2"), packed);
+            listed.push(doc! {"filename": name.to_string()});
+        }
+    }
+    scratch.write("in/b/rs0/filelist.pbm", encode(listed));
+    let (whole, input) = scratch.read_with(&[folder], &Selection::default()).unwrap();
+    let notes = input.report().notes.concat();
+    let (seconds, count) = notes.rsplit(' ').next().unwrap().split_once(':').unwrap();
+    let (seconds, count): (u32, u32) = (seconds.parse().unwrap(), count.parse().unwrap());
+    let earlier = scratch
+        .read_with(&[folder], &until(&format!("{seconds}:{}", count - 3)))
+        .unwrap()
+        .0;
+    assert!(earlier != whole);
+    for (count, expected) in [(count, whole), (count - 3, earlier)] {
+        let description = json!({
+            "type": "physical", "status": "done", "replsets": [{"name": "rs0"}],
+            "last_write_ts": {"T": seconds, "I": count},
+        });
+        scratch.write("in/b.pbm.json", description.to_string());
+        assert!(scratch.read("in") == expected);
+    }
+    fs::remove_dir_all(scratch.path("in/b/rs0/journal")).unwrap();
+    assert_says(
+        &scratch.error("in"),
+        &["journal/WiredTigerLog", "is missing"],
+    );
+}

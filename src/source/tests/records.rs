@@ -71,7 +71,7 @@ fn a_wrong_path_or_a_cut_fails_and_salvage_keeps_the_records_before_it() {
         &scratch.error_with(&["t.json"], &at("next")),
         &["no array or map at next"],
     );
-    for cut in 1..text.len() {
+    for cut in 0..text.len() {
         scratch.write("t.json", &text[..cut]);
         assert_says(
             &scratch.error_with(&["t.json"], &at("results")),

@@ -76,7 +76,8 @@ fn without_the_config_server_an_id_in_two_shards_fails() {
 #[test]
 fn a_prepared_transaction_counts_if_another_shard_has_committed_it() {
     let scratch = cluster();
-    let step = |session: i32, o: Document| doc! {"op": "c", "ns": "admin.$cmd", "o": o, "lsid": {"id": session}};
+    let step =
+        |id: i32, o: Document| doc! {"op": "c", "ns": "admin.$cmd", "o": o, "lsid": {"id": id}};
     let prepare = |session, id| {
         step(
             session,
