@@ -58,9 +58,11 @@ impl<'a> Fitter<'a> {
         to: Placed<'a>,
     ) -> Result<Option<String>, String> {
         let target = self.plan.target;
-        let problem = match target.dialect().foreign_keys() {
-            _ if link.orphans == 1 => "1 orphan".into(),
-            _ if link.orphans > 1 => format!("{} orphans", link.orphans),
+        let rules = target.dialect().foreign_keys();
+        let orphans_matter = !rules.is_some_and(|rules| rules.with_orphans);
+        let problem = match rules {
+            _ if orphans_matter && link.orphans == 1 => "1 orphan".into(),
+            _ if orphans_matter && link.orphans > 1 => format!("{} orphans", link.orphans),
             _ if link.partial => "other rows of the column refer to other collections".into(),
             _ if !to.is_key() => format!("{} is not its table's primary key", to.column.name),
             None => format!("{target} cannot add a foreign key to a table"),

@@ -1,121 +1,85 @@
-//! BigQuery's statements. `load.sh` acts on two kinds of comment line in them: `-- send` and `-- upload TABLE FILE`.
+//! BigQuery's statements. A line `# load TABLE FILE...` in them tells `load.sh` to run load jobs.
 
-use super::statements::{
-    Client, Keys, Sql, Stage, Statements, Steps, column_lines, join, parses_json, staged_name,
-    standard_view,
-};
+use super::sql::{Sql, Stage, column_lines, join, parses_json, staged_name, standard_view};
+use super::statements::{Client, DateUnit, Keys, ScriptFile, Statements};
+use crate::mapping::qualified_name;
 use crate::plan::{Column, Table, Tree};
 use crate::target::{Format, Type, quote};
 
 pub struct BigQuery;
 
-/// Where a request ends. It may hold 1,024,000 characters, and no statement has half as many.
-const REQUEST_BYTES: usize = 400_000;
 /// Stands for the default dataset until a statement runs. No name holds a control character.
 const DATASET: &str = "\t";
+/// The arguments of CONCAT that take its place.
+const DEFAULT_DATASET: &str =
+    ", '`', COALESCE(@@dataset_project_id, @@project_id), '`.`', @@dataset_id, '`', ";
 
 impl Statements for BigQuery {
     fn client(&self) -> Client {
-        let shell = concat!(
-            include_str!("shell/bigquery.sh.in"),
-            include_str!("shell/staging.sh.in")
-        );
         Client {
             hint: "-- --dataset_id=DATASET",
-            shell,
-            transactional: false,
+            options: &[(
+                "--from GS_URL",
+                "load a copy of the output folder that lies in Cloud Storage",
+            )],
+            shell: include_str!("shell/bigquery.sh.in"),
+            steps: include_str!("steps/bigquery.sql"),
+            fills: Stage::New,
         }
     }
 
-    fn steps(&self, sql: &Sql) -> Steps {
-        let refuse = sql.schemas().into_iter().map(|schema| {
-            let dataset = schema.map_or(String::new(), |schema| self.identifier(schema) + ".");
-            let ours = format!("TABLE_NAME IN ({})", sql.listed_tables(schema));
-            sql.refuse_listed(&format!("{dataset}INFORMATION_SCHEMA.TABLES"), &ours)
-        });
-        // A table with a primary key cannot be renamed, so the old one is dropped and the keys come last.
-        let swap = sql.for_each(|table| {
-            let (name, new) = (sql.table(table, Stage::Final), sql.table(table, Stage::New));
-            format!(
-                "DROP TABLE IF EXISTS {name};\nALTER TABLE {new} RENAME TO {};\n",
-                self.identifier(&table.name)
-            )
-        });
-        let steps = [
-            ("session.sql", String::new()),
-            (
-                "refuse.sql",
-                sql.create_schemas() + &refuse.collect::<String>(),
-            ),
-            ("replace.sql", String::new()),
-            ("load.sql", sql.create_staging() + &sql.loads()),
-            ("check.sql", sql.checks()),
-            ("swap.sql", swap + &sql.constraints(Stage::Final)),
-            (
-                "cleanup.sql",
-                sql.drops(Stage::New) + &sql.drops(Stage::Raw),
-            ),
-        ];
-        steps
-            .into_iter()
-            .map(|(name, statements)| (name, in_requests(&statements)))
-            .collect()
+    fn own_files(&self, sql: &Sql) -> Vec<ScriptFile> {
+        vec![("session.sql", String::new()), ("load.sql", sql.loads())]
     }
 
-    /// A load job neither parses JSON from Parquet nor keeps NOT NULL, so the files go to a table of their own.
+    /// `load.sh` announces a table when it meets its `# load`.
+    fn announce_table(&self) -> String {
+        String::new()
+    }
+
+    /// A load job neither parses JSON from Parquet nor keeps NOT NULL, so the files go to a table
+    /// of their own.
     fn load(&self, sql: &Sql, table: &Table) -> String {
-        let (raw, csv) = (sql.table(table, Stage::Raw), sql.plan.format == Format::Csv);
-        let is_text = |column: &Column| {
-            matches!(column.shape.ty, Type::Json | Type::String)
-                || column.shape.ty.is_wide_decimal()
-        };
-        let file_type = |column: &Column| {
-            if is_text(column) {
-                "STRING".into()
-            } else {
-                sql.usual_type(column)
-            }
-        };
-        let mut text = format!("DROP TABLE IF EXISTS {raw};\n");
-        if csv {
+        let mut text = String::new();
+        if sql.plan.format == Format::Csv {
             let types = column_lines(table, |column| {
-                format!("{} {}", self.identifier(&column.name), file_type(column))
+                format!(
+                    "{} {}",
+                    self.identifier(&column.name),
+                    file_type(sql, column)
+                )
             });
-            text += &format!("CREATE TABLE {raw} (\n{types}\n);\n");
-        }
-        let dataset = table
-            .schema
-            .as_ref()
-            .map_or(String::new(), |schema| format!("{schema}."));
-        for file in sql.files(table) {
             text += &format!(
-                "-- upload {dataset}{} {file}\n",
-                staged_name(&table.name, Stage::Raw)
+                "CREATE TABLE {} (\n{types}\n);\n",
+                sql.table(table, Stage::Raw)
             );
         }
-        let values = column_lines(table, |column| {
-            let mut value = self.identifier(&column.name);
-            if csv && column.shape.ty == Type::String {
-                value = format!(r"IF(STARTS_WITH({value}, '\\'), SUBSTR({value}, 2), {value})");
-            }
-            // A cast takes no length or precision.
-            let ty = if column.shape.ty.is_native() {
-                &column.sql_type
-            } else {
-                column.sql_type.split('(').next().unwrap_or_default()
-            };
-            if parses_json(column, &["JSON"]) {
-                // Each number came from a double or a 64-bit integer, so the nearest one is the value itself.
-                format!("PARSE_JSON({value}, wide_number_mode => 'round')")
-            } else if ty == file_type(column) {
-                value
-            } else {
-                format!("CAST({value} AS {ty})")
-            }
+        let raw = qualified_name(
+            table.schema.as_deref(),
+            &staged_name(&table.name, Stage::Raw),
+        );
+        format!(
+            "{text}# load {raw} {}\n\n",
+            join(sql.files(table).cloned(), " ")
+        )
+    }
+
+    /// The free sandbox has no INSERT.
+    fn filling_query(&self, sql: &Sql, table: &Table) -> String {
+        if sql.rows(table) == 0 {
+            return String::new();
+        }
+        let values = table.columns.iter().map(|column| {
+            format!(
+                "{} AS {}",
+                typed_value(sql, column),
+                self.identifier(&column.name)
+            )
         });
         format!(
-            "{text}INSERT INTO {} SELECT\n{values}\nFROM {raw};\nDROP TABLE {raw};\n\n",
-            sql.table(table, Stage::New)
+            " AS SELECT {} FROM {}",
+            join(values, ", "),
+            sql.table(table, Stage::Raw)
         )
     }
 
@@ -129,8 +93,12 @@ impl Statements for BigQuery {
         quote::escaping('`', name)
     }
 
-    fn epoch_millis(&self, date: &str) -> String {
-        format!("UNIX_MILLIS({date})")
+    fn since_1970(&self, date: &str, unit: DateUnit) -> String {
+        match unit {
+            DateUnit::Day => format!("UNIX_DATE({date})"),
+            DateUnit::Millisecond => format!("UNIX_MILLIS({date})"),
+            DateUnit::Microsecond => format!("UNIX_MICROS({date})"),
+        }
     }
 
     fn remainder(&self, integer: &str, divisor: i64) -> String {
@@ -166,6 +134,7 @@ impl Statements for BigQuery {
     fn keys(&self) -> Keys {
         Keys {
             suffix: " NOT ENFORCED",
+            added_together: true,
             ..Keys::STANDARD
         }
     }
@@ -185,7 +154,7 @@ impl Statements for BigQuery {
         let pieces = statement.split(DATASET).map(|piece| self.literal(piece));
         format!(
             "EXECUTE IMMEDIATE CONCAT({});\n\n",
-            join(pieces, ", '`', @@dataset_id, '`', ")
+            join(pieces, DEFAULT_DATASET)
         )
     }
 
@@ -220,20 +189,34 @@ impl Statements for BigQuery {
     }
 }
 
-/// The statements, with `-- send` after each request's worth.
-fn in_requests(statements: &str) -> String {
-    let (mut text, mut sent) = (String::new(), 0);
-    // No name holds a line break, so this ends a statement.
-    for statement in statements.split_inclusive(";\n") {
-        text += statement;
-        if text.len() - sent > REQUEST_BYTES {
-            text += "-- send\n";
-            sent = text.len();
-        }
-    }
-    if text.len() > sent {
-        text + "-- send\n"
+/// The type that a load job gives the column.
+fn file_type(sql: &Sql, column: &Column) -> String {
+    let ty = &column.shape.ty;
+    if matches!(ty, Type::Json | Type::String) || ty.is_wide_decimal() {
+        "STRING".into()
     } else {
-        text
+        sql.usual_type(column)
+    }
+}
+
+/// An expression that makes the column's value from what the load job stored.
+fn typed_value(sql: &Sql, column: &Column) -> String {
+    let mut value = sql.identifier(&column.name);
+    if sql.plan.format == Format::Csv && column.shape.ty == Type::String {
+        value = format!(r"IF(STARTS_WITH({value}, '\\'), SUBSTR({value}, 2), {value})");
+    }
+    // A cast takes no length or precision.
+    let ty = if column.shape.ty.is_native() {
+        &column.sql_type
+    } else {
+        column.sql_type.split('(').next().unwrap_or_default()
+    };
+    if parses_json(column, &["JSON"]) {
+        // Each number came from a double or a 64-bit integer, so the nearest one is the value.
+        format!("PARSE_JSON({value}, wide_number_mode => 'round')")
+    } else if ty == file_type(sql, column) {
+        value
+    } else {
+        format!("CAST({value} AS {ty})")
     }
 }

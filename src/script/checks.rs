@@ -1,8 +1,10 @@
 //! The queries that compare what arrived with what the conversion wrote.
 
-use super::statements::{Sql, join};
+use super::sql::{Sql, join};
+use super::statements::DateUnit;
 use crate::plan::{Column, Table};
 use crate::sink::Totals;
+use crate::target::Type;
 
 /// The most conditions of one query, which keeps it within every database's limits on expressions.
 const CONDITIONS: usize = 500;
@@ -16,7 +18,7 @@ impl Sql<'_> {
         self.for_each(|table| self.check(table))
     }
 
-    pub fn check(&self, table: &Table) -> String {
+    fn check(&self, table: &Table) -> String {
         let written = self.outcome.table(table);
         let rows = (
             format!("{} <> {}", self.count("*"), written.rows),
@@ -36,7 +38,7 @@ impl Sql<'_> {
             format!(
                 "SELECT CASE\n{}\nEND AS unbson_problem FROM {}",
                 join(cases, "\n"),
-                self.table(table, self.loading())
+                self.table(table, self.client().fills)
             )
         });
         queries.map(|query| self.fail_if(&query) + "\n").collect()
@@ -62,7 +64,12 @@ impl Sql<'_> {
             ));
         }
         if let Some(sum) = totals.date_sum {
-            let remainder = self.remainder(&self.epoch_millis(&name), Totals::DATE_MODULUS);
+            let unit = match column.shape.ty {
+                Type::Day => DateUnit::Day,
+                Type::MicroDate => DateUnit::Microsecond,
+                _ => DateUnit::Millisecond,
+            };
+            let remainder = self.remainder(&self.since_1970(&name, unit), Totals::DATE_MODULUS);
             faults.push((
                 format!("SUM({remainder}) <> {sum}"),
                 should("other dates".into()),

@@ -1,62 +1,47 @@
 //! ClickHouse's statements.
 
-use super::statements::{
-    Client, Keys, PrimaryKey, Sql, Stage, Statements, Steps, column_lines, file_line,
-    literal_with_backslashes,
-};
+use super::sql::{Sql, Stage, column_lines, file_line, literal_with_backslashes};
+use super::statements::{Client, DateUnit, Keys, NEXT_TABLE, PrimaryKey, ScriptFile, Statements};
 use crate::plan::{Column, Table};
 use crate::target::{Format, Type, quote};
 
 pub struct ClickHouse;
 
-/// By default a NULL or a missing column becomes a zero, and a long statement is refused.
-const SESSION: &str =
-    "SET max_query_size = 100000000, max_ast_elements = 10000000, max_expanded_ast_elements = 10000000;
-SET input_format_null_as_default = 0, input_format_parquet_allow_missing_columns = 0, async_insert = 0;
-SET input_format_with_names_use_header = 0, input_format_csv_empty_as_default = 0, precise_float_parsing = 1,
-  format_csv_null_representation = 'NULL';
+/// By default a NULL or a missing column becomes a zero, a long statement is refused, a table of
+/// over 50 GB cannot be dropped, and an update of the registry is not waited for.
+const SESSION: &str = "\
+SET max_query_size = 100000000, max_ast_elements = 10000000, max_expanded_ast_elements = 10000000;
+SET input_format_null_as_default = 0, input_format_parquet_allow_missing_columns = 0;
+SET input_format_with_names_use_header = 0, input_format_csv_empty_as_default = 0;
+SET precise_float_parsing = 1, format_csv_null_representation = 'NULL', async_insert = 0;
+SET max_table_size_to_drop = 0, mutations_sync = 2;
 ";
 
 impl Statements for ClickHouse {
     fn client(&self) -> Client {
-        let shell = concat!(
-            include_str!("shell/clickhouse.sh.in"),
-            include_str!("shell/staging.sh.in")
-        );
         Client {
             hint: "-- --host HOST --database DATABASE",
-            shell,
-            transactional: false,
+            options: &[],
+            shell: concat!(
+                include_str!("shell/clickhouse.sh.in"),
+                include_str!("shell/local.sh.in")
+            ),
+            steps: include_str!("steps/clickhouse.sql"),
+            fills: Stage::New,
         }
     }
 
-    fn steps(&self, sql: &Sql) -> Steps {
-        let cleanup = sql.drops(Stage::New)
-            + &if sql.plan.format == Format::Csv {
-                sql.drops(Stage::Raw)
-            } else {
-                String::new()
-            };
-        vec![
-            ("session.sql", SESSION.into()),
-            ("refuse.sql", sql.refuse_existing()),
-            ("replace.sql", String::new()),
-            (
-                "load.sql",
-                sql.create_staging() + &sql.loads() + &sql.constraints(Stage::New),
-            ),
-            ("check.sql", sql.checks()),
-            (
-                "swap.sql",
-                sql.swap(|from, to| format!("RENAME TABLE IF EXISTS {from} TO {to};\n")),
-            ),
-            ("cleanup.sql", cleanup),
-        ]
+    fn own_files(&self, sql: &Sql) -> Vec<ScriptFile> {
+        vec![("session.sql", SESSION.into()), ("load.sql", sql.loads())]
+    }
+
+    fn announce_table(&self) -> String {
+        format!("SELECT '{NEXT_TABLE}' FORMAT TSV;\n")
     }
 
     fn load(&self, sql: &Sql, table: &Table) -> String {
         let insert = |stage, format| -> String {
-            let name = sql.table(table, stage);
+            let name = format!("{} ({})", sql.table(table, stage), sql.column_names(table));
             let insert = |file: &String| {
                 format!(
                     "INSERT INTO {name} FROM INFILE{} FORMAT {format};\n",
@@ -91,16 +76,18 @@ impl Statements for ClickHouse {
         });
         let (raw, new) = (sql.table(table, Stage::Raw), sql.table(table, Stage::New));
         format!(
-            "DROP TABLE IF EXISTS {raw};\nCREATE TABLE {raw} (\n{types}\n) ENGINE = MergeTree ORDER BY tuple();\n\
-             {}INSERT INTO {new} SELECT\n{values}\nFROM {raw};\nDROP TABLE {raw};\n\n",
-            insert(Stage::Raw, "CSVWithNames")
+            "CREATE TABLE {raw} (\n{types}\n) ENGINE = MergeTree ORDER BY tuple();\n\
+             {}INSERT INTO {new} ({}) SELECT\n{values}\nFROM {raw};\nDROP TABLE {raw};\n\n",
+            insert(Stage::Raw, "CSVWithNames"),
+            sql.column_names(table)
         )
     }
 
     /// `throwIf` takes only a constant message.
     fn fail_if(&self, query: &str) -> String {
         format!(
-            "SELECT toUInt8(ifNull(nullIf(unbson_problem, ''), '0')) FROM (\n{query}\n) FORMAT Null;\n"
+            "SELECT toUInt8(ifNull(nullIf(unbson_problem, ''), '0')) \
+             FROM (\n{query}\n) FORMAT Null;\n"
         )
     }
 
@@ -108,16 +95,16 @@ impl Statements for ClickHouse {
         quote::escaping('`', name)
     }
 
-    fn epoch_millis(&self, date: &str) -> String {
-        format!("toUnixTimestamp64Milli({date})")
+    fn since_1970(&self, date: &str, unit: DateUnit) -> String {
+        match unit {
+            DateUnit::Day => format!("toInt32({date})"),
+            DateUnit::Millisecond => format!("toUnixTimestamp64Milli({date})"),
+            DateUnit::Microsecond => format!("toUnixTimestamp64Micro({date})"),
+        }
     }
 
     fn literal(&self, text: &str) -> String {
         literal_with_backslashes(text)
-    }
-
-    fn current_schema(&self) -> &'static str {
-        "currentDatabase()"
     }
 
     fn create_schema(&self, schema: &str) -> String {

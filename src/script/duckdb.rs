@@ -1,85 +1,56 @@
 //! DuckDB's statements.
 
-use super::statements::{Client, Sql, Stage, Statements, Steps, column_lines, file_line, join};
+use super::sql::{Sql, Stage, column_lines, file_line, join};
+use super::statements::{Client, DateUnit, ScriptFile, Statements};
 use crate::plan::{Column, Table};
 use crate::target::{Compression, Format, Type};
 
 pub struct DuckDb;
 
+/// `load.sh` reads the answers as CSV, whatever `~/.duckdbrc` says.
+const SESSION: &str = ".mode csv
+.headers off
+.nullvalue ''
+.timer off
+.changes off
+.echo off
+SET autoinstall_known_extensions = false;
+";
+
 impl Statements for DuckDb {
     fn client(&self) -> Client {
-        let shell = concat!(
-            include_str!("shell/duckdb.sh.in"),
-            include_str!("shell/transaction.sh.in")
-        );
         Client {
             hint: "-- data.duckdb",
-            shell,
-            transactional: true,
+            options: &[
+                ("--keys", "also build primary keys and indexes"),
+                ("--views", "make views on the data files, and copy nothing"),
+            ],
+            shell: include_str!("shell/duckdb.sh.in"),
+            steps: include_str!("steps/duckdb.sql"),
+            fills: Stage::Final,
         }
     }
 
-    fn steps(&self, sql: &Sql) -> Steps {
-        // DROP TABLE falls back on the schema `main`, unless the current schema has such a table.
-        let drops = sql.for_each(|table| {
-            let name = sql.table(table, Stage::Final);
-            format!(
-                "CREATE TABLE IF NOT EXISTS {name} (placeholder INTEGER);\nDROP TABLE {name};\n"
-            )
-        });
-        let ours = format!(
-            "table_catalog = current_database() AND ({})",
-            sql.among_tables("table_schema", "table_name")
-        );
+    fn own_files(&self, sql: &Sql) -> Vec<ScriptFile> {
         vec![
-            (
-                "session.sql",
-                "SET autoinstall_known_extensions = false;\n".into(),
-            ),
-            (
-                "refuse.sql",
-                sql.refuse_listed("information_schema.tables", &ours),
-            ),
-            ("replace.sql", sql.create_schemas() + &drops),
+            ("session.sql", SESSION.into()),
             ("load.sql", sql.loads()),
-            ("check.sql", sql.checks()),
+            (
+                "file_views.sql",
+                sql.for_each(|table| file_view(sql, table)),
+            ),
         ]
     }
 
     fn load(&self, sql: &Sql, table: &Table) -> String {
         let name = sql.table(table, Stage::Final);
-        let files = join(sql.files(table).map(|file| file_line("", file)), ",");
-        if sql.plan.format == Format::Parquet {
-            return format!(
-                "INSERT INTO {name} SELECT * FROM read_parquet([{files}\n], hive_partitioning = false);\n"
-            );
-        }
-        let values = column_lines(table, |column| {
-            let name = self.identifier(&column.name);
-            match column.shape.ty {
-                Type::Date => format!("CAST({name} || '+00' AS TIMESTAMPTZ)"),
-                Type::Binary => format!("unhex({name}[3:])"),
-                _ => name,
-            }
-        });
-        let types = table
-            .columns
-            .iter()
-            .map(|column| format!("{}: '{}'", self.literal(&column.name), read_as(sql, column)));
-        let longest = longest_line(sql, table);
-        format!(
-            "INSERT INTO {name} SELECT\n{values}\nFROM read_csv([{files}\n], columns = {{{}}},\n\
-             auto_detect = false, header = true, delim = ',', quote = '\"', escape = '\"', new_line = '\\n', \
-             nullstr = 'NULL',\nallow_quoted_nulls = false, hive_partitioning = false, max_line_size = {longest}, \
-             buffer_size = {});\n",
-            join(types, ", "),
-            (2 * longest).max(32 << 20)
-        )
+        format!("INSERT INTO {name} {};\n", reading(sql, table))
     }
 
     fn fail_if(&self, query: &str) -> String {
         format!(
-            "SET VARIABLE unbson_check = (SELECT error(unbson_problem) FROM (\n{query}\n) WHERE unbson_problem IS NOT NULL);\n"
+            "SET VARIABLE unbson_check = (SELECT error(unbson_problem) FROM (\n{query}\n) \
+             WHERE unbson_problem IS NOT NULL);\n"
         )
     }
 
@@ -97,15 +68,66 @@ impl Statements for DuckDb {
         format!("strlen({text})")
     }
 
-    fn epoch_millis(&self, date: &str) -> String {
-        format!("epoch_ms({date})")
+    fn since_1970(&self, date: &str, unit: DateUnit) -> String {
+        match unit {
+            DateUnit::Day => format!("({date} - DATE 'epoch')"),
+            DateUnit::Millisecond => format!("epoch_ms({date})"),
+            DateUnit::Microsecond => format!("epoch_us({date})"),
+        }
     }
+}
+
+/// A view with the columns and types that the table would have.
+fn file_view(sql: &Sql, table: &Table) -> String {
+    let values = column_lines(table, |column| {
+        let name = sql.identifier(&column.name);
+        format!("CAST({name} AS {}) AS {name}", column.sql_type)
+    });
+    format!(
+        "CREATE VIEW {} AS SELECT\n{values}\nFROM ({}) AS files ({});\n",
+        sql.table(table, Stage::Final),
+        reading(sql, table),
+        sql.column_names(table)
+    )
+}
+
+/// A query for the rows of a table's files.
+fn reading(sql: &Sql, table: &Table) -> String {
+    let files = join(sql.files(table).map(|file| file_line("", file)), ",");
+    if sql.plan.format == Format::Parquet {
+        return format!("SELECT * FROM read_parquet([{files}\n], hive_partitioning = false)");
+    }
+    let values = column_lines(table, |column| {
+        let name = sql.identifier(&column.name);
+        match column.shape.ty {
+            Type::Date | Type::MicroDate => format!("CAST({name} || '+00' AS TIMESTAMPTZ)"),
+            Type::Binary => format!("unhex({name}[3:])"),
+            _ => name,
+        }
+    });
+    let mut types = Vec::new();
+    for column in &table.columns {
+        types.push(format!(
+            "{}: '{}'",
+            sql.literal(&column.name),
+            read_as(sql, column)
+        ));
+    }
+    let longest = longest_line(sql, table);
+    format!(
+        "SELECT\n{values}\nFROM read_csv([{files}\n], columns = {{{}}},\n\
+         auto_detect = false, header = true, delim = ',', quote = '\"', escape = '\"', \
+         new_line = '\\n', nullstr = 'NULL',\nallow_quoted_nulls = false, \
+         hive_partitioning = false, max_line_size = {longest}, buffer_size = {})",
+        types.join(", "),
+        (2 * longest).max(32 << 20)
+    )
 }
 
 /// The type that a CSV field is read as.
 fn read_as(sql: &Sql, column: &Column) -> String {
     match column.shape.ty {
-        Type::Date | Type::Binary | Type::Json => "VARCHAR".into(),
+        Type::Date | Type::MicroDate | Type::Binary | Type::Json => "VARCHAR".into(),
         _ => sql.usual_type(column),
     }
 }

@@ -1,24 +1,34 @@
-//! Plan -> DDL and load scripts, with a file of statements per database.
+//! Writes each target's folder: its DDL, and the script that loads it.
 //!
-//! `load.sh` joins the SQL files into one script for the database's own client. Where DDL can be rolled back, that
-//! script is one transaction. Elsewhere it fills and checks tables under staging names, and then renames them.
+//! What is known at conversion is written here: `schema.sql`, the bulk statements, the checks, and
+//! `tables.tsv`, an inventory of what the load makes. What depends on the database's present
+//! tables is decided when `load.sh` runs, by three parts that are the same for every output:
+//!
+//! - `shell/` talks to the database's own client, and turns failures and signals into a status.
+//! - `awk/` compares the inventory with the database's catalog. It holds the rules of `--replace`,
+//!   once for all targets, and refuses a load that would harm what the user built.
+//! - `steps/` has each target's SQL for asking its catalog, and for each change that awk calls for.
 
 mod bigquery;
 mod checks;
 mod clickhouse;
+mod comments;
 mod ddl;
 mod duckdb;
+mod inventory;
 mod mysql;
 mod postgres;
 mod redshift;
 mod relations;
 mod shell;
 mod snowflake;
+mod sql;
 mod sqlserver;
 mod statements;
 mod trees;
 
-use statements::{Sql, Stage, Statements};
+use sql::Sql;
+use statements::{ScriptFile, Statements};
 
 use crate::plan::TargetPlan;
 use crate::sink::Outcome;
@@ -39,33 +49,30 @@ fn statements(target: Target) -> &'static dyn Statements {
 }
 
 /// The files of `OUT/TARGET/`: each one's name and content.
-pub fn files(plan: &TargetPlan, outcome: &Outcome) -> Vec<(String, String)> {
+pub fn files(plan: &TargetPlan, outcome: &Outcome) -> Vec<ScriptFile> {
     let sql = Sql::new(plan, outcome);
     let mut files = vec![
-        ("schema.sql", sql.schema(Stage::Final)),
-        ("constraints.sql", sql.constraints(Stage::Final)),
-        ("files.tsv", shell::file_list(outcome)),
-        ("load.sh", shell::load_script(&sql)),
+        ("schema.sql", sql.schema()),
+        ("constraints.sql", sql.constraints()),
+        ("check.sql", sql.checks()),
+        ("tables.tsv", sql.inventory()),
     ];
-    files.extend(sql.steps(&sql));
-    let optional = [
+    files.extend(shell::files(&sql));
+    files.extend(sql.own_files(&sql));
+    for (name, content) in [
         ("foreign_keys.sql", sql.foreign_keys()),
         ("views.sql", sql.views()),
-    ];
-    files.extend(
-        optional
-            .into_iter()
-            .filter(|(_, content)| !content.is_empty()),
-    );
+    ] {
+        if !content.is_empty() {
+            files.push((name, content));
+        }
+    }
     files
-        .into_iter()
-        .map(|(name, content)| (name.into(), content))
-        .collect()
 }
 
 /// The CREATE TABLE statements.
 pub fn schema(plan: &TargetPlan) -> String {
-    Sql::new(plan, &Outcome::default()).schema(Stage::Final)
+    Sql::new(plan, &Outcome::default()).schema()
 }
 
 /// Example arguments for the target's `load.sh`.

@@ -1,10 +1,8 @@
 //! The statements of MySQL and MariaDB.
 
-use super::statements::{
-    Client, Keys, PrimaryKey, Sql, Stage, Statements, Steps, file_line, join,
-    literal_with_backslashes,
-};
-use crate::plan::Table;
+use super::sql::{Sql, Stage, file_line, literal_with_backslashes};
+use super::statements::{Client, DateUnit, Keys, PrimaryKey, ScriptFile, Statements};
+use crate::plan::{Column, Table};
 use crate::target::{Type, quote};
 
 pub struct MySql {
@@ -16,11 +14,11 @@ pub struct MySql {
 macro_rules! shell {
     ($program:literal) => {
         concat!(
-            "program=",
+            "\nprogram=",
             $program,
             "\n",
             include_str!("shell/mysql.sh.in"),
-            include_str!("shell/staging.sh.in")
+            include_str!("shell/local.sh.in")
         )
     };
 }
@@ -34,45 +32,25 @@ pub const MARIADB: MySql = MySql {
     collation: "utf8mb4_nopad_bin",
 };
 
-/// A child's rows have their parent by construction, so its foreign key is declared without a scan.
+/// The conversion has proved unbson's foreign keys, so they are declared without a scan.
 const SESSION: &str = "SET NAMES utf8mb4;
 SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', time_zone = '+00:00', autocommit = 1,
-  foreign_key_checks = 0, sql_notes = 0;
+  foreign_key_checks = 0, sql_notes = 0, sql_safe_updates = 0, group_concat_max_len = 100000;
 ";
-
-const FOREIGN_KEYS: &str = "SELECT CONSTRAINT_SCHEMA AS from_schema, TABLE_NAME AS from_table,
-  UNIQUE_CONSTRAINT_SCHEMA AS to_schema, REFERENCED_TABLE_NAME AS to_table
-FROM INFORMATION_SCHEMA.REFERENTIAL_CONSTRAINTS";
 
 impl Statements for MySql {
     fn client(&self) -> Client {
         Client {
             hint: "-- -u USER DATABASE",
+            options: &[],
             shell: self.shell,
-            transactional: false,
+            steps: include_str!("steps/mysql.sql"),
+            fills: Stage::New,
         }
     }
 
-    fn steps(&self, sql: &Sql) -> Steps {
-        let enabled = "SELECT IF(@@local_infile, NULL, 'the server refuses LOAD DATA LOCAL: SET GLOBAL local_infile = 1')";
-        // Rounding is reported only as a note.
-        let loads = format!("SET sql_notes = 1;\n{}SET sql_notes = 0;\n", sql.loads());
-        vec![
-            ("session.sql", SESSION.into()),
-            ("refuse.sql", sql.refuse_existing()),
-            // Another table's foreign key would follow the replaced table to its grave.
-            ("replace.sql", sql.refuse_referenced(FOREIGN_KEYS)),
-            (
-                "load.sql",
-                self.fail_if(enabled)
-                    + &sql.create_staging()
-                    + &loads
-                    + &sql.constraints(Stage::New),
-            ),
-            ("check.sql", sql.checks()),
-            ("swap.sql", self.swap(sql)),
-            ("cleanup.sql", sql.drops(Stage::New)),
-        ]
+    fn own_files(&self, sql: &Sql) -> Vec<ScriptFile> {
+        vec![("session.sql", SESSION.into()), ("load.sql", sql.loads())]
     }
 
     fn load(&self, sql: &Sql, table: &Table) -> String {
@@ -96,8 +74,9 @@ impl Statements for MySql {
             let warned = self.literal(&format!("{file} did not load cleanly"));
             format!(
                 "LOAD DATA LOCAL INFILE{}\nINTO TABLE {} CHARACTER SET utf8mb4\n\
-                 FIELDS TERMINATED BY ',' OPTIONALLY ENCLOSED BY '\"' ESCAPED BY '' LINES TERMINATED BY '\\n' \
-                 IGNORE 1 LINES\n({}){set};\nSET sql_mode = IF(@@warning_count = 0, @@sql_mode, {warned});\n\n",
+                 FIELDS TERMINATED BY ',' OPTIONALLY ENCLOSED BY '\"' ESCAPED BY '' \
+                 LINES TERMINATED BY '\\n' IGNORE 1 LINES\n({}){set};\nSHOW WARNINGS LIMIT 5;\n\
+                 SET sql_mode = IF(@@warning_count = 0, @@sql_mode, {warned});\n\n",
                 file_line("", file),
                 sql.table(table, Stage::New),
                 fields.join(", "),
@@ -115,16 +94,31 @@ impl Statements for MySql {
         quote::doubling('`', name)
     }
 
-    fn epoch_millis(&self, date: &str) -> String {
-        format!("TIMESTAMPDIFF(MICROSECOND, FROM_UNIXTIME(0), {date}) DIV 1000")
+    fn since_1970(&self, date: &str, unit: DateUnit) -> String {
+        match unit {
+            DateUnit::Day => format!("DATEDIFF({date}, FROM_UNIXTIME(0))"),
+            DateUnit::Millisecond => {
+                format!("TIMESTAMPDIFF(MICROSECOND, FROM_UNIXTIME(0), {date}) DIV 1000")
+            }
+            DateUnit::Microsecond => {
+                format!("TIMESTAMPDIFF(MICROSECOND, FROM_UNIXTIME(0), {date})")
+            }
+        }
     }
 
     fn literal(&self, text: &str) -> String {
         literal_with_backslashes(text)
     }
 
-    fn current_schema(&self) -> &'static str {
-        "DATABASE()"
+    fn listed_type(&self, column: &Column) -> String {
+        let without_charset = column.sql_type.split(" CHARACTER SET").next();
+        without_charset.unwrap_or_default().into()
+    }
+
+    /// MariaDB keeps a table's names and comments in 64 KiB, with up to 20 bytes more for a column.
+    fn comment_room(&self, table: &Table) -> usize {
+        let names = table.columns.iter().map(|column| column.name.len() + 20);
+        60_000_usize.saturating_sub(names.sum())
     }
 
     fn table_options(&self, _: &Sql, _: &Table) -> String {
@@ -152,30 +146,5 @@ impl Statements for MySql {
 
     fn bigint_cast(&self) -> &'static str {
         "SIGNED"
-    }
-}
-
-impl MySql {
-    /// One RENAME TABLE swaps all tables at once, but must leave out those that do not exist yet.
-    fn swap(&self, sql: &Sql) -> String {
-        if sql.plan.tables.is_empty() {
-            return String::new();
-        }
-        let renames = sql.plan.tables.iter().map(|table| {
-            let rename = |from, to| self.literal(&format!("{} TO {}", sql.table(table, from), sql.table(table, to)));
-            format!(
-                "  (SELECT {} FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {}),\n  {}",
-                rename(Stage::Final, Stage::Old),
-                sql.listed_schema(table.schema.as_deref()),
-                self.listed(&table.name),
-                rename(Stage::New, Stage::Final)
-            )
-        });
-        let old = sql.drops(Stage::Old);
-        format!(
-            "{old}SET @swap = CONCAT('RENAME TABLE ', CONCAT_WS(', ',\n{}\n));\n\
-             PREPARE swap FROM @swap;\nEXECUTE swap;\n{old}",
-            join(renames, ",\n")
-        )
     }
 }

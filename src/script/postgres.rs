@@ -1,7 +1,8 @@
 //! PostgreSQL's statements, for psql.
 
-use super::statements::{Client, Sql, Stage, Statements, Steps};
-use crate::plan::Table;
+use super::sql::{Sql, Stage};
+use super::statements::{Client, DateUnit, ScriptFile, Statements};
+use crate::plan::{Column, Table};
 use crate::target::Compression;
 
 pub struct Postgres;
@@ -15,51 +16,35 @@ SET client_min_messages = warning;
 SET statement_timeout = 0;
 -- Compiling a check of many columns takes longer than running it.
 SET jit = off;
+-- The transaction waits while load.sh compares the tables.
+SET idle_in_transaction_session_timeout = 0;
 ";
-
-/// Redshift has the same catalog.
-pub const FOREIGN_KEYS: &str =
-    "SELECT fs.nspname::VARCHAR AS from_schema, ft.relname::VARCHAR AS from_table,
-  ts.nspname::VARCHAR AS to_schema, tt.relname::VARCHAR AS to_table
-FROM pg_constraint AS k
-JOIN pg_class AS ft ON ft.oid = k.conrelid JOIN pg_namespace AS fs ON fs.oid = ft.relnamespace
-JOIN pg_class AS tt ON tt.oid = k.confrelid JOIN pg_namespace AS ts ON ts.oid = tt.relnamespace";
 
 impl Statements for Postgres {
     fn client(&self) -> Client {
-        let shell = concat!(
-            include_str!("shell/postgres.sh.in"),
-            include_str!("shell/transaction.sh.in")
-        );
         Client {
             hint: "-- -d DATABASE",
-            shell,
-            transactional: true,
+            options: &[],
+            shell: concat!(
+                include_str!("shell/postgres.sh.in"),
+                include_str!("shell/local.sh.in")
+            ),
+            steps: include_str!("steps/postgres.sql"),
+            fills: Stage::Final,
         }
     }
 
-    fn steps(&self, sql: &Sql) -> Steps {
-        // An unqualified DROP would reach into other schemas of the search path, and CASCADE would drop users' views.
-        let drop = format!(
-            "SELECT 'DROP TABLE ' || string_agg(format('%I.%I', schemaname, tablename), ', ') FROM pg_tables\n\
-             WHERE {}\n\\gexec\n",
-            sql.among_tables("schemaname", "tablename")
-        );
-        vec![
-            ("session.sql", SESSION.into()),
-            ("refuse.sql", sql.refuse_existing()),
-            (
-                "replace.sql",
-                sql.refuse_referenced(FOREIGN_KEYS) + &sql.drop_views() + &drop,
-            ),
-            ("load.sql", sql.loads()),
-            ("check.sql", sql.checks()),
-        ]
+    fn own_files(&self, sql: &Sql) -> Vec<ScriptFile> {
+        vec![("session.sql", SESSION.into()), ("load.sql", sql.loads())]
     }
 
     /// FREEZE spares the first reader of each page from writing it again.
     fn load(&self, sql: &Sql, table: &Table) -> String {
-        let name = sql.table(table, Stage::Final);
+        let name = format!(
+            "{} ({})",
+            sql.table(table, Stage::Final),
+            sql.column_names(table)
+        );
         let source = if sql.plan.compression == Compression::Gzip {
             "PROGRAM 'gzip -dc "
         } else {
@@ -78,13 +63,26 @@ impl Statements for Postgres {
         )
     }
 
-    /// The cast rounds. EXTRACT would be exact, but takes several times as long.
-    fn epoch_millis(&self, date: &str) -> String {
-        format!("CAST(date_part('epoch', {date}) * 1000 AS BIGINT)")
+    /// A double holds milliseconds, and the cast rounds. EXTRACT takes several times as long.
+    fn since_1970(&self, date: &str, unit: DateUnit) -> String {
+        match unit {
+            DateUnit::Day => format!("({date} - DATE 'epoch')"),
+            DateUnit::Millisecond => format!("CAST(date_part('epoch', {date}) * 1000 AS BIGINT)"),
+            DateUnit::Microsecond => {
+                format!("CAST(EXTRACT(EPOCH FROM {date}) * 1000000 AS BIGINT)")
+            }
+        }
     }
 
-    /// A name must be free in the whole schema. PostgreSQL makes the same one, and numbers it if it is not.
-    fn index_name(&self, _: &str) -> String {
-        String::new()
+    fn listed_type(&self, column: &Column) -> String {
+        listed_type(column).replace("TIMESTAMPTZ", "timestamp with time zone")
     }
+}
+
+/// As `format_type` spells it, here and in Redshift.
+pub fn listed_type(column: &Column) -> String {
+    column
+        .sql_type
+        .replace("VARCHAR", "character varying")
+        .replace("DECIMAL", "numeric")
 }

@@ -1,10 +1,8 @@
 //! Amazon Redshift's statements, for psql.
 
-use super::postgres::FOREIGN_KEYS;
-use super::statements::{
-    Client, Sql, Stage, Statements, Steps, column_lines, join, literal_with_backslashes,
-    parses_json,
-};
+use super::postgres;
+use super::sql::{Sql, Stage, column_lines, file_line, literal_with_backslashes, parses_json};
+use super::statements::{Client, DateUnit, ScriptFile, Statements};
 use crate::plan::{Column, Table};
 use crate::target::{Compression, Format, Type};
 
@@ -15,76 +13,33 @@ SET timezone TO 'UTC';
 SET enable_case_sensitive_super_attribute TO true;
 ";
 
-/// An unqualified DROP would reach into other schemas of the search path.
-const PIN_SCHEMA: &str =
-    "SELECT CURRENT_SCHEMA() AS unbson_schema\n\\gset\nSET search_path TO :\"unbson_schema\";\n";
-
 impl Statements for Redshift {
     fn client(&self) -> Client {
-        let shell = concat!(
-            include_str!("shell/redshift.sh.in"),
-            include_str!("shell/transaction.sh.in")
-        );
         Client {
             hint: "-- -h HOST -p 5439 -U USER -d DATABASE",
-            shell,
-            transactional: true,
+            options: &[(
+                "--from S3_URL",
+                "load a copy of the output folder that lies in S3",
+            )],
+            shell: include_str!("shell/redshift.sh.in"),
+            steps: include_str!("steps/redshift.sql"),
+            fills: Stage::Final,
         }
     }
 
-    fn steps(&self, sql: &Sql) -> Steps {
-        // Tables that refer to each other can only be dropped together.
-        let tables = join(
-            sql.plan
-                .tables
-                .iter()
-                .rev()
-                .map(|table| sql.table(table, Stage::Final)),
-            ",\n  ",
-        );
-        let drop = if tables.is_empty() {
-            String::new()
-        } else {
-            format!("DROP TABLE IF EXISTS\n  {tables};\n")
-        };
-        let existing = format!(
-            "SELECT MIN(tablename::VARCHAR || ' exists already: pass --replace to replace it') AS unbson_problem\n\
-             FROM pg_tables WHERE {}",
-            sql.among_tables("schemaname", "tablename")
-        );
-        vec![
-            ("session.sql", SESSION.into()),
-            ("refuse.sql", self.fail_if(&existing)),
-            (
-                "replace.sql",
-                sql.refuse_referenced(FOREIGN_KEYS)
-                    + &sql.create_schemas()
-                    + PIN_SCHEMA
-                    + &sql.drop_views()
-                    + &drop,
-            ),
-            ("load.sql", sql.loads()),
-            ("check.sql", sql.checks()),
-        ]
+    fn own_files(&self, sql: &Sql) -> Vec<ScriptFile> {
+        vec![("session.sql", SESSION.into()), ("load.sql", sql.loads())]
     }
 
     fn load(&self, sql: &Sql, table: &Table) -> String {
         let csv = sql.plan.format == Format::Csv;
-        let folder = sql.outcome.table(table).files[0]
-            .name
-            .rsplit_once('/')
-            .map_or("", |(folder, _)| folder);
         let format = match (csv, sql.plan.compression) {
             (false, _) => "PARQUET",
             (true, Compression::Gzip) => "CSV IGNOREHEADER 1 TIMEFORMAT 'auto' GZIP",
             (true, _) => "CSV IGNOREHEADER 1 TIMEFORMAT 'auto'",
         };
-        let copy = |name: &str| {
-            format!(
-                "\\set manifest :s3 '/{folder}.manifest'\n\
-                 COPY {name} FROM :'manifest' IAM_ROLE :'role' FORMAT AS {format} MANIFEST;\n"
-            )
-        };
+        // COPY reads all files whose names start so.
+        let files = file_line("", &format!("{}/part-", sql.folder(table)));
         // COPY wants the file's own types, and leaves JSON text in a SUPER column as one string.
         let file_type = |column: &Column| match column.shape.ty {
             Type::Json => "VARCHAR(65535)".into(),
@@ -111,22 +66,16 @@ impl Statements for Redshift {
                 _ => name,
             }
         };
-        let name = sql.table(table, Stage::Final);
-        let as_it_is = |column: &Column| {
-            file_type(column) == column.sql_type && !(csv && column.shape.ty == Type::String)
-        };
-        if table.columns.iter().all(as_it_is) {
-            return copy(&name) + "\n";
-        }
+        let raw_columns = column_lines(table, |column| {
+            format!("{} {}", self.identifier(&column.name), file_type(column))
+        });
+        // COPY goes by position, and a table that was loaded before may have another order.
         format!(
-            "CREATE TEMPORARY TABLE unbson_raw (\n{}\n);\n{}INSERT INTO {name} SELECT\n{}\nFROM unbson_raw;\n\
-             DROP TABLE unbson_raw;\n\n",
-            column_lines(table, |column| format!(
-                "{} {}",
-                self.identifier(&column.name),
-                file_type(column)
-            )),
-            copy("unbson_raw"),
+            "CREATE TEMPORARY TABLE unbson_raw (\n{raw_columns}\n);\n\
+             COPY unbson_raw FROM{files}\nIAM_ROLE :role FORMAT AS {format};\n\
+             INSERT INTO {} ({}) SELECT\n{}\nFROM unbson_raw;\nDROP TABLE unbson_raw;\n\n",
+            sql.table(table, Stage::Final),
+            sql.column_names(table),
             column_lines(table, value)
         )
     }
@@ -138,17 +87,23 @@ impl Statements for Redshift {
         )
     }
 
-    fn epoch_millis(&self, date: &str) -> String {
-        format!("DATEDIFF(ms, TIMESTAMP 'epoch', CAST({date} AS TIMESTAMP))")
+    fn since_1970(&self, date: &str, unit: DateUnit) -> String {
+        let unit = match unit {
+            DateUnit::Day => "day",
+            DateUnit::Millisecond => "ms",
+            DateUnit::Microsecond => "microsecond",
+        };
+        format!("DATEDIFF({unit}, TIMESTAMP 'epoch', CAST({date} AS TIMESTAMP))")
     }
 
     fn literal(&self, text: &str) -> String {
         literal_with_backslashes(text)
     }
 
-    /// Even quoted names fold to lower case, unless the cluster says otherwise.
-    fn listed(&self, name: &str) -> String {
-        self.literal(&name.to_ascii_lowercase())
+    fn listed_type(&self, column: &Column) -> String {
+        postgres::listed_type(column)
+            .replace("TIMESTAMP", "timestamp without time zone")
+            .replace("VARBYTE", "binary varying")
     }
 
     /// A child's rows lie on the slice of their parent, so that joins move no data.

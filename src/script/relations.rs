@@ -1,115 +1,172 @@
-//! Indexes, and the foreign keys between collections.
+//! Indexes and foreign keys.
+//!
+//! Every foreign key has a name that starts with `unbson_`, by which a later load knows it from the
+//! user's. Those between collections go on with `ref_`.
 
 use std::collections::BTreeMap;
 
-use super::statements::{Sql, Stage, join};
-use crate::plan::{Columns, Index, Reference};
+use super::sql::{Sql, Stage, join, name_hash};
+use crate::plan::{Columns, Index, Reference, Table};
+
+pub struct ForeignKey {
+    pub name: String,
+    /// From `FOREIGN KEY` on.
+    pub clause: String,
+}
 
 impl Sql<'_> {
-    /// The statements for each of some things, table by table.
+    /// The statements for some things, which are given table by table.
     pub(super) fn for_each_on<T>(
         &self,
         all: &[T],
         on: impl Fn(&T) -> &Columns,
-        statements: impl Fn(&T) -> String,
+        statements: impl Fn(&Table, &[&T]) -> String,
     ) -> String {
-        let mut texts = BTreeMap::<_, String>::new();
-        all.iter().for_each(|one| {
-            *texts
-                .entry((on(one).schema.as_deref(), on(one).table.as_str()))
-                .or_default() += &statements(one)
-        });
-        if texts.is_empty() {
+        let by_table = by_table(all, on);
+        if by_table.is_empty() {
             return String::new();
         }
-        self.for_each(|table| {
-            texts
-                .get(&(table.schema.as_deref(), table.name.as_str()))
-                .cloned()
-                .unwrap_or_default()
+        self.for_each(|table| match by_table.get(&table.id.0) {
+            Some(things) => statements(table, things),
+            None => String::new(),
         })
     }
 
-    pub fn indexes(&self, stage: Stage) -> String {
-        self.for_each_on(
-            &self.outcome.relations.indexes,
-            |index| &index.on,
-            |index| self.create_index(index, stage),
+    pub fn indexes(&self) -> String {
+        let create = |table: &Table, indexes: &[&Index]| {
+            let mut text = String::new();
+            for index in indexes {
+                text += &format!(
+                    "CREATE {}INDEX {} ON {} {};\n",
+                    uniqueness(index),
+                    self.identifier(&index.name),
+                    self.table(table, Stage::Final),
+                    self.indexed(index)
+                );
+            }
+            text
+        };
+        self.for_each_on(&self.outcome.relations.indexes, |index| &index.on, create)
+    }
+
+    /// What follows the table's name in CREATE INDEX.
+    pub fn indexed(&self, index: &Index) -> String {
+        let (mut parts, mut conditions) = (Vec::new(), Vec::new());
+        for (number, column) in index.on.columns.iter().enumerate() {
+            let mut part = self.identifier(column);
+            if index.unique && self.nulls_collide() {
+                conditions.push(format!("{part} IS NOT NULL"));
+            }
+            if let Some(length) = index.prefixes[number] {
+                part += &format!("({length})");
+            }
+            if index.descending[number] {
+                part += " DESC";
+            }
+            parts.push(part);
+        }
+        let mut text = format!("({})", parts.join(", "));
+        if !conditions.is_empty() {
+            text += &format!(" WHERE {}", conditions.join(" AND "));
+        }
+        text
+    }
+
+    /// The key by which a child table refers to its parent, where the target can have one.
+    pub fn parent_key(&self, table: &Table) -> Option<ForeignKey> {
+        self.plan.target.dialect().foreign_keys()?;
+        let parent = self.parent(table)?;
+        Some(ForeignKey {
+            name: format!("unbson_parent_{}", name_hash(&table.name)),
+            clause: self.referring(&table.key[..parent.key.len()], parent, &parent.key),
+        })
+    }
+
+    fn referring(&self, from: &[String], parent: &Table, to: &[String]) -> String {
+        format!(
+            "FOREIGN KEY ({}) REFERENCES {} ({}){}",
+            self.identifiers(from),
+            self.table(parent, Stage::Final),
+            self.identifiers(to),
+            self.keys().suffix
         )
     }
 
-    fn create_index(&self, index: &Index, stage: Stage) -> String {
-        let parts = index
-            .on
-            .columns
-            .iter()
-            .zip(&index.prefixes)
-            .zip(&index.descending)
-            .map(|((name, prefix), down)| {
-                let prefix = prefix
-                    .map(|length| format!("({length})"))
-                    .unwrap_or_default();
-                format!(
-                    "{}{prefix}{}",
-                    self.identifier(name),
-                    if *down { " DESC" } else { "" }
-                )
-            });
-        let name = self.index_name(&index.name);
-        let filter = if index.unique {
-            self.unique_filter(&index.on.columns)
-        } else {
-            String::new()
-        };
-        let (unique, table) = (
-            if index.unique { "UNIQUE " } else { "" },
-            self.table(&self.plan.tables[index.on.place], stage),
-        );
+    /// The clause of ALTER TABLE that adds the key.
+    pub fn adding(&self, key: &ForeignKey) -> String {
         format!(
-            "CREATE {unique}INDEX {name}ON {table} ({}){filter};\n",
-            join(parts, ", ")
+            "ADD CONSTRAINT {} {}",
+            self.identifier(&key.name),
+            key.clause
         )
     }
 
     /// A statement for each reference, as a comment where it would fail.
     pub fn foreign_keys(&self) -> String {
-        let statement = |Reference {
-                             from,
-                             to,
-                             no_foreign_key,
-                             retype,
-                             ..
-                         }: &Reference| {
-            let (table, parent) = (&self.plan.tables[from.place], &self.plan.tables[to.place]);
-            let required = table
+        let statements = |table: &Table, references: &[&Reference]| {
+            let alter = format!("ALTER TABLE {}", self.table(table, Stage::Final));
+            let (mut clauses, mut comments) = (Vec::new(), String::new());
+            for reference in references {
+                let clause = self.reference_clause(table, reference);
+                match &reference.no_foreign_key {
+                    None => clauses.push(clause),
+                    Some(reason) => {
+                        // A mapping's SQL type can hold a line break, which would end the comment.
+                        let reason = reason.replace(char::is_control, " ");
+                        comments += &format!("-- {alter} {clause}; -- {reason}\n");
+                    }
+                }
+            }
+            if self.keys().added_together && !clauses.is_empty() {
+                clauses = vec![clauses.join(",\n  ")];
+            }
+            join(
+                clauses.iter().map(|clause| format!("{alter} {clause};\n")),
+                "",
+            ) + &comments
+        };
+        let references = &self.outcome.relations.references;
+        self.for_each_on(references, |reference| &reference.from, statements)
+    }
+
+    fn reference_clause(&self, table: &Table, reference: &Reference) -> String {
+        let Reference { from, to, .. } = reference;
+        let mut clause = String::new();
+        if let Some(sql_type) = &reference.retype {
+            let column = table
                 .columns
                 .iter()
-                .any(|column| column.not_null && from.columns.contains(&column.name));
-            let (name, column) = (
-                self.table(table, Stage::Final),
-                self.identifiers(&from.columns),
+                .find(|column| column.name == from.columns[0]);
+            let column = column.expect("a reference names a column of its table");
+            // MODIFY restates the whole column.
+            clause += &format!(
+                "MODIFY {} {sql_type}{} COMMENT {}, ",
+                self.identifier(&column.name),
+                if column.not_null { " NOT NULL" } else { "" },
+                self.literal(&super::comments::of_column(table, column))
             );
-            let modify = retype.as_ref().map(|ty| {
-                format!(
-                    " MODIFY {column} {ty}{},",
-                    if required { " NOT NULL" } else { "" }
-                )
-            });
-            let add = self.add_foreign_key(&from.columns, parent, &to.columns, Stage::Final);
-            let statement = format!("ALTER TABLE {name}{} {add};", modify.unwrap_or_default());
-            match no_foreign_key {
-                None => statement + "\n",
-                // A mapping's SQL type can hold a line break, which would end the comment.
-                Some(reason) => format!(
-                    "-- {statement} -- {}\n",
-                    reason.replace(char::is_control, " ")
-                ),
-            }
-        };
-        self.for_each_on(
-            &self.outcome.relations.references,
-            |reference| &reference.from,
-            statement,
-        )
+        }
+        clause += &self.adding(&ForeignKey {
+            name: format!("unbson_ref_{}", name_hash(&format!("{from} {to}"))),
+            clause: self.referring(&from.columns, &self.plan.tables[to.place], &to.columns),
+        });
+        if reference.orphans > 0 && reference.no_foreign_key.is_none() {
+            clause += " NOT VALID";
+        }
+        clause
     }
+}
+
+/// The things on each table, by that table's place in the plan.
+pub fn by_table<T>(all: &[T], on: impl Fn(&T) -> &Columns) -> BTreeMap<usize, Vec<&T>> {
+    let mut found = BTreeMap::<_, Vec<_>>::new();
+    for thing in all {
+        found.entry(on(thing).place).or_default().push(thing);
+    }
+    found
+}
+
+/// What stands between CREATE and INDEX.
+pub fn uniqueness(index: &Index) -> &'static str {
+    if index.unique { "UNIQUE " } else { "" }
 }

@@ -1,10 +1,8 @@
 //! Snowflake's statements.
 
-use super::statements::{
-    Client, Sql, Stage, Statements, Steps, file_line, join, literal_with_backslashes, parses_json,
-    staged_name,
-};
-use crate::plan::Table;
+use super::sql::{Sql, Stage, file_line, join, literal_with_backslashes, parses_json};
+use super::statements::{Client, DateUnit, NEXT_TABLE, ScriptFile, Statements};
+use crate::plan::{Table, Tree};
 use crate::target::{Compression, Format, Type, quote};
 
 pub struct Snowflake;
@@ -13,58 +11,49 @@ const SESSION: &str = "ALTER SESSION SET TIMEZONE = 'UTC';
 ALTER SESSION SET AUTOCOMMIT = TRUE;
 ALTER SESSION SET TIMESTAMP_INPUT_FORMAT = 'AUTO';
 ALTER SESSION SET BINARY_INPUT_FORMAT = 'HEX';
+ALTER SESSION SET QUOTED_IDENTIFIERS_IGNORE_CASE = FALSE;
 ";
+
+/// The temporary stage, which holds the files as the output folder does.
+const STAGE: &str = "@unbson_files";
 
 /// The defaults read binary as text and timestamps as integers.
 const PARQUET: &str =
     "TYPE = PARQUET USE_VECTORIZED_SCANNER = TRUE USE_LOGICAL_TYPE = TRUE BINARY_AS_TEXT = FALSE";
 /// The defaults ignore quotes, and take the text `\N` for NULL.
-const CSV: &str = "TYPE = CSV SKIP_HEADER = 1 FIELD_OPTIONALLY_ENCLOSED_BY = '\"' ESCAPE_UNENCLOSED_FIELD = NONE\n  \
-                   EMPTY_FIELD_AS_NULL = TRUE NULL_IF = () BINARY_FORMAT = HEX";
+const CSV: &str = "TYPE = CSV SKIP_HEADER = 1 FIELD_OPTIONALLY_ENCLOSED_BY = '\"'
+  ESCAPE_UNENCLOSED_FIELD = NONE EMPTY_FIELD_AS_NULL = TRUE NULL_IF = () BINARY_FORMAT = HEX";
 
 impl Statements for Snowflake {
     fn client(&self) -> Client {
-        let shell = concat!(
-            include_str!("shell/snowflake.sh.in"),
-            include_str!("shell/staging.sh.in")
-        );
         Client {
             hint: "-- -c CONNECTION",
-            shell,
-            transactional: false,
+            options: &[(
+                "--from @STAGE",
+                "load a copy of the output folder that lies in a stage",
+            )],
+            shell: include_str!("shell/snowflake.sh.in"),
+            steps: include_str!("steps/snowflake.sql"),
+            fills: Stage::New,
         }
     }
 
-    fn steps(&self, sql: &Sql) -> Steps {
-        let stage = "CREATE TEMPORARY STAGE unbson_files;\n\n";
+    fn own_files(&self, sql: &Sql) -> Vec<ScriptFile> {
         vec![
             ("session.sql", SESSION.into()),
-            ("refuse.sql", sql.refuse_existing()),
-            ("replace.sql", String::new()),
             (
-                "load.sql",
-                sql.create_staging() + stage + &sql.loads() + &sql.constraints(Stage::New),
+                "upload.sql",
+                sql.for_each_filled(|table| upload(sql, table)),
             ),
-            ("check.sql", sql.checks()),
-            (
-                "swap.sql",
-                sql.swap(|from, to| format!("ALTER TABLE IF EXISTS {from} RENAME TO {to};\n")),
-            ),
-            ("cleanup.sql", sql.drops(Stage::New)),
+            ("load.sql", sql.loads()),
         ]
     }
 
+    fn announce_table(&self) -> String {
+        format!("SELECT '{NEXT_TABLE}' AS progress;\n")
+    }
+
     fn load(&self, sql: &Sql, table: &Table) -> String {
-        let folder = format!(
-            "@unbson_files/{}/",
-            staged_name(&sql.outcome.table(table).files[0].name, Stage::Raw)
-        );
-        let put = |file: &String| {
-            format!(
-                "PUT{}\n{folder} AUTO_COMPRESS = FALSE;\n",
-                file_line("file://", file)
-            )
-        };
         let values = table.columns.iter().enumerate().map(|(index, column)| {
             let json = parses_json(column, &["VARIANT", "OBJECT", "ARRAY"]);
             let field = match sql.plan.format {
@@ -90,11 +79,13 @@ impl Statements for Snowflake {
             (Format::Csv, Compression::Gzip) => format!("{CSV} COMPRESSION = GZIP"),
             (Format::Csv, _) => format!("{CSV} COMPRESSION = NONE"),
         };
+        // The stage stands on a line of its own, where `load.sh --from` puts the user's.
         format!(
-            "{}COPY INTO {} FROM (SELECT\n{}\nFROM {folder})\nFILE_FORMAT = ({format})\nON_ERROR = ABORT_STATEMENT;\n\n",
-            sql.files(table).map(put).collect::<String>(),
+            "COPY INTO {} FROM (SELECT\n{}\nFROM\n  {STAGE}/{}/\n)\n\
+             FILE_FORMAT = ({format})\nON_ERROR = ABORT_STATEMENT;\n\n",
             sql.table(table, Stage::New),
-            join(values, ",\n")
+            join(values, ",\n"),
+            sql.folder(table)
         )
     }
 
@@ -107,8 +98,12 @@ impl Statements for Snowflake {
         quote::doubling('"', &name.to_ascii_uppercase())
     }
 
-    fn epoch_millis(&self, date: &str) -> String {
-        format!("DATE_PART(EPOCH_MILLISECOND, {date})")
+    fn since_1970(&self, date: &str, unit: DateUnit) -> String {
+        match unit {
+            DateUnit::Day => format!("(DATE_PART(EPOCH_SECOND, {date}) / 86400)"),
+            DateUnit::Millisecond => format!("DATE_PART(EPOCH_MILLISECOND, {date})"),
+            DateUnit::Microsecond => format!("DATE_PART(EPOCH_MICROSECOND, {date})"),
+        }
     }
 
     fn literal(&self, text: &str) -> String {
@@ -120,10 +115,23 @@ impl Statements for Snowflake {
     }
 
     fn listed(&self, name: &str) -> String {
-        self.literal(&name.to_ascii_uppercase())
+        name.to_ascii_uppercase()
+    }
+
+    fn create_view(&self, _: &Tree, name: &str, query: &str) -> String {
+        format!("CREATE OR REPLACE VIEW {name} COPY GRANTS AS\n{query};\n\n")
     }
 
     fn position(&self, part: &str, text: &str) -> String {
         format!("CHARINDEX({part}, {text})")
     }
+}
+
+fn upload(sql: &Sql, table: &Table) -> String {
+    let mut text = String::new();
+    for file in sql.files(table) {
+        let (path, folder) = (file_line("file://", file), sql.folder(table));
+        text += &format!("PUT{path}\n{STAGE}/{folder}/ AUTO_COMPRESS = FALSE;\n");
+    }
+    text
 }

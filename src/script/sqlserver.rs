@@ -1,77 +1,65 @@
 //! SQL Server's statements, for sqlcmd.
 
-use super::statements::{Client, Sql, Stage, Statements, Steps, column_lines, join};
+mod without_shell;
+
+use super::sql::{Sql, Stage, column_lines};
+use super::statements::{Client, DateUnit, NEXT_TABLE, ScriptFile, Statements};
 use crate::plan::{Column, Table, Tree};
 use crate::target::{Type, quote};
 
 pub struct SqlServer;
 
-const START: &str =
-    "-- Run with: sqlcmd -b -f 65001 -i load.sql -v UNBSON_SERVER_OUT=\"C:\\out\" UNBSON_REPLACE=0
-:on error exit
+/// sqlcmd may start with a warning that has no line end, and would spoil the first answer.
+const SESSION: &str = ":on error exit
 SET NOCOUNT ON;
 SET XACT_ABORT ON;
 SET QUOTED_IDENTIFIER ON;
-BEGIN TRANSACTION;
+PRINT '';
 GO
 ";
 
-const ENCODING_GUARD: &str = "IF UNICODE(N'\u{20ac}') <> 8364 THROW 50001, N'sqlcmd misreads this file: pass -f 65001', 1;\nGO\n";
+/// The sqlcmd of ODBC reads a file in the system's code page. The newer one has no `-f`.
+const ENCODING_GUARD: &str = "IF UNICODE(N'\u{20ac}') <> 8364
+  THROW 50001, N'this sqlcmd misreads UTF-8: pass it -f 65001', 1;
+GO
+";
 
 /// The default of 10 errors would skip bad rows, and `\n` means CR LF on Windows.
-const OPTIONS: &str = "FORMAT = 'CSV', FIRSTROW = 2, FIELDTERMINATOR = ',', ROWTERMINATOR = '0x0a', KEEPNULLS, \
-                       MAXERRORS = 0, TABLOCK";
-
-const FOREIGN_KEYS: &str =
-    "SELECT OBJECT_SCHEMA_NAME(parent_object_id) AS from_schema, OBJECT_NAME(parent_object_id) AS from_table,
-  OBJECT_SCHEMA_NAME(referenced_object_id) AS to_schema, OBJECT_NAME(referenced_object_id) AS to_table
-FROM sys.foreign_keys WHERE N'$(UNBSON_REPLACE)' = N'1'";
+const OPTIONS: &str = "FORMAT = 'CSV', FIRSTROW = 2, FIELDTERMINATOR = ',', \
+                       ROWTERMINATOR = '0x0a', KEEPNULLS, MAXERRORS = 0, TABLOCK";
 
 impl Statements for SqlServer {
     fn client(&self) -> Client {
-        let shell = include_str!("shell/sqlserver.sh.in");
         Client {
             hint: "-- -S HOST -U USER -d DATABASE",
-            shell,
-            transactional: true,
+            options: &[(
+                "--data-source NAME",
+                "read the files from this external data source, in Azure",
+            )],
+            shell: include_str!("shell/sqlserver.sh.in"),
+            steps: include_str!("steps/sqlserver.sql"),
+            fills: Stage::Final,
         }
     }
 
-    /// The whole load is one file, for those who have sqlcmd but no shell.
-    fn steps(&self, sql: &Sql) -> Steps {
-        let ours = sql.among_tables("TABLE_SCHEMA", "TABLE_NAME");
-        let drop = |statement: &str, view: &str, condition: &str| {
-            format!(
-                "DECLARE @statements NVARCHAR(MAX) = (\nSELECT STRING_AGG(CAST({statement} AS NVARCHAR(MAX)), N';')\n\
-                 FROM INFORMATION_SCHEMA.{view} WHERE {condition} AND ({ours})\n);\n\
-                 IF N'$(UNBSON_REPLACE)' = N'1' EXEC (@statements);\nGO\n"
-            )
-        };
-        let table = "QUOTENAME(TABLE_SCHEMA) + N'.' + QUOTENAME(TABLE_NAME)";
-        let drop_key = format!(
-            "N'ALTER TABLE ' + {table} + N' DROP CONSTRAINT ' + QUOTENAME(CONSTRAINT_NAME)"
-        );
-        let steps = [
-            sql.refuse_referenced(FOREIGN_KEYS),
-            drop(
-                &drop_key,
-                "TABLE_CONSTRAINTS",
-                "CONSTRAINT_TYPE = 'FOREIGN KEY'",
+    fn own_files(&self, sql: &Sql) -> Vec<ScriptFile> {
+        let whole_load = without_shell::statements(sql);
+        let mut session = SESSION.to_owned();
+        if !whole_load.is_ascii() {
+            session += ENCODING_GUARD;
+        }
+        vec![
+            (
+                "load.sql",
+                [without_shell::USAGE, &session, &whole_load].concat(),
             ),
-            drop(
-                &format!("N'DROP TABLE ' + {table}"),
-                "TABLES",
-                "TABLE_TYPE = 'BASE TABLE'",
-            ),
-            sql.refuse_existing(),
-            sql.schema(Stage::Final) + "GO\n",
-            sql.loads(),
-            sql.checks(),
-            sql.constraints(Stage::Final) + "GO\nCOMMIT TRANSACTION;\nGO\n",
+            ("session.sql", session),
+            ("rows.sql", sql.loads()),
         ]
-        .concat();
-        let guard = if steps.is_ascii() { "" } else { ENCODING_GUARD };
-        vec![("load.sql", format!("{START}{guard}{steps}"))]
+    }
+
+    fn announce_table(&self) -> String {
+        format!("PRINT '{NEXT_TABLE}';\nGO\n")
     }
 
     fn load(&self, sql: &Sql, table: &Table) -> String {
@@ -93,7 +81,8 @@ impl Statements for SqlServer {
             let name = self.identifier(&column.name);
             match column.shape.ty {
                 Type::String | Type::Json => format!(
-                    "CASE WHEN LEFT({name}, 2) = '0x' THEN CAST(CONVERT(VARBINARY(MAX), {name}, 1) AS NVARCHAR(MAX)) \
+                    "CASE WHEN LEFT({name}, 2) = '0x' \
+                     THEN CAST(CONVERT(VARBINARY(MAX), {name}, 1) AS NVARCHAR(MAX)) \
                      ELSE CAST({name} AS NVARCHAR(MAX)) END"
                 ),
                 Type::Binary => format!("CONVERT(VARBINARY(MAX), STUFF({name}, 1, 1, '0'), 1)"),
@@ -104,7 +93,8 @@ impl Statements for SqlServer {
             format!("BULK INSERT #raw FROM '$(UNBSON_SERVER_OUT)/{file}'\nWITH ({OPTIONS});\n")
         };
         format!(
-            "CREATE TABLE #raw (\n{}\n);\n{}INSERT INTO {} WITH (TABLOCK) SELECT\n{}\nFROM #raw;\nDROP TABLE #raw;\nGO\n\n",
+            "CREATE TABLE #raw (\n{}\n);\n{}\
+             INSERT INTO {} WITH (TABLOCK) ({}) SELECT\n{}\nFROM #raw;\nDROP TABLE #raw;\nGO\n\n",
             column_lines(table, |column| format!(
                 "{} {} NULL",
                 self.identifier(&column.name),
@@ -112,6 +102,7 @@ impl Statements for SqlServer {
             )),
             sql.files(table).map(insert).collect::<String>(),
             sql.table(table, Stage::Final),
+            sql.column_names(table),
             column_lines(table, value)
         )
     }
@@ -127,16 +118,17 @@ impl Statements for SqlServer {
         format!("[{}]", name.replace(']', "]]"))
     }
 
-    fn epoch_millis(&self, date: &str) -> String {
-        format!("DATEDIFF_BIG(MILLISECOND, CAST('1970' AS DATETIME2), {date})")
+    fn since_1970(&self, date: &str, unit: DateUnit) -> String {
+        let unit = match unit {
+            DateUnit::Day => "DAY",
+            DateUnit::Millisecond => "MILLISECOND",
+            DateUnit::Microsecond => "MICROSECOND",
+        };
+        format!("DATEDIFF_BIG({unit}, CAST('1970' AS DATETIME2), {date})")
     }
 
     fn literal(&self, text: &str) -> String {
         format!("N{}", quote::doubling('\'', text))
-    }
-
-    fn current_schema(&self) -> &'static str {
-        "SCHEMA_NAME()"
     }
 
     /// CREATE SCHEMA must be a batch of its own.
@@ -148,7 +140,8 @@ impl Statements for SqlServer {
         )
     }
 
-    /// The usual collation ignores case. All text gets the binary one, since a join of two collations is an error.
+    /// The usual collation ignores case. All text gets the binary one, since a join of two
+    /// collations is an error.
     fn column_type(&self, sql: &Sql, column: &Column, required: bool) -> String {
         let text = matches!(column.shape.ty, Type::String | Type::ObjectId)
             && column.has_usual_type(sql.plan.target);
@@ -172,12 +165,8 @@ impl Statements for SqlServer {
         format!("COUNT_BIG({what})")
     }
 
-    /// It takes two NULLs for equal.
-    fn unique_filter(&self, columns: &[String]) -> String {
-        let tests = columns
-            .iter()
-            .map(|name| format!("{} IS NOT NULL", self.identifier(name)));
-        format!(" WHERE {}", join(tests, " AND "))
+    fn nulls_collide(&self) -> bool {
+        true
     }
 
     fn create_view(&self, _: &Tree, name: &str, query: &str) -> String {

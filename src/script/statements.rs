@@ -1,22 +1,27 @@
-//! What each database spells in its own way, and the helpers that all statements are written with.
+//! What each database spells in its own way, in the statements that are known at conversion.
 
-use std::collections::BTreeSet;
-use std::ops::Deref;
+use super::sql::{Sql, Stage, standard_view};
+use crate::plan::{Column, Table, Tree};
+use crate::target::quote;
 
-use xxhash_rust::xxh3::xxh3_64;
+/// The name and content of a file in a target's folder.
+pub type ScriptFile = (&'static str, String);
 
-use crate::plan::{Column, Table, TargetPlan, Tree};
-use crate::sink::Outcome;
-use crate::target::{Type, quote};
+/// What a client prints to tell `load.sh` that the next table's turn has come.
+pub const NEXT_TABLE: &str = "unbson-next-table";
 
-/// The name and content of each SQL file that `load.sh` runs, besides `schema.sql` and `constraints.sql`.
-pub type Steps = Vec<(&'static str, String)>;
-
-/// The statements of one database. The defaults are standard SQL. Each statement ends with a line break.
+/// The statements of one database. The defaults are standard SQL. Each statement ends with a line
+/// break.
 pub trait Statements: Sync {
     fn client(&self) -> Client;
 
-    fn steps(&self, sql: &Sql) -> Steps;
+    /// `session.sql`, which starts every connection, and the files that its steps include.
+    fn own_files(&self, sql: &Sql) -> Vec<ScriptFile>;
+
+    /// A statement that makes the client print [`NEXT_TABLE`].
+    fn announce_table(&self) -> String {
+        format!("SELECT '{NEXT_TABLE}';\n")
+    }
 
     /// Statements that fill the table from its files. Not asked of a table without rows.
     fn load(&self, sql: &Sql, table: &Table) -> String;
@@ -46,13 +51,9 @@ pub trait Statements: Sync {
         String::new()
     }
 
-    /// A name as INFORMATION_SCHEMA lists it.
+    /// A name as the catalog lists it.
     fn listed(&self, name: &str) -> String {
-        self.literal(name)
-    }
-
-    fn current_schema(&self) -> &'static str {
-        "CURRENT_SCHEMA()"
+        name.into()
     }
 
     fn create_schema(&self, schema: &str) -> String {
@@ -68,7 +69,22 @@ pub trait Statements: Sync {
         )
     }
 
-    /// What follows the closing parenthesis of CREATE TABLE.
+    /// A column's usual type as the catalog query of its steps gives it, but for case and spaces.
+    fn listed_type(&self, column: &Column) -> String {
+        column.sql_type.clone()
+    }
+
+    /// The comments that a table's columns can have in all, in bytes.
+    fn comment_room(&self, _table: &Table) -> usize {
+        usize::MAX
+    }
+
+    /// What follows the table's options in CREATE TABLE, where that statement also fills it.
+    fn filling_query(&self, _sql: &Sql, _table: &Table) -> String {
+        String::new()
+    }
+
+    /// What follows the closing parenthesis of CREATE TABLE, unless the mapping has a clause.
     fn table_options(&self, _sql: &Sql, _table: &Table) -> String {
         String::new()
     }
@@ -87,22 +103,17 @@ pub trait Statements: Sync {
         format!("COUNT({what})")
     }
 
-    /// An expression for a date's milliseconds since 1970, as an integer.
-    fn epoch_millis(&self, date: &str) -> String;
+    /// An expression for the units from 1970 to a date, as an integer.
+    fn since_1970(&self, date: &str, unit: DateUnit) -> String;
 
     /// An expression for the remainder of an integer, with that integer's sign.
     fn remainder(&self, integer: &str, divisor: i64) -> String {
         format!("{integer} % {divisor}")
     }
 
-    /// What stands between INDEX and ON.
-    fn index_name(&self, name: &str) -> String {
-        format!("{} ", self.identifier(name))
-    }
-
-    /// What follows the columns of a unique index, so that NULLs may repeat.
-    fn unique_filter(&self, _columns: &[String]) -> String {
-        String::new()
+    /// Whether a unique index takes two NULLs for equal, unless it leaves them out.
+    fn nulls_collide(&self) -> bool {
+        false
     }
 
     fn create_view(&self, _tree: &Tree, name: &str, query: &str) -> String {
@@ -142,10 +153,14 @@ pub trait Statements: Sync {
 pub struct Client {
     /// Example arguments for `load.sh`.
     pub hint: &'static str,
-    /// Shell text that checks for what it needs, and defines the function `client`, which runs the file `$script`.
+    /// Its options besides those of every target, and what they do. One may have a value.
+    pub options: &'static [(&'static str, &'static str)],
+    /// Its part of `load.sh`, as the end of `shell/start.sh.in` describes it.
     pub shell: &'static str,
-    /// Whether the load is one transaction. If not, it goes by staging names.
-    pub transactional: bool,
+    /// Its part of `steps.sql`.
+    pub steps: &'static str,
+    /// The name under which its tables are filled and checked.
+    pub fills: Stage,
 }
 
 /// The keys that a database takes.
@@ -154,12 +169,15 @@ pub struct Keys {
     pub primary: PrimaryKey,
     /// What follows each key's definition.
     pub suffix: &'static str,
+    /// Whether one statement adds all of a table's references, to stay within a rate of changes.
+    pub added_together: bool,
 }
 
 impl Keys {
     pub const STANDARD: Self = Self {
         primary: PrimaryKey::AfterLoad,
         suffix: "",
+        added_together: false,
     };
 }
 
@@ -170,163 +188,10 @@ pub enum PrimaryKey {
     None,
 }
 
-/// Which of a table's names is meant.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stage {
-    Final,
-    /// While it is being filled.
-    New,
-    /// The table that it replaces, during the swap.
-    Old,
-    /// The table that takes its files as they are.
-    Raw,
-}
-
-/// A plan, with the statements of its target.
-pub struct Sql<'a> {
-    pub plan: &'a TargetPlan,
-    /// It is empty where only `schema` is asked for.
-    pub outcome: &'a Outcome,
-    statements: &'static dyn Statements,
-}
-
-impl Deref for Sql<'_> {
-    type Target = dyn Statements;
-
-    fn deref(&self) -> &Self::Target {
-        self.statements
-    }
-}
-
-impl<'a> Sql<'a> {
-    pub fn new(plan: &'a TargetPlan, outcome: &'a Outcome) -> Self {
-        Self {
-            plan,
-            outcome,
-            statements: super::statements(plan.target),
-        }
-    }
-
-    /// The names of a table's data files, relative to the output folder.
-    pub fn files(&self, table: &Table) -> impl Iterator<Item = &'a String> + use<'a> {
-        self.outcome
-            .table(table)
-            .files
-            .iter()
-            .map(|file| &file.name)
-    }
-
-    /// The name under which a load fills its tables.
-    pub fn loading(&self) -> Stage {
-        if self.client().transactional {
-            Stage::Final
-        } else {
-            Stage::New
-        }
-    }
-
-    /// The table's name, quoted and qualified.
-    pub fn table(&self, table: &Table, stage: Stage) -> String {
-        self.qualified(table.schema.as_deref(), &staged_name(&table.name, stage))
-    }
-
-    /// The names, quoted, with commas between.
-    pub fn identifiers<'n>(&self, names: impl IntoIterator<Item = &'n String>) -> String {
-        join(names.into_iter().map(|name| self.identifier(name)), ", ")
-    }
-
-    pub fn schemas(&self) -> BTreeSet<Option<&'a str>> {
-        self.plan
-            .tables
-            .iter()
-            .map(|table| table.schema.as_deref())
-            .collect()
-    }
-
-    pub fn tables_in(&self, schema: Option<&'a str>) -> impl Iterator<Item = &'a Table> {
-        self.plan
-            .tables
-            .iter()
-            .filter(move |table| table.schema.as_deref() == schema)
-    }
-
-    /// The statements for each table, parents first.
-    pub fn for_each(&self, statements: impl Fn(&Table) -> String) -> String {
-        let (mut text, mut entered) = (String::new(), None);
-        for table in &self.plan.tables {
-            if entered != table.schema.as_deref() {
-                entered = table.schema.as_deref();
-                text += &self.enter(entered);
-            }
-            text += &statements(table);
-        }
-        // What follows takes the default schema to be the current one.
-        if entered.is_some() && self.schemas().contains(&None) {
-            text += &self.enter(None);
-        }
-        text
-    }
-
-    /// The statements that fill every table.
-    pub fn loads(&self) -> String {
-        self.for_each(|table| {
-            if self.outcome.table(table).rows == 0 {
-                String::new()
-            } else {
-                self.load(self, table)
-            }
-        })
-    }
-
-    pub fn usual_type(&self, column: &Column) -> String {
-        column.usual_type(self.plan.target)
-    }
-}
-
-/// A table's name at this stage. Staging names are short and plain, and differ for tables of different names.
-pub fn staged_name(name: &str, stage: Stage) -> String {
-    let prefix = match stage {
-        Stage::Final => return name.into(),
-        Stage::New => "new",
-        Stage::Old => "old",
-        Stage::Raw => "raw",
-    };
-    format!("unbson_{prefix}_{:016x}", xxh3_64(name.as_bytes()))
-}
-
-pub fn standard_view(name: &str, query: &str) -> String {
-    format!("CREATE OR REPLACE VIEW {name} AS\n{query};\n\n")
-}
-
-/// Whether the column holds JSON text in its file, and has one of these types, which must parse it.
-pub fn parses_json(column: &Column, types: &[&str]) -> bool {
-    column.shape.ty == Type::Json
-        && types
-            .iter()
-            .any(|ty| ty.eq_ignore_ascii_case(&column.sql_type))
-}
-
-/// A data file's path, on a line of its own. `load.sh` puts the place of OUT for the dot of each such line.
-pub fn file_line(scheme: &str, file: &str) -> String {
-    format!("\n  '{scheme}./{file}'")
-}
-
-/// A literal where both a quote and a backslash are escaped by doubling.
-pub fn literal_with_backslashes(text: &str) -> String {
-    quote::doubling('\'', &text.replace('\\', r"\\"))
-}
-
-pub fn join(parts: impl IntoIterator<Item = String>, separator: &str) -> String {
-    parts.into_iter().collect::<Vec<_>>().join(separator)
-}
-
-/// Something of each column, one to a line.
-pub fn column_lines(table: &Table, line: impl Fn(&Column) -> String) -> String {
-    join(
-        table
-            .columns
-            .iter()
-            .map(|column| format!("  {}", line(column))),
-        ",\n",
-    )
+/// What the values of a type of dates count.
+#[derive(Clone, Copy)]
+pub enum DateUnit {
+    Day,
+    Millisecond,
+    Microsecond,
 }

@@ -1,7 +1,7 @@
 //! The view `(ancestor, descendant, depth)` of each tree. A node is its own ancestor at depth 0.
 
-use super::statements::{Sql, join};
-use crate::plan::{Column, Columns, Tree, TreeShape};
+use super::sql::{Sql, join};
+use crate::plan::{Column, Columns, Table, Tree, TreeShape};
 use crate::target::Type;
 
 /// Longer than any path. Not every database takes SUBSTRING without a length.
@@ -30,26 +30,15 @@ struct Term<'a> {
 
 impl Sql<'_> {
     pub fn views(&self) -> String {
-        self.for_each_on(
-            &self.outcome.relations.trees,
-            |tree| &tree.nodes,
-            |tree| {
-                let name = self.qualified(tree.nodes.schema.as_deref(), &tree.view);
-                self.create_view(tree, &name, &View::new(self, tree).query())
-            },
-        )
-    }
-
-    /// For psql, where a table cannot be dropped while a view reads it.
-    pub fn drop_views(&self) -> String {
-        if self.outcome.relations.trees.is_empty() {
-            return String::new();
-        }
-        format!(
-            "SELECT 'DROP VIEW ' || quote_ident(schemaname) || '.' || quote_ident(viewname) FROM pg_views\n\
-             WHERE {}\n\\gexec\n",
-            self.among_tables("schemaname", "viewname")
-        )
+        let create = |table: &Table, trees: &[&Tree]| {
+            let mut text = String::new();
+            for tree in trees {
+                let name = self.qualified(table.schema.as_deref(), &tree.view);
+                text += &self.create_view(tree, &name, &View::new(self, tree).query());
+            }
+            text
+        };
+        self.for_each_on(&self.outcome.relations.trees, |tree| &tree.nodes, create)
     }
 }
 

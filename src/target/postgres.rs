@@ -90,6 +90,7 @@ impl Dialect for Postgres {
     fn foreign_keys(&self) -> Option<ForeignKeys> {
         Some(ForeignKeys {
             across_types: true,
+            with_orphans: true,
             ..ForeignKeys::STANDARD
         })
     }

@@ -124,6 +124,11 @@ impl Dialect for Redshift {
             Type::Int { bits: 32 } => "INTEGER".into(),
             Type::Int { .. } => "BIGINT".into(),
             Type::Double => "DOUBLE PRECISION".into(),
+            // It keeps 19 digits in 64 bits, which hold only some of them.
+            Type::Decimal {
+                precision: 19,
+                scale,
+            } => format!("DECIMAL(20,{scale})"),
             Type::Decimal { precision, scale } => format!("DECIMAL({precision},{scale})"),
             Type::Date | Type::MicroDate => "TIMESTAMP".into(),
             Type::Day => "DATE".into(),

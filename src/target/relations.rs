@@ -20,6 +20,8 @@ pub struct ForeignKeys {
     pub across_types: bool,
     /// The statement can first MODIFY the column to the key's type.
     pub retypes: bool,
+    /// A key can be `NOT VALID`, and then holds only for later rows.
+    pub with_orphans: bool,
 }
 
 impl ForeignKeys {
@@ -27,6 +29,7 @@ impl ForeignKeys {
         to_any_table: true,
         across_types: false,
         retypes: false,
+        with_orphans: false,
     };
 }
 

@@ -6,6 +6,9 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+import offline  # noqa: F401 - it must run before any library starts a thread
+
+# isort: split
 import documents
 import pytest
 from emulators import EMULATORS

@@ -1,35 +1,69 @@
-"""Stand-ins for three warehouses. They run a load's SQL on another engine, and prove less than the real ones would."""
+"""Three warehouses on other engines. The clients of two are real. They prove less than the real services would."""
 
 import base64
+import json
 import os
 import socket
 import subprocess
+import sys
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 
-from clients import bq, snow
+import snowflake.connector
+from mocks import bigquery_api
 from output import EPOCH
 from servers import Database, Postgres, daemon, program, stand_in
+
+
+def free_port(folder):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        (folder / "port").write_text(str(free.getsockname()[1]))
+        return free.getsockname()[1]
+
+
+def listening(port):
+    return lambda: socket.create_connection(("127.0.0.1", port)).close()
 
 
 class Snowflake(Database):
     target = "snowflake"
 
+    @classmethod
+    @contextmanager
+    def server(cls, folder):
+        port = free_port(folder)
+        script = Path(__file__).parent / "mocks/snowflake_server.py"
+        with daemon([sys.executable, str(script), str(port)], folder, listening(port)):
+            yield
+
+    def __init__(self, folder, name):
+        super().__init__(folder, name)
+        self.connection = {"account": "a", "user": "u", "password": "p", "database": name, "schema": "public"}
+        self.connection |= {"protocol": "http", "host": "127.0.0.1", "port": int((folder / "port").read_text())}
+        settings = "".join(f"{key} = {json.dumps(value)}\n" for key, value in self.connection.items())
+        (folder / "config.toml").touch(0o600)
+        (folder / "config.toml").write_text(f"[connections.test]\n{settings}")
+        # The client would otherwise ask which cloud it runs in, and for its latest version.
+        self.env |= {"SNOWFLAKE_HOME": str(folder), "SNOWFLAKE_DISABLE_PLATFORM_DETECTION": "true"}
+        self.env["SNOWFLAKE_CLI_IGNORE_NEW_VERSION_WARNING"] = "true"
+
     def arguments(self):
-        stand_in(self.folder, "snow", "snow.py")
-        (self.folder / self.name).mkdir(exist_ok=True)
-        return ["--path", str(self.folder / self.name)]
+        return ["-c", "test"]
 
     def quote(self, *names):
         return super().quote(*(name and name.encode().upper().decode() for name in names))
 
     def query(self, *statements):
-        with snow.connect(self.folder / self.name) as connection:
+        # The driver would otherwise ask which cloud it runs in.
+        with snowflake.connector.connect(**self.connection, platform_detection_timeout_seconds=0) as connection:
             return [connection.cursor().execute(statement).fetchall() for statement in statements]
 
-    def tables(self):
-        return {name.lower() for name in super().tables()}
+    def all_tables(self):
+        listed = "SELECT table_name FROM information_schema.tables WHERE table_schema = 'PUBLIC'"
+        found = self.rows(f"{listed} AND table_catalog = CURRENT_DATABASE()")
+        # The emulator's temporary tables outlive their session.
+        return {name.lower() for (name,) in found if not name.startswith("UNBSON_NEW_")}
 
 
 class BigQuery(Database):
@@ -39,32 +73,39 @@ class BigQuery(Database):
     @classmethod
     @contextmanager
     def server(cls, folder):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        (folder / "api").write_text(f"http://127.0.0.1:{port}")
+        port = free_port(folder)
         emulator = Path(program("bqemulator")).resolve()
         # The emulator would download each extension of DuckDB that it lacks: one comes from PyPI, the other is off.
         env = {"HOME": str(folder), "BQEMU_ENABLE_FORMAT_EXTENSIONS": "false"}
         install = "import duckdb_extensions; duckdb_extensions.import_extension('spatial')"
         subprocess.run([emulator.with_name("python"), "-c", install], env={**os.environ, **env}, check=True)
         command = ["env", *map("=".join, env.items()), str(emulator), "start", f"--rest-port={port}", "--grpc-port=0"]
-        with daemon(command, folder, lambda: socket.create_connection(("127.0.0.1", port)).close()):
+        with daemon(command, folder, listening(port)):
             yield
 
     def __init__(self, folder, name):
         super().__init__(folder, name)
-        self.api = (folder / "api").read_text()
-        bq.post(self.api, "datasets", {"datasetReference": {"projectId": "test", "datasetId": name}})
-        stand_in(folder, "bq", "bq.py")
+        self.emulator = f"http://127.0.0.1:{(folder / 'port').read_text()}"
+        bigquery_api.post(self.emulator, "datasets", {"datasetReference": {"projectId": "test", "datasetId": name}})
+        discovery = sdk_folder() / "platform/bq/discovery_next/bigquery.json"
+        self.api = bigquery_api.Api(self.emulator, folder, discovery)
+        # The client would otherwise ask whether it runs in Google's cloud, and for its latest version.
+        self.env["CLOUDSDK_COMPONENT_MANAGER_DISABLE_UPDATE_CHECK"] = "true"
+        self.env |= {"CLOUDSDK_CORE_CHECK_GCE_METADATA": "false", "NO_GCE_CHECK": "true"}
+        self.env["CLOUDSDK_PYTHON"] = str(sdk_folder().parents[1] / "bin/python")
 
     def arguments(self):
-        return [f"--api={self.api}", f"--dataset_id={self.name}"]
+        signed_in = ["--oauth_access_token=none", "--nouse_google_auth", "--nouse_gcloud_config"]
+        return [f"--api={self.api.url}", *signed_in, "--project_id=test", f"--dataset_id={self.name}"]
 
     def query(self, *statements):
-        answers = [bq.query(self.api, self.name, statement) for statement in statements]
+        answers = [bigquery_api.query(self.emulator, self.name, statement) for statement in statements]
         return [[tuple(map(cell, row["f"], a["schema"]["fields"])) for row in a.get("rows", [])] for a in answers]
 
-    def tables(self):
+    def drop(self, schemas):
+        self.api.shutdown()
+
+    def all_tables(self):
         """The emulator goes on listing a dropped table."""
         listed = self.rows(f"SELECT table_name FROM `{self.name}`.INFORMATION_SCHEMA.TABLES")
         return {name for (name,) in listed if self.exists(name)}
@@ -76,6 +117,10 @@ class BigQuery(Database):
             assert "Not found" in str(error)
             return False
         return True
+
+
+def sdk_folder():
+    return Path(program("bq")).resolve().parents[1]
 
 
 def cell(value, field):

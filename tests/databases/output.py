@@ -52,6 +52,7 @@ class Output:
     def load(self, database, *options):
         done = self.try_load(database, *options)
         assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]
+        return done
 
     def file_rows(self, table):
         """The rows of the table's files, as `plain` gives them."""
@@ -66,7 +67,11 @@ class Output:
 
     def loaded_rows(self, database):
         """The rows of each table in the database, as `plain` gives them."""
-        selects = [f"SELECT * FROM {database.quote(table.get('schema'), table['name'])}" for table in self.tables]
+        selects = [
+            f"SELECT {', '.join(database.quote(column['name']) for column in table['columns'])} "
+            f"FROM {database.quote(table.get('schema'), table['name'])}"
+            for table in self.tables
+        ]
         return [plain_rows(*pair) for pair in zip(self.tables, database.query(*selects), strict=True)]
 
     def assert_loaded(self, database):

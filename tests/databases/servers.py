@@ -90,7 +90,10 @@ class Database:
         return ".".join(self.mark + name.replace(self.mark, 2 * self.mark) + self.mark for name in names if name)
 
     def tables(self) -> set[str]:
-        """The names of the tables in the default schema."""
+        """The names of the tables and views in the default schema, but for unbson's list of them."""
+        return self.all_tables() - {"unbson_loaded"}
+
+    def all_tables(self) -> set[str]:
         listed = "SELECT table_name FROM information_schema.tables WHERE table_schema = current_schema()"
         return {name for (name,) in self.rows(listed)}
 
@@ -208,7 +211,7 @@ class MySql(Database):
     def query(self, *statements: str) -> list[Rows]:
         return self.execute(self.folder, self.name, *statements)
 
-    def tables(self) -> set[str]:
+    def all_tables(self) -> set[str]:
         return {name for (name,) in self.rows("SHOW TABLES")}
 
     def drop(self, schemas: set[str]) -> None:
@@ -245,7 +248,7 @@ class ClickHouse(Database):
             tables = [session.query(statement, "ArrowTable") for statement in statements]
         return [list(zip(*(column.to_pylist() for column in table.columns), strict=True)) for table in tables]
 
-    def tables(self) -> set[str]:
+    def all_tables(self) -> set[str]:
         return {name.decode() for (name,) in self.rows("SHOW TABLES")}
 
 

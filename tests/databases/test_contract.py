@@ -7,7 +7,6 @@ import documents
 import pyarrow
 import pyarrow.parquet
 import pytest
-from emulators import EMULATORS
 from output import Output
 from servers import DATABASES
 
@@ -33,7 +32,7 @@ def rewrite(output, table, change_text, change_rows):
     output.script("files.tsv").write_text("\n".join([*lines, f"{path.stat().st_size}\t{digest}\t{file}\n"]))
 
 
-@pytest.fixture(params=[*DATABASES, *EMULATORS])
+@pytest.fixture(params=[*DATABASES, "redshift"])
 def target(request):
     return request.param
 
@@ -116,7 +115,11 @@ def test_the_output_loads_from_any_place(later, database, tmp_path):
 
 
 @pytest.mark.parametrize("target", ["duckdb", "postgres", "mysql", "mariadb"])
-def test_keys_are_enforced(earlier, database, target):
+def test_keys_are_enforced_and_stay(earlier, later, database, target):
+    if target == "duckdb":
+        assert database.rows("SELECT * FROM duckdb_constraints() WHERE constraint_type = 'PRIMARY KEY'") == []
+        earlier.load(database, "--replace", "--keys")
+    later.load(database, "--replace")
     insert = "INSERT INTO orders_items (orders_id, position) VALUES ({}, 0)"
     with pytest.raises(Exception, match=r"(?i)duplicate"):
         database.query(insert.format(71))
@@ -125,27 +128,24 @@ def test_keys_are_enforced(earlier, database, target):
             database.query(insert.format(73))
 
 
-@pytest.mark.parametrize("target", ["postgres", "mysql", "mariadb"])
-def test_replace_leaves_a_table_that_another_refers_to(earlier, later, database):
-    database.query("CREATE TABLE mine (id INT, FOREIGN KEY (id) REFERENCES orders (_id))")
-    done = later.try_load(database, "--replace")
-    assert done.returncode == 1 and "mine" in done.stderr
+def test_a_load_prints_a_line_for_each_table_and_nothing_else(later, database):
+    lines = ["loading orders, 2 rows", "loading orders_items, 4 rows", "all tables are loaded and checked"]
+    for options in [], ["--replace"]:
+        done = later.load(database, *options)
+        assert (done.stdout, done.stderr.splitlines()) == ("", [f"load.sh: {line}" for line in lines])
+
+
+@pytest.mark.parametrize("target", ["duckdb"])
+@pytest.mark.parametrize("file_format", ["parquet", "csv"])
+def test_views_on_the_files_copy_nothing(convert, orders, earlier, database, target, file_format, tmp_path):
+    folder = convert(orders("second"), target, "--format", file_format).folder
+    output = Output(folder.rename(tmp_path / "it's [1]*?, a=9 | &"), target)
+    for _ in range(2):
+        output.load(database, "--views", "--replace")
+        output.assert_loaded(database)
+        assert database.rows("SELECT table_name FROM duckdb_tables()") == [("unbson_loaded",)]
+    earlier.load(database, "--replace")
     earlier.assert_loaded(database)
-
-
-def test_replace_never_drops_a_child_table_that_the_new_output_lacks(
-    earlier, convert, database, target, format_options, tmp_path
-):
-    later = convert(documents.write(tmp_path / "plain", orders=[{"_id": 1}]), target, *format_options)
-    if target in ("postgres", "mysql", "mariadb", "redshift"):
-        message = "orders_items refers to orders and is not in this output: drop it if an earlier load left it"
-        assert_refused(later, earlier, database, message, "--replace")
-        database.query("DROP TABLE orders_items")
-        later.load(database, "--replace")
-    else:
-        later.load(database, "--replace")
-        assert database.tables() == {"orders", "orders_items"}
-    later.assert_loaded(database)
 
 
 @pytest.mark.parametrize("target", DATABASES)

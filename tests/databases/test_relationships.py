@@ -272,7 +272,7 @@ def test_no_index_fails_a_load(convert, database, target, tmp_path):
         indexes = [{"name": f"i{n}", "key": dict.fromkeys(key, -1), "unique": True} for n, key in enumerate(lists)]
         (source / f"{name}.metadata.json").write_text(json_util.dumps({"indexes": indexes}))
     output = convert(source, target)
-    output.load(database)
+    output.load(database, *(["--keys"] if target == "duckdb" else []))
     assert len(output.plan["indexes"] + output.plan["skipped_indexes"]) == sum(map(len, keys.values()))
     counts = {
         "duckdb": "SELECT COUNT(*) FROM duckdb_indexes()",

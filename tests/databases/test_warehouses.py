@@ -1,11 +1,14 @@
-"""The four targets that do not run here: their SQL in emulators, an analyser and a parser."""
+"""The four targets that do not run here: their SQL in PostgreSQL, an analyser and a parser."""
 
+import csv
 import re
+import subprocess
 
 import documents
 import pytest
 import sqlfluff.core
-from clients import bq
+from mocks import bigquery_api
+from servers import program
 from zetasql import types
 from zetasql.api import Analyzer, CatalogBuilder, TableBuilder
 from zetasql.core.local_service import ZetaSqlLocalService
@@ -28,31 +31,13 @@ def sample(request, inputs, convert):
     return lambda target, *more: convert(source, target, *options, *more)
 
 
-@pytest.mark.parametrize("target", ["snowflake", "bigquery"])
-def test_the_shop_loads_in_an_emulator(convert, dump, database, target):
-    collections = (f"--include=*.{name}" for name in ("orders", "suppliers", "fs.chunks", "notes", "returns"))
-    output = convert(dump / "shop", target, *collections)
-    output.load(database)
-    output.assert_loaded(database)
-
-
-@pytest.mark.parametrize(
-    ("target", "query"),
-    [
-        ("snowflake", "SELECT items[1]:sku::VARCHAR FROM orders"),
-        ("bigquery", "SELECT JSON_VALUE(items, '$[1].sku') FROM `orders`"),
-    ],
-)
-def test_a_query_reaches_into_json_in_an_emulator(convert, orders, database, target, query):
-    convert(orders(), target, "--nested", "json").load(database)
-    assert database.rows(query) == [("pot",), ("pot",)]
-
-
 @pytest.mark.parametrize("target", ["redshift"])
 def test_redshifts_conversions_and_checks_pass_in_postgres(sample, database, target):
     output = sample(target, "--format", "csv")
     output.load(database)
-    output.load(database, "--replace")
+    # PostgreSQL cuts the longest names, and then has other columns than were loaded.
+    if all(len(column["name"].encode()) < 64 for table in output.tables for column in table["columns"]):
+        output.load(database, "--replace")
     assert not list((database.folder / "s3/bucket/in").iterdir())
 
 
@@ -82,31 +67,69 @@ def add_table(catalog, path, columns):
     catalog.table.append(table.build())
 
 
+def every_step(output, rules):
+    """All statements that load.sh can send, as it renders them over tables that differ from the output in all ways."""
+    rows = [["current", "", "main", "0"]]
+    for line in output.script("tables.tsv").read_text().splitlines():
+        kind, *fields = line.split("\t")
+        if kind == "table":
+            schema, table = fields[0] or rows[0][2], fields[1]
+            rows += [["table", schema, name, "table"] for name in (table, "unbson_loaded", "UNBSON_LOADED")]
+            rows += [["loaded", schema, "table", fields[2], name, "", fields[5]] for name in (table, "leftover")]
+            rows += [["table", schema, "leftover", "table"], ["column", schema, table, "gone", "INT"]]
+            rows += [["reference", schema, table, "", "unbson_key", schema, table]]
+        elif kind == "column" and (fields[6] == "1" or len(rows) % 3):
+            found_type = fields[2] if fields[6] == "1" or "fixed_types" in rules or len(rows) % 2 else "other"
+            rows.append(["column", schema, table, fields[0], found_type, "1"])
+        elif kind == "column":
+            rows.append([])
+    texts = []
+    for answers in rows[:1], rows:
+        with (output.folder / "answers").open("w") as file:
+            if "tabs" in rules:
+                file.writelines("\t".join(row).replace("\\", "\\\\") + "\n" for row in answers)
+            else:
+                csv.writer(file).writerows(answers)
+        env = {"UNBSON_HERE": output.script(""), "UNBSON_ANSWERS": output.folder / "answers", "LC_ALL": "C"}
+        variables = {"steps": "locate inspect recall probe prepare finish cleanup", "rules": rules, "run": "run-1"}
+        arguments = [word for pair in variables.items() for word in ("-v", "=".join(pair))]
+        command = [program("awk"), "-f", output.script("steps.awk"), *arguments, "-v", "options=replace foreign_keys"]
+        texts.append(subprocess.check_output(command, env=env).decode())
+    return texts
+
+
+def rendered(output):
+    return every_step(output, re.search("(?m)^rules='(.*)'", output.script("load.sh").read_text())[1])
+
+
 @pytest.mark.parametrize("file_format", ["parquet", "csv"])
 def test_zetasql_resolves_every_name_and_type_of_bigquerys_load(sample, file_format):
+    """The queries of the catalog are only parsed, as are the statements that need the earlier tables."""
     output = sample("bigquery", "--format", file_format)
-    sql = "".join(file.read_text() for file in output.script("").glob("*.sql"))
-    statements = [statement.strip() for statement in re.sub(r"(?m)^-- .*\n", "", sql).split(";\n")]
+    first_load, replacement = (sql.replace("`main`.", "") for sql in rendered(output))
+    split = lambda sql: [s.strip() for s in re.sub(r"(?m)^# .*\n", "", sql).split(";\n") if s.strip()]
+    statements = split(first_load)
     if file_format == "parquet":
-        uploads = re.findall(r"(?m)^-- upload (\S+) (\S+)$", sql)
-        statements += [bq.create_from_file(table, output.folder / file) for table, file in uploads]
-    statements = set(statements) - {""}
-    creations = {statement for statement in statements if statement.startswith("CREATE TABLE")}
+        uploads = re.findall(r"(?m)^# load (\S+) (\S+)", first_load)
+        statements = [bigquery_api.create_from_file(table, output.folder / file) for table, file in uploads] + statements
 
     service, language = ZetaSqlLocalService.get_instance(), bigquery_language()
     options = types.AnalyzerOptions(language_options=language)
+    for statement in {*statements, *split(replacement)}:
+        service.parse(sql_statement=statement, options=language)
     functions = types.ZetaSQLBuiltinFunctionOptions(language_options=language)
     catalog = CatalogBuilder("root").with_builtin_functions(functions).build()
-    for schema in {tuple(filter(None, [table.get("schema")])) for table in output.tables}:
-        add_table(catalog, (*schema, "INFORMATION_SCHEMA", "TABLES"), [("table_name", types.TypeKind.TYPE_STRING)])
+    creations = [s for s in statements if re.match(r"CREATE TABLE [^\n]* \(", s)]
     for statement in creations:
-        tree = Analyzer(options, CatalogBuilder("empty").build()).analyze_statement(statement)
+        definition = statement.partition(" AS SELECT ")[0]
+        tree = Analyzer(options, CatalogBuilder("empty").build()).analyze_statement(definition)
         add_table(catalog, tree.name_path, [(column.name, column.type) for column in tree.column_definition_list])
 
     registered = service.register_catalog(simple_catalog=catalog).registered_id
-    for statement in statements - creations:
+    queries = [s for s in statements if re.search("AS SELECT|unbson_problem", s) and " VIEW " not in s]
+    for statement in queries:
         service.analyze(sql_statement=statement, options=options, registered_catalog_id=registered)
-    assert sum(s.startswith("INSERT") for s in statements) == sum(table["rows"] > 0 for table in output.tables)
+    assert sum("unbson_raw_" in s for s in queries) == sum(table["rows"] > 0 for table in output.tables)
 
 
 def as_the_server_sees(sql, target):
@@ -116,7 +139,7 @@ def as_the_server_sees(sql, target):
     if target == "snowflake":
         return sql.replace("NULL_IF = ()", "NULL_IF = ('x')")
     sql = re.sub(r"(?m)^\\.*\n", "", sql.replace("\n\\gset\n", ";\n"))
-    return sql.replace(":'manifest'", "'s3://bucket/t.manifest'").replace(":'role'", "'arn'").replace(':"', '"')
+    return sql.replace("IAM_ROLE :role", "IAM_ROLE 'arn'")
 
 
 @pytest.mark.parametrize(
@@ -130,15 +153,19 @@ def as_the_server_sees(sql, target):
     ],
 )
 @pytest.mark.parametrize("source", ["types", "hostile"])
-def test_sqlfluff_parses_the_load(convert, hostile, recorder, target, dialect, options, source, tmp_path):
+def test_sqlfluff_parses_the_load(convert, hostile, target, dialect, options, source, tmp_path):
     every_type = {"_id": "a", **{name: values[0] for name, values in documents.VALUES.items()}, "inner": {"a": [1]}}
     if source == "types":
         output = convert(documents.write(tmp_path / "in", every_type=[every_type]), target, *options)
     else:
         output = convert(hostile, target, "--case", "preserve", "--nested", "json", "--include", "*.plain", *options)
     config = sqlfluff.core.FluffConfig(overrides={"dialect": dialect, "templater": "raw"})
-    scripts = ["".join(call["sql"] for call in recorder.calls(output, *flags)) for flags in ([], ["--replace"])]
-    for sql in set(scripts):
+    first_load, replacement = rendered(output)
+    # The parser is slow, so it sees the statements for earlier tables only once.
+    scripts = [first_load] if options or source == "hostile" else [first_load, replacement]
+    if target == "sqlserver":
+        scripts.append(output.script("load.sql").read_text())
+    for sql in scripts:
         parsed = sqlfluff.core.Linter(config).parse_string(as_the_server_sees(sql, target))
         assert [violation.desc() for violation in parsed.violations] == []
-        assert "CREATE TABLE" in parsed.tree.raw
+        assert "should have" in parsed.tree.raw

@@ -98,12 +98,10 @@ fn the_shop_has_its_relationships_and_no_other() {
             "menus_tree children"
         ])
     );
-    let dangling = r#"-- ALTER TABLE "orders" ADD FOREIGN KEY ("customer_id") REFERENCES "customers" ("_id"); -- 1 orphan"#;
-    assert!(
-        script(&dir, "postgres/foreign_keys.sql")
-            .lines()
-            .any(|line| line == dangling)
-    );
+    let dangling = r#"FOREIGN KEY ("customer_id") REFERENCES "customers" ("_id") NOT VALID;"#;
+    let keys = script(&dir, "postgres/foreign_keys.sql");
+    let mut statements = keys.lines().filter(|line| !line.starts_with("--"));
+    assert!(statements.any(|line| line.ends_with(dangling)));
 }
 
 #[test]
@@ -406,14 +404,14 @@ fn the_dumps_indexes_are_built_or_listed_with_the_reason() {
     let plans = convert(&dir, "dumps/dump/shop -t postgres,sqlserver,clickhouse");
     let constraints = script(&dir, "postgres/constraints.sql");
     for index in [
-        r#"CREATE INDEX ON "orders" ("customer_id", "placed_at" DESC);"#,
-        r#"CREATE UNIQUE INDEX ON "wishlists" ("customer_id", "product_id");"#,
-        r#"CREATE INDEX ON "orders_items_product" ("_id");"#,
-        r#"CREATE INDEX ON "reviews" ("order_id");"#,
+        r#"ON "orders" ("customer_id", "placed_at" DESC);"#,
+        r#"CREATE UNIQUE INDEX "wishlists_customer_id_product_id_idx" ON "wishlists" ("customer_id", "product_id");"#,
+        r#"ON "orders_items_product" ("_id");"#,
+        r#"ON "reviews" ("order_id");"#,
     ] {
         assert!(constraints.contains(index), "{index}");
     }
-    assert!(!constraints.contains(r#"CREATE INDEX ON "orders" ("customer_id");"#));
+    assert!(!constraints.contains(r#"ON "orders" ("customer_id");"#));
     assert!(
         script(&dir, "sqlserver/load.sql")
             .contains("([loyalty_code]) WHERE [loyalty_code] IS NOT NULL;")

@@ -23,6 +23,10 @@ pub fn fitted_names<'a>(
     let mut names: Vec<_> = names.map(str::to_owned).collect();
     let mut namespace = Namespace::default();
     let mut claim = |name: &str| namespace.claim(&dialect.folded_name(name, named));
+    // A load lists what it made in a table of this name.
+    if named == Named::Table {
+        claim("unbson_loaded");
+    }
     let mut changed: Vec<_> = names
         .iter_mut()
         .filter(|name| !(spell(name) == **name && claim(name)))

@@ -1,4 +1,4 @@
-"""Stands in for any client: appends its call to $CALLS, and fails if the call matches the pattern $FAIL_ON."""
+"""Stands in for any client of an empty database: appends its call to $CALLS, and fails at the pattern $FAIL_ON."""
 
 import json
 import os
@@ -8,20 +8,36 @@ from pathlib import Path
 
 command = sys.argv[1:]
 call = {"command": command, "sql": "", "env": {k: v for k, v in os.environ.items() if k.startswith("UNBSON_")}}
-for option in ("-i", "--filename", "--queries-file"):
-    if option in command:
-        call["sql"] = Path(command[command.index(option) + 1]).read_text()
-if command[0] in ("duckdb", "mariadb", "mysql", "psql") or "query" in command:
-    call["sql"] = sys.stdin.read()
-if command[:3] == ["aws", "s3", "cp"]:
-    folder = Path(command[-2])
-    files = [file for file in folder.rglob("*") if file.is_file()]
-    call["sizes"] = {str(file.relative_to(folder)): file.stat().st_size for file in files}
-    call["manifests"] = {
-        str(f.relative_to(folder)): json.loads(f.read_text()) for f in files if f.suffix == ".manifest"
-    }
 
+
+def fails(text):
+    return "FAIL_ON" in os.environ and re.search(os.environ["FAIL_ON"], text)
+
+
+def lines():
+    for option in ("-i", "--filename", "--queries-file"):
+        if option in command:
+            return Path(command[command.index(option) + 1]).read_text().splitlines(keepends=True)
+    return sys.stdin if command[0] in ("duckdb", "mariadb", "mysql", "psql") or "query" in command else []
+
+
+def run():
+    if command[:3] == ["aws", "s3", "cp"]:
+        call["files"] = sorted(str(file.relative_to(command[-2])) for file in Path(command[-2]).rglob("part-*"))
+    if fails(" ".join(command)):
+        return 1
+    for line in lines():
+        call["sql"] += line
+        if fails(line):
+            return 1
+        if re.search("(SELECT |CONCAT.N)'current'", line):
+            print("current" + ("\t" if command[0] in ("mariadb", "mysql", "sqlcmd") else ",") * 3, flush=True)
+        if end := re.match(r"SELECT '(unbson-done-.*)';", line):
+            print(end[1], flush=True)
+    return 0
+
+
+status = run()
 with open(os.environ["CALLS"], "a") as log:
     print(json.dumps(call), file=log)
-pattern = os.environ.get("FAIL_ON")
-sys.exit(1 if pattern and re.search(pattern, " ".join(command) + "\n" + call["sql"]) else 0)
+sys.exit(status)

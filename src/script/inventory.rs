@@ -1,0 +1,151 @@
+//! `tables.tsv`: all that a load makes, which `awk/read.awk` compares with the database.
+//!
+//! Names stand as the catalog lists them, and an empty schema is the default one. The first field
+//! says what a line is. The last four kinds belong to the table above them.
+//!
+//! | Kind | Further fields |
+//! |---|---|
+//! | `view` | schema, name, root table |
+//! | `table` | schema, name, root, parent, hash, definition, comment, options, contents, query |
+//! | `column` | name, type, listed type, declaration, definition, NOT NULL, in the key, comment |
+//! | `index` | name, `UNIQUE ` or nothing, columns and filter |
+//! | `parent_key` | name, clause |
+//! | `reference` | first column, the other table's schema and name |
+//!
+//! A *definition* is stored in the database's `unbson_loaded`, and the next load compares its own
+//! with it. *Contents* is a digest of the table's files, which says what rows the table was given.
+
+use foldhash::HashSet;
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::comments;
+use super::ddl::is_required;
+use super::relations::{by_table, uniqueness};
+use super::sql::{Sql, name_hash};
+use crate::plan::{Reference, Table};
+
+#[derive(Default)]
+struct Lines(String);
+
+impl Lines {
+    fn add(&mut self, fields: &[&str]) {
+        for (number, field) in fields.iter().enumerate() {
+            if number > 0 {
+                self.0.push('\t');
+            }
+            // Only SQL from a mapping can hold these.
+            let plain = field.split(['\t', '\n', '\r']);
+            for (number, piece) in plain.enumerate() {
+                self.0 += if number > 0 { " " } else { "" };
+                self.0 += piece;
+            }
+        }
+        self.0.push('\n');
+    }
+}
+
+impl Sql<'_> {
+    pub fn inventory(&self) -> String {
+        let relations = &self.outcome.relations;
+        let indexes = by_table(&relations.indexes, |index| &index.on);
+        let references = by_table(&relations.references, |reference| &reference.from);
+        let mut lines = Lines::default();
+        for collection in &self.plan.collections {
+            let tables = &self.plan.tables[collection.tables.clone()];
+            for table in tables {
+                let references = references.get(&table.id.0).map_or(&[][..], Vec::as_slice);
+                self.list_table(table, &tables[0], &mut lines);
+                self.list_columns(table, references, &mut lines);
+                for index in indexes.get(&table.id.0).into_iter().flatten() {
+                    let name = self.listed(&index.name);
+                    lines.add(&["index", &name, uniqueness(index), &self.indexed(index)]);
+                }
+                self.list_foreign_keys(table, references, &mut lines);
+            }
+        }
+        for tree in &relations.trees {
+            let root = &self.plan.tables[tree.nodes.place];
+            let (view, root_name) = (self.listed(&tree.view), self.listed(&root.name));
+            lines.add(&["view", &self.listed_schema(root), &view, &root_name]);
+        }
+        lines.0
+    }
+
+    fn listed_schema(&self, table: &Table) -> String {
+        self.listed(table.schema.as_deref().unwrap_or_default())
+    }
+
+    fn list_table(&self, table: &Table, root: &Table, lines: &mut Lines) {
+        let mut contents = Xxh3Default::new();
+        for file in &self.outcome.table(table).files {
+            contents.update(file.xxh128.as_bytes());
+        }
+        lines.add(&[
+            "table",
+            &self.listed_schema(table),
+            &self.listed(&table.name),
+            &self.listed(&root.name),
+            &self.listed(table.parent.as_deref().unwrap_or_default()),
+            &name_hash(&table.name),
+            &format!("KEY ({})", table.key.join(", ")),
+            &comments::of_table(table),
+            &self.table_options(self, table),
+            &format!("{:032x}", contents.digest128()),
+            &self.filling_query(self, table),
+        ]);
+    }
+
+    fn list_columns(&self, table: &Table, references: &[&Reference], lines: &mut Lines) {
+        let flag = |is_set| if is_set { "1" } else { "0" };
+        let retyped = references
+            .iter()
+            .filter(|reference| reference.retype.is_some());
+        let retyped: HashSet<_> = retyped
+            .map(|reference| &reference.from.columns[0])
+            .collect();
+        let mut room = self.comment_room(table);
+        for (number, column) in table.columns.iter().enumerate() {
+            let required = is_required(table, column);
+            let mut definition = column.sql_type.clone();
+            // `--foreign-keys` gives it another type, so the next load must ask the catalog.
+            if retyped.contains(&column.name) {
+                definition += " or its key's";
+            }
+            if required {
+                definition += " NOT NULL";
+            }
+            let mut comment = comments::of_column(table, column);
+            if comment.len() > room {
+                comment.clear();
+            }
+            room -= comment.len();
+            lines.add(&[
+                "column",
+                &self.listed(&column.name),
+                &column.sql_type,
+                &self.listed_type(column),
+                &self.column_type(self, column, required),
+                &definition,
+                flag(required),
+                flag(number < table.key.len()),
+                &comment,
+            ]);
+        }
+    }
+
+    /// By the `reference` lines a load knows the unnamed foreign keys that version 0.1 made.
+    fn list_foreign_keys(&self, table: &Table, references: &[&Reference], lines: &mut Lines) {
+        let mut targets = Vec::new();
+        if let Some(key) = self.parent_key(table) {
+            lines.add(&["parent_key", &self.listed(&key.name), &key.clause]);
+            targets.extend(self.parent(table).map(|parent| (&table.key[0], parent)));
+        }
+        for Reference { from, to, .. } in references {
+            targets.push((&from.columns[0], &self.plan.tables[to.place]));
+        }
+        for (column, other) in targets {
+            let (column, name) = (self.listed(column), self.listed(&other.name));
+            lines.add(&["reference", &column, &self.listed_schema(other), &name]);
+        }
+    }
+}
