@@ -49,6 +49,9 @@ class Setup:
             f"--wiredTigerJournalCompressor={compressor}",
             "--wiredTigerEngineConfigString=log=(file_max=1MB)",
         ]
+        if random.random() < 0.5:
+            # Pages then go to disk with writes that are prepared, or not committed for the checkpoint.
+            options[-1] += ",cache_size=12MB,debug_mode=(eviction=true)"
         options += [flag for flag in ["--directoryperdb", "--wiredTigerDirectoryForIndexes"] if random.random() < 0.3]
         if random.random() < 0.6:
             options.append(f"--wiredTigerCollectionConfigString={SMALL_PAGES},dictionary={random.choice([0, 50])}")
@@ -70,7 +73,9 @@ class Churn:
         if server.version >= (6, 0):
             self.live.create_collection("clustered", clusteredIndex={"key": {"_id": 1}, "unique": True})
             self.names.append("clustered")
-        self.live.create_collection("capped", capped=True, size=20_000)
+        # An older member forgets the collection's size in a crash, and then keeps documents past the cap.
+        is_sure = server.version >= (5, 0) or "setName" not in server.client.admin.command("isMaster")
+        self.live.create_collection("capped", capped=True, size=20_000 if is_sure else 1 << 30)
         for name in self.names:
             self.live[name].insert_many(map(self.document, range(BULK_IDS)))
 

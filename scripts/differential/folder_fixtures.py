@@ -7,6 +7,7 @@ A case is `data` and `expected`. Files that unbson does not read are left out.
 import argparse
 import shutil
 import tempfile
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -68,10 +69,17 @@ def change(server: Server, turn: int) -> None:
 
 def transact(server: Server, *commands: Document) -> Document:
     for command in commands:
-        database = "live" if "update" in command else "admin"
+        database = "live" if "ledger" in command.values() else "admin"
         command = command | {"txnNumber": Int64(1 << 40), "autocommit": False}
         reply = server.client[database].command(command, session=server.session)
     return reply
+
+
+def evict(server: Server) -> None:
+    """Has the server write its pages as they are, with prepared values."""
+    for size in ["1MB", "500MB"]:
+        server.client.admin.command("setParameter", wiredTigerEngineRuntimeConfig=f"cache_size={size}")
+        time.sleep(1)
 
 
 def write(server: Server, is_member: bool, ending: str) -> None:
@@ -80,9 +88,14 @@ def write(server: Server, is_member: bool, ending: str) -> None:
     change(server, 0)
     if is_member:
         # This transaction has entries before the checkpoint, and commits after it.
-        updates: list[Document] = [{"q": {"_id": n}, "u": {"$inc": {"sum": n}}} for n in range(5)]
-        prepare: Document = {"prepareTransaction": 1, "writeConcern": {"w": "majority"}}
-        prepared = transact(server, {"update": "ledger", "updates": updates, "startTransaction": True}, prepare)
+        changes: list[Document] = [
+            {"update": "ledger", "updates": [{"q": {"_id": n}, "u": {"$inc": {"sum": n}}} for n in range(3)]},
+            {"insert": "ledger", "documents": [{"_id": "stays"}, {"_id": "goes"}]},
+            {"delete": "ledger", "deletes": [{"q": {"_id": id}, "limit": 1} for id in [2, 4, "goes"]]},
+        ]
+        changes[0]["startTransaction"] = True
+        prepared = transact(server, *changes, {"prepareTransaction": 1, "writeConcern": {"w": "majority"}})
+        evict(server)
         live.plain.insert_one(order(99))
         admin.command("appendOplogNote", data={}, writeConcern={"w": "majority"})
         # From here on no write reaches a majority, so the checkpoint holds writes past its timestamp.

@@ -38,7 +38,7 @@ pub struct Engine<'a> {
     pub seconds: u64,
     /// How many writes to collections the journal has after it.
     pub later_writes: u64,
-    has_journal: bool,
+    pub has_journal: bool,
     journal: Arc<Changes>,
     history: Arc<History>,
 }

@@ -8,6 +8,7 @@ use super::engine::Engine;
 use super::flaw::FolderFile;
 use super::oplog_tail::{Member, OPLOG};
 use crate::error::{Error, Result};
+use crate::source::part::PartRole;
 use crate::source::raw_chunk::{ChunkSource, ChunkTerms, RawChunk, RawChunks};
 use crate::source::recovered::{DataFolder, Recovered, RecoveredPart};
 use crate::source::resources::Resources;
@@ -45,11 +46,19 @@ pub fn recover(
             recovered.oplog = member.oplog_tail(moment)?;
         }
     }
-    for CatalogEntry { part, file: name } in catalog {
+    for CatalogEntry {
+        mut part,
+        file: name,
+    } in catalog
+    {
         if part.full_name() == OPLOG {
             continue;
         }
         let file = engine.file(&name);
+        // Without a journal, a drop removes the file at once, and the catalog's entry only later.
+        if !engine.has_journal && !file.exists && !engine.checkpoint.files.contains_key(&name) {
+            part.role = PartRole::Gone("the server was dropping it when it stopped");
+        }
         let source: Arc<dyn ChunkSource> = match engine.tree(&name) {
             Ok(Some(tree)) => {
                 if part.name == "system.views" {
