@@ -301,3 +301,35 @@ fn no_changed_byte_of_a_tree_changes_a_document_unnoticed() {
     }
     assert!(noticed > 10);
 }
+
+#[test]
+fn a_reading_resumes_within_a_chunk_or_after_it() {
+    let scratch = folders();
+    let (found, input) = scratch.read_with(&[STANDALONE], &Selection::default()).unwrap();
+    let (catalog, whole) = (&input.files.catalog, found["live.orders"].concat());
+    let is_orders = |file: &&part::InputFile| catalog.parts[file.parts.start].name == "orders";
+    let source = catalog.files.iter().find(is_orders).unwrap().source.as_ref().unwrap();
+    let resources = scratch.resources();
+    let first_chunk = |resume| {
+        let terms = raw_chunk::ChunkTerms {
+            part: 0,
+            resume,
+            careful: false,
+            losses: None,
+            resources: &resources,
+        };
+        source.open(terms).unwrap().next().unwrap()
+    };
+    let first = documents(&whole).next().unwrap().unwrap().size();
+    let rest = first_chunk(first as u64).unwrap();
+    assert!(rest.bytes.load().unwrap() == whole[first..]);
+    assert!(first_chunk(rest.end).is_none());
+}
+
+#[test]
+fn a_member_whose_checkpoint_has_no_timestamp_is_refused() {
+    let scratch = folders();
+    let list = "backup-cursor-6.0/data/WiredTiger.backup";
+    scratch.replace(list, "checkpoint_timestamp=", "other=");
+    assert_says(&scratch.error("backup-cursor-6.0/data"), &["no timestamp"]);
+}

@@ -19,6 +19,7 @@ use crate::source::file_range::FileRange;
 use crate::source::recovered::DataFolder;
 use crate::source::resources::Resources;
 use crate::source::salvage::Losses;
+use crate::source::spool::Spool;
 
 const TURTLE: &str = "WiredTiger.turtle";
 const BACKUP: &str = "WiredTiger.backup";
@@ -41,6 +42,8 @@ pub struct Engine<'a> {
     pub has_journal: bool,
     journal: Arc<Changes>,
     history: Arc<History>,
+    /// Stands for the files that are missing.
+    empty: FileRange,
 }
 
 impl<'a> Engine<'a> {
@@ -59,6 +62,7 @@ impl<'a> Engine<'a> {
             has_journal: false,
             journal: Arc::new(Changes::new(resources)),
             history: Arc::new(History::new(None, resources)),
+            empty: Spool::new(&resources.temp_dir, 0).append(&[])?,
         };
         engine.check_version()?;
         // A backup's list of checkpoints is older than the metadata beside it, and counts instead.
@@ -93,8 +97,7 @@ impl<'a> Engine<'a> {
 
     /// An empty range that bears the name of a missing file.
     fn absent(&self, name: &str) -> FileRange {
-        let any = self.folder.files.values().next();
-        let mut empty = any.expect("a folder is known by a file").slice(0, 0);
+        let mut empty = self.empty.clone();
         // The name comes from the input, and must not take the folder's place.
         empty.path = format!("{}/{name}", self.folder.path.display()).into();
         empty

@@ -9,6 +9,7 @@ use std::ops::Bound;
 
 use super::capped::Evictions;
 use super::changes::KeyRange;
+use super::checkpoint::ASK_A_SERVER;
 use super::collections::{CatalogEntry, for_each_document, for_each_within, text};
 use super::engine::Engine;
 use super::packed::pack;
@@ -40,7 +41,15 @@ impl Member<'_> {
                  the backup from another member",
             ));
         }
-        Ok(self.engine.checkpoint.moment().or(applied))
+        let moment = self.engine.checkpoint.moment().or(applied);
+        let has_later_entries = |oplog: RecoveredTree| !oplog.journal.starting_at(oplog.id, &[]).is_empty();
+        if moment.is_none() && self.tree(OPLOG)?.is_some_and(has_later_entries) {
+            return Err(self.engine.refusal(&format!(
+                "has writes since its checkpoint, but that has no timestamp to replay them from; \
+                 {ASK_A_SERVER}"
+            )));
+        }
+        Ok(moment)
     }
 
     /// The entries after `moment`, led by the earlier ones of transactions that were open then.
