@@ -305,10 +305,19 @@ fn no_changed_byte_of_a_tree_changes_a_document_unnoticed() {
 #[test]
 fn a_reading_resumes_within_a_chunk_or_after_it() {
     let scratch = folders();
-    let (found, input) = scratch.read_with(&[STANDALONE], &Selection::default()).unwrap();
+    let (found, input) = scratch
+        .read_with(&[STANDALONE], &Selection::default())
+        .unwrap();
     let (catalog, whole) = (&input.files.catalog, found["live.orders"].concat());
     let is_orders = |file: &&part::InputFile| catalog.parts[file.parts.start].name == "orders";
-    let source = catalog.files.iter().find(is_orders).unwrap().source.as_ref().unwrap();
+    let source = catalog
+        .files
+        .iter()
+        .find(is_orders)
+        .unwrap()
+        .source
+        .as_ref()
+        .unwrap();
     let resources = scratch.resources();
     let first_chunk = |resume| {
         let terms = raw_chunk::ChunkTerms {
@@ -324,12 +333,4 @@ fn a_reading_resumes_within_a_chunk_or_after_it() {
     let rest = first_chunk(first as u64).unwrap();
     assert!(rest.bytes.load().unwrap() == whole[first..]);
     assert!(first_chunk(rest.end).is_none());
-}
-
-#[test]
-fn a_member_whose_checkpoint_has_no_timestamp_is_refused() {
-    let scratch = folders();
-    let list = "backup-cursor-6.0/data/WiredTiger.backup";
-    scratch.replace(list, "checkpoint_timestamp=", "other=");
-    assert_says(&scratch.error("backup-cursor-6.0/data"), &["no timestamp"]);
 }

@@ -70,14 +70,18 @@ impl Scratch {
         tar.into_inner().unwrap()
     }
 
-    /// Makes two passes, which must agree, and must each count the input's size as progress.
-    fn read_with(&self, names: &[&str], selection: &Selection) -> Result<(ChunksByName, Input)> {
-        let resources = Resources {
+    fn resources(&self) -> Resources {
+        Resources {
             memory: 150 << 20,
             temp_dir: self.0.path().into(),
             cancel: Arc::default(),
             progress: Arc::default(),
-        };
+        }
+    }
+
+    /// Makes two passes, which must agree, and must each count the input's size as progress.
+    fn read_with(&self, names: &[&str], selection: &Selection) -> Result<(ChunksByName, Input)> {
+        let resources = self.resources();
         let paths: Vec<PathBuf> = names.iter().map(|name| self.path(name)).collect();
         let mut input = Input::open(&paths, selection, &resources)?;
         let contents = scan(&mut input, 3)?;

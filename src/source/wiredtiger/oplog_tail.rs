@@ -42,7 +42,8 @@ impl Member<'_> {
             ));
         }
         let moment = self.engine.checkpoint.moment().or(applied);
-        let has_later_entries = |oplog: RecoveredTree| !oplog.journal.starting_at(oplog.id, &[]).is_empty();
+        let has_later_entries =
+            |oplog: RecoveredTree| !oplog.journal.starting_at(oplog.id, &[]).is_empty();
         if moment.is_none() && self.tree(OPLOG)?.is_some_and(has_later_entries) {
             return Err(self.engine.refusal(&format!(
                 "has writes since its checkpoint, but that has no timestamp to replay them from; \
