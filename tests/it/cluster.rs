@@ -125,6 +125,14 @@ fn every_kind_of_input_converts_in_parts() {
 }
 
 #[test]
+fn a_data_folder_converts_in_parts() {
+    let dir = Workdir::unpacked(include_bytes!("../../testdata/data-folders.tar.gz"));
+    for case in ["killed-member-8.3", "killed-standalone-8.3"] {
+        assert_as_on_one_machine(&dir, 3, &format!("{case}/data"));
+    }
+}
+
+#[test]
 fn one_file_is_divided_and_its_ascending_keys_stay_the_key() {
     let dir = Workdir::new();
     dir.write_bson("orders.bson", (0..ORDERS).map(order));
