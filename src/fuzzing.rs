@@ -19,8 +19,11 @@ pub fn document(bytes: &[u8]) {
     let Ok(document) = Value::read(tag::DOCUMENT, bytes) else {
         return assert!(!valid);
     };
-    let profile =
-        Profiler::new(None, true).run(std::iter::once(Ok(document)), &mut KeyRun::of_stored_ids());
+    let profile = Profiler::new(None, true).run(
+        std::iter::once(Ok(document)),
+        &mut KeyRun::of_stored_ids(),
+        &Default::default(),
+    );
     assert_eq!(profile.is_ok(), valid);
     for writer in [JsonWriter::default(), JsonWriter::CANONICAL] {
         let mut json = Vec::new();

@@ -44,13 +44,13 @@ impl From<InputArgs> for InputOptions {
 #[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "Schema")]
 pub struct SchemaArgs {
-    /// What subdocuments and arrays become (default: tables)
+    /// What subdocuments and arrays become (default: auto)
     #[arg(long, value_name = "LAYOUT")]
     nested: Option<Nested>,
     /// How tables and columns are named (default: snake)
     #[arg(long)]
     case: Option<Case>,
-    /// What a field with several scalar types becomes (default: split)
+    /// What a field with several scalar types becomes (default: auto)
     #[arg(long)]
     mixed: Option<Mixed>,
     /// What to do with documents that repeat an _id (default: keep)

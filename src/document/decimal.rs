@@ -148,6 +148,12 @@ impl Finite {
 
     /// The double whose shortest spelling is this number, if there is one.
     pub fn to_double(self) -> Option<f64> {
+        // Both parts are doubles exactly, so one division rounds rightly. And no two numbers of 15
+        // digits are the same double, so these digits are its shortest.
+        if self.coefficient < 10u128.pow(15) && (-15..=0).contains(&self.exponent) {
+            let size = self.coefficient as u64 as f64 / 10u64.pow(self.scale()) as f64;
+            return Some(if self.negative { -size } else { size });
+        }
         let sign = if self.negative { "-" } else { "" };
         let double = format!("{sign}{}e{}", self.coefficient, self.exponent)
             .parse()
@@ -169,6 +175,11 @@ impl Finite {
 
     fn digits(self) -> u32 {
         self.coefficient.checked_ilog10().map_or(1, |log| log + 1)
+    }
+
+    /// The power of ten just above it: 3 for 100, and -2 for 0.001.
+    pub fn magnitude(self) -> i32 {
+        self.digits() as i32 + self.exponent
     }
 
     /// Digits before the point.

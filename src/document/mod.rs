@@ -1,17 +1,22 @@
 //! The one walker over BSON bytes, and how each value is spelled.
 
 mod build;
+mod data_keys;
 mod decimal;
 pub mod json;
 mod keys;
 mod kind;
+mod moment;
+mod number_text;
 pub mod spell;
 mod validate;
 mod walk;
 
 pub use build::{close_document, open_document};
+pub use data_keys::{has_both_cases, is_data_key, is_random_id, looks_like_data};
 pub use decimal::{Decimal, Finite};
 pub use keys::{Key, KeyIndex, head_of};
 pub use kind::{Kind, Kinds, LegacyUuid, Vector};
+pub use moment::Moment;
 pub use validate::{Damage, validate};
 pub use walk::{Cursor, MAX_DEPTH, MAX_DOCUMENT_BYTES, Malformed, Value, documents, tag};

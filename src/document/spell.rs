@@ -213,8 +213,17 @@ pub fn parse_int(text: &[u8]) -> Option<i64> {
     (itoa::Buffer::new().format(value).as_bytes() == text).then_some(value)
 }
 
-/// The milliseconds of an ISO 8601 date or time that has no finer digits. Without an offset it is in UTC.
+/// The milliseconds of an ISO 8601 date or time that has no finer digits.
 pub fn parse_date(text: &[u8]) -> Option<i64> {
+    let (nanos, _) = parse_instant(text)?;
+    if nanos % 1_000_000 != 0 {
+        return None;
+    }
+    Some((nanos / 1_000_000) as i64)
+}
+
+/// Any ISO 8601 date or time, as [`instant_of`] gives it.
+pub fn parse_instant(text: &[u8]) -> Option<(i128, Option<i16>)> {
     if !matches!(text, [_, _, _, _, b'-', ..])
         || text.contains(&b'[')
         || text.get(17..19) == Some(b"60")
@@ -223,14 +232,23 @@ pub fn parse_date(text: &[u8]) -> Option<i64> {
     }
     let pieces = jiff::fmt::temporal::Pieces::parse(text).ok()?;
     let local = pieces.date().to_datetime(pieces.time().unwrap_or_default());
-    let offset = pieces
-        .to_numeric_offset()
-        .map_or(0, |offset| i128::from(offset.seconds()));
+    Some(instant_of(local, pieces.to_numeric_offset()))
+}
+
+/// The nanoseconds since 1970 in UTC, and the offset in minutes. A time without one is in UTC.
+pub fn instant_of(
+    local: jiff::civil::DateTime,
+    offset: Option<jiff::tz::Offset>,
+) -> (i128, Option<i16>) {
+    let seconds = offset.map(|offset| offset.seconds());
     let nanos = local
         .duration_since(jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0))
-        .as_nanos()
-        - offset * 1_000_000_000;
-    (nanos % 1_000_000 == 0).then_some((nanos / 1_000_000) as i64)
+        .as_nanos();
+    let minutes = seconds.map(|seconds| (seconds / 60) as i16);
+    (
+        nanos - i128::from(seconds.unwrap_or(0)) * 1_000_000_000,
+        minutes,
+    )
 }
 
 #[cfg(test)]

@@ -151,7 +151,21 @@ fn write_collection(f: &mut fmt::Formatter, collection: &CollectionView) -> fmt:
         } else {
             printable(&decision.path.to_string())
         };
-        writeln!(f, "  - {about} {} ({}).", decision.what, decision.otherwise)?;
+        match printable(&decision.remedy()) {
+            remedy if remedy.is_empty() => writeln!(f, "  - {about} {}.", decision.what)?,
+            remedy => writeln!(f, "  - {about} {} ({remedy}).", decision.what)?,
+        }
+    }
+    let mut offers = collection
+        .fields
+        .iter()
+        .filter_map(|field| Some(field.could_be.as_ref()?.to_line(&field.path)))
+        .peekable();
+    if offers.peek().is_some() {
+        writeln!(f, "  These entries of a mapping would give better types:")?;
+    }
+    for line in offers {
+        writeln!(f, "    {}", printable(&line))?;
     }
     writeln!(f)
 }

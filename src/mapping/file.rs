@@ -5,7 +5,9 @@ use std::fmt::Write;
 use serde::Serialize;
 use toml::de::{DeTable, DeValue};
 
-use super::model::{Line, Mapping};
+use super::model::{CollectionMapping, Field, Line, Mapping};
+use super::path::Path;
+use super::suggestion::suggestion;
 use crate::error::{Error, Result};
 
 const HEADER: &str = "\
@@ -13,8 +15,9 @@ const HEADER: &str = "\
 #
 # A path has dots between names, [] for an array's elements and * for a map's values. For any path:
 #   column = \"name\"   table = \"name\"   drop = true   not_null = true   length = 80
-#   type = \"int64\"    (int32, double, decimal(18,2), date, bool, objectid, uuid, string, binary, json)
-#   sql_type = { postgres = \"CITEXT\" }   layout = \"flatten\" (tables, json, native)   map = false
+#   type = \"int64\"    (int32, double, decimal(18,2), date, day, bool, objectid, uuid, string, json)
+#   parse = [\"epoch_s\"]   (epoch_ms, epoch_us, ticks, js, money, \"%d/%m/%Y\")   round = true
+#   sql_type = { postgres = \"CITEXT\" }   layout = \"flatten\" (auto, tables, json, native)   map = false
 #   extract = [\"city\"]   gives a subfield of a JSON column a column too
 #   references = \"customers\" adds a reference to that collection, and references = false removes one
 # `from` lists the types that a column takes. In a pinned collection, new fields and types go to the
@@ -62,12 +65,13 @@ impl Mapping {
                 .into_iter()
                 .flatten()
             {
-                let parsed: Option<super::Path> = path.get_ref().parse().ok();
+                let parsed: Option<Path> = path.get_ref().parse().ok();
                 if let Some(field) = parsed.and_then(|parsed| collection.fields.get_mut(&parsed)) {
                     field.line = Line(Some(line(path.span().start)));
                 }
             }
         }
+        mapping.migrate();
         Ok(mapping)
     }
 
@@ -76,7 +80,7 @@ impl Mapping {
         section(&mut text, "options", lines(&self.options));
         for (name, collection) in &self.collections {
             let name = format!("collections.{}", toml_edit::Key::new(name));
-            let settings = super::CollectionMapping {
+            let settings = CollectionMapping {
                 fields: Default::default(),
                 ..collection.clone()
             };
@@ -135,6 +139,17 @@ impl Mapping {
     }
 }
 
+impl Field {
+    /// The line of a mapping file that makes these choices for a path.
+    pub fn to_line(&self, path: &Path) -> String {
+        format!(
+            "{} = {}",
+            toml_edit::Key::new(path.to_string()),
+            inline(self)
+        )
+    }
+}
+
 fn is_known(version: &DeValue) -> bool {
     version
         .as_integer()
@@ -187,18 +202,4 @@ fn with_suggestion(message: &str) -> String {
         }
         _ => message.into(),
     }
-}
-
-/// "; did you mean `x`?" for the nearest of `known`, or nothing if none is near.
-pub fn suggestion<'a>(typo: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let scored = known.map(|name| {
-        (
-            strsim::normalized_damerau_levenshtein(&typo.to_lowercase(), &name.to_lowercase()),
-            name,
-        )
-    });
-    let nearest = scored
-        .filter(|(score, _)| *score >= 0.5)
-        .max_by(|a, b| a.0.total_cmp(&b.0));
-    nearest.map_or_else(String::new, |(_, name)| format!("; did you mean `{name}`?"))
 }

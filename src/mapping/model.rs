@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::options::{Nested, SchemaOptions};
 use super::path::Path;
+use super::spelling::Spelling;
 use super::type_name::TypeName;
 use crate::document::Kinds;
 use crate::source::qualified_name;
@@ -33,6 +34,9 @@ pub struct CollectionMapping {
     /// The schema of its tables. A full entry without one has them in the connection's default.
     pub schema: Option<String>,
     pub table: Option<String>,
+    /// The table's name gains an underscore in the targets that would evaluate it.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub avoid_keywords: bool,
     /// Empty for the row number.
     pub primary_key: Option<Vec<Path>>,
     /// The targets that cannot have `_id` as the key, and so have the row number.
@@ -63,10 +67,26 @@ pub struct Field {
     pub optional: bool,
 
     pub column: Option<String>,
+    /// Its names gain an underscore in the targets that would evaluate them.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub avoid_keywords: bool,
     #[serde(rename = "type")]
     pub ty: Option<TypeName>,
     /// The kinds of value that the column takes.
     pub from: Option<Kinds>,
+    /// The spellings that it reads beyond those that its type always does.
+    pub parse: Option<Vec<Spelling>>,
+    /// A number or date with too many places is rounded, and does not overflow.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub round: bool,
+    /// The column of the minutes by which a date's text was ahead of UTC.
+    pub offset_column: Option<String>,
+    /// Among `also`: it repeats values that the field's first column holds too.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub copy: bool,
+    /// Among `also`: it takes the field's placeholders, such as `""` and `"n/a"`.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub placeholders: bool,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub sql_type: BTreeMap<Target, String>,
     /// The targets whose list, struct or JSON type would alter its values, and which have a plainer one.
@@ -90,6 +110,9 @@ pub struct Field {
 
     pub layout: Option<Nested>,
     pub map: Option<bool>,
+    /// The elements hold the same array again, and all depths share one table.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub tree: bool,
     /// Subfields that also get columns beside a JSON column, by their paths from here.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub extract: Vec<Path>,
@@ -100,6 +123,8 @@ pub struct Field {
     pub table: Option<String>,
     /// The table of a subdocument or map that stands beside arrays.
     pub object_table: Option<String>,
+    /// The table of the keys that are data, in a subdocument whose other fields are columns.
+    pub fields_table: Option<String>,
     /// New names for the generated columns of these tables, by their usual names.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub keys: BTreeMap<String, String>,
@@ -147,7 +172,7 @@ impl std::fmt::Display for Line {
 }
 
 impl Mapping {
-    pub const FORMAT_VERSION: u32 = 1;
+    pub const FORMAT_VERSION: u32 = 2;
 
     /// The entry for a collection, and its name. An export, which names no database, takes the only entry that fits.
     pub fn entry(
@@ -189,6 +214,48 @@ impl Mapping {
 }
 
 impl Field {
+    pub fn with_layout(layout: Nested) -> Self {
+        Self {
+            layout: Some(layout),
+            ..Self::default()
+        }
+    }
+
+    /// Whether both stand for the same column among those of one path.
+    pub fn is_column_of(&self, other: &Self) -> bool {
+        let shares_a_kind = self
+            .from
+            .zip(other.from)
+            .is_some_and(|(own, others)| own.overlaps(others));
+        shares_a_kind && (self.copy, self.placeholders) == (other.copy, other.placeholders)
+    }
+
+    /// Whether it says what values a column takes, and not only what things are called.
+    pub fn narrows_values(&self) -> bool {
+        self.chosen_type().is_some()
+            || self.from.is_some()
+            || self.subtype.is_some()
+            || !self.pair.is_empty()
+    }
+
+    pub fn spellings(&self) -> &[Spelling] {
+        self.parse.as_deref().unwrap_or_default()
+    }
+
+    /// The type that it names, or else the one that its spellings are spellings of.
+    pub fn chosen_type(&self) -> Option<TypeName> {
+        if self.ty.is_some() {
+            return self.ty.clone();
+        }
+        Some(match self.spellings() {
+            [] => return None,
+            [Spelling::Money, ..] => TypeName::AnyDecimal,
+            [Spelling::Json, ..] => TypeName::Exactly(Type::Json),
+            all if all.iter().any(Spelling::has_time) => TypeName::Exactly(Type::Date),
+            _ => TypeName::Exactly(Type::Day),
+        })
+    }
+
     /// The same column for other values. An SQL type goes with the type that it was chosen for.
     pub fn retyped(&self, ty: Type, from: Kinds) -> Self {
         let ty = Some(TypeName::Exactly(ty));
@@ -212,12 +279,12 @@ impl CollectionMapping {
         self.pinned || self.empty
     }
 
-    /// The dropped paths, without their `[]`.
+    /// The dropped paths. Each looks through arrays, whether it names them or not.
     pub fn dropped(&self) -> Vec<Path> {
         self.fields
             .iter()
             .filter(|(_, field)| field.drop)
-            .map(|(path, _)| path.without_arrays())
+            .map(|(path, _)| path.clone())
             .collect()
     }
 }

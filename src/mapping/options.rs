@@ -9,13 +9,13 @@ use crate::document::json::{JsonStyle, JsonWriter};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SchemaOptions {
-    /// What subdocuments and arrays become (default: tables)
+    /// What subdocuments and arrays become (default: auto)
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nested: Option<Nested>,
     /// How tables and columns are named (default: snake)
     #[serde(skip_serializing_if = "Option::is_none")]
     pub case: Option<Case>,
-    /// What a field with several scalar types becomes (default: split)
+    /// What a field with several scalar types becomes (default: auto)
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mixed: Option<Mixed>,
     /// What to do with documents that repeat an _id (default: keep)
@@ -63,8 +63,10 @@ impl SchemaOptions {
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Nested {
-    /// A child table for each
+    /// Columns for subdocuments and child tables for arrays and maps, within 20 tables
     #[default]
+    Auto,
+    /// A child table for each
     Tables,
     /// Prefixed columns for subdocuments; child tables for arrays and maps
     Flatten,
@@ -72,6 +74,13 @@ pub enum Nested {
     Json,
     /// STRUCT and ARRAY columns where the target holds the data exactly, else JSON
     Native,
+}
+
+impl Nested {
+    /// Whether it takes subdocuments and arrays apart, rather than keeping each in one column.
+    pub(crate) fn makes_tables(self) -> bool {
+        !matches!(self, Self::Json | Self::Native)
+    }
 }
 
 /// How tables and columns are named.
@@ -93,8 +102,10 @@ pub enum Case {
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Mixed {
-    /// A column for each type
+    /// One column that holds every value, typed where a type can read them all
     #[default]
+    Auto,
+    /// A column for each type
     Split,
     /// One text column
     Text,

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::file::suggestion;
+use super::suggestion::suggestion;
 use crate::target::Type;
 
 /// A type in a mapping, which can leave details to the data.
@@ -37,6 +37,10 @@ const PLAIN: [Type; 12] = [
 ];
 
 impl TypeName {
+    pub fn is_decimal(&self) -> bool {
+        matches!(self, Self::AnyDecimal | Self::Exactly(Type::Decimal { .. }))
+    }
+
     /// Every type that has no parameters.
     pub fn all() -> impl Iterator<Item = Self> {
         [Self::AnyInt, Self::AnyDecimal, Self::Native]

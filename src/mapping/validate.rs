@@ -51,13 +51,23 @@ impl Field {
             &self.column,
             &self.subtype_column,
             &self.table,
+            &self.offset_column,
             &self.object_table,
+            &self.fields_table,
             &self.key_column,
             &self.count_column,
             &self.map_count_column,
             &self.is_array_column,
         ];
         check_names(names.into_iter().flatten().chain(self.keys.values()), line)?;
+        if self.copy || self.placeholders {
+            let is_whole = self.from.is_some() && !(self.copy && self.placeholders);
+            if !is_whole || self.line.0.is_some() {
+                return Err(Error::Conflict(format!(
+                    "{line}: `copy` or `placeholders` goes with `from`, in a column of `also`"
+                )));
+            }
+        }
         if self.optional && !self.drop {
             return Err(Error::Conflict(format!(
                 "{line}: `optional` goes only with drop = true"

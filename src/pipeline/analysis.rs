@@ -12,7 +12,7 @@ use super::control::{Control, Phase};
 use super::options::InputOptions;
 use crate::document::{Malformed, documents, validate};
 use crate::error::{Error, Result};
-use crate::mapping::{Duplicates, Mapping, Path, SchemaOptions, qualified_name};
+use crate::mapping::{Duplicates, Mapping, MappingNode, Path, SchemaOptions, qualified_name};
 use crate::plan::{Pins, Profiled, Schema, infer};
 use crate::profile::{ChunkKeys, KeyCheck, KeyRun, Object, PrintStore, Profile, Profiler};
 use crate::relate::KeySets;
@@ -190,6 +190,7 @@ impl Analysis {
         let no_mapping = Mapping::default();
         let mapping = self.mapping.as_ref().unwrap_or(&no_mapping);
         let (mut key_paths, mut feeds, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        let listed = listed_paths(Some(mapping), &self.collections);
         for (collection, contents) in self.collections.iter().zip(&self.contents) {
             let dropped = match goal {
                 Goal::Profile(look) if !look.dropped_fields => self.dropped(collection),
@@ -208,7 +209,11 @@ impl Analysis {
             let kept = feeds[collection].documents(chunk)?;
             let mut keys = KeyRun::new(&key_paths[collection], legacy_uuid);
             let root = Profiler::new(legacy_uuid, look.samples)
-                .run(kept.documents().map(|(_, document)| document), &mut keys)
+                .run(
+                    kept.documents().map(|(_, document)| document),
+                    &mut keys,
+                    &listed[collection],
+                )
                 .map_err(|error| with_collection_name(named, error))?;
             Ok(ObservedChunk {
                 collection,
@@ -219,7 +224,10 @@ impl Analysis {
                 bytes: chunk.bytes.len() as u64,
             })
         };
-        let mut gather = |chunk: ObservedChunk| found[chunk.collection].add(chunk, store);
+        let mut gather = |chunk: ObservedChunk| {
+            let collection = chunk.collection;
+            found[collection].add(chunk, &listed[collection], store)
+        };
         match first {
             None => self
                 .input
@@ -277,14 +285,31 @@ impl Analysis {
     }
 }
 
+/// Each collection's choices as a tree, which tells the profile what it must not fold.
+pub(super) fn listed_paths<'m>(
+    mapping: Option<&'m Mapping>,
+    collections: &[Profiled],
+) -> Vec<MappingNode<'m>> {
+    let tree = |found: &Profiled| {
+        let entry = mapping.and_then(|it| it.entry(found.database.as_deref(), &found.name));
+        entry.map_or_else(MappingNode::default, |(_, entry)| MappingNode::new(entry))
+    };
+    collections.iter().map(tree).collect()
+}
+
 impl Observed {
-    fn add(&mut self, chunk: ObservedChunk, store: &mut PrintStore) -> Result<()> {
+    fn add(
+        &mut self,
+        chunk: ObservedChunk,
+        listed: &MappingNode,
+        store: &mut PrintStore,
+    ) -> Result<()> {
         let documents = chunk.kept + chunk.removed.len() as u64;
         self.contents
             .add_chunk(documents, chunk.bytes, &chunk.removed);
         self.keys.add(chunk.keys, chunk.kept, store)?;
         match chunk.root {
-            Some(root) => self.profile.merge(root),
+            Some(root) => self.profile.merge(root, listed),
             None => Ok(()),
         }
     }

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::analysis::Analysis;
 use super::control::{Control, Phase};
+use super::empty_overflow::remove_empty_overflow;
 use super::options::OutputOptions;
 use super::relating::{DumpIndexes, Relating};
 use crate::error::Result;
@@ -39,7 +40,7 @@ impl Writing<'_> {
             options,
             destination,
         } = self;
-        let plans = make_plans(schema, options)?;
+        let mut plans = make_plans(schema, options)?;
         let mut relating =
             analysis.start_relating_alone(schema, DumpIndexes::Check, resources, control)?;
 
@@ -52,6 +53,7 @@ impl Writing<'_> {
             empty_tables: EmptyTables::GetAFile,
         };
         let mut outcomes = analysis.write_tables(&plans, &mut relating, files)?;
+        remove_empty_overflow(schema, &mut plans, &mut outcomes, staging.path())?;
         add_relations(&relating.finish()?, schema, &plans, &mut outcomes);
         let run = FinishedRun {
             analysis,

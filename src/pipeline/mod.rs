@@ -10,6 +10,7 @@ mod contents;
 mod control;
 mod convert;
 mod dry_run;
+mod empty_overflow;
 mod options;
 mod references;
 mod relating;

@@ -93,7 +93,12 @@ impl Summary {
         let is_outgrown = |fitted: &FitEntry| {
             let mut reasons = fitted.overflow.iter().map(|count| count.reason);
             !fitted.retyped.is_empty()
-                || reasons.any(|reason| matches!(reason, Reason::Unmapped | Reason::Outgrown))
+                || reasons.any(|reason| {
+                    matches!(
+                        reason,
+                        Reason::Unmapped | Reason::Outgrown | Reason::Inexact
+                    )
+                })
         };
         let mut fitted = manifest.targets.values().flat_map(|plan| &plan.collections);
         let first = || {
@@ -207,7 +212,7 @@ fn notes(manifest: &Manifest, schema: &Schema) -> Vec<Note> {
             note(
                 &about(&decision.path),
                 decision.what.clone(),
-                &decision.otherwise,
+                &decision.remedy(),
             )
         };
         if collection.duplicates > 0 {

@@ -1,15 +1,16 @@
 //! Every path of a collection with what was seen there and what it becomes, for people to look at.
 
-use std::borrow::Cow;
-
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::infer::{Profiled, map_evidence};
-use super::schema::{CollectionSchema, Schema};
-use super::tables::{Decision, Plan, Role, Table};
-use crate::document::{Kind, Kinds};
-use crate::mapping::{Path, Step};
+use super::decision::Decision;
+use super::rules::maps::map_evidence;
+use super::rules::nesting::array_rows;
+use super::rules::retyping::{better_type, one_column};
+use super::schema::{CollectionSchema, Profiled, Schema};
+use super::tables::{Plan, Role, Table};
+use crate::document::{Key, Kind, Kinds};
+use crate::mapping::{Field, Path, Step, TypeName};
 use crate::profile::{Node, Object};
 
 #[derive(Debug, Clone, Serialize)]
@@ -41,6 +42,9 @@ pub struct FieldView {
     /// The tables that its subdocuments, arrays or maps become.
     pub tables: Vec<String>,
     pub columns: Vec<ColumnPlace>,
+    /// The entry in a mapping that would give it a better type, such as a date for epoch seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub could_be: Option<Field>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -128,36 +132,37 @@ impl<'a> Describer<'a> {
                     ty,
                     sql_type,
                 };
-                column.path.iter().for_each(|path| {
-                    describer
-                        .columns
-                        .entry(path)
-                        .or_default()
-                        .push(place.clone())
-                });
+                if let Some(path) = &column.path {
+                    describer.columns.entry(path).or_default().push(place);
+                }
             }
         }
         describer
     }
 
     fn object(&mut self, object: &Object, path: &Path) {
-        let has_entry = |key: &crate::document::Key| {
-            self.schema
-                .entries
-                .contains_key(&path.then(Step::Field(key.clone())))
+        let (entries, drops) = (&self.schema.entries, &self.schema.drops);
+        let path_of = |key: &Key| path.then(Step::Field(key.clone()));
+        let has_entry = |key: &Key| entries.contains_key(&path_of(key));
+        let has_map_table = self
+            .tables
+            .get(path)
+            .is_some_and(|tables| tables.iter().any(|it| it.role == Role::Map));
+        // Inside a JSON column too, keys that are data are not names to list.
+        let looks_like_map = !path.is_root()
+            && map_evidence(object).is_some()
+            && !object.keys.keys().iter().any(has_entry);
+        let is_map = has_map_table || looks_like_map || object.collapsed.is_some();
+        let is_listed = |key: &Key| {
+            !is_map
+                || has_entry(key)
+                || (drops.covers(&path_of(key)) && !drops.covers(&path.then(Step::Values)))
         };
-        let is_map = self.tables.get(path).is_some_and(|tables| tables.iter().any(|table| table.role == Role::Map))
-            || object.collapsed.is_some()
-            // Inside a JSON column too, keys that are data are not names to list.
-            || (!path.is_root() && map_evidence(object).is_some() && !object.keys.keys().iter().any(has_entry));
-        for (key, field) in object.keys.keys().iter().zip(&object.fields) {
-            let path = path.then(Step::Field(key.clone()));
-            if !is_map || self.schema.entries.contains_key(&path) {
-                self.node(field, path, object.instances);
-            }
+        for (key, field) in object.named_fields().filter(|(key, _)| is_listed(key)) {
+            self.node(field, path_of(key), object.instances);
         }
-        if is_map {
-            let values = object.values();
+        if is_map || object.data.is_some() {
+            let values = object.values_without(is_listed);
             self.node(&values, path.then(Step::Values), values.total());
         }
     }
@@ -171,6 +176,21 @@ impl<'a> Describer<'a> {
         };
         let mut types: Vec<_> = node.kinds().iter().map(share).collect();
         types.sort_by_key(|share| std::cmp::Reverse(share.count));
+        let columns = self.columns.remove(&path).unwrap_or_default();
+        let is_news = |better: &Field| match &better.ty {
+            Some(TypeName::Exactly(ty)) => {
+                let is_date = |name: &str| name.starts_with("date") || name == "day";
+                let has_type = |it: &ColumnPlace| it.ty == ty.name() || is_date(it.ty);
+                !columns.is_empty() && !columns.iter().any(has_type)
+            }
+            _ => false,
+        };
+        let is_mixed_text = columns.len() > 1 && columns[0].ty == "string";
+        let better = if is_mixed_text {
+            one_column(node, node.kinds())
+        } else {
+            better_type(node).filter(is_news)
+        };
         self.fields.push(FieldView {
             path: path.clone(),
             types,
@@ -189,29 +209,26 @@ impl<'a> Describer<'a> {
                 .flatten()
                 .map(|table| table.name.clone())
                 .collect(),
-            columns: self.columns.remove(&path).unwrap_or_default(),
+            columns,
+            could_be: better,
         });
         if dropped {
             return;
         }
-        let lone = self
-            .schema
-            .entries
-            .get(&path)
-            .and_then(|entry| entry.lone)
-            .unwrap_or_default();
-        if let Some(array) = &node.array {
-            let mut element = Cow::Borrowed(&array.element);
-            if !lone.is_empty() {
-                element.to_mut().merge(node.only(lone));
-            }
-            if element.total() > 0 {
-                self.node(&element, path.then(Step::Elements), element.total());
-            }
+        let entry = self.schema.entries.get(&path);
+        let lone = entry.and_then(|entry| entry.lone).unwrap_or_default();
+        let tree_key = match path.0.last() {
+            Some(Step::Field(key)) if entry.is_some_and(|entry| entry.tree) => Some(key),
+            _ => None,
+        };
+        let elements = array_rows(node, lone, tree_key);
+        if elements.total() > 0 {
+            self.node(&elements, path.then(Step::Elements), elements.total());
         }
-        node.object
-            .iter()
-            .filter(|_| !lone.has(Kind::Document))
-            .for_each(|object| self.object(object, &path));
+        if let Some(object) = &node.object
+            && !lone.has(Kind::Document)
+        {
+            self.object(object, &path);
+        }
     }
 }

@@ -2,10 +2,11 @@
 
 use indexmap::IndexMap;
 
+use super::case_style::generated;
 use super::routes::{CellId, Subtype};
-use super::schema::{CollectionSchema, Purpose, Schema};
+use super::schema::{CollectionSchema, DraftId, Purpose, Schema};
 use super::tables::Role;
-use crate::mapping::{CollectionMapping, Field, Line, Mapping, Path, qualified_name};
+use crate::mapping::{Case, CollectionMapping, Field, Line, Mapping, Path, qualified_name};
 use crate::target::SIZES;
 
 /// No target splits a table of fewer columns, so narrower ones need no ranks.
@@ -16,7 +17,7 @@ impl Schema {
         let entry = |collection: &CollectionSchema| {
             (
                 qualified_name(collection.database.as_deref(), &collection.name),
-                collection.to_mapping(),
+                collection.to_mapping(self.case()),
             )
         };
         Mapping {
@@ -33,12 +34,13 @@ impl Schema {
 }
 
 impl CollectionSchema {
-    fn to_mapping(&self) -> CollectionMapping {
+    fn to_mapping(&self, case: Case) -> CollectionMapping {
         let root = &self.tables[0];
         let named = |rest| CollectionMapping {
             database: self.database.clone(),
             schema: self.schema.clone(),
             table: Some(root.name.text.clone()),
+            avoid_keywords: root.name.is_avoided_somewhere(),
             ..rest
         };
         // Nothing is known of an empty collection, so its first documents may decide what the user has not.
@@ -61,14 +63,14 @@ impl CollectionSchema {
                 .collect(),
         );
         mapping.fields = self.entries.clone();
-        self.add_columns(&mut mapping.fields);
         self.add_tables(&mut mapping.fields);
+        self.add_columns(&mut mapping.fields, case);
         // A path with nothing to say is implied by those below it.
         mapping.fields.retain(|_, field| *field != Field::default());
         mapping
     }
 
-    fn add_columns(&self, fields: &mut IndexMap<Path, Field>) {
+    fn add_columns(&self, fields: &mut IndexMap<Path, Field>, case: Case) {
         let mut ranks = vec![None; self.columns.len()];
         for cells in self
             .cells_by_table()
@@ -104,7 +106,12 @@ impl CollectionSchema {
                 Purpose::Count => field.count_column = name,
                 Purpose::MapCount => field.map_count_column = name,
                 Purpose::IsArray => field.is_array_column = name,
-                Purpose::Subtype | Purpose::Document => {}
+                Purpose::OfTree(usual) => {
+                    _ = field
+                        .keys
+                        .insert(generated(usual, case), column.name.text.clone())
+                }
+                Purpose::Subtype | Purpose::Offset | Purpose::Document => {}
             }
         }
     }
@@ -119,7 +126,15 @@ impl CollectionSchema {
         Field {
             column: Some(column.name.text.clone()),
             ty: Some((&spec.ty).into()),
+            avoid_keywords: rest.avoid_keywords || column.name.is_avoided_somewhere(),
             from: Some(spec.from),
+            parse: Some(spec.parse.clone()).filter(|parse| !parse.is_empty()),
+            round: spec.round,
+            offset_column: spec
+                .offset
+                .map(|beside| self.columns[beside].name.text.clone()),
+            copy: column.choice.copy,
+            placeholders: column.choice.placeholders,
             sql_type: column.choice.sql_type.clone(),
             fallback_for: column.fallback_targets(spec),
             length: spec.length,
@@ -135,14 +150,16 @@ impl CollectionSchema {
     }
 
     fn add_tables(&self, fields: &mut IndexMap<Path, Field>) {
-        for table in self
-            .tables
-            .iter()
-            .filter(|table| table.row_set.is_some() && table.role != Role::Root)
-        {
+        for (index, table) in self.tables.iter().enumerate() {
+            if table.row_set.is_none() || table.role == Role::Root {
+                continue;
+            }
             let field = fields.entry(table.path.clone()).or_default();
+            field.avoid_keywords |= table.name.is_avoided_somewhere();
             // An array's table comes before that of a subdocument at the same path.
-            let slot = if field.table.is_none() {
+            let slot = if self.data_key_tables.contains(&DraftId(index)) {
+                &mut field.fields_table
+            } else if field.table.is_none() {
                 &mut field.table
             } else {
                 &mut field.object_table

@@ -1,27 +1,33 @@
 //! Profile + mapping + target -> tables and columns. Pure: nothing here reads or writes a file.
 //!
-//! [`infer`] makes the choices that hold for every target. Its [`Schema`] can be written out as a full mapping,
-//! and fitted to each target's limits.
+//! [`infer`] makes the choices that hold for every target, by the `rules` where the mapping is
+//! silent. Its [`Schema`] can be written out as a full mapping, and fitted to each target's limits.
 
+mod case_style;
+mod decision;
 mod describe;
 mod export;
+mod extend;
 mod fit;
-mod hints;
-mod idle;
 mod infer;
-mod names;
-mod naming;
+mod lints;
+mod listed_shape;
+mod name_clashes;
+mod namespace;
 mod relations;
 mod routes;
+mod rules;
 mod schema;
 mod tables;
-mod unused;
 
+pub use case_style::{generated, word};
+pub use decision::Decision;
 pub use describe::{CollectionView, FieldView, TypeShare};
 pub use fit::{Output, fitted_names};
-pub use infer::{Pins, Profiled, infer, looks_like_data};
-pub use names::{generated, word};
+pub use infer::{Pins, infer};
+pub use namespace::Namespace;
 pub use relations::*;
 pub use routes::*;
-pub use schema::{ColumnDraft, Schema};
+pub use rules::key::usual_key;
+pub use schema::{ColumnDraft, Profiled, Schema, TREE_COLUMNS};
 pub use tables::*;

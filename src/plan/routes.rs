@@ -7,8 +7,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::document::{KeyIndex, Kinds};
-use crate::mapping::Path;
+use crate::document::{Key, KeyIndex, Kinds};
+use crate::mapping::{Path, Spelling};
 use crate::target::{Type, ValueLimits};
 
 /// An index into [`Shredding::cells`].
@@ -23,8 +23,7 @@ pub struct Shredding {
     pub cells: Vec<Cell>,
     /// For each row set, how many positions its key has.
     pub row_sets: Vec<usize>,
-    /// Removed from each document before anything else looks at it. As in a MongoDB projection these paths have no
-    /// `[]`: arrays are looked through, at any depth. `*` stands for any key.
+    /// Removed from each document before anything else looks at it, as [`crate::mapping::Drops`] says.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dropped: Vec<Path>,
     /// The text cell that holds the whole document as canonical Extended JSON.
@@ -37,15 +36,22 @@ pub struct Shredding {
 /// Where the values at one path go. The first of these applies:
 ///
 /// 1. A null goes nowhere.
-/// 2. A value of one of `cells`' kinds goes to that cell. If it is a subdocument, `object` then names *copies*:
-///    fields that also have columns. A copy that has no route or does not fit is left NULL, and never overflows.
-/// 3. An array, or a value of one of its `lone` kinds, goes to `array`.
-/// 4. A subdocument goes to `object`.
-/// 5. Anything else overflows as [`Reason::Unmapped`].
+/// 2. A placeholder of one of `placeholders`' kinds goes to that cell. Placeholders are `{}`, `[]`
+///    and any text without a digit but `true` and `false`.
+/// 3. A value of one of `cells`' kinds goes to that cell, and to the one of `typed_copies` that
+///    takes its kind. If it is a subdocument, `object` then names further *copies*: fields that also
+///    have columns. A copy that has no route or does not fit is left NULL, and never overflows.
+/// 4. An array, or a value of one of its `lone` kinds, goes to `array`.
+/// 5. A subdocument goes to `object`.
+/// 6. Anything else overflows as [`Reason::Unmapped`].
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Route {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cells: Vec<CellId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub typed_copies: Vec<CellId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub placeholders: Option<CellId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub object: Option<Box<ObjectRoute>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -88,6 +94,10 @@ pub struct MapRoute {
     pub key: CellId,
     pub value: Route,
     pub empty: Empty,
+    /// It stands among fields for the sake of the keys that are data. The value of any other key
+    /// is treated as if there were no map.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_data_keys: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -104,12 +114,31 @@ pub enum ArrayRoute {
         /// In the enclosing row: true for an array, false for a lone value.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         is_array: Option<CellId>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tree: Option<Box<TreeRoute>>,
     },
+    /// The children of a tree's node. The route of the tree gives them their rows.
+    Children(Empty),
     /// Two numbers, each in a cell of the enclosing row. Any other array overflows whole as [`Reason::Unmapped`];
     /// a number that does not fit overflows alone.
     Pair([CellId; 2]),
     /// Only empty arrays: this cell gets 0. Any other overflows whole as [`Reason::Unmapped`].
     Count(CellId),
+}
+
+/// The rows of an array whose elements hold such an array again.
+///
+/// Each element at any depth is a *node*, with a row. The row's position is the node's number, from
+/// 0 in document order. A node's children follow all of its own fields, also in the overflow table.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TreeRoute {
+    /// The field of a node that holds its children.
+    pub key: Key,
+    /// The number of the node above. It is NULL at depth 0.
+    pub parent: CellId,
+    pub depth: CellId,
+    /// The node's place in its own array.
+    pub position: CellId,
 }
 
 /// How an empty array or map is told from none at all.
@@ -126,10 +155,14 @@ pub enum Empty {
 
 /// One column's slot.
 ///
-/// A value of another kind than the type's own is converted where that is exact, and overflows where it is not:
-/// numbers and strings that spell a JSON number to any numeric type (a double counts as its shortest digits, or as
-/// itself if whole), ISO 8601 strings to dates, `true`, `false`, 0 and 1 to booleans, strings to the ObjectId or
-/// UUID they spell, and anything to JSON or to text (its plain JSON, without quotes; `NaN` and `Infinity` bare).
+/// A value of another kind than the type's own is converted where that is exact, and overflows
+/// where it is not:
+///
+/// - numbers, and strings that spell a JSON number, to any numeric type. A double counts as its
+///   shortest digits, or as itself if it is whole;
+/// - ISO 8601 strings to dates, and those at midnight in UTC to days;
+/// - `true`, `false`, 0 and 1 to booleans, and strings to the ObjectId or UUID that they spell;
+/// - anything to JSON, or to text: its plain JSON without quotes, with `NaN` and `Infinity` bare.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Cell {
     #[serde(flatten)]
@@ -137,6 +170,18 @@ pub struct Cell {
     /// The kinds that it takes. None for a generated cell.
     #[serde(default, skip_serializing_if = "Kinds::is_empty")]
     pub from: Kinds,
+    /// It is one of a route's `typed_copies` or its `placeholders`, so no index or reference is on it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_aside: bool,
+    /// The further spellings that it reads. The first that fits a value decides.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parse: Vec<Spelling>,
+    /// A number or date with too many places is rounded, with halves away from zero or later.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub round: bool,
+    /// Takes the minutes by which a date's spelling is ahead of UTC, where that names a zone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offset: Option<CellId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subtype: Option<Subtype>,
     /// `None` where the profile shows that the target holds every value.
@@ -148,6 +193,24 @@ pub struct Cell {
     /// A row without a value here, or whose value overflows, fails the run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub required: bool,
+}
+
+impl Cell {
+    /// A generated cell, which takes no value of the documents.
+    pub fn of(ty: Type) -> Self {
+        Self {
+            ty,
+            from: Kinds::NONE,
+            is_aside: false,
+            parse: Vec::new(),
+            round: false,
+            offset: None,
+            subtype: None,
+            limits: None,
+            length: None,
+            required: false,
+        }
+    }
 }
 
 /// Where a binary cell's subtype is recorded.

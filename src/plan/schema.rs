@@ -4,16 +4,32 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 
-use super::idle::IdleChoice;
-use super::names::{finished, generated, join};
-use super::routes::{CellId, RowSetId, Shredding};
-use super::tables::{Decision, Role, Source, Table};
+use super::case_style::{finished, generated, join};
+use super::decision::Decision;
+use super::routes::{Cell, CellId, RowSetId, Shredding};
+use super::tables::{Role, Source, Table};
 use crate::mapping::{Case, CollectionMapping, Drops, Entries, Field, Line, Path, SchemaOptions};
-use crate::profile::{Extremes, Witnesses};
+use crate::profile::{Extremes, Profile, Witnesses};
 use crate::target::{Gaps, Target};
 
 /// An index into [`CollectionSchema::tables`].
-pub type DraftId = usize;
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct DraftId(pub usize);
+
+impl DraftId {
+    pub const ROOT: Self = Self(0);
+}
+
+/// The usual names of the columns that place a tree's node: its parent, depth and position.
+pub const TREE_COLUMNS: [&str; 3] = ["parent_node", "depth", "position"];
+
+/// A collection with its profile.
+#[derive(Debug, Clone, Default)]
+pub struct Profiled {
+    pub database: Option<String>,
+    pub name: String,
+    pub profile: Profile,
+}
 
 /// The inferred schema of a whole input.
 #[derive(Debug, Clone)]
@@ -22,8 +38,6 @@ pub struct Schema {
     pub collections: Vec<CollectionSchema>,
     /// The full mapping's entries for collections that this input lacks, and the next may well have.
     pub absent: Entries,
-    /// Made under a mapping, so that any value may turn out to have no place.
-    pub(super) mapped: bool,
     /// Some text may have a line that psql takes for the end of the data.
     pub(super) has_end_marker: bool,
 }
@@ -39,13 +53,15 @@ pub struct CollectionSchema {
     pub unseen_drops: Vec<Path>,
     /// The extracted subfields with values that their columns cannot hold, which no overflow row shows.
     pub outgrown_copies: BTreeSet<Path>,
-    pub(super) idle: Vec<IdleChoice>,
+    pub(super) ineffective: Vec<IneffectiveSetting>,
     pub(super) schema: Option<String>,
     /// Its cells have no limits yet, and it has no overflow route.
     pub(super) shredding: Shredding,
     pub(super) drops: Drops,
     /// The root first, and each parent before its children.
     pub(super) tables: Vec<TableDraft>,
+    /// Those of `tables` that take the few keys that are data, among fields that have columns.
+    pub(super) data_key_tables: Vec<DraftId>,
     /// One for each cell.
     pub columns: Vec<ColumnDraft>,
     /// Empty where the key is the row number.
@@ -55,13 +71,34 @@ pub struct CollectionSchema {
     /// The targets that have the row number all the same.
     pub(super) row_number_for: BTreeSet<Target>,
     /// Some subdocument may have a key twice.
-    pub(super) repeats: bool,
+    pub(super) may_repeat_keys: bool,
+    /// The mapping chooses types, so any value may turn out to have no place.
+    pub(super) has_chosen_types: bool,
     /// The mapping pins its names, types and keys.
-    pub(super) pinned: bool,
-    /// With too little to go by for a mapping to pin it, the user's choices as they came.
+    pub pinned: bool,
+    /// The user's choices as they came, if the collection has no documents to pin it by.
     pub(super) unsettled: Option<CollectionMapping>,
     /// Every path in order, with the choices that are neither a table's nor a column's.
     pub(super) entries: IndexMap<Path, Field>,
+}
+
+/// A setting of the mapping that does not show in the tables.
+#[derive(Debug, Clone)]
+pub struct IneffectiveSetting {
+    pub path: Path,
+    pub line: Line,
+    pub problem: String,
+    /// Takes it out of the path's entry.
+    pub remove: fn(&mut Field),
+}
+
+/// An array or map that encloses a table's rows, and so adds a position to its key.
+#[derive(Debug, Clone, Default)]
+pub struct Level {
+    /// What it is called in the name of that position.
+    pub name: String,
+    /// It is a tree, so the position is the number of a node.
+    pub is_tree: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -73,8 +110,8 @@ pub struct TableDraft {
     pub name: Name,
     /// `None` for a wrapper, which only lends its name.
     pub row_set: Option<RowSetId>,
-    /// What each enclosing array or map, its own included, is called in the name of its position.
-    pub levels: Vec<String>,
+    /// Each enclosing array or map, its own included.
+    pub levels: Vec<Level>,
     pub renamed_keys: BTreeMap<String, String>,
     /// A pinned mapping lists it, so its generated names were there first.
     pub listed: bool,
@@ -93,6 +130,10 @@ pub struct ColumnDraft {
     pub gaps: Gaps,
     /// Rows with a value.
     pub count: u64,
+    /// The profile proves that each value of another kind than the type's own converts.
+    pub all_convert: bool,
+    /// Every row of its table has a value for it.
+    pub is_in_every_row: bool,
     /// The user's choices.
     pub choice: Field,
 }
@@ -102,6 +143,9 @@ pub enum Purpose {
     Value,
     PairPart,
     Subtype,
+    Offset,
+    /// One of [`TREE_COLUMNS`].
+    OfTree(&'static str),
     MapKey,
     Count,
     MapCount,
@@ -115,6 +159,8 @@ pub struct Name {
     pub text: String,
     pub claim: Claim,
     pub line: Line,
+    /// It gains an underscore in a target that would evaluate it. A name that the user chose does not.
+    pub avoids_keywords: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -130,16 +176,53 @@ pub enum Claim {
     After(CellId),
 }
 
+impl ColumnDraft {
+    /// The entry by which a mapping lists this column, as it has been inferred, among its path's.
+    pub fn as_listed(&self, cell: &Cell) -> Field {
+        // An unnamed first column would get the field's plain name.
+        let keeps_name = self.name.claim == Claim::Generated && !self.choice.copy;
+        Field {
+            column: Some(self.name.text.clone()).filter(|_| keeps_name),
+            ty: self.choice.ty.clone(),
+            from: Some(cell.from),
+            parse: self.choice.parse.clone(),
+            copy: self.choice.copy,
+            placeholders: self.choice.placeholders,
+            ..Field::default()
+        }
+    }
+}
+
 impl Name {
     pub fn new(given: &Option<String>, line: Line, text: String, claim: Claim) -> Self {
-        match given {
-            Some(text) => Self {
-                text: text.clone(),
-                claim: Claim::Given,
-                line,
-            },
-            None => Self { text, claim, line },
+        Self {
+            claim: if given.is_some() { Claim::Given } else { claim },
+            text: given.clone().unwrap_or(text),
+            line,
+            avoids_keywords: given.is_none(),
         }
+    }
+
+    /// For a given name that `plan` wrote, and the user did not choose.
+    pub fn avoiding_keywords(mut self, avoids: bool) -> Self {
+        self.avoids_keywords |= avoids;
+        self
+    }
+
+    /// Its text in a target or, for `None`, in no database.
+    pub fn in_target(&self, target: Option<Target>) -> String {
+        if self.avoids_keywords && target.is_some_and(|target| target.evaluates(&self.text)) {
+            return format!("{}_", self.text);
+        }
+        self.text.clone()
+    }
+
+    /// Whether it differs in some target, so that a full mapping must say so.
+    pub fn is_avoided_somewhere(&self) -> bool {
+        self.avoids_keywords
+            && Target::all()
+                .iter()
+                .any(|target| target.evaluates(&self.text))
     }
 }
 
@@ -180,15 +263,11 @@ impl CollectionSchema {
     pub(super) fn overflow_draft(&self, case: Case) -> TableDraft {
         let text = join(&self.tables[0].name.text, &generated("overflow", case));
         TableDraft {
-            parent: Some(0),
+            parent: Some(DraftId::ROOT),
             role: Role::Overflow,
-            name: Name {
-                text,
-                claim: Claim::Generated,
-                line: Line::default(),
-            },
+            name: Name::new(&None, Line::default(), text, Claim::Generated),
             row_set: Some(self.shredding.row_sets.len()),
-            levels: vec![String::new()],
+            levels: vec![Level::default()],
             ..self.tables[0].clone()
         }
     }
@@ -201,7 +280,8 @@ impl CollectionSchema {
             .collect()
     }
 
-    /// Those for the root's key, then the positions. A root keyed by its own fields has none.
+    /// The usual names of a table's generated key columns: first for the root's key, then for the
+    /// positions. A root that is keyed by its own fields has none.
     pub(super) fn usual_key_names(
         &self,
         table: &TableDraft,
@@ -218,28 +298,24 @@ impl CollectionSchema {
                 .map(|cell| join(root, &self.columns[*cell].name.text))
                 .collect(),
         };
-        let position = generated("position", case);
-        let outer = table.levels.len()
-            - usize::from(matches!(
-                table.role,
-                Role::Array | Role::Map | Role::Overflow
-            ));
-        names.extend(
-            table.levels[..outer]
-                .iter()
-                .map(|level| finished(&join(level, &position))),
-        );
-        names.extend((outer < table.levels.len()).then_some(position));
+        for (index, level) in table.levels.iter().enumerate() {
+            let position = generated(if level.is_tree { "node" } else { "position" }, case);
+            let is_own = index + 1 == table.levels.len() && table.role != Role::Subdocument;
+            names.push(if is_own {
+                position
+            } else {
+                finished(&join(&level.name, &position))
+            });
+        }
         names
     }
 
     /// The cells of each table, in order.
     pub(super) fn cells_by_table(&self) -> Vec<Vec<CellId>> {
         let mut cells = vec![Vec::new(); self.tables.len()];
-        self.columns
-            .iter()
-            .enumerate()
-            .for_each(|(cell, column)| cells[column.table].push(cell));
+        for (cell, column) in self.columns.iter().enumerate() {
+            cells[column.table.0].push(cell);
+        }
         cells
     }
 

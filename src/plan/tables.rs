@@ -7,6 +7,7 @@ use std::ops::{Deref, Range};
 
 use serde::{Deserialize, Serialize};
 
+use super::decision::Decision;
 use super::routes::{CellId, RowSetId, Shredding};
 use crate::mapping::Path;
 use crate::target::{Compression, CsvStyle, Format, Shape, Target};
@@ -53,16 +54,6 @@ pub struct CollectionPlan {
     pub decisions: Vec<Decision>,
     /// The pinned columns that have a plainer type than the mapping says, to hold the values.
     pub retyped: Vec<Path>,
-}
-
-/// A choice that was made for the user, in plain words and without data values.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Decision {
-    pub path: Path,
-    /// What was done, and why.
-    pub what: String,
-    /// How to choose otherwise.
-    pub otherwise: String,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -122,6 +113,29 @@ pub enum Source {
 }
 
 impl Plan {
+    /// Takes out each collection's overflow table that is needless, and gives the ids that they had.
+    pub fn remove_overflow_tables(
+        &mut self,
+        is_needless: impl Fn(usize, &Table) -> bool,
+    ) -> Vec<TableId> {
+        let mut removed = Vec::new();
+        let mut earlier = std::mem::take(&mut self.tables).into_iter();
+        for (index, collection) in self.collections.iter_mut().enumerate() {
+            let first = self.tables.len();
+            for mut table in earlier.by_ref().take(collection.tables.len()) {
+                if is_needless(index, &table) {
+                    removed.push(table.id);
+                    collection.shredding.overflow = None;
+                } else {
+                    table.id = TableId(self.tables.len());
+                    self.tables.push(table);
+                }
+            }
+            collection.tables = first..self.tables.len();
+        }
+        removed
+    }
+
     /// The tables of one collection, its root first.
     pub fn tables_of(&self, collection: usize) -> &[Table] {
         &self.tables[self.collections[collection].tables.clone()]

@@ -18,12 +18,14 @@ pub struct KeyRun<'a> {
     prints: Prints,
     keys: u64,
     incomplete: bool,
+    first_without_id: Option<u64>,
     longest_json: usize,
     text: Vec<u8>,
 }
 
 impl<'a> KeyRun<'a> {
-    /// For the key that the tables will have.
+    /// For the key that the tables will have. Where that is `_id`, a document without one gives its
+    /// `id` instead, which is the key if no document has an `_id`.
     pub fn new(paths: &'a [Path], legacy_uuid: Option<LegacyUuid>) -> Self {
         Self {
             paths: Some(paths),
@@ -42,6 +44,7 @@ impl<'a> KeyRun<'a> {
             prints: Prints::default(),
             keys: 0,
             incomplete: false,
+            first_without_id: None,
             longest_json: 0,
             text: Vec::new(),
         }
@@ -75,7 +78,14 @@ impl<'a> KeyRun<'a> {
         };
         let mut whole = None;
         for path in paths {
-            let Some(value) = find(document, path)? else {
+            let mut found = find(document, path)?;
+            if found.is_none() && self.is_id {
+                self.first_without_id.get_or_insert(self.keys);
+                found = document
+                    .get(b"id")?
+                    .filter(|id| Kind::of(*id, None) != Kind::Null);
+            }
+            let Some(value) = found else {
                 return Ok(None);
             };
             let print = fingerprint::of_value(value, self.legacy_uuid, &mut self.text)?;
@@ -92,6 +102,7 @@ impl<'a> KeyRun<'a> {
         let first_missing = self.incomplete.then_some(self.keys);
         ChunkKeys {
             first_missing,
+            first_without_id: self.first_without_id,
             longest_json: self.longest_json,
             keys: self.prints.finish(),
         }
@@ -162,6 +173,7 @@ pub(super) enum Keys {
 pub struct ChunkKeys {
     pub(super) keys: Keys,
     pub(super) first_missing: Option<u64>,
+    pub(super) first_without_id: Option<u64>,
     pub(super) longest_json: usize,
 }
 
@@ -172,6 +184,7 @@ impl ChunkKeys {
         Self {
             keys: prints.finish(),
             first_missing: None,
+            first_without_id: None,
             longest_json: 0,
         }
     }

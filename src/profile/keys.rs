@@ -13,6 +13,7 @@ use super::ascent::Ascent;
 use super::chunk_keys::{ChunkKeys, Keys};
 use super::print_set::{BUCKETS, PrintStore, Run};
 use crate::error::Result;
+use crate::mapping::Path;
 use crate::transform::DocumentSet;
 
 /// About the most documents in a saved run, whose buckets are each read in one piece.
@@ -23,6 +24,8 @@ const SAVED_RUN_DOCUMENTS: u64 = 1 << 24;
 pub struct KeyFacts {
     /// The first document where a part of the key is missing or null. Repeats are then not counted.
     pub first_missing: Option<u64>,
+    /// The first document whose `id` had to stand in for its `_id`.
+    pub first_without_id: Option<u64>,
     pub first_repeat: Option<u64>,
     pub repeats: u64,
     /// The bytes of the longest JSON text of a key that is a subdocument.
@@ -30,11 +33,22 @@ pub struct KeyFacts {
 }
 
 impl KeyFacts {
+    /// The first document that lacks a part of this key, which must be the one that was checked.
+    pub fn first_lacking(&self, key: &[Path]) -> Option<u64> {
+        match self.first_without_id {
+            Some(first) if key == [Path::field("_id")] => Some(first),
+            _ => self.first_missing,
+        }
+    }
+
     /// A check counts only the documents that it saw. This counts the `removed` ones too, as a
     /// user who looks for a document in the input does.
     pub fn among_all(self, removed: &DocumentSet) -> Self {
         Self {
             first_missing: self.first_missing.map(|index| removed.nth_outside(index)),
+            first_without_id: self
+                .first_without_id
+                .map(|index| removed.nth_outside(index)),
             first_repeat: self.first_repeat.map(|index| removed.nth_outside(index)),
             ..self
         }
@@ -80,10 +94,12 @@ impl KeyCheck {
         let ChunkKeys {
             keys,
             first_missing,
+            first_without_id,
             longest_json,
         } = keys;
         let facts = KeyFacts {
             first_missing,
+            first_without_id,
             longest_json,
             ..KeyFacts::default()
         };
@@ -176,6 +192,8 @@ impl KeyCheck {
             .facts
             .first_missing
             .or(later.facts.first_missing.map(|index| first + index));
+        let later_without_id = later.facts.first_without_id.map(|index| first + index);
+        self.facts.first_without_id = self.facts.first_without_id.or(later_without_id);
         self.unsorted |= later.unsorted;
         if let Some((low, high)) = later.ends {
             self.unsorted |= self.ends.is_some_and(|(_, last)| last >= low);

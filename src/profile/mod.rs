@@ -4,23 +4,32 @@ mod ascent;
 mod chunk_keys;
 mod extremes;
 pub mod fingerprint;
+mod flags;
+mod folding;
 mod keys;
+mod numbers;
 mod observe;
 mod print_set;
+mod texts;
 mod tree;
 mod witnesses;
 
 use serde::{Deserialize, Serialize};
 
 pub use chunk_keys::{ChunkKeys, KeyRun};
-pub use extremes::{Extremes, Flags};
+pub use extremes::Extremes;
+pub use flags::Flags;
+pub use folding::Repeats;
 pub use keys::{KeyCheck, KeyFacts};
+pub use numbers::{Digits, Span};
 pub use observe::Profiler;
 pub use print_set::{BUCKETS, PrintStore, Run, spread};
+pub use texts::{Forms, Texts};
 pub use tree::{Node, Object};
 pub use witnesses::{Form, Witnesses};
 
 use crate::error::Result;
+use crate::mapping::MappingNode;
 
 /// All that planning needs to know of a collection.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -40,8 +49,8 @@ impl Default for Profile {
 
 impl Profile {
     /// Adds the profile of the documents that follow.
-    pub fn merge(&mut self, later: Object) -> Result<()> {
+    pub fn merge(&mut self, later: Object, mapping: &MappingNode) -> Result<()> {
         self.root.merge(later);
-        self.root.limit_paths().map(drop)
+        self.root.limit_paths(mapping).map(drop)
     }
 }

@@ -1,25 +1,25 @@
 //! The walk of pass 1, which also proves that the bytes are BSON.
+//!
+//! This is a hot loop. Each value costs a count and a few comparisons, and whatever is rare is done
+//! in a function of its own, so that the common path stays small.
 
 use super::chunk_keys::KeyRun;
-use super::extremes::Flags;
-use super::tree::{MAX_PATHS, Node, Object, SAMPLES};
+use super::flags::Flags;
+use super::folding::{FEW_PATHS, MAX_PATHS};
+use super::tree::{Array, Folded, Node, Object, SAMPLES};
 use crate::document::json::JsonWriter;
-use crate::document::{Cursor, Decimal, Kind, LegacyUuid, MAX_DEPTH, Malformed, Value, tag};
+use crate::document::{
+    Cursor, Decimal, Kind, LegacyUuid, MAX_DEPTH, Malformed, Value, is_data_key, tag,
+};
 use crate::error::Result;
+use crate::mapping::MappingNode;
 
-const GEOMETRIES: [&str; 7] = [
-    "Point",
-    "MultiPoint",
-    "LineString",
-    "MultiLineString",
-    "Polygon",
-    "MultiPolygon",
-    "GeometryCollection",
-];
-/// Of a path's values of a kind in a chunk, about this many first ones can become witnesses and samples, and then
-/// each whose number is a power of two.
+/// Of a path's values of a kind in a chunk, about this many first ones are sampled, and then each
+/// whose number is a power of two.
 const SAMPLED_VALUES: u64 = 16;
 const SAMPLE_CHARS: usize = 60;
+
+type Walked = Result<(), Malformed>;
 
 /// Profiles the documents of one chunk.
 pub struct Profiler {
@@ -41,28 +41,34 @@ impl Profiler {
         mut self,
         documents: impl Iterator<Item = Result<Value<'a>, Malformed>>,
         keys: &mut KeyRun,
+        mapping: &MappingNode,
     ) -> Result<Object> {
         let mut root = Object::root();
+        let mut next_check = FEW_PATHS;
         for document in documents {
             let document = document?;
             self.object(&mut root, document, 1)?;
             root.largest = root.largest.max(document.size());
             keys.add(document)?;
-            if self.paths > MAX_PATHS {
-                self.paths = root.limit_paths()?;
+            if self.paths > next_check {
+                self.paths = root.limit_paths(mapping)?;
+                // Each check walks the whole tree, so they come ever further apart.
+                next_check = (2 * self.paths).clamp(FEW_PATHS, MAX_PATHS);
             }
         }
         Ok(root)
     }
 
-    fn object(&mut self, object: &mut Object, value: Value, depth: usize) -> Result<(), Malformed> {
+    fn object(&mut self, object: &mut Object, value: Value, depth: usize) -> Walked {
         if depth > MAX_DEPTH {
             return Err(Malformed);
         }
         object.instances += 1;
         object.empties += u64::from(value.is_empty());
-        let (instance, mut cursor, mut guess, mut fruitful) =
-            (object.instances, value.elements(), 0, false);
+        let instance = object.instances;
+        let mut cursor = value.elements();
+        let mut guess = 0;
+        let mut has_children = false;
         while let Some(tag) = cursor.tag() {
             let node = match object.keys.read(&mut cursor, guess)? {
                 Ok(number) if object.fields[number].seen_in != instance => {
@@ -73,24 +79,23 @@ impl Profiler {
                 Err(key) => self.unknown_key(object, key),
             };
             node.seen_in = instance;
-            fruitful |= self.value(node, tag, &mut cursor, depth)?;
+            has_children |= self.value(node, tag, &mut cursor, depth)?;
         }
-        object.barren += u64::from(!fruitful);
+        object.without_children += u64::from(!has_children);
         Ok(())
     }
 
     #[inline(never)]
     fn unknown_key<'o>(&mut self, object: &'o mut Object, key: &[u8]) -> &'o mut Node {
         object.longest_key = object.longest_key.max(key.len());
-        if !key
-            .iter()
-            .fold(true, |all, byte| all & (b' '..0x80).contains(byte))
-        {
-            check_encoding(&mut object.key_flags, key);
+        check_key(&mut object.key_flags, key);
+        if object.collapsed.is_none() && is_data_key(key) {
+            let values = object.data.get_or_insert_default();
+            object.with_data_keys += u64::from(values.seen_in != object.instances);
+            return values;
         }
-        // The second test is for a single document with more paths than a whole collection may have.
-        if object.is_full() || (self.paths > 2 * MAX_PATHS && object.collapsed.is_none()) {
-            self.paths = self.paths.saturating_sub(object.collapse_for_room());
+        if object.is_full() {
+            object.collapse();
         }
         if !object.stays_a_field(key) {
             return object.collapsed.get_or_insert_default();
@@ -100,14 +105,45 @@ impl Profiler {
         &mut object.fields[number]
     }
 
-    fn array(&mut self, node: &mut Node, value: Value, depth: usize) -> Result<(), Malformed> {
+    /// Walks a subdocument or array at a path that has had none yet, or that is folded.
+    #[inline(never)]
+    fn first_or_folded(&mut self, node: &mut Node, value: Value, depth: usize) -> Walked {
+        // A single document can have more paths than a whole collection may.
+        if self.paths > 2 * MAX_PATHS {
+            node.fold();
+        }
+        if let Some(folded) = &mut node.folded {
+            return self.folded(folded, value, depth, 1);
+        }
+        if value.tag == tag::DOCUMENT {
+            return self.object(node.object.get_or_insert_default(), value, depth);
+        }
+        self.paths += 1;
+        self.array(node.array.get_or_insert_default(), value, depth)
+    }
+
+    /// `level` counts the subdocuments and arrays from the folded path down to this one.
+    fn folded(&mut self, folded: &mut Folded, value: Value, depth: usize, level: usize) -> Walked {
         if depth > MAX_DEPTH {
             return Err(Malformed);
         }
-        let array = node.array.get_or_insert_with(|| {
-            self.paths += 1;
-            Box::default()
-        });
+        folded.depth = folded.depth.max(level);
+        let mut cursor = value.elements();
+        while let Some(tag) = cursor.tag() {
+            check_key(&mut folded.scalars.flags, cursor.key()?);
+            if matches!(tag, tag::DOCUMENT | tag::ARRAY) {
+                self.folded(folded, cursor.value(tag)?, depth + 1, level + 1)?;
+            } else {
+                self.value(&mut folded.scalars, tag, &mut cursor, depth)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn array(&mut self, array: &mut Array, value: Value, depth: usize) -> Walked {
+        if depth > MAX_DEPTH {
+            return Err(Malformed);
+        }
         let (mut cursor, mut length) = (value.elements(), 0);
         while let Some(tag) = cursor.tag() {
             cursor.skip_index(length)?;
@@ -160,14 +196,20 @@ impl Profiler {
                 let value = cursor.value(tag::DOCUMENT)?;
                 node.counts[Kind::Document as usize] += 1;
                 node.largest = node.largest.max(value.size());
-                self.object(node.object.get_or_insert_default(), value, depth + 1)?;
+                match &mut node.object {
+                    Some(object) => self.object(object, value, depth + 1)?,
+                    None => self.first_or_folded(node, value, depth + 1)?,
+                }
                 return Ok(!value.is_empty());
             }
             tag::ARRAY => {
                 let value = cursor.value(tag::ARRAY)?;
                 node.counts[Kind::Array as usize] += 1;
                 node.largest = node.largest.max(value.size());
-                self.array(node, value, depth + 1)?;
+                match &mut node.array {
+                    Some(array) => self.array(array, value, depth + 1)?,
+                    None => self.first_or_folded(node, value, depth + 1)?,
+                }
                 return Ok(!value.is_empty());
             }
             _ => self.rare_value(node, cursor.value(tag)?, depth)?,
@@ -176,14 +218,12 @@ impl Profiler {
     }
 
     #[inline(never)]
-    fn rare_value(&mut self, node: &mut Node, value: Value, depth: usize) -> Result<(), Malformed> {
+    fn rare_value(&mut self, node: &mut Node, value: Value, depth: usize) -> Walked {
         let kind = Kind::of(value, self.legacy_uuid);
         match kind {
             Kind::String => observe_text(node, value),
             Kind::Decimal => match Decimal::decode(value.fixed()) {
-                Decimal::Finite(number) => {
-                    node.add_decimal_digits((number.integer_digits(), number.scale()))
-                }
+                Decimal::Finite(number) => node.decimal_digits.add(number),
                 _ => node.flags.set(Flags::NON_FINITE_DECIMAL),
             },
             Kind::Binary | Kind::Vector => observe_binary(node, value),
@@ -210,6 +250,7 @@ impl Profiler {
     fn count<'n>(&self, node: &'n mut Node, kind: Kind, value: Value) -> &'n mut Node {
         node.counts[kind as usize] += 1;
         let count = node.counts[kind as usize];
+        // Clearing the lowest bit leaves little of a small number, and nothing of a power of two.
         if count & (count - 1) <= SAMPLED_VALUES && kind != Kind::Null {
             // In parts, which stay in registers until this rare call.
             self.sample(node, kind, value.tag, value.bytes());
@@ -253,13 +294,7 @@ fn observe_int64(node: &mut Node, value: i64) {
 
 #[inline(always)]
 fn observe_double(node: &mut Node, value: f64) {
-    /// Adding and subtracting this rounds to a whole number, without a call.
-    const ROUNDER: f64 = (3_u64 << 51) as f64;
-    if !node.flags.has(Flags::LONG_DOUBLE)
-        && (value.abs() >= 1e8) | ((value * 1e7 + ROUNDER - ROUNDER) / 1e7 != value)
-    {
-        node.flags.set(Flags::LONG_DOUBLE);
-    }
+    node.doubles.add(value);
     // One branch, since a second would be mispredicted wherever zeros are common.
     if !value.is_normal() & (value.to_bits() != 0) {
         node.flags.set(match value {
@@ -279,13 +314,18 @@ fn observe_binary(node: &mut Node, value: Value) {
         Some(_) => {}
     }
     match value.vector() {
-        Some(vector) => vector
-            .numbers()
-            .for_each(|number| observe_double(node, number)),
+        Some(vector) => {
+            for number in vector.numbers() {
+                observe_double(node, number);
+            }
+        }
         None => node.add_subtype(subtype),
     }
     if (subtype, content.len()) == (3, 16) {
         node.flags.set(Flags::LEGACY_UUID);
+    }
+    if subtype == 6 {
+        node.flags.set(Flags::CIPHERTEXT);
     }
 }
 
@@ -293,19 +333,20 @@ fn observe_binary(node: &mut Node, value: Value) {
 fn observe_text(node: &mut Node, value: Value) {
     let text = value.text();
     node.longest_text = node.longest_text.max(text.len());
+    node.text_bytes += text.len() as u64;
     if !is_short_ascii(value) {
         check_encoding(&mut node.flags, text);
     }
     if text.last() == Some(&b' ') {
         node.flags.set(Flags::TRAILING_SPACE);
     }
-    if !(node.flags.has(Flags::VARIED_TEXT) && node.flags.has(Flags::NO_GEOMETRY)) {
-        watch_variety(node, text);
+    if !node.flags.has(Flags::FREE_TEXT) {
+        test_text(node, text);
     }
 }
 
-/// Whether the text has at most 32 bytes, all from 32 to 127. It looks at a whole window, so that no branch depends
-/// on the length.
+/// Whether the text has at most 32 bytes, all from 32 to 127. It looks at a whole window, so that
+/// no branch depends on the length.
 #[inline(always)]
 fn is_short_ascii(value: Value) -> bool {
     const WINDOW: usize = 32;
@@ -338,13 +379,20 @@ fn check_encoding(flags: &mut Flags, text: &[u8]) {
     }
 }
 
-#[inline(never)]
-fn watch_variety(node: &mut Node, text: &[u8]) {
-    if !text.is_empty() {
-        node.add_text_hash(xxhash_rust::xxh3::xxh3_64(text));
+#[inline(always)]
+fn check_key(flags: &mut Flags, key: &[u8]) {
+    // A fold has no early exit, so that the compiler can test many bytes at once.
+    let is_plain = key
+        .iter()
+        .fold(true, |all, byte| all & (b' '..0x80).contains(byte));
+    if !is_plain {
+        check_encoding(flags, key);
     }
-    if !node.flags.has(Flags::NO_GEOMETRY) && !GEOMETRIES.iter().any(|name| name.as_bytes() == text)
-    {
-        node.flags.set(Flags::NO_GEOMETRY);
+}
+
+#[inline(never)]
+fn test_text(node: &mut Node, text: &[u8]) {
+    if !node.texts.get_or_insert_default().add(text) {
+        node.stop_testing_texts();
     }
 }

@@ -54,7 +54,8 @@ fn field_columns(plan: &Plan, collection: usize) -> impl Iterator<Item = Placed<
             // The root's key stands again in the tables that continue it.
             let repeated = table.role == Role::More && column.shape.in_key;
             let site = Site { collection, cell };
-            (!repeated && !own.shredding.cells[cell].from.is_empty()).then_some(Placed {
+            let spec = &own.shredding.cells[cell];
+            (!repeated && !spec.from.is_empty() && !spec.is_aside).then_some(Placed {
                 site,
                 place,
                 table,

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use super::names::{FieldName, Words};
 use super::{Site, field_columns};
 use crate::error::Result;
-use crate::mapping::Mapping;
-use crate::plan::{Plan, Profiled, Schema};
+use crate::mapping::{Mapping, Path};
+use crate::plan::{Plan, Profiled, Schema, usual_key};
 use crate::profile::{KeyCheck, PrintStore, spread};
 use crate::target::Type;
 
@@ -98,14 +98,18 @@ pub fn referents(profiles: &[Profiled], mapping: &Mapping, plan: &Plan) -> Vec<R
             profile,
         },
     ): (usize, &Profiled)| {
-        let paths = mapping.key_paths(database.as_deref(), name);
+        let mut paths = mapping.key_paths(database.as_deref(), name);
+        if paths == [Path::field("_id")] {
+            paths = vec![usual_key(&profile.root)];
+        }
         let mut columns = field_columns(plan, collection)
             .filter(|placed| placed.column.path.as_ref() == paths.first());
         let only = columns
             .next()
             .filter(|_| columns.next().is_none() && paths.len() == 1);
-        let key = only
-            .filter(|key| profile.key.first_missing.is_none() && holds_keys(&key.column.shape.ty));
+        let key = only.filter(|key| {
+            profile.key.first_lacking(&paths).is_none() && holds_keys(&key.column.shape.ty)
+        });
         let (database, words, documents) =
             (database.clone(), Words::of(name), profile.root.instances);
         Referent {

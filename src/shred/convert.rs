@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 
 use super::batch::{text_record, with_length};
-use super::json_check;
+use super::terms::Terms;
+use super::{dates, json_text};
 use crate::document::json::JsonWriter;
-use crate::document::{Decimal, Finite, Kind, Malformed, Value, spell};
+use crate::document::{Decimal, Kind, Malformed, Value, spell};
+use crate::mapping::Spelling;
 use crate::plan::{Cell, Reason, Subtype};
 use crate::target::{Type, ValueLimits};
 
@@ -18,7 +20,7 @@ pub(super) enum Misfit {
     Nearest(Reason),
 }
 
-pub(super) type Outcome = Result<Result<(), Misfit>, Malformed>;
+pub(super) type Written = Result<Result<(), Misfit>, Malformed>;
 
 pub(super) fn write(
     cell: &Cell,
@@ -26,7 +28,7 @@ pub(super) fn write(
     kind: Kind,
     json: JsonWriter,
     out: &mut Vec<u8>,
-) -> Outcome {
+) -> Written {
     let limits = cell.limits.as_deref();
     let start = out.len();
     let outcome = match &cell.ty {
@@ -40,14 +42,9 @@ pub(super) fn write(
             });
         }
         Type::Json => {
-            with_length(out, |out| {
-                match (kind == Kind::Vector).then(|| value.vector()).flatten() {
-                    Some(vector) => JsonWriter::write_vector(out, vector),
-                    None => json.write(out, value),
-                }
-            })?;
+            with_length(out, |out| write_json(cell, value, kind, json, out))?;
             limits.map_or(Ok(Ok(())), |limits| {
-                json_check::check(value, &out[start + 4..], limits)
+                json_text::check(value, &out[start + 4..], limits)
             })?
         }
         Type::Binary => binary(cell, value, kind, out),
@@ -59,12 +56,31 @@ pub(super) fn write(
         {
             Err(Reason::Inexact)
         }
-        ty => scalar(ty, value, kind, json, limits, out),
+        ty => scalar(ty, value, kind, json, Terms::of(cell), out),
     };
     Ok(outcome.map_err(Misfit::Null))
 }
 
-pub(super) fn whole_document(cell: &Cell, document: Value, out: &mut Vec<u8>) -> Outcome {
+fn write_json(
+    cell: &Cell,
+    value: Value,
+    kind: Kind,
+    json: JsonWriter,
+    out: &mut Vec<u8>,
+) -> Result<(), Malformed> {
+    let reads_text = kind == Kind::String && cell.parse.contains(&Spelling::Json);
+    if reads_text && json_text::write_held(value.text(), out) {
+        return Ok(());
+    }
+    if kind == Kind::Vector
+        && let Some(vector) = value.vector()
+    {
+        return JsonWriter::write_vector(out, vector);
+    }
+    json.write(out, value)
+}
+
+pub(super) fn whole_document(cell: &Cell, document: Value, out: &mut Vec<u8>) -> Written {
     let start = out.len();
     with_length(out, |out| JsonWriter::CANONICAL.write(out, document))?;
     let is_too_long = cell
@@ -145,9 +161,10 @@ pub(super) fn scalar(
     value: Value,
     kind: Kind,
     json: JsonWriter,
-    limits: Option<&ValueLimits>,
+    terms: Terms,
     out: &mut Vec<u8>,
 ) -> Result<(), Reason> {
+    let limits = terms.limits;
     let text = || (kind == Kind::String).then(|| value.text());
     let too_large = if ty.own_kinds().has(kind) {
         Reason::Outgrown
@@ -159,7 +176,9 @@ pub(super) fn scalar(
             let int = if kind == Kind::Int {
                 Some(value.int())
             } else {
-                number(value, kind).and_then(|n| n.units(0)?.try_into().ok())
+                terms
+                    .number(value, kind, Some(0))
+                    .and_then(|n| n.units(0)?.try_into().ok())
             };
             let int: i64 = int.ok_or(Reason::Inexact)?;
             match bits {
@@ -177,8 +196,9 @@ pub(super) fn scalar(
                 Kind::Int => Some(value.int() as f64)
                     .filter(|double| *double as i128 == value.int().into())
                     .ok_or(too_large)?,
-                _ => number(value, kind)
-                    .and_then(Finite::to_double)
+                _ => terms
+                    .number(value, kind, None)
+                    .and_then(|number| number.to_double())
                     .ok_or(Reason::Inexact)?,
             };
             require(
@@ -188,11 +208,14 @@ pub(super) fn scalar(
             out.extend(double.to_le_bytes());
         }
         Type::Decimal { precision, scale } => {
-            let number = number(value, kind).ok_or(if kind == Kind::Decimal {
-                Reason::Number
-            } else {
-                Reason::Inexact
-            })?;
+            let number =
+                terms
+                    .number(value, kind, Some(scale))
+                    .ok_or(if kind == Kind::Decimal {
+                        Reason::Number
+                    } else {
+                        Reason::Inexact
+                    })?;
             require(
                 number.integer_digits() <= precision - scale,
                 Reason::Outgrown,
@@ -208,21 +231,11 @@ pub(super) fn scalar(
                 }
             }
         }
-        Type::Date => {
-            let millis = if kind == Kind::Date {
-                value.int()
-            } else {
-                text().and_then(spell::parse_date).ok_or(Reason::Inexact)?
-            };
-            require(
-                limits.is_none_or(|limits| (limits.dates.0..=limits.dates.1).contains(&millis)),
-                Reason::DateRange,
-            )?;
-            out.extend(millis.to_le_bytes());
-        }
+        Type::Date | Type::MicroDate | Type::Day => _ = dates::write(ty, value, kind, terms, out)?,
         Type::Bool => out.push(match (kind, text()) {
             (Kind::Bool, _) => value.bool().into(),
             (Kind::Int, _) if matches!(value.int(), 0 | 1) => value.int() as u8,
+            (Kind::Double, _) if matches!(value.double(), 0.0 | 1.0) => value.double() as u8,
             (_, Some(word @ (b"true" | b"false"))) => (word == b"true").into(),
             _ => return Err(Reason::Inexact),
         }),
@@ -239,19 +252,6 @@ pub(super) fn scalar(
         _ => return Err(Reason::Inexact),
     }
     Ok(())
-}
-
-fn number(value: Value, kind: Kind) -> Option<Finite> {
-    match (kind, Decimal::decode(value.fixed())) {
-        (Kind::Int, _) => Some(Finite::scaled(value.int().into(), 0)),
-        (Kind::Decimal, Decimal::Finite(number)) => Some(number),
-        (Kind::Double, _) if value.double().fract() == 0.0 && value.double().abs() < 1e38 => {
-            Some(Finite::scaled(value.double() as i128, 0))
-        }
-        (Kind::Double, _) => Finite::of_double(value.double()),
-        (Kind::String, _) => Finite::parse(value.text()),
-        _ => None,
-    }
 }
 
 fn holds_double(limits: &ValueLimits, double: f64) -> bool {

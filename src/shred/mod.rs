@@ -3,11 +3,13 @@
 mod batch;
 mod column;
 mod convert;
+mod dates;
 
-mod json_check;
+mod json_text;
 mod native;
 mod overflow;
 mod program;
+mod terms;
 mod walk;
 
 pub use batch::{Batch, Leaf, OverflowCounts, Records, width, with_length};

@@ -1,7 +1,8 @@
 //! Lists and structs, taken apart into their leaves with Parquet's repetition and definition levels.
 
 use super::batch::{Leaf, text_record};
-use super::convert::{self, Misfit, Outcome};
+use super::convert::{self, Misfit, Written};
+use super::terms::Terms;
 use crate::document::json::JsonWriter;
 use crate::document::{Kind, LegacyUuid, Malformed, Value, spell, tag};
 use crate::plan::Reason;
@@ -13,7 +14,7 @@ pub(super) fn write(
     value: Value,
     legacy_uuid: Option<LegacyUuid>,
     leaves: &mut [Leaf],
-) -> Outcome {
+) -> Written {
     let mut writer = Writer {
         json: JsonWriter {
             legacy_uuid,
@@ -30,8 +31,8 @@ pub(super) fn write(
     );
     match writer.part(ty, Some(value), 0, Levels::default()) {
         Ok(_) => Ok(Ok(())),
-        Err(Fault::Malformed) => Err(Malformed),
-        Err(Fault::Misfit(reason)) => {
+        Err(NativeFault::Malformed) => Err(Malformed),
+        Err(NativeFault::Misfit(reason)) => {
             for (leaf, (levels, data)) in writer.leaves.iter_mut().zip(writer.undo) {
                 leaf.repetitions.truncate(levels);
                 leaf.definitions.truncate(levels);
@@ -42,12 +43,12 @@ pub(super) fn write(
     }
 }
 
-enum Fault {
+enum NativeFault {
     Malformed,
     Misfit(Reason),
 }
 
-impl From<Malformed> for Fault {
+impl From<Malformed> for NativeFault {
     fn from(_: Malformed) -> Self {
         Self::Malformed
     }
@@ -95,7 +96,7 @@ impl Writer<'_> {
         value: Option<Value>,
         leaf: usize,
         levels: Levels,
-    ) -> Result<usize, Fault> {
+    ) -> Result<usize, NativeFault> {
         let kind = value.map_or(Kind::Null, |value| Kind::of(value, self.json.legacy_uuid));
         let Some(value) = value.filter(|_| kind != Kind::Null) else {
             return Ok(self.absent(ty, leaf, levels));
@@ -109,15 +110,17 @@ impl Writer<'_> {
                 return self.fields(fields, value, leaf, levels.defined());
             }
             (Type::Double, Kind::Double) => data.extend_from_slice(&value.fixed::<8>()),
+            (Type::Date, Kind::Date) => data.extend_from_slice(&value.fixed::<8>()),
             (Type::String, Kind::String) => text_record(data, value.text()),
             (Type::String, Kind::ObjectId) => text_record(data, &spell::object_id(value.fixed())),
             (Type::Binary, Kind::Binary) if value.binary().0 == 0 => {
                 text_record(data, value.binary().1)
             }
             _ if ty.own_kinds().has(kind) && *ty != Type::Binary => {
-                convert::scalar(ty, value, kind, self.json, None, data).map_err(Fault::Misfit)?;
+                convert::scalar(ty, value, kind, self.json, Terms::default(), data)
+                    .map_err(NativeFault::Misfit)?;
             }
-            _ => return Err(Fault::Misfit(Reason::Unmapped)),
+            _ => return Err(NativeFault::Misfit(Reason::Unmapped)),
         }
         Ok(self.mark(leaf, levels.defined()))
     }
@@ -128,7 +131,7 @@ impl Writer<'_> {
         value: Value,
         leaf: usize,
         levels: Levels,
-    ) -> Result<usize, Fault> {
+    ) -> Result<usize, NativeFault> {
         let mut end = None;
         if value.tag == tag::ARRAY {
             for (index, item) in value.elements().enumerate() {
@@ -145,7 +148,7 @@ impl Writer<'_> {
                 end = Some(self.mark(leaf, levels.of_element(index).defined()));
             }
         } else {
-            return Err(Fault::Misfit(Reason::Unmapped));
+            return Err(NativeFault::Misfit(Reason::Unmapped));
         }
         Ok(end.unwrap_or_else(|| self.absent(element, leaf, levels.defined())))
     }
@@ -157,7 +160,7 @@ impl Writer<'_> {
         value: Value,
         mut leaf: usize,
         levels: Levels,
-    ) -> Result<usize, Fault> {
+    ) -> Result<usize, NativeFault> {
         let (mut in_order, mut found) = (value.elements().peekable(), 0);
         for field in fields {
             let next = in_order
@@ -174,7 +177,7 @@ impl Writer<'_> {
             element.is_ok_and(|(_, inner)| Kind::of(inner, None) != Kind::Null)
         };
         if in_order.peek().is_some() && value.elements().filter(is_value).count() != found {
-            return Err(Fault::Misfit(Reason::Unmapped));
+            return Err(NativeFault::Misfit(Reason::Unmapped));
         }
         Ok(leaf)
     }

@@ -5,10 +5,10 @@ use foldhash::HashMap;
 use super::batch::{Cells, OverflowCounts, RowSet, text_record};
 use super::convert::floor_char_boundary;
 use crate::document::json::JsonWriter;
-use crate::document::{Key, Malformed, Value, spell, tag};
+use crate::document::{Key, Malformed, Value, looks_like_data, spell, tag};
 use crate::error::{Error, Result};
 use crate::mapping::{Path, Step};
-use crate::plan::{OverflowRoute, Reason, Shredding, looks_like_data};
+use crate::plan::{OverflowRoute, Reason, Shredding};
 
 /// In a chunk, the unmapped keys past this many are counted as one path: they are data rather than names.
 const MAX_COUNTED_PATHS: usize = 200;
@@ -76,11 +76,16 @@ impl<'w> Spill<'w> {
         };
         self.position = 0;
         pending.reverse();
-        self.find(document, pending, &mut table)?;
-        // All that can be left is the whole document.
-        pending
-            .drain(..)
-            .try_for_each(|whole| self.add(&whole, b"", document, &mut table))?;
+        // One walk finds the values that stand in document order. Those of a tree's nodes do not,
+        // since a node's children come after all its fields, and so they can take further walks.
+        while let Some(next) = pending.last() {
+            if next.address == document.bytes().as_ptr().addr() {
+                self.add(next, b"", document, &mut table)?;
+                pending.pop();
+            } else {
+                self.find(document, pending, &mut table)?;
+            }
+        }
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use super::batch::Batch;
 use crate::document::json::JsonWriter;
 use crate::document::{KeyIndex, Kind};
-use crate::mapping::{Path, Step};
+use crate::mapping::{Path, Spelling, Step};
 use crate::plan::{ArrayRoute, CellId, MapRoute, ObjectRoute, Route, Shredding};
 use crate::target::Type;
 
@@ -35,6 +35,8 @@ pub(super) struct Node<'p> {
     pub string: Direct,
     pub double: Direct,
     pub date: Direct,
+    /// Takes a string as a date, if it is plain ISO 8601 to the millisecond.
+    pub text_as_date: Direct,
     pub object_id: Direct,
     pub bool: Direct,
     pub int32: Direct,
@@ -136,15 +138,33 @@ impl<'p> Compiler<'p> {
         self.required
             .extend(required.map(|cell| (*cell, rows, path.clone())));
         let direct = |kind, ty: Type| {
-            let taker = route.cells.iter().find(|cell| cells[**cell].from.has(kind));
-            taker
-                .filter(|cell| cells[**cell].ty == ty && cells[**cell].limits.is_none())
-                .map_or(NO_CELL, |cell| Direct(*cell as u32))
+            let takes = |cell: &&CellId| cells[**cell].from.has(kind);
+            let is_shared = route
+                .typed_copies
+                .iter()
+                .chain(&route.placeholders)
+                .any(|it| takes(&it));
+            let Some(cell) = route.cells.iter().find(takes) else {
+                return NO_CELL;
+            };
+            let spec = &cells[*cell];
+            // A pattern could read ISO 8601 text otherwise, and an offset has a cell to go to.
+            let reads_more = kind == Kind::String
+                && (spec.offset.is_some()
+                    || spec
+                        .parse
+                        .iter()
+                        .any(|it| matches!(it, Spelling::Pattern(_))));
+            if spec.ty != ty || spec.limits.is_some() || is_shared || reads_more {
+                return NO_CELL;
+            }
+            Direct(*cell as u32)
         };
         Node {
             string: direct(Kind::String, Type::String),
             double: direct(Kind::Double, Type::Double),
             date: direct(Kind::Date, Type::Date),
+            text_as_date: direct(Kind::String, Type::Date),
             object_id: direct(Kind::ObjectId, Type::ObjectId),
             bool: direct(Kind::Bool, Type::Bool),
             int32: direct(Kind::Int, Type::INT32),

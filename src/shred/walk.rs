@@ -2,13 +2,16 @@
 
 use super::batch::{Batch, Cells, RowSet, expect_growth};
 use super::convert::{self, Misfit};
-use super::native;
 use super::overflow::{Pending, Spill};
 use super::program::{Direct, Node, ObjectNode, Program, Rest};
-use crate::document::{Cursor, Kind, Malformed, Value, tag};
+use super::terms::{Terms, is_placeholder};
+use super::{dates, native};
+use crate::document::{Cursor, Kind, Malformed, Moment, Value, is_data_key, tag};
 use crate::error::{Error, Location, Result};
 use crate::mapping::Path;
-use crate::plan::{ArrayRoute, CellId, Empty, MapRoute, Place, Reason, RowSetId, Subtype};
+use crate::plan::{
+    ArrayRoute, CellId, Empty, MapRoute, Place, Reason, RowSetId, Subtype, TreeRoute,
+};
 use crate::source::CHUNK_BYTES;
 use crate::target::Type;
 
@@ -122,6 +125,14 @@ struct Walker<'w> {
     runs: usize,
 }
 
+/// The nodes of one tree, as they are given their rows.
+struct TreeNodes<'w, 'r> {
+    route: &'r TreeRoute,
+    element: &'w Node<'w>,
+    first_row: u32,
+    count: u32,
+}
+
 impl<'w> Walker<'w> {
     #[inline(always)]
     fn document(&mut self, document: Value) -> Result<(), Malformed> {
@@ -178,6 +189,7 @@ impl<'w> Walker<'w> {
         value: Value,
         row: u32,
     ) -> Result<(), Malformed> {
+        // One bit for each field that has been met.
         let mut seen = vec![0u64; object.fields.len().div_ceil(64)];
         let (mut cursor, mut guess, mut entries) = (value.elements(), 0, 0);
         if let Some((
@@ -204,7 +216,7 @@ impl<'w> Walker<'w> {
                     guess = number + 1;
                     self.value(&object.fields[number], tag, &mut cursor, row)?;
                 }
-                (Err(key), Some((map, node))) => {
+                (Err(key), Some((map, node))) if !map.only_data_keys || is_data_key(key) => {
                     let entry = self.row_sets[map.rows].len + entries;
                     let cells = &mut self.cells[map.key];
                     cells.mark(entry);
@@ -218,7 +230,7 @@ impl<'w> Walker<'w> {
                     self.positions.pop();
                     entries += 1;
                 }
-                (Err(_), None) => self.unknown_field(object, cursor.value(tag)?),
+                (Err(_), _) => self.unknown_field(object, cursor.value(tag)?),
             }
         }
         if let Some((map, _)) = &object.map {
@@ -240,7 +252,7 @@ impl<'w> Walker<'w> {
             tag::STRING => {
                 let value = cursor.value(tag::STRING)?;
                 let Some(cells) = self.cells.get_mut(node.string.cell()) else {
-                    return self.routed(&node.rest, value, row);
+                    return self.other_text(node, value, row);
                 };
                 cells.put_text(row, value);
                 return Ok(());
@@ -308,22 +320,40 @@ impl<'w> Walker<'w> {
         true
     }
 
+    /// A string that no text cell takes as it is.
+    #[inline(never)]
+    fn other_text(&mut self, node: &'w Node, value: Value, row: u32) -> Result<(), Malformed> {
+        if let Some(cells) = self.cells.get_mut(node.text_as_date.cell())
+            && let Some(moment) = Moment::from_iso(value.text())
+            && moment.micros % 1000 == 0
+        {
+            cells.put(row, &(moment.micros / 1000).to_le_bytes());
+            return Ok(());
+        }
+        self.routed(&node.rest, value, row)
+    }
+
     /// The way of every value that has no direct cell; see [`crate::plan::Route`].
     #[inline(never)]
     fn routed(&mut self, node: &'w Rest, value: Value, row: u32) -> Result<(), Malformed> {
         let kind = Kind::of(value, self.program.json.legacy_uuid);
-        if let Some(cell) = node
-            .route
-            .cells
-            .iter()
-            .find(|cell| self.program.shredding.cells[**cell].from.has(kind))
+        let specs = &self.program.shredding.cells;
+        let takes = |cell: &&CellId| specs[**cell].from.has(kind);
+        if let Some(cell) = node.route.placeholders.iter().find(takes)
+            && is_placeholder(value, kind)
         {
+            return self.cell(*cell, &node.path, value, kind, row);
+        }
+        if let Some(cell) = node.route.cells.iter().find(takes) {
             self.cell(*cell, &node.path, value, kind, row)?;
-            if let (Kind::Document, Some(copies)) = (kind, &node.object) {
-                let was_copying = std::mem::replace(&mut self.copying, true);
-                self.fields(copies, value, row)?;
-                self.copying = was_copying;
+            let was_copying = std::mem::replace(&mut self.copying, true);
+            if let Some(copy) = node.route.typed_copies.iter().find(takes) {
+                self.cell(*copy, &node.path, value, kind, row)?;
             }
+            if let (Kind::Document, Some(copies)) = (kind, &node.object) {
+                self.fields(copies, value, row)?;
+            }
+            self.copying = was_copying;
             return Ok(());
         }
         match (kind, node.route.array.as_deref(), &node.object) {
@@ -339,9 +369,9 @@ impl<'w> Walker<'w> {
                 }),
                 _,
             ) if lone.has(kind) => {
-                is_array
-                    .iter()
-                    .for_each(|cell| self.cells[*cell].put(row, &[0]));
+                if let Some(cell) = is_array {
+                    self.cells[*cell].put(row, &[0]);
+                }
                 self.positions.push(0);
                 if let Some(element) = &node.element {
                     self.routed(&element.rest, value, self.row_sets[*rows].len)?;
@@ -370,15 +400,25 @@ impl<'w> Walker<'w> {
             self.program.json,
         );
         let start = cells.data.len();
+        let mut offset = None;
         let outcome = match spec.ty {
             Type::List { .. } | Type::Struct { .. } => {
                 native::write(&spec.ty, value, json.legacy_uuid, &mut cells.leaves)?
+            }
+            Type::Date | Type::MicroDate => {
+                let written = dates::write(&spec.ty, value, kind, Terms::of(spec), &mut cells.data);
+                written
+                    .map(|minutes| offset = minutes)
+                    .map_err(Misfit::Null)
             }
             _ => convert::write(spec, value, kind, json, &mut cells.data)?,
         };
         let reason = match outcome {
             Ok(()) => {
                 cells.mark(row);
+                if let (Some(beside), Some(minutes)) = (spec.offset, offset) {
+                    self.cells[beside].put(row, &i32::from(minutes).to_le_bytes());
+                }
                 if let Some(Subtype::Cell(beside)) = spec.subtype {
                     self.cells[beside].put(row, &u32::from(value.binary().0).to_le_bytes());
                 }
@@ -439,9 +479,30 @@ impl<'w> Walker<'w> {
                 ArrayRoute::Rows {
                     empty: Empty::Never,
                     ..
-                },
+                }
+                | ArrayRoute::Children(Empty::Never),
                 _,
             ) if value.is_empty() => self.overflow(&node.path, value, Reason::Unmapped),
+            (
+                ArrayRoute::Rows {
+                    rows,
+                    empty,
+                    tree: Some(tree),
+                    ..
+                },
+                Some(element),
+            ) => {
+                let mut nodes = TreeNodes {
+                    route: tree,
+                    element,
+                    first_row: self.row_sets[*rows].len,
+                    count: 0,
+                };
+                self.nodes(&mut nodes, value, None, 0)?;
+                self.put_length(*empty, value, row);
+                self.end_rows(*rows, nodes.count, Empty::Implied, row);
+            }
+            (ArrayRoute::Children(empty), _) => self.put_length(*empty, value, row),
             (
                 ArrayRoute::Rows {
                     rows,
@@ -451,9 +512,9 @@ impl<'w> Walker<'w> {
                 },
                 Some(element),
             ) => {
-                is_array
-                    .iter()
-                    .for_each(|cell| self.cells[*cell].put(row, &[1]));
+                if let Some(cell) = is_array {
+                    self.cells[*cell].put(row, &[1]);
+                }
                 let (first, level, mut cursor, mut len) = (
                     self.row_sets[*rows].len,
                     self.positions.len(),
@@ -479,6 +540,48 @@ impl<'w> Walker<'w> {
             _ => self.overflow(&node.path, value, Reason::Unmapped),
         }
         Ok(())
+    }
+
+    /// Gives rows to the elements of one array of a tree, each followed by those below it.
+    fn nodes(
+        &mut self,
+        tree: &mut TreeNodes<'w, '_>,
+        array: Value,
+        parent: Option<u32>,
+        depth: u32,
+    ) -> Result<(), Malformed> {
+        let route = tree.route;
+        let (mut cursor, mut position) = (array.elements(), 0u32);
+        while let Some(tag) = cursor.tag() {
+            cursor.skip_index(position)?;
+            let (number, row) = (tree.count, tree.first_row + tree.count);
+            tree.count += 1;
+            if let Some(parent) = parent {
+                self.cells[route.parent].put(row, &parent.to_le_bytes());
+            }
+            self.cells[route.depth].put(row, &depth.to_le_bytes());
+            self.cells[route.position].put(row, &position.to_le_bytes());
+
+            // A cell takes its rows in order, so the children wait until all fields are written.
+            let element = cursor.clone().value(tag)?;
+            self.positions.push(number);
+            self.value(tree.element, tag, &mut cursor, row)?;
+            self.positions.pop();
+            if tag == tag::DOCUMENT
+                && let Some(children) = element.get(&route.key.0)?
+                && children.tag == tag::ARRAY
+            {
+                self.nodes(tree, children, Some(number), depth + 1)?;
+            }
+            position += 1;
+        }
+        Ok(())
+    }
+
+    fn put_length(&mut self, empty: Empty, array: Value, row: u32) {
+        if let Empty::Count(cell) = empty {
+            self.cells[cell].put(row, &(array.elements().count() as u32).to_le_bytes());
+        }
     }
 
     fn pair(
@@ -521,9 +624,10 @@ impl<'w> Walker<'w> {
             let rows = &mut self.row_sets[rows];
             rows.len += len;
             rows.runs.push((root, len));
-            self.positions
-                .iter()
-                .for_each(|position| rows.shared.push(*position));
+            // These are too few for a call to `memcpy` to pay.
+            for position in &self.positions {
+                rows.shared.push(*position);
+            }
             self.runs += 1;
         }
     }

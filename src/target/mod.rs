@@ -7,6 +7,7 @@ mod dialect;
 mod docs;
 mod duckdb;
 mod files;
+mod keywords;
 mod mysql;
 mod names;
 mod portable;

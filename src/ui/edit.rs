@@ -10,7 +10,9 @@ use crate::document::{Kind, Kinds};
 use crate::error::{Error, Result};
 use crate::mapping::qualified_name;
 use crate::mapping::{Case, CollectionMapping, Field, Mapping, Nested, Path, Step, TypeName};
-use crate::plan::{Pins, Profiled, Shredding, Source, Table, infer};
+use crate::plan::{
+    Namespace, Pins, Profiled, Shredding, Source, TREE_COLUMNS, Table, generated, infer,
+};
 use crate::target::Type;
 
 /// In each, `None` goes back to what is inferred.
@@ -43,6 +45,10 @@ pub enum Edit {
     },
     /// One text column for all the scalar types of a path.
     Merge {
+        path: Path,
+    },
+    /// The better type that the path is offered.
+    Adopt {
         path: Path,
     },
     Key {
@@ -100,6 +106,7 @@ pub fn apply(edit: Edit, draft: &Draft, place: usize, profiled: &Profiled) -> Re
         Edit::Length { spot, length } => editor.column(&spot)?.length = parse_length(&length)?,
         Edit::NotNull { spot, on } => editor.column(&spot)?.not_null = on,
         Edit::Merge { path } => editor.merge(&path)?,
+        Edit::Adopt { path } => editor.adopt(&path)?,
         Edit::Key { path, on } => editor.set_key(path, on),
         Edit::Keep { path, on: true } => editor.keep(&path)?,
         Edit::Keep { path, on: false } => editor.drop(path),
@@ -140,46 +147,42 @@ impl Editor<'_> {
     /// listed with their kinds, so that a choice for one leaves the others as they are.
     fn column(&mut self, spot: &Spot) -> Result<&mut Field> {
         let routed = self.spots.paths.get(&spot.path).ok_or_else(gone)?;
-        let kinds: Vec<_> = routed
-            .values
-            .iter()
-            .map(|cell| self.shredding.cells[*cell].from)
-            .collect();
         let field = self.entry.fields.entry(spot.path.clone()).or_default();
         let own = match spot.slot {
-            Slot::Value(index) | Slot::Subtype(index) => *kinds.get(index).ok_or_else(gone)?,
+            Slot::Value(index) | Slot::Subtype(index) | Slot::Offset(index) => {
+                *routed.values.get(index).ok_or_else(gone)?
+            }
             Slot::Pair(index @ ..2) => {
                 field.pair.resize_with(2, Field::default);
                 return Ok(&mut field.pair[index]);
             }
             _ => return Err(gone()),
         };
-        if field.from.is_none()
-            && kinds.len() == 1
-            && (!routed.branches || own.overlaps(Kinds::NESTED))
-        {
+        let is_alone = !routed.branches || self.shredding.cells[own].from.overlaps(Kinds::NESTED);
+        if field.from.is_none() && routed.values.len() == 1 && is_alone {
             return Ok(field);
         }
-        let takes =
-            |choice: &Field, kinds: Kinds| choice.from.is_some_and(|from| from.overlaps(kinds));
-        field.from.get_or_insert(kinds[0]);
-        for kinds in kinds {
-            if !takes(field, kinds) && !field.also.iter().any(|choice| takes(choice, kinds)) {
-                field.also.push(Field {
-                    from: Some(kinds),
-                    ..Field::default()
-                });
+        let drafts = &self.draft.schema.collections[self.place].columns;
+        let listed = |cell: usize| drafts[cell].as_listed(&self.shredding.cells[cell]);
+        if field.from.is_none() {
+            let first = listed(routed.values[0]);
+            field.column = field.column.take().or(first.column);
+            (field.ty, field.from, field.parse) = (first.ty, first.from, first.parse);
+        }
+        for other in routed.values[1..].iter().map(|cell| listed(*cell)) {
+            if !field.also.iter().any(|choice| choice.is_column_of(&other)) {
+                field.also.push(other);
             }
         }
-        if takes(field, own) {
-            Ok(field)
-        } else {
-            field
-                .also
-                .iter_mut()
-                .find(|it| takes(it, own))
-                .ok_or_else(gone)
+        if own == routed.values[0] {
+            return Ok(field);
         }
+        let own = listed(own);
+        field
+            .also
+            .iter_mut()
+            .find(|choice| choice.is_column_of(&own))
+            .ok_or_else(gone)
     }
 
     fn rename(&mut self, spot: &Spot, table: &str, name: Option<String>) -> Result<()> {
@@ -201,6 +204,12 @@ impl Editor<'_> {
             Slot::Key(usual) => rename_key(&mut self.field(path).keys, usual),
             Slot::Value(_) | Slot::Pair(_) => self.column(spot)?.column = name,
             Slot::Subtype(_) => self.column(spot)?.subtype_column = name,
+            Slot::Offset(_) => self.column(spot)?.offset_column = name,
+            Slot::OfTree(index) => {
+                let usual = TREE_COLUMNS.get(*index).ok_or_else(gone)?;
+                let usual = generated(usual, self.draft.mapping.options.case.unwrap_or_default());
+                rename_key(&mut self.field(path).keys, &usual);
+            }
             Slot::MapKey => self.field(path).key_column = name,
             // In a pinned collection, these are there because they are named.
             _ if name.is_none() && self.entry.pinned => {
@@ -209,6 +218,7 @@ impl Editor<'_> {
             Slot::Table if path.is_root() => self.entry.table = name,
             Slot::Table => self.field(path).table = name,
             Slot::ObjectTable => self.field(path).object_table = name,
+            Slot::FieldsTable => self.field(path).fields_table = name,
             Slot::Count => self.field(path).count_column = name,
             Slot::MapCount => self.field(path).map_count_column = name,
             Slot::IsArray => self.field(path).is_array_column = name,
@@ -218,8 +228,8 @@ impl Editor<'_> {
 
     /// The planner would let an inferred name give way, which is not what someone who renames expects.
     fn refuse_taken(&self, spot: &Spot, table: &Table, name: &str) -> Result<()> {
-        let (lower, cell) = (name.to_lowercase(), self.spots.cell(spot));
-        let (what, taken) = if let Slot::Table | Slot::ObjectTable = spot.slot {
+        let cell = self.spots.cell(spot);
+        let (what, taken) = if let Slot::Table | Slot::ObjectTable | Slot::FieldsTable = spot.slot {
             let mut others = self
                 .draft
                 .plan
@@ -228,7 +238,7 @@ impl Editor<'_> {
                 .filter(|it| it.schema == table.schema && it.name != table.name);
             (
                 "a table".into(),
-                others.any(|other| other.name.to_lowercase() == lower),
+                others.any(|other| Namespace::clash(&other.name, name)),
             )
         } else {
             let usual = self.draft.schema.usual_key_names(self.place, table);
@@ -243,7 +253,7 @@ impl Editor<'_> {
                 .filter(|(index, it)| !is_own(*index, it.source));
             (
                 format!("a column of {}", table.name),
-                others.any(|(_, other)| other.name.to_lowercase() == lower),
+                others.any(|(_, other)| Namespace::clash(&other.name, name)),
             )
         };
         if taken {
@@ -263,6 +273,11 @@ impl Editor<'_> {
             name.as_ref()
                 .is_some_and(|name| *name != TypeName::Exactly(Type::String))
         });
+        // Spellings and rounding belong to the type that they were chosen for.
+        let is_same_sort = matches!((&column.ty, &name), (Some(old), Some(new)) if old.is_decimal() && new.is_decimal());
+        if !is_same_sort {
+            (column.parse, column.round) = (None, false);
+        }
         column.ty = name;
         Ok(())
     }
@@ -277,8 +292,28 @@ impl Editor<'_> {
             Some(kinds & Kinds::SCALARS),
             Some(TypeName::Exactly(Type::String)),
         );
+        (field.parse, field.round) = (None, false);
         field.sql_type.clear();
         field.also.clear();
+        self.repin(path)
+    }
+
+    fn adopt(&mut self, path: &Path) -> Result<()> {
+        let fields = &self.draft.views[self.place].fields;
+        let view = fields
+            .iter()
+            .find(|field| field.path == *path)
+            .ok_or_else(gone)?;
+        let better = view.could_be.as_ref().ok_or_else(gone)?;
+        let kinds = view.types.iter().map(|share| share.kind).collect();
+        let is_pinned = self.entry.pinned;
+        let field = self.field(path);
+        *field = Field {
+            column: field.column.take().filter(|_| field.also.is_empty()),
+            from: Some(kinds).filter(|_| is_pinned),
+            not_null: field.not_null,
+            ..better.clone()
+        };
         self.repin(path)
     }
 

@@ -29,6 +29,8 @@ pub struct FieldRow<'a> {
     tables: Vec<TableCell<'a>>,
     columns: Vec<ColumnCell<'a>>,
     problems: Vec<&'a Problem>,
+    /// The entry that would give it a better type.
+    could_be: Option<&'a Field>,
 }
 
 #[derive(Serialize, Clone, Copy, PartialEq)]
@@ -171,6 +173,7 @@ impl<'a> Fields<'a> {
                 tables: tables.remove(path).unwrap_or_default(),
                 columns: columns.remove(path).unwrap_or_default(),
                 problems: by_path.remove(path).unwrap_or_default(),
+                could_be: field.could_be.as_ref(),
             }
         };
         fields.iter().map(row).collect()
@@ -215,11 +218,14 @@ impl<'a> Fields<'a> {
             .draft
             .entry(self.place)
             .and_then(|entry| entry.fields.get(&spot.path));
-        let takes = |choice: &&Field| choice.from.is_some_and(|from| from.overlaps(spec.from));
+        let listed = self.draft.schema.collections[self.place].columns[cell].as_listed(spec);
         let choice = field.and_then(|field| match spot.slot {
             Slot::Pair(half) => field.pair.get(half),
             Slot::Value(0) => Some(field),
-            _ => field.also.iter().find(takes),
+            _ => field
+                .also
+                .iter()
+                .find(|choice| choice.is_column_of(&listed)),
         });
         let is_value = matches!(spot.slot, Slot::Value(_));
         let can_be_key = spot

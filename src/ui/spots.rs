@@ -19,9 +19,12 @@ pub struct Spot {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Slot {
-    /// One of the columns that the path's values are split over.
+    /// One of the columns that hold the path's values.
     Value(usize),
     Subtype(usize),
+    Offset(usize),
+    /// The parent, depth or position of a tree's node.
+    OfTree(usize),
     Pair(usize),
     MapKey,
     Count,
@@ -30,6 +33,8 @@ pub enum Slot {
     Table,
     /// The table of a subdocument or map that stands beside an array's.
     ObjectTable,
+    /// The table of the keys that are data, among fields that have columns.
+    FieldsTable,
     /// A generated key column of the path's tables, by its usual name.
     Key(String),
 }
@@ -118,29 +123,48 @@ impl Spots {
         for (key, field) in route.keys.keys().iter().zip(&route.fields) {
             self.route(all, field, path.then(Step::Field(key.clone())), rows);
         }
-        let Some(map) = &route.map else {
-            return if route.place == Place::Enclosing {
-                Layout::Flatten
-            } else {
-                Layout::Table
-            };
+        let of_fields = match route.place {
+            Place::Enclosing => Layout::Flatten,
+            _ => Layout::Table,
         };
-        self.tables.insert(map.rows, spot);
+        let Some(map) = &route.map else {
+            return of_fields;
+        };
+        let slot = if map.only_data_keys {
+            Slot::FieldsTable
+        } else {
+            spot.slot
+        };
+        self.tables.insert(map.rows, Spot { slot, ..spot });
         self.add(map.key, path, Slot::MapKey);
         if let Empty::Count(cell) = map.empty {
             self.add(cell, path, Slot::MapCount);
         }
         self.route(all, &map.value, path.then(Step::Values), map.rows);
-        Layout::Map
+        if map.only_data_keys {
+            of_fields
+        } else {
+            Layout::Map
+        }
     }
 
     fn route(&mut self, all: &Shredding, route: &Route, path: Path, rows: RowSetId) {
         let mut whole = None;
-        for (index, cell) in route.cells.iter().enumerate() {
+        let mut values = [
+            &route.cells[..],
+            &route.typed_copies,
+            route.placeholders.as_slice(),
+        ]
+        .concat();
+        values.sort_unstable();
+        for (index, cell) in values.iter().enumerate() {
             let spec = &all.cells[*cell];
             self.add(*cell, &path, Slot::Value(index));
             if let Some(Subtype::Cell(beside)) = spec.subtype {
                 self.add(beside, &path, Slot::Subtype(index));
+            }
+            if let Some(beside) = spec.offset {
+                self.add(beside, &path, Slot::Offset(index));
             }
             if spec.from.overlaps(Kinds::NESTED) {
                 whole = Some(if spec.ty.is_native() {
@@ -154,6 +178,9 @@ impl Spots {
             .array
             .as_ref()
             .map(|array| self.array(all, array, &path));
+        // The children of a tree's node are in the tree's table, so they have no layout to choose.
+        let array =
+            array.filter(|_| !matches!(route.array.as_deref(), Some(ArrayRoute::Children(_))));
         let beside_table = matches!(route.array.as_deref(), Some(ArrayRoute::Rows { .. }));
         let slot = if beside_table {
             Slot::ObjectTable
@@ -169,7 +196,7 @@ impl Spots {
             path,
             Routed {
                 rows,
-                values: route.cells.clone(),
+                values,
                 branches,
                 layout,
             },
@@ -183,6 +210,7 @@ impl Spots {
                 element,
                 empty,
                 is_array,
+                tree,
                 ..
             } => {
                 self.tables.insert(
@@ -192,22 +220,38 @@ impl Spots {
                         slot: Slot::Table,
                     },
                 );
-                is_array
-                    .iter()
-                    .for_each(|cell| self.add(*cell, path, Slot::IsArray));
+                if let Some(cell) = is_array {
+                    self.add(*cell, path, Slot::IsArray);
+                }
+                if let Some(tree) = tree {
+                    for (index, cell) in [tree.parent, tree.depth, tree.position]
+                        .into_iter()
+                        .enumerate()
+                    {
+                        self.add(cell, path, Slot::OfTree(index));
+                    }
+                }
                 if let Empty::Count(cell) = empty {
                     self.add(*cell, path, Slot::Count);
                 }
                 self.route(all, element, path.then(Step::Elements), *rows);
+                if tree.is_some()
+                    && let Some(node) = self.paths.get_mut(&path.then(Step::Elements))
+                {
+                    // A tree's nodes are its rows, so only the array has a layout to choose.
+                    node.layout = None;
+                }
             }
             ArrayRoute::Pair(cells) => {
-                cells
-                    .iter()
-                    .enumerate()
-                    .for_each(|(index, cell)| self.add(*cell, path, Slot::Pair(index)));
+                for (index, cell) in cells.iter().enumerate() {
+                    self.add(*cell, path, Slot::Pair(index));
+                }
                 return Layout::Flatten;
             }
-            ArrayRoute::Count(cell) => self.add(*cell, path, Slot::Count),
+            ArrayRoute::Count(cell) | ArrayRoute::Children(Empty::Count(cell)) => {
+                self.add(*cell, path, Slot::Count)
+            }
+            ArrayRoute::Children(_) => {}
         }
         Layout::Table
     }

@@ -1,10 +1,10 @@
-//! The documents of `testdata/cases.toml`, as JSON and as BSON, become the tables that stand beside them.
+//! The documents in `testdata/cases/`, as JSON and as BSON, become the tables that stand beside them.
 
 use std::collections::BTreeMap;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    Decimal128Type, Float64Type, Int32Type, Int64Type, TimestampMicrosecondType,
+    Date32Type, Decimal128Type, Float64Type, Int32Type, Int64Type, TimestampMicrosecondType,
 };
 use arrow_array::{Array, RecordBatch};
 use arrow_schema::DataType;
@@ -21,6 +21,7 @@ struct Case {
     collection: Option<String>,
     #[serde(default)]
     options: Vec<String>,
+    mapping: Option<String>,
     documents: String,
     tables: BTreeMap<String, String>,
 }
@@ -45,18 +46,32 @@ fn each_case_gives_its_tables_from_bson() {
 }
 
 fn check_cases(extension: &str, write: impl Fn(&Workdir, &str, &Case)) {
-    let file: BTreeMap<String, Vec<Case>> =
-        toml::from_str(include_str!("../../testdata/cases.toml")).unwrap();
-    for case in &file["case"] {
+    let read = |text| {
+        toml::from_str::<BTreeMap<String, Vec<Case>>>(text)
+            .unwrap()
+            .remove("case")
+            .unwrap()
+    };
+    let mut cases = read(include_str!("../../testdata/cases/auto.toml"));
+    for mut case in read(include_str!("../../testdata/cases/tables.toml")) {
+        if !case.options.contains(&"--nested".into()) {
+            case.options.push("--nested tables".into());
+        }
+        case.options.push("--mixed split".into());
+        cases.push(case);
+    }
+    for case in &cases {
         let (dir, input) = (
             Workdir::new(),
             format!("{}.{extension}", case.collection.as_deref().unwrap_or("t")),
         );
         write(&dir, &input, case);
-        dir.ok(&format!(
-            "convert {input} -o out {}",
-            case.options.join(" ")
-        ));
+        let mut options = case.options.join(" ");
+        if let Some(mapping) = &case.mapping {
+            dir.write("m.toml", mapping);
+            options += " --mapping m.toml";
+        }
+        dir.ok(&format!("convert {input} -o out {options}"));
         assert_eq!(found(&dir), expected(case), "{}", case.name);
         dir.ok(&format!("verify out {input}"));
     }
@@ -146,6 +161,10 @@ fn spelled(cell: &dyn Array) -> Value {
                 cell.as_primitive::<Decimal128Type>().value_as_string(0)
             ))
         }
+        DataType::Date32 => json!(format!(
+            "day {}",
+            cell.as_primitive::<Date32Type>().value_as_date(0).unwrap()
+        )),
         DataType::Timestamp(..) => {
             let micros = cell.as_primitive::<TimestampMicrosecondType>().value(0);
             json!(format!(

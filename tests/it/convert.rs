@@ -130,7 +130,7 @@ fn a_string_is_no_duplicate_of_the_number_that_it_spells() {
         "t.bson",
         [doc! { "_id": 1 }, doc! { "_id": "1" }, doc! { "_id": 1.0 }],
     );
-    dir.ok("convert t.bson -o out --duplicates first --format csv");
+    dir.ok("convert t.bson -o out --duplicates first --mixed split --format csv");
     assert_eq!(
         dir.read("out/csv/t/part-00000.csv"),
         b"\"_row\",\"_id\",\"_id_string\"\n0,1,NULL\n1,NULL,\"1\"\n"

@@ -49,22 +49,27 @@ fn assert_streams_equal_files(dir: &Workdir, input: &str, choices: &Choices, cas
         let (table, batch) = item.unwrap();
         in_one_pass[table].push(batch);
     }
-    let written = output::tables(dir);
-    assert_eq!(written.len(), schema.tables().len(), "{case}");
-    for ((table, entry), batches) in schema.tables().iter().zip(&written).zip(in_one_pass) {
+    let mut written = output::tables(dir).into_iter();
+    for (table, batches) in schema.tables().iter().zip(in_one_pass) {
+        // An overflow table that got no rows is not written.
+        if table.qualified_name().ends_with("_overflow") && batches.is_empty() {
+            continue;
+        }
+        let entry = &written.next().unwrap();
         let file = File::open(dir.path(&output::files(entry)[0])).unwrap();
         let reader = ParquetRecordBatchReaderBuilder::try_new(file).unwrap();
         let expected = whole(reader.build().unwrap());
         let name = table.qualified_name();
-        assert!(
-            whole(dump.table(&schema, &name).unwrap()) == expected,
-            "{case}: {name}"
-        );
-        assert!(
-            concat_batches(&table.arrow_schema(), &batches).unwrap() == expected,
-            "{case}: {name}"
-        );
+        let alone = whole(dump.table(&schema, &name).unwrap());
+        let among_all = concat_batches(&table.arrow_schema(), &batches).unwrap();
+        for found in [alone, among_all] {
+            assert_eq!(found.schema(), expected.schema(), "{case}: {name}");
+            for (found, expected) in found.columns().iter().zip(expected.columns()) {
+                assert_eq!(found, expected, "{case}: {name}");
+            }
+        }
     }
+    assert_eq!(written.next(), None, "{case}");
 }
 
 #[test]

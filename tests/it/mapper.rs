@@ -10,8 +10,8 @@ use crate::harness::Workdir;
 
 const PEOPLE: &str = r#"
 {"_id":1,"name":"Ida Moss","city":"Cary","age":31,"home":{"zip":"27511"},"pets":[{"kind":"cat"}],"scores":{"2024":3}}
-{"_id":2,"name":"Tom","city":"Cary","age":"old","home":{"zip":"n/a"},"pets":{"kind":"dog"},"tags":["a"]}
-{"_id":3,"city":"Apex","age":40,"pets":[],"tags":"b","scores":{"2025":4}}
+{"_id":2,"name":"Tom","city":"Cary","age":"old","home":{"zip":"n/a"},"pets":{"kind":"dog"},"tags":["a"],"at":"2024-03-01T10:00:00+02:00","n":1}
+{"_id":3,"city":"Apex","age":40,"pets":[],"tags":"b","scores":{"2025":4},"n":"x1","talk":[{"say":"a","talk":[{"say":"b"}]}]}
 "#;
 
 struct Mapper {
@@ -126,19 +126,56 @@ fn problems<'v>(view: &'v Value, path: &str) -> Vec<&'v str> {
 #[track_caller]
 fn assert_convert_agrees(dir: &Workdir, mapper: &Mapper) {
     let view = mapper.act(json!("save"));
-    dir.ok(&format!(
-        "{} --overwrite",
-        view["command"]
-            .as_str()
-            .unwrap()
-            .strip_prefix("unbson ")
-            .unwrap()
-    ));
+    let command = view["command"]
+        .as_str()
+        .unwrap()
+        .strip_prefix("unbson ")
+        .unwrap();
+    let outcome = dir.run(&format!("{command} --overwrite"));
+    let has_misfits = view["fields"].to_string().contains("does not convert");
+    assert_eq!(
+        outcome.status,
+        Some(if has_misfits { 3 } else { 0 }),
+        "{outcome:?}"
+    );
     let written = dir.read(&format!(
         "out/{}/schema.sql",
         view["target"].as_str().unwrap()
     ));
-    assert_eq!(view["ddl"], String::from_utf8(written).unwrap());
+    // The overflow table is planned where it may be needed, and written only where it is.
+    let but_overflow = |ddl: &str| -> Vec<String> {
+        let statements = ddl
+            .split(';')
+            .filter(|it| !it.to_lowercase().contains("people_overflow"));
+        statements.map(|it| it.trim().into()).collect()
+    };
+    assert_eq!(
+        but_overflow(view["ddl"].as_str().unwrap()),
+        but_overflow(&String::from_utf8(written).unwrap())
+    );
+}
+
+#[test]
+fn an_offered_type_can_be_taken() {
+    for arguments in ["", "--mapping pinned.toml"] {
+        let dir = Workdir::new();
+        dir.write("sales.json", r#"{"_id":1,"at":1709280000,"total":5} {"_id":2,"total":7} {"_id":3,"total":"$1,005.59"}"#);
+        dir.write("people.json", PEOPLE);
+        dir.write("pinned.toml", dir.ok("plan people.json sales.json"));
+        let mapper = Mapper::start(&dir, &format!("sales.json {arguments}"));
+        let adopt = |path: &str| -> Value {
+            let request = json!({ "focus": { "collection": 1 }, "action": { "edit": { "op": "adopt", "path": path } } });
+            serde_json::from_str(&mapper.post(&request.to_string()).1).unwrap()
+        };
+        adopt("at");
+        let view = adopt("total");
+        let ddl = view["ddl"].as_str().unwrap();
+        assert!(
+            ddl.contains(r#""at" TIMESTAMPTZ"#) && ddl.contains(r#""total" DECIMAL(18,2)"#),
+            "{ddl}"
+        );
+        assert!(!ddl.contains("total_"), "{ddl}");
+    }
 }
 
 #[test]
@@ -301,10 +338,10 @@ fn a_reference_follows_its_column() {
     };
     assert_eq!(
         from(mapper.act(Value::Null)),
-        json!([["blog_by", "user_id"]])
+        json!([["blog", "by_user_id"]])
     );
-    let flat = mapper.edit(json!({ "op": "layout", "path": "by", "layout": "flatten" }));
-    assert_eq!(from(flat), json!([["blog", "by_user_id"]]));
+    let apart = mapper.edit(json!({ "op": "layout", "path": "by", "layout": "table" }));
+    assert_eq!(from(apart), json!([["blog_by", "user_id"]]));
     assert_eq!(
         from(mapper.edit(json!({ "op": "keep", "path": "by", "on": false }))),
         json!([])
@@ -320,6 +357,7 @@ fn shapes(view: &Value) -> Vec<Vec<(&Value, &Value)>> {
     };
     list(&view["outline"]["tables"])
         .iter()
+        .filter(|table| !table["name"].as_str().unwrap().ends_with("_overflow"))
         .map(|table| columns(table).collect())
         .collect()
 }

@@ -8,8 +8,8 @@ use toml::{Table, Value as Toml};
 use crate::generate::{self, Value, pick};
 use crate::harness::Workdir;
 
-const LAYOUTS: [&str; 4] = ["tables", "flatten", "json", "native"];
-const TYPES: [&str; 14] = [
+const LAYOUTS: [&str; 6] = ["auto", "auto", "tables", "flatten", "json", "native"];
+const TYPES: [&str; 16] = [
     "int",
     "int32",
     "int64",
@@ -18,6 +18,8 @@ const TYPES: [&str; 14] = [
     "decimal(9,2)",
     "decimal(60,10)",
     "date",
+    "date_us",
+    "day",
     "bool",
     "objectid",
     "uuid",
@@ -111,7 +113,7 @@ fn any_files(rng: &mut Rng) -> &'static str {
 
 fn any_options(rng: &mut Rng) -> String {
     let flags = [
-        "--mixed text",
+        pick(rng, &["--mixed text", "--mixed split"]),
         "--duplicates first",
         "--json-style extended",
         "--keep-document",

@@ -214,7 +214,7 @@ fn a_change_to_csv_is_named_by_its_document_and_path_alone() {
 
 #[test]
 fn a_change_to_the_input_is_named() {
-    let dir = converted("-t all");
+    let dir = converted("-t all --nested tables");
     for (old, new, document, path) in [
         (r#""n":1.5"#, r#""n":1.5,"new":0"#, 1, "/new"),
         (r#""n":1.5"#, r#""n":1.5,"n":1.5"#, 1, "/n"),

@@ -12,6 +12,7 @@ use super::work::damaged;
 use crate::error::{Error, Result};
 use crate::pipeline::control::{Control, Phase};
 use crate::pipeline::convert::{FinishedRun, add_relations, make_plans};
+use crate::pipeline::empty_overflow::remove_empty_overflow;
 use crate::pipeline::summary::Summary;
 use crate::plan::Pins;
 use crate::shred::OverflowCounts;
@@ -73,7 +74,7 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
         restore(step, &mut analysis)?;
         step.require_all(result, "convert")?;
         let schema = analysis.schema(Pins::Hold)?;
-        let plans = make_plans(&schema, &step.options.output())?;
+        let mut plans = make_plans(&schema, &step.options.output())?;
         let out = &step.options.out;
         let summary =
             |manifest| Summary::new(&manifest, &schema, out, analysis.input.bytes(), job.age());
@@ -97,6 +98,7 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
         }
         relating.keys = Some(all_keys(step, &analysis)?);
         let connections = relating.finish()?;
+        remove_empty_overflow(&schema, &mut plans, &mut outcomes, staging.path())?;
         add_relations(&connections, &schema, &plans, &mut outcomes);
         let run = FinishedRun {
             analysis: &analysis,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::job::{Job, Step};
 use super::part::Part;
 use crate::error::{Error, Result};
-use crate::pipeline::analysis::{Analysis, Goal, Observed, ProfileOptions};
+use crate::pipeline::analysis::{Analysis, Goal, Observed, ProfileOptions, listed_paths};
 use crate::pipeline::contents::Contents;
 use crate::pipeline::control::Control;
 use crate::pipeline::convert::make_plans;
@@ -158,7 +158,7 @@ pub fn merge_profiles(job: Job, control: &Control) -> Result<Next> {
             return Ok(Next::Profile);
         }
         step.require_all(|part| round.result(part), "profile")?;
-        let (merged, layouts) = merge(step, round, analysis.collections.len())?;
+        let (merged, layouts) = merge(step, round, &analysis)?;
         let store = Analysis::key_store(step.resources);
         match round {
             Round::FindDuplicates => analysis.keep_duplicates(merged, store, control)?,
@@ -192,9 +192,10 @@ pub fn merge_profiles(job: Job, control: &Control) -> Result<Next> {
 fn merge(
     step: &Step,
     round: Round,
-    collections: usize,
+    analysis: &Analysis,
 ) -> Result<(Vec<Observed>, Vec<PartLayout>)> {
-    let mut merged: Vec<Observed> = (0..collections).map(|_| Observed::default()).collect();
+    let listed = listed_paths(analysis.mapping.as_ref(), &analysis.collections);
+    let mut merged: Vec<_> = listed.iter().map(|_| Observed::default()).collect();
     let (mut layouts, mut ends) = (Vec::new(), Ends::default());
     for part in Part::all(step.parts) {
         step.control.check()?;
@@ -215,8 +216,8 @@ fn merge(
         ends.advance(&found.bounds);
 
         let (keys, mut contents) = (step.work.path(&result).join(KEYS).into(), Vec::new());
-        for (whole, mut later) in merged.iter_mut().zip(found.collections) {
-            whole.profile.merge(later.profile.root)?;
+        for ((whole, mut later), listed) in merged.iter_mut().zip(found.collections).zip(&listed) {
+            whole.profile.merge(later.profile.root, listed)?;
             whole.keys.append(later.keys, &keys);
             for start in &mut later.contents.chunk_starts {
                 *start += whole.contents.documents;
@@ -308,7 +309,7 @@ pub(super) fn all_keys(step: &Step, analysis: &Analysis) -> Result<KeySets> {
     } else {
         Round::Only
     };
-    let checks = merge(step, round, analysis.collections.len())?
+    let checks = merge(step, round, analysis)?
         .0
         .into_iter()
         .map(|found| found.keys)

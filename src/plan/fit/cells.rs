@@ -162,10 +162,10 @@ impl CellFitter {
 
     fn is_at_risk(&self, cell: &Cell, column: &ColumnDraft) -> bool {
         let (extremes, limits) = (&column.extremes, &self.limits);
-        let converts = !extremes.kinds.is_within(cell.ty.own_kinds());
+        let converts = !extremes.kinds.is_within(cell.ty.own_kinds()) && !column.all_convert;
         let longest = column.longest(&cell.ty).unwrap_or(0);
         match cell.ty {
-            Type::Date => converts || self.has_bad_date(extremes),
+            Type::Date | Type::MicroDate | Type::Day => converts || self.has_bad_date(extremes),
             Type::Double => converts || self.has_bad_double(extremes),
             Type::String => {
                 (extremes.kinds.has(Kind::String) && self.has_bad_text(extremes))

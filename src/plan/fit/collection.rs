@@ -2,12 +2,13 @@
 
 use super::cells::{CellFitter, can_overflow};
 use super::names::fitted_names;
-use crate::document::Kinds;
 use crate::mapping::{Case, Path};
-use crate::plan::names::{Namespace, generated, join};
+use crate::plan::case_style::{generated, join};
+use crate::plan::decision::{Decision, Topic};
+use crate::plan::namespace::Namespace;
 use crate::plan::routes::{Cell, CellId, OverflowRoute, Shredding};
 use crate::plan::schema::{CollectionSchema, Schema, TableDraft};
-use crate::plan::tables::{CollectionPlan, Column, Decision, Plan, Role, Source, Table, TableId};
+use crate::plan::tables::{CollectionPlan, Column, Plan, Role, Source, Table, TableId};
 use crate::target::{Named, RowCost, SIZES, Shape, Type};
 
 /// Pieces of an overflowing value leave this much of a target's limit unused, for its loader's own needs.
@@ -47,7 +48,7 @@ pub fn fit(
     let root = plan.tables.len();
     let mut places = Vec::new();
     for (draft, cells) in schema.tables.iter().zip(schema.cells_by_table()) {
-        let parent = draft.parent.map(|parent| places[parent]);
+        let parent = draft.parent.map(|parent| places[parent.0]);
         // A wrapper's children belong to the table above it.
         places.push(
             parent
@@ -61,7 +62,10 @@ pub fn fit(
         }
     }
     let mut cells = fitting.shredding.cells.iter().zip(&schema.columns);
-    if all.mapped || schema.repeats || cells.any(|(cell, column)| can_overflow(cell, column)) {
+    if schema.has_chosen_types
+        || schema.may_repeat_keys
+        || cells.any(|(cell, column)| can_overflow(cell, column))
+    {
         parents.push(Some(root));
         plan.tables.push(fitting.overflow_table());
     }
@@ -86,11 +90,11 @@ impl Fitting<'_> {
         for (cell, column) in self.shredding.cells.iter_mut().zip(&self.schema.columns) {
             let (shape, change) = self.fitter.fit(cell, column);
             self.shapes.push(shape);
-            self.decisions.extend(change.map(|what| Decision {
-                path: column.path.clone(),
-                what: what.into(),
-                otherwise: "a mapping can set another type or layout".into(),
-            }));
+            if let Some(what) = change {
+                let decision = Decision::new(Topic::Target, &column.path, what);
+                self.decisions
+                    .push(decision.or("a mapping can set another type or layout"));
+            }
         }
     }
 
@@ -101,17 +105,16 @@ impl Fitting<'_> {
             None => self.schema.key_misfit(self.fitter),
         };
         let Some(problem) = problem else {
-            return self
-                .key
-                .iter()
-                .for_each(|cell| self.shredding.cells[*cell].required = true);
+            for cell in &self.key {
+                self.shredding.cells[*cell].required = true;
+            }
+            return;
         };
         self.key.clear();
-        self.decisions.push(Decision {
-            path: Path::default(),
-            what: format!("is keyed by row number, because {problem}"),
-            otherwise: "primary_key in a mapping chooses another key".into(),
-        });
+        let what = format!("is keyed by row number, because {problem}");
+        let decision = Decision::new(Topic::RowNumber, &Path::default(), what);
+        self.decisions
+            .push(decision.or("primary_key in a mapping chooses another key"));
     }
 
     /// The table of a draft, followed by those that its columns continue in. A wrapper has none.
@@ -145,14 +148,13 @@ impl Fitting<'_> {
             }
         }
         if parts.len() > 1 {
-            self.decisions.push(Decision {
-                path: draft.path.clone(),
-                what: format!(
-                    "is too wide for one table, so its columns continue in {} more, rarest last",
-                    parts.len() - 1
-                ),
-                otherwise: "a mapping can drop columns, or rank them".into(),
-            });
+            let more = parts.len() - 1;
+            let what = format!(
+                "is too wide for one table, so its columns continue in {more} more, rarest last"
+            );
+            let decision = Decision::new(Topic::Target, &draft.path, what);
+            self.decisions
+                .push(decision.or("a mapping can drop columns, or rank them"));
         }
         let table = |(index, mut cells): (usize, Vec<CellId>)| {
             cells.sort_unstable();
@@ -162,7 +164,12 @@ impl Fitting<'_> {
                 .collect();
             let more = join(&draft.name.text, &generated("more", self.case));
             match index {
-                0 => self.table(draft, draft.role, draft.name.text.clone(), columns),
+                0 => self.table(
+                    draft,
+                    draft.role,
+                    draft.name.in_target(self.fitter.target),
+                    columns,
+                ),
                 1 => self.table(draft, Role::More, more, columns),
                 _ => self.table(draft, Role::More, format!("{more}_{index}"), columns),
             }
@@ -195,15 +202,7 @@ impl Fitting<'_> {
             } else {
                 Type::INT32
             };
-            let spec = Cell {
-                ty: ty.clone(),
-                from: Kinds::NONE,
-                subtype: None,
-                limits: None,
-                length: None,
-                required: false,
-            };
-            self.shredding.cells.push(spec);
+            self.shredding.cells.push(Cell::of(ty.clone()));
             (
                 generated(name, self.case),
                 Shape {
@@ -310,7 +309,11 @@ impl Fitting<'_> {
             in_key: self.key.contains(&cell),
             ..self.shapes[cell].clone()
         };
-        let column = self.column(draft.name.text.clone(), shape, Source::Cell(cell));
+        let column = self.column(
+            draft.name.in_target(self.fitter.target),
+            shape,
+            Source::Cell(cell),
+        );
         let chosen_type = self
             .fitter
             .target

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::plan::names::{Namespace, shortened};
+use crate::plan::case_style::shortened;
+use crate::plan::namespace::Namespace;
 use crate::plan::tables::{Role, Table};
 use crate::target::{Dialect, Named};
 

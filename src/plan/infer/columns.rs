@@ -1,15 +1,15 @@
-//! The columns that take a path's values whole.
+//! The columns that take a path's values whole: those that the mapping lists, and then new ones.
 
-use super::key::grown_key;
-use super::types::{decimal_type, groups, has_known_digits, int_type, natural_type, widened};
-use super::{At, Inference, Pins};
+use super::collection::Inference;
+use super::site::Site;
 use crate::document::{Kind, Kinds};
-use crate::mapping::{Field, Mixed, Nested, TypeName};
-use crate::plan::hints::Hint;
-use crate::plan::names::generated;
-use crate::plan::routes::{CellId, Subtype};
+use crate::mapping::{Field, MappingNode, Mixed, Nested, Spelling, TypeName};
+use crate::plan::case_style::{generated, join};
+use crate::plan::decision::{Decision, Topic};
+use crate::plan::routes::{CellId, Route, Subtype};
+use crate::plan::rules::types::{decimal_type, has_known_digits, int_type, natural_type, widened};
 use crate::plan::schema::{Claim, Name, Purpose};
-use crate::profile::{Flags, Node};
+use crate::profile::{Flags, Forms, Node, Span};
 use crate::target::Type;
 
 /// What one path needs columns for.
@@ -20,217 +20,301 @@ pub(super) struct Wanted {
     /// The nested kinds that columns hold whole.
     pub whole: Kinds,
     /// Whether a new column for those should be a list or struct.
-    pub native: bool,
-    /// The path has tables, so it needs no column just to be there.
-    pub has_tables: bool,
+    pub is_native: bool,
+    /// Whether those are too few to decide the column's type.
+    pub has_strays: bool,
+    /// Other values of the path go to fields or rows of their own.
+    pub has_structure: bool,
+}
+
+/// A column before it has its cell.
+pub(super) struct Proposal {
+    /// The mapping's entry for it, with what the rules have added.
+    pub choice: Field,
+    pub kinds: Kinds,
+    pub naming: Naming,
+    /// Set where the profile proves that every value converts, with the dates that they give.
+    pub proven: Option<Span>,
+}
+
+/// How a column is named that the mapping does not name.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Naming {
+    /// The field's first column has its plain name, and each other adds its type.
+    Usual,
+    /// It adds its type even if it is the first, since it holds only a part of the values.
+    WithType,
+    /// It adds `text`, to warn that most of its values are numbers or dates.
+    AsText,
+}
+
+impl Proposal {
+    pub fn new(choice: Field, kinds: Kinds) -> Self {
+        Self {
+            choice,
+            kinds,
+            naming: Naming::Usual,
+            proven: None,
+        }
+    }
+
+    /// Its type, unless that is a list or struct.
+    pub fn scalar_type(&self, node: &Node) -> Type {
+        let Self { choice, kinds, .. } = self;
+        // An entry that lists no kinds leaves the details to the data.
+        let is_open = choice.from.is_none() && !choice.round;
+        match choice.chosen_type() {
+            Some(TypeName::Exactly(Type::Date)) if is_open => {
+                if choice.spellings().iter().any(Spelling::has_micros) {
+                    return Type::MicroDate;
+                }
+                widened(Type::Date, node, *kinds)
+            }
+            Some(TypeName::Exactly(ty)) => ty,
+            Some(TypeName::AnyInt) => int_type(node, *kinds),
+            Some(TypeName::AnyDecimal) => decimal_type(node, *kinds),
+            Some(TypeName::Native) | None => natural_type(node, *kinds),
+        }
+    }
 }
 
 impl Inference<'_> {
+    /// The route of the values that go to columns.
     pub(super) fn columns(
         &mut self,
         node: &Node,
-        hint: &Hint,
-        at: &At,
+        listed: &MappingNode,
+        site: &Site,
         wanted: Wanted,
-    ) -> Vec<CellId> {
-        let no_choice = Field::default();
-        let is_listed_key = self.is_updating() && self.key_paths.contains(&at.path);
-        let key = is_listed_key
-            .then(|| grown_key(hint.choice, node))
-            .flatten();
-        let mut planned = match &key {
-            Some(key) => vec![(key, key.from.unwrap_or_default())],
-            None => self.listed_columns(node, hint, wanted),
-        };
-        let left = planned
-            .iter()
-            .fold(wanted.kinds, |left, (_, kinds)| left.minus(*kinds));
-        let is_closed = at.closed && hint.layout().is_none();
-        if is_closed && at.copy && !left.is_empty() {
-            self.schema.outgrown_copies.insert(at.path.clone());
+    ) -> Route {
+        let mut columns = listed_columns(listed, wanted.whole);
+        let mut left = wanted.kinds;
+        for column in columns.iter().filter(|column| !column.choice.copy) {
+            left = left.minus(column.kinds);
         }
-        let left = if is_closed { Kinds::NONE } else { left };
-        let choice = hint.choice;
-        let as_one = self.options.mixed == Some(Mixed::Text) || self.key_paths.contains(&at.path);
-        let mut fresh = match (&choice.ty, choice.from) {
-            _ if left.is_empty() => Vec::new(),
-            (Some(TypeName::Native), None) => groups(node, left),
-            (Some(_), None) => vec![left],
-            _ if as_one && (planned.is_empty() && groups(node, left).len() > 1) => {
-                [left & Kinds::SCALARS, left & Kinds::NESTED]
-                    .into_iter()
-                    .filter(|kinds| !kinds.is_empty())
-                    .collect()
-            }
-            _ => groups(node, left),
-        };
-        if planned.is_empty() && fresh.is_empty() && !wanted.has_tables && !at.closed {
-            let ty = if let Some(TypeName::Exactly(ty)) = &choice.ty {
-                ty
-            } else {
-                &Type::String
+        if site.is_closed && site.is_copy && !left.is_empty() {
+            self.schema.outgrown_copies.insert(site.path.clone());
+        }
+        if !site.is_closed {
+            let wanted = Wanted {
+                kinds: left,
+                ..wanted
             };
-            fresh.push(ty.own_kinds().iter().last().unwrap_or(Kind::String).into());
+            self.add_fresh_columns(&mut columns, node, listed.choice, site, wanted);
         }
-        if choice.from.is_none() && !fresh.is_empty() {
-            planned.insert(0, (choice, fresh.remove(0)));
-        }
-        let is_split = !fresh.is_empty();
-        planned.extend(fresh.into_iter().map(|kinds| (&no_choice, kinds)));
 
-        let mut cells = Vec::new();
-        for (choice, kinds) in planned {
-            let ty = self.column_type(node, hint, choice, kinds, at, wanted.native);
-            let name = match cells.first() {
-                None => Name::new(&choice.column, hint.choice.line, at.label.clone(), at.claim),
-                Some(first) => Name::new(
-                    &choice.column,
-                    hint.choice.line,
-                    generated(ty.name(), self.case),
-                    Claim::After(*first),
-                ),
-            };
-            cells.push(self.value_cell(node, choice, at, Purpose::Value, name, (ty, kinds)));
+        let mut route = Route::default();
+        for column in columns {
+            let ty = self.column_type(node, listed, &column, site, wanted.is_native);
+            let name = self.column_name(&column, &ty, route.cells.first(), listed.choice, site);
+            let (is_copy, takes_placeholders) = (column.choice.copy, column.choice.placeholders);
+            let cell = self.value_cell(node, column, ty, site, Purpose::Value, name);
+            if is_copy {
+                route.typed_copies.push(cell);
+            } else if takes_placeholders {
+                route.placeholders = Some(cell);
+            } else {
+                route.cells.push(cell);
+            }
         }
-        if is_split {
-            let types: Vec<_> = cells
-                .iter()
-                .map(|cell| self.schema.shredding.cells[*cell].ty.name())
-                .collect();
-            let what = format!(
-                "has several types, so it has a column for each: {}",
-                types.join(", ")
-            );
-            self.decide(&at.path, what, "--mixed text gives one text column");
-        }
-        cells
+        route
     }
 
-    /// The mapping's columns that name their kinds, with the kinds that they take now.
-    fn listed_columns<'m>(
+    fn column_name(
         &self,
-        node: &Node,
-        hint: &Hint<'m>,
-        wanted: Wanted,
-    ) -> Vec<(&'m Field, Kinds)> {
-        let (mut free, mut listed) = (
-            Kinds::VALUES.minus(Kinds::NESTED.minus(wanted.whole)),
-            Vec::new(),
-        );
-        let unlisted = wanted.kinds.minus(hint.held());
-        for (choice, from) in hint.listed_columns() {
-            let mut kinds = from & free;
-            // A new kind joins the column that it would have shared from the start.
-            if self.pins == Pins::Extend && !kinds.is_empty() {
-                let joined = kinds
-                    | groups(node, kinds | (unlisted & free))
-                        .into_iter()
-                        .find(|group| kinds.is_within(*group))
-                        .unwrap_or(kinds);
-                let own = |name: &TypeName| matches!(name, TypeName::Exactly(ty) if joined.is_within(ty.own_kinds()));
-                kinds = if choice.ty.as_ref().is_some_and(own) {
-                    joined
-                } else {
-                    kinds
-                };
-            }
-            free = free.minus(kinds);
-            listed.extend((!kinds.is_empty()).then_some((choice, kinds)));
-        }
-        listed
+        column: &Proposal,
+        ty: &Type,
+        first: Option<&CellId>,
+        entry: &Field,
+        site: &Site,
+    ) -> Name {
+        let (given, line) = (&column.choice.column, entry.line);
+        let suffix = if *ty == Type::MicroDate {
+            "date"
+        } else {
+            ty.name()
+        };
+        // `total_int` stands beside `total_text`, and `sum_int` beside a field renamed to `sum`.
+        let has_suffix = |first: &CellId| {
+            let name = &self.schema.columns[*first].name.text;
+            name.starts_with(&join(&site.column_name, ""))
+        };
+        let name = match (column.naming, first) {
+            (Naming::AsText, _) => self.beside(site, "text", given, line),
+            (Naming::Usual, None) => Name::new(given, line, site.column_name.clone(), site.claim),
+            (Naming::Usual, Some(first)) if !has_suffix(first) => Name::new(
+                given,
+                line,
+                generated(suffix, self.case),
+                Claim::After(*first),
+            ),
+            _ => self.beside(site, suffix, given, line),
+        };
+        name.avoiding_keywords(column.choice.avoid_keywords)
     }
 
     fn column_type(
         &mut self,
         node: &Node,
-        hint: &Hint,
-        choice: &Field,
-        kinds: Kinds,
-        at: &At,
-        native: bool,
+        listed: &MappingNode,
+        column: &Proposal,
+        site: &Site,
+        is_native: bool,
     ) -> Type {
-        let nested = kinds.overlaps(Kinds::NESTED);
-        let listed_native = choice.ty == Some(TypeName::Native) && choice.from.is_some();
-        match (&choice.ty, hint.named_layout().filter(|_| nested)) {
-            (None, _) if nested && self.key_paths.contains(&at.path) => Type::String,
-            (_, Some(Nested::Json)) => Type::Json,
-            (_, Some(Nested::Native)) | (Some(TypeName::Native), _) if nested => self
-                .native_type(node, kinds, hint, at, listed_native)
-                .unwrap_or(Type::Json),
-            (None, _) if nested && native => self
-                .native_type(node, kinds, hint, at, false)
-                .unwrap_or(Type::Json),
-            _ => self.scalar_type(node, choice, kinds),
+        let Proposal { choice, kinds, .. } = column;
+        if !kinds.overlaps(Kinds::NESTED) || choice.placeholders {
+            return column.scalar_type(node);
         }
+        let chosen = choice.chosen_type();
+        let wants_native = match (&chosen, listed.named_layout()) {
+            (None, _) if self.key_paths.contains(&site.path) => return Type::String,
+            (_, Some(Nested::Json)) => return Type::Json,
+            (_, Some(Nested::Native)) | (Some(TypeName::Native), _) => true,
+            _ => chosen.is_none() && is_native,
+        };
+        if !wants_native {
+            return column.scalar_type(node);
+        }
+        let lists_parts = chosen == Some(TypeName::Native) && choice.from.is_some();
+        self.native_type(node, *kinds, listed, site, lists_parts)
+            .unwrap_or(Type::Json)
     }
 
-    pub(super) fn scalar_type(&self, node: &Node, choice: &Field, kinds: Kinds) -> Type {
-        match &choice.ty {
-            Some(TypeName::Exactly(ty)) if self.is_updating() => widened(ty.clone(), node, kinds),
-            Some(TypeName::Exactly(ty)) => ty.clone(),
-            Some(TypeName::AnyInt) => int_type(node, kinds),
-            Some(TypeName::AnyDecimal) => decimal_type(node, kinds),
-            Some(TypeName::Native) | None => natural_type(node, kinds),
-        }
-    }
-
-    /// Adds a column that takes values of the given kinds as the given type.
+    /// Adds the cell of a column, and those that describe its values.
     pub(super) fn value_cell(
         &mut self,
         node: &Node,
-        choice: &Field,
-        at: &At,
+        column: Proposal,
+        ty: Type,
+        site: &Site,
         purpose: Purpose,
         name: Name,
-        (ty, kinds): (Type, Kinds),
     ) -> CellId {
-        if choice.ty == Some(TypeName::AnyDecimal) && !has_known_digits(node, kinds) {
-            let what = format!(
-                "is {}, as only decimals and integers show their digits",
-                TypeName::from(&ty)
-            );
-            self.decide(
-                &at.path,
-                what,
-                "type = \"decimal(P,S)\" in a mapping sets them",
-            );
+        let Proposal {
+            mut choice,
+            kinds,
+            proven,
+            ..
+        } = column;
+        let is_copy = site.is_copy || choice.copy;
+        if is_copy && !choice.round && widened(ty.clone(), node, kinds) != ty {
+            self.schema.outgrown_copies.insert(site.path.clone());
         }
-        if at.copy && widened(ty.clone(), node, kinds) != ty {
-            self.schema.outgrown_copies.insert(at.path.clone());
+        self.remark_on_values(node, &choice, kinds, &ty, site);
+        // Text is read as JSON where the user asks for that type, and not where it merely is JSON.
+        let asks_for_json = ty == Type::Json && choice.ty.is_some() && choice.from.is_none();
+        if asks_for_json && choice.parse.is_none() && kinds.has(Kind::String) {
+            choice.parse = Some(vec![Spelling::Json]);
         }
-        let cell = self.add_cell(at, purpose, name, ty.clone());
-        let column = &mut self.schema.columns[cell];
-        column.extremes = node.extremes(kinds);
-        column.witnesses = node.witnesses.only(kinds);
-        column.count = node.count(kinds);
-        column.choice = Field {
-            also: Vec::new(),
-            pair: Vec::new(),
-            ..choice.clone()
-        };
+
+        let cell = self.add_cell(site, purpose, name, ty.clone());
+        let draft = &mut self.schema.columns[cell];
+        draft.copy = is_copy;
+        draft.extremes = node.extremes(kinds);
+        draft.count = node.count(kinds);
+        draft.all_convert = proven.is_some();
+        draft.extremes.dates.join(proven.unwrap_or_default());
+        // The text of a date would pass for a path of keys.
+        if ty.micros_a_unit().is_none() {
+            draft.witnesses = node.witnesses.only(kinds);
+        }
+        if choice.spellings().contains(&Spelling::Json) {
+            draft.extremes.flags.set(Flags::OPAQUE);
+        }
         if ty.is_native() {
-            column.gaps = super::native::gaps(node, kinds, at.rows);
+            draft.gaps = super::native::gaps(node, kinds, site.rows.unwrap_or(u64::MAX));
         }
-        if kinds.has(Kind::Document) && self.key_paths.contains(&at.path) {
-            column.extremes.longest_json = self.longest_json_key;
+        if kinds.has(Kind::Document) && self.key_paths.contains(&site.path) {
+            draft.extremes.longest_json = self.subject.found.profile.key.longest_json;
         }
-        let subtype = (ty == Type::Binary).then(|| self.subtype(node, choice, kinds, at, cell));
+        let is_alone = kinds == node.kinds() && !choice.placeholders;
+        let has_placeholders =
+            ty != Type::String && node.texts().is_some_and(|it| it.blanks + it.words > 0);
+        draft.is_in_every_row = is_alone && !has_placeholders && site.rows == Some(draft.count);
+
+        let subtype = match ty {
+            Type::Binary => Some(self.subtype(node, &choice, kinds, site, cell)),
+            _ => None,
+        };
+        let offset = self.offset(node, &choice, kinds, site, cell);
         let spec = &mut self.schema.shredding.cells[cell];
         spec.from = kinds;
+        spec.is_aside = choice.copy || choice.placeholders;
+        spec.parse = choice.spellings().to_vec();
+        spec.round = choice.round;
         spec.subtype = subtype;
+        spec.offset = offset;
         spec.length = choice.length.filter(|_| ty == Type::String);
         spec.required = choice.not_null;
-        if kinds.has(Kind::Binary) && node.flags.has(Flags::LEGACY_UUID) {
-            let what =
-                "has UUIDs of subtype 3, which stay binary, as nothing records their byte order"
-                    .into();
-            self.decide(
-                &at.path,
-                what,
-                "--legacy-uuid python|java|csharp reads them as UUIDs",
-            );
-        }
+        self.schema.columns[cell].choice = Field {
+            also: Vec::new(),
+            pair: Vec::new(),
+            ..choice
+        };
         cell
+    }
+
+    fn remark_on_values(
+        &mut self,
+        node: &Node,
+        choice: &Field,
+        kinds: Kinds,
+        ty: &Type,
+        site: &Site,
+    ) {
+        let path = &site.path;
+        if choice.chosen_type() == Some(TypeName::AnyDecimal) && !has_known_digits(node, kinds) {
+            let what = format!(
+                "is {}, as some of its texts are no numbers",
+                TypeName::from(ty)
+            );
+            let otherwise = "type = \"decimal(P,S)\" in a mapping sets its digits";
+            self.decide(Decision::new(Topic::Type, path, what).or(otherwise));
+        }
+        if choice.copy || !kinds.has(Kind::Binary) {
+            return;
+        }
+        if node.flags.has(Flags::CIPHERTEXT) {
+            let what = "holds ciphertext, which only the keys of its application can read";
+            self.decide(Decision::new(Topic::Ciphertext, path, what));
+        }
+        if node.flags.has(Flags::LEGACY_UUID) {
+            let what =
+                "has UUIDs of subtype 3, which stay binary, as nothing records their byte order";
+            let otherwise = "--legacy-uuid python|java|csharp reads them as UUIDs";
+            self.decide(Decision::new(Topic::Type, path, what).or(otherwise));
+        }
+    }
+
+    /// The cell for the offsets from UTC that the values spell, if any does.
+    fn offset(
+        &mut self,
+        node: &Node,
+        choice: &Field,
+        kinds: Kinds,
+        site: &Site,
+        cell: CellId,
+    ) -> Option<CellId> {
+        if !matches!(
+            self.schema.shredding.cells[cell].ty,
+            Type::Date | Type::MicroDate
+        ) {
+            return None;
+        }
+        let spellings = choice.spellings();
+        let in_texts = node
+            .texts()
+            .is_some_and(|it| it.has_offset && it.are(Forms::DATE))
+            || spellings.iter().any(Spelling::has_offset);
+        let is_spelled = (kinds.has(Kind::String) && in_texts)
+            || (kinds.has(Kind::Array) && spellings.contains(&Spelling::Ticks));
+        let is_wanted = is_spelled && self.mixed == Mixed::Auto && !site.is_closed;
+        if !is_wanted && choice.offset_column.is_none() {
+            return None;
+        }
+        let text = generated("offset", self.case);
+        let name = Name::new(&choice.offset_column, choice.line, text, Claim::After(cell));
+        Some(self.add_cell(site, Purpose::Offset, name, Type::INT32))
     }
 
     fn subtype(
@@ -238,29 +322,48 @@ impl Inference<'_> {
         node: &Node,
         choice: &Field,
         kinds: Kinds,
-        at: &At,
+        site: &Site,
         cell: CellId,
     ) -> Subtype {
+        if let Some(listed) = choice.subtype
+            && site.is_closed
+        {
+            return Subtype::Always(listed);
+        }
         let varies = node.flags.has(Flags::VARIED_SUBTYPE)
             || (kinds & node.kinds()).overlaps(Kinds::of(&[Kind::Uuid, Kind::Vector]))
             || choice
                 .subtype
                 .zip(node.subtype)
                 .is_some_and(|(listed, seen)| listed != seen);
-        match choice.subtype.filter(|_| at.closed) {
-            Some(listed) => Subtype::Always(listed),
-            None if !varies && choice.subtype_column.is_none() => {
-                Subtype::Always(choice.subtype.or(node.subtype).unwrap_or(0))
-            }
-            None => {
-                let name = Name::new(
-                    &choice.subtype_column,
-                    choice.line,
-                    generated("subtype", self.case),
-                    Claim::After(cell),
-                );
-                Subtype::Cell(self.add_cell(at, Purpose::Subtype, name, Type::INT32))
-            }
+        if !varies && choice.subtype_column.is_none() {
+            return Subtype::Always(choice.subtype.or(node.subtype).unwrap_or(0));
+        }
+        let text = generated("subtype", self.case);
+        let name = Name::new(
+            &choice.subtype_column,
+            choice.line,
+            text,
+            Claim::After(cell),
+        );
+        Subtype::Cell(self.add_cell(site, Purpose::Subtype, name, Type::INT32))
+    }
+}
+
+/// The mapping's columns that name their kinds. `whole` are the nested kinds that a column may take.
+fn listed_columns(listed: &MappingNode, whole: Kinds) -> Vec<Proposal> {
+    let allowed = Kinds::SCALARS | whole;
+    let (mut free, mut columns) = (allowed, Vec::new());
+    for (choice, from) in listed.listed_columns() {
+        let shares_values = choice.copy || choice.placeholders;
+        let kinds = from & if shares_values { allowed } else { free };
+        if !shares_values {
+            free = free.minus(kinds);
+        }
+        // A copy is of nothing once the column that it stood beside has gone.
+        if !kinds.is_empty() && !(shares_values && columns.is_empty()) {
+            columns.push(Proposal::new(choice.clone(), kinds));
         }
     }
+    columns
 }

@@ -1,13 +1,19 @@
 //! Lists and structs, for values regular enough that those hold them exactly.
 
-use super::shapes::map_evidence;
-use super::types::{groups, grown};
-use super::{At, Inference, Pins, UNSEEN};
-use crate::document::{Kind, Kinds};
-use crate::mapping::{Field, Path, Step, TypeName};
-use crate::plan::hints::Hint;
-use crate::plan::names::{Namespace, finished, word};
-use crate::profile::{Flags, Node};
+use indexmap::IndexSet;
+
+use super::collection::Inference;
+use super::columns::Proposal;
+use super::objects::keys_in_order;
+use super::site::Site;
+use crate::document::{Key, Kind, Kinds};
+use crate::mapping::{Field, MappingNode, Nested, Path, Step, TypeName};
+use crate::plan::case_style::{finished, sibling_words};
+use crate::plan::decision::{Decision, Topic};
+use crate::plan::namespace::Namespace;
+use crate::plan::rules::maps::map_evidence;
+use crate::plan::rules::types::{groups, has_plain_binaries};
+use crate::profile::Node;
 use crate::target::{Gaps, StructField, Type};
 
 /// Each level and leaf costs in every row, so past these JSON is the better column.
@@ -15,10 +21,11 @@ const MAX_LEVELS: usize = 30;
 const MAX_PARTS: usize = 1000;
 
 /// The parts of one native type, as entries of the full mapping.
-struct Parts {
+struct NativeParts {
+    /// The steps of the column's own path.
     top: usize,
     /// The mapping lists the parts.
-    listed: bool,
+    are_listed: bool,
     entries: Vec<(Path, Field)>,
 }
 
@@ -28,26 +35,22 @@ impl Inference<'_> {
         &mut self,
         node: &Node,
         kinds: Kinds,
-        hint: &Hint,
-        at: &At,
-        listed: bool,
+        listed: &MappingNode,
+        site: &Site,
+        are_listed: bool,
     ) -> Option<Type> {
-        let mut parts = Parts {
-            top: at.path.0.len(),
-            listed,
+        let mut parts = NativeParts {
+            top: site.path.0.len(),
+            are_listed,
             entries: Vec::new(),
         };
-        let ty = self.part(node, kinds, hint, &at.path, &mut parts);
-        match ty {
-            Some(_) => self.schema.entries.extend(parts.entries),
-            None => {
-                let what = "is too irregular for a list or struct, so it is JSON".into();
-                self.decide(
-                    &at.path,
-                    what,
-                    "layout = \"tables\" in a mapping gives typed columns",
-                );
-            }
+        let ty = self.part(node, kinds, listed, &site.path, &mut parts);
+        if ty.is_some() {
+            self.schema.entries.extend(parts.entries);
+        } else if !self.over_budget.contains_key(&site.path) {
+            let what = "is too irregular for a list or struct, so it is JSON";
+            let otherwise = Field::with_layout(Nested::Auto);
+            self.decide(Decision::new(Topic::Json, &site.path, what).or_map(otherwise));
         }
         ty
     }
@@ -56,118 +59,104 @@ impl Inference<'_> {
         &self,
         node: &Node,
         kinds: Kinds,
-        hint: &Hint,
+        listed: &MappingNode,
         path: &Path,
-        parts: &mut Parts,
+        parts: &mut NativeParts,
     ) -> Option<Type> {
-        if path.0.len() - parts.top > MAX_LEVELS || parts.entries.len() > MAX_PARTS {
+        let is_too_large = path.0.len() - parts.top > MAX_LEVELS || parts.entries.len() > MAX_PARTS;
+        if is_too_large || node.is_folded() {
             return None;
         }
         if kinds == Kind::Array.into() {
-            let element = node.array.as_ref().map_or(&*UNSEEN, |array| &array.element);
-            let element = self.inner_part(element, hint, Step::Elements, path, parts, None)?;
+            let element =
+                self.inner_part(node.elements(), listed, Step::Elements, path, parts, None)?;
             return Some(Type::List {
                 element: element.into(),
             });
         }
         if kinds == Kind::Document.into() {
-            return self.struct_part(node, hint, path, parts);
+            return self.struct_part(node, listed, path, parts);
         }
-        let listed = parts.listed && hint.choice.ty.is_some();
-        let plain_binary = !node.flags.has(Flags::VARIED_SUBTYPE) && node.subtype.unwrap_or(0) == 0;
-        let regular = groups(node, kinds).len() <= 1 && plain_binary;
-        if let (Some(TypeName::Exactly(ty)), true) = (&hint.choice.ty, listed && self.is_updating())
-        {
-            return grown(ty, node, kinds).filter(|ty| plain_binary && *ty != Type::Json);
-        }
-        let ty = self.scalar_type(
-            node,
-            if listed {
-                hint.choice
-            } else {
-                Hint::default().choice
-            },
-            kinds,
-        );
-        ((listed || regular) && ty != Type::Json && !ty.is_native()).then_some(ty)
+        let choice = if parts.are_listed && listed.choice.ty.is_some() {
+            listed.choice.clone()
+        } else if groups(node, kinds).len() <= 1 && has_plain_binaries(node) {
+            Field::default()
+        } else {
+            return None;
+        };
+        Some(Proposal::new(choice, kinds).scalar_type(node))
+            .filter(|ty| *ty != Type::Json && !ty.is_native())
     }
 
     fn struct_part(
         &self,
         node: &Node,
-        hint: &Hint,
+        listed: &MappingNode,
         path: &Path,
-        parts: &mut Parts,
+        parts: &mut NativeParts,
     ) -> Option<Type> {
         let object = node.object.as_deref();
-        let listed = parts.listed && hint.has_fields();
-        if !listed
-            && hint
-                .choice
-                .map
-                .unwrap_or_else(|| object.and_then(map_evidence).is_some())
-        {
+        let are_listed = parts.are_listed && listed.has_fields();
+        let is_closed = are_listed && self.subject.is_closed;
+        let is_map = listed
+            .choice
+            .map
+            .unwrap_or(object.and_then(map_evidence).is_some());
+        let has_data_keys = object.is_some_and(|object| object.data.is_some());
+        if (is_map && !are_listed) || (has_data_keys && !is_closed) {
             return None;
         }
-        let keys = self.keys_in_order(object, hint, listed && self.pins == Pins::Hold);
-        let (mut names, mut namespace) = (vec![String::new(); keys.len()], Namespace::default());
-        let given = |index: usize| {
-            hint.child(&Step::Field(keys[index].clone()))
-                .choice
-                .column
-                .clone()
-        };
-        let styled = |index: usize| finished(&word(&keys[index].lossy(), self.case));
-        let mut by_claim: Vec<_> = (0..keys.len()).collect();
-        by_claim.sort_by_cached_key(|index| {
-            (
-                given(*index).is_none(),
-                styled(*index) != keys[*index].lossy(),
-                &keys[*index],
-            )
-        });
-        for index in by_claim {
-            names[index] = namespace.claim_numbered(
-                &given(index).unwrap_or_else(|| styled(index)),
-                str::to_owned,
-            );
+        let keys = keys_in_order(object, listed, is_closed);
+        let names = self.member_names(&keys, listed);
+        let mut fields = Vec::new();
+        for (key, name) in keys.into_iter().zip(names) {
+            let (inner, step) = (node.field(&key.0), Step::Field(key.clone()));
+            let ty = self.inner_part(inner, listed, step, path, parts, Some(name.clone()))?;
+            fields.push(StructField { name, key, ty });
         }
-        let fields = keys.into_iter().zip(names).map(|(key, name)| {
-            let node = object
-                .and_then(|object| object.field(&key.0))
-                .unwrap_or(&UNSEEN);
-            let ty = self.inner_part(
-                node,
-                hint,
-                Step::Field(key.clone()),
-                path,
-                parts,
-                Some(name.clone()),
-            )?;
-            Some(StructField { name, key, ty })
-        });
-        let fields: Vec<_> = fields.collect::<Option<_>>()?;
-        (!fields.is_empty()).then_some(Type::Struct { fields })
+        if fields.is_empty() {
+            None
+        } else {
+            Some(Type::Struct { fields })
+        }
+    }
+
+    /// The mapping's names come first, then those that are spelled so already, then the others.
+    fn member_names(&self, keys: &IndexSet<Key>, listed: &MappingNode) -> Vec<String> {
+        let mut wishes = Vec::new();
+        let words = sibling_words(keys.iter().map(Key::lossy), self.case);
+        for (index, (key, word)) in keys.iter().zip(words).enumerate() {
+            let given = listed.field(key).choice.column.clone();
+            let styled = finished(&word);
+            let rank = (given.is_none(), styled != key.lossy(), key);
+            wishes.push((rank, given.unwrap_or(styled), index));
+        }
+        wishes.sort();
+        let mut namespace = Namespace::default();
+        let mut names = vec![String::new(); keys.len()];
+        for (_, wish, index) in wishes {
+            names[index] = namespace.claim_numbered(&wish, str::to_owned);
+        }
+        names
     }
 
     fn inner_part(
         &self,
         node: &Node,
-        above: &Hint,
+        above: &MappingNode,
         step: Step,
         path: &Path,
-        parts: &mut Parts,
+        parts: &mut NativeParts,
         column: Option<String>,
     ) -> Option<Type> {
-        let (hint, path) = (above.child(&step), path.then(step));
-        let kinds = match (hint.structure(), &hint.choice.ty) {
-            (structure, _) if parts.listed && !structure.is_empty() => structure,
-            (_, Some(_)) if parts.listed => node.kinds() & Kinds::SCALARS,
-            _ => node.kinds(),
+        let (listed, path) = (above.child(&step), path.then(step));
+        let kinds = if parts.are_listed && !listed.structure().is_empty() {
+            listed.structure()
+        } else if parts.are_listed && listed.choice.ty.is_some() {
+            node.kinds() & Kinds::SCALARS
+        } else {
+            node.kinds()
         };
-        if self.is_updating() && !node.kinds().is_within(kinds) {
-            return None;
-        }
         let entry = parts.entries.len();
         parts.entries.push((
             path.clone(),
@@ -176,8 +165,10 @@ impl Inference<'_> {
                 ..Field::default()
             },
         ));
-        let ty = self.part(node, kinds, hint, &path, parts)?;
-        parts.entries[entry].1.ty = (!ty.is_native()).then(|| TypeName::from(&ty));
+        let ty = self.part(node, kinds, listed, &path, parts)?;
+        if !ty.is_native() {
+            parts.entries[entry].1.ty = Some(TypeName::from(&ty));
+        }
         Some(ty)
     }
 }
@@ -196,20 +187,21 @@ pub(super) fn gaps(node: &Node, kinds: Kinds, instances: u64) -> Gaps {
         all.null_structs |= below.null_structs;
         all.null_elements |= below.null_elements;
     };
-    if let Some(object) = node.object.as_ref().filter(|_| kinds.has(Kind::Document)) {
-        // Under a null struct its lists are null too.
-        let instances = if object.collapsed.is_some() {
-            u64::MAX
-        } else {
-            instances
-        };
-        object
-            .fields
-            .iter()
-            .chain(&object.collapsed)
-            .for_each(|field| add(field, instances));
+    if let Some(object) = &node.object
+        && kinds.has(Kind::Document)
+    {
+        // Under a null struct its lists are null too, so the instances are the outer ones.
+        for field in &object.fields {
+            add(field, instances);
+        }
+        // The counts of keys that are not told apart say nothing of any one of them.
+        for values in object.collapsed.iter().chain(&object.data) {
+            add(values, u64::MAX);
+        }
     }
-    if let Some(array) = node.array.as_ref().filter(|_| kinds.has(Kind::Array)) {
+    if let Some(array) = &node.array
+        && kinds.has(Kind::Array)
+    {
         add(&array.element, array.element.total());
         all.null_elements |= array.element.count(Kind::Null) > 0;
     }

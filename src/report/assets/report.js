@@ -128,7 +128,7 @@ function showTarget(report) {
       ([place, { path, reason, values }]) => [code(collectionName(place)), code(path), reason, grouped(values)],
       "Every value fits its column."),
     section("decisions", "Decisions", ["Collection", "Path", "Decision", "To choose otherwise"], decisions.sort(([a], [b]) => a - b),
-      ([place, { path, what, otherwise }]) => [code(collectionName(place)), code(path), prose(`It ${what}.`), h("span", { class: "quiet" }, prose(otherwise))],
+      ([place, { path, what, otherwise, entry }]) => [code(collectionName(place)), code(path), prose(`It ${what}.`), h("span", { class: "quiet" }, entry ? code(entry) : prose(otherwise ?? ""))],
       "The usual rules covered every field."),
     section("skipped", "Skipped", ["What", "Why"], leftOut(report), ([name, why]) => [code(name), why], "Nothing was skipped."),
     h("div", { id: "tables" }, h("h2", { class: "grow" }, "Tables"), search),

@@ -128,6 +128,13 @@ function targetLines({ path, named, place, layout, layouts, tables, columns }, t
 const message = ({ fatal, text }) => h("p", { class: fatal ? "message error" : "message warning", role: fatal && "alert" }, prose(text));
 const decision = (what) => h("p", { class: "message" }, prose(`It ${what}.`));
 
+/** Offers the type that the values could have, with the spellings that it would read. */
+function offer({ path, could_be: better }) {
+  const how = [better.parse && `read as ${better.parse.join(" or ")}`, better.round && "rounded"].filter(Boolean).join(" and ");
+  return h("p", { class: "message" }, `It could be one column of type ${better.type}${how && `, ${how}`}. `,
+    h("button", { class: "small", ...labelled("Use the better type", path), onclick: () => edit("adopt", { path }) }, "Use it"));
+}
+
 function fieldRow({ field, types, refusal, notes, flat }) {
   const { path, place, samples, nulls } = field;
   const lines = targetLines(field, types);
@@ -150,6 +157,7 @@ function fieldRow({ field, types, refusal, notes, flat }) {
     refusal && message({ fatal: true, text: refusal }),
     ...field.problems.map(message),
     ...notes.map(decision),
+    field.could_be && offer(field),
   ].filter(Boolean);
   return h("tbody", { class: `${place}${field.tables.length > 0 ? " opens" : ""}`, "data-path": path, "data-table": field.table },
     (lines.length > 0 ? lines : [[h("span")]]).map((line, at) => h("tr", {}, at === 0 ? source : [h("td", { colspan: 3 }), h("td", { class: "samples" })], cells(line))),

@@ -23,7 +23,7 @@ const toolbar = {
 };
 /** What holds wherever a field has no choice of its own. */
 const defaults = {
-  nested: choice("Nested values", [["tables", "Child tables"], ["flatten", "Flattened"], ["json", "JSON"], ["native", "Native"]], (nested) => edit("nested", { nested })),
+  nested: choice("Nested values", [["auto", "Automatic"], ["tables", "Child tables"], ["flatten", "Flattened"], ["json", "JSON"], ["native", "Native"]], (nested) => edit("nested", { nested })),
   case: choice("Names", [["snake", "snake_case"], ["upper", "UPPER_CASE"], ["preserve", "As they are"]], (name) => edit("case", { case: name })),
 };
 const banner = h("p", { class: "message error", role: "alert", hidden: true });

@@ -2,10 +2,11 @@
 
 use bson::spec::ElementType;
 
+use super::respelled;
 use crate::document::Kind;
 use crate::plan::Cell;
 use crate::target::{StructField, Type};
-use crate::verify::input::spell::{self, Speller};
+use crate::verify::input::spell::Speller;
 use crate::verify::input::{Number, Refused, Value};
 use crate::verify::tables::{Cells, Datum};
 
@@ -80,8 +81,10 @@ fn converted<'a>(value: Value<'a>, ty: &Type) -> Option<Datum<'a>> {
         Type::Double => Datum::double(Number::of(value)?.double()?),
         Type::Decimal { .. } if ty.is_wide_decimal() => Datum::Wide(Number::of(value)?.reduced()),
         Type::Decimal { scale, .. } => Datum::Units(Number::of(value)?.units(*scale)?),
-        Type::Date => Datum::Int(spell::parse_micros(text()?.as_bytes())?),
-        Type::Bool if kind == Kind::Int => Datum::Int(value.integer()),
+        Type::Date | Type::MicroDate | Type::Day => respelled::date(value, ty, &[], false)?.0,
+        Type::Bool if matches!(kind, Kind::Int | Kind::Double) => {
+            Datum::Int(Number::of(value)?.units(0)?.try_into().ok()?)
+        }
         Type::Bool => Datum::Int(text()?.parse::<bool>().ok()?.into()),
         Type::ObjectId => Datum::Bytes(
             text()
@@ -109,11 +112,16 @@ pub fn holds(
     if let Datum::List(..) | Datum::Struct(_) = found {
         return Native { speller, scratch }.holds(cells, found, value, ty);
     }
+    let expected = expected(value, ty, speller, scratch)?;
+    Ok(expected.is_some_and(|expected| is_same(expected, found, value)))
+}
+
+/// Whether a cell has what is expected of it for this value.
+#[inline(always)]
+pub fn is_same(expected: Datum, found: Datum, value: Value) -> bool {
     // A decimal or a string that is -0 is a number like any other, and equals 0.
     let is_zero = |datum| matches!(datum, Datum::Double(bits) if bits << 1 == 0);
-    let expected = expected(value, ty, speller, scratch)?;
-    Ok(expected == Some(found)
-        || (value.ty != ElementType::Double && is_zero(found) && expected.is_some_and(is_zero)))
+    expected == found || (value.ty != ElementType::Double && is_zero(found) && is_zero(expected))
 }
 
 struct Native<'s> {
@@ -257,11 +265,12 @@ pub fn must_fit(expected: Datum, cell: &Cell) -> bool {
     match (expected, &cell.ty) {
         (Datum::Int(int), Type::Int { bits }) => *bits == 64 || i32::try_from(int).is_ok(),
         (Datum::Int(int), Type::Bool) => matches!(int, 0 | 1),
-        (Datum::Int(micros), Type::Date) => {
-            micros % 1000 == 0
-                && limits.is_none_or(|limits| {
-                    (limits.dates.0..=limits.dates.1).contains(&(micros / 1000))
-                })
+        (Datum::Int(held), Type::Date | Type::MicroDate | Type::Day) => {
+            let millis = match cell.ty {
+                Type::Day => held.saturating_mul(86_400_000),
+                _ => held.div_euclid(1000),
+            };
+            limits.is_none_or(|limits| (limits.dates.0..=limits.dates.1).contains(&millis))
         }
         (Datum::Double(bits), _) => {
             limits.is_none() || bits == 0 || f64::from_bits(bits).is_normal()

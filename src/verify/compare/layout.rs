@@ -40,10 +40,16 @@ pub(super) struct Slot<'m> {
     pub cell: &'m Cell,
     /// Where its binaries have their subtype.
     pub subtype: Option<Box<Slot<'m>>>,
+    /// Where its dates have their offset.
+    pub offset: Option<Box<Slot<'m>>>,
+    /// It reads further spellings, or rounds.
+    pub respells: bool,
 }
 
 pub(super) struct Node<'m> {
     pub cells: Vec<Slot<'m>>,
+    pub typed_copies: Vec<Slot<'m>>,
+    pub placeholders: Option<Slot<'m>>,
     pub object: Option<Box<Object<'m>>>,
     pub array: Option<Box<Array<'m>>>,
     /// With no value here, the tables would read as if there were an empty array or map.
@@ -60,6 +66,8 @@ pub(super) struct Object<'m> {
     pub presumed: Vec<usize>,
     /// With the slot of its keys.
     pub map: Option<(Rows<'m>, Slot<'m>)>,
+    /// The map takes only the keys that are data.
+    pub only_data_keys: bool,
 }
 
 /// The rows of an array's elements or a map's entries.
@@ -76,8 +84,19 @@ pub(super) enum Array<'m> {
         lone: Kinds,
         is_array: Option<Slot<'m>>,
     },
+    Tree(Rows<'m>, Box<TreeSlots<'m>>),
+    /// The children of a tree's node, with the slot of their number.
+    Children(Empty, Option<Slot<'m>>),
     Pair([Slot<'m>; 2]),
     Count(Slot<'m>),
+}
+
+/// What places each node of a tree.
+pub(super) struct TreeSlots<'m> {
+    pub key: &'m [u8],
+    pub parent: Slot<'m>,
+    pub depth: Slot<'m>,
+    pub position: Slot<'m>,
 }
 
 /// The overflow table and its columns.
@@ -110,6 +129,7 @@ impl<'m> Layout<'m> {
             shredding,
             places: HashMap::default(),
             used: Vec::new(),
+            tree: None,
             fields: 0,
         };
         let mut row_sets = vec![Vec::new(); shredding.row_sets.len()];
@@ -191,6 +211,8 @@ struct Builder<'m> {
     places: HashMap<CellId, (RowSetId, usize, usize)>,
     /// The row sets that no further route may fill.
     used: Vec<bool>,
+    /// The row set of the innermost enclosing tree, and the key of its nodes' children.
+    tree: Option<(RowSetId, &'m [u8])>,
     fields: usize,
 }
 
@@ -208,12 +230,21 @@ impl<'m> Builder<'m> {
             .get(&id)
             .filter(|(row_set, ..)| *row_set == rows)?;
         let cell = &self.shredding.cells[id];
-        let subtype = match cell.subtype {
-            Some(Subtype::Cell(beside)) if self.shredding.cells.get(beside)?.subtype.is_some() => {
+        // A cell that describes another has no such cell of its own, so this cannot go round.
+        let beside = |other: CellId| {
+            let spec = self.shredding.cells.get(other)?;
+            if spec.subtype.is_some() || spec.offset.is_some() {
                 return None;
             }
-            Some(Subtype::Cell(beside)) => Some(Box::new(self.slot(beside, rows)?)),
+            self.slot(other, rows).map(Box::new)
+        };
+        let subtype = match cell.subtype {
+            Some(Subtype::Cell(other)) => Some(beside(other)?),
             _ => None,
+        };
+        let offset = match cell.offset {
+            Some(other) => Some(beside(other)?),
+            None => None,
         };
         Some(Slot {
             table,
@@ -221,6 +252,8 @@ impl<'m> Builder<'m> {
             from: cell.from,
             cell,
             subtype,
+            offset,
+            respells: super::respelled::applies_to(cell),
         })
     }
 
@@ -228,12 +261,22 @@ impl<'m> Builder<'m> {
         id.map_or(Some(None), |id| self.slot(id, rows).map(Some))
     }
 
+    fn count_slot(&self, empty: Empty, rows: RowSetId) -> Option<Option<Slot<'m>>> {
+        match empty {
+            Empty::Count(cell) => self.slot(cell, rows).map(Some),
+            _ => Some(None),
+        }
+    }
+
     fn node(&mut self, route: &'m Route, rows: RowSetId) -> Option<Node<'m>> {
-        let cells = route
-            .cells
-            .iter()
-            .map(|cell| self.slot(*cell, rows))
-            .collect::<Option<_>>()?;
+        let slots = |cells: &[CellId]| {
+            cells
+                .iter()
+                .map(|cell| self.slot(*cell, rows))
+                .collect::<Option<_>>()
+        };
+        let (cells, typed_copies) = (slots(&route.cells)?, slots(&route.typed_copies)?);
+        let placeholders = self.optional_slot(route.placeholders, rows)?;
         let object = match &route.object {
             Some(object) => Some(Box::new(self.object(object, rows)?)),
             None => None,
@@ -245,33 +288,63 @@ impl<'m> Builder<'m> {
                 empty,
                 lone,
                 is_array,
+                tree: None,
             }) => Some(Array::Rows {
                 rows: self.rows(*inner, element, *empty, rows)?,
                 lone: *lone,
                 is_array: self.optional_slot(*is_array, rows)?,
             }),
+            Some(ArrayRoute::Rows {
+                rows: inner,
+                element,
+                empty,
+                tree: Some(tree),
+                ..
+            }) => {
+                let slots = TreeSlots {
+                    key: &tree.key.0,
+                    parent: self.slot(tree.parent, *inner)?,
+                    depth: self.slot(tree.depth, *inner)?,
+                    position: self.slot(tree.position, *inner)?,
+                };
+                let in_tree = std::mem::replace(&mut self.tree, Some((*inner, &tree.key.0)));
+                let nodes = self.rows(*inner, element, *empty, rows)?;
+                self.tree = in_tree;
+                Some(Array::Tree(nodes, slots.into()))
+            }
+            Some(ArrayRoute::Children(empty)) => {
+                Some(Array::Children(*empty, self.count_slot(*empty, rows)?))
+            }
             Some(ArrayRoute::Pair([x, y])) => {
                 Some(Array::Pair([self.slot(*x, rows)?, self.slot(*y, rows)?]))
             }
             Some(ArrayRoute::Count(cell)) => Some(Array::Count(self.slot(*cell, rows)?)),
             None => None,
         };
-        let presumed = matches!(&array, Some(Array::Rows { rows, is_array: None, .. }) if rows.empty == Empty::Implied)
-            || object
-                .as_ref()
-                .filter(|object| object.place == Place::Enclosing)
-                .is_some_and(|object| {
-                    !object.presumed.is_empty()
-                        || object
-                            .map
-                            .as_ref()
-                            .is_some_and(|(rows, _)| rows.empty == Empty::Implied)
-                });
+        let array_is_presumed = match &array {
+            Some(
+                Array::Rows {
+                    rows,
+                    is_array: None,
+                    ..
+                }
+                | Array::Tree(rows, _),
+            ) => rows.empty == Empty::Implied,
+            Some(Array::Children(empty, _)) => *empty == Empty::Implied,
+            _ => false,
+        };
+        let object_is_presumed = object.as_ref().is_some_and(|object| {
+            let is_map = matches!(&object.map, Some((rows, _)) if rows.empty == Empty::Implied);
+            object.place == Place::Enclosing
+                && (!object.presumed.is_empty() || (is_map && !object.only_data_keys))
+        });
         Some(Node {
             cells,
+            typed_copies,
+            placeholders,
             object,
             array: array.map(Box::new),
-            presumed,
+            presumed: array_is_presumed || object_is_presumed,
         })
     }
 
@@ -283,14 +356,7 @@ impl<'m> Builder<'m> {
         enclosing: RowSetId,
     ) -> Option<Rows<'m>> {
         self.enter(row_set, self.shredding.row_sets[enclosing] + 1)?;
-        let count = self.optional_slot(
-            if let Empty::Count(cell) = empty {
-                Some(cell)
-            } else {
-                None
-            },
-            enclosing,
-        )?;
+        let count = self.count_slot(empty, enclosing)?;
         Some(Rows {
             row_set,
             value: self.node(value, row_set)?,
@@ -307,6 +373,13 @@ impl<'m> Builder<'m> {
         let first_field = self.fields;
         self.fields += route.fields.len();
         let named = route.keys.keys().iter().zip(&route.fields);
+        // Anywhere but in a node of its tree, such a route would let whole arrays go unchecked.
+        for (key, field) in named.clone() {
+            let has_children = matches!(field.array.as_deref(), Some(ArrayRoute::Children(_)));
+            if has_children && self.tree != Some((rows, &key.0)) {
+                return None;
+            }
+        }
         let fields: Vec<_> = named
             .map(|(key, field)| Some((&key.0[..], self.node(field, rows)?)))
             .collect::<Option<_>>()?;
@@ -330,6 +403,7 @@ impl<'m> Builder<'m> {
             fields,
             first_field,
             map,
+            only_data_keys: route.map.as_ref().is_some_and(|map| map.only_data_keys),
         })
     }
 }

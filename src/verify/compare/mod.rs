@@ -4,6 +4,7 @@ mod cell;
 mod key;
 mod layout;
 mod overflow;
+mod respelled;
 mod rows;
 mod trail;
 mod walk;

@@ -2,12 +2,14 @@
 
 use bson::spec::ElementType;
 
-use super::cell::{expected, holds, is_nearest_text, must_fit};
+use super::cell::{expected, holds, is_nearest_text, is_same, must_fit};
 use super::key::Key;
-use super::layout::{Array, Layout, Node, Object, Rows, Slot};
+use super::layout::{Array, Layout, Node, Object, Rows, Slot, TreeSlots};
+use super::respelled::{self, is_json_in_text, is_placeholder};
 use super::rows::Stray;
 use super::trail::Trail;
-use crate::document::Kind;
+use crate::document::{Kind, is_data_key};
+use crate::mapping::Spelling;
 use crate::plan::{Empty, Place, Reason, Subtype};
 use crate::target::Type;
 use crate::verify::input::spell::Speller;
@@ -105,15 +107,15 @@ impl<'m> Comparer<'m> {
                         self.value(&object.fields[number].1, value, &here)?;
                     }
                 }
-                (None, Some((rows, key_slot))) => {
+                (None, Some((rows, key_slot))) if !object.only_data_keys || is_data_key(key) => {
                     self.in_row(rows, entries, &here, |this| {
                         this.map_key(key_slot, key, &here)?;
                         this.value(&rows.value, value, &here)
                     })?;
                     entries += 1;
                 }
-                (None, None) if value.is_null() => {}
-                (None, None) => self.overflows(value, None, &here)?,
+                (None, _) if value.is_null() => {}
+                (None, _) => self.overflows(value, None, &here)?,
             }
         }
         for number in &object.presumed {
@@ -134,9 +136,12 @@ impl<'m> Comparer<'m> {
     #[inline(always)]
     fn value(&mut self, node: &'m Node<'m>, value: Value, trail: &Trail) -> Walked {
         let kind = value.kind(self.layout.speller.legacy_uuid);
-        match node.cells.iter().find(|slot| slot.from.has(kind)) {
+        match node.slot_of(value, kind) {
             Some(slot) => {
                 self.cell(slot, value, trail)?;
+                if let Some(copy) = node.typed_copies.iter().find(|it| it.from.has(kind)) {
+                    self.copy(copy, value, trail)?;
+                }
                 match &node.object {
                     Some(copies) if kind == Kind::Document => self.copies(copies, value, trail),
                     _ => Ok(()),
@@ -229,13 +234,18 @@ impl<'m> Comparer<'m> {
                 if length == 0 && rows.empty == Empty::Never {
                     return self.overflows(value, None, trail);
                 }
-                is_array
-                    .iter()
-                    .for_each(|slot| self.generated(slot, 1, trail));
-                rows.count
-                    .iter()
-                    .for_each(|slot| self.generated(slot, length, trail));
+                if let Some(slot) = is_array {
+                    self.generated(slot, 1, trail);
+                }
+                if let Some(slot) = &rows.count {
+                    self.generated(slot, length, trail);
+                }
             }
+            Array::Tree(rows, tree) => {
+                self.length(rows.empty, rows.count.as_ref(), value, trail)?;
+                self.nodes((rows, tree), value, None, &mut 0, trail)?;
+            }
+            Array::Children(empty, count) => self.length(*empty, count.as_ref(), value, trail)?,
             Array::Pair([x_slot, y_slot]) => match [(); 3].map(|()| elements.next()) {
                 [Some(Ok((_, x))), Some(Ok((_, y))), None]
                     if x_slot.from.has(x.kind(None)) && y_slot.from.has(y.kind(None)) =>
@@ -247,6 +257,57 @@ impl<'m> Comparer<'m> {
             },
             Array::Count(slot) if elements.next().is_none() => self.generated(slot, 0, trail),
             Array::Count(_) => self.overflows(value, None, trail)?,
+        }
+        Ok(())
+    }
+
+    /// What the enclosing row says of an array whose elements are nodes of a tree.
+    fn length(
+        &mut self,
+        empty: Empty,
+        count: Option<&'m Slot<'m>>,
+        array: Value,
+        trail: &Trail,
+    ) -> Walked {
+        let length = array.fields().count() as i64;
+        if let Some(slot) = count {
+            self.generated(slot, length, trail);
+        }
+        if length == 0 && empty == Empty::Never {
+            self.overflows(array, None, trail)?;
+        }
+        Ok(())
+    }
+
+    /// The rows of one array of a tree. `parent` is the number and the depth of the node that holds
+    /// it, and `next` the number of the next node.
+    fn nodes(
+        &mut self,
+        (rows, tree): (&'m Rows<'m>, &'m TreeSlots<'m>),
+        array: Value,
+        parent: Option<(i64, i64)>,
+        next: &mut i64,
+        trail: &Trail,
+    ) -> Walked {
+        let depth = parent.map_or(0, |(_, depth)| depth + 1);
+        for (position, element) in (0..).zip(array.fields()) {
+            let (here, (_, element)) = (Trail::Index(trail, position), element?);
+            let number = *next;
+            *next += 1;
+            self.in_row(rows, number, &here, |this| {
+                if let Some((parent, _)) = parent {
+                    this.generated(&tree.parent, parent, &here);
+                }
+                this.generated(&tree.depth, depth, &here);
+                this.generated(&tree.position, position, &here);
+                this.value(&rows.value, element, &here)
+            })?;
+            if let Some(children) = element.field(tree.key)?
+                && children.ty == ElementType::Array
+            {
+                let below = Trail::Key(&here, tree.key);
+                self.nodes((rows, tree), children, Some((number, depth)), next, &below)?;
+            }
         }
         Ok(())
     }
@@ -287,13 +348,24 @@ impl<'m> Comparer<'m> {
         let Some(found) = self.cursors[slot.table].claim(slot.column) else {
             return Ok(false);
         };
-        if !holds(
+        if slot.respells {
+            match respelled::expected(value, slot.cell) {
+                Some((expected, offset)) if is_same(expected, found.1, value) => {
+                    if let (Some(beside), Some(minutes)) = (&slot.offset, offset) {
+                        self.generated(beside, minutes, trail);
+                    }
+                }
+                _ => return Ok(false),
+            }
+        } else if !holds(
             found,
             value,
             &slot.cell.ty,
             self.layout.speller,
             &mut self.scratch,
-        )? {
+        )? && !(slot.cell.parse.contains(&Spelling::Json)
+            && is_json_in_text(found.1, value))
+        {
             return Ok(false);
         }
         if matches!(slot.cell.ty, Type::Binary) {
@@ -401,23 +473,35 @@ impl<'m> Comparer<'m> {
                 Trail::Key(trail, key),
                 value.kind(self.layout.speller.legacy_uuid),
             );
-            if let Some(slot) = node.cells.iter().find(|slot| slot.from.has(kind))
-                && !self.is_held(slot, value, &here)?
-                && let Some(found) = self.cursors[slot.table].open_cell(slot.column)
-            {
-                let expected =
-                    expected(value, &slot.cell.ty, self.layout.speller, &mut self.scratch)?;
-                let fits = |expected| {
-                    must_fit(expected, slot.cell)
-                        && (slot.subtype.is_some() || keeps_subtype(slot, value))
-                };
-                if found != Datum::Null || expected.is_some_and(fits) {
-                    self.differs_in(slot, &here, "the cell does not hold its copy of the value");
-                }
+            let typed_copy = node.typed_copies.iter().find(|slot| slot.from.has(kind));
+            for slot in node.slot_of(value, kind).into_iter().chain(typed_copy) {
+                self.copy(slot, value, &here)?;
             }
             if let Some(inner) = &node.object {
                 self.copies(inner, value, &here)?;
             }
+        }
+        Ok(())
+    }
+
+    /// A copy of a value that another cell holds may be NULL, but only if the value does not fit.
+    fn copy(&mut self, slot: &'m Slot<'m>, value: Value, trail: &Trail) -> Walked {
+        if self.is_held(slot, value, trail)? {
+            return Ok(());
+        }
+        let Some(found) = self.cursors[slot.table].open_cell(slot.column) else {
+            return Ok(());
+        };
+        let expected = if slot.respells {
+            respelled::expected(value, slot.cell).map(|(datum, _)| datum)
+        } else {
+            expected(value, &slot.cell.ty, self.layout.speller, &mut self.scratch)?
+        };
+        let fits = |expected| {
+            must_fit(expected, slot.cell) && (slot.subtype.is_some() || keeps_subtype(slot, value))
+        };
+        if found != Datum::Null || expected.is_some_and(fits) {
+            self.differs_in(slot, trail, "the cell does not hold its copy of the value");
         }
         Ok(())
     }
@@ -452,6 +536,17 @@ impl<'m> Comparer<'m> {
     #[cold]
     fn differs_in(&mut self, slot: &Slot, trail: &Trail, problem: &str) {
         self.differs_at(slot.table, Some(slot.column), || trail.pointer(), problem);
+    }
+}
+
+impl<'m> Node<'m> {
+    /// The slot that takes a value, if the value does not go to fields or rows.
+    #[inline(always)]
+    fn slot_of(&self, value: Value, kind: Kind) -> Option<&Slot<'m>> {
+        match &self.placeholders {
+            Some(slot) if slot.from.has(kind) && is_placeholder(value, kind) => Some(slot),
+            _ => self.cells.iter().find(|slot| slot.from.has(kind)),
+        }
     }
 }
 

@@ -117,6 +117,18 @@ impl Number {
         }
     }
 
+    /// The nearest number of at most `scale` places, with halves away from zero.
+    pub fn rounded(self, scale: u32) -> Self {
+        let (mut digits, mut exponent, mut last_cut) = (self.digits, self.exponent, 0);
+        while exponent < -(scale as i32) && (digits != 0 || last_cut != 0) {
+            (digits, exponent, last_cut) = (digits / 10, exponent + 1, digits % 10);
+        }
+        Self {
+            digits: digits + last_cut / 5,
+            exponent,
+        }
+    }
+
     /// How many units of 10^-`scale` this is, if a whole number of them.
     #[inline]
     pub fn units(self, scale: u32) -> Option<i128> {

@@ -5,15 +5,20 @@ use bson::spec::ElementType;
 use super::{Refused, Value};
 use crate::mapping::{Path, Step};
 
+/// The steps of a dropped path that are still to come, and the key of the array that it has just
+/// named with `[]`, if any. The same steps apply again under that key, as all depths of a tree have
+/// one table.
+type Ahead<'m> = (&'m [Step], Option<&'m [u8]>);
+
 pub struct Pruner<'m> {
-    dropped: Vec<&'m [Step]>,
+    dropped: Vec<Ahead<'m>>,
     kept: Vec<u8>,
 }
 
 impl<'m> Pruner<'m> {
     pub fn new(dropped: &'m [Path]) -> Self {
         Self {
-            dropped: dropped.iter().map(|path| &path.0[..]).collect(),
+            dropped: dropped.iter().map(|path| (&path.0[..], None)).collect(),
             kept: Vec::new(),
         }
     }
@@ -32,7 +37,7 @@ impl<'m> Pruner<'m> {
     }
 }
 
-fn copy_without(out: &mut Vec<u8>, value: Value, dropped: &[&[Step]]) -> Result<(), Refused> {
+fn copy_without(out: &mut Vec<u8>, value: Value, dropped: &[Ahead]) -> Result<(), Refused> {
     if dropped.is_empty() || !matches!(value.ty, ElementType::EmbeddedDocument | ElementType::Array)
     {
         out.extend_from_slice(value.bytes);
@@ -43,13 +48,26 @@ fn copy_without(out: &mut Vec<u8>, value: Value, dropped: &[&[Step]]) -> Result<
     for field in value.fields() {
         let (key, inner) = field?;
         below.clear();
-        below.extend(dropped.iter().filter_map(|path| match path {
-            _ if !value.is_document() => Some(*path),
-            [Step::Field(name), rest @ ..] if name.0 == key => Some(rest),
-            [Step::Values, rest @ ..] => Some(rest),
-            _ => None,
-        }));
-        if below.iter().all(|rest| !rest.is_empty()) {
+        for ahead @ (steps, tree) in dropped.iter().copied() {
+            if !value.is_document() || tree == Some(key) {
+                below.push(ahead);
+            }
+            let mut rest = match steps {
+                _ if !value.is_document() => continue,
+                [Step::Field(name), rest @ ..] if name.0 == key => rest,
+                [Step::Values, rest @ ..] => rest,
+                _ => continue,
+            };
+            let mut tree = None;
+            while let [Step::Elements, after @ ..] = rest {
+                rest = after;
+                if let Step::Field(name) = &steps[0] {
+                    tree = Some(&name.0[..]);
+                }
+            }
+            below.push((rest, tree));
+        }
+        if below.iter().all(|(rest, _)| !rest.is_empty()) {
             out.push(inner.ty as u8);
             out.extend_from_slice(key);
             out.push(0);

@@ -2,23 +2,14 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::routes::Cell;
-use super::schema::{CollectionSchema, Purpose};
 use crate::document::{Kind, Kinds};
-use crate::mapping::{CollectionMapping, Field, Line, Path, Step, TypeName};
+use crate::mapping::{CollectionMapping, Field, Path, Spelling, Step, TypeName};
+use crate::plan::routes::Cell;
+use crate::plan::schema::{CollectionSchema, IneffectiveSetting, Purpose};
 use crate::target::Type;
 
-#[derive(Debug, Clone)]
-pub struct IdleChoice {
-    pub path: Path,
-    pub line: Line,
-    pub problem: String,
-    /// Takes it out of the path's entry.
-    pub remove: fn(&mut Field),
-}
-
 /// What became of one path.
-struct Outcome<'a> {
+struct Fate<'a> {
     /// Its entry in the full mapping, which has the name and type of a list's or struct's part. `None` inside JSON.
     entry: Option<&'a Field>,
     cells: &'a [&'a Cell],
@@ -30,7 +21,10 @@ struct Outcome<'a> {
 type Check = (&'static str, bool, fn(&mut Field));
 
 impl CollectionSchema {
-    pub(super) fn idle_choices(&self, mapping: &CollectionMapping) -> Vec<IdleChoice> {
+    pub(in crate::plan) fn ineffective_choices(
+        &self,
+        mapping: &CollectionMapping,
+    ) -> Vec<IneffectiveSetting> {
         if mapping.fields.is_empty() || self.unsettled.is_some() {
             return Vec::new();
         }
@@ -50,13 +44,13 @@ impl CollectionSchema {
                 .get(&Path(steps.to_vec()))
                 .is_some_and(|above| above.ty == Some(TypeName::Native))
         };
-        let mut idle = Vec::new();
+        let mut ineffective = Vec::new();
         for (path, choice) in mapping
             .fields
             .iter()
             .filter(|(path, _)| !self.drops.covers(path))
         {
-            let outcome = Outcome {
+            let fate = Fate {
                 entry: self.entries.get(path),
                 cells: cells.get(path).map_or(&[], Vec::as_slice),
                 has_table: tables.contains(path),
@@ -66,34 +60,39 @@ impl CollectionSchema {
             let is_listed = self.pinned
                 && (choice.from.is_some()
                     || (1..path.0.len()).any(|end| is_native(&path.0[..end])));
-            let checks = (outcome.constraints(choice).into_iter())
-                .chain(outcome.column(choice).into_iter().filter(|_| !is_listed))
-                .chain(
-                    outcome
-                        .structure(choice)
-                        .into_iter()
-                        .filter(|_| !self.pinned),
-                );
-            idle.extend(
-                checks
-                    .filter(|(_, is_idle, _)| *is_idle)
-                    .map(|(key, _, remove)| IdleChoice {
+            let mut checks = Vec::from(fate.constraints(choice));
+            if !is_listed {
+                checks.extend(fate.column(choice));
+            }
+            if !self.pinned {
+                checks.extend(fate.structure(choice));
+            }
+            for (key, is_ineffective, remove) in checks {
+                if is_ineffective {
+                    let reason = fate.reason(key, path, self.pinned);
+                    let problem = format!("`{key}` does not apply to `{path}`, {reason}");
+                    ineffective.push(IneffectiveSetting {
                         path: path.clone(),
                         line: choice.line,
-                        problem: format!(
-                            "`{key}` does not apply to `{path}`, {}",
-                            outcome.reason(key, path, self.pinned)
-                        ),
+                        problem,
                         remove,
-                    }),
-            );
+                    });
+                }
+            }
         }
-        idle
+        ineffective
     }
 }
 
-impl Outcome<'_> {
-    fn constraints(&self, choice: &Field) -> [Check; 3] {
+impl Fate<'_> {
+    fn constraints(&self, choice: &Field) -> [Check; 5] {
+        let is_read = |spelling: &Spelling| self.cells.iter().any(|cell| reads(&cell.ty, spelling));
+        let has_places = |cell: &&Cell| {
+            matches!(
+                cell.ty,
+                Type::Int { .. } | Type::Decimal { .. } | Type::Date | Type::MicroDate
+            )
+        };
         let has_text = self.cells.iter().any(|cell| cell.ty == Type::String);
         [
             (
@@ -109,6 +108,14 @@ impl Outcome<'_> {
             ("length", choice.length.is_some() && !has_text, |field| {
                 field.length = None
             }),
+            ("parse", !choice.spellings().iter().all(is_read), |field| {
+                field.parse = None
+            }),
+            (
+                "round",
+                choice.round && !self.cells.iter().any(has_places),
+                |field| field.round = false,
+            ),
         ]
     }
 
@@ -133,8 +140,18 @@ impl Outcome<'_> {
         ]
     }
 
-    fn structure(&self, choice: &Field) -> [Check; 5] {
+    fn structure(&self, choice: &Field) -> [Check; 7] {
         [
+            (
+                "tree",
+                choice.tree && !self.entry.is_some_and(|it| it.tree),
+                |field| field.tree = false,
+            ),
+            (
+                "lone",
+                choice.lone.is_some() && !self.has_elements,
+                |field| field.lone = None,
+            ),
             (
                 "table",
                 choice.table.is_some() && !self.has_table,
@@ -176,6 +193,7 @@ impl Outcome<'_> {
         let elements = path.then(Step::Elements);
         match (key, self.cells.first()) {
             ("table" | "object_table" | "keys", _) => "which has no table".into(),
+            ("tree" | "lone", _) => "which has no table of elements".into(),
             ("extract", _) => "which is no column of subdocuments".into(),
             ("type", _) if self.has_lone() => {
                 format!(
@@ -206,6 +224,15 @@ fn has_type(cell: &Cell, name: &TypeName) -> bool {
         TypeName::AnyDecimal => matches!(cell.ty, Type::Decimal { .. }),
         // What is too irregular for it becomes JSON, with a note.
         TypeName::Native => cell.from.overlaps(Kinds::NESTED | Kind::Vector.into()),
+        TypeName::Exactly(Type::Date) => matches!(cell.ty, Type::Date | Type::MicroDate),
         TypeName::Exactly(ty) => ty.name() == cell.ty.name(),
+    }
+}
+
+fn reads(ty: &Type, spelling: &Spelling) -> bool {
+    match spelling {
+        Spelling::Money => matches!(ty, Type::Int { .. } | Type::Double | Type::Decimal { .. }),
+        Spelling::Json => *ty == Type::Json,
+        _ => ty.micros_a_unit().is_some(),
     }
 }

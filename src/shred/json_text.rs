@@ -1,8 +1,45 @@
-//! Whether a target's JSON type would keep a value as it is.
+//! The text of JSON cells: whether a target would keep it as it is, and JSON that a string holds.
+
+use serde_json::Value as Json;
 
 use crate::document::{Malformed, Value, tag};
 use crate::plan::Reason;
 use crate::target::ValueLimits;
+
+/// Writes the JSON object or array that a text holds, without white space between its tokens. It
+/// answers false, and writes nothing, for any other text and for JSON that has a key twice.
+pub(super) fn write_held(text: &[u8], out: &mut Vec<u8>) -> bool {
+    let Ok(parsed @ (Json::Object(_) | Json::Array(_))) = serde_json::from_slice(text) else {
+        return false;
+    };
+    let start = out.len();
+    let (mut in_string, mut is_escaped, mut keys) = (false, false, 0);
+    for byte in text {
+        if in_string {
+            in_string = is_escaped || *byte != b'"';
+            is_escaped = !is_escaped && *byte == b'\\';
+        } else if byte.is_ascii_whitespace() {
+            continue;
+        } else {
+            in_string = *byte == b'"';
+            keys += usize::from(*byte == b':');
+        }
+        out.push(*byte);
+    }
+    // Parsing keeps one value of a repeated key, as most databases would.
+    if keys != distinct_keys(&parsed) {
+        out.truncate(start);
+    }
+    out.len() > start
+}
+
+fn distinct_keys(json: &Json) -> usize {
+    match json {
+        Json::Object(members) => members.len() + members.values().map(distinct_keys).sum::<usize>(),
+        Json::Array(elements) => elements.iter().map(distinct_keys).sum(),
+        _ => 0,
+    }
+}
 
 pub(super) fn check(
     value: Value,
@@ -54,7 +91,9 @@ fn repeats_a_key<'v>(value: Value<'v>, keys: &mut Vec<&'v [u8]>) -> Result<bool,
     let first = keys.len();
     for element in container.elements() {
         let (key, inner) = element?;
-        keys.extend((container.tag == tag::DOCUMENT).then_some(key));
+        if container.tag == tag::DOCUMENT {
+            keys.push(key);
+        }
         if repeats_a_key(inner, keys)? {
             return Ok(true);
         }

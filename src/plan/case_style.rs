@@ -1,6 +1,8 @@
-//! Spelling names, and keeping them apart.
+//! Spells the names of tables and columns in the style that `--case` chooses.
 
-use foldhash::{HashMap, HashSet};
+use std::borrow::Cow;
+
+use foldhash::HashMap;
 
 use crate::mapping::Case;
 
@@ -11,6 +13,55 @@ pub fn word(name: &str, case: Case) -> String {
         Case::Snake | Case::Upper => snake(name),
     };
     generated(if styled.is_empty() { "field" } else { &styled }, case)
+}
+
+/// The words for the fields of one subdocument. Those that would clash spell their signs:
+/// `+1` and `-1` become `plus_1` and `minus_1`.
+pub fn sibling_words<'n>(names: impl Iterator<Item = Cow<'n, str>>, case: Case) -> Vec<String> {
+    let names: Vec<_> = names.collect();
+    let mut words: Vec<_> = names.iter().map(|name| word(name, case)).collect();
+    let has_sign = |name: &Cow<str>| name.chars().any(|letter| sign_word(letter).is_some());
+    if case == Case::Preserve || !names.iter().any(has_sign) {
+        return words;
+    }
+    let mut uses = HashMap::<String, usize>::default();
+    for plain in &words {
+        *uses.entry(plain.clone()).or_default() += 1;
+    }
+    for (name, plain) in names.iter().zip(&mut words) {
+        if uses[plain] > 1 {
+            *plain = word(&with_signs_spelled(name), case);
+        }
+    }
+    words
+}
+
+fn sign_word(sign: char) -> Option<&'static str> {
+    Some(match sign {
+        '+' => "plus",
+        '-' => "minus",
+        '<' => "lt",
+        '>' => "gt",
+        '=' => "eq",
+        '%' => "pct",
+        '#' => "num",
+        '$' => "dollar",
+        '@' => "at",
+        '*' => "star",
+        _ => return None,
+    })
+}
+
+fn with_signs_spelled(name: &str) -> String {
+    let mut spelled = String::new();
+    for (at, letter) in name.char_indices() {
+        let is_hyphen = letter == '-' && at > 0 && at + 1 < name.len();
+        match sign_word(letter) {
+            Some(word) if !is_hyphen => spelled += &format!(" {word} "),
+            _ => spelled.push(letter),
+        }
+    }
+    spelled
 }
 
 /// A word of unbson's own, in the chosen style.
@@ -27,6 +78,7 @@ pub fn join(first: &str, second: &str) -> String {
     format!("{first}_{}", second.trim_start_matches('_'))
 }
 
+/// A name may not start with a digit in most databases.
 pub fn finished(name: &str) -> String {
     if name.starts_with(char::is_numeric) {
         format!("_{name}")
@@ -89,46 +141,6 @@ pub fn shortened(name: &str, fits: impl Fn(&str) -> bool) -> String {
         .unwrap_or_else(|| keeping(2))
 }
 
-/// The names in use in one table or schema. Names that differ only in case count as one, as many targets have it.
-#[derive(Default, Clone)]
-pub struct Namespace {
-    taken: HashSet<String>,
-    last_number: HashMap<String, usize>,
-}
-
-impl Namespace {
-    /// Takes the name if it is free.
-    pub fn claim(&mut self, name: &str) -> bool {
-        // `İ` keeps its dot as a mark here, where MariaDB makes a plain `i` of it.
-        self.taken.insert(
-            name.to_lowercase()
-                .to_uppercase()
-                .to_lowercase()
-                .replace("i\u{307}", "i"),
-        )
-    }
-
-    /// Takes the first free one of `name`, `name_2`, `name_3` and so on, each as `spell` makes it.
-    pub fn claim_numbered(&mut self, name: &str, spell: impl Fn(&str) -> String) -> String {
-        let mut candidate = spell(name);
-        while !self.claim(&candidate) {
-            let number = self.last_number.entry(name.into()).or_insert(1);
-            *number += 1;
-            candidate = spell(&format!("{name}_{number}"));
-        }
-        candidate
-    }
-
-    /// Takes a generated name, which gives way with a leading underscore.
-    pub fn claim_generated(&mut self, name: &str) -> String {
-        if self.claim(name) {
-            name.into()
-        } else {
-            self.claim_numbered(&format!("_{name}"), str::to_owned)
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -152,14 +164,13 @@ mod tests {
     }
 
     #[test]
-    fn names_that_some_database_folds_alike_clash() {
-        for [first, second] in [["İ", "i"], ["ı", "I"], ["ẞ", "ß"]] {
-            let mut namespace = Namespace::default();
-            assert!(
-                namespace.claim(first) && !namespace.claim(second),
-                "{first}"
-            );
-        }
+    fn signs_are_spelled_only_where_names_would_clash() {
+        let names = [
+            "+1", "-1", "<18", ">18", "price", "price %", "a-b", "a_b", "$ref", "#",
+        ];
+        let words = sibling_words(names.into_iter().map(Cow::from), Case::Snake);
+        let expected = "plus_1 minus_1 lt_18 gt_18 price price_pct a_b a_b ref field";
+        assert_eq!(words.join(" "), expected);
     }
 
     #[test]

@@ -1,0 +1,220 @@
+//! Widens a full mapping until what it lists holds a later dump.
+//!
+//! This is the step before inference in `unbson plan`. It changes only entries that are there, and
+//! keeps each name and choice that can hold the data. Inference then adds the paths that are new.
+
+mod columns;
+
+use indexmap::IndexMap;
+
+use super::case_style::word;
+use super::listed_shape::lone_kinds;
+use super::rules::key::{TEXT_KEY, node_at, usual_key};
+use super::rules::nesting::array_rows;
+use super::rules::shapes::fixed_length;
+use super::rules::types::has_plain_binaries;
+use crate::document::{Key, Kinds};
+use crate::mapping::{
+    Case, CollectionMapping, Field, MappingNode, Mixed, Path, SchemaOptions, Step, TypeName,
+};
+use crate::profile::{Node, Object};
+use crate::target::Type;
+use columns::{grown_column, grown_type, hold_all_in_one, hold_each_type};
+
+/// The mapping with its columns, pairs, lists and key made to hold the documents of `root`.
+pub fn extended(
+    mapping: &CollectionMapping,
+    root: &Object,
+    options: &SchemaOptions,
+) -> CollectionMapping {
+    let mut extended = mapping.clone();
+    let mut extension = Extension {
+        fields: &mut extended.fields,
+        key: mapping.primary_key.clone().unwrap_or_default(),
+        mixed: options.mixed.unwrap_or_default(),
+        case: options.case.unwrap_or_default(),
+    };
+    let holds_key = extension.key(root);
+    // The usual key may give way to the row number, as it could have from the start.
+    if extension.key == [usual_key(root)] || extension.key == [Path::field("_id")] {
+        extended.primary_key = if holds_key { None } else { Some(Vec::new()) };
+    }
+    if !holds_key {
+        extension.key.clear();
+    }
+    extension.object(root, &MappingNode::new(mapping), &Path::default());
+    extended
+}
+
+struct Extension<'m> {
+    fields: &'m mut IndexMap<Path, Field>,
+    key: Vec<Path>,
+    mixed: Mixed,
+    case: Case,
+}
+
+impl Extension<'_> {
+    /// Makes each column of the key take all kinds of its field, and says whether each can.
+    fn key(&mut self, root: &Object) -> bool {
+        for path in &self.key {
+            let node = node_at(root, path);
+            let Some(column) = self.fields.get_mut(path) else {
+                continue;
+            };
+            let kinds = column.from.unwrap_or_default() | node.kinds();
+            *column = match grown_column(column, node) {
+                Some(grown) => grown,
+                None if kinds.is_within(TEXT_KEY) => column.retyped(Type::String, kinds),
+                None => return false,
+            };
+        }
+        true
+    }
+
+    fn object(&mut self, object: &Object, listed: &MappingNode, path: &Path) {
+        for key in listed.keys() {
+            let node = object.field(&key.0).unwrap_or(Node::unseen());
+            self.path(
+                node,
+                listed.field(key),
+                &path.then(Step::Field(key.clone())),
+            );
+        }
+        if listed.has(&Step::Values) {
+            // Beside listed fields, a map takes the keys that are data, or else all other keys.
+            let only_data = listed.choice.fields_table.is_some();
+            let values = object.values_without(|key| only_data || !listed.field(key).is_blank());
+            self.path(
+                &values,
+                listed.child(&Step::Values),
+                &path.then(Step::Values),
+            );
+        }
+    }
+
+    fn path(&mut self, node: &Node, listed: &MappingNode, path: &Path) {
+        let key = last_key(path);
+        let is_native = listed.choice.ty == Some(TypeName::Native) && !listed.is_reshaped();
+        let lone = lone_kinds(node, listed, false);
+        if is_native {
+            self.native(node, listed, path);
+        }
+        if !self.key.contains(path) {
+            self.columns(&node.only(node.kinds().minus(lone)), listed, path);
+        }
+        if is_native {
+            return;
+        }
+        if listed.choice.pair.len() == 2 {
+            self.pair(node, listed.choice, path);
+        }
+        if let Some(object) = &node.object {
+            self.object(object, listed, path);
+        }
+        if listed.has(&Step::Elements) {
+            let rows = array_rows(node, lone, key.filter(|_| listed.choice.tree));
+            self.path(
+                &rows,
+                listed.child(&Step::Elements),
+                &path.then(Step::Elements),
+            );
+        }
+    }
+
+    fn columns(&mut self, node: &Node, listed: &MappingNode, path: &Path) {
+        let Some(entry) = self
+            .fields
+            .get_mut(path)
+            .filter(|entry| entry.from.is_some())
+        else {
+            return;
+        };
+        let is_alone = listed.structure().is_within(listed.held())
+            && !listed.is_reshaped()
+            && entry
+                .also
+                .iter()
+                .all(|other| other.copy || other.placeholders);
+        if self.mixed == Mixed::Auto && is_alone {
+            let name = last_key(path).map(|key| word(&key.lossy(), Case::Snake));
+            hold_all_in_one(entry, node, &name.unwrap_or_default(), self.case);
+        } else {
+            hold_each_type(entry, node);
+        }
+    }
+
+    /// Widens the two columns of a pair or, if the arrays are no pairs any more, gives them a table.
+    fn pair(&mut self, node: &Node, choice: &Field, path: &Path) {
+        if node.array.is_none() {
+            return;
+        }
+        let grown = choice
+            .pair
+            .iter()
+            .map(|part| grown_column(part, node.elements()));
+        let grown: Option<Vec<_>> = grown.collect();
+        let Some(entry) = self.fields.get_mut(path) else {
+            return;
+        };
+        if let (Some(parts), Some(2)) = (grown, fixed_length(node)) {
+            entry.pair = parts;
+            return;
+        }
+        entry.pair.clear();
+        // The table must take the earlier pairs too.
+        let element = Field {
+            ty: choice.pair[0].ty.clone(),
+            from: choice.pair[0].from,
+            ..Field::default()
+        };
+        let path = path.then(Step::Elements);
+        self.fields.insert(path.clone(), element);
+        self.columns(node.elements(), &MappingNode::default(), &path);
+    }
+
+    /// Widens the parts of a list or struct or, if no such type holds the values, makes it JSON.
+    fn native(&mut self, node: &Node, listed: &MappingNode, path: &Path) {
+        let own = listed.choice.from.unwrap_or_default();
+        let has_other_kinds = self.mixed == Mixed::Auto && !node.kinds().is_within(listed.held());
+        if !has_other_kinds && self.native_parts(&node.only(own), listed, path) {
+            return;
+        }
+        self.fields
+            .retain(|other, _| other == path || !other.0.starts_with(&path.0));
+        if let Some(entry) = self.fields.get_mut(path) {
+            *entry = entry.retyped(Type::Json, own);
+        }
+    }
+
+    fn native_parts(&mut self, node: &Node, listed: &MappingNode, path: &Path) -> bool {
+        for (step, part) in &listed.children {
+            let inner = match step {
+                Step::Field(key) => node.field(&key.0),
+                _ => node.elements(),
+            };
+            let path = path.then(step.clone());
+            let Some(TypeName::Exactly(ty)) = &part.choice.ty else {
+                if inner.kinds().is_within(part.structure())
+                    && self.native_parts(inner, part, &path)
+                {
+                    continue;
+                }
+                return false;
+            };
+            let is_plain = inner.kinds().is_within(Kinds::SCALARS) && has_plain_binaries(inner);
+            match (grown_type(ty, inner), self.fields.get_mut(&path)) {
+                (Some(grown), Some(entry)) if is_plain => entry.ty = Some(TypeName::Exactly(grown)),
+                _ => return false,
+            }
+        }
+        true
+    }
+}
+
+/// The name of the innermost field.
+fn last_key(path: &Path) -> Option<&Key> {
+    path.0.iter().rev().find_map(|step| match step {
+        Step::Field(key) => Some(key),
+        _ => None,
+    })
+}
