@@ -3,12 +3,10 @@
 
 Each seed shards collections by keys of every type, ranged and hashed, and moves ranges while nothing cleans up behind
 them. Later writes make the orphans stale. The dumps of the shards and the config server must give what mongos does,
-and so must copies of their data folders.
+and so must copies of their data folders. It needs a server of 5.1 or later, with mongos beside it.
 """
 
-import argparse
 import shutil
-import signal
 import socket
 import subprocess
 import sys
@@ -18,12 +16,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Any
 
 from bson import Binary, Decimal128, Int64, ObjectId, Timestamp
-from run import clear, differences, server_contents, unbson_contents
+from run import clear, differences, save_contents, unbson_contents
+from seeds import parse_arguments, run_seeds
 from server import Document, Server, connect, start, wait_for_port
 
 DOCUMENTS = 150
@@ -130,13 +130,10 @@ def check(router: Server, members: dict[str, Server], unbson: Path, seed: int, f
     """Gives what differs, and how many documents were compared. Leaves `dumps` and `expected` in the folder."""
     clear(router)
     fill(router, Random(seed))
-    expected = server_contents(router)
+    expected = save_contents(router, folder / "expected")
     for name, member in members.items():
         # mongodump takes a config server's collections for a resharding, and then refuses --oplog.
         member.run("mongodump", f"--out={folder / 'dumps' / name}", *["--oplog"] * (name != "cfg"))
-    for (database, name), documents in expected.items():
-        (folder / "expected" / database).mkdir(parents=True, exist_ok=True)
-        (folder / "expected" / database / f"{name}.bson").write_bytes(b"".join(documents.elements()))
     with tempfile.TemporaryDirectory() as scratch:
         copies = Path(scratch) / "copies"
         for name, member in members.items():
@@ -155,31 +152,10 @@ def check(router: Server, members: dict[str, Server], unbson: Path, seed: int, f
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("unbson", type=Path, help="the binary to test")
-    parser.add_argument("--seeds", type=int, default=10, help="how many seeds to run")
-    parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--mongod", default="mongod", help="the server to run, 5.1 or later, with mongos beside it")
-    parser.add_argument("--keep", type=Path, default=Path("target/differential"), help="where failed cases go")
-    parser.add_argument("--keep-all", action="store_true", help="keep the cases that pass, too")
-    arguments = parser.parse_args()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    arguments = parse_arguments(__doc__)
     mongod = Path(shutil.which(arguments.mongod) or arguments.mongod).resolve()
-    failed = compared = 0
     with tempfile.TemporaryDirectory() as scratch, cluster(Path(scratch), mongod) as (router, members):
-        for seed in range(arguments.first, arguments.first + arguments.seeds):
-            folder = Path(scratch) / f"cluster-seed-{seed}"
-            folder.mkdir()
-            try:
-                faults, count = check(router, members, arguments.unbson, seed, folder)
-            except subprocess.CalledProcessError as error:
-                faults, count = [f"{error.cmd[0]} failed: {error.stderr[-1000:]}"], 0
-            print(f"seed {seed}: {count} documents", *faults, sep="\n  ", flush=True)
-            failed, compared = failed + bool(faults), compared + count
-            if faults or arguments.keep_all:
-                shutil.copytree(folder, arguments.keep / folder.name, dirs_exist_ok=True)
-    print(f"{failed} of {arguments.seeds} seeds failed; {compared} documents compared")
-    return int(failed > 0)
+        return run_seeds(arguments, "cluster", partial(check, router, members, arguments.unbson))
 
 
 if __name__ == "__main__":

@@ -6,15 +6,14 @@ those that the server holds after `mongorestore --oplogReplay`. Needs pymongo an
 mongorestore on the PATH.
 """
 
-import argparse
 import json
-import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -22,6 +21,7 @@ import bson
 import pyarrow.parquet
 from bson import CodecOptions, DatetimeConversion, json_util
 from bson.raw_bson import RawBSONDocument
+from seeds import parse_arguments, run_seeds
 from server import Document, Server, start
 from writes import DATABASES, Writer
 
@@ -145,35 +145,14 @@ def check(server: Server, restored: Server, unbson: Path, seed: int, folder: Pat
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("unbson", type=Path, help="the binary to test")
-    parser.add_argument("--seeds", type=int, default=50, help="how many seeds to run")
-    parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--mongod", default="mongod", help="the server to run")
-    parser.add_argument("--keep", type=Path, default=Path("target/differential"), help="where failed cases go")
-    parser.add_argument("--keep-all", action="store_true", help="keep the cases that pass, too")
-    arguments = parser.parse_args()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    failed = compared = 0
+    arguments = parse_arguments(__doc__)
     with (
         tempfile.TemporaryDirectory() as scratch,
         start(Path(scratch) / "data", *SERVER_OPTIONS, mongod=arguments.mongod, replica_set=True) as server,
         start(Path(scratch) / "restored", *SERVER_OPTIONS, mongod=arguments.mongod) as restored,
     ):
-        for seed in range(arguments.first, arguments.first + arguments.seeds):
-            folder = Path(scratch) / "server-{}.{}-seed-{}".format(*server.version, seed)
-            folder.mkdir()
-            try:
-                faults, count = check(server, restored, arguments.unbson, seed, folder)
-            except subprocess.CalledProcessError as error:
-                faults, count = [f"{error.cmd[0]} failed: {error.stderr[-1000:]}"], 0
-            print(f"seed {seed}: {count} documents", *faults, sep="\n  ", flush=True)
-            failed, compared = failed + bool(faults), compared + count
-            # Timing decides what a dump catches, so the seed alone does not bring a case back.
-            if faults or arguments.keep_all:
-                shutil.copytree(folder, arguments.keep / folder.name, dirs_exist_ok=True)
-    print(f"{failed} of {arguments.seeds} seeds failed; {compared} documents compared")
-    return int(failed > 0)
+        name = "server-{}.{}".format(*server.version)
+        return run_seeds(arguments, name, partial(check, server, restored, arguments.unbson))
 
 
 if __name__ == "__main__":

@@ -5,15 +5,15 @@ Each seed takes a dump during random writes, goes on writing, and notes the serv
 oplog is dumped in slices that overlap, and replayed to each of those moments.
 """
 
-import argparse
-import signal
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from random import Random
 
 from bson import Timestamp, json_util
 from run import SERVER_OPTIONS, clear, differences, dump_during_writes, server_contents, unbson_contents
+from seeds import parse_arguments, run_seeds
 from server import Server, start
 from writes import Writer
 
@@ -53,25 +53,11 @@ def check(server: Server, unbson: Path, seed: int, folder: Path) -> tuple[list[s
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("unbson", type=Path, help="the binary to test")
-    parser.add_argument("--seeds", type=int, default=50, help="how many seeds to run")
-    parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--mongod", default="mongod", help="the server to run")
-    arguments = parser.parse_args()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    failed = compared = 0
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        start(Path(scratch) / "data", *SERVER_OPTIONS, mongod=arguments.mongod, replica_set=True) as server,
-    ):
-        for seed in range(arguments.first, arguments.first + arguments.seeds):
-            with tempfile.TemporaryDirectory() as folder:
-                faults, count = check(server, arguments.unbson, seed, Path(folder))
-            print(f"seed {seed}: {count} documents", *faults, sep="\n  ", flush=True)
-            failed, compared = failed + bool(faults), compared + count
-    print(f"{failed} of {arguments.seeds} seeds failed; {compared} documents compared")
-    return int(failed > 0)
+    arguments = parse_arguments(__doc__)
+    with tempfile.TemporaryDirectory() as scratch:
+        data = Path(scratch) / "data"
+        with start(data, *SERVER_OPTIONS, mongod=arguments.mongod, replica_set=True) as server:
+            return run_seeds(arguments, "until", partial(check, server, arguments.unbson))
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ use super::salvage::Losses;
 use super::spool::{Spool, Stored};
 use super::timeseries::split::BucketSplitter;
 use super::window::{Bounds, Until, Window};
-use super::{bson, hints, json, ordered};
+use super::{bson, hints, json, lanes, ordered};
 use crate::document::documents;
 use crate::error::{Error, Result};
 
@@ -194,8 +194,11 @@ impl InputFiles {
         gather: &mut (impl FnMut(T) -> Result<ControlFlow<()>> + Send),
     ) -> Option<Stop> {
         let before = gathered.clone();
-        let lanes = self
-            .lanes(collection_of_part, &before)
+        let files = &self.catalog.files;
+        let wanted: Vec<usize> = (0..files.len())
+            .filter(|file| before.counted[*file].is_some())
+            .collect();
+        let lanes = lanes::group(files, &wanted, collection_of_part)
             .into_iter()
             .map(|files| self.jobs(files, collection_of_part, &before))
             .collect();
@@ -299,54 +302,6 @@ impl InputFiles {
             },
         };
         work(&bytes, raw.part).map(|result| (raw, result))
-    }
-
-    /// Groups the files that are read one after another: those of one collection, and those of one
-    /// compressed tar file. The largest group goes first, so that small ones fill the gaps.
-    fn lanes(&self, collection_of_part: &[Option<usize>], gathered: &PassState) -> Vec<Vec<usize>> {
-        let files = &self.catalog.files;
-        // Each file points to an earlier one of its lane, or to itself if it is the first.
-        let mut leader: Vec<usize> = (0..files.len()).collect();
-        let first_of = |leader: &[usize], mut file: usize| {
-            while leader[file] != file {
-                file = leader[file];
-            }
-            file
-        };
-        let wanted: Vec<usize> = (0..files.len())
-            .filter(|file| gathered.counted[*file].is_some())
-            .collect();
-        let mut first_file = HashMap::new();
-        for (at, &file) in wanted.iter().enumerate() {
-            let mut companions = Vec::new();
-            for collection in collection_of_part[files[file].parts.clone()]
-                .iter()
-                .flatten()
-            {
-                companions.push(*first_file.entry(collection).or_insert(file));
-            }
-            if at > 0
-                && files[file]
-                    .range
-                    .shares_decoder(&files[wanted[at - 1]].range)
-            {
-                companions.push(wanted[at - 1]);
-            }
-            for companion in companions {
-                let own = first_of(&leader, file);
-                let other = first_of(&leader, companion);
-                leader[own.max(other)] = own.min(other);
-            }
-        }
-        let mut lanes = BTreeMap::<usize, Vec<usize>>::new();
-        for file in wanted {
-            lanes.entry(first_of(&leader, file)).or_default().push(file);
-        }
-        let mut lanes: Vec<Vec<usize>> = lanes.into_values().collect();
-        lanes.sort_by_cached_key(|lane| {
-            std::cmp::Reverse(lane.iter().map(|file| files[*file].range.len).sum::<u64>())
-        });
-        lanes
     }
 
     fn jobs<'a>(

@@ -53,7 +53,8 @@ pub fn moment(seconds: u32, count: u32) -> Moment {
 
 /// As in `2026-06-02 16:11:05 UTC, oplog timestamp 1780416665:2`.
 pub fn describe(moment: Moment) -> String {
-    let (seconds, count) = ((moment >> 32) as u32, moment as u32);
+    let seconds = (moment >> 32) as u32;
+    let count = moment as u32;
     let time = describe_second(seconds);
     format!("{time}, oplog timestamp {seconds}:{count}")
 }

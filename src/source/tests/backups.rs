@@ -185,6 +185,22 @@ fn a_percona_backup_shows_its_end_or_the_moment_that_is_asked_for() {
 }
 
 #[test]
+fn a_backup_that_is_still_running_gives_way_to_the_last_that_is_done() {
+    let scratch = percona();
+    scratch.write("in/.pbm.init", "2.8.0");
+    fs::remove_file(scratch.path("in/new.pbm.json")).unwrap();
+    let (contents, input) = scratch.read_with(&["in"], &Selection::default()).unwrap();
+    assert_eq!(ids(&contents["db.c"]), [1, 2, 20]);
+    assert!(
+        input
+            .report()
+            .skipped
+            .iter()
+            .any(|skipped| skipped.name == "new")
+    );
+}
+
+#[test]
 fn a_percona_file_can_go_on_in_further_parts() {
     let scratch = percona();
     let whole = scratch.bytes("in/old/rs0/db.c.gz");
