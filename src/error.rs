@@ -27,7 +27,8 @@ pub enum Error {
         /// The file, and the offset, line and field as far as they are known.
         location: Box<Location>,
     },
-    /// A value has no place in the tables: it breaks a key or NOT NULL, or overflows in a strict run.
+    /// A value has no place in the tables: it breaks a key or NOT NULL, or overflows in a strict
+    /// run.
     #[error("{message}")]
     Violation {
         /// All that is known, with the remedy.

@@ -42,7 +42,10 @@ pub fn bucket(bytes: &[u8]) {
     let times = column(&[
         9, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x80, 0x0F, 0, 0, 0, 0, 0, 0, 0, 0,
     ]);
-    let around = bson::rawdoc! {"control": {"version": 2, "count": 121}, "data": {"t": times, "v": column(bytes)}};
+    let around = bson::rawdoc! {
+        "control": {"version": 2, "count": 121},
+        "data": {"t": times, "v": column(bytes)},
+    };
     for bytes in [bytes, around.as_bytes()] {
         let Ok(length) = validate(bytes) else {
             continue;

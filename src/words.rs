@@ -1,4 +1,4 @@
-//! Counts and names as messages show them.
+//! Spells counts and names for messages, so that all of them read alike.
 
 use indicatif::HumanCount;
 

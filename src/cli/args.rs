@@ -12,6 +12,8 @@ use crate::{Compression, ConvertOptions, Format, Target};
 const EXIT_STATUS: &str = "Exit status: 0 done; 1 failed; 2 wrong usage; \
 3 done, but --salvage skipped damaged input or the data has outgrown --mapping.";
 
+#[cfg(feature = "ui")]
+const EDITED_MAPPING: &str = "The mapping to edit, or to create (default: a new mapping.toml)";
 const CLUSTER: &str = "Many machines";
 const WORK: &str = "The folder in which the steps meet, on storage that all machines share";
 const STEPS: &str = "Give every step the same INPUT, OUT and options:
@@ -45,8 +47,10 @@ pub enum Command {
     Inspect {
         #[command(flatten)]
         target: OneTarget,
-        /// Look at only the first N documents of each collection; 500 if it stands after INPUT without an N
-        #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "500", value_parser = parse_sample)]
+        /// Look at only the first N documents of each collection; 500 if it stands after INPUT
+        /// without an N
+        #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "500")]
+        #[arg(value_parser = parse_sample)]
         sample: Option<u64>,
         /// Print it all as JSON
         #[arg(long)]
@@ -85,7 +89,7 @@ pub enum Command {
     },
     /// Edit the mapping in a browser, with the DDL, first rows and a diagram beside it
     #[cfg(feature = "ui")]
-    #[command(mut_arg("mapping", |mapping| mapping.help("The mapping to edit, or to create (default: a new mapping.toml)")))]
+    #[command(mut_arg("mapping", |mapping| mapping.help(EDITED_MAPPING)))]
     Ui {
         #[command(flatten)]
         target: OneTarget,
@@ -125,7 +129,14 @@ pub enum Command {
 #[command(about = None, long_about = None)]
 pub struct Conversion {
     /// The databases to load into, with commas between them
-    #[arg(short, long, value_name = "TARGET", value_delimiter = ',', default_value = "duckdb", value_parser = target_or_all())]
+    #[arg(
+        short,
+        long,
+        value_name = "TARGET",
+        value_delimiter = ',',
+        default_value = "duckdb"
+    )]
+    #[arg(value_parser = target_or_all())]
     target: Vec<Vec<Target>>,
     /// Print the summary as JSON
     #[arg(long)]
@@ -137,7 +148,8 @@ pub struct Conversion {
     #[arg(long)]
     format: Option<Format>,
     /// How data files are compressed (default: snappy for Parquet, none for CSV). Only CSV takes
-    /// gzip, so without --format it gives CSV to DuckDB and the other targets that would get Parquet
+    /// gzip, so without --format it gives CSV to DuckDB and the other targets that would get
+    /// Parquet
     #[arg(long, value_name = "CODEC")]
     compression: Option<Compression>,
     /// Fail if any value would go to an overflow table
@@ -174,7 +186,10 @@ pub struct StepArgs {
 
 fn parse_sample(text: &str) -> Result<u64, &'static str> {
     let count = text.parse().ok().filter(|count| *count > 0);
-    count.ok_or("give a number of documents from 1 on, as in --sample 500, or put a bare --sample after INPUT")
+    count.ok_or(
+        "give a number of documents from 1 on, as in --sample 500, or put a bare \
+         --sample after INPUT",
+    )
 }
 
 fn target_or_all() -> impl TypedValueParser<Value = Vec<Target>> {

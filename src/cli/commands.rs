@@ -1,4 +1,6 @@
-//! What each command does.
+//! Runs each command through the library, and turns its result into output and an exit status.
+//!
+//! A command checks its options before it reads any input, so that a typo never costs a pass.
 
 use std::path::{Path, PathBuf};
 

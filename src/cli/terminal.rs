@@ -1,4 +1,7 @@
-//! The process's surroundings: stdout, the progress bar and Ctrl-C.
+//! Deals with the process's surroundings: stdout, the progress bar and Ctrl-C.
+//!
+//! Messages can hold names from the input, so they lose their control characters before they reach
+//! a terminal.
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
@@ -63,7 +66,8 @@ pub fn watched<T>(task: impl FnOnce(&Control) -> Result<T>) -> Result<T> {
             std::process::exit(Status::Failed as i32);
         }
     });
-    // Past a limit on file sizes, a write should fail as on a full disk, rather than end the process.
+    // Past a limit on file sizes, a write should fail as on a full disk, rather than end the
+    // process.
     #[cfg(unix)]
     let _ = signal_hook::flag::register(
         signal_hook::consts::SIGXFSZ,

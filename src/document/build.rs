@@ -1,4 +1,6 @@
-//! The frame of a document or array that is being written.
+//! Writes the frame of a document or array: its length in front, and a zero byte at its end.
+//!
+//! The length is not known until the fields are written, so it is filled in last.
 
 /// Leaves room for the length, and gives that place.
 #[inline(always)]

@@ -1,7 +1,8 @@
 //! BSON values as compact JSON text, plain or canonical Extended JSON.
 //!
-//! What neither can spell (invalid UTF-8, or a real subdocument that looks like a wrapper) is written as
-//! `{"$bson":{"type":"02","base64":"…"}}`: the type byte and the bytes of the smallest value that holds it.
+//! What neither can spell (invalid UTF-8, or a real subdocument that looks like a wrapper) is
+//! written as `{"$bson":{"type":"02","base64":"…"}}`: the type byte and the bytes of the smallest
+//! value that holds it.
 
 use serde::{Deserialize, Serialize};
 use wide::i8x32;
@@ -61,7 +62,8 @@ impl JsonWriter {
         self.nested(out, value, 0)
     }
 
-    /// A value as a text column holds it: its JSON, without the quotes if that is a string of a scalar.
+    /// A value as a text column holds it: its JSON, without the quotes if that is a string of a
+    /// scalar.
     pub fn write_text(self, out: &mut Vec<u8>, value: Value) -> Result<(), Malformed> {
         let start = out.len();
         match value.tag {
@@ -86,7 +88,9 @@ impl JsonWriter {
     pub fn write_vector(out: &mut Vec<u8>, vector: Vector) -> Result<(), Malformed> {
         out.push(b'[');
         for (index, number) in vector.numbers().enumerate() {
-            out.extend((index > 0).then_some(b','));
+            if index > 0 {
+                out.push(b',');
+            }
             Self::default().write(out, Value::read(tag::DOUBLE, &number.to_le_bytes())?)?;
         }
         out.push(b']');
@@ -177,13 +181,15 @@ impl JsonWriter {
         }
         let keyed = value.tag == tag::DOCUMENT;
         out.push(if keyed { b'{' } else { b'[' });
-        let (mut cursor, mut index) = (value.elements(), 0);
+        let mut cursor = value.elements();
+        let mut index = 0;
         while let Some(tag) = cursor.tag() {
             if index > 0 {
                 out.push(b',');
             }
             if keyed {
-                let (window, key) = (cursor.ahead().first_chunk(), cursor.key()?);
+                let window = cursor.ahead().first_chunk();
+                let key = cursor.key()?;
                 if (key.starts_with(b"$") && self.opens_wrapper(key))
                     || string_in(out, key, window).is_none()
                 {
@@ -195,7 +201,8 @@ impl JsonWriter {
             }
             index += 1;
             // The commonest values are spelled with no call.
-            let (inner, plain) = (cursor.value(tag)?, self.style == JsonStyle::Plain);
+            let inner = cursor.value(tag)?;
+            let plain = self.style == JsonStyle::Plain;
             match tag {
                 tag::INT32 if plain => spell::int(out, inner.int()),
                 tag::DOUBLE if plain && inner.double().is_finite() => {
@@ -310,7 +317,8 @@ fn string(out: &mut Vec<u8>, text: &[u8]) -> Option<()> {
     Some(())
 }
 
-/// As [`string`], given the bytes from the text's start on. A short, plain text is checked and copied in one step.
+/// As [`string`], given the bytes from the text's start on. A short, plain text is checked and
+/// copied in one step.
 #[inline(always)]
 fn string_in(out: &mut Vec<u8>, text: &[u8], window: Option<&[u8; 32]>) -> Option<()> {
     let Some(window) = window.filter(|window| plain_start(window) >= text.len()) else {

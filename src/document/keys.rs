@@ -1,4 +1,8 @@
-//! Field names, and finding a field by its name at the speed of the walk.
+//! Field names, and an index that finds a field by its name as fast as the walk reads it.
+//!
+//! Documents mostly repeat their order of fields, so the index first compares the next 16 bytes
+//! with the name that it expects. Only a miss is hashed. It reads a name and finds it in one step,
+//! which a general hash map cannot do.
 
 use std::borrow::Cow;
 use std::hash::BuildHasher;
@@ -8,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::walk::{Cursor, Malformed, zero_bytes};
 
-/// A field's name, which real dumps do not keep to valid UTF-8. In JSON it is a string or, failing that, its bytes.
+/// A field's name, which real dumps do not keep to valid UTF-8. In JSON it is a string or, failing
+/// that, its bytes.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "StoredKey", into = "StoredKey")]
 pub struct Key(pub Vec<u8>);
@@ -60,7 +65,8 @@ const MASKS: [u128; HEAD + 1] = {
     masks
 };
 
-/// The first `len` bytes, or the first 16, as one number. It is quickest where `bytes` runs on past them.
+/// The first `len` bytes, or the first 16, as one number. It is quickest where `bytes` runs on past
+/// them.
 #[inline(always)]
 pub fn head_of(bytes: &[u8], len: usize) -> u128 {
     let window = bytes
@@ -72,13 +78,13 @@ pub fn head_of(bytes: &[u8], len: usize) -> u128 {
 
 /// A key's first 16 bytes, closing NUL included, so that most keys compare in one step.
 #[derive(Debug, Clone, Copy)]
-struct Head {
+struct KeyHead {
     bytes: u128,
     mask: u128,
     len: usize,
 }
 
-impl Head {
+impl KeyHead {
     fn of(key: &[u8]) -> Self {
         Self {
             bytes: head_of(key, key.len()),
@@ -92,7 +98,7 @@ impl Head {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(from = "Vec<Key>", into = "Vec<Key>")]
 pub struct KeyIndex {
-    heads: Vec<Head>,
+    heads: Vec<KeyHead>,
     keys: Vec<Key>,
     /// Open addressing, at most a quarter full: a key's number plus one, or 0 for a free slot.
     slots: Vec<u32>,
@@ -103,8 +109,8 @@ impl KeyIndex {
         &self.keys
     }
 
-    /// Reads the key at the cursor, and gives its number or else the unknown key. `guess` is tried first:
-    /// documents mostly repeat their order of fields.
+    /// Reads the key at the cursor, and gives its number or else the unknown key. `guess` is tried
+    /// first: documents mostly repeat their order of fields.
     #[inline(always)]
     pub fn read<'a>(
         &self,
@@ -139,13 +145,13 @@ impl KeyIndex {
     }
 
     pub fn find(&self, key: &[u8]) -> Option<usize> {
-        self.probe(key, Head::of(key).bytes)
+        self.probe(key, KeyHead::of(key).bytes)
     }
 
     /// Adds a key that is not there yet, and gives its number.
     pub fn insert(&mut self, key: &[u8]) -> usize {
         let number = self.keys.len();
-        self.heads.push(Head::of(key));
+        self.heads.push(KeyHead::of(key));
         self.keys.push(Key(key.to_vec()));
         let mut unplaced = number;
         if self.slots.len() < 4 * self.keys.len() {

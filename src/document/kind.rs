@@ -1,4 +1,7 @@
-//! BSON's 21 types, sorted into the kinds that tables tell apart.
+//! Sorts BSON's 21 types into the kinds that tables tell apart.
+//!
+//! A `Kind` describes a value in the data, where a `target::Type` describes a column. Mappings and
+//! `routes.json` store the names of kinds, so those must not change.
 
 use std::fmt;
 
@@ -6,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::walk::{Value, tag};
 
-/// What a value is, as far as columns care. The order breaks ties between the types of a mixed field.
+/// What a value is, as far as columns care. The order breaks ties between the types of a mixed
+/// field.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
@@ -164,7 +168,8 @@ impl From<Kinds> for Vec<Kind> {
     }
 }
 
-/// The driver that wrote binary subtype 3. Each has its own byte order, and nothing in a dump records which.
+/// The driver that wrote binary subtype 3. Each has its own byte order, and nothing in a dump
+/// records which.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
@@ -207,7 +212,9 @@ impl<'a> Value<'a> {
             (3, Some(LegacyUuid::Csharp)) => [0..4, 4..6, 6..8],
             _ => return None,
         };
-        reversed.into_iter().for_each(|group| uuid[group].reverse());
+        for group in reversed {
+            uuid[group].reverse();
+        }
         Some(uuid)
     }
 

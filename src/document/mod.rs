@@ -1,4 +1,8 @@
-//! The one walker over BSON bytes, and how each value is spelled.
+//! Reads BSON bytes in place, and spells their values as text or JSON.
+//!
+//! Every later stage walks documents through this module, and none builds a tree of one. The walk
+//! checks each length as it goes, so damaged bytes give `Malformed` and never a panic. `validate`
+//! then finds the exact spot.
 
 mod build;
 mod data_keys;

@@ -1,4 +1,5 @@
-//! Steps through BSON bytes without copying or allocating. Every length is checked, so any bytes are safe.
+//! Steps through BSON bytes without copying or allocating. Every length is checked, so any bytes
+//! are safe.
 
 use crate::error::Error;
 
@@ -32,7 +33,8 @@ pub mod tag {
     pub const MIN_KEY: u8 = 0xFF;
 }
 
-/// The bytes are not BSON. It carries nothing, to keep the hot path lean; [`super::validate`] finds the place.
+/// The bytes are not BSON. It carries nothing, to keep the hot path lean; [`super::validate`] finds
+/// the place.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Malformed;
 
@@ -43,7 +45,8 @@ impl From<Malformed> for Error {
     }
 }
 
-/// One value whose own length has been checked. The inside of a document or array is checked as it is walked.
+/// One value whose own length has been checked. The inside of a document or array is checked as it
+/// is walked.
 #[derive(Debug, Clone, Copy)]
 pub struct Value<'a> {
     pub tag: u8,
@@ -134,7 +137,8 @@ impl<'a> Value<'a> {
 
     /// A binary's subtype and content. The second length inside the old subtype 2 is not content.
     pub fn binary(self) -> (u8, &'a [u8]) {
-        let (subtype, content) = (self.rest[4], &self.bytes()[5..]);
+        let subtype = self.rest[4];
+        let content = &self.bytes()[5..];
         match subtype {
             2 if length(content) == Ok(content.len().wrapping_sub(4)) => (2, &content[4..]),
             _ => (subtype, content),
@@ -188,8 +192,11 @@ impl<'a> Value<'a> {
 
     /// The first field with this key, if this is a document and the field has this type.
     pub fn field(self, key: &str, tag: u8) -> Option<Self> {
-        (self.tag == tag::DOCUMENT)
-            .then(|| self.get(key.as_bytes()).ok())??
+        if self.tag != tag::DOCUMENT {
+            return None;
+        }
+        self.get(key.as_bytes())
+            .ok()?
             .filter(|value| value.tag == tag)
     }
 }
@@ -211,10 +218,10 @@ impl<'a> Cursor<'a> {
     /// Reads the next element's type, or `None` after the last element.
     #[inline(always)]
     pub fn tag(&mut self) -> Option<u8> {
-        let (tag, rest) = self
-            .ahead
-            .split_first()
-            .filter(|_| self.ahead.len() > self.past_end)?;
+        if self.ahead.len() <= self.past_end {
+            return None;
+        }
+        let (tag, rest) = self.ahead.split_first()?;
         self.ahead = rest;
         Some(*tag)
     }
@@ -233,7 +240,8 @@ impl<'a> Cursor<'a> {
         Ok(&ahead[..len])
     }
 
-    /// Passes the key of an array's element. The index tells its usual length, so the next step need not wait for it.
+    /// Passes the key of an array's element. The index tells its usual length, so the next step
+    /// need not wait for it.
     #[inline(always)]
     pub fn skip_index(&mut self, index: u32) -> Result<(), Malformed> {
         let digits =
@@ -308,7 +316,8 @@ pub fn documents(mut bytes: &[u8]) -> impl Iterator<Item = Result<Value<'_>, Mal
     })
 }
 
-/// Asks for the memory that the walk will reach a few documents later; each length read would else wait for it.
+/// Asks for the memory that the walk will reach a few documents later; each length read would else
+/// wait for it.
 #[inline(always)]
 fn prefetch(bytes: &[u8], size: usize) {
     const AHEAD: usize = 4096;

@@ -80,7 +80,11 @@ impl fmt::Display for Inspection {
         }
         self.sample.map_or(Ok(()), |first| {
             let first = counted(first, "document");
-            writeln!(f, "This is a sample: the first {first} of each collection. Later ones may add paths and types, and references are not looked for.")
+            writeln!(
+                f,
+                "This is a sample: the first {first} of each collection. Later ones may add \
+                 paths and types, and references are not looked for."
+            )
         })
     }
 }
@@ -119,11 +123,12 @@ fn write_collection(f: &mut fmt::Formatter, collection: &CollectionView) -> fmt:
     let screen = console::Term::stdout()
         .size_checked()
         .map(|(_, columns)| usize::from(columns));
-    for row in [&heading]
-        .into_iter()
-        .filter(|_| !rows.is_empty())
-        .chain(&rows)
-    {
+    let heading = if rows.is_empty() {
+        None
+    } else {
+        Some(&heading)
+    };
+    for row in heading.into_iter().chain(&rows) {
         let align = |column| {
             if column == 2 {
                 Alignment::Right

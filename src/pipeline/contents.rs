@@ -51,7 +51,8 @@ impl Contents {
 }
 
 impl DocumentFeed<'_> {
-    /// Ordinals are known only once a pass has counted the documents. Before, each chunk's start at 0.
+    /// Ordinals are known only once a pass has counted the documents. Before, each chunk's start at
+    /// 0.
     pub fn documents<'c>(&self, chunk: Chunk<'c>) -> Result<Transformed<'c>> {
         let first = self.contents.chunk_starts.get(chunk.index).copied();
         self.transforms

@@ -1,4 +1,6 @@
-//! Watching and cancelling a run from another thread.
+//! Lets another thread watch and cancel a run.
+//!
+//! Workers look at the flag between chunks, so a run ends within the time that one chunk takes.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};

@@ -1,4 +1,7 @@
-//! The second half of a conversion: plan, write, publish.
+//! The second half of a conversion: it plans, writes the data files, adds the rest, and publishes.
+//!
+//! All is written into a staging folder, with the manifest last. Nothing shows in the output folder
+//! until the whole has succeeded.
 
 use rayon::prelude::*;
 

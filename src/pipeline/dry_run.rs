@@ -34,8 +34,9 @@ pub struct DryRunFindings {
     pub key: Option<KeyFacts>,
 }
 
-/// The first documents of a collection, each with its ordinal. Their dropped fields are still there.
-pub type Head = Vec<(u64, Vec<u8>)>;
+/// The first documents of a collection, each with its ordinal. Their dropped fields are still
+/// there.
+pub type FirstDocuments = Vec<(u64, Vec<u8>)>;
 
 /// Shreds with no cell required, so that counting goes on past a document that would be refused.
 struct DryRunSink<'a, F> {
@@ -119,8 +120,8 @@ impl<F: Fn() -> bool + Sync> Sink for DryRunSink<'_, F> {
 
 impl Analysis {
     /// Of each collection, up to `documents`, and no further one once it has `bytes`.
-    pub fn heads(&mut self, documents: u64, bytes: usize) -> Result<Vec<Head>> {
-        let mut heads = vec![(Head::new(), 0); self.collections.len()];
+    pub fn heads(&mut self, documents: u64, bytes: usize) -> Result<Vec<FirstDocuments>> {
+        let mut heads = vec![(FirstDocuments::new(), 0); self.collections.len()];
         self.input.scan_head(documents, |chunk| {
             let collection = self.collection_of[chunk.collection];
             let (head, size) = &mut heads[collection];
@@ -138,7 +139,8 @@ impl Analysis {
         Ok(heads.into_iter().map(|(head, _)| head).collect())
     }
 
-    /// Does dry runs of different collections in one pass. It gives up, with `None`, once `is_stale`.
+    /// Does dry runs of different collections in one pass. It gives up, with `None`, once
+    /// `is_stale`.
     pub fn dry_run(
         &mut self,
         runs: &[DryRun],

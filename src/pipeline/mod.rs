@@ -21,7 +21,7 @@ mod verify;
 pub use analysis::{Analysis, ProfileOptions};
 pub use control::{Control, Phase, Progress};
 pub use convert::Writing;
-pub use dry_run::{DryRun, DryRunFindings, Head};
+pub use dry_run::{DryRun, DryRunFindings, FirstDocuments};
 pub(crate) use options::Workers;
 pub use options::{ConvertOptions, InputOptions, Limits, OutputOptions};
 pub use references::{ReferenceSummary, write_references};

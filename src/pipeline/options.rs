@@ -1,4 +1,7 @@
-//! What a run is asked to do.
+//! The options of a run, and the threads that its limits give it.
+//!
+//! These are plain structs, which the command line fills like any other caller. So each check of an
+//! option must be made where it is used, and not only by the parser.
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -25,8 +28,9 @@ pub struct ConvertOptions {
     pub targets: Vec<Target>,
     /// The format of the data files (default: what each target loads best)
     pub format: Option<Format>,
-    /// How data files are compressed (default: snappy for Parquet, none for CSV). Only CSV takes gzip, so
-    /// without --format it gives CSV to DuckDB and the other targets that would get Parquet
+    /// How data files are compressed (default: snappy for Parquet, none for CSV). Only CSV takes
+    /// gzip, so without --format it gives CSV to DuckDB and the other targets that would get
+    /// Parquet
     pub compression: Option<Compression>,
     /// Fail if any value would go to an overflow table
     pub strict: bool,

@@ -1,4 +1,4 @@
-//! References, as the summary and `inspect` tell of them.
+//! Lists references for the summary and for `inspect`, which print them alike.
 
 use std::fmt;
 
@@ -37,7 +37,9 @@ impl ReferenceSummary {
             orphans,
             ..
         } = reference;
-        let (from, to, cardinality) = (from.to_string(), to.to_string(), cardinality.to_string());
+        let from = from.to_string();
+        let to = to.to_string();
+        let cardinality = cardinality.to_string();
         Self {
             from,
             to,

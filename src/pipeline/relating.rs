@@ -10,7 +10,7 @@ use super::control::{Control, Phase};
 use crate::error::Result;
 use crate::plan::{Plan, Relations, Schema, Shredding, TargetPlan};
 use crate::profile::PrintStore;
-use crate::relate::{Connections, Evidence, KeySets, Owners, Search, Seen, Subject};
+use crate::relate::{Connections, Evidence, KeySets, Owners, Search, SearchInput, Seen};
 use crate::sink::{ChunkBatch, Sink};
 use crate::source::Resources;
 
@@ -88,7 +88,8 @@ impl Relating {
 
 impl Analysis {
     /// The references and trees of a plan, with no file written. It reads again only the
-    /// collections that may hold a reference, and finds none in a sample, whose keys are incomplete.
+    /// collections that may hold a reference, and finds none in a sample, whose keys are
+    /// incomplete.
     pub fn relate(
         &mut self,
         schema: &Schema,
@@ -153,7 +154,7 @@ impl Analysis {
             }
         }
         let portable = schema.portable_plan();
-        let search = Search::new(&Subject {
+        let search = Search::new(&SearchInput {
             profiles: &self.collections,
             mapping: self.mapping.as_ref(),
             schema,

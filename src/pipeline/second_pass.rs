@@ -25,7 +25,8 @@ struct CollectionWork<'a> {
 }
 
 impl Analysis {
-    /// Gives the sink the rows of the collections that it wants. `Break` says that it stopped early.
+    /// Gives the sink the rows of the collections that it wants. `Break` says that it stopped
+    /// early.
     pub fn shred_into<S: Sink>(
         &mut self,
         sink: &S,

@@ -1,4 +1,4 @@
-//! Running a verification on its own threads.
+//! The public entry to verification, which gives it threads and a folder for temporary files.
 
 use std::path::{Path, PathBuf};
 
@@ -7,12 +7,13 @@ use super::options::Limits;
 use crate::error::Result;
 use crate::verify::Verification;
 
-/// Reads the tables in `out` back and compares them with `inputs`. With no inputs, it checks only that the files
-/// have the sizes and digests that the manifest records.
+/// Reads the tables in `out` back and compares them with `inputs`. With no inputs, it checks only
+/// that the files have the sizes and digests that the manifest records.
 ///
 /// # Errors
 ///
-/// If the manifest or an input cannot be read. Differences are no error: see [`Verification::passed`].
+/// If the manifest or an input cannot be read. Differences are no error: see
+/// [`Verification::passed`].
 pub fn verify(
     out: &Path,
     inputs: &[PathBuf],

@@ -56,6 +56,7 @@ pub struct CollectionPlan {
     pub retyped: Vec<Path>,
 }
 
+/// One table. Its first columns are its key.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Table {
     pub id: TableId,

@@ -1,4 +1,7 @@
-//! Which proposals the values bear out.
+//! Decides which proposed references the values bear out.
+//!
+//! The less a match proves, the more is asked of it. An ObjectId that is a key of a collection
+//! refers to it almost surely, while the number 3 is a key of many, and needs a telling name too.
 
 use std::cmp::Reverse;
 
@@ -7,12 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::Site;
 use super::join::{Among, Count, Matches};
 use super::names::{Kin, Suits};
-use super::propose::{Candidate, Claim, Parent};
+use super::propose::{Candidate, Parent, Proposal};
 use super::referents::Referent;
 use crate::plan::{Cardinality, ReferenceKind};
 use crate::profile::Form;
 
-/// A bare name such as `customer` makes small numbers a reference only if they reach half the keys, or this many.
+/// A bare name such as `customer` makes small numbers a reference only if they reach half the keys,
+/// or this many.
 const MANY_KEYS: u64 = 200;
 
 /// A reference, in every target.
@@ -59,7 +63,8 @@ impl Candidate {
         all: &[Referent],
     ) -> Vec<Link> {
         let own = &all[self.site.collection];
-        let (mut taken, mut chosen): (Among, Vec<(Parent, Count)>) = (0, Vec::new());
+        let mut taken: Among = 0;
+        let mut chosen: Vec<(Parent, Count)> = Vec::new();
         // Only ids that are unique everywhere can tell which of several collections each row means.
         while chosen.is_empty()
             || (self.form == Form::Unique && self.kind != ReferenceKind::SharedKey)
@@ -113,15 +118,14 @@ impl Candidate {
         counts: Counts,
         all: &[Referent],
     ) -> bool {
-        let (is_own, keys) = (
-            parent.collection == self.site.collection,
-            all[parent.collection].documents,
-        );
+        let is_own = parent.collection == self.site.collection;
+        let keys = all[parent.collection].documents;
         if matched.rows == 0 || (is_own && counts.own_keys == counts.rows) {
             return false;
         }
-        let kin = self.kin.filter(|_| is_own);
+        let kin = if is_own { self.kin } else { None };
         let is_named = kin.is_some() || (self.name.marked && parent.suits == Suits::Fully);
+        // Half of the values must match under a telling name, and nine in ten under any other.
         let has_enough = matched.rows * 10 >= counts.rows * if is_named { 5 } else { 9 };
         match (self.form, kin) {
             (Form::Unique, _) => true,
@@ -158,18 +162,20 @@ impl Candidate {
         }
     }
 
-    /// The collections to join the values with. Those of a DBRef come grouped by the collection that they name.
+    /// The collections to join the values with. Those of a DBRef come grouped by the collection
+    /// that they name.
     pub fn parents(&self, named: Option<usize>) -> Vec<usize> {
-        match &self.claim {
-            Claim::Guess(parents) => parents.iter().map(|parent| parent.collection).collect(),
-            Claim::Given(parent) => vec![*parent],
-            Claim::DbRef { .. } => named.into_iter().collect(),
-            Claim::Path(_) => vec![self.site.collection],
+        match &self.proposal {
+            Proposal::Guess(parents) => parents.iter().map(|parent| parent.collection).collect(),
+            Proposal::Given(parent) => vec![*parent],
+            Proposal::DbRef { .. } => named.into_iter().collect(),
+            Proposal::Path(_) => vec![self.site.collection],
         }
     }
 }
 
-/// Whether the parts of a text are its collection's keys often enough to make it a materialized path.
+/// Whether the parts of a text are its collection's keys often enough to make it a materialized
+/// path.
 pub fn is_path(matches: &Matches) -> bool {
     let matched = matches.count(|among| among != 0).rows;
     matched > 0 && matched * 10 >= matches.count(|_| true).rows * 8

@@ -1,4 +1,4 @@
-//! Which columns a target can index.
+//! Decides whether a target can index some columns, and how much of a long value it takes.
 
 use crate::plan::Column;
 use crate::target::{IndexFit, Target, Type};
@@ -6,24 +6,21 @@ use crate::target::{IndexFit, Target, Type};
 const MAX_COLUMNS: usize = 16;
 
 /// A column to index, and the most bytes of its values if they vary.
-pub type Part<'p> = (&'p Column, Option<usize>);
+pub type IndexColumn<'p> = (&'p Column, Option<usize>);
 
 /// For each column, how much of it is indexed if not all; or why the target can have no such index.
 pub fn prefixes(
     target: Target,
     fit: IndexFit,
-    parts: &[Part],
+    parts: &[IndexColumn],
 ) -> Result<Vec<Option<usize>>, String> {
-    for (
-        column @ Column {
+    for (column, _) in parts {
+        let Column {
             name,
             shape,
             sql_type,
             ..
-        },
-        _,
-    ) in parts
-    {
+        } = column;
         if shape.ty == Type::Json || shape.ty.is_native() || shape.ty.is_wide_decimal() {
             return Err(format!("{name} is {sql_type}"));
         }

@@ -1,9 +1,12 @@
-//! The indexes of one target: those of the dump, and then those of likely join columns.
+//! Chooses the indexes of one target: first those of the dump, then those of likely join columns.
+//!
+//! An index is unique only if pass 2 saw no repeat, and the target cannot make two values equal. So
+//! building it never fails a load.
 
 use foldhash::HashMap;
 
 use super::confirm::Link;
-use super::index_limits::{Part, prefixes};
+use super::index_limits::{IndexColumn, prefixes};
 use super::metadata::DumpedIndex;
 use super::names::FieldName;
 use super::{Placed, Places, field_columns};
@@ -28,23 +31,23 @@ pub fn fit(
     plan: &TargetPlan,
     places: &Places,
 ) -> (Vec<Index>, Vec<SkippedIndex>) {
-    let (mut indexer, mut skipped) = (
-        Indexer {
-            schema,
-            plan,
-            indexes: HashMap::default(),
-        },
-        Vec::new(),
-    );
+    let mut indexer = Indexer {
+        schema,
+        plan,
+        indexes: HashMap::default(),
+    };
+    let mut skipped = Vec::new();
     for (collection, indexes) in schema.collections.iter().zip(dumped) {
         // Of two on the same columns the first is built, so that should be the stricter.
         let (unique, plain): (Vec<_>, Vec<_>) =
             indexes.iter().partition(|index| index.unique.is_some());
         for index in unique.into_iter().chain(plain) {
             // Every collection has `_id_`, and the primary key stands for it.
-            if let (Err(reason), false) = (indexer.add_dumped(index, places), index.name == "_id_")
+            if let Err(reason) = indexer.add_dumped(index, places)
+                && index.name != "_id_"
             {
-                let (database, collection) = (collection.database.clone(), collection.name.clone());
+                let database = collection.database.clone();
+                let collection = collection.name.clone();
                 skipped.push(SkippedIndex {
                     database,
                     collection,
@@ -58,10 +61,7 @@ pub fn fit(
     let likely = (0..plan.collections.len())
         .flat_map(|collection| field_columns(plan, collection))
         .filter(is_likely);
-    for placed in confirmed
-        .chain(likely)
-        .filter(|_| plan.target.dialect().indexes().is_some())
-    {
+    for placed in confirmed.chain(likely) {
         let leads = |columns: &[String]| columns[0] == placed.column.name;
         let others = indexer.indexes.get(&placed.place).into_iter().flatten();
         if !others
@@ -92,7 +92,8 @@ impl Indexer<'_> {
     }
 
     fn add(&mut self, columns: &[(Placed, bool)]) -> Result<&mut Index, String> {
-        let (target, first) = (self.plan.target, columns[0].0);
+        let target = self.plan.target;
+        let first = columns[0].0;
         let fit = target
             .dialect()
             .indexes()
@@ -105,7 +106,7 @@ impl Indexer<'_> {
         }
         let part =
             |(placed, _): &(Placed<'_>, bool)| self.draft(*placed).longest(&placed.column.shape.ty);
-        let parts: Vec<Part> = columns
+        let parts: Vec<IndexColumn> = columns
             .iter()
             .map(|column| (column.0.column, part(column)))
             .collect();
@@ -174,11 +175,14 @@ impl Indexer<'_> {
             .map(String::as_str)
             .chain(doubt)
             .collect();
-        index.note = (!notes.is_empty()).then(|| notes.join("; "));
+        if !notes.is_empty() {
+            index.note = Some(notes.join("; "));
+        }
         Ok(())
     }
 
-    /// Whether values that pass 2 found to differ may be equal in this target, or may not have been shown to it.
+    /// Whether values that pass 2 found to differ may be equal in this target, or may not have been
+    /// shown to it.
     fn may_merge_values(&self, placed: Placed) -> bool {
         let flags = self.draft(placed).extremes.flags;
         let cell = &self.plan.collections[placed.site.collection]

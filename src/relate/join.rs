@@ -1,4 +1,8 @@
-//! A column's values against the keys of a few collections, bucket by bucket, however many there are.
+//! Counts how many of a column's values are keys of a few collections, when the keys do not fit in
+//! memory.
+//!
+//! Values and keys are sorted into the same buckets by their fingerprints, so each bucket is joined
+//! on its own.
 
 use std::collections::BTreeMap;
 
@@ -40,18 +44,17 @@ impl Matches {
     }
 
     pub fn add(&mut self, more: &Self) {
-        more.0
-            .iter()
-            .for_each(|(among, count)| self.0.entry(*among).or_default().add(*count));
+        for (among, count) in more.0.iter() {
+            self.0.entry(*among).or_default().add(*count);
+        }
     }
 
     /// The values whose collections pass the test.
     pub fn count(&self, test: impl Fn(Among) -> bool) -> Count {
         let mut sum = Count::default();
-        self.0
-            .iter()
-            .filter(|(among, _)| test(**among))
-            .for_each(|(_, count)| sum.add(*count));
+        for (_, count) in self.0.iter().filter(|(among, _)| test(**among)) {
+            sum.add(*count);
+        }
         sum
     }
 }
@@ -64,12 +67,11 @@ pub fn join(
     keys: &KeySets,
 ) -> Result<Matches> {
     let entries = |bucket| runs.iter().map(|run| run.len(bucket)).sum::<usize>();
+    // A small join is one task, as starting many would cost more than it does.
     let per_task = if entries(0) < 40 { BUCKETS } else { 16 };
     let join_buckets = |first: usize| {
-        let (mut values, mut counts) = (
-            HashMap::<u128, (u64, Among)>::default(),
-            [Count::default(); 1 << Among::BITS],
-        );
+        let mut values = HashMap::<u128, (u64, Among)>::default();
+        let mut counts = [Count::default(); 1 << Among::BITS];
         for bucket in first..first + per_task {
             for slice in store.slices(entries(bucket)) {
                 for run in runs {
@@ -81,15 +83,14 @@ pub fn join(
                 }
                 for (bit, parent) in parents.iter().enumerate() {
                     keys.read(*parent, bucket, |key| {
-                        values
-                            .get_mut(&key)
-                            .into_iter()
-                            .for_each(|(_, among)| *among |= 1 << bit)
+                        if let Some((_, among)) = values.get_mut(&key) {
+                            *among |= 1 << bit;
+                        }
                     })?;
                 }
-                values.drain().for_each(|(_, (rows, among))| {
-                    counts[usize::from(among)].add(Count { rows, distinct: 1 })
-                });
+                for (_, (rows, among)) in values.drain() {
+                    counts[usize::from(among)].add(Count { rows, distinct: 1 });
+                }
             }
         }
         Ok(Matches::of(counts))
@@ -100,6 +101,8 @@ pub fn join(
         .map(join_buckets)
         .collect::<Result<_>>()?;
     let mut matches = Matches::default();
-    tasks.iter().for_each(|more| matches.add(more));
+    for more in tasks.iter() {
+        matches.add(more);
+    }
     Ok(matches)
 }

@@ -1,4 +1,7 @@
-//! A column's values against keys that fit in memory. Each is looked up as pass 2 meets it, and none is kept.
+//! Counts how many of a column's values are keys of a few collections, when the keys fit in memory.
+//!
+//! Each value is looked up as pass 2 meets it, and none is kept. The counts are the same that
+//! `join` would give.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -15,7 +18,8 @@ const BLOCK: usize = 64;
 /// The slots of one cache line, which are compared without a branch.
 const LINE: usize = 4;
 
-/// The keys of one collection, by open addressing. A key's slot also names it in the sets of keys met.
+/// The keys of one collection, by open addressing. A key's slot also names it in the sets of keys
+/// met.
 pub struct KeyTable(Vec<u128>);
 
 impl KeyTable {
@@ -80,7 +84,8 @@ impl KeyTable {
     }
 }
 
-/// The collections that one column may refer to, each with a bit for every key that a value has equalled.
+/// The collections that one column may refer to, each with a bit for every key that a value has
+/// equalled.
 pub struct Lookup(Vec<(Arc<KeyTable>, Vec<AtomicU64>)>);
 
 impl Lookup {
@@ -115,9 +120,9 @@ impl Lookup {
                     }
                 }
             }
-            among[..block.len()]
-                .iter()
-                .for_each(|among| counts[usize::from(*among)].rows += 1);
+            for among in among[..block.len()].iter() {
+                counts[usize::from(*among)].rows += 1;
+            }
         }
         Matches::of(counts)
     }

@@ -1,4 +1,6 @@
-//! The indexes of a dump's metadata, in terms of columns.
+//! Reads the indexes in a dump's metadata, and finds the columns of their fields.
+//!
+//! An index that SQL cannot express gets a reason, and one that it can express in part gets notes.
 
 use serde_json::Value;
 
@@ -80,7 +82,8 @@ fn dotted(path: &Path) -> Option<String> {
     Some(names.collect::<Option<Vec<_>>>()?.join("."))
 }
 
-/// The columns of the index's fields, as far as they share a table. Notes say where other rows or columns are indexed.
+/// The columns of the index's fields, as far as they share a table. Notes say where other rows or
+/// columns are indexed.
 fn locate<'p>(
     index: &Value,
     find: &dyn Fn(&str) -> Option<Placed<'p>>,
@@ -125,7 +128,8 @@ fn locate<'p>(
         notes.push(format!("it has only the first fields, as {problem}"));
         break;
     }
-    // SQL leaves rows with a NULL out of a unique check, which is all that a filter on existence or type asks.
+    // SQL leaves rows with a NULL out of a unique check, which is all that a filter on existence or
+    // type asks.
     let is_sparse = |(field, test): (&String, &Value)| {
         let asks_for_a_value = |(name, value): (&String, &Value)| {
             name == "$type" || (name == "$exists" && is_set(value))
@@ -148,12 +152,11 @@ impl DumpedIndex {
     /// If the index may be unique, a fingerprint for each row that has a value in all its columns.
     pub fn unique_keys(&self, batch: &Batch) -> Option<Vec<u128>> {
         let (first, rest) = self.unique.as_ref()?.split_first()?;
-        let (rest, mut keys): (Vec<_>, _) = (
-            rest.iter()
-                .map(|reader| reader.prints_by_row(batch))
-                .collect(),
-            Vec::new(),
-        );
+        let rest: Vec<_> = rest
+            .iter()
+            .map(|reader| reader.prints_by_row(batch))
+            .collect();
+        let mut keys = Vec::new();
         first.prints(batch, |row, print| {
             keys.extend(rest.iter().try_fold(print, |key, column| {
                 Some(fingerprint::of_pair(key, column[row]?))

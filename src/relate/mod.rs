@@ -1,8 +1,9 @@
 //! The data model that the documents imply: references between collections, trees, and indexes.
 //!
-//! Pass 1 leaves every collection's keys, and a few witnesses of every column. Names and witnesses *propose* what a
-//! column could refer to. Pass 2 shows the values of the proposed columns, which are then joined with the keys to
-//! *confirm* a proposal. What is confirmed holds for every target, and is fitted to each at the end.
+//! Pass 1 leaves every collection's keys, and a few witnesses of every column. Names and witnesses
+//! *propose* what a column could refer to. Pass 2 shows the values of the proposed columns, which
+//! are then joined with the keys to *confirm* a proposal. What is confirmed holds for every target,
+//! and is fitted to each at the end.
 
 mod confirm;
 mod foreign_keys;
@@ -21,7 +22,7 @@ mod trees;
 mod values;
 
 pub use referents::{KeySets, Owners};
-pub use search::{Connections, Evidence, Search, Seen, Subject};
+pub use search::{Connections, Evidence, Search, SearchInput, Seen};
 
 use crate::plan::{CellId, Column, Columns, Plan, Role, Source, Table};
 
@@ -83,7 +84,8 @@ impl<'p> Places<'p> {
 impl Placed<'_> {
     /// Columns of its table.
     fn beside<'n>(self, names: impl IntoIterator<Item = &'n String>) -> Columns {
-        let (schema, table) = (self.table.schema.clone(), self.table.name.clone());
+        let schema = self.table.schema.clone();
+        let table = self.table.name.clone();
         Columns {
             place: self.place,
             schema,

@@ -1,4 +1,7 @@
-//! What the names of fields and collections suggest.
+//! Reads what the names of fields and collections suggest: `authorId` suits `users`, and `parent`
+//! hints at a tree.
+//!
+//! The words are English. A name only proposes a reference, which the values must then confirm.
 
 use crate::mapping::{Case, Path, Step};
 use crate::plan::word;
@@ -12,7 +15,8 @@ const CHILDREN: &str =
     "child children kid subordinate directreport reply subcategory subfolder subtask";
 const ANCESTORS: &str = "ancestor ancestry lineage breadcrumb path mpath materializedpath";
 /// What people are to a document.
-const ROLES: &str = "author owner creator sender recipient assignee reviewer editor member friend follower referrer by";
+const ROLES: &str = "author owner creator sender recipient assignee reviewer editor \
+    member friend follower referrer by";
 const PEOPLE: &str = "user account person people member employee staff customer";
 /// What follows a collection's name in that of one with more fields of the same documents.
 const SUPPLEMENTS: &str =
@@ -100,7 +104,8 @@ impl Words {
         Self(split(name))
     }
 
-    /// The last words as one, from all of them to the last alone. Mongoose calls `BlogPost`'s collection `blogposts`.
+    /// The last words as one, from all of them to the last alone. Mongoose calls `BlogPost`'s
+    /// collection `blogposts`.
     pub fn endings(&self) -> impl Iterator<Item = String> {
         (0..self.0.len()).map(|start| stem(&self.0[start..].concat()))
     }
@@ -114,7 +119,8 @@ impl Words {
         self.endings().any(|ending| is_among(&ending, list))
     }
 
-    /// If this name starts with the other's, whether what follows marks a supplement: `customer_profiles`.
+    /// If this name starts with the other's, whether what follows marks a supplement:
+    /// `customer_profiles`.
     pub fn extends(&self, other: &Self) -> Option<bool> {
         let whole = other.endings().next()?;
         let end = 1 + self.starts().position(|start| start == whole)?;
@@ -130,7 +136,8 @@ impl FieldName {
         });
         let mut words = fields.next().unwrap_or_default();
         let mark = words.pop_if(|last| is_among(&stem(last), MARKS));
-        let (marked, says_id) = (mark.is_some(), mark.is_some_and(|mark| stem(&mark) == "id"));
+        let marked = mark.is_some();
+        let says_id = mark.is_some_and(|mark| stem(&mark) == "id");
         let plural = words.last().is_some_and(|last| last.ends_with('s'));
         let outer = fields.next().filter(|_| words.is_empty());
         Self {
@@ -145,7 +152,10 @@ impl FieldName {
     /// `userid` read as `userId`. Only a collection that it then suits tells it from `liquid`.
     pub fn unglued(&self) -> Option<Self> {
         let mut words = self.words.clone();
-        let last = words.0.last_mut().filter(|_| !self.marked)?;
+        if self.marked {
+            return None;
+        }
+        let last = words.0.last_mut()?;
         let subject = last
             .strip_suffix('s')
             .unwrap_or(last)

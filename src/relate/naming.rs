@@ -38,10 +38,8 @@ pub fn name(relations: &mut Relations, plan: &TargetPlan, case: Case) {
             Named::Table,
             tables.chain(names.iter().map(|name| name.as_str())),
         );
-        names
-            .iter_mut()
-            .rev()
-            .zip(fitted.into_iter().rev())
-            .for_each(|(name, fitted)| **name = fitted);
+        for (name, fitted) in names.iter_mut().rev().zip(fitted.into_iter().rev()) {
+            **name = fitted;
+        }
     }
 }

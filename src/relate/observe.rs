@@ -1,4 +1,5 @@
-//! What one chunk shows of a candidate.
+//! Takes from one batch the fingerprints of a column that may be a reference. It runs on any
+//! worker.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -7,14 +8,14 @@ use foldhash::{HashMap, HashSet};
 
 use super::confirm::Counts;
 use super::names::Kin;
-use super::propose::{Candidate, Claim};
+use super::propose::{Candidate, Proposal};
 use super::referents::Referent;
 use super::values::Reader;
 use crate::profile::fingerprint;
 use crate::shred::Batch;
 
 /// A candidate's values, under the collection that their rows name if it is a DBRef.
-pub type Values = BTreeMap<Option<usize>, Vec<u128>>;
+pub type ValuesByCollection = BTreeMap<Option<usize>, Vec<u128>>;
 
 /// The collections that have a key, by the fingerprints of their database's name and their own.
 pub struct Directory(HashMap<(Option<u128>, u128), usize>);
@@ -27,10 +28,10 @@ impl Directory {
             .filter(|(_, referent)| referent.key.is_some());
         Self(
             keyed
-                .map(|(place, found)| {
+                .map(|(index, found)| {
                     (
                         (found.database.as_deref().map(print), print(&found.name)),
-                        place,
+                        index,
                     )
                 })
                 .collect(),
@@ -43,28 +44,28 @@ fn print(name: &str) -> u128 {
 }
 
 impl Candidate {
-    /// `own_key` reads the key of each row's document, and is given where the column may refer to its own collection.
+    /// `own_key` reads the key of each row's document, and is given where the column may refer to
+    /// its own collection.
     pub fn observe(
         &self,
         batch: &Batch,
         own_key: Option<&Reader>,
         own: &Referent,
         all: &Directory,
-    ) -> (Values, Counts) {
-        let (mut counts, mut prints) = (Counts::default(), Vec::new());
-        match &self.claim {
-            Claim::DbRef {
+    ) -> (ValuesByCollection, Counts) {
+        let mut counts = Counts::default();
+        let mut prints = Vec::new();
+        match &self.proposal {
+            Proposal::DbRef {
                 collection,
                 database,
             } => {
-                let (names, own_database) = (
-                    collection.prints_by_row(batch),
-                    own.database.as_deref().map(print),
-                );
+                let names = collection.prints_by_row(batch);
+                let own_database = own.database.as_deref().map(print);
                 let databases = database
                     .as_ref()
                     .map(|database| database.prints_by_row(batch));
-                let mut values = Values::new();
+                let mut values = ValuesByCollection::new();
                 self.reader.prints(batch, |row, print| {
                     counts.rows += 1;
                     // An export does not say which database it is of.
@@ -80,13 +81,13 @@ impl Candidate {
                 });
                 return (values, counts);
             }
-            Claim::Path(separator) => self.reader.values(batch, |_, text| {
+            Proposal::Path(separator) => self.reader.values(batch, |_, text| {
                 let parts = text
                     .split(|byte| byte == separator)
                     .filter(|part| !part.is_empty());
                 prints.extend(parts.map(fingerprint::of_text));
             }),
-            Claim::Guess(_) | Claim::Given(_) => {
+            Proposal::Guess(_) | Proposal::Given(_) => {
                 prints = self.reader.all_prints(batch);
                 counts.rows = prints.len() as u64;
                 if let Some(own_keys) = own_key.map(|key| key.runs(batch)) {
@@ -106,19 +107,18 @@ impl Candidate {
                 }
             }
         }
-        (
-            (!prints.is_empty())
-                .then_some((None, prints))
-                .into_iter()
-                .collect(),
-            counts,
-        )
+        let mut values = ValuesByCollection::new();
+        if !prints.is_empty() {
+            values.insert(None, prints);
+        }
+        (values, counts)
     }
 
     /// A tree has fewer roots than parents, which tells at which end its arrays of ancestors start.
     fn lead_of_firsts(&self, batch: &Batch, own_keys: &[(Range<usize>, u128)]) -> i64 {
         let prints = self.reader.prints_by_row(batch);
-        let (mut firsts, mut lasts) = (HashSet::default(), HashSet::default());
+        let mut firsts = HashSet::default();
+        let mut lasts = HashSet::default();
         for (rows, _) in own_keys {
             if let [first, .., last] = prints[rows.clone()] {
                 firsts.extend(first);

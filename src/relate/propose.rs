@@ -1,4 +1,7 @@
-//! Which columns could refer to which collections, by their types, names and witnesses.
+//! Proposes which columns could refer to which collections, before pass 2.
+//!
+//! It goes by types, by names, and by the few values of each column that pass 1 sampled. Only a
+//! proposed column is watched in pass 2, which keeps the search cheap.
 
 use std::cmp::Reverse;
 
@@ -15,7 +18,8 @@ use crate::plan::{ColumnDraft, Plan, ReferenceKind, Schema};
 use crate::profile::Form;
 use crate::target::Type;
 
-/// A key that more collections have, as snapshots or tenants do, does not tell which is meant; the name must.
+/// A key that more collections have, as snapshots or tenants do, does not tell which is meant; the
+/// name must.
 const MANY_OWNERS: usize = 16;
 
 /// The most collections that one column is joined with.
@@ -26,7 +30,7 @@ pub struct Candidate {
     pub site: Site,
     pub reader: Reader,
     pub kind: ReferenceKind,
-    pub claim: Claim,
+    pub proposal: Proposal,
     pub name: FieldName,
     /// How much a match means.
     pub form: Form,
@@ -35,7 +39,7 @@ pub struct Candidate {
     pub kin: Option<Kin>,
 }
 
-pub enum Claim {
+pub enum Proposal {
     /// It may refer to any of these.
     Guess(Vec<Parent>),
     /// The mapping says that it refers to this collection.
@@ -73,10 +77,9 @@ impl<'a> Proposer<'a> {
     ) -> Self {
         let mut by_ending = HashMap::<_, Vec<_>>::default();
         for (collection, referent) in referents.iter().enumerate() {
-            referent
-                .words
-                .endings()
-                .for_each(|ending| by_ending.entry(ending).or_default().push(collection));
+            for ending in referent.words.endings() {
+                by_ending.entry(ending).or_default().push(collection);
+            }
         }
         Self {
             schema,
@@ -91,13 +94,11 @@ impl<'a> Proposer<'a> {
         let each = (0..self.referents.len())
             .into_par_iter()
             .map(|collection| self.of_collection(collection, owners));
-        Ok(each
-            .collect::<Vec<_>>()
-            .into_iter()
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .flatten()
-            .collect())
+        let mut candidates = Vec::new();
+        for own in each.collect::<Vec<_>>() {
+            candidates.extend(own?);
+        }
+        Ok(candidates)
     }
 
     fn draft(&self, site: Site) -> &ColumnDraft {
@@ -125,26 +126,29 @@ impl<'a> Proposer<'a> {
                 site: placed.site,
                 reader: Reader::new(placed.table.row_set, placed.column),
                 kind,
-                claim: Claim::Guess(Vec::new()),
+                proposal: Proposal::Guess(Vec::new()),
                 form: usual_form(draft),
                 kin: name.kin(&own.words, repeated),
                 name,
                 repeated,
             };
-            let claim = match (
+            let proposal = match (
                 chosen.get(&draft.path),
                 dbref(&draft.path, *placed, &columns),
             ) {
-                (Some(parent), _) => parent.map(Claim::Given),
-                (None, Some(claim)) => {
+                (Some(parent), _) => parent.map(Proposal::Given),
+                (None, Some(proposal)) => {
                     candidate.kind = ReferenceKind::DbRef;
-                    Some(claim)
+                    Some(proposal)
                 }
                 (None, None) => self
                     .path(&candidate, owners)
                     .or_else(|| self.guess(&candidate, owners)),
             };
-            candidates.extend(claim.map(|claim| Candidate { claim, ..candidate }));
+            candidates.extend(proposal.map(|proposal| Candidate {
+                proposal,
+                ..candidate
+            }));
         }
         Ok(candidates)
     }
@@ -184,8 +188,8 @@ impl<'a> Proposer<'a> {
                 .any(|placed| placed.column.path.as_ref() == Some(path))
             {
                 return Err(conflict(format!(
-                    "`{path}` has no column of ids, texts or whole numbers; set `references` on the path that has, \
-                     such as `{path}[]` or `{path}._id`"
+                    "`{path}` has no column of ids, texts or whole numbers; set `references` on \
+                     the path that has, such as `{path}[]` or `{path}._id`"
                 )));
             }
             chosen.insert(path, parent);
@@ -224,7 +228,7 @@ impl<'a> Proposer<'a> {
         }
     }
 
-    fn path(&self, candidate: &Candidate, owners: &Owners) -> Option<Claim> {
+    fn path(&self, candidate: &Candidate, owners: &Owners) -> Option<Proposal> {
         let Site { collection, .. } = candidate.site;
         let heads = &self.draft(candidate.site).witnesses.heads;
         let is_own = |head: &&(u128, u8)| {
@@ -236,14 +240,12 @@ impl<'a> Proposer<'a> {
             .key
             .and(heads.iter().find(is_own))?
             .1;
-        (candidate.name.could_be_path() && !candidate.repeated).then_some(Claim::Path(separator))
+        (candidate.name.could_be_path() && !candidate.repeated).then_some(Proposal::Path(separator))
     }
 
-    fn guess(&self, candidate: &Candidate, owners: &Owners) -> Option<Claim> {
-        let (own, witnesses) = (
-            &self.referents[candidate.site.collection],
-            &self.draft(candidate.site).witnesses.values,
-        );
+    fn guess(&self, candidate: &Candidate, owners: &Owners) -> Option<Proposal> {
+        let own = &self.referents[candidate.site.collection];
+        let witnesses = &self.draft(candidate.site).witnesses.values;
         let found: Vec<_> = witnesses
             .iter()
             .filter_map(|witness| owners.get(&witness.print))
@@ -254,7 +256,8 @@ impl<'a> Proposer<'a> {
                 .filter(|owners| owners.binary_search(collection).is_ok())
                 .count()
         };
-        // Thousands of collections can have the key 1, so where the name must suit, that is looked up first.
+        // Thousands of collections can have the key 1, so where the name must suit, that is looked
+        // up first.
         let must_suit = candidate.form == Form::Small
             || (candidate.form == Form::Plain && !candidate.name.is_id())
             || found.iter().any(|owners| owners.len() > MANY_OWNERS);
@@ -320,7 +323,7 @@ impl<'a> Proposer<'a> {
             return None;
         }
         parents.truncate(MAX_PARENTS);
-        (!parents.is_empty()).then_some(Claim::Guess(parents))
+        (!parents.is_empty()).then_some(Proposal::Guess(parents))
     }
 
     /// How well the names agree, unless they agree too little for values of this form.
@@ -333,25 +336,23 @@ impl<'a> Proposer<'a> {
             repeated,
             ..
         } = candidate;
-        let (own, other) = (
-            &self.referents[site.collection],
-            &self.referents[collection],
-        );
+        let own = &self.referents[site.collection];
+        let other = &self.referents[collection];
         other.key?;
-        let (is_own, is_near) = (
-            collection == site.collection,
-            own.database == other.database,
-        );
+        let is_own = collection == site.collection;
+        let is_near = own.database == other.database;
         if candidate.kind == ReferenceKind::SharedKey {
-            let rank = |place: usize| (self.referents[place].documents, Reverse(place));
+            let rank = |index: usize| (self.referents[index].documents, Reverse(index));
             let outranks = other.words.extends(&own.words).is_none()
                 && rank(collection) > rank(site.collection);
+            if !is_near {
+                return None;
+            }
             return match (own.words.extends(&other.words), form) {
                 (Some(true), _) | (Some(_), Form::Plain | Form::Unique) => Some(Suits::Partly),
                 (None, Form::Unique) if outranks => Some(Suits::No),
                 _ => None,
-            }
-            .filter(|_| is_near);
+            };
         }
         let suits = match name.suits(&other.words) {
             _ if is_own && kin.is_some() => Suits::Fully,
@@ -391,7 +392,7 @@ fn usual_form(column: &ColumnDraft) -> Form {
 }
 
 /// The claim of a `$id` that has a `$ref` beside it.
-fn dbref(path: &Path, id: Placed, columns: &[Placed]) -> Option<Claim> {
+fn dbref(path: &Path, id: Placed, columns: &[Placed]) -> Option<Proposal> {
     let (_, outer) = path
         .0
         .split_last()
@@ -406,7 +407,7 @@ fn dbref(path: &Path, id: Placed, columns: &[Placed]) -> Option<Claim> {
             .find(is_it)
             .map(|placed| Reader::new(id.table.row_set, placed.column))
     };
-    Some(Claim::DbRef {
+    Some(Proposal::DbRef {
         collection: beside("$ref")?,
         database: beside("$db"),
     })

@@ -1,4 +1,7 @@
-//! One search, from its proposals through pass 2 to the relations of each target.
+//! Leads one search from its proposals, through pass 2, to the relations of each target.
+//!
+//! Workers turn batches into `Seen`, which is added to the `Evidence` in order. Evidence can be
+//! saved and merged, so the tasks of a cluster find what one machine would.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Seek, Write};
@@ -14,7 +17,7 @@ use super::join::{Matches, join};
 use super::lookup::{KeyTable, Lookup};
 use super::metadata::{self, DumpedIndex};
 use super::observe::Directory;
-use super::propose::{Candidate, Claim, Proposer};
+use super::propose::{Candidate, Proposal, Proposer};
 use super::referents::{KeySets, Owners, Referent, referents};
 use super::trees::{self, Hierarchy};
 use super::values::{Reader, counted_run};
@@ -29,7 +32,7 @@ use crate::shred::Batch;
 const SAVED_RUNS: usize = 256;
 
 /// What is searched.
-pub struct Subject<'a> {
+pub struct SearchInput<'a> {
     pub profiles: &'a [Profiled],
     pub mapping: Option<&'a Mapping>,
     pub schema: &'a Schema,
@@ -55,7 +58,8 @@ struct Watched {
     candidate: Candidate,
     /// Reads its document's key, if it may refer to its own collection.
     own_key: Option<Reader>,
-    /// If the keys that it may refer to are in memory. Else its values are kept, and joined at the end.
+    /// If the keys that it may refer to are in memory. Else its values are kept, and joined at the
+    /// end.
     lookup: Option<Lookup>,
 }
 
@@ -98,24 +102,25 @@ pub struct Connections {
 }
 
 impl Search {
-    pub fn new(subject: &Subject) -> Result<Self> {
-        let Subject {
+    pub fn new(input: &SearchInput) -> Result<Self> {
+        let SearchInput {
             profiles,
             schema,
             plan,
             ..
-        } = *subject;
+        } = *input;
         let no_mapping = Mapping::default();
-        let mapping = subject.mapping.unwrap_or(&no_mapping);
+        let mapping = input.mapping.unwrap_or(&no_mapping);
         let referents = referents(profiles, mapping, plan);
         let proposer = Proposer::new(schema, plan, mapping, &referents);
         let mut candidates: Vec<Vec<_>> = profiles.iter().map(|_| Vec::new()).collect();
         let places = Places::new(plan);
-        for candidate in subject
+        for candidate in input
             .owners
             .map_or(Ok(Vec::new()), |owners| proposer.candidates(owners))?
         {
-            let (collection, row_set) = (candidate.site.collection, candidate.reader.row_set);
+            let collection = candidate.site.collection;
+            let row_set = candidate.reader.row_set;
             let key = referents[collection]
                 .key
                 .filter(|_| candidate.parents(None).contains(&collection));
@@ -136,7 +141,7 @@ impl Search {
                 lookup: None,
             });
         }
-        let indexes = subject
+        let indexes = input
             .indexes
             .iter()
             .enumerate()
@@ -158,10 +163,10 @@ impl Search {
         {
             readers.push(&candidate.reader);
             readers.extend(own_key);
-            if let Claim::DbRef {
+            if let Proposal::DbRef {
                 collection,
                 database,
-            } = &candidate.claim
+            } = &candidate.proposal
             {
                 readers.push(collection);
                 readers.extend(database);
@@ -196,10 +201,12 @@ impl Search {
         Some(running.into_iter().find(is_unaltered).unwrap_or(portable))
     }
 
-    /// Copies into tables the keys that candidates may refer to, as far as `room` bytes go, and frees all keys that no
-    /// join will need.
+    /// Copies into tables the keys that candidates may refer to, as far as `room` bytes go, and
+    /// frees all keys that no join will need.
     pub fn take_keys(&mut self, keys: &mut KeySets, mut room: usize) -> Result<()> {
-        let (mut held, mut joined, mut chosen) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+        let mut held = BTreeSet::new();
+        let mut joined = BTreeSet::new();
+        let mut chosen = Vec::new();
         let slots = |parent: &usize| KeyTable::slots(keys.checks[*parent].documents);
         let mut joins_any = false;
         for watched in self.candidates.iter_mut().flatten() {
@@ -211,7 +218,7 @@ impl Search {
                 .sum();
             let bytes =
                 size_of::<u128>() * new_slots + parents.iter().map(slots).sum::<usize>() / 8;
-            if let Claim::DbRef { .. } = watched.candidate.claim {
+            if let Proposal::DbRef { .. } = watched.candidate.proposal {
                 joins_any = true;
             } else if bytes > room {
                 joined.extend(parents);
@@ -234,8 +241,10 @@ impl Search {
             .checks
             .iter_mut()
             .enumerate()
-            .filter(|(place, _)| !joins_any && !joined.contains(place));
-        unneeded.for_each(|(_, check)| *check = KeyCheck::default());
+            .filter(|(collection, _)| !joins_any && !joined.contains(collection));
+        for (_, check) in unneeded {
+            *check = KeyCheck::default();
+        }
         Ok(())
     }
 
@@ -265,7 +274,8 @@ impl Search {
                 &self.referents[collection],
                 &self.directory,
             );
-            let (mut runs, mut matches) = (Vec::new(), Matches::default());
+            let mut runs = Vec::new();
+            let mut matches = Matches::default();
             for (named, prints) in values {
                 match lookup {
                     Some(lookup) => matches = lookup.rows(&prints),
@@ -303,7 +313,8 @@ impl Search {
                 indexes[*number].has_repeats = check.finish(store)?.0.repeats > 0;
             }
         }
-        let (mut links, mut hierarchies) = (Vec::new(), Vec::new());
+        let mut links = Vec::new();
+        let mut hierarchies = Vec::new();
         if let Some(keys) = keys {
             let all: Vec<_> = self
                 .candidates
@@ -320,10 +331,10 @@ impl Search {
                     keys.checks[parent].sort_into_buckets(&mut keys.store)?;
                 }
             }
-            let judged = all
+            let confirmed = all
                 .par_iter()
-                .map(|(watched, seen)| self.judge(watched, seen, store, keys));
-            for (more, hierarchy) in judged.collect::<Result<Vec<_>>>()? {
+                .map(|(watched, seen)| self.confirm(watched, seen, store, keys));
+            for (more, hierarchy) in confirmed.collect::<Result<Vec<_>>>()? {
                 links.extend(more);
                 hierarchies.extend(hierarchy);
             }
@@ -335,7 +346,7 @@ impl Search {
         })
     }
 
-    fn judge(
+    fn confirm(
         &self,
         Watched {
             candidate, lookup, ..
@@ -344,42 +355,44 @@ impl Search {
         store: &PrintStore,
         keys: &KeySets,
     ) -> Result<(Vec<Link>, Option<Hierarchy>)> {
-        let (mut links, own_key) = (Vec::new(), self.referents[candidate.site.collection].key);
-        let looked_up = lookup
-            .iter()
-            .filter(|_| seen.matches.count(|_| true).rows > 0)
-            .map(|lookup| {
-                let mut matches = lookup.distinct();
-                matches.add(&seen.matches);
-                Ok((None, matches))
-            });
-        let joined = seen.runs.iter().map(|(named, runs)| {
-            Ok((*named, join(runs, store, &candidate.parents(*named), keys)?))
-        });
-        for (named, matches) in looked_up.chain(joined).collect::<Result<Vec<_>>>()? {
+        let mut links = Vec::new();
+        let own_key = self.referents[candidate.site.collection].key;
+        let mut all_matches = Vec::new();
+        if let Some(lookup) = lookup
+            && seen.matches.count(|_| true).rows > 0
+        {
+            let mut matches = lookup.distinct();
+            matches.add(&seen.matches);
+            all_matches.push((None, matches));
+        }
+        for (named, runs) in &seen.runs {
+            all_matches.push((*named, join(runs, store, &candidate.parents(*named), keys)?));
+        }
+        for (named, matches) in all_matches {
             let parents = candidate.parents(named);
-            match &candidate.claim {
-                Claim::Guess(parents) => links.extend(candidate.confirmed(
+            match &candidate.proposal {
+                Proposal::Guess(parents) => links.extend(candidate.confirmed(
                     parents,
                     &matches,
                     seen.counts,
                     &self.referents,
                 )),
-                Claim::Given(_) | Claim::DbRef { .. } => {
+                Proposal::Given(_) | Proposal::DbRef { .. } => {
                     links.extend(
                         self.referents[parents[0]]
                             .key
                             .map(|key| candidate.declared(key, &matches, seen.counts)),
                     );
                 }
-                Claim::Path(separator) => {
+                Proposal::Path(separator) => {
                     let shape = TreeShape::Path(char::from(*separator));
-                    return Ok((
-                        links,
-                        own_key
-                            .filter(|_| is_path(&matches))
-                            .map(|key| Hierarchy::new(shape, key, candidate.site)),
-                    ));
+                    let hierarchy = match own_key {
+                        Some(key) if is_path(&matches) => {
+                            Some(Hierarchy::new(shape, key, candidate.site))
+                        }
+                        _ => None,
+                    };
+                    return Ok((links, hierarchy));
                 }
             }
         }
@@ -454,13 +467,16 @@ impl Evidence {
         {
             gathered.counts.add(more.counts);
             for (named, mut runs) in more.runs {
-                runs.iter_mut().for_each(|run| run.locate(file));
+                for run in runs.iter_mut() {
+                    run.locate(file);
+                }
                 gathered.runs.entry(named).or_default().extend(runs);
             }
         }
         for (checks, more) in self.keys.iter_mut().zip(later.keys) {
-            more.into_iter()
-                .for_each(|(number, check)| checks.entry(number).or_default().append(check, file));
+            for (number, check) in more.into_iter() {
+                checks.entry(number).or_default().append(check, file);
+            }
         }
     }
 }

@@ -1,4 +1,6 @@
-//! Collections whose documents form a hierarchy.
+//! Finds the collections whose documents form a hierarchy, and the columns that a view of it needs.
+//!
+//! A collection gets at most one view, however many ways it spells its tree.
 
 use super::confirm::{Counts, Link};
 use super::names::Kin;
@@ -50,7 +52,8 @@ impl Hierarchy {
 
     /// The tree, which has no name yet, or why it gets no view. `all` are those of its collection.
     fn fit(&self, all: &[Self], plan: &Plan, places: &Places) -> Result<Tree, String> {
-        let (key, link) = (places.of(self.key), places.of(self.link));
+        let key = places.of(self.key);
+        let link = places.of(self.link);
         // A field of mixed types has a column for each, and any of them can name a node.
         let is_text_or_number = |placed: &Placed| placed.column.shape.ty != Type::Binary;
         let links: Vec<_> = field_columns(plan, self.link.collection)
@@ -102,9 +105,11 @@ impl Hierarchy {
     }
 }
 
-/// `all` stand by collection. Documents often spell their tree in two ways, and the cheapest to query gets the view.
+/// `all` stand by collection. Documents often spell their tree in two ways, and the cheapest to
+/// query gets the view.
 pub fn fit(all: &[Hierarchy], plan: &Plan, places: &Places) -> (Vec<Tree>, Vec<SkippedTree>) {
-    let (mut trees, mut skipped) = (Vec::new(), Vec::new());
+    let mut trees = Vec::new();
+    let mut skipped = Vec::new();
     for own in all.chunk_by(|a, b| a.key == b.key) {
         let fitted = own
             .iter()

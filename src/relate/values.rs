@@ -1,4 +1,6 @@
-//! The fingerprints of a batch's columns.
+//! Turns a batch's columns into fingerprints.
+//!
+//! A value gets the fingerprint that it would have as a key in pass 1, so the two can be compared.
 
 use std::ops::Range;
 
@@ -109,7 +111,8 @@ fn print(ty: &Type, bytes: &[u8], text: &mut Vec<u8>) -> u128 {
     }
 }
 
-/// The fingerprints of one chunk, each tagged with its count. A value that comes often takes one entry, or few.
+/// The fingerprints of one chunk, each tagged with its count. A value that comes often takes one
+/// entry, or few.
 pub fn counted_run(prints: &[u128]) -> Run {
     let mut entries: Vec<(u128, u32)> = Vec::with_capacity(prints.len());
     // For each slot, the entry that was last put there. It is small enough to stay in cache.

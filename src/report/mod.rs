@@ -1,7 +1,7 @@
 //! `report.html`, and the page and diagram that the Schema Mapper shares with it.
 //!
-//! A page is one file: its data as JSON, and the scripts that draw it. The browser lays out the diagram, so a
-//! conversion pays only for the JSON.
+//! A page is one file: its data as JSON, and the scripts that draw it. The browser lays out the
+//! diagram, so a conversion pays only for the JSON.
 
 mod outline;
 mod page;
@@ -9,7 +9,7 @@ mod page;
 use serde::Serialize;
 
 pub use outline::Outline;
-pub use page::Page;
+pub use page::HtmlPage;
 
 use crate::plan::{Decision, SkippedIndex, TargetPlan, Tree};
 use crate::script;
@@ -20,7 +20,7 @@ use crate::target::{Format, Target};
 
 pub const FILE: &str = "report.html";
 
-const PAGE: Page = Page {
+const PAGE: HtmlPage = HtmlPage {
     title: "unbson report",
     style: include_str!("assets/report.css"),
     scripts: &[include_str!("assets/report.js")],

@@ -1,4 +1,6 @@
-//! One target's tables and references, with only what the pages draw.
+//! Reduces one target's tables and references to what the report and the Mapper draw.
+//!
+//! It holds names and counts, and never a value.
 
 use std::ops::Not;
 

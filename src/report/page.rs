@@ -1,4 +1,7 @@
-//! A page as one file that needs no network.
+//! Builds a page as one HTML file that needs no network.
+//!
+//! Names from the input reach it only as JSON, and its policy forbids scripts to turn text into
+//! markup.
 
 use serde::Serialize;
 
@@ -14,11 +17,12 @@ const SHARED_SCRIPTS: &str = concat!(
 );
 
 /// Nothing is fetched, and no script can turn text into markup.
-const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; \
-    base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'";
+const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; \
+    style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'; \
+    require-trusted-types-for 'script'";
 
 /// What one page adds to the shared style and scripts.
-pub struct Page {
+pub struct HtmlPage {
     pub title: &'static str,
     pub style: &'static str,
     /// They run in order, in one scope.
@@ -27,7 +31,7 @@ pub struct Page {
     pub connects: bool,
 }
 
-impl Page {
+impl HtmlPage {
     /// The page, whose scripts find `data` in the constant `DATA`.
     pub fn html(&self, data: &impl Serialize) -> String {
         let Self {
@@ -36,14 +40,12 @@ impl Page {
             scripts,
             connects,
         } = self;
-        let (scripts, connect) = (
-            scripts.concat(),
-            if *connects {
-                "; connect-src 'self'"
-            } else {
-                ""
-            },
-        );
+        let scripts = scripts.concat();
+        let connect = if *connects {
+            "; connect-src 'self'"
+        } else {
+            ""
+        };
         // Only `<` can end a script element, and in JSON it stands only in strings.
         let data = serde_json::to_string(data)
             .expect("a page's data has only strings as keys")

@@ -1,7 +1,8 @@
 //! The columns of one chunk. They cost by values, not by rows, so sparse tables stay cheap.
 //!
-//! Values lie back to back as *records*: a number's little-endian bytes, a date's milliseconds, an ObjectId's or
-//! UUID's raw bytes, or a 32-bit length and the bytes of a text. That is nearly Parquet's PLAIN encoding.
+//! Values lie back to back as *records*: a number's little-endian bytes, a date's milliseconds, an
+//! ObjectId's or UUID's raw bytes, or a 32-bit length and the bytes of a text. That is nearly
+//! Parquet's PLAIN encoding.
 
 use std::collections::BTreeMap;
 
@@ -112,18 +113,16 @@ impl Cells {
     #[inline(always)]
     pub fn put_text(&mut self, row: u32, value: Value) {
         let text = value.text();
-        match value
-            .text_window::<SHORT_TEXT>()
-            .filter(|_| text.len() <= SHORT_TEXT)
-        {
-            Some(window) => {
-                let (end, mut record) = (self.data.len() + 4 + text.len(), [0; 4 + SHORT_TEXT]);
+        match value.text_window::<SHORT_TEXT>() {
+            Some(window) if text.len() <= SHORT_TEXT => {
+                let end = self.data.len() + 4 + text.len();
+                let mut record = [0; 4 + SHORT_TEXT];
                 record[..4].copy_from_slice(&(text.len() as u32).to_le_bytes());
                 record[4..].copy_from_slice(window);
                 self.data.extend_from_slice(&record);
                 self.data.truncate(end);
             }
-            None => text_record(&mut self.data, text),
+            _ => text_record(&mut self.data, text),
         }
         self.mark(row);
     }
@@ -177,7 +176,8 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// Empties the batch for another chunk. It keeps its buffers, which spares the system fresh pages.
+    /// Empties the batch for another chunk. It keeps its buffers, which spares the system fresh
+    /// pages.
     pub(super) fn reset(&mut self, shredding: &Shredding) {
         self.ordinals.clear();
         self.overflow.clear();
@@ -208,9 +208,9 @@ impl Batch {
                 data,
             } in &mut cells.leaves
             {
-                [repetitions, definitions, data]
-                    .into_iter()
-                    .for_each(recycle);
+                recycle(repetitions);
+                recycle(definitions);
+                recycle(data);
             }
         }
     }
@@ -261,7 +261,8 @@ impl Batch {
     }
 }
 
-/// Makes room for the buffers to grow `times` over. Doubling up to that would fill twice as many fresh pages.
+/// Makes room for the buffers to grow `times` over. Doubling up to that would fill twice as many
+/// fresh pages.
 pub(super) fn expect_growth(
     times: usize,
     ordinals: &mut Vec<u64>,
@@ -284,9 +285,9 @@ pub(super) fn expect_growth(
     {
         expect(times, rows);
         expect(times, data);
-        leaves
-            .iter_mut()
-            .for_each(|leaf| expect(times, &mut leaf.data));
+        for leaf in leaves.iter_mut() {
+            expect(times, &mut leaf.data);
+        }
     }
 }
 
@@ -301,7 +302,8 @@ fn recycle<T>(buffer: &mut Vec<T>) {
 impl RowSet {
     /// Gives a column one record for all the rows of each root row.
     fn fill_per_root(&self, view: &mut ColumnView, mut record: impl FnMut(usize, &mut Vec<u8>)) {
-        let (mut data, mut repeats) = (Vec::new(), Vec::new());
+        let mut data = Vec::new();
+        let mut repeats = Vec::new();
         for runs in self.runs.chunk_by(|a, b| a.0 == b.0) {
             record(runs[0].0 as usize, &mut data);
             repeats.push(runs.iter().map(|(_, rows)| rows).sum());
@@ -322,7 +324,8 @@ impl RowSet {
                 (0, 1)
             };
             let end = data.len() + *rows as usize;
-            // Eight at a time and then cut back, since a short run's exact length cannot be predicted.
+            // Eight at a time and then cut back, since a short run's exact length cannot be
+            // predicted.
             for eighth in 0..rows.div_ceil(8) {
                 data.extend_from_slice(&std::array::from_fn::<_, 8, _>(|at| {
                     (first + step * (8 * eighth + at as u32)).to_le_bytes()

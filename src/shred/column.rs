@@ -96,12 +96,14 @@ impl<'a> ColumnView<'a> {
         self.leaves
     }
 
-    /// Visits each row of a scalar column that has a value. A text or binary comes without its length.
+    /// Visits each row of a scalar column that has a value. A text or binary comes without its
+    /// length.
     #[inline(always)]
     pub fn for_each_value(&self, mut visit: impl FnMut(usize, &[u8])) {
         let records = self.records();
         let length_bytes = if records.width.is_some() { 0 } else { 4 };
-        let (present, repeats) = (self.present(), self.repeats());
+        let present = self.present();
+        let repeats = self.repeats();
         let mut next = 0;
         for (number, record) in records.enumerate() {
             for _ in 0..repeats.map_or(1, |repeats| repeats[number]) {

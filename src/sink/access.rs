@@ -43,7 +43,8 @@ impl Access {
     fn narrow_to_input(&mut self, input: &Path, folder: &Path) -> io::Result<()> {
         const READ: u32 = 0o4;
         const ENTER: u32 = 0o1;
-        let (input, folder) = (input.canonicalize()?, folder.canonicalize()?);
+        let input = input.canonicalize()?;
+        let folder = folder.canonicalize()?;
         let written = folder.metadata()?;
         // A folder that lies above both guards both alike.
         for above in input.ancestors().skip(1) {

@@ -1,4 +1,8 @@
-//! Rows as CSV in one target's spelling. The `csv` crate cannot tell NULL from text, so the bytes are written here.
+//! Writes rows as CSV in one target's spelling.
+//!
+//! The `csv` crate's writer cannot serve: it chooses quotes by a field's bytes, so it could not
+//! tell NULL from the text `"NULL"`. A batch is stored by column, so rows are put together in small
+//! blocks, and a run of NULLs is one copy.
 
 use std::ops::Range;
 
@@ -55,17 +59,27 @@ struct ColumnCursor<'a> {
     ty: &'a Type,
     records: Records<'a>,
     rows: Option<&'a [u32]>,
-    /// For a parent's key: the lengths of the runs to come, and the rows left in this one with their text and its
-    /// length.
-    repeats: Option<(std::slice::Iter<'a, u32>, u32, Vec<u8>, usize)>,
+    repeats: Option<RepeatedKey<'a>>,
     /// For a list: the repetition and definition levels to come.
     levels: (&'a [u8], &'a [u8]),
+}
+
+/// A parent's key, which is spelled once for all the rows of its run.
+struct RepeatedKey<'a> {
+    /// The lengths of the runs to come.
+    runs: std::slice::Iter<'a, u32>,
+    /// The rows left in this run.
+    left: u32,
+    /// Its spelling, and then padding for a copy of fixed size.
+    text: Vec<u8>,
+    len: usize,
 }
 
 impl<'a> Lines<'a> {
     pub fn new(style: &'a CsvStyle, columns: &'a [Column], views: &'a [ColumnView]) -> Self {
         let cursors = columns.iter().zip(views).map(|(column, view)| {
-            let (ty, leaf) = (&column.shape.ty, view.leaves().first());
+            let ty = &column.shape.ty;
+            let leaf = view.leaves().first();
             ColumnCursor {
                 ty,
                 records: Records {
@@ -73,9 +87,12 @@ impl<'a> Lines<'a> {
                     width: width(ty.leaves()[0]),
                 },
                 rows: view.present(),
-                repeats: view
-                    .repeats()
-                    .map(|repeats| (repeats.iter(), 0, Vec::new(), 0)),
+                repeats: view.repeats().map(|repeats| RepeatedKey {
+                    runs: repeats.iter(),
+                    left: 0,
+                    text: Vec::new(),
+                    len: 0,
+                }),
                 levels: leaf.map_or((&[], &[]), |leaf| (&leaf.repetitions, &leaf.definitions)),
             }
         });
@@ -100,9 +117,9 @@ impl<'a> Lines<'a> {
     pub fn write(&mut self, block: Range<usize>, out: &mut Vec<u8>) {
         let words = self.dense.len();
         self.present.clear();
-        block
-            .clone()
-            .for_each(|_| self.present.extend_from_slice(&self.dense));
+        for _ in block.clone() {
+            self.present.extend_from_slice(&self.dense);
+        }
         for (at, rows) in self
             .columns
             .iter_mut()
@@ -123,6 +140,7 @@ impl<'a> Lines<'a> {
             let mut next = 0;
             for (word, bits) in row.iter().enumerate() {
                 let mut bits = *bits;
+                // Each turn takes the lowest bit, which is the next column with a value.
                 while bits != 0 {
                     let at = 64 * word + bits.trailing_zeros() as usize;
                     if at > next {
@@ -142,7 +160,13 @@ impl<'a> Lines<'a> {
 impl ColumnCursor<'_> {
     #[inline(always)]
     fn write_next(&mut self, style: &CsvStyle, out: &mut Vec<u8>) {
-        let Some((runs, left, text, len)) = &mut self.repeats else {
+        let Some(RepeatedKey {
+            runs,
+            left,
+            text,
+            len,
+        }) = &mut self.repeats
+        else {
             return match self.ty {
                 Type::List { element } => self.write_list(element, style, out),
                 ty => write_value(ty, &mut self.records, style, out),
@@ -169,12 +193,15 @@ impl ColumnCursor<'_> {
             .take_while(|level| **level > 0)
             .count();
         self.levels = (&repetitions[len..], &definitions[len..]);
-        let (mut list, mut item) = (vec![b'{'], Vec::new());
+        let mut list = vec![b'{'];
+        let mut item = Vec::new();
         for definition in definitions[..len]
             .iter()
             .filter(|level| **level >= NULL_ELEMENT)
         {
-            list.extend((list.len() > 1).then_some(b','));
+            if list.len() > 1 {
+                list.push(b',');
+            }
             match element {
                 _ if *definition == NULL_ELEMENT => list.extend_from_slice(b"NULL"),
                 Type::Int { .. } | Type::Double | Type::Bool => {
@@ -189,14 +216,12 @@ impl ColumnCursor<'_> {
                         _ => write_value(element, &mut self.records, style, &mut item),
                     }
                     list.push(b'"');
-                    item.iter().for_each(|byte| {
-                        list.extend(
-                            matches!(byte, b'"' | b'\\')
-                                .then_some(b'\\')
-                                .iter()
-                                .chain([byte]),
-                        )
-                    });
+                    for byte in &item {
+                        if matches!(byte, b'"' | b'\\') {
+                            list.push(b'\\');
+                        }
+                        list.push(*byte);
+                    }
                     list.push(b'"');
                 }
             }
@@ -237,7 +262,9 @@ fn write_value(ty: &Type, records: &mut Records, style: &CsvStyle, out: &mut Vec
                 i64::from_le_bytes(fixed(record)),
                 if style.iso_dates { b'T' } else { b' ' },
             ));
-            out.extend(style.iso_dates.then_some(b'Z'));
+            if style.iso_dates {
+                out.push(b'Z');
+            }
         }
         Type::MicroDate => {
             let micros = i64::from_le_bytes(fixed(record));
@@ -245,7 +272,9 @@ fn write_value(ty: &Type, records: &mut Records, style: &CsvStyle, out: &mut Vec
             out.extend_from_slice(&spell::date(micros.div_euclid(1000), separator));
             let rest = micros.rem_euclid(1000);
             out.extend([rest / 100, rest / 10 % 10, rest % 10].map(|digit| b'0' + digit as u8));
-            out.extend(style.iso_dates.then_some(b'Z'));
+            if style.iso_dates {
+                out.push(b'Z');
+            }
         }
         Type::Day => {
             let millis = i64::from(i32::from_le_bytes(fixed(record))) * 86_400_000;
@@ -278,6 +307,7 @@ fn is_short_and_plain(ahead: &[u8], len: usize, style: TextStyle) -> bool {
     ) else {
         return false;
     };
+    // A mask of `len` ones hides the bytes past the text, so all are tested with no branch.
     let kept = &KEPT.as_flattened()[WINDOW - len..][..WINDOW];
     !(0..WINDOW).fold(false, |any, at| {
         any | (window[at] & kept[at] == b'"') | (window[at] & kept[at] == b'\\')
@@ -338,32 +368,39 @@ fn write_binary(bytes: &[u8], style: BinaryStyle, out: &mut Vec<u8>) {
     } else {
         spell::hex(out, bytes)
     }
-    out.extend((style != BinaryStyle::PrefixedHex).then_some(b'"'));
+    if style != BinaryStyle::PrefixedHex {
+        out.push(b'"');
+    }
 }
 
 fn quoted(out: &mut Vec<u8>, text: &[u8]) {
     out.push(b'"');
     for piece in text.split_inclusive(|byte| *byte == b'"') {
         out.extend_from_slice(piece);
-        out.extend(piece.ends_with(b"\"").then_some(b'"'));
+        if piece.ends_with(b"\"") {
+            out.push(b'"');
+        }
     }
     out.push(b'"');
 }
 
-/// Appends the first `len` bytes. A move of a fixed size, cut back afterwards, is quicker than a call to `memcpy`.
+/// Appends the first `len` bytes. A move of a fixed size, cut back afterwards, is quicker than a
+/// call to `memcpy`.
 #[inline(always)]
 fn copy_start<const N: usize>(out: &mut Vec<u8>, bytes: &[u8], len: usize) {
-    match bytes.first_chunk::<N>().filter(|_| len <= N) {
-        Some(window) => {
+    match bytes.first_chunk::<N>() {
+        Some(window) if len <= N => {
             out.extend_from_slice(window);
             out.truncate(out.len() - N + len);
         }
-        None => out.extend_from_slice(&bytes[..len]),
+        _ => out.extend_from_slice(&bytes[..len]),
     }
 }
 
 /// Turns the last comma into the end of the line.
 #[inline(always)]
 fn end_line(out: &mut [u8]) {
-    out.last_mut().into_iter().for_each(|last| *last = b'\n');
+    if let Some(last) = out.last_mut() {
+        *last = b'\n';
+    }
 }

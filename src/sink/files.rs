@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::interface::{ChunkBatch, Sink};
 use super::layout::{SharedShredding, SharedTable, share_files};
 use super::outcome::{Outcome, OverflowCount, TableOutcome};
-use super::table::{EncodedGroup, Scratch, TableEncoder, TableWriter};
+use super::table::{EncodedGroup, EncoderBuffers, TableEncoder, TableWriter};
 use crate::error::{Error, Location, Result};
 use crate::mapping::qualified_name;
 use crate::plan::{Shredding, TargetPlan};
@@ -45,7 +45,7 @@ pub struct FileSink<'a> {
     options: FileOptions<'a>,
     /// For each collection, one for each distinct shredding.
     collections: Vec<Vec<TableSet<'a>>>,
-    scratch: Pool<Scratch>,
+    scratch: Pool<EncoderBuffers>,
 }
 
 /// The tables that one shredding of a collection fills.
@@ -177,7 +177,8 @@ impl<'a> FileSink<'a> {
         Error::Violation { message, location }.in_collection(name)
     }
 
-    /// Fails now, and not hours later, if the rest would not fit even should it shrink by a quarter.
+    /// Fails now, and not hours later, if the rest would not fit even should it shrink by a
+    /// quarter.
     fn check_room(&self, progress: &FileProgress) -> Result<()> {
         let root = self.options.root;
         let sets = progress.collections.iter().flatten();

@@ -31,9 +31,11 @@ impl Destination<'_> {
             .chain([Path::new(".")]);
         let nearest = existing.next().unwrap_or(self.out);
         tidy_after_killed_runs(nearest);
-        if nearest == self.out {
-            // A run that began before OUT was there worked beside it.
-            existing.take(1).for_each(tidy_after_killed_runs);
+        // A run that began before OUT was there worked beside it.
+        if nearest == self.out
+            && let Some(parent) = existing.next()
+        {
+            tidy_after_killed_runs(parent);
         }
         self.check_contents()?;
         tempfile::tempfile_in(nearest).map_err(Error::io("write in", nearest))?;
@@ -48,25 +50,29 @@ impl Destination<'_> {
             let entries = visible_entries(out).map_err(Error::io("read", out))?;
             if !entries.is_empty() && !overwrite {
                 return refuse(
-                    "is not empty; choose another folder, or pass --overwrite to replace an earlier output".into(),
+                    "is not empty; choose another folder, or pass --overwrite to replace an \
+                     earlier output"
+                        .into(),
                 );
             }
-            let manifest = out
-                .join(Manifest::FILE)
-                .exists()
-                .then(|| Manifest::read(out))
-                .transpose()?;
+            let manifest = if out.join(Manifest::FILE).exists() {
+                Some(Manifest::read(out)?)
+            } else {
+                None
+            };
             let written = manifest
                 .as_ref()
                 .map(Manifest::all_files)
                 .unwrap_or_default();
             if let Some(foreign) = files_in(out)?.difference(&written).next() {
                 return refuse(format!(
-                    "holds {foreign}, which unbson did not write; move that away, or choose another folder"
+                    "holds {foreign}, which unbson did not write; move that away, or choose \
+                     another folder"
                 ));
             }
             let mapping = out.join(Manifest::MAPPING_FILE);
-            if let Some(manifest) = manifest.filter(|_| mapping.exists())
+            if let Some(manifest) = manifest
+                && mapping.exists()
                 && self.would_lose_edits(&mapping, &manifest)?
             {
                 return refuse(format!(

@@ -106,7 +106,8 @@ fn has_same_columns(one: &Table, other: &Table) -> bool {
             .all(|(a, b)| (&a.name, a.source, a.not_null) == (&b.name, b.source, b.not_null))
 }
 
-/// Folder names that mean nothing to a shell, a glob or any file system, whatever the names in the input.
+/// Folder names that mean nothing to a shell, a glob or any file system, whatever the names in the
+/// input.
 #[derive(Default)]
 struct Folders {
     /// In lower case, as macOS and Windows compare them.

@@ -1,4 +1,6 @@
-//! Encoded bytes on their way to the writer. CSV can be far larger than its input, so it may wait on disk.
+//! Holds encoded bytes on their way to the writer.
+//!
+//! CSV can be far larger than its input, so past a limit it waits in a temporary file.
 
 use std::fs::File;
 use std::io::{self, Seek, Write};

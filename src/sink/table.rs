@@ -1,4 +1,7 @@
-//! The files of one table. Any thread encodes a chunk's rows as a group; the writer appends groups in order.
+//! Writes the files of one table. Any thread encodes a chunk's rows as a group, and the writer
+//! appends the groups in order.
+//!
+//! A file ends only between groups, at a size that depends on nothing but the data.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -15,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::plan::{Column, Table, TargetPlan};
 use crate::shred::{ColumnView, TableBatch};
 use crate::target::{Compression, CsvStyle, Type};
-pub use parquet::Scratch;
+pub use parquet::EncoderBuffers;
 
 /// The size that warehouses load best.
 const PART_BYTES: u64 = 250_000_000;
@@ -75,7 +78,7 @@ impl<'p> TableEncoder<'p> {
     pub fn encode(
         &self,
         batch: TableBatch,
-        scratch: &mut Scratch,
+        scratch: &mut EncoderBuffers,
         room: usize,
         temp_dir: &Path,
     ) -> Result<Option<EncodedGroup>> {
@@ -159,7 +162,8 @@ fn write_lines(
     room: usize,
     temp_dir: &Path,
 ) -> io::Result<()> {
-    let (mut member, mut text) = (gzip.then(gzip_member), Vec::new());
+    let mut member = gzip.then(gzip_member);
+    let mut text = Vec::new();
     for start in (0..rows).step_by(csv::BLOCK_ROWS) {
         let block = start..rows.min(start + csv::BLOCK_ROWS);
         if let Some(member) = &mut member {
@@ -178,13 +182,9 @@ fn write_lines(
         }
         payload.spill_past(room, temp_dir)?;
     }
-    payload.bytes.extend(
-        member
-            .map(GzEncoder::finish)
-            .transpose()?
-            .into_iter()
-            .flatten(),
-    );
+    if let Some(member) = member {
+        payload.bytes.append(&mut member.finish()?);
+    }
     Ok(())
 }
 
@@ -207,7 +207,8 @@ fn date_sum(view: &ColumnView) -> i64 {
     sum
 }
 
-/// Writes one table's parts. It holds no file open between groups, so any number of tables can be under way.
+/// Writes one table's parts. It holds no file open between groups, so any number of tables can be
+/// under way.
 pub struct TableWriter {
     parts: Vec<DataFile>,
     totals: Vec<Totals>,
@@ -313,10 +314,8 @@ impl TableWriter {
         if let Some(open) = self.open.take() {
             return Ok(open);
         }
-        let (folder, file) = (
-            encoder.root.join(&encoder.folder),
-            encoder.file(self.parts.len()),
-        );
+        let folder = encoder.root.join(&encoder.folder);
+        let file = encoder.file(self.parts.len());
         fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
         let mut open = OpenPart {
             path: encoder.root.join(&file),

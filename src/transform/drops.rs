@@ -3,7 +3,7 @@
 //! For the profile, a dropped field leaves its name behind, with null for its value. That lets the
 //! planner tell a drop that matched from a misspelled one, and it then forgets the name too.
 
-use super::{ForPass, Transform, Verdict};
+use super::{Change, ForPass, Transform};
 use crate::document::{Malformed, Value, close_document, open_document, tag};
 use crate::error::Result;
 use crate::mapping::{Drops, Path};
@@ -53,9 +53,9 @@ impl DropFields {
 }
 
 impl Transform for DropFields {
-    fn apply(&self, _: u64, document: Value, rewritten: &mut Vec<u8>) -> Result<Verdict> {
+    fn apply(&self, _: u64, document: Value, rewritten: &mut Vec<u8>) -> Result<Change> {
         self.copy(document, &self.drops, rewritten)?;
-        Ok(Verdict::Rewritten)
+        Ok(Change::Rewritten)
     }
 }
 

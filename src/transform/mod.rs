@@ -29,7 +29,7 @@ pub enum ForPass {
 }
 
 /// What a transform did with a document.
-pub enum Verdict {
+pub enum Change {
     Unchanged,
     /// The new document is in the buffer that was passed.
     Rewritten,
@@ -39,7 +39,7 @@ pub enum Verdict {
 /// A change to single documents. It runs on any worker, and must give the same result each time.
 pub trait Transform: Send + Sync {
     /// `document` is valid BSON, and `rewritten` is empty.
-    fn apply(&self, ordinal: u64, document: Value, rewritten: &mut Vec<u8>) -> Result<Verdict>;
+    fn apply(&self, ordinal: u64, document: Value, rewritten: &mut Vec<u8>) -> Result<Change>;
 }
 
 /// The transforms of one collection, in the order in which they apply.
@@ -127,12 +127,12 @@ impl<'a> Transforms<'a> {
             };
             next.clear();
             match step.apply(ordinal, current, next)? {
-                Verdict::Unchanged => {}
-                Verdict::Rewritten => {
+                Change::Unchanged => {}
+                Change::Rewritten => {
                     std::mem::swap(latest, next);
                     is_rewritten = true;
                 }
-                Verdict::Removed => return Ok(None),
+                Change::Removed => return Ok(None),
             }
         }
         Ok(Some(if is_rewritten {

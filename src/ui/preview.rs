@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::document::json::JsonWriter;
 
 use crate::error::Result;
-use crate::pipeline::Head;
+use crate::pipeline::FirstDocuments;
 use crate::plan::{Column, Shredding, Source, Table};
 use crate::shred::{Batch, Program};
 use crate::sink::plain_text;
@@ -26,7 +26,7 @@ pub struct Preview {
 }
 
 pub fn preview(
-    head: &Head,
+    head: &FirstDocuments,
     shredding: &Shredding,
     table: &Table,
     json: JsonWriter,

@@ -10,10 +10,10 @@ use super::guard::{Claims, Guard, Verdict};
 use super::session::Session;
 use crate::error::{Error, Result};
 use crate::pipeline::Control;
-use crate::report::Page;
+use crate::report::HtmlPage;
 use crate::target::Target;
 
-const PAGE: Page = Page {
+const PAGE: HtmlPage = HtmlPage {
     title: "unbson Schema Mapper",
     style: include_str!("assets/mapper.css"),
     scripts: &[

@@ -12,7 +12,7 @@ use super::references::References;
 use super::view::Focus;
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
-use crate::pipeline::{Analysis, Control, Head, InputOptions, ProfileOptions};
+use crate::pipeline::{Analysis, Control, FirstDocuments, InputOptions, ProfileOptions};
 use crate::plan::{Output, Profiled};
 use crate::profile::KeyFacts;
 use crate::script;
@@ -34,7 +34,7 @@ pub struct Session {
     profiles: Vec<Profiled>,
     /// The mapping that the session began with.
     first: Mapping,
-    pub(super) heads: Vec<Head>,
+    pub(super) heads: Vec<FirstDocuments>,
     pub(super) references: References,
     pub(super) draft: Draft,
     pub(super) undo: Vec<Mapping>,

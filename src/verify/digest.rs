@@ -89,15 +89,16 @@ fn problem(path: &Path, part: &FileEntry) -> io::Result<Option<String>> {
             part.bytes
         )));
     }
-    let (mut reader, mut digest) = (
-        BufReader::with_capacity(bytes.min(256 << 10) as usize + 1, file),
-        Xxh3::new(),
-    );
+    let mut reader = BufReader::with_capacity(bytes.min(256 << 10) as usize + 1, file);
+    let mut digest = Xxh3::new();
     while let read @ [_, ..] = reader.fill_buf()? {
         digest.update(read);
         let length = read.len();
         reader.consume(length);
     }
     let same = format!("{:032x}", digest.digest128()) == part.xxh128;
-    Ok((!same).then(|| "the file's digest is not the manifest's".to_owned()))
+    if same {
+        return Ok(None);
+    }
+    Ok(Some("the file's digest is not the manifest's".into()))
 }

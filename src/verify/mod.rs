@@ -2,9 +2,9 @@
 //!
 //! It takes the manifest's routes as data, and has its own code for all that it expects of a value.
 
-mod census;
 mod compare;
 mod digest;
+mod document_index;
 mod input;
 mod outcome;
 mod pass;
@@ -24,12 +24,13 @@ use crate::mapping::qualified_name;
 use crate::sink::Manifest;
 use crate::source::{Input, Resources};
 use crate::words::counted;
-use census::Census;
+use document_index::DocumentIndex;
 use stored::StoredCollection;
-use subject::Subject;
+use subject::OutputCollection;
 
-/// Checks each data file of `out` against the manifest and, given `inputs`, each value against its document.
-/// It runs on the current rayon pool, and tells `announce` how many bytes its two passes will read.
+/// Checks each data file of `out` against the manifest and, given `inputs`, each value against its
+/// document. It runs on the current rayon pool, and tells `announce` how many bytes its two passes
+/// will read.
 pub fn verify(
     out: &Path,
     inputs: &[PathBuf],
@@ -37,12 +38,11 @@ pub fn verify(
     announce: impl FnOnce(u64) -> Result<()>,
 ) -> Result<Verification> {
     let (manifest, routes) = Manifest::read_with_routes(out)?;
-    let input = (!inputs.is_empty())
-        .then(|| {
-            let (backups, selection) = routes.selection.find_oplog(inputs)?;
-            Input::open(backups, &selection, resources)
-        })
-        .transpose()?;
+    let mut input = None;
+    if !inputs.is_empty() {
+        let (backups, selection) = routes.selection.find_oplog(inputs)?;
+        input = Some(Input::open(backups, &selection, resources)?);
+    }
     let problems = digest::check(out, &manifest, resources)?;
     let mut verification = Verification {
         files: problems.len() as u64,
@@ -55,7 +55,7 @@ pub fn verify(
             .collect();
         compare_values(
             input,
-            &Subject::all(out, &manifest, &stored, &problems)?,
+            &OutputCollection::all(out, &manifest, &stored, &problems)?,
             resources,
             &mut verification,
         )?;
@@ -75,13 +75,13 @@ pub fn verify(
 
 fn compare_values(
     mut input: Input,
-    subjects: &[Subject],
+    subjects: &[OutputCollection],
     resources: &Resources,
     found: &mut Verification,
 ) -> Result<()> {
     let paired = subject::pair(input.collections(), subjects);
-    let census = Census::take(&mut input, &paired, resources)?;
-    let (values, in_values) = pass::compare(&mut input, &paired, &census)?;
+    let document_index = DocumentIndex::take(&mut input, &paired, resources)?;
+    let (values, in_values) = pass::compare(&mut input, &paired, &document_index)?;
 
     let mut documents = 0;
     let about = |name, problem: String| Difference {
@@ -89,11 +89,14 @@ fn compare_values(
         problem,
         ..Difference::default()
     };
-    for ((collection, subject), chunks) in
-        input.collections().iter().zip(&paired).zip(&census.chunks)
+    for ((collection, subject), chunks) in input
+        .collections()
+        .iter()
+        .zip(&paired)
+        .zip(&document_index.chunks)
     {
         let name = || qualified_name(collection.database.as_deref(), &collection.name);
-        let Some(Subject { summary, layouts }) = subject else {
+        let Some(OutputCollection { summary, layouts }) = subject else {
             found.differences.add(|| {
                 about(
                     name(),
@@ -103,7 +106,10 @@ fn compare_values(
             continue;
         };
         let all: u64 = chunks.iter().map(|chunk| chunk.count).sum();
-        let kept: u64 = chunks.iter().map(|chunk| census.count_kept(*chunk)).sum();
+        let kept: u64 = chunks
+            .iter()
+            .map(|chunk| document_index.count_kept(*chunk))
+            .sum();
         documents += kept;
         for (noun, count, listed) in [
             ("document", all, summary.documents),
@@ -117,7 +123,10 @@ fn compare_values(
                 found.differences.add(|| about(name(), problem));
             }
         }
-        for ordinal in chunks.iter().flat_map(|chunk| census.ambiguous(*chunk)) {
+        for ordinal in chunks
+            .iter()
+            .flat_map(|chunk| document_index.ambiguous(*chunk))
+        {
             let problem = "in the tables, an earlier document has the same key";
             found.differences.add(|| Difference {
                 document: Some(ordinal + 1),

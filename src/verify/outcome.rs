@@ -1,4 +1,6 @@
 //! What a verification found, as data and in words.
+//!
+//! The only values that it shows are a document's `_id` and the keys of maps.
 
 use std::fmt;
 

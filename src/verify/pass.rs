@@ -1,15 +1,16 @@
 //! The second pass: every chunk against its rows.
 //!
-//! Where the files are cut as this input's chunks are, each chunk is a task of its own. Otherwise, as with the same
-//! data in another form, one comparer goes through the collection's chunks in order.
+//! Where the files are cut as this input's chunks are, each chunk is a task of its own. Otherwise,
+//! as with the same data in another form, one comparer goes through the collection's chunks in
+//! order.
 
 use std::ops::ControlFlow;
 
-use super::census::{Census, Extent};
 use super::compare::{Comparer, Findings, Layout};
+use super::document_index::{ChunkExtent, DocumentIndex};
 use super::input::Value;
 use super::outcome::{Difference, Differences};
-use super::subject::Subject;
+use super::subject::OutputCollection;
 use crate::error::{Error, Result};
 use crate::source::{Chunk, Input};
 use crate::words::counted;
@@ -22,11 +23,12 @@ struct Tally<'m> {
     findings: Findings,
 }
 
-/// Gives how many values were compared, and what differs. `subjects` has an entry for each of the input's collections.
+/// Gives how many values were compared, and what differs. `subjects` has an entry for each of the
+/// input's collections.
 pub fn compare(
     input: &mut Input,
-    subjects: &[Option<&Subject>],
-    census: &Census,
+    subjects: &[Option<&OutputCollection>],
+    document_index: &DocumentIndex,
 ) -> Result<(u64, Differences)> {
     let layouts = |collection: usize| {
         subjects[collection]
@@ -36,7 +38,7 @@ pub fn compare(
     let by_chunk: Vec<Vec<bool>> = (0..subjects.len())
         .map(|collection| {
             layouts(collection)
-                .map(|layout| is_cut_at(layout, &census.chunks[collection], census))
+                .map(|layout| is_cut_at(layout, &document_index.chunks[collection], document_index))
                 .collect()
         })
         .collect();
@@ -46,7 +48,7 @@ pub fn compare(
 
     let work = |chunk: Chunk, _: &_| {
         let changed = || Error::Input("the input changed while it was read".into());
-        let extent = *census.chunks[chunk.collection]
+        let extent = *document_index.chunks[chunk.collection]
             .get(chunk.index)
             .ok_or_else(changed)?;
         let compared = layouts(chunk.collection)
@@ -56,7 +58,7 @@ pub fn compare(
                     return Ok(Findings::default());
                 }
                 Comparer::new(layout, Some(extent.first))
-                    .compare(census.kept(extent, chunk.bytes), true)
+                    .compare(document_index.kept(extent, chunk.bytes), true)
             });
         let findings = compared.collect::<Result<Vec<_>, _>>()?;
         let bytes = if by_chunk[chunk.collection].contains(&false) {
@@ -70,20 +72,21 @@ pub fn compare(
         for (tally, findings) in tallies[collection].iter_mut().zip(findings) {
             tally.add(findings);
             tally.go_on(
-                census.kept(extent, &bytes),
-                index + 1 == census.chunks[collection].len(),
+                document_index.kept(extent, &bytes),
+                index + 1 == document_index.chunks[collection].len(),
             )?;
         }
         Ok(ControlFlow::Continue(()))
     })?;
 
-    let (mut values, mut differences) = (0, Differences::default());
+    let mut values = 0;
+    let mut differences = Differences::default();
     for (subject, tallies) in subjects.iter().zip(tallies) {
         for mut tally in tallies {
             tally.go_on(std::iter::empty(), true)?;
             tally.check_files();
             for difference in &mut tally.findings.differences.first {
-                difference.collection = subject.map(Subject::name);
+                difference.collection = subject.map(OutputCollection::name);
             }
             values += tally.findings.values;
             differences.append(tally.findings.differences);
@@ -93,10 +96,10 @@ pub fn compare(
 }
 
 /// Whether each chunk's rows are groups of their own in every table.
-fn is_cut_at(layout: &Layout, chunks: &[Extent], census: &Census) -> bool {
+fn is_cut_at(layout: &Layout, chunks: &[ChunkExtent], document_index: &DocumentIndex) -> bool {
     let filled: Vec<_> = chunks
         .iter()
-        .map(|chunk| (chunk.first, census.count_kept(*chunk)))
+        .map(|chunk| (chunk.first, document_index.count_kept(*chunk)))
         .filter(|(_, kept)| *kept > 0)
         .collect();
     layout.tables.iter().all(|files| {
@@ -131,11 +134,9 @@ impl<'m> Tally<'m> {
     fn add(&mut self, later: Findings) {
         self.findings.values += later.values;
         self.findings.differences.append(later.differences);
-        self.findings
-            .rows
-            .iter_mut()
-            .zip(later.rows)
-            .for_each(|(rows, more)| *rows += more);
+        for (rows, more) in self.findings.rows.iter_mut().zip(later.rows) {
+            *rows += more;
+        }
     }
 
     fn go_on<'d>(
@@ -145,7 +146,9 @@ impl<'m> Tally<'m> {
     ) -> Result<()> {
         if let Some(mut comparer) = self.in_order.take() {
             self.add(comparer.compare(documents, are_last)?);
-            self.in_order = (!are_last).then_some(comparer);
+            if !are_last {
+                self.in_order = Some(comparer);
+            }
         }
         Ok(())
     }
@@ -155,7 +158,8 @@ impl<'m> Tally<'m> {
             if let Some(fault) = &files.fault {
                 self.findings.differences.add(|| fault.clone());
             } else if *rows != files.table.rows {
-                let (name, listed) = (&files.table.name, files.table.rows);
+                let name = &files.table.name;
+                let listed = files.table.rows;
                 let problem = format!(
                     "table {name} has {}, and the manifest says {listed}",
                     counted(*rows, "row")

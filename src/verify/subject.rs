@@ -1,4 +1,5 @@
-//! A collection of the output, with each distinct set of files that it has, and its match in the input.
+//! Opens each collection of the output, with every distinct set of files that it has, and finds its
+//! match in the input.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -17,12 +18,12 @@ use crate::sink::Manifest;
 use crate::sink::manifest::CollectionEntry;
 use crate::source::Collection;
 
-pub struct Subject<'m> {
+pub struct OutputCollection<'m> {
     pub summary: &'m CollectionEntry,
     pub layouts: Vec<Layout<'m>>,
 }
 
-impl<'m> Subject<'m> {
+impl<'m> OutputCollection<'m> {
     /// `problems` has what is wrong with each file's size or digest.
     pub fn all(
         out: &'m Path,
@@ -52,10 +53,8 @@ impl<'m> Subject<'m> {
                     .as_ref()
                     .and_then(|targets| targets.iter().map(layout).collect());
                 let layouts = layouts.ok_or_else(|| {
-                    let (file, name) = (
-                        out.join(Manifest::FILE),
-                        qualified_name(summary.database.as_deref(), &summary.name),
-                    );
+                    let file = out.join(Manifest::FILE);
+                    let name = qualified_name(summary.database.as_deref(), &summary.name);
                     Error::Input(format!(
                         "{} contradicts itself on {name:?}; convert the input again",
                         file.display()
@@ -78,22 +77,22 @@ impl<'m> Subject<'m> {
     }
 }
 
-/// For each of the input's collections, the subject that it is compared with. The same data in another form may name
-/// no database, and on standard input no collection either.
+/// For each of the input's collections, the subject that it is compared with. The same data in
+/// another form may name no database, and on standard input no collection either.
 pub fn pair<'s, 'm>(
     collections: &[Collection],
-    subjects: &'s [Subject<'m>],
-) -> Vec<Option<&'s Subject<'m>>> {
+    subjects: &'s [OutputCollection<'m>],
+) -> Vec<Option<&'s OutputCollection<'m>>> {
     if let ([_], [subject]) = (collections, subjects) {
         return vec![Some(subject)];
     }
-    let mut unpaired: HashMap<&str, Vec<&Subject>> = HashMap::default();
-    subjects.iter().for_each(|subject| {
+    let mut unpaired: HashMap<&str, Vec<&OutputCollection>> = HashMap::default();
+    for subject in subjects.iter() {
         unpaired
             .entry(&subject.summary.name)
             .or_default()
-            .push(subject)
-    });
+            .push(subject);
+    }
     let mut paired = vec![None; collections.len()];
     for exactly in [true, false] {
         for (collection, subject) in collections
@@ -104,7 +103,7 @@ pub fn pair<'s, 'm>(
             let Some(namesakes) = unpaired.get_mut(collection.name.as_str()) else {
                 continue;
             };
-            let fits = |it: &&Subject| match exactly {
+            let fits = |it: &&OutputCollection| match exactly {
                 true => it.summary.database == collection.database,
                 false => {
                     namesakes.len() == 1

@@ -3,6 +3,7 @@
 use std::fs;
 
 use crate::harness::Workdir;
+use crate::output;
 
 fn with_sample() -> Workdir {
     let dir = Workdir::new();
@@ -58,4 +59,25 @@ fn the_manuals_mapping_fits_the_sample() {
     );
     dir.ok("convert testdata/sample -o out --strict --mapping m.toml");
     dir.ok("verify out testdata/sample");
+}
+
+#[test]
+fn the_architectures_document_gives_the_tables_that_it_shows() {
+    let page = include_str!("../../docs/architecture.md");
+    let (_, from_document) = page.split_once("```json").unwrap();
+    let dir = Workdir::new();
+    dir.write("orders.json", from_document.split_once("```").unwrap().0);
+    dir.write(
+        "m.toml",
+        "[collections.orders.fields]\ncard = { drop = true }",
+    );
+    dir.ok("convert orders.json -o out --mapping m.toml");
+    let words = page.split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut tables = output::tables(&dir);
+    tables.retain(|table| table["role"] != "overflow");
+    assert_eq!(output::names(&tables), ["orders", "orders_items"]);
+    for (table, name) in tables.iter().zip(output::names(&tables)) {
+        let columns = output::names(table["columns"].as_array().unwrap()).join(" ");
+        assert!(words.contains(&format!("{name} {columns} 7")), "{columns}");
+    }
 }

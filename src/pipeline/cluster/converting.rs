@@ -1,4 +1,5 @@
-//! Pass 2 on many machines: each part is written as tables of its own, and their files become one output.
+//! Pass 2 on many machines: each part is written as tables of its own, and their files become one
+//! output.
 
 use std::fs;
 use std::path::Path;
@@ -46,7 +47,8 @@ pub fn convert_part(job: Job, part: Part, control: &Control) -> Result<()> {
 
         control.start(Phase::Writing, analysis.input.bytes())?;
         let draft = step.work.draft()?;
-        // A table that gets no row in any part needs one empty file, and the first part supplies it.
+        // A table that gets no row in any part needs one empty file, and the first part supplies
+        // it.
         let empty_tables = if part.number == 1 {
             EmptyTables::GetAFile
         } else {
@@ -108,7 +110,8 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
             outcomes: &outcomes,
         };
         let manifest = run.write_metadata(&staging)?;
-        let (draft, from) = (step.work.draft()?, staging.path().join(Manifest::FILE));
+        let draft = step.work.draft()?;
+        let from = staging.path().join(Manifest::FILE);
         fs::copy(&from, draft.path().join(Manifest::FILE)).map_err(Error::io("copy", &from))?;
         step.work.publish(draft, MERGED)?;
         control.check()?;

@@ -1,4 +1,7 @@
-//! What all the steps of one conversion must agree on, and the start that they all share.
+//! Starts every step of a job, and makes sure that all agree on the input and the options.
+//!
+//! The first step writes digests of those into the work folder. A later one with other digests is
+//! refused, as its results would not fit the rest.
 
 use std::fs;
 use std::path::{Path, absolute};
@@ -79,7 +82,8 @@ impl Job<'_> {
                     Some(stored) => self.compare(stored, &terms)?,
                     None => root.write_json(FILE, &terms)?,
                 }
-                // Should two jobs start in one folder at the same moment, they still never read each other's results.
+                // Should two jobs start in one folder at the same moment, they still never read
+                // each other's results.
                 let work = Work::new(self.work.join(&digest(&terms)[..16]));
                 step(
                     &Step {
@@ -115,16 +119,19 @@ impl Job<'_> {
         };
         if input.paths.iter().any(|path| is_pipe(path)) {
             return refuse(
-                "every step reads the input again, so it cannot be a pipe; save it on shared storage",
+                "every step reads the input again, so it cannot be a pipe; save it on shared \
+                 storage",
             );
         }
         if input.selection.salvage {
             return refuse(
-                "--salvage needs one machine; convert the damaged collection there, and --exclude it here",
+                "--salvage needs one machine; convert the damaged collection there, and \
+                 --exclude it here",
             );
         }
         let whole = |path: &Path| absolute(path).map_err(Error::io("find", path));
-        let (work, out) = (whole(self.work)?, whole(out)?);
+        let work = whole(self.work)?;
+        let out = whole(out)?;
         if work.starts_with(&out) || out.starts_with(&work) {
             return refuse("--work and OUT must not lie within each other; put them side by side");
         }
@@ -173,7 +180,8 @@ impl Job<'_> {
             return Ok(());
         };
         Err(self.refusal(&format!(
-            "holds a job with {difference}; give every step the same arguments, or start again in a new folder"
+            "holds a job with {difference}; give every step the same arguments, or start \
+             again in a new folder"
         )))
     }
 

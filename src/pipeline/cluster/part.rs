@@ -1,4 +1,4 @@
-//! Which part of a job a task does.
+//! Names the part of a job that a task does, as `--part 3/40` spells it.
 
 use std::fmt;
 use std::str::FromStr;

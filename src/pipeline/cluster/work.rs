@@ -19,7 +19,7 @@ pub struct Work {
 }
 
 /// A result that no other task can see yet. Dropped unpublished, it takes its files with it.
-pub struct Draft(TempDir);
+pub struct UnpublishedResult(TempDir);
 
 impl Work {
     pub fn new(folder: PathBuf) -> Self {
@@ -34,16 +34,16 @@ impl Work {
         self.path(result).exists()
     }
 
-    pub fn draft(&self) -> Result<Draft> {
+    pub fn draft(&self) -> Result<UnpublishedResult> {
         let folder = fs::create_dir_all(&self.folder)
             .and_then(|()| Builder::new().prefix(UNFINISHED).tempdir_in(&self.folder));
         folder
-            .map(Draft)
+            .map(UnpublishedResult)
             .map_err(Error::io("write in", &self.folder))
     }
 
     /// Another run of the same task may have come first, with the same result.
-    pub fn publish(&self, draft: Draft, result: &str) -> Result<()> {
+    pub fn publish(&self, draft: UnpublishedResult, result: &str) -> Result<()> {
         let path = self.path(result);
         match fs::rename(draft.path(), &path) {
             Err(error) if !path.exists() => Err(Error::io("create", &path)(error)),
@@ -67,7 +67,8 @@ impl Work {
     }
 
     pub fn write_json(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        let (draft, path) = (self.draft()?, self.path(name));
+        let draft = self.draft()?;
+        let path = self.path(name);
         draft.create(name, |file| {
             serde_json::to_writer_pretty(file, value).map_err(|error| draft.failure(error.into()))
         })?;
@@ -75,7 +76,7 @@ impl Work {
     }
 }
 
-impl Draft {
+impl UnpublishedResult {
     pub fn path(&self) -> &Path {
         self.0.path()
     }

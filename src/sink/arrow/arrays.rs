@@ -17,10 +17,8 @@ use crate::document::spell;
 use crate::shred::{ColumnView, Leaf, Records, width};
 use crate::target::Type;
 
-type Result<T> = std::result::Result<T, ArrowError>;
-
 /// One entry for each record of a scalar column, or for each row that has a list or struct.
-pub fn dense_array(view: &ColumnView) -> Result<ArrayRef> {
+pub fn dense_array(view: &ColumnView) -> Result<ArrayRef, ArrowError> {
     if view.ty().is_native() {
         nested(view.ty(), view.leaves(), Nesting::default())
     } else {
@@ -29,7 +27,7 @@ pub fn dense_array(view: &ColumnView) -> Result<ArrayRef> {
 }
 
 /// The entries of `values` in order, with a null wherever `valid` has none.
-pub fn with_nulls(values: ArrayRef, valid: NullBuffer) -> Result<ArrayRef> {
+pub fn with_nulls(values: ArrayRef, valid: NullBuffer) -> Result<ArrayRef, ArrowError> {
     if valid.null_count() == 0 {
         return Ok(values);
     }
@@ -47,7 +45,7 @@ pub fn with_nulls(values: ArrayRef, valid: NullBuffer) -> Result<ArrayRef> {
     )
 }
 
-fn scalars(ty: &Type, data: &[u8]) -> Result<ArrayRef> {
+fn scalars(ty: &Type, data: &[u8]) -> Result<ArrayRef, ArrowError> {
     Ok(match (ty, width(ty)) {
         (Type::Int { bits: 32 }, _) => numbers::<Int32Type, _>(ty, data, i32::from_le_bytes),
         (Type::Int { .. }, _) => numbers::<Int64Type, _>(ty, data, i64::from_le_bytes),
@@ -94,7 +92,7 @@ fn numbers<T: ArrowPrimitiveType, const WIDTH: usize>(
 fn spelled<const WIDTH: usize, const LENGTH: usize>(
     data: &[u8],
     spell: impl Fn([u8; WIDTH]) -> [u8; LENGTH],
-) -> Result<ArrayRef> {
+) -> Result<ArrayRef, ArrowError> {
     let texts: Vec<_> = data
         .as_chunks()
         .0
@@ -109,7 +107,7 @@ fn spelled<const WIDTH: usize, const LENGTH: usize>(
     )?))
 }
 
-fn binaries(data: &[u8]) -> Result<BinaryArray> {
+fn binaries(data: &[u8]) -> Result<BinaryArray, ArrowError> {
     if data.len() > i32::MAX as usize {
         return Err(ArrowError::OffsetOverflowError(data.len()));
     }
@@ -158,7 +156,7 @@ impl Nesting {
 }
 
 /// `leaves` starts with those of `ty`. They all agree on its own levels, so the first serves.
-fn nested(ty: &Type, leaves: &[Leaf], nesting: Nesting) -> Result<ArrayRef> {
+fn nested(ty: &Type, leaves: &[Leaf], nesting: Nesting) -> Result<ArrayRef, ArrowError> {
     let first = &leaves[0];
     let levels = || {
         first

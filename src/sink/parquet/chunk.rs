@@ -1,4 +1,4 @@
-//! One column of one row group: a dictionary page if that pays, and a data page.
+//! Encodes one column of one row group: a dictionary page if that pays, and then one data page.
 
 use parquet::basic::{self, Encoding};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
@@ -16,7 +16,7 @@ use crate::target::{Compression, Type};
 
 /// Buffers that one thread keeps from chunk to chunk.
 #[derive(Default)]
-pub struct Scratch {
+pub struct EncoderBuffers {
     dictionary: Dictionary,
     codec: Codec,
     levels: Vec<u8>,
@@ -24,7 +24,7 @@ pub struct Scratch {
 }
 
 /// A flat column, or one leaf of a native one.
-pub struct Values<'a> {
+pub struct ChunkValues<'a> {
     pub ty: &'a Type,
     pub view: &'a ColumnView<'a>,
     pub leaf: Option<&'a Leaf>,
@@ -34,24 +34,22 @@ pub struct Values<'a> {
 }
 
 pub fn encode(
-    values: &Values,
+    values: &ChunkValues,
     column: &ColumnDescPtr,
     compression: Compression,
-    scratch: &mut Scratch,
+    scratch: &mut EncoderBuffers,
     out: &mut Vec<u8>,
 ) -> Result<ColumnChunkMetaData> {
-    let Scratch {
+    let EncoderBuffers {
         dictionary,
         codec,
         levels,
         indices,
     } = scratch;
-    let (ty, data) = (
-        values.ty,
-        values
-            .leaf
-            .map_or(values.view.records().data, |leaf| &leaf.data),
-    );
+    let ty = values.ty;
+    let data = values
+        .leaf
+        .map_or(values.view.records().data, |leaf| &leaf.data);
     levels.clear();
     let (slots, present) = values.write_levels(column, levels);
 
@@ -75,13 +73,13 @@ pub fn encode(
             }
             (dictionary.records.as_slice(), Some(distinct))
         }
-        // A parent's key, as many times as it has rows here: the keys are the dictionary, and nothing is hashed.
+        // A parent's key, as many times as it has rows here: the keys are the dictionary, and
+        // nothing is hashed.
         Some(repeats) => {
             let width = index_width(repeats.len(), indices);
-            repeats
-                .iter()
-                .zip(0..)
-                .for_each(|(rows, index)| hybrid::run(index, *rows as usize, width, indices));
+            for (rows, index) in repeats.iter().zip(0..) {
+                hybrid::run(index, *rows as usize, width, indices);
+            }
             (data, Some(repeats.len()))
         }
         None if *ty == Type::Bool => (data, None),
@@ -106,7 +104,8 @@ pub fn encode(
         ty,
     };
     if let Some(distinct) = distinct {
-        let (num_values, encoding) = (distinct as u32, Encoding::PLAIN);
+        let num_values = distinct as u32;
+        let encoding = Encoding::PLAIN;
         pages.write(
             Body {
                 levels: &[],
@@ -125,10 +124,8 @@ pub fn encode(
             ty: &Type::Binary,
         };
     }
-    let (data_start, encoding) = (
-        pages.out.len(),
-        distinct.map_or(Encoding::PLAIN, |_| Encoding::RLE_DICTIONARY),
-    );
+    let data_start = pages.out.len();
+    let encoding = distinct.map_or(Encoding::PLAIN, |_| Encoding::RLE_DICTIONARY);
     pages.write(body, |buf| Page::DataPage {
         buf,
         num_values: slots as u32,
@@ -160,7 +157,7 @@ fn index_width(distinct: usize, indices: &mut Vec<u8>) -> u32 {
     width
 }
 
-impl Values<'_> {
+impl ChunkValues<'_> {
     /// Gives the number of levels, and of values that are not null.
     fn write_levels(&self, column: &ColumnDescPtr, out: &mut Vec<u8>) -> (usize, usize) {
         let Some(leaf) = self.leaf else {
@@ -203,7 +200,9 @@ impl Values<'_> {
 
 /// The leaf's levels, with a pair of zeros for each row that has no value.
 fn with_null_rows(leaf: &Leaf, present: &[u32], rows: usize) -> Leaf {
-    let (mut padded, mut at, mut next) = (Leaf::default(), 0, 0);
+    let mut padded = Leaf::default();
+    let mut at = 0;
+    let mut next = 0;
     let mut records = leaf.repetitions.chunk_by(|_, level| *level != 0);
     for row in present.iter().map(|row| *row as usize).chain([rows]) {
         let len = records.next().map_or(0, <[u8]>::len);

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::hybrid::varint;
 use super::plain;
-use super::snappy::{BLOCK, Patience, Snappy, append_object_ids};
+use super::snappy::{BLOCK, Backoff, Snappy, append_object_ids};
 use crate::target::{Compression, Type};
 
 const ZSTD_LEVEL: i32 = 1;
@@ -59,11 +59,11 @@ impl Codec {
         match compression {
             Compression::Snappy => {
                 varint(body.size(), out);
-                snappy.append(body.levels, &mut Patience::default(), out)?;
-                let mut patience = Patience::default();
+                snappy.append(body.levels, &mut Backoff::default(), out)?;
+                let mut backoff = Backoff::default();
                 body.value_blocks(block, |values| {
                     if *body.ty != Type::ObjectId {
-                        return snappy.append(values, &mut patience, out);
+                        return snappy.append(values, &mut backoff, out);
                     }
                     append_object_ids(values, out);
                     Ok(())

@@ -11,8 +11,10 @@ use crate::document::head_of;
 use crate::shred::{Records, width};
 use crate::target::Type;
 
+/// The values that are read before the first decision whether to go on. Each later one doubles it.
 const FIRST_LOOK: usize = 1024;
-/// A larger dictionary does not stay in the cache, and pays only for long values that each come several times.
+/// A larger dictionary does not stay in the cache, and pays only for long values that each come
+/// several times.
 const MAX_VARIETY: usize = 80_000;
 /// Past so many entries, those of each block of values are fetched ahead.
 const CACHED_ENTRIES: usize = 8192;
@@ -22,7 +24,7 @@ const LONG_RECORD: usize = 1 << 10;
 
 /// A distinct record. Its first 16 bytes decide nearly every comparison.
 #[derive(Clone, Copy)]
-struct Entry {
+struct DictionaryEntry {
     head: u128,
     hash: u32,
     start: u32,
@@ -34,13 +36,15 @@ pub struct Dictionary {
     pub records: Vec<u8>,
     /// For each value, the number of its record.
     pub indices: Vec<u32>,
-    entries: Vec<Entry>,
-    /// Open addressing, sparse so that few probes collide: an entry's number plus one, or 0 for a free slot.
+    entries: Vec<DictionaryEntry>,
+    /// Open addressing, sparse so that few probes collide: an entry's number plus one, or 0 for a
+    /// free slot.
     slots: Vec<u32>,
 }
 
 impl Dictionary {
-    /// Builds the dictionary of `count` records, and gives their number of distinct ones if it is worth having.
+    /// Builds the dictionary of `count` records, and gives their number of distinct ones if it is
+    /// worth having.
     pub fn build(&mut self, ty: &Type, data: &[u8], count: usize) -> Option<usize> {
         self.reset(count);
         // A constant width lets the loop drop all tests of length.
@@ -79,6 +83,7 @@ impl Dictionary {
         }?;
         let encoded =
             plain::size(ty, self.records.len()) + count * bit_width(distinct as u32) as usize / 8;
+        // It must save a tenth, to be worth the reader's extra step.
         (10 * encoded < 9 * plain::size(ty, data.len())).then_some(distinct)
     }
 
@@ -100,28 +105,32 @@ impl Dictionary {
         self.place_entries(count.min(FIRST_LOOK));
     }
 
-    /// Positions, counts and codes lie close together, so a table with a place for each needs no hashing.
+    /// Positions, counts and codes lie close together, so a table with a slot for each needs no
+    /// hashing.
     fn add_small_ints(&mut self, data: &[u8]) -> Option<usize> {
         let (low, high) = bounds(data, i32::from_le_bytes);
-        let (low, places) = (low?, high?.abs_diff(low?) as usize + 1);
-        if places > data.len() / 8 {
+        let low = low?;
+        let range = high?.abs_diff(low) as usize + 1;
+        // With more than one slot for every two values, the table costs more than hashing.
+        if range > data.len() / 8 {
             return None;
         }
-        let place_of = |record: &[u8; 4]| i32::from_le_bytes(*record).wrapping_sub(low) as usize;
-        let (values, mut numbers) = (data.as_chunks().0, vec![0; places]);
-        values
-            .iter()
-            .for_each(|record| numbers[place_of(record)] = 1);
-        for (place, number) in numbers
+        let slot_of = |record: &[u8; 4]| i32::from_le_bytes(*record).wrapping_sub(low) as usize;
+        let values = data.as_chunks().0;
+        let mut numbers = vec![0; range];
+        for record in values.iter() {
+            numbers[slot_of(record)] = 1;
+        }
+        for (slot, number) in numbers
             .iter_mut()
             .enumerate()
             .filter(|(_, seen)| **seen == 1)
         {
             *number = self.records.len() as u32 / 4;
-            self.records.extend((low + place as i32).to_le_bytes());
+            self.records.extend((low + slot as i32).to_le_bytes());
         }
         self.indices
-            .extend(values.iter().map(|record| numbers[place_of(record)]));
+            .extend(values.iter().map(|record| numbers[slot_of(record)]));
         Some(self.records.len() / 4)
     }
 
@@ -141,9 +150,8 @@ impl Dictionary {
         let mut indices = std::mem::take(&mut self.indices);
         while indices.len() < count {
             while let next @ 1.. = (look.min(count) - indices.len()).min(BLOCK) {
-                if let Some(width) = records
-                    .width
-                    .filter(|_| self.entries.len() > CACHED_ENTRIES)
+                if let Some(width) = records.width
+                    && self.entries.len() > CACHED_ENTRIES
                 {
                     self.fetch(records.data, width, next);
                 }
@@ -153,7 +161,8 @@ impl Dictionary {
                     self.add(record, head_of(ahead, record.len()))
                 }));
             }
-            // More distinct values than random draws from that variety would give: most will not come again.
+            // `seen` random draws from `variety` values give about `2 * variety * seen / (2 *
+            // variety + seen)` distinct ones. If there are more, most values will not come again.
             let seen = indices.len() as u64;
             if indices.len() < count
                 && self.entries.len() as u64 * (2 * variety + seen) > 2 * variety * seen
@@ -166,7 +175,8 @@ impl Dictionary {
         (self.indices.len() == count).then_some(self.entries.len())
     }
 
-    /// Reads the likely entries of the next records without a branch, so that the waits for memory overlap.
+    /// Reads the likely entries of the next records without a branch, so that the waits for memory
+    /// overlap.
     #[inline(always)]
     fn fetch(&self, ahead: &[u8], width: usize, count: usize) {
         let mut numbers = [0; BLOCK];
@@ -187,7 +197,8 @@ impl Dictionary {
         } else {
             FixedState::default().hash_one(record) as u32
         };
-        let (mask, mut slot) = (self.slots.len() - 1, hash as usize);
+        let mask = self.slots.len() - 1;
+        let mut slot = hash as usize;
         while let Some(number) = self.slots[slot & mask].checked_sub(1) {
             let entry = &self.entries[number as usize];
             // Equal heads mean equal lengths, as a length is part of its record.
@@ -198,7 +209,7 @@ impl Dictionary {
             }
             slot += 1;
         }
-        self.entries.push(Entry {
+        self.entries.push(DictionaryEntry {
             head,
             hash,
             start: self.records.len() as u32,

@@ -10,7 +10,8 @@ pub fn bit_width(largest: u32) -> u32 {
 }
 
 pub fn encode<T: Copy + Eq + Into<u32>>(values: &[T], width: u32, out: &mut Vec<u8>) {
-    let (mut packed_from, mut at) = (0, 0);
+    let mut packed_from = 0;
+    let mut at = 0;
     while let Some(ahead) = values.get(at..at + MIN_RUN) {
         let first = ahead[0];
         // Without an early exit, so that the test has no branch to mispredict.
@@ -61,23 +62,24 @@ pub fn presence(present: &[u32], rows: usize, out: &mut Vec<u8>) {
         return run(0, rows - next, 1, out);
     }
     let mut bits = vec![0u8; rows.div_ceil(8)];
-    present
-        .iter()
-        .for_each(|row| bits[*row as usize / 8] |= 1 << (row % 8));
+    for row in present {
+        bits[*row as usize / 8] |= 1 << (row % 8);
+    }
     for groups in bits.chunks(MAX_GROUPS) {
         varint(groups.len() << 1 | 1, out);
         out.extend_from_slice(groups);
     }
 }
 
-/// The last group is padded, so only the last values of a page may number other than a multiple of eight.
+/// The last group is padded, so only the last values of a page may number other than a multiple of
+/// eight.
 fn pack<T: Copy + Into<u32>>(values: &[T], width: u32, out: &mut Vec<u8>) {
     for values in values.chunks(8 * MAX_GROUPS) {
         varint(values.len().div_ceil(8) << 1 | 1, out);
         let (groups, rest) = values.as_chunks::<8>();
-        groups
-            .iter()
-            .for_each(|group| pack_group(group.map(Into::into), width, out));
+        for group in groups {
+            pack_group(group.map(Into::into), width, out);
+        }
         if !rest.is_empty() {
             pack_group(
                 std::array::from_fn(|at| rest.get(at).map_or(0, |value| (*value).into())),
@@ -88,6 +90,8 @@ fn pack<T: Copy + Into<u32>>(values: &[T], width: u32, out: &mut Vec<u8>) {
     }
 }
 
+/// Eight values take `width` bytes. They are joined in wide integers, which are written whole and
+/// then cut back.
 #[inline(always)]
 fn pack_group(group: [u32; 8], width: u32, out: &mut Vec<u8>) {
     let pair = |at: usize| u64::from(group[at]) | u64::from(group[at + 1]) << width;

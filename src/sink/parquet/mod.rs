@@ -1,7 +1,8 @@
 //! Parquet row groups, encoded and compressed on the thread that shredded them.
 //!
-//! The `parquet` crate writes page headers and footers. Pages are encoded here, since a batch's records are nearly
-//! PLAIN already and its keys come as runs. Only PLAIN and dictionary pages of version 1 are used: all targets read them.
+//! The `parquet` crate writes page headers and footers. Pages are encoded here, since a batch's
+//! records are nearly PLAIN already and its keys come as runs. Only PLAIN and dictionary pages of
+//! version 1 are used: all targets read them.
 
 mod chunk;
 mod codec;
@@ -23,7 +24,7 @@ use parquet::schema::types::SchemaDescriptor;
 use crate::plan::{Column, Source};
 use crate::shred::ColumnView;
 use crate::target::Compression;
-pub use chunk::Scratch;
+pub use chunk::EncoderBuffers;
 
 pub const MAGIC: &[u8] = b"PAR1";
 
@@ -53,10 +54,11 @@ impl ParquetEncoder {
         columns: &[Column],
         views: &[ColumnView],
         rows: usize,
-        scratch: &mut Scratch,
+        scratch: &mut EncoderBuffers,
         out: &mut Vec<u8>,
     ) -> Result<RowGroup> {
-        let (mut descriptors, mut chunks) = (self.schema.columns().iter(), Vec::new());
+        let mut descriptors = self.schema.columns().iter();
+        let mut chunks = Vec::new();
         let is_root_key = |column: &&Column| matches!(column.source, Source::RootKey(_));
         let key_is_composite = columns.iter().filter(is_root_key).count() > 1;
         for (column, view) in columns.iter().zip(views) {
@@ -68,7 +70,7 @@ impl ParquetEncoder {
                 .enumerate()
                 .zip(&mut descriptors)
             {
-                let values = chunk::Values {
+                let values = chunk::ChunkValues {
                     ty,
                     view,
                     leaf: view.leaves().get(index),
@@ -94,8 +96,8 @@ impl ParquetEncoder {
     pub fn footer(&self, groups: impl Iterator<Item = (u64, RowGroup)>) -> Result<Vec<u8>> {
         let placed = groups.zip(0..).map(|((offset, group), ordinal)| {
             let columns = group.columns.into_iter().map(|column| {
-                let (data, dictionary) =
-                    (column.data_page_offset(), column.dictionary_page_offset());
+                let data = column.data_page_offset();
+                let dictionary = column.dictionary_page_offset();
                 let builder = column
                     .into_builder()
                     .set_data_page_offset(data + offset as i64);

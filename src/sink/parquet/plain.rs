@@ -1,4 +1,7 @@
-//! Records in Parquet's PLAIN encoding.
+//! Turns records into Parquet's PLAIN encoding.
+//!
+//! Most are in it already. Ids are spelled out, dates scaled, decimals narrowed and booleans
+//! packed.
 
 use std::slice::Chunks;
 
@@ -68,11 +71,9 @@ fn each<const FROM: usize, const TO: usize>(
     encode: impl Fn([u8; FROM]) -> [u8; TO],
 ) {
     buffer.reserve(records.len() / FROM * TO);
-    records
-        .as_chunks()
-        .0
-        .iter()
-        .for_each(|record| buffer.extend_from_slice(&encode(*record)));
+    for record in records.as_chunks().0.iter() {
+        buffer.extend_from_slice(&encode(*record));
+    }
 }
 
 #[inline(always)]

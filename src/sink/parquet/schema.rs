@@ -1,4 +1,4 @@
-//! Column types as Parquet types.
+//! Gives each column type its Parquet type, choosing the one that most readers take.
 
 use std::sync::Arc;
 
@@ -80,7 +80,8 @@ fn node(name: &str, ty: &Type, repetition: Repetition) -> Result<Arc<Node>> {
                 8 => (Physical::INT64, -1),
                 bytes => (Physical::FIXED_LEN_BYTE_ARRAY, bytes as i32),
             };
-            let (precision, scale) = (*precision as i32, *scale as i32);
+            let precision = *precision as i32;
+            let scale = *scale as i32;
             let decimal = primitive(physical, Some(LogicalType::decimal(scale, precision)));
             decimal
                 .with_length(length)

@@ -28,7 +28,7 @@ impl Default for Snappy {
 
 /// After a block that hardly shrinks, ever more of the next ones are stored without trying.
 #[derive(Default)]
-pub struct Patience {
+pub struct Backoff {
     to_skip: usize,
     last_skip: usize,
 }
@@ -38,12 +38,12 @@ impl Snappy {
     pub fn append(
         &mut self,
         bytes: &[u8],
-        patience: &mut Patience,
+        backoff: &mut Backoff,
         out: &mut Vec<u8>,
     ) -> io::Result<()> {
         for block in bytes.chunks(BLOCK) {
-            if patience.to_skip > 0 {
-                patience.to_skip -= 1;
+            if backoff.to_skip > 0 {
+                backoff.to_skip -= 1;
                 // A literal whose length follows in two bytes.
                 out.push(61 << 2);
                 out.extend_from_slice(&((block.len() - 1) as u16).to_le_bytes());
@@ -51,19 +51,21 @@ impl Snappy {
                 continue;
             }
             let size = self.encoder.compress(block, &mut self.block)?;
+            // Each block starts with its length as a varint, which only the whole stream may have.
             let preamble = 1 + self.block.iter().take_while(|byte| **byte >= 0x80).count();
             out.extend_from_slice(&self.block[preamble..size]);
             if 6 * size > 5 * block.len() {
-                patience.last_skip = (4 * patience.last_skip).clamp(4, MAX_SKIPPED_BLOCKS);
-                patience.to_skip = patience.last_skip;
+                backoff.last_skip = (4 * backoff.last_skip).clamp(4, MAX_SKIPPED_BLOCKS);
+                backoff.to_skip = backoff.last_skip;
             }
         }
         Ok(())
     }
 }
 
-/// Continues a stream with a page's ObjectIds, which every table has. What one shares with the one before is at the
-/// start of its time and at the start of the rest, so there is nothing to search for.
+/// Continues a stream with a page's ObjectIds, which every table has. What one shares with the one
+/// before is at the start of its time and at the start of the rest, so there is nothing to search
+/// for.
 pub fn append_object_ids(records: &[u8], out: &mut Vec<u8>) {
     let Some(first) = records.first_chunk::<ID>() else {
         return;
@@ -71,7 +73,8 @@ pub fn append_object_ids(records: &[u8], out: &mut Vec<u8>) {
     out.push((ID as u8 - 1) << 2);
     out.extend_from_slice(first);
     for start in (ID..records.len()).step_by(ID) {
-        let (before, id) = (&records[start - ID..], &records[start..]);
+        let before = &records[start - ID..];
+        let id = &records[start..];
         let shared = |from: usize| {
             (head_of(&before[from..], 16) ^ head_of(&id[from..], 16)).trailing_zeros() as usize / 8
         };
@@ -86,11 +89,15 @@ pub fn append_object_ids(records: &[u8], out: &mut Vec<u8>) {
     }
 }
 
-/// Copies `from..differs`, which has at least four bytes, from the id before, and spells out `differs..to`.
+/// Copies `from..differs`, which has at least four bytes, from the id before, and spells out
+/// `differs..to`.
 #[inline(always)]
 fn copy_then_literal(id: &[u8], from: usize, differs: usize, to: usize, out: &mut Vec<u8>) {
-    let (copied, spelled) = (differs - from, to - differs);
+    let copied = differs - from;
+    let spelled = to - differs;
     let literal = u32::from((spelled as u8).wrapping_sub(1) << 2);
+    // Snappy has a copy tag of two bytes for under 12 bytes, and one of three for more. Both end
+    // in the distance back, and the literal's tag of one byte follows in the same word.
     let (tags, tag_bytes) = match copied as u32 {
         short @ ..12 => ((short - 4) << 2 | 1 | (ID as u32) << 8 | literal << 16, 2),
         long => ((long - 1) << 2 | 2 | (ID as u32) << 8 | literal << 24, 3),

@@ -18,7 +18,8 @@ const LONGEST_BOUND: usize = 128;
 pub fn of(ty: &Type, records: &[u8], nulls: u64) -> Statistics {
     let nulls = Some(nulls);
     let texts = |low: Option<Vec<u8>>, high: Option<Vec<u8>>| {
-        let (low, high) = (low.map(ByteArray::from), high.map(ByteArray::from));
+        let low = low.map(ByteArray::from);
+        let high = high.map(ByteArray::from);
         Statistics::byte_array(low, high, None, nulls, false)
     };
     match (ty, width(ty)) {
@@ -89,7 +90,8 @@ pub fn bounds<const N: usize, T: Ord + Copy>(
     let Some((first, others)) = records.as_chunks().0.split_first() else {
         return (None, None);
     };
-    let (mut low, mut high) = (read(*first), read(*first));
+    let mut low = read(*first);
+    let mut high = read(*first);
     for record in others {
         let value = read(*record);
         (low, high) = (low.min(value), high.max(value));
@@ -118,7 +120,8 @@ fn text_bounds(mut records: &[u8]) -> Option<(&[u8], &[u8])> {
         Some((head_of(rest, length).swap_bytes(), &rest[..length]))
     };
     let first = next()?;
-    let (mut low, mut high) = (first, first);
+    let mut low = first;
+    let mut high = first;
     while let Some(text) = next() {
         if text < low {
             low = text;

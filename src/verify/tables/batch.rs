@@ -1,4 +1,5 @@
-//! Some rows of a table, and the values in their cells.
+//! Holds some rows of a table, with cells that compare alike whether they came from Parquet or from
+//! CSV.
 
 use std::ops::Range;
 
@@ -90,12 +91,12 @@ impl Kept {
 
 /// One column of a batch, or one level of a native column.
 pub struct Cells {
-    values: Values,
+    values: CellValues,
     /// A list's elements, or a struct's fields.
     pub children: Vec<Cells>,
 }
 
-enum Values {
+enum CellValues {
     Int32(Int32Array),
     Int64(Int64Array),
     Double(Float64Array),
@@ -112,14 +113,14 @@ enum Values {
 impl Cells {
     pub(super) fn parsed(cells: Vec<Kept>, store: Vec<u8>, children: Vec<Self>) -> Self {
         Self {
-            values: Values::Parsed(cells, store),
+            values: CellValues::Parsed(cells, store),
             children,
         }
     }
 
     pub(super) fn sparse(cells: Sparse) -> Self {
         Self {
-            values: Values::Sparse(cells),
+            values: CellValues::Sparse(cells),
             children: Vec::new(),
         }
     }
@@ -130,7 +131,7 @@ impl Cells {
         let values = match (ty, array.data_type()) {
             (Type::List { element }, _) => {
                 children.push(Self::of_arrow(array.as_list::<i32>().values(), element));
-                Values::List(array.as_list().clone())
+                CellValues::List(array.as_list().clone())
             }
             (Type::Struct { fields }, _) => {
                 let arrays = array.as_struct().columns().iter();
@@ -139,28 +140,30 @@ impl Cells {
                         .zip(fields)
                         .map(|(array, field)| Self::of_arrow(array, &field.ty)),
                 );
-                Values::Struct(array.as_struct().clone())
+                CellValues::Struct(array.as_struct().clone())
             }
             (Type::Decimal { .. }, DataType::Utf8View) => {
-                Values::Wide(array.as_string_view().clone().to_binary_view())
+                CellValues::Wide(array.as_string_view().clone().to_binary_view())
             }
             (Type::Decimal { .. }, _) => {
-                Values::Units(array.as_primitive::<Decimal128Type>().clone())
+                CellValues::Units(array.as_primitive::<Decimal128Type>().clone())
             }
             (Type::Int { .. }, DataType::Int32) => {
-                Values::Int32(array.as_primitive::<Int32Type>().clone())
+                CellValues::Int32(array.as_primitive::<Int32Type>().clone())
             }
-            (Type::Int { .. }, _) => Values::Int64(array.as_primitive::<Int64Type>().clone()),
-            (Type::Day, _) => Values::Int32(array.as_primitive::<Date32Type>().reinterpret_cast()),
-            (Type::Date | Type::MicroDate, _) => Values::Int64(
+            (Type::Int { .. }, _) => CellValues::Int64(array.as_primitive::<Int64Type>().clone()),
+            (Type::Day, _) => {
+                CellValues::Int32(array.as_primitive::<Date32Type>().reinterpret_cast())
+            }
+            (Type::Date | Type::MicroDate, _) => CellValues::Int64(
                 array
                     .as_primitive::<TimestampMicrosecondType>()
                     .reinterpret_cast(),
             ),
-            (Type::Double, _) => Values::Double(array.as_primitive::<Float64Type>().clone()),
-            (Type::Bool, _) => Values::Bool(array.as_boolean().clone()),
-            (Type::Binary, _) => Values::Bytes(array.as_binary_view().clone()),
-            _ => Values::Bytes(array.as_string_view().clone().to_binary_view()),
+            (Type::Double, _) => CellValues::Double(array.as_primitive::<Float64Type>().clone()),
+            (Type::Bool, _) => CellValues::Bool(array.as_boolean().clone()),
+            (Type::Binary, _) => CellValues::Bytes(array.as_binary_view().clone()),
+            _ => CellValues::Bytes(array.as_string_view().clone().to_binary_view()),
         };
         Self { values, children }
     }
@@ -168,20 +171,20 @@ impl Cells {
     #[inline(always)]
     pub fn get(&self, row: usize) -> Datum<'_> {
         match &self.values {
-            Values::Int32(array) if array.is_valid(row) => Datum::Int(array.value(row).into()),
-            Values::Int64(array) if array.is_valid(row) => Datum::Int(array.value(row)),
-            Values::Double(array) if array.is_valid(row) => Datum::double(array.value(row)),
-            Values::Units(array) if array.is_valid(row) => Datum::Units(array.value(row)),
-            Values::Bool(array) if array.is_valid(row) => Datum::Int(array.value(row).into()),
-            Values::Bytes(array) if array.is_valid(row) => Datum::Bytes(array.value(row)),
-            Values::Wide(array) if array.is_valid(row) => Datum::wide(array.value(row)),
-            Values::List(array) if array.is_valid(row) => Datum::List(
+            CellValues::Int32(array) if array.is_valid(row) => Datum::Int(array.value(row).into()),
+            CellValues::Int64(array) if array.is_valid(row) => Datum::Int(array.value(row)),
+            CellValues::Double(array) if array.is_valid(row) => Datum::double(array.value(row)),
+            CellValues::Units(array) if array.is_valid(row) => Datum::Units(array.value(row)),
+            CellValues::Bool(array) if array.is_valid(row) => Datum::Int(array.value(row).into()),
+            CellValues::Bytes(array) if array.is_valid(row) => Datum::Bytes(array.value(row)),
+            CellValues::Wide(array) if array.is_valid(row) => Datum::wide(array.value(row)),
+            CellValues::List(array) if array.is_valid(row) => Datum::List(
                 array.value_offsets()[row] as usize,
                 array.value_offsets()[row + 1] as usize,
             ),
-            Values::Struct(array) if array.is_valid(row) => Datum::Struct(row),
-            Values::Sparse(cells) => cells.get(row),
-            Values::Parsed(cells, store) => cells[row].datum(store),
+            CellValues::Struct(array) if array.is_valid(row) => Datum::Struct(row),
+            CellValues::Sparse(cells) => cells.get(row),
+            CellValues::Parsed(cells, store) => cells[row].datum(store),
             _ => Datum::Null,
         }
     }
@@ -190,7 +193,8 @@ impl Cells {
 #[derive(Default)]
 pub struct Batch {
     pub columns: Vec<Cells>,
-    /// For each row, how many of its cells are not NULL. Comparing counts spares a look at every cell of a sparse row.
+    /// For each row, how many of its cells are not NULL. Comparing counts spares a look at every
+    /// cell of a sparse row.
     pub filled: Vec<u32>,
 }
 

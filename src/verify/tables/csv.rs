@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::bufread::MultiGzDecoder;
 
 use super::csv_fields::FieldReader;
-use super::span::Span;
+use super::span::FileSpan;
 use super::{Batch, Cells, Datum, Kept};
 use crate::target::{BinaryStyle, CsvStyle, TextStyle, Type};
 use crate::verify::input::{Number, spell};
@@ -17,14 +17,14 @@ const BUFFER_BYTES: u64 = 128 << 10;
 const BATCH_BYTES: usize = 64 << 10;
 
 /// The lines in a span of a file.
-pub struct Lines<'m> {
+pub struct CsvReader<'m> {
     fields: FieldReader<'m>,
     table: &'m StoredTable,
     style: &'m CsvStyle,
 }
 
-impl<'m> Lines<'m> {
-    pub fn new(span: Span, gzip: bool, table: &'m StoredTable, style: &'m CsvStyle) -> Self {
+impl<'m> CsvReader<'m> {
+    pub fn new(span: FileSpan, gzip: bool, table: &'m StoredTable, style: &'m CsvStyle) -> Self {
         let file = BufReader::with_capacity(
             (span.range.end - span.range.start).clamp(1, BUFFER_BYTES) as usize,
             span,
@@ -42,7 +42,8 @@ impl<'m> Lines<'m> {
     }
 
     pub fn check_header(&mut self) -> io::Result<()> {
-        let (columns, mut same) = (&self.table.columns, true);
+        let columns = &self.table.columns;
+        let mut same = true;
         let read = self.fields.read_record(|index, name| {
             same &= name.unwrap_or_default() == columns[index].name.as_bytes()
         });
@@ -54,13 +55,15 @@ impl<'m> Lines<'m> {
     }
 
     pub fn batch(&mut self) -> io::Result<Option<Batch>> {
-        let (table, style) = (self.table, self.style);
+        let table = self.table;
+        let style = self.style;
         let mut columns: Vec<_> = table
             .columns
             .iter()
             .map(|column| Parser::new(&column.ty))
             .collect();
-        let (mut filled, mut bytes) = (Vec::new(), 0);
+        let mut filled = Vec::new();
+        let mut bytes = 0;
         while bytes < BATCH_BYTES {
             let mut values = 0;
             let length = self.fields.read_record(|index, field| {
@@ -210,7 +213,8 @@ impl<'m> Parser<'m> {
         style: &CsvStyle,
     ) -> Option<(Datum<'static>, &'t [u8])> {
         let elements = self.elements.as_mut()?;
-        let (first, mut rest) = (elements.cells.len(), text.strip_prefix(b"{")?);
+        let first = elements.cells.len();
+        let mut rest = text.strip_prefix(b"{")?;
         while rest.first()? != &b'}' {
             if elements.cells.len() > first {
                 rest = rest.strip_prefix(b",")?;
@@ -228,7 +232,8 @@ impl<'m> Parser<'m> {
                 Some(after)
             }
             b'"' => {
-                let (mut rest, mut element) = (text[1..].iter(), Vec::new());
+                let mut rest = text[1..].iter();
+                let mut element = Vec::new();
                 loop {
                     match rest.next()? {
                         b'"' => break,

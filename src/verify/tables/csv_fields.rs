@@ -100,7 +100,8 @@ impl<'m> FieldReader<'m> {
                     "a value has a line that psql takes for the end of the data",
                 ));
             }
-            // The writer hides such a line by leaving the quotes for its dot, as only PostgreSQL allows.
+            // The writer hides such a line by leaving the quotes for its dot, as only PostgreSQL
+            // allows.
             if self.line.starts_with(br#"\".""#) {
                 self.line.splice(1..4, *b".");
             }

@@ -1,9 +1,10 @@
-//! Goes through a table's rows in order, and keeps track of which cells of the open row a value has claimed.
+//! Goes through a table's rows in order, and keeps track of which cells of the open row a value has
+//! claimed.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::files::Batches;
+use super::files::BatchStream;
 use super::{Batch, Cells, Datum, TableFiles};
 use crate::verify::outcome::Difference;
 use crate::verify::stored::StoredTable;
@@ -13,7 +14,7 @@ pub struct Cursor<'m> {
     /// The runs of `files` that have not been started.
     runs: Range<usize>,
     first_run: usize,
-    reading: Option<(usize, Batches<'m>)>,
+    reading: Option<(usize, BatchStream<'m>)>,
     batch: Batch,
     /// Which of the table's files `batch` is from.
     part: usize,

@@ -1,4 +1,7 @@
-//! The files of one table: whether they are as the manifest says, and where each chunk's rows are.
+//! Opens the files of one table, and finds where each chunk's rows are.
+//!
+//! The recorded groups are trusted only if the file bears them out. Otherwise it is read from its
+//! start.
 
 use std::io;
 use std::ops::Range;
@@ -7,26 +10,26 @@ use std::sync::{Mutex, PoisonError};
 
 use ::parquet::arrow::arrow_reader::ArrowReaderMetadata;
 
-use super::csv::Lines;
-use super::span::Span;
+use super::csv::CsvReader;
+use super::span::FileSpan;
 use super::{Batch, parquet};
 use crate::sink::Group;
 use crate::sink::manifest::TargetEntry;
-use crate::target::{Compression, CsvStyle, Format};
+use crate::target::{Compression, CsvStyle};
 use crate::verify::outcome::Difference;
 use crate::verify::stored::StoredTable;
 
-pub(super) type Batches<'m> = Box<dyn Iterator<Item = io::Result<Batch>> + Send + 'm>;
+pub(super) type BatchStream<'m> = Box<dyn Iterator<Item = io::Result<Batch>> + Send + 'm>;
 
 /// Rows that can be read on their own.
 #[derive(Clone)]
-pub(super) struct Run {
+pub(super) struct ReadableRun {
     pub part: usize,
-    extent: Extent,
+    extent: RowRange,
 }
 
 #[derive(Clone)]
-enum Extent {
+enum RowRange {
     RowGroup(usize),
     /// From 0, they start with the header.
     Lines(Range<u64>),
@@ -37,7 +40,7 @@ pub struct TableFiles<'m> {
     out: &'m Path,
     csv: Option<&'m CsvStyle>,
     gzip: bool,
-    pub(super) runs: Vec<Run>,
+    pub(super) runs: Vec<ReadableRun>,
     /// One for each of `runs`, if the files are cut where the manifest says.
     pub groups: Option<Vec<Group>>,
     /// Why the table cannot be read.
@@ -54,10 +57,8 @@ impl<'m> TableFiles<'m> {
         table: &'m StoredTable,
         intact: impl Fn(&str) -> bool,
     ) -> Self {
-        let (csv, gzip) = (
-            target.csv.as_ref().filter(|_| target.format == Format::Csv),
-            target.compression == Compression::Gzip,
-        );
+        let csv = target.csv.as_ref();
+        let gzip = target.compression == Compression::Gzip;
         let groups = Some(Vec::new());
         let mut files = Self {
             table,
@@ -101,12 +102,12 @@ impl<'m> TableFiles<'m> {
                     true,
                     starts()
                         .zip(ends)
-                        .map(|(start, end)| Extent::Lines(start..end))
+                        .map(|(start, end)| RowRange::Lines(start..end))
                         .collect(),
                 )
             } else {
                 self.lines(part, 0..size, style).check_header()?;
-                (false, vec![Extent::Lines(0..size)])
+                (false, vec![RowRange::Lines(0..size)])
             }
         } else {
             let footer = self.footer(part)?;
@@ -117,11 +118,14 @@ impl<'m> TableFiles<'m> {
                 .map(|group| group.num_rows() as u64);
             (
                 rows.clone().eq(listed.iter().map(|group| group.rows)),
-                (0..rows.len()).map(Extent::RowGroup).collect(),
+                (0..rows.len()).map(RowRange::RowGroup).collect(),
             )
         };
-        self.runs
-            .extend(extents.into_iter().map(|extent| Run { part, extent }));
+        self.runs.extend(
+            extents
+                .into_iter()
+                .map(|extent| ReadableRun { part, extent }),
+        );
         match &mut self.groups {
             Some(groups) if as_listed => groups.extend(listed),
             groups => *groups = None,
@@ -129,9 +133,9 @@ impl<'m> TableFiles<'m> {
         Ok(())
     }
 
-    pub(super) fn read(&self, run: &Run) -> io::Result<Batches<'m>> {
+    pub(super) fn read(&self, run: &ReadableRun) -> io::Result<BatchStream<'m>> {
         match (&run.extent, self.csv) {
-            (Extent::Lines(range), Some(style)) => {
+            (RowRange::Lines(range), Some(style)) => {
                 let mut lines = self.lines(run.part, range.clone(), style);
                 if range.start == 0 {
                     lines.check_header()?;
@@ -140,16 +144,16 @@ impl<'m> TableFiles<'m> {
                     lines.batch().transpose()
                 })))
             }
-            (Extent::RowGroup(group), _) => {
+            (RowRange::RowGroup(group), _) => {
                 let path = self.out.join(&self.table.files[run.part]);
-                Ok(Box::new(parquet::Batches::new(
+                Ok(Box::new(parquet::RowGroupReader::new(
                     &path,
                     self.footer(run.part)?,
                     *group,
                     self.table,
                 )?))
             }
-            (Extent::Lines(_), None) => unreachable!("only CSV has lines"),
+            (RowRange::Lines(_), None) => unreachable!("only CSV has lines"),
         }
     }
 
@@ -160,9 +164,9 @@ impl<'m> TableFiles<'m> {
         )
     }
 
-    fn lines(&self, part: usize, range: Range<u64>, style: &'m CsvStyle) -> Lines<'m> {
-        Lines::new(
-            Span {
+    fn lines(&self, part: usize, range: Range<u64>, style: &'m CsvStyle) -> CsvReader<'m> {
+        CsvReader::new(
+            FileSpan {
                 path: self.out.join(&self.table.files[part]),
                 range,
             },

@@ -19,7 +19,7 @@ use parquet::file::metadata::{ParquetStatisticsPolicy, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use super::span::Span;
+use super::span::FileSpan;
 use super::sparse::Sparse;
 use super::{Batch, Cells};
 use crate::target::Type;
@@ -92,14 +92,14 @@ fn is_stored_as(ty: &Type, stored: &DataType) -> bool {
 }
 
 /// The batches of one row group.
-pub struct Batches<'m> {
+pub struct RowGroupReader<'m> {
     table: &'m StoredTable,
     dense: ParquetRecordBatchReader,
     /// For each column, its reader if it is sparse.
     sparse: Vec<Option<Box<ColumnReader>>>,
 }
 
-impl<'m> Batches<'m> {
+impl<'m> RowGroupReader<'m> {
     pub fn new(
         path: &Path,
         footer: ArrowReaderMetadata,
@@ -107,15 +107,14 @@ impl<'m> Batches<'m> {
         table: &'m StoredTable,
     ) -> io::Result<Self> {
         guarded(|| {
-            let (schema, listing) = (footer.parquet_schema(), footer.metadata().row_group(group));
-            let bytes = RowGroup::read(path, listing)?;
+            let schema = footer.parquet_schema();
+            let listing = footer.metadata().row_group(group);
+            let bytes = RowGroupBytes::read(path, listing)?;
             let mut sparse: Vec<_> = table.columns.iter().map(|_| None).collect();
             for (leaf, chunk) in listing.columns().iter().enumerate() {
                 let number = schema.get_column_root_idx(leaf);
-                let (column, is_optional) = (
-                    &table.columns[number],
-                    chunk.column_descr().max_def_level() == 1,
-                );
+                let column = &table.columns[number];
+                let is_optional = chunk.column_descr().max_def_level() == 1;
                 // The manifest's count only chooses the quicker way.
                 let is_rare = column.non_null < table.rows / SPARSE && number >= table.key.len();
                 if is_rare && is_optional && !column.ty.is_native() {
@@ -159,8 +158,13 @@ impl<'m> Batches<'m> {
                 .filter_map(|array| array.nulls().filter(|nulls| nulls.null_count() > 0))
         };
         let mut filled = vec![(dense.num_columns() - gaps().count()) as u32; dense.num_rows()];
-        gaps().for_each(|nulls| nulls.valid_indices().for_each(|row| filled[row] += 1));
-        let (mut arrays, mut levels) = (dense.columns().iter(), Vec::new());
+        for nulls in gaps() {
+            for row in nulls.valid_indices() {
+                filled[row] += 1;
+            }
+        }
+        let mut arrays = dense.columns().iter();
+        let mut levels = Vec::new();
         let columns =
             self.table
                 .columns
@@ -181,7 +185,7 @@ impl<'m> Batches<'m> {
     }
 }
 
-impl Iterator for Batches<'_> {
+impl Iterator for RowGroupReader<'_> {
     type Item = io::Result<Batch>;
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -196,12 +200,12 @@ fn guarded<T>(read: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
 
 /// The bytes of one row group, read at once rather than page by page.
 #[derive(Clone)]
-struct RowGroup {
+struct RowGroupBytes {
     start: u64,
     bytes: Bytes,
 }
 
-impl RowGroup {
+impl RowGroupBytes {
     fn read(path: &Path, listing: &RowGroupMetaData) -> io::Result<Self> {
         let ranges = listing.columns().iter().map(|column| column.byte_range());
         let start = ranges.clone().map(|(start, _)| start).min().unwrap_or(0);
@@ -213,7 +217,7 @@ impl RowGroup {
             return Err(io::Error::other("a row group runs past its end"));
         }
         let mut bytes = vec![0; (end - start) as usize];
-        Span {
+        FileSpan {
             path: path.to_owned(),
             range: start..end,
         }
@@ -233,13 +237,13 @@ impl RowGroup {
     }
 }
 
-impl Length for RowGroup {
+impl Length for RowGroupBytes {
     fn len(&self) -> u64 {
         self.start + self.bytes.len() as u64
     }
 }
 
-impl ChunkReader for RowGroup {
+impl ChunkReader for RowGroupBytes {
     type T = bytes::buf::Reader<Bytes>;
 
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {

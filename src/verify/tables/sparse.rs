@@ -1,4 +1,5 @@
-//! Reads a Parquet column that is mostly NULL as its values alone. Arrow would lay out a cell for each row.
+//! Reads a Parquet column that is mostly NULL as its values alone. Arrow would lay out a cell for
+//! each row.
 
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
@@ -16,7 +17,8 @@ pub struct Sparse {
 }
 
 impl Sparse {
-    /// Reads a cell for each row of `filled`, and counts the values there. `levels` is scratch space.
+    /// Reads a cell for each row of `filled`, and counts the values there. `levels` is scratch
+    /// space.
     pub fn read(
         reader: &mut ColumnReader,
         ty: &Type,
@@ -83,10 +85,9 @@ impl Sparse {
             // No early exit, so that the test runs on whole vectors.
             if levels.iter().fold(0, |any, level| any | level) != 0 {
                 let mut bytes = [0; 64];
-                bytes
-                    .iter_mut()
-                    .zip(levels)
-                    .for_each(|(byte, level)| *byte = u8::from(*level == 1));
+                for (byte, level) in bytes.iter_mut().zip(levels) {
+                    *byte = u8::from(*level == 1);
+                }
                 // The product gathers the low bits of eight bytes in its top byte.
                 let gather = |eight: [u8; 8]| {
                     (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
@@ -94,10 +95,9 @@ impl Sparse {
                 present = u64::from_le_bytes(std::array::from_fn(|index| {
                     gather(bytes.as_chunks().0[index])
                 }));
-                filled
-                    .iter_mut()
-                    .zip(bytes)
-                    .for_each(|(count, byte)| *count += u32::from(byte));
+                for (count, byte) in filled.iter_mut().zip(bytes) {
+                    *count += u32::from(byte);
+                }
             }
             cells.blocks.push((present, before));
             before += present.count_ones() as usize;

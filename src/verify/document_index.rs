@@ -1,4 +1,8 @@
-//! The first pass: which documents each chunk has, which were left out as duplicates, and whether keys repeat.
+//! The first pass of a verification. It numbers the documents of each chunk, finds those that were
+//! left out as duplicates, and checks that no key repeats.
+//!
+//! Keys that only ascend cannot repeat, so they are compared with their neighbours and never
+//! stored.
 
 use std::hash::{Hash, Hasher};
 use std::ops::ControlFlow;
@@ -9,40 +13,40 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::compare::Key;
 use super::input::spell::Speller;
 use super::input::{Number, Pruner, Refused, Value, documents};
-use super::repeats::{Places, Print, Prints};
-use super::subject::Subject;
+use super::repeats::{KeyDigest, KeyDigests, PositionSet};
+use super::subject::OutputCollection;
 use crate::document::{Kind, validate};
 use crate::error::{Error, Result};
 use crate::source::{Chunk, Input, Resources};
 
 /// Where the documents of the input's collections are.
-pub struct Census {
+pub struct DocumentIndex {
     /// For each collection.
-    pub chunks: Vec<Vec<Extent>>,
+    pub chunks: Vec<Vec<ChunkExtent>>,
     /// Left out under `--duplicates first`.
-    duplicates: Places,
+    duplicates: PositionSet,
     /// Kept, although an earlier document has the same key in the tables.
-    ambiguous: Places,
+    ambiguous: PositionSet,
 }
 
 /// The documents of one chunk.
 #[derive(Clone, Copy)]
-pub struct Extent {
+pub struct ChunkExtent {
     /// The ordinal of the first.
     pub first: u64,
     pub count: u64,
-    /// The place of the first among the documents of all collections.
-    place: u64,
+    /// The position of the first among the documents of all collections.
+    position: u64,
 }
 
-impl Census {
+impl DocumentIndex {
     /// `subjects` has an entry for each of the input's collections.
     pub fn take(
         input: &mut Input,
-        subjects: &[Option<&Subject>],
+        subjects: &[Option<&OutputCollection>],
         resources: &Resources,
     ) -> Result<Self> {
-        let total = |wanted: fn(&Subject) -> bool| {
+        let total = |wanted: fn(&OutputCollection) -> bool| {
             subjects
                 .iter()
                 .flatten()
@@ -51,62 +55,63 @@ impl Census {
                 .sum()
         };
         let mut as_stored =
-            Prints::new(total(|subject| subject.summary.duplicates > 0), resources)?;
-        let mut as_written = Prints::new(total(|subject| subject.keyed().is_some()), resources)?;
-        let (mut chunks, mut place) = (vec![Vec::<Extent>::new(); subjects.len()], 0);
-        let mut orders = vec![Order::default(); subjects.len()];
+            KeyDigests::new(total(|subject| subject.summary.duplicates > 0), resources)?;
+        let mut as_written =
+            KeyDigests::new(total(|subject| subject.keyed().is_some()), resources)?;
+        let mut chunks = vec![Vec::<ChunkExtent>::new(); subjects.len()];
+        let mut position = 0;
+        let mut orders = vec![KeyOrder::default(); subjects.len()];
         let work = |chunk: Chunk, _: &_| {
             let subject = subjects[chunk.collection];
-            let keys = Keys::if_ascending(chunk, subject)?
-                .map_or_else(|| Keys::digested(chunk, subject), Ok)?;
+            let keys = DigestedKeys::if_ascending(chunk, subject)?
+                .map_or_else(|| DigestedKeys::digested(chunk, subject), Ok)?;
             Ok((chunk.collection, keys))
         };
         input.scan(work, |(collection, keys)| {
             orders[collection].add(&keys);
-            as_stored.extend(placed(keys.as_stored, place))?;
-            as_written.extend(placed(keys.as_written, place))?;
+            as_stored.extend(numbered(keys.as_stored, position))?;
+            as_written.extend(numbered(keys.as_written, position))?;
             let first = chunks[collection]
                 .last()
                 .map_or(0, |last| last.first + last.count);
-            chunks[collection].push(Extent {
+            chunks[collection].push(ChunkExtent {
                 first,
                 count: keys.documents.into(),
-                place,
+                position,
             });
-            place += u64::from(keys.documents);
+            position += u64::from(keys.documents);
             Ok(ControlFlow::Continue(()))
         })?;
+        // Chunks whose own keys ascend were not digested. If the whole does not, they need it after
+        // all.
         if orders
             .iter()
             .any(|order| order.is_broken && order.undigested.contains(&true))
         {
             let work = |chunk: Chunk, _: &_| {
-                let (order, extent) = (
-                    &orders[chunk.collection],
-                    chunks[chunk.collection].get(chunk.index),
-                );
-                let lacking = extent.filter(|_| order.is_broken && order.undigested[chunk.index]);
-                lacking
-                    .map(|extent| {
-                        Ok((
-                            Keys::digested(chunk, subjects[chunk.collection])?,
-                            extent.place,
-                        ))
-                    })
-                    .transpose()
+                let order = &orders[chunk.collection];
+                let extent = chunks[chunk.collection].get(chunk.index);
+                match extent {
+                    Some(extent) if order.is_broken && order.undigested[chunk.index] => {
+                        let keys = DigestedKeys::digested(chunk, subjects[chunk.collection])?;
+                        Ok(Some((keys, extent.position)))
+                    }
+                    _ => Ok(None),
+                }
             };
             input.scan(work, |found| {
-                found.into_iter().try_for_each(|(keys, place)| {
-                    as_written.extend(placed(keys.as_written, place))
-                })?;
+                if let Some((keys, position)) = found {
+                    as_written.extend(numbered(keys.as_written, position))?;
+                }
                 Ok(ControlFlow::Continue(()))
             })?;
         }
-        let (mut duplicates, mut ambiguous) = (Places::default(), Places::default());
-        as_stored.repeats(|_| true, |place| duplicates.insert(place))?;
+        let mut duplicates = PositionSet::default();
+        let mut ambiguous = PositionSet::default();
+        as_stored.repeats(|_| true, |position| duplicates.insert(position))?;
         as_written.repeats(
-            |place| !duplicates.contains(place),
-            |place| ambiguous.insert(place),
+            |position| !duplicates.contains(position),
+            |position| ambiguous.insert(position),
         )?;
         Ok(Self {
             chunks,
@@ -118,32 +123,32 @@ impl Census {
     /// The documents of a chunk that must be in the tables, with their ordinals.
     pub fn kept<'c>(
         &self,
-        extent: Extent,
+        extent: ChunkExtent,
         bytes: &'c [u8],
     ) -> impl Iterator<Item = (u64, Value<'c>)> + Clone {
         let is_kept = move |(ordinal, _): &(u64, _)| {
             !self
                 .duplicates
-                .contains(extent.place + ordinal - extent.first)
+                .contains(extent.position + ordinal - extent.first)
         };
         (extent.first..).zip(documents(bytes)).filter(is_kept)
     }
 
-    pub fn count_kept(&self, extent: Extent) -> u64 {
-        (extent.place..extent.place + extent.count)
-            .filter(|place| !self.duplicates.contains(*place))
+    pub fn count_kept(&self, extent: ChunkExtent) -> u64 {
+        (extent.position..extent.position + extent.count)
+            .filter(|position| !self.duplicates.contains(*position))
             .count() as u64
     }
 
     /// The ordinals of a chunk's documents whose rows cannot be told from those of an earlier one.
-    pub fn ambiguous(&self, extent: Extent) -> impl Iterator<Item = u64> {
+    pub fn ambiguous(&self, extent: ChunkExtent) -> impl Iterator<Item = u64> {
         (0..extent.count)
-            .filter(move |index| self.ambiguous.contains(extent.place + index))
+            .filter(move |index| self.ambiguous.contains(extent.position + index))
             .map(move |index| extent.first + index)
     }
 }
 
-fn placed(digests: Vec<(u128, u32)>, first: u64) -> impl Iterator<Item = Print> {
+fn numbered(digests: Vec<(u128, u32)>, first: u64) -> impl Iterator<Item = KeyDigest> {
     digests.into_iter().map(move |(digest, index)| {
         [
             digest as u64,
@@ -155,15 +160,15 @@ fn placed(digests: Vec<(u128, u32)>, first: u64) -> impl Iterator<Item = Print> 
 
 /// Whether the keys of a collection only ever ascend. Then none repeats, and none needs a digest.
 #[derive(Default, Clone)]
-struct Order {
+struct KeyOrder {
     last: Option<Key>,
     is_broken: bool,
     /// For each chunk.
     undigested: Vec<bool>,
 }
 
-impl Order {
-    fn add(&mut self, keys: &Keys) {
+impl KeyOrder {
+    fn add(&mut self, keys: &DigestedKeys) {
         self.undigested.push(keys.ends.is_some());
         self.is_broken |= !keys.as_written.is_empty();
         if let Some((first, last)) = &keys.ends {
@@ -177,7 +182,7 @@ impl Order {
 
 /// A chunk's keys: their digests, each with its document's index, or else the first and the last.
 #[derive(Default)]
-struct Keys {
+struct DigestedKeys {
     documents: u32,
     /// As the server compares them.
     as_stored: Vec<(u128, u32)>,
@@ -186,17 +191,20 @@ struct Keys {
     ends: Option<(Key, Key)>,
 }
 
-impl Keys {
-    fn if_ascending(chunk: Chunk, subject: Option<&Subject>) -> Result<Option<Self>> {
+impl DigestedKeys {
+    fn if_ascending(chunk: Chunk, subject: Option<&OutputCollection>) -> Result<Option<Self>> {
         let Some(layout) = subject
             .filter(|it| it.summary.duplicates == 0)
-            .and_then(Subject::keyed)
+            .and_then(OutputCollection::keyed)
         else {
             return Ok(None);
         };
-        let (mut pruner, mut scratch) = (Pruner::new(layout.dropped), Vec::new());
-        let (mut first, mut last, mut key, mut documents) =
-            (None, Key::default(), Key::default(), 0);
+        let mut pruner = Pruner::new(layout.dropped);
+        let mut scratch = Vec::new();
+        let mut first = None;
+        let mut last = Key::default();
+        let mut key = Key::default();
+        let mut documents = 0;
         for document in validated(chunk.bytes) {
             key.set(layout, pruner.prune(document?)?, 0, &mut scratch)?;
             if first.is_none() {
@@ -214,16 +222,14 @@ impl Keys {
         }))
     }
 
-    fn digested(chunk: Chunk, subject: Option<&Subject>) -> Result<Self> {
-        let keyed = subject.and_then(Subject::keyed);
+    fn digested(chunk: Chunk, subject: Option<&OutputCollection>) -> Result<Self> {
+        let keyed = subject.and_then(OutputCollection::keyed);
         let has_duplicates = subject.is_some_and(|subject| subject.summary.duplicates > 0);
         let mut pruner = Pruner::new(keyed.map_or(&[], |layout| layout.dropped));
-        let (mut keys, mut key, mut scratch, mut digest) = (
-            Self::default(),
-            Key::default(),
-            Vec::new(),
-            Digest(Vec::new()),
-        );
+        let mut keys = Self::default();
+        let mut key = Key::default();
+        let mut scratch = Vec::new();
+        let mut digest = Digest(Vec::new());
         for document in validated(chunk.bytes) {
             let document = document?;
             if has_duplicates && let Some(id) = document.field(b"_id")? {
@@ -235,7 +241,9 @@ impl Keys {
             if let Some(layout) = keyed {
                 key.set(layout, pruner.prune(document)?, 0, &mut scratch)?;
                 if let Some(parts) = key.parts() {
-                    parts.for_each(|part| part.hash(&mut digest));
+                    for part in parts {
+                        part.hash(&mut digest);
+                    }
                     keys.as_written
                         .push((digest.value(chunk.collection), keys.documents));
                 }
@@ -250,12 +258,14 @@ impl Keys {
 /// Reading an input counts on a full check of each chunk, to confirm where it starts.
 fn validated(mut rest: &[u8]) -> impl Iterator<Item = Result<Value<'_>>> {
     std::iter::from_fn(move || {
-        let split =
-            (!rest.is_empty()).then(|| validate(rest).map(|length| rest.split_at(length)))?;
-        let Ok((bytes, later)) = split else {
+        if rest.is_empty() {
+            return None;
+        }
+        let Ok(length) = validate(rest) else {
             return Some(Err(Error::Malformed));
         };
-        rest = later;
+        let bytes;
+        (bytes, rest) = rest.split_at(length);
         Some(Ok(Value {
             ty: ElementType::EmbeddedDocument,
             bytes,
