@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::mapping::{Duplicates, Mapping, MappingNode, Path, SchemaOptions, qualified_name};
 use crate::plan::{Pins, Profiled, Schema, infer};
 use crate::profile::{ChunkKeys, KeyCheck, KeyRun, Object, PrintStore, Profile, Profiler};
-use crate::relate::KeySets;
+use crate::relate::{KeySets, unique_fields};
 use crate::source::{Chunk, Collection, Input, Resources};
 use crate::transform::ForPass;
 
@@ -64,6 +64,8 @@ pub struct Analysis {
 pub(super) struct Observed {
     pub profile: Profile,
     pub keys: KeyCheck,
+    /// The values of each of the collection's unique fields.
+    pub unique_values: Vec<KeyCheck>,
     pub contents: Contents,
 }
 
@@ -73,6 +75,8 @@ struct ObservedChunk {
     /// `None` while duplicates are being found.
     root: Option<Object>,
     keys: ChunkKeys,
+    /// For each unique field, its values and their number.
+    unique_values: Vec<(ChunkKeys, u64)>,
     kept: u64,
     removed: Vec<u64>,
     bytes: u64,
@@ -169,6 +173,17 @@ impl Analysis {
         )
     }
 
+    /// For each collection, the fields beside its key that a reference may lead to.
+    pub(super) fn unique_fields(&self) -> Vec<Vec<Path>> {
+        let mut fields = vec![Vec::new(); self.collections.len()];
+        if !self.options.no_references {
+            for (listed, collection) in self.input.collections().iter().zip(&self.collection_of) {
+                fields[*collection] = unique_fields(&listed.indexes);
+            }
+        }
+        fields
+    }
+
     /// The paths that the mapping drops from a collection.
     fn dropped(&self, collection: &Profiled) -> Vec<Path> {
         let mapping = self.mapping.as_ref();
@@ -189,7 +204,10 @@ impl Analysis {
         let legacy_uuid = self.options.legacy_uuid;
         let no_mapping = Mapping::default();
         let mapping = self.mapping.as_ref().unwrap_or(&no_mapping);
-        let (mut key_paths, mut feeds, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        let mut key_paths = Vec::new();
+        let mut feeds = Vec::new();
+        let mut found = Vec::new();
+        let unique_fields = self.unique_fields();
         let listed = listed_paths(Some(mapping), &self.collections);
         for (collection, contents) in self.collections.iter().zip(&self.contents) {
             let dropped = match goal {
@@ -198,7 +216,7 @@ impl Analysis {
             };
             feeds.push(contents.feed(&dropped, ForPass::Profile));
             key_paths.push(mapping.key_paths(collection.database.as_deref(), &collection.name));
-            found.push(Observed::default());
+            found.push(Observed::new(unique_fields[found.len()].len()));
         }
 
         let work = |chunk: Chunk, named: &Collection| {
@@ -215,8 +233,14 @@ impl Analysis {
                     &listed[collection],
                 )
                 .map_err(|error| with_collection_name(named, error))?;
+            let mut unique_values = Vec::new();
+            for path in &unique_fields[collection] {
+                let documents = kept.documents().map(|(_, document)| document);
+                unique_values.push(ChunkKeys::at_path(documents, path, legacy_uuid)?);
+            }
             Ok(ObservedChunk {
                 collection,
+                unique_values,
                 kept: root.instances,
                 root: Some(root),
                 keys: keys.finish(),
@@ -269,6 +293,7 @@ impl Analysis {
         control: &Control,
     ) -> Result<()> {
         let mut checks = Vec::new();
+        let mut unique_values = Vec::new();
         for (collection, mut observed) in found.into_iter().enumerate() {
             control.check()?;
             let (facts, _) = observed.keys.finish(&mut store)?;
@@ -277,9 +302,10 @@ impl Analysis {
             self.collections[collection].profile = observed.profile;
             self.contents[collection] = observed.contents;
             checks.push(observed.keys);
+            unique_values.push(observed.unique_values);
         }
         if !self.options.no_references {
-            self.keys = Some(KeySets { checks, store });
+            self.keys = Some(KeySets::new(checks, unique_values, store));
         }
         Ok(())
     }
@@ -298,6 +324,17 @@ pub(super) fn listed_paths<'m>(
 }
 
 impl Observed {
+    pub fn new(unique_fields: usize) -> Self {
+        Self {
+            unique_values: (0..unique_fields).map(|_| KeyCheck::default()).collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn checks(&mut self) -> impl Iterator<Item = &mut KeyCheck> {
+        [&mut self.keys].into_iter().chain(&mut self.unique_values)
+    }
+
     fn add(
         &mut self,
         chunk: ObservedChunk,
@@ -308,6 +345,9 @@ impl Observed {
         self.contents
             .add_chunk(documents, chunk.bytes, &chunk.removed);
         self.keys.add(chunk.keys, chunk.kept, store)?;
+        for (check, (values, count)) in self.unique_values.iter_mut().zip(chunk.unique_values) {
+            check.add(values, count, store)?;
+        }
         match chunk.root {
             Some(root) => self.profile.merge(root, listed),
             None => Ok(()),
@@ -329,6 +369,7 @@ fn stored_ids(collection: usize, bytes: &[u8]) -> Result<ObservedChunk> {
         collection,
         root: None,
         keys: keys.finish(),
+        unique_values: Vec::new(),
         kept,
         removed: Vec::new(),
         bytes: bytes.len() as u64,

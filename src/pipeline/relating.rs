@@ -161,6 +161,7 @@ impl Analysis {
             plan: &portable,
             owners,
             indexes,
+            unique_fields: self.unique_fields(),
         })?;
         Ok(Relating {
             portable,

@@ -178,6 +178,22 @@ pub struct ChunkKeys {
 }
 
 impl ChunkKeys {
+    /// The values at a path, in the documents that have one, and their number.
+    pub fn at_path<'d>(
+        documents: impl Iterator<Item = Result<Value<'d>, Malformed>>,
+        path: &Path,
+        legacy_uuid: Option<LegacyUuid>,
+    ) -> Result<(Self, u64), Malformed> {
+        let mut all = Vec::new();
+        let mut text = Vec::new();
+        for document in documents {
+            if let Some(value) = find(document?, path)? {
+                all.push(fingerprint::of_value(value, legacy_uuid, &mut text)?);
+            }
+        }
+        Ok((Self::of(&all), all.len() as u64))
+    }
+
     pub fn of(all: &[u128]) -> Self {
         let mut prints = Prints::default();
         all.iter().for_each(|print| prints.push(*print));

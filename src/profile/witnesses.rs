@@ -4,10 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::fingerprint;
 use super::print_set::spread;
-use crate::document::{Kind, Kinds, LegacyUuid, Value, spell};
+use crate::document::{Kind, Kinds, LegacyUuid, Value, is_random_id, spell};
 
 /// How many a path keeps of each sort.
 const KEPT: usize = 32;
+/// A random text of this length equals another by chance no sooner than an ObjectId does.
+const SHORTEST_RANDOM_ID: usize = 12;
 const LONGEST_TEXT: usize = 1024;
 /// What may stand between the keys of a materialized path. The first that a text has is its own.
 const SEPARATORS: &[u8] = b",/|>;#:.";
@@ -26,7 +28,7 @@ pub enum Form {
     Small,
     /// A text, or a large number.
     Plain,
-    /// An ObjectId or a UUID, in any spelling.
+    /// An ObjectId or a UUID, in any spelling, or a long random id.
     Unique,
 }
 
@@ -55,9 +57,10 @@ impl Witnesses {
             Kind::String if value.text().len() <= LONGEST_TEXT => {
                 let text = value.text();
                 self.offer_head(text);
-                match spell::parse_object_id(text).is_some() || spell::parse_uuid(text).is_some() {
-                    true => Form::Unique,
-                    false => spell::parse_int(text).map_or(Form::Plain, of_number),
+                if is_unique_id(text) {
+                    Form::Unique
+                } else {
+                    spell::parse_int(text).map_or(Form::Plain, of_number)
                 }
             }
             _ => return,
@@ -112,6 +115,12 @@ impl Witnesses {
             },
         }
     }
+}
+
+fn is_unique_id(text: &[u8]) -> bool {
+    spell::parse_object_id(text).is_some()
+        || spell::parse_uuid(text).is_some()
+        || (text.len() >= SHORTEST_RANDOM_ID && is_random_id(text))
 }
 
 fn keep<T>(kept: &mut Vec<T>, new: T, print: impl Fn(&T) -> u128) {

@@ -4,6 +4,7 @@
 
 use serde_json::Value;
 
+use super::index_privacy::MapPaths;
 use super::values::Reader;
 use super::{Placed, Site, field_columns};
 use crate::mapping::{Path, Step};
@@ -64,17 +65,32 @@ pub fn read(indexes: &[Value], plan: &Plan, collection: usize) -> Vec<DumpedInde
             has_repeats: false,
         }
     };
-    indexes.iter().map(read).collect()
+    let maps = MapPaths::new(plan, collection);
+    let mut all = Vec::new();
+    for index in indexes {
+        let mut dumped = read(index);
+        let reason = dumped.columns.as_mut().err();
+        for text in dumped
+            .notes
+            .iter_mut()
+            .chain(reason)
+            .chain([&mut dumped.name])
+        {
+            *text = maps.hide_keys(index, text);
+        }
+        all.push(dumped);
+    }
+    all
 }
 
 /// Old tools and drivers wrote 1 for true.
-fn is_set(flag: &Value) -> bool {
+pub(super) fn is_set(flag: &Value) -> bool {
     flag.as_bool()
         .unwrap_or_else(|| flag.as_f64().is_some_and(|number| number != 0.0))
 }
 
 /// A path as MongoDB spells it, which looks through arrays.
-fn dotted(path: &Path) -> Option<String> {
+pub(super) fn dotted(path: &Path) -> Option<String> {
     let names = path.through_arrays().map(|step| match step {
         Step::Field(key) => Some(key.lossy()),
         _ => None,

@@ -8,6 +8,7 @@
 mod confirm;
 mod foreign_keys;
 mod index_limits;
+mod index_privacy;
 mod indexes;
 mod join;
 mod lookup;
@@ -19,10 +20,13 @@ mod propose;
 mod referents;
 mod search;
 mod trees;
+mod twins;
+mod unique_fields;
 mod values;
 
 pub use referents::{KeySets, Owners};
 pub use search::{Connections, Evidence, Search, SearchInput, Seen};
+pub use unique_fields::unique_fields;
 
 use crate::plan::{CellId, Column, Columns, Plan, Role, Source, Table};
 

@@ -23,6 +23,17 @@ const SUPPLEMENTS: &str =
     "profile detail setting preference info meta metadata extra stat content body";
 /// What `by` follows without being a role.
 const ORDERINGS: &str = "sortby orderby groupby";
+/// Words that name the two ends of one relation.
+const PAIRS: [&str; 8] = [
+    "sender receiver recipient",
+    "from to",
+    "source src origin target destination dest dst",
+    "follower followee following followed",
+    "buyer seller",
+    "winner loser",
+    "home away",
+    "assigner assignee reporter",
+];
 /// The ends of irregular plurals and their singulars, without any final `s` or `e`.
 const IRREGULAR: [(&str, &str); 10] = [
     ("peopl", "person"),
@@ -104,6 +115,27 @@ impl Words {
         Self(split(name))
     }
 
+    /// Those of the last name in a path.
+    pub fn of_field(path: &Path) -> Self {
+        let name = path.0.iter().rev().find_map(|step| match step {
+            Step::Field(key) => Some(key.lossy()),
+            _ => None,
+        });
+        Self::of(&name.unwrap_or_default())
+    }
+
+    /// If these words end in the others, what stands before those.
+    pub fn before(&self, end: &Self) -> Option<FieldName> {
+        let (start, own_end) = self.0.split_at(self.0.len().checked_sub(end.0.len())?);
+        if stem(&own_end.concat()) != stem(&end.0.concat()) {
+            return None;
+        }
+        Some(FieldName {
+            words: Self(start.to_vec()),
+            ..FieldName::default()
+        })
+    }
+
     /// The last words as one, from all of them to the last alone. Mongoose calls `BlogPost`'s
     /// collection `blogposts`.
     pub fn endings(&self) -> impl Iterator<Item = String> {
@@ -169,6 +201,31 @@ impl FieldName {
             plural: false,
             extended: false,
         })
+    }
+
+    /// Whether the names differ only in numbers, or in words that make a pair: `user` and `user2`,
+    /// `senderId` and `receiverId`.
+    pub fn pairs_with(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|name| {
+            let words = name
+                .words
+                .0
+                .iter()
+                .map(|word| word.trim_end_matches(|it: char| it.is_ascii_digit()));
+            words
+                .filter(|word| !word.is_empty())
+                .map(stem)
+                .collect::<Vec<_>>()
+        });
+        let are_a_pair = |(one, other): (&String, &String)| {
+            one == other
+                || PAIRS
+                    .iter()
+                    .any(|pair| is_among(one, pair) && is_among(other, pair))
+        };
+        self.marked == other.marked
+            && ours.len() == theirs.len()
+            && ours.iter().zip(&theirs).all(are_a_pair)
     }
 
     /// Whether it says what its key is of, as `userId` does and `id` does not.

@@ -20,10 +20,10 @@ use crate::target::Type;
 
 /// A key that more collections have, as snapshots or tenants do, does not tell which is meant; the
 /// name must.
-const MANY_OWNERS: usize = 16;
+pub(super) const MANY_OWNERS: usize = 16;
 
 /// The most collections that one column is joined with.
-const MAX_PARENTS: usize = super::join::Among::BITS as usize;
+pub(super) const MAX_PARENTS: usize = super::join::Among::BITS as usize;
 
 /// A column whose values pass 2 is to show.
 pub struct Candidate {
@@ -55,6 +55,7 @@ pub enum Proposal {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Parent {
+    /// An index into the referents, which for a key is that of its collection.
     pub collection: usize,
     pub suits: Suits,
 }
@@ -63,7 +64,10 @@ pub struct Proposer<'a> {
     schema: &'a Schema,
     plan: &'a Plan,
     mapping: &'a Mapping,
+    /// The collections' keys.
     referents: &'a [Referent],
+    /// Those, and then the unique fields.
+    pub(super) all_referents: &'a [Referent],
     /// The collections whose names end so.
     by_ending: HashMap<String, Vec<usize>>,
 }
@@ -73,8 +77,9 @@ impl<'a> Proposer<'a> {
         schema: &'a Schema,
         plan: &'a Plan,
         mapping: &'a Mapping,
-        referents: &'a [Referent],
+        all_referents: &'a [Referent],
     ) -> Self {
+        let referents = &all_referents[..plan.collections.len()];
         let mut by_ending = HashMap::<_, Vec<_>>::default();
         for (collection, referent) in referents.iter().enumerate() {
             for ending in referent.words.endings() {
@@ -86,6 +91,7 @@ impl<'a> Proposer<'a> {
             plan,
             mapping,
             referents,
+            all_referents,
             by_ending,
         }
     }
@@ -101,7 +107,11 @@ impl<'a> Proposer<'a> {
         Ok(candidates)
     }
 
-    fn draft(&self, site: Site) -> &ColumnDraft {
+    pub(super) fn collection_count(&self) -> usize {
+        self.referents.len()
+    }
+
+    pub(super) fn draft(&self, site: Site) -> &ColumnDraft {
         &self.schema.collections[site.collection].columns[site.cell]
     }
 
@@ -112,6 +122,7 @@ impl<'a> Proposer<'a> {
             .collect();
         let chosen = self.chosen(own, &columns)?;
         let mut candidates = Vec::new();
+        let mut left_over = Vec::new();
         for placed in &columns {
             let draft = self.draft(placed.site);
             let repeated = placed.is_repeated();
@@ -143,13 +154,22 @@ impl<'a> Proposer<'a> {
                 }
                 (None, None) => self
                     .path(&candidate, owners)
-                    .or_else(|| self.guess(&candidate, owners)),
+                    .or_else(|| self.guess(&candidate, owners))
+                    .or_else(|| self.guess_unique_field(&candidate, owners)),
             };
-            candidates.extend(proposal.map(|proposal| Candidate {
-                proposal,
-                ..candidate
-            }));
+            match proposal {
+                Some(proposal) => candidates.push(Candidate {
+                    proposal,
+                    ..candidate
+                }),
+                None if !chosen.contains_key(&draft.path) => left_over.push(candidate),
+                None => {}
+            }
         }
+        let twins = self.twins(&candidates, left_over, owners);
+        candidates.extend(twins);
+        let positions: HashMap<_, _> = columns.iter().map(|placed| placed.site).zip(0..).collect();
+        candidates.sort_by_key(|candidate| positions[&candidate.site]);
         Ok(candidates)
     }
 
@@ -243,12 +263,14 @@ impl<'a> Proposer<'a> {
         (candidate.name.could_be_path() && !candidate.repeated).then_some(Proposal::Path(separator))
     }
 
-    fn guess(&self, candidate: &Candidate, owners: &Owners) -> Option<Proposal> {
+    pub(super) fn guess(&self, candidate: &Candidate, owners: &Owners) -> Option<Proposal> {
         let own = &self.referents[candidate.site.collection];
         let witnesses = &self.draft(candidate.site).witnesses.values;
         let found: Vec<_> = witnesses
             .iter()
             .filter_map(|witness| owners.get(&witness.print))
+            .map(|owners| &owners[..owners.partition_point(|it| *it < self.referents.len())])
+            .filter(|owners| !owners.is_empty())
             .collect();
         let hits = |collection: &usize| {
             found

@@ -1,4 +1,4 @@
-//! Collections as something to refer to: their keys, and which witnesses are among those.
+//! Lists what a column can refer to, and finds which of those hold the values that pass 1 sampled.
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -11,16 +11,26 @@ use crate::plan::{Plan, Profiled, Schema, usual_key};
 use crate::profile::{KeyCheck, PrintStore, spread};
 use crate::target::Type;
 
-/// For a witness, the collections that have it as a key, in order.
+/// For a witness, the referents that have it, in order.
 pub type Owners = HashMap<u128, Vec<usize>>;
 
-/// The keys of every collection, as pass 1 left them.
+/// The values of every referent, as pass 1 left them.
 pub struct KeySets {
     pub checks: Vec<KeyCheck>,
     pub store: PrintStore,
 }
 
 impl KeySets {
+    /// `unique_values` has, for each collection, those of each of its unique fields.
+    pub fn new(
+        mut checks: Vec<KeyCheck>,
+        unique_values: Vec<Vec<KeyCheck>>,
+        store: PrintStore,
+    ) -> Self {
+        checks.extend(unique_values.into_iter().flatten());
+        Self { checks, store }
+    }
+
     pub(super) fn read(
         &self,
         collection: usize,
@@ -40,23 +50,24 @@ impl KeySets {
         {
             let could_be_path =
                 !column.witnesses.heads.is_empty() && FieldName::of(&column.path).could_be_path();
-            let heads = column
-                .witnesses
-                .heads
-                .iter()
-                .map(|head| head.0)
-                .filter(|_| could_be_path);
+            let heads = column.witnesses.heads.iter().map(|head| head.0);
             let values = column.witnesses.values.iter().map(|witness| witness.print);
-            wanted.extend(values.chain(heads));
+            wanted.extend(values);
+            if could_be_path {
+                wanted.extend(heads);
+            }
         }
         // Nearly no key is wanted, and this tells so sooner than the set.
-        let (mut hints, hint) = (vec![false; 1 << 15], |print| (spread(print) >> 49) as usize);
-        wanted.iter().for_each(|print| hints[hint(*print)] = true);
+        let mut hints = vec![false; 1 << 15];
+        let hint = |print| (spread(print) >> 49) as usize;
+        for print in &wanted {
+            hints[hint(*print)] = true;
+        }
         let pieces = self
             .checks
             .iter()
             .enumerate()
-            .flat_map(|(place, keys)| keys.pieces().map(move |it| (place, it)));
+            .flat_map(|(referent, keys)| keys.pieces().map(move |it| (referent, it)));
         let found = pieces
             .collect::<Vec<_>>()
             .into_par_iter()
@@ -73,23 +84,33 @@ impl KeySets {
         for (collection, found) in found.collect::<Result<Vec<_>>>()? {
             for print in found {
                 let owners = owners.entry(print).or_default();
-                owners.extend((owners.last() != Some(&collection)).then_some(collection));
+                if owners.last() != Some(&collection) {
+                    owners.push(collection);
+                }
             }
         }
         Ok(owners)
     }
 }
 
+/// What a column can refer to. The first referents are the collections' keys, each with the index
+/// of its collection. The fields with a unique index follow.
+#[derive(Clone)]
 pub struct Referent {
     pub database: Option<String>,
     pub name: String,
     pub words: Words,
     pub documents: u64,
-    /// The one column that holds every document's key, if there is such a column.
+    /// The one column that holds all its values, if there is such a column.
     pub key: Option<Site>,
 }
 
-pub fn referents(profiles: &[Profiled], mapping: &Mapping, plan: &Plan) -> Vec<Referent> {
+pub fn referents(
+    profiles: &[Profiled],
+    unique_fields: &[Vec<Path>],
+    mapping: &Mapping,
+    plan: &Plan,
+) -> Vec<Referent> {
     let referent = |(
         collection,
         Profiled {
@@ -102,25 +123,40 @@ pub fn referents(profiles: &[Profiled], mapping: &Mapping, plan: &Plan) -> Vec<R
         if paths == [Path::field("_id")] {
             paths = vec![usual_key(&profile.root)];
         }
-        let mut columns = field_columns(plan, collection)
-            .filter(|placed| placed.column.path.as_ref() == paths.first());
-        let only = columns
-            .next()
-            .filter(|_| columns.next().is_none() && paths.len() == 1);
-        let key = only.filter(|key| {
-            profile.key.first_lacking(&paths).is_none() && holds_keys(&key.column.shape.ty)
-        });
-        let (database, words, documents) =
-            (database.clone(), Words::of(name), profile.root.instances);
+        let key = match &paths[..] {
+            [path] if profile.key.first_lacking(&paths).is_none() => {
+                only_column(plan, collection, path)
+            }
+            _ => None,
+        };
         Referent {
-            database,
+            database: database.clone(),
             name: name.clone(),
-            words,
-            documents,
-            key: key.map(|key| key.site),
+            words: Words::of(name),
+            documents: profile.root.instances,
+            key,
         }
     };
-    profiles.iter().enumerate().map(referent).collect()
+    let mut all: Vec<_> = profiles.iter().enumerate().map(referent).collect();
+    for (collection, paths) in unique_fields.iter().enumerate() {
+        for path in paths {
+            let own = all[collection].clone();
+            // A mapping can make a unique field the key, which is a referent already.
+            let key = only_column(plan, collection, path).filter(|site| Some(*site) != own.key);
+            all.push(Referent { key, ..own });
+        }
+    }
+    all
+}
+
+/// The column of a path, if it has just one, and that can hold keys.
+fn only_column(plan: &Plan, collection: usize, path: &Path) -> Option<Site> {
+    let mut columns =
+        field_columns(plan, collection).filter(|placed| placed.column.path.as_ref() == Some(path));
+    match (columns.next(), columns.next()) {
+        (Some(only), None) if holds_keys(&only.column.shape.ty) => Some(only.site),
+        _ => None,
+    }
 }
 
 pub fn holds_keys(ty: &Type) -> bool {

@@ -23,7 +23,7 @@ use super::trees::{self, Hierarchy};
 use super::values::{Reader, counted_run};
 use super::{Places, foreign_keys, indexes};
 use crate::error::Result;
-use crate::mapping::Mapping;
+use crate::mapping::{self, Mapping};
 use crate::plan::{Plan, Profiled, Relations, Schema, Shredding, Source, TargetPlan, TreeShape};
 use crate::profile::{ChunkKeys, KeyCheck, PrintStore, Run};
 use crate::shred::Batch;
@@ -42,6 +42,8 @@ pub struct SearchInput<'a> {
     pub owners: Option<&'a Owners>,
     /// For each collection, the indexes of its metadata.
     pub indexes: Vec<&'a [Value]>,
+    /// For each collection, the fields whose values pass 1 kept beside its key.
+    pub unique_fields: Vec<Vec<mapping::Path>>,
 }
 
 /// What is to be looked at in pass 2.
@@ -111,7 +113,7 @@ impl Search {
         } = *input;
         let no_mapping = Mapping::default();
         let mapping = input.mapping.unwrap_or(&no_mapping);
-        let referents = referents(profiles, mapping, plan);
+        let referents = referents(profiles, &input.unique_fields, mapping, plan);
         let proposer = Proposer::new(schema, plan, mapping, &referents);
         let mut candidates: Vec<Vec<_>> = profiles.iter().map(|_| Vec::new()).collect();
         let places = Places::new(plan);
@@ -147,7 +149,7 @@ impl Search {
             .enumerate()
             .map(|(collection, all)| metadata::read(all, plan, collection));
         Ok(Self {
-            directory: Directory::new(&referents),
+            directory: Directory::new(&referents[..profiles.len()]),
             indexes: indexes.collect(),
             referents,
             candidates,

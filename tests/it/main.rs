@@ -15,6 +15,7 @@ mod mapping;
 mod output;
 mod properties;
 mod publishing;
+mod references;
 mod relationships;
 mod replay;
 mod report;

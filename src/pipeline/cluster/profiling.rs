@@ -130,7 +130,7 @@ fn profile(
     let draft = step.work.draft()?;
     draft.create(KEYS, |file| {
         KeyCheck::save(
-            collections.iter_mut().map(|found| &mut found.keys),
+            collections.iter_mut().flat_map(Observed::checks),
             &mut store,
             file,
         )
@@ -195,7 +195,11 @@ fn merge(
     analysis: &Analysis,
 ) -> Result<(Vec<Observed>, Vec<PartLayout>)> {
     let listed = listed_paths(analysis.mapping.as_ref(), &analysis.collections);
-    let mut merged: Vec<_> = listed.iter().map(|_| Observed::default()).collect();
+    let mut merged: Vec<_> = analysis
+        .unique_fields()
+        .iter()
+        .map(|fields| Observed::new(fields.len()))
+        .collect();
     let (mut layouts, mut ends) = (Vec::new(), Ends::default());
     for part in Part::all(step.parts) {
         step.control.check()?;
@@ -219,6 +223,9 @@ fn merge(
         for ((whole, mut later), listed) in merged.iter_mut().zip(found.collections).zip(&listed) {
             whole.profile.merge(later.profile.root, listed)?;
             whole.keys.append(later.keys, &keys);
+            for (check, more) in whole.unique_values.iter_mut().zip(later.unique_values) {
+                check.append(more, &keys);
+            }
             for start in &mut later.contents.chunk_starts {
                 *start += whole.contents.documents;
             }
@@ -309,13 +316,14 @@ pub(super) fn all_keys(step: &Step, analysis: &Analysis) -> Result<KeySets> {
     } else {
         Round::Only
     };
-    let checks = merge(step, round, analysis)?
-        .0
+    let (merged, _) = merge(step, round, analysis)?;
+    let (checks, unique_values) = merged
         .into_iter()
-        .map(|found| found.keys)
-        .collect();
-    Ok(KeySets {
+        .map(|found| (found.keys, found.unique_values))
+        .unzip();
+    Ok(KeySets::new(
         checks,
-        store: Analysis::key_store(step.resources),
-    })
+        unique_values,
+        Analysis::key_store(step.resources),
+    ))
 }
