@@ -1,4 +1,5 @@
-//! What the fuzzers in `fuzz/` call. Each function takes any bytes, and panics only where a promise is broken.
+//! What the fuzzers in `fuzz/` call. Each function takes any bytes, and panics only where a promise
+//! is broken.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -13,7 +14,8 @@ use crate::source::{Input, Resources, S2Decoder, Selection, Series};
 
 pub use crate::source::{journal, pages};
 
-/// The profiler refuses exactly the documents that are not valid, and those that are can be spelled as JSON.
+/// The profiler refuses exactly the documents that are not valid, and those that are can be spelled
+/// as JSON.
 pub fn document(bytes: &[u8]) {
     let valid = validate(bytes).is_ok();
     let Ok(document) = Value::read(tag::DOCUMENT, bytes) else {
@@ -32,7 +34,8 @@ pub fn document(bytes: &[u8]) {
     }
 }
 
-/// Takes the bytes as a bucket, and as a column of one. Whatever passes the careful check unpacks to valid documents.
+/// Takes the bytes as a bucket, and as a column of one. Whatever passes the careful check unpacks
+/// to valid documents.
 pub fn bucket(bytes: &[u8]) {
     let series = Series::new(&serde_json::json!({"timeField": "t", "metaField": "m"}));
     let column = |bytes: &[u8]| bson::Binary {
@@ -87,7 +90,8 @@ pub fn s2(bytes: &[u8]) {
     }
 }
 
-/// Reads a file of this name the fast way and the careful way of `--salvage`. If that finds no damage, they agree.
+/// Reads a file of this name the fast way and the careful way of `--salvage`. If that finds no
+/// damage, they agree.
 pub fn file(name: &str, bytes: &[u8]) {
     static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
         rayon::ThreadPoolBuilder::new()

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use bytesize::ByteSize;
 use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
 
 use crate::{
     Case, Duplicates, InputOptions, JsonStyle, LegacyUuid, Limits, Mixed, Nested, SchemaOptions,
@@ -95,7 +96,7 @@ pub struct SelectionArgs {
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
     /// Read all inputs, in order, as one collection of this name
-    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     collection: Option<String>,
     /// Skip damaged input and read every sound document; the exit status is then 3
     #[arg(long)]

@@ -21,7 +21,8 @@ fn is_number_or_date(key: &[u8]) -> bool {
 
 /// Whether the key is a hash of 16 hex digits or more, or holds an ObjectId or a UUID.
 fn has_hash(key: &[u8]) -> bool {
-    let (mut run, mut longest) = (0, 0);
+    let mut run = 0;
+    let mut longest = 0;
     // The hyphens of a UUID do not end its run of digits.
     for byte in key.iter().filter(|byte| **byte != b'-') {
         run = if byte.is_ascii_hexdigit() { run + 1 } else { 0 };
@@ -69,7 +70,8 @@ pub fn is_random_id(key: &[u8]) -> bool {
         (before.is_ascii_alphabetic() && next.is_ascii_lowercase())
             || (before.is_ascii_digit() && next.is_ascii_digit())
     };
-    let (mut pieces, mut in_words) = (0, 0);
+    let mut pieces = 0;
+    let mut in_words = 0;
     for piece in key.chunk_by(continues) {
         pieces += 1;
         if is_word(piece) {

@@ -82,7 +82,8 @@ impl Finite {
             .to_le_bytes()
     }
 
-    /// Reads a number as JSON spells it. A leading zero or sign would be lost, so `007` and `+7` are no numbers.
+    /// Reads a number as JSON spells it. A leading zero or sign would be lost, so `007` and `+7`
+    /// are no numbers.
     pub fn parse(text: &[u8]) -> Option<Self> {
         let text = str::from_utf8(text).ok()?;
         let (negative, text) = text

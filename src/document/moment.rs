@@ -112,7 +112,8 @@ fn time_of_day(text: &[u8]) -> Option<(i64, &[u8])> {
     let [h1, h2, b':', m1, m2, rest @ ..] = text else {
         return None;
     };
-    let (hour, minute) = (two_digits(*h1, *h2)?, two_digits(*m1, *m2)?);
+    let hour = two_digits(*h1, *h2)?;
+    let minute = two_digits(*m1, *m2)?;
     let (second, fraction, rest) = match rest {
         [b':', s1, s2, b'.', digits @ ..] => {
             let (fraction, rest) = fraction_of_second(digits)?;
@@ -135,7 +136,8 @@ fn time_of_day(text: &[u8]) -> Option<(i64, &[u8])> {
 fn fraction_of_second(text: &[u8]) -> Option<(i64, &[u8])> {
     /// What the digit at each place is worth. Past the microseconds only zeros may stand.
     const WORTH: [i64; 9] = [100_000, 10_000, 1000, 100, 10, 1, 0, 0, 0];
-    let (mut micros, mut places) = (0, 0);
+    let mut micros = 0;
+    let mut places = 0;
     for (byte, worth) in text.iter().zip(WORTH) {
         if !byte.is_ascii_digit() {
             break;

@@ -15,7 +15,8 @@ impl Finite {
         if digits.len() > MAX_DIGITS || matches!(digits, [] | [b'0', b'0'..=b'9', ..]) {
             return None;
         }
-        let (mut coefficient, mut places) = (0u128, 0);
+        let mut coefficient = 0u128;
+        let mut places = 0;
         for (at, byte) in digits.iter().enumerate() {
             match byte {
                 b'0'..=b'9' => coefficient = 10 * coefficient + u128::from(byte - b'0'),

@@ -11,8 +11,8 @@ pub const DATES: RangeInclusive<i64> = -62_135_596_800_000..=253_402_300_799_999
 const SHORT: u64 = 100_000_000;
 const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 
-/// The digits as numbers, in the order of their text. Most integers and doubles are short, and spelling them in a
-/// register spares the wait for a buffer that was written byte by byte.
+/// The digits as numbers, in the order of their text. Most integers and doubles are short, and
+/// spelling them in a register spares the wait for a buffer that was written byte by byte.
 #[inline(always)]
 fn eight_digits(number: u64) -> u64 {
     let fours = (number / 10_000) | (number % 10_000) << 32;
@@ -75,22 +75,21 @@ fn long_double(out: &mut Vec<u8>, value: f64) {
     out.extend_from_slice(text.as_bytes());
 }
 
-/// `2020-01-02T03:04:05.678` for milliseconds within [`DATES`], with `separator` in place of the `T`.
+/// `2020-01-02T03:04:05.678` for milliseconds within [`DATES`], with `separator` in place of the
+/// `T`.
 #[inline]
 pub fn date(millis: i64, separator: u8) -> [u8; 23] {
     const DAY: u64 = 86_400_000;
     // Counting from 0000-03-01 puts each leap day last in its year, century and era.
     let since_march = (millis - DATES.start()) as u64 + 306 * DAY;
-    let (days, time) = ((since_march / DAY) as u32, (since_march % DAY) as u32);
-    let (century, day_of_century) = ((4 * days + 3) / 146_097, (4 * days + 3) % 146_097 / 4);
-    let (year, day_of_year) = (
-        (4 * day_of_century + 3) / 1461,
-        (4 * day_of_century + 3) % 1461 / 4,
-    );
-    let (month, day) = (
-        (5 * day_of_year + 461) / 153,
-        (5 * day_of_year + 461) % 153 / 5 + 1,
-    );
+    let days = (since_march / DAY) as u32;
+    let time = (since_march % DAY) as u32;
+    let century = (4 * days + 3) / 146_097;
+    let day_of_century = (4 * days + 3) % 146_097 / 4;
+    let year = (4 * day_of_century + 3) / 1461;
+    let day_of_year = (4 * day_of_century + 3) % 1461 / 4;
+    let month = (5 * day_of_year + 461) / 153;
+    let day = (5 * day_of_year + 461) % 153 / 5 + 1;
     let (year, month) = if month > 12 {
         (100 * century + year + 1, month - 12)
     } else {
@@ -98,12 +97,10 @@ pub fn date(millis: i64, separator: u8) -> [u8; 23] {
     };
 
     let mut text = *b"0000-00-00T00:00:00.000";
-    let (hour, minute, second, milli) = (
-        time / 3_600_000,
-        time / 60_000 % 60,
-        time / 1000 % 60,
-        time % 1000,
-    );
+    let hour = time / 3_600_000;
+    let minute = time / 60_000 % 60;
+    let second = time / 1000 % 60;
+    let milli = time % 1000;
     let pairs = [
         year / 100,
         year % 100,
@@ -146,7 +143,8 @@ pub fn object_id(bytes: [u8; 12]) -> [u8; 24] {
 #[inline]
 pub fn uuid(bytes: [u8; 16]) -> [u8; 36] {
     let words: [[u8; 8]; 4] = std::array::from_fn(|word| hex_word(bytes.as_chunks().0[word]));
-    let (digits, mut text) = (words.as_flattened(), [b'-'; 36]);
+    let digits = words.as_flattened();
+    let mut text = [b'-'; 36];
     for (hyphens, group) in [0..8, 8..12, 12..16, 16..20, 20..32]
         .into_iter()
         .enumerate()
@@ -170,7 +168,8 @@ pub fn base64(out: &mut Vec<u8>, bytes: &[u8]) {
         .expect("room for padded base64");
 }
 
-/// The ObjectId that is spelled exactly so. Digits are decoded eight at a time, and checked by spelling the result.
+/// The ObjectId that is spelled exactly so. Digits are decoded eight at a time, and checked by
+/// spelling the result.
 #[inline(always)]
 pub fn parse_object_id(text: &[u8]) -> Option<[u8; 12]> {
     let (digits, mut id): (&[u8; 24], _) = (text.try_into().ok()?, [0; 12]);
@@ -194,10 +193,12 @@ pub fn parse_object_id(text: &[u8]) -> Option<[u8; 12]> {
 pub fn parse_uuid(text: &[u8]) -> Option<[u8; 16]> {
     let text: &[u8; 36] = text.try_into().ok()?;
     let mut digits = [0; 32];
-    digits
+    for (digit, byte) in digits
         .iter_mut()
         .zip(text.iter().filter(|byte| **byte != b'-'))
-        .for_each(|(digit, byte)| *digit = *byte);
+    {
+        *digit = *byte;
+    }
     const_hex::decode_to_array(digits)
         .ok()
         .filter(|bytes| uuid(*bytes) == *text)
@@ -291,10 +292,8 @@ mod tests {
 
     #[test]
     fn ids_read_back_only_from_their_own_spelling() {
-        let (id, token) = (
-            b"65a1b2c3d4e5f60718293a4b",
-            b"00112233-4455-6677-8899-aabbccddeeff",
-        );
+        let id = b"65a1b2c3d4e5f60718293a4b";
+        let token = b"00112233-4455-6677-8899-aabbccddeeff";
         assert_eq!(parse_object_id(id).map(object_id), Some(*id));
         assert_eq!(parse_uuid(token).map(uuid), Some(*token));
         assert_eq!(parse_object_id(&id.to_ascii_uppercase()), None);

@@ -14,7 +14,9 @@ use crate::document::{Malformed, documents, validate};
 use crate::error::{Error, Result};
 use crate::mapping::{Duplicates, Mapping, MappingNode, Path, SchemaOptions, qualified_name};
 use crate::plan::{Pins, Profiled, Schema, infer};
-use crate::profile::{ChunkKeys, KeyCheck, KeyRun, Object, PrintStore, Profile, Profiler};
+use crate::profile::{
+    ChunkKeys, CollectionProfile, KeyCheck, KeyRun, Object, PrintStore, Profiler,
+};
 use crate::relate::{KeySets, unique_fields};
 use crate::source::{Chunk, Collection, Input, Resources};
 use crate::transform::ForPass;
@@ -62,7 +64,7 @@ pub struct Analysis {
 /// What one pass saw of a collection, before its keys are compared.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Observed {
-    pub profile: Profile,
+    pub profile: CollectionProfile,
     pub keys: KeyCheck,
     /// The values of each of the collection's unique fields.
     pub unique_values: Vec<KeyCheck>,

@@ -1,7 +1,8 @@
 //! Leaves out the overflow tables that got no rows.
 //!
 //! A plan has an overflow table wherever the profile cannot rule one out, and only pass 2 shows
-//! whether it was needed. A pinned collection keeps it, so that its tables are the same every night.
+//! whether it was needed. A pinned collection keeps it, so that its tables are the same every
+//! night.
 
 use std::fs;
 use std::path::Path;

@@ -10,7 +10,7 @@ use super::control::{Control, Phase};
 use crate::error::Result;
 use crate::plan::{Plan, Relations, Schema, Shredding, TargetPlan};
 use crate::profile::PrintStore;
-use crate::relate::{Connections, Evidence, KeySets, Owners, Search, SearchInput, Seen};
+use crate::relate::{Connections, Evidence, KeySets, ReferentsByValue, Search, SearchInput, Seen};
 use crate::sink::{ChunkBatch, Sink};
 use crate::source::Resources;
 
@@ -106,7 +106,7 @@ impl Analysis {
     }
 
     /// `None` where no references are looked for.
-    pub(super) fn owners(&self, schema: &Schema) -> Result<Option<Owners>> {
+    pub(super) fn owners(&self, schema: &Schema) -> Result<Option<ReferentsByValue>> {
         self.keys
             .as_ref()
             .map(|keys| keys.owners(schema))
@@ -143,7 +143,7 @@ impl Analysis {
     pub(super) fn start_relating(
         &self,
         schema: &Schema,
-        owners: Option<&Owners>,
+        owners: Option<&ReferentsByValue>,
         dump_indexes: DumpIndexes,
         resources: &Resources,
     ) -> Result<Relating> {

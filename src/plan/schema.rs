@@ -9,7 +9,7 @@ use super::decision::Decision;
 use super::routes::{Cell, CellId, RowSetId, Shredding};
 use super::tables::{Role, Source, Table};
 use crate::mapping::{Case, CollectionMapping, Drops, Entries, Field, Line, Path, SchemaOptions};
-use crate::profile::{Extremes, Profile, Witnesses};
+use crate::profile::{CollectionProfile, Extremes, Witnesses};
 use crate::target::{Gaps, Target};
 
 /// An index into [`CollectionSchema::tables`].
@@ -28,7 +28,7 @@ pub const TREE_COLUMNS: [&str; 3] = ["parent_node", "depth", "position"];
 pub struct Profiled {
     pub database: Option<String>,
     pub name: String,
-    pub profile: Profile,
+    pub profile: CollectionProfile,
 }
 
 /// The inferred schema of a whole input.

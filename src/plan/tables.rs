@@ -114,7 +114,8 @@ pub enum Source {
 }
 
 impl Plan {
-    /// Takes out each collection's overflow table that is needless, and gives the ids that they had.
+    /// Takes out each collection's overflow table that is needless, and gives the ids that they
+    /// had.
     pub fn remove_overflow_tables(
         &mut self,
         is_needless: impl Fn(usize, &Table) -> bool,

@@ -33,12 +33,12 @@ use crate::mapping::MappingNode;
 
 /// All that planning needs to know of a collection.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Profile {
+pub struct CollectionProfile {
     pub root: Object,
     pub key: KeyFacts,
 }
 
-impl Default for Profile {
+impl Default for CollectionProfile {
     fn default() -> Self {
         Self {
             root: Object::root(),
@@ -47,7 +47,7 @@ impl Default for Profile {
     }
 }
 
-impl Profile {
+impl CollectionProfile {
     /// Adds the profile of the documents that follow.
     pub fn merge(&mut self, later: Object, mapping: &MappingNode) -> Result<()> {
         self.root.merge(later);

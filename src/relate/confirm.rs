@@ -7,10 +7,10 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use super::Site;
+use super::ColumnId;
 use super::join::{Among, Count, Matches};
-use super::names::{Kin, Suits};
-use super::propose::{Candidate, Parent, Proposal};
+use super::name_heuristics::{Kin, Suits};
+use super::propose::{Candidate, Hypothesis, Parent};
 use super::referents::Referent;
 use crate::plan::{Cardinality, ReferenceKind};
 use crate::profile::Form;
@@ -22,8 +22,8 @@ const MANY_KEYS: u64 = 200;
 /// A reference, in every target.
 #[derive(Debug, Clone)]
 pub struct Link {
-    pub from: Site,
-    pub to: Site,
+    pub from: ColumnId,
+    pub to: ColumnId,
     pub kind: ReferenceKind,
     pub cardinality: Cardinality,
     pub values: u64,
@@ -45,7 +45,7 @@ pub struct Counts {
 
 impl Candidate {
     /// The link to the collection that the mapping or a DBRef names.
-    pub fn declared(&self, to: Site, matches: &Matches, counts: Counts) -> Link {
+    pub fn declared(&self, to: ColumnId, matches: &Matches, counts: Counts) -> Link {
         self.link(
             to,
             matches.count(|among| among != 0),
@@ -62,7 +62,7 @@ impl Candidate {
         counts: Counts,
         all: &[Referent],
     ) -> Vec<Link> {
-        let own = &all[self.site.collection];
+        let own = &all[self.id.collection];
         let mut taken: Among = 0;
         let mut chosen: Vec<(Parent, Count)> = Vec::new();
         // Only ids that are unique everywhere can tell which of several collections each row means.
@@ -118,7 +118,7 @@ impl Candidate {
         counts: Counts,
         all: &[Referent],
     ) -> bool {
-        let is_own = parent.collection == self.site.collection;
+        let is_own = parent.collection == self.id.collection;
         let keys = all[parent.collection].documents;
         if matched.rows == 0 || (is_own && counts.own_keys == counts.rows) {
             return false;
@@ -143,7 +143,7 @@ impl Candidate {
         }
     }
 
-    fn link(&self, to: Site, matched: Count, orphans: u64, counts: Counts) -> Link {
+    fn link(&self, to: ColumnId, matched: Count, orphans: u64, counts: Counts) -> Link {
         let cardinality = match (matched.rows > matched.distinct, self.repeated) {
             (false, false) => Cardinality::OneToOne,
             (true, false) => Cardinality::ManyToOne,
@@ -152,7 +152,7 @@ impl Candidate {
         };
         let values = matched.rows + orphans;
         Link {
-            from: self.site,
+            from: self.id,
             to,
             kind: self.kind,
             cardinality,
@@ -165,11 +165,11 @@ impl Candidate {
     /// The collections to join the values with. Those of a DBRef come grouped by the collection
     /// that they name.
     pub fn parents(&self, named: Option<usize>) -> Vec<usize> {
-        match &self.proposal {
-            Proposal::Guess(parents) => parents.iter().map(|parent| parent.collection).collect(),
-            Proposal::Given(parent) => vec![*parent],
-            Proposal::DbRef { .. } => named.into_iter().collect(),
-            Proposal::Path(_) => vec![self.site.collection],
+        match &self.hypothesis {
+            Hypothesis::Guess(parents) => parents.iter().map(|parent| parent.collection).collect(),
+            Hypothesis::Given(parent) => vec![*parent],
+            Hypothesis::DbRef { .. } => named.into_iter().collect(),
+            Hypothesis::Path(_) => vec![self.id.collection],
         }
     }
 }

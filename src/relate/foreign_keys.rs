@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::confirm::Link;
-use super::{Placed, Places};
+use super::{ColumnsById, PlacedColumn};
 use crate::plan::{Index, Reference, TargetPlan};
 use crate::target::{ForeignKeys, Shape, Type};
 
@@ -14,7 +14,7 @@ pub fn fit(
     links: &[Link],
     indexes: &[Index],
     plan: &TargetPlan,
-    places: &Places,
+    columns_by_id: &ColumnsById,
 ) -> Vec<Reference> {
     let mut fitter = Fitter {
         plan,
@@ -23,7 +23,8 @@ pub fn fit(
         retyped: HashMap::default(),
     };
     let reference = |link: &Link| {
-        let (from, to) = (places.of(link.from), places.of(link.to));
+        let from = columns_by_id.of(link.from);
+        let to = columns_by_id.of(link.to);
         let verdict = fitter.foreign_key(link, from, to);
         Reference {
             from: from.alone(),
@@ -54,8 +55,8 @@ impl<'a> Fitter<'a> {
     fn foreign_key(
         &mut self,
         link: &Link,
-        from: Placed<'a>,
-        to: Placed<'a>,
+        from: PlacedColumn<'a>,
+        to: PlacedColumn<'a>,
     ) -> Result<Option<String>, String> {
         let target = self.plan.target;
         let rules = target.dialect().foreign_keys();
@@ -68,11 +69,12 @@ impl<'a> Fitter<'a> {
             None => format!("{target} cannot add a foreign key to a table"),
             Some(rules)
                 if !rules.to_any_table
-                    && (from.place == to.place || from.table.schema != to.table.schema) =>
+                    && (from.table_index == to.table_index
+                        || from.table.schema != to.table.schema) =>
             {
                 format!("{target} takes a foreign key only to another table of the same dataset")
             }
-            _ if self.declared.get(&from.place) == Some(&MAX_FOREIGN_KEYS) => {
+            _ if self.declared.get(&from.table_index) == Some(&MAX_FOREIGN_KEYS) => {
                 format!("its table has {MAX_FOREIGN_KEYS} foreign keys already")
             }
             Some(rules) => {
@@ -88,18 +90,18 @@ impl<'a> Fitter<'a> {
                         ));
                     }
                 };
-                *self.declared.entry(from.place).or_default() += 1;
+                *self.declared.entry(from.table_index).or_default() += 1;
                 return Ok(retype);
             }
         };
         Err(problem)
     }
 
-    fn is_usual(&self, placed: Placed) -> bool {
+    fn is_usual(&self, placed: PlacedColumn) -> bool {
         placed.column.has_usual_type(self.plan.target)
     }
 
-    fn are_alike(&self, from: Placed, to: Placed, rules: ForeignKeys) -> bool {
+    fn are_alike(&self, from: PlacedColumn, to: PlacedColumn, rules: ForeignKeys) -> bool {
         let types = (&from.column.shape.ty, &to.column.shape.ty);
         // A type of the user's can hold other values than were counted, or compare them otherwise.
         let are_usual = self.is_usual(from) && self.is_usual(to);
@@ -112,11 +114,11 @@ impl<'a> Fitter<'a> {
             || (are_usual && rules.across_types && are_akin)
     }
 
-    /// MySQL wants both columns of one type, and has most texts as LONGTEXT. With no orphans, the key's type holds
-    /// every value. Says whether the column gets it.
-    fn retype(&mut self, from: Placed<'a>, to: Placed<'a>) -> bool {
+    /// MySQL wants both columns of one type, and has most texts as LONGTEXT. With no orphans, the
+    /// key's type holds every value. Says whether the column gets it.
+    fn retype(&mut self, from: PlacedColumn<'a>, to: PlacedColumn<'a>) -> bool {
         let is_compound = |index: &Index| {
-            index.on.place == from.place
+            index.on.place == from.table_index
                 && index.on.columns.len() > 1
                 && index.on.columns.contains(&from.column.name)
         };
@@ -136,7 +138,7 @@ impl<'a> Fitter<'a> {
                     true => &to.column.shape,
                     false => self
                         .retyped
-                        .get(&(from.place, column.name.as_str()))
+                        .get(&(from.table_index, column.name.as_str()))
                         .copied()
                         .unwrap_or(&column.shape),
                 });
@@ -154,7 +156,7 @@ impl<'a> Fitter<'a> {
             && dialect.row_budget().into_iter().enumerate().all(has_room);
         if is_retyped {
             self.retyped
-                .insert((from.place, &from.column.name), &to.column.shape);
+                .insert((from.table_index, &from.column.name), &to.column.shape);
         }
         is_retyped
     }

@@ -8,8 +8,8 @@ use foldhash::HashMap;
 use super::confirm::Link;
 use super::index_limits::{IndexColumn, prefixes};
 use super::metadata::DumpedIndex;
-use super::names::FieldName;
-use super::{Placed, Places, field_columns};
+use super::name_heuristics::FieldName;
+use super::{ColumnsById, PlacedColumn, field_columns};
 use crate::plan::{ColumnDraft, Index, Schema, SkippedIndex, TargetPlan};
 use crate::profile::Flags;
 use crate::target::Type;
@@ -29,7 +29,7 @@ pub fn fit(
     links: &[Link],
     schema: &Schema,
     plan: &TargetPlan,
-    places: &Places,
+    columns_by_id: &ColumnsById,
 ) -> (Vec<Index>, Vec<SkippedIndex>) {
     let mut indexer = Indexer {
         schema,
@@ -43,7 +43,7 @@ pub fn fit(
             indexes.iter().partition(|index| index.unique.is_some());
         for index in unique.into_iter().chain(plain) {
             // Every collection has `_id_`, and the primary key stands for it.
-            if let Err(reason) = indexer.add_dumped(index, places)
+            if let Err(reason) = indexer.add_dumped(index, columns_by_id)
                 && index.name != "_id_"
             {
                 let database = collection.database.clone();
@@ -57,13 +57,17 @@ pub fn fit(
             }
         }
     }
-    let confirmed = links.iter().map(|link| places.of(link.from));
+    let confirmed = links.iter().map(|link| columns_by_id.of(link.from));
     let likely = (0..plan.collections.len())
         .flat_map(|collection| field_columns(plan, collection))
         .filter(is_likely);
     for placed in confirmed.chain(likely) {
         let leads = |columns: &[String]| columns[0] == placed.column.name;
-        let others = indexer.indexes.get(&placed.place).into_iter().flatten();
+        let others = indexer
+            .indexes
+            .get(&placed.table_index)
+            .into_iter()
+            .flatten();
         if !others
             .map(|index| &index.on.columns)
             .chain([&placed.table.key])
@@ -78,7 +82,7 @@ pub fn fit(
     (indexes, skipped)
 }
 
-fn is_likely(placed: &Placed) -> bool {
+fn is_likely(placed: &PlacedColumn) -> bool {
     match (&placed.column.shape.ty, &placed.column.path) {
         (Type::ObjectId, _) => true,
         (Type::String | Type::Uuid, Some(path)) => FieldName::of(path).is_id(),
@@ -87,11 +91,11 @@ fn is_likely(placed: &Placed) -> bool {
 }
 
 impl Indexer<'_> {
-    fn draft(&self, placed: Placed) -> &ColumnDraft {
-        &self.schema.collections[placed.site.collection].columns[placed.site.cell]
+    fn draft(&self, placed: PlacedColumn) -> &ColumnDraft {
+        &self.schema.collections[placed.id.collection].columns[placed.id.cell]
     }
 
-    fn add(&mut self, columns: &[(Placed, bool)]) -> Result<&mut Index, String> {
+    fn add(&mut self, columns: &[(PlacedColumn, bool)]) -> Result<&mut Index, String> {
         let target = self.plan.target;
         let first = columns[0].0;
         let fit = target
@@ -100,18 +104,19 @@ impl Indexer<'_> {
             .ok_or_else(|| format!("{target} has no such indexes"))?;
         if columns
             .iter()
-            .any(|(placed, _)| placed.place != first.place)
+            .any(|(placed, _)| placed.table_index != first.table_index)
         {
             return Err("its columns lie in different parts of a table that is too wide".into());
         }
-        let part =
-            |(placed, _): &(Placed<'_>, bool)| self.draft(*placed).longest(&placed.column.shape.ty);
+        let part = |(placed, _): &(PlacedColumn<'_>, bool)| {
+            self.draft(*placed).longest(&placed.column.shape.ty)
+        };
         let parts: Vec<IndexColumn> = columns
             .iter()
             .map(|column| (column.0.column, part(column)))
             .collect();
         let on = first.beside(columns.iter().map(|(placed, _)| &placed.column.name));
-        let others = self.indexes.entry(first.place).or_default();
+        let others = self.indexes.entry(first.table_index).or_default();
         if first.table.key.starts_with(&on.columns) {
             return Err("the primary key has the same columns".into());
         }
@@ -136,12 +141,16 @@ impl Indexer<'_> {
         Ok(others.last_mut().expect("one was just added"))
     }
 
-    fn add_dumped(&mut self, dumped: &DumpedIndex, places: &Places) -> Result<(), String> {
+    fn add_dumped(
+        &mut self,
+        dumped: &DumpedIndex,
+        columns_by_id: &ColumnsById,
+    ) -> Result<(), String> {
         let columns: Vec<_> = dumped
             .columns
             .clone()?
             .into_iter()
-            .map(|(site, down)| (places.of(site), down))
+            .map(|(id, down)| (columns_by_id.of(id), down))
             .collect();
         let longest: Vec<_> = columns
             .iter()
@@ -183,11 +192,9 @@ impl Indexer<'_> {
 
     /// Whether values that pass 2 found to differ may be equal in this target, or may not have been
     /// shown to it.
-    fn may_merge_values(&self, placed: Placed) -> bool {
+    fn may_merge_values(&self, placed: PlacedColumn) -> bool {
         let flags = self.draft(placed).extremes.flags;
-        let cell = &self.plan.collections[placed.site.collection]
-            .shredding
-            .cells[placed.site.cell];
+        let cell = &self.plan.collections[placed.id.collection].shredding.cells[placed.id.cell];
         match placed.column.shape.ty {
             Type::String => {
                 cell.limits.is_some()

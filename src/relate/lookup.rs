@@ -64,16 +64,16 @@ impl KeyTable {
         let mut first = self.home(print);
         loop {
             let line = &self.0[first..][..LINE];
-            let places = |wanted| {
-                (0..LINE).fold(0_u32, |places, at| {
-                    places | u32::from(line[at] == wanted) << at
+            let slots_with = |wanted| {
+                (0..LINE).fold(0_u32, |slots_with, at| {
+                    slots_with | u32::from(line[at] == wanted) << at
                 })
             };
-            if let found @ 1.. = places(print) {
+            if let found @ 1.. = slots_with(print) {
                 return Ok(first + found.trailing_zeros() as usize);
             }
             if line[LINE - 1] == FREE {
-                return Err(first + places(FREE).trailing_zeros() as usize);
+                return Err(first + slots_with(FREE).trailing_zeros() as usize);
             }
             first = if first + LINE == self.0.len() {
                 0

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::index_privacy::MapPaths;
 use super::values::Reader;
-use super::{Placed, Site, field_columns};
+use super::{ColumnId, PlacedColumn, field_columns};
 use crate::mapping::{Path, Step};
 use crate::plan::Plan;
 use crate::profile::fingerprint;
@@ -16,7 +16,7 @@ use crate::shred::Batch;
 pub struct DumpedIndex {
     pub name: String,
     /// Each column and whether it descends; or why SQL cannot express the index.
-    pub columns: Result<Vec<(Site, bool)>, String>,
+    pub columns: Result<Vec<(ColumnId, bool)>, String>,
     /// How the SQL index will differ.
     pub notes: Vec<String>,
     /// If the dump calls it unique, the columns that pass 2 checks.
@@ -58,7 +58,7 @@ pub fn read(indexes: &[Value], plan: &Plan, collection: usize) -> Vec<DumpedInde
             columns: found.map(|found| {
                 found
                     .into_iter()
-                    .map(|(placed, descends)| (placed.site, descends))
+                    .map(|(placed, descends)| (placed.id, descends))
                     .collect()
             }),
             notes,
@@ -102,9 +102,9 @@ pub(super) fn dotted(path: &Path) -> Option<String> {
 /// columns are indexed.
 fn locate<'p>(
     index: &Value,
-    find: &dyn Fn(&str) -> Option<Placed<'p>>,
+    find: &dyn Fn(&str) -> Option<PlacedColumn<'p>>,
     notes: &mut Vec<String>,
-) -> Result<Vec<(Placed<'p>, bool)>, String> {
+) -> Result<Vec<(PlacedColumn<'p>, bool)>, String> {
     let fields = index["key"]
         .as_object()
         .filter(|fields| !fields.is_empty())
@@ -119,7 +119,7 @@ fn locate<'p>(
     if fields.keys().any(|field| field.ends_with("$**")) {
         return Err("it is a wildcard index".into());
     }
-    let mut found: Vec<(Placed, bool)> = Vec::new();
+    let mut found: Vec<(PlacedColumn, bool)> = Vec::new();
     for (field, direction) in fields {
         let problem = match find(field) {
             None => format!("`{field}` has no column"),

@@ -8,13 +8,13 @@
 mod confirm;
 mod foreign_keys;
 mod index_limits;
+mod index_names;
 mod index_privacy;
 mod indexes;
 mod join;
 mod lookup;
 mod metadata;
-mod names;
-mod naming;
+mod name_heuristics;
 mod observe;
 mod propose;
 mod referents;
@@ -24,7 +24,7 @@ mod twins;
 mod unique_fields;
 mod values;
 
-pub use referents::{KeySets, Owners};
+pub use referents::{KeySets, ReferentsByValue};
 pub use search::{Connections, Evidence, Search, SearchInput, Seen};
 pub use unique_fields::unique_fields;
 
@@ -32,37 +32,37 @@ use crate::plan::{CellId, Column, Columns, Plan, Role, Source, Table};
 
 /// A column in every target: a cell of a collection's shredding.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-struct Site {
+struct ColumnId {
     collection: usize,
     cell: CellId,
 }
 
 /// A column in one target.
 #[derive(Clone, Copy)]
-struct Placed<'p> {
-    site: Site,
-    /// The table's place in the plan.
-    place: usize,
+struct PlacedColumn<'p> {
+    id: ColumnId,
+    /// An index into the plan's tables.
+    table_index: usize,
     table: &'p Table,
     column: &'p Column,
 }
 
 /// The columns of a collection that hold the values of a field.
-fn field_columns(plan: &Plan, collection: usize) -> impl Iterator<Item = Placed<'_>> {
+fn field_columns(plan: &Plan, collection: usize) -> impl Iterator<Item = PlacedColumn<'_>> {
     let own = &plan.collections[collection];
-    own.tables.clone().flat_map(move |place| {
-        let table = &plan.tables[place];
+    own.tables.clone().flat_map(move |table_index| {
+        let table = &plan.tables[table_index];
         table.columns.iter().filter_map(move |column| {
             let Source::Cell(cell) = column.source else {
                 return None;
             };
             // The root's key stands again in the tables that continue it.
             let repeated = table.role == Role::More && column.shape.in_key;
-            let site = Site { collection, cell };
+            let id = ColumnId { collection, cell };
             let spec = &own.shredding.cells[cell];
-            (!repeated && !spec.from.is_empty() && !spec.is_aside).then_some(Placed {
-                site,
-                place,
+            (!repeated && !spec.from.is_empty() && !spec.is_aside).then_some(PlacedColumn {
+                id,
+                table_index,
                 table,
                 column,
             })
@@ -70,28 +70,28 @@ fn field_columns(plan: &Plan, collection: usize) -> impl Iterator<Item = Placed<
     })
 }
 
-/// Finds the columns of one target by their sites.
-struct Places<'p>(foldhash::HashMap<Site, Placed<'p>>);
+/// Finds the columns of one target by their ids.
+struct ColumnsById<'p>(foldhash::HashMap<ColumnId, PlacedColumn<'p>>);
 
-impl<'p> Places<'p> {
+impl<'p> ColumnsById<'p> {
     fn new(plan: &'p Plan) -> Self {
         let all =
             (0..plan.collections.len()).flat_map(|collection| field_columns(plan, collection));
-        Self(all.map(|placed| (placed.site, placed)).collect())
+        Self(all.map(|placed| (placed.id, placed)).collect())
     }
 
-    fn of(&self, site: Site) -> Placed<'p> {
-        self.0[&site]
+    fn of(&self, id: ColumnId) -> PlacedColumn<'p> {
+        self.0[&id]
     }
 }
 
-impl Placed<'_> {
+impl PlacedColumn<'_> {
     /// Columns of its table.
     fn beside<'n>(self, names: impl IntoIterator<Item = &'n String>) -> Columns {
         let schema = self.table.schema.clone();
         let table = self.table.name.clone();
         Columns {
-            place: self.place,
+            place: self.table_index,
             schema,
             table,
             columns: names.into_iter().cloned().collect(),

@@ -7,8 +7,8 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 
 use super::confirm::Counts;
-use super::names::Kin;
-use super::propose::{Candidate, Proposal};
+use super::name_heuristics::Kin;
+use super::propose::{Candidate, Hypothesis};
 use super::referents::Referent;
 use super::values::Reader;
 use crate::profile::fingerprint;
@@ -55,8 +55,8 @@ impl Candidate {
     ) -> (ValuesByCollection, Counts) {
         let mut counts = Counts::default();
         let mut prints = Vec::new();
-        match &self.proposal {
-            Proposal::DbRef {
+        match &self.hypothesis {
+            Hypothesis::DbRef {
                 collection,
                 database,
             } => {
@@ -81,13 +81,13 @@ impl Candidate {
                 });
                 return (values, counts);
             }
-            Proposal::Path(separator) => self.reader.values(batch, |_, text| {
+            Hypothesis::Path(separator) => self.reader.values(batch, |_, text| {
                 let parts = text
                     .split(|byte| byte == separator)
                     .filter(|part| !part.is_empty());
                 prints.extend(parts.map(fingerprint::of_text));
             }),
-            Proposal::Guess(_) | Proposal::Given(_) => {
+            Hypothesis::Guess(_) | Hypothesis::Given(_) => {
                 prints = self.reader.all_prints(batch);
                 counts.rows = prints.len() as u64;
                 if let Some(own_keys) = own_key.map(|key| key.runs(batch)) {

@@ -8,10 +8,10 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::names::{FieldName, Kin, Suits};
-use super::referents::{Owners, Referent, holds_keys};
+use super::name_heuristics::{FieldName, Kin, Suits};
+use super::referents::{Referent, ReferentsByValue, holds_keys};
 use super::values::Reader;
-use super::{Placed, Site, field_columns};
+use super::{ColumnId, PlacedColumn, field_columns};
 use crate::error::{Error, Result};
 use crate::mapping::{Mapping, Path, References, Step, qualified_name, suggestion};
 use crate::plan::{ColumnDraft, Plan, ReferenceKind, Schema};
@@ -27,10 +27,10 @@ pub(super) const MAX_PARENTS: usize = super::join::Among::BITS as usize;
 
 /// A column whose values pass 2 is to show.
 pub struct Candidate {
-    pub site: Site,
+    pub id: ColumnId,
     pub reader: Reader,
     pub kind: ReferenceKind,
-    pub proposal: Proposal,
+    pub hypothesis: Hypothesis,
     pub name: FieldName,
     /// How much a match means.
     pub form: Form,
@@ -39,7 +39,7 @@ pub struct Candidate {
     pub kin: Option<Kin>,
 }
 
-pub enum Proposal {
+pub enum Hypothesis {
     /// It may refer to any of these.
     Guess(Vec<Parent>),
     /// The mapping says that it refers to this collection.
@@ -96,7 +96,7 @@ impl<'a> Proposer<'a> {
         }
     }
 
-    pub fn candidates(&self, owners: &Owners) -> Result<Vec<Candidate>> {
+    pub fn candidates(&self, owners: &ReferentsByValue) -> Result<Vec<Candidate>> {
         let each = (0..self.referents.len())
             .into_par_iter()
             .map(|collection| self.of_collection(collection, owners));
@@ -111,11 +111,15 @@ impl<'a> Proposer<'a> {
         self.referents.len()
     }
 
-    pub(super) fn draft(&self, site: Site) -> &ColumnDraft {
-        &self.schema.collections[site.collection].columns[site.cell]
+    pub(super) fn draft(&self, id: ColumnId) -> &ColumnDraft {
+        &self.schema.collections[id.collection].columns[id.cell]
     }
 
-    fn of_collection(&self, collection: usize, owners: &Owners) -> Result<Vec<Candidate>> {
+    fn of_collection(
+        &self,
+        collection: usize,
+        owners: &ReferentsByValue,
+    ) -> Result<Vec<Candidate>> {
         let own = &self.referents[collection];
         let columns: Vec<_> = field_columns(self.plan, collection)
             .filter(|placed| holds_keys(&placed.column.shape.ty))
@@ -124,42 +128,42 @@ impl<'a> Proposer<'a> {
         let mut candidates = Vec::new();
         let mut left_over = Vec::new();
         for placed in &columns {
-            let draft = self.draft(placed.site);
+            let draft = self.draft(placed.id);
             let repeated = placed.is_repeated();
             let name = self.name_of(&draft.path, own, repeated);
             let kind = match draft.path.0.last() {
-                _ if own.key == Some(placed.site) => ReferenceKind::SharedKey,
+                _ if own.key == Some(placed.id) => ReferenceKind::SharedKey,
                 Some(Step::Elements | Step::Values) => ReferenceKind::Array,
                 _ if name.extended => ReferenceKind::Extended,
                 _ => ReferenceKind::Field,
             };
             let mut candidate = Candidate {
-                site: placed.site,
+                id: placed.id,
                 reader: Reader::new(placed.table.row_set, placed.column),
                 kind,
-                proposal: Proposal::Guess(Vec::new()),
+                hypothesis: Hypothesis::Guess(Vec::new()),
                 form: usual_form(draft),
                 kin: name.kin(&own.words, repeated),
                 name,
                 repeated,
             };
-            let proposal = match (
+            let hypothesis = match (
                 chosen.get(&draft.path),
                 dbref(&draft.path, *placed, &columns),
             ) {
-                (Some(parent), _) => parent.map(Proposal::Given),
-                (None, Some(proposal)) => {
+                (Some(parent), _) => parent.map(Hypothesis::Given),
+                (None, Some(hypothesis)) => {
                     candidate.kind = ReferenceKind::DbRef;
-                    Some(proposal)
+                    Some(hypothesis)
                 }
                 (None, None) => self
                     .path(&candidate, owners)
                     .or_else(|| self.guess(&candidate, owners))
                     .or_else(|| self.guess_unique_field(&candidate, owners)),
             };
-            match proposal {
-                Some(proposal) => candidates.push(Candidate {
-                    proposal,
+            match hypothesis {
+                Some(hypothesis) => candidates.push(Candidate {
+                    hypothesis,
                     ..candidate
                 }),
                 None if !chosen.contains_key(&draft.path) => left_over.push(candidate),
@@ -168,8 +172,8 @@ impl<'a> Proposer<'a> {
         }
         let twins = self.twins(&candidates, left_over, owners);
         candidates.extend(twins);
-        let positions: HashMap<_, _> = columns.iter().map(|placed| placed.site).zip(0..).collect();
-        candidates.sort_by_key(|candidate| positions[&candidate.site]);
+        let positions: HashMap<_, _> = columns.iter().map(|placed| placed.id).zip(0..).collect();
+        candidates.sort_by_key(|candidate| positions[&candidate.id]);
         Ok(candidates)
     }
 
@@ -185,7 +189,11 @@ impl<'a> Proposer<'a> {
     }
 
     /// What the mapping says that a collection's paths refer to.
-    fn chosen(&self, own: &Referent, columns: &[Placed]) -> Result<HashMap<&Path, Option<usize>>> {
+    fn chosen(
+        &self,
+        own: &Referent,
+        columns: &[PlacedColumn],
+    ) -> Result<HashMap<&Path, Option<usize>>> {
         let mut chosen = HashMap::default();
         let Some((_, entry)) = self.mapping.entry(own.database.as_deref(), &own.name) else {
             return Ok(chosen);
@@ -248,9 +256,9 @@ impl<'a> Proposer<'a> {
         }
     }
 
-    fn path(&self, candidate: &Candidate, owners: &Owners) -> Option<Proposal> {
-        let Site { collection, .. } = candidate.site;
-        let heads = &self.draft(candidate.site).witnesses.heads;
+    fn path(&self, candidate: &Candidate, owners: &ReferentsByValue) -> Option<Hypothesis> {
+        let ColumnId { collection, .. } = candidate.id;
+        let heads = &self.draft(candidate.id).witnesses.heads;
         let is_own = |head: &&(u128, u8)| {
             owners
                 .get(&head.0)
@@ -260,12 +268,17 @@ impl<'a> Proposer<'a> {
             .key
             .and(heads.iter().find(is_own))?
             .1;
-        (candidate.name.could_be_path() && !candidate.repeated).then_some(Proposal::Path(separator))
+        (candidate.name.could_be_path() && !candidate.repeated)
+            .then_some(Hypothesis::Path(separator))
     }
 
-    pub(super) fn guess(&self, candidate: &Candidate, owners: &Owners) -> Option<Proposal> {
-        let own = &self.referents[candidate.site.collection];
-        let witnesses = &self.draft(candidate.site).witnesses.values;
+    pub(super) fn guess(
+        &self,
+        candidate: &Candidate,
+        owners: &ReferentsByValue,
+    ) -> Option<Hypothesis> {
+        let own = &self.referents[candidate.id.collection];
+        let witnesses = &self.draft(candidate.id).witnesses.values;
         let found: Vec<_> = witnesses
             .iter()
             .filter_map(|witness| owners.get(&witness.print))
@@ -295,7 +308,7 @@ impl<'a> Proposer<'a> {
                     candidate.form != Form::Small || self.referents[*other].database == own.database
                 };
                 named
-                    .chain([candidate.site.collection])
+                    .chain([candidate.id.collection])
                     .filter(is_in_reach)
                     .collect()
             }
@@ -315,8 +328,8 @@ impl<'a> Proposer<'a> {
             .filter_map(parent)
             .collect();
         // A field that copies each document's own key was sampled at the same documents.
-        let prints = |site| {
-            self.draft(site)
+        let prints = |id| {
+            self.draft(id)
                 .witnesses
                 .values
                 .iter()
@@ -324,10 +337,10 @@ impl<'a> Proposer<'a> {
         };
         if own
             .key
-            .is_some_and(|key| candidate.kin.is_none() && prints(key).eq(prints(candidate.site)))
+            .is_some_and(|key| candidate.kin.is_none() && prints(key).eq(prints(candidate.id)))
         {
             parents.retain(|parent| {
-                parent.collection != candidate.site.collection || candidate.name.has_subject()
+                parent.collection != candidate.id.collection || candidate.name.has_subject()
             });
         }
         parents.sort_by_cached_key(|Parent { collection, suits }| {
@@ -345,28 +358,28 @@ impl<'a> Proposer<'a> {
             return None;
         }
         parents.truncate(MAX_PARENTS);
-        (!parents.is_empty()).then_some(Proposal::Guess(parents))
+        (!parents.is_empty()).then_some(Hypothesis::Guess(parents))
     }
 
     /// How well the names agree, unless they agree too little for values of this form.
     fn suits(&self, candidate: &Candidate, collection: usize) -> Option<Suits> {
         let Candidate {
-            site,
+            id,
             name,
             form,
             kin,
             repeated,
             ..
         } = candidate;
-        let own = &self.referents[site.collection];
+        let own = &self.referents[id.collection];
         let other = &self.referents[collection];
         other.key?;
-        let is_own = collection == site.collection;
+        let is_own = collection == id.collection;
         let is_near = own.database == other.database;
         if candidate.kind == ReferenceKind::SharedKey {
             let rank = |index: usize| (self.referents[index].documents, Reverse(index));
-            let outranks = other.words.extends(&own.words).is_none()
-                && rank(collection) > rank(site.collection);
+            let outranks =
+                other.words.extends(&own.words).is_none() && rank(collection) > rank(id.collection);
             if !is_near {
                 return None;
             }
@@ -414,14 +427,14 @@ fn usual_form(column: &ColumnDraft) -> Form {
 }
 
 /// The claim of a `$id` that has a `$ref` beside it.
-fn dbref(path: &Path, id: Placed, columns: &[Placed]) -> Option<Proposal> {
+fn dbref(path: &Path, id: PlacedColumn, columns: &[PlacedColumn]) -> Option<Hypothesis> {
     let (_, outer) = path
         .0
         .split_last()
         .filter(|(last, _)| **last == Step::Field("$id".into()))?;
     let beside = |name: &str| {
         let path = Path(outer.to_vec()).then(Step::Field(name.into()));
-        let is_it = |placed: &&Placed| {
+        let is_it = |placed: &&PlacedColumn| {
             placed.column.path.as_ref() == Some(&path) && placed.column.shape.ty == Type::String
         };
         columns
@@ -429,7 +442,7 @@ fn dbref(path: &Path, id: Placed, columns: &[Placed]) -> Option<Proposal> {
             .find(is_it)
             .map(|placed| Reader::new(id.table.row_set, placed.column))
     };
-    Some(Proposal::DbRef {
+    Some(Hypothesis::DbRef {
         collection: beside("$ref")?,
         database: beside("$db"),
     })

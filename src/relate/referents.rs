@@ -3,8 +3,8 @@
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::names::{FieldName, Words};
-use super::{Site, field_columns};
+use super::name_heuristics::{FieldName, Words};
+use super::{ColumnId, field_columns};
 use crate::error::Result;
 use crate::mapping::{Mapping, Path};
 use crate::plan::{Plan, Profiled, Schema, usual_key};
@@ -12,7 +12,7 @@ use crate::profile::{KeyCheck, PrintStore, spread};
 use crate::target::Type;
 
 /// For a witness, the referents that have it, in order.
-pub type Owners = HashMap<u128, Vec<usize>>;
+pub type ReferentsByValue = HashMap<u128, Vec<usize>>;
 
 /// The values of every referent, as pass 1 left them.
 pub struct KeySets {
@@ -41,7 +41,7 @@ impl KeySets {
     }
 
     /// Looks the witnesses of all columns up.
-    pub fn owners(&self, schema: &Schema) -> Result<Owners> {
+    pub fn owners(&self, schema: &Schema) -> Result<ReferentsByValue> {
         let mut wanted = HashSet::default();
         for column in schema
             .collections
@@ -80,7 +80,7 @@ impl KeySets {
                 })?;
                 Ok((collection, found))
             });
-        let mut owners = Owners::default();
+        let mut owners = ReferentsByValue::default();
         for (collection, found) in found.collect::<Result<Vec<_>>>()? {
             for print in found {
                 let owners = owners.entry(print).or_default();
@@ -102,7 +102,7 @@ pub struct Referent {
     pub words: Words,
     pub documents: u64,
     /// The one column that holds all its values, if there is such a column.
-    pub key: Option<Site>,
+    pub key: Option<ColumnId>,
 }
 
 pub fn referents(
@@ -142,7 +142,7 @@ pub fn referents(
         for path in paths {
             let own = all[collection].clone();
             // A mapping can make a unique field the key, which is a referent already.
-            let key = only_column(plan, collection, path).filter(|site| Some(*site) != own.key);
+            let key = only_column(plan, collection, path).filter(|id| Some(*id) != own.key);
             all.push(Referent { key, ..own });
         }
     }
@@ -150,11 +150,11 @@ pub fn referents(
 }
 
 /// The column of a path, if it has just one, and that can hold keys.
-fn only_column(plan: &Plan, collection: usize, path: &Path) -> Option<Site> {
+fn only_column(plan: &Plan, collection: usize, path: &Path) -> Option<ColumnId> {
     let mut columns =
         field_columns(plan, collection).filter(|placed| placed.column.path.as_ref() == Some(path));
     match (columns.next(), columns.next()) {
-        (Some(only), None) if holds_keys(&only.column.shape.ty) => Some(only.site),
+        (Some(only), None) if holds_keys(&only.column.shape.ty) => Some(only.id),
         _ => None,
     }
 }

@@ -17,11 +17,11 @@ use super::join::{Matches, join};
 use super::lookup::{KeyTable, Lookup};
 use super::metadata::{self, DumpedIndex};
 use super::observe::Directory;
-use super::propose::{Candidate, Proposal, Proposer};
-use super::referents::{KeySets, Owners, Referent, referents};
+use super::propose::{Candidate, Hypothesis, Proposer};
+use super::referents::{KeySets, Referent, ReferentsByValue, referents};
 use super::trees::{self, Hierarchy};
 use super::values::{Reader, counted_run};
-use super::{Places, foreign_keys, indexes};
+use super::{ColumnsById, foreign_keys, indexes};
 use crate::error::Result;
 use crate::mapping::{self, Mapping};
 use crate::plan::{Plan, Profiled, Relations, Schema, Shredding, Source, TargetPlan, TreeShape};
@@ -39,7 +39,7 @@ pub struct SearchInput<'a> {
     /// The portable plan, in which no target has altered a value.
     pub plan: &'a Plan,
     /// `None` to look for no references.
-    pub owners: Option<&'a Owners>,
+    pub owners: Option<&'a ReferentsByValue>,
     /// For each collection, the indexes of its metadata.
     pub indexes: Vec<&'a [Value]>,
     /// For each collection, the fields whose values pass 1 kept beside its key.
@@ -116,12 +116,12 @@ impl Search {
         let referents = referents(profiles, &input.unique_fields, mapping, plan);
         let proposer = Proposer::new(schema, plan, mapping, &referents);
         let mut candidates: Vec<Vec<_>> = profiles.iter().map(|_| Vec::new()).collect();
-        let places = Places::new(plan);
+        let columns_by_id = ColumnsById::new(plan);
         for candidate in input
             .owners
             .map_or(Ok(Vec::new()), |owners| proposer.candidates(owners))?
         {
-            let collection = candidate.site.collection;
+            let collection = candidate.id.collection;
             let row_set = candidate.reader.row_set;
             let key = referents[collection]
                 .key
@@ -134,7 +134,7 @@ impl Search {
                 };
                 Reader {
                     source,
-                    ..Reader::new(row_set, places.of(key).column)
+                    ..Reader::new(row_set, columns_by_id.of(key).column)
                 }
             });
             candidates[collection].push(Watched {
@@ -165,10 +165,10 @@ impl Search {
         {
             readers.push(&candidate.reader);
             readers.extend(own_key);
-            if let Proposal::DbRef {
+            if let Hypothesis::DbRef {
                 collection,
                 database,
-            } = &candidate.proposal
+            } = &candidate.hypothesis
             {
                 readers.push(collection);
                 readers.extend(database);
@@ -220,7 +220,7 @@ impl Search {
                 .sum();
             let bytes =
                 size_of::<u128>() * new_slots + parents.iter().map(slots).sum::<usize>() / 8;
-            if let Proposal::DbRef { .. } = watched.candidate.proposal {
+            if let Hypothesis::DbRef { .. } = watched.candidate.hypothesis {
                 joins_any = true;
             } else if bytes > room {
                 joined.extend(parents);
@@ -358,7 +358,7 @@ impl Search {
         keys: &KeySets,
     ) -> Result<(Vec<Link>, Option<Hierarchy>)> {
         let mut links = Vec::new();
-        let own_key = self.referents[candidate.site.collection].key;
+        let own_key = self.referents[candidate.id.collection].key;
         let mut all_matches = Vec::new();
         if let Some(lookup) = lookup
             && seen.matches.count(|_| true).rows > 0
@@ -372,25 +372,25 @@ impl Search {
         }
         for (named, matches) in all_matches {
             let parents = candidate.parents(named);
-            match &candidate.proposal {
-                Proposal::Guess(parents) => links.extend(candidate.confirmed(
+            match &candidate.hypothesis {
+                Hypothesis::Guess(parents) => links.extend(candidate.confirmed(
                     parents,
                     &matches,
                     seen.counts,
                     &self.referents,
                 )),
-                Proposal::Given(_) | Proposal::DbRef { .. } => {
+                Hypothesis::Given(_) | Hypothesis::DbRef { .. } => {
                     links.extend(
                         self.referents[parents[0]]
                             .key
                             .map(|key| candidate.declared(key, &matches, seen.counts)),
                     );
                 }
-                Proposal::Path(separator) => {
+                Hypothesis::Path(separator) => {
                     let shape = TreeShape::Path(char::from(*separator));
                     let hierarchy = match own_key {
                         Some(key) if is_path(&matches) => {
-                            Some(Hierarchy::new(shape, key, candidate.site))
+                            Some(Hierarchy::new(shape, key, candidate.id))
                         }
                         _ => None,
                     };
@@ -486,13 +486,15 @@ impl Evidence {
 impl Connections {
     /// What one target gets.
     pub fn fit(&self, schema: &Schema, plan: &TargetPlan) -> Relations {
-        let places = Places::new(plan);
+        let columns_by_id = ColumnsById::new(plan);
         let mut relations = Relations::default();
         (relations.indexes, relations.skipped_indexes) =
-            indexes::fit(&self.indexes, &self.links, schema, plan, &places);
-        relations.references = foreign_keys::fit(&self.links, &relations.indexes, plan, &places);
-        (relations.trees, relations.skipped_trees) = trees::fit(&self.hierarchies, plan, &places);
-        super::naming::name(
+            indexes::fit(&self.indexes, &self.links, schema, plan, &columns_by_id);
+        relations.references =
+            foreign_keys::fit(&self.links, &relations.indexes, plan, &columns_by_id);
+        (relations.trees, relations.skipped_trees) =
+            trees::fit(&self.hierarchies, plan, &columns_by_id);
+        super::index_names::name(
             &mut relations,
             plan,
             schema.options.case.unwrap_or_default(),

@@ -3,23 +3,23 @@
 //! A collection gets at most one view, however many ways it spells its tree.
 
 use super::confirm::{Counts, Link};
-use super::names::Kin;
+use super::name_heuristics::Kin;
 use super::referents::holds_keys;
-use super::{Placed, Places, Site, field_columns};
+use super::{ColumnId, ColumnsById, PlacedColumn, field_columns};
 use crate::plan::{Cardinality, Plan, SkippedTree, Source, Tree, TreeShape};
 use crate::target::Type;
 
 /// A tree, in every target, as one column shows it.
 pub struct Hierarchy {
     shape: TreeShape,
-    key: Site,
-    link: Site,
+    key: ColumnId,
+    link: ColumnId,
     lead_of_firsts: i64,
     shared_children: bool,
 }
 
 impl Hierarchy {
-    pub fn new(shape: TreeShape, key: Site, link: Site) -> Self {
+    pub fn new(shape: TreeShape, key: ColumnId, link: ColumnId) -> Self {
         Self {
             shape,
             key,
@@ -51,17 +51,17 @@ impl Hierarchy {
     }
 
     /// The tree, which has no name yet, or why it gets no view. `all` are those of its collection.
-    fn fit(&self, all: &[Self], plan: &Plan, places: &Places) -> Result<Tree, String> {
-        let key = places.of(self.key);
-        let link = places.of(self.link);
+    fn fit(&self, all: &[Self], plan: &Plan, columns_by_id: &ColumnsById) -> Result<Tree, String> {
+        let key = columns_by_id.of(self.key);
+        let link = columns_by_id.of(self.link);
         // A field of mixed types has a column for each, and any of them can name a node.
-        let is_text_or_number = |placed: &Placed| placed.column.shape.ty != Type::Binary;
+        let is_text_or_number = |placed: &PlacedColumn| placed.column.shape.ty != Type::Binary;
         let links: Vec<_> = field_columns(plan, self.link.collection)
             .filter(|other| {
                 other.column.path == link.column.path && holds_keys(&other.column.shape.ty)
             })
             .filter(|other| {
-                other.site == link.site || (is_text_or_number(other) && is_text_or_number(&link))
+                other.id == link.id || (is_text_or_number(other) && is_text_or_number(&link))
             })
             .collect();
         if !key.is_key() {
@@ -80,12 +80,15 @@ impl Hierarchy {
         {
             return Err("its links lie in arrays of arrays".into());
         }
-        if links.iter().any(|other| other.place != link.place) {
+        if links
+            .iter()
+            .any(|other| other.table_index != link.table_index)
+        {
             return Err("its links lie in several tables".into());
         }
         let alike = all
             .iter()
-            .filter(|other| links.iter().any(|placed| placed.site == other.link));
+            .filter(|other| links.iter().any(|placed| placed.id == other.link));
         Ok(Tree {
             view: String::new(),
             shape: self.shape,
@@ -107,13 +110,17 @@ impl Hierarchy {
 
 /// `all` stand by collection. Documents often spell their tree in two ways, and the cheapest to
 /// query gets the view.
-pub fn fit(all: &[Hierarchy], plan: &Plan, places: &Places) -> (Vec<Tree>, Vec<SkippedTree>) {
+pub fn fit(
+    all: &[Hierarchy],
+    plan: &Plan,
+    columns_by_id: &ColumnsById,
+) -> (Vec<Tree>, Vec<SkippedTree>) {
     let mut trees = Vec::new();
     let mut skipped = Vec::new();
     for own in all.chunk_by(|a, b| a.key == b.key) {
         let fitted = own
             .iter()
-            .map(|hierarchy| (hierarchy.fit(own, plan, places), hierarchy.cost()));
+            .map(|hierarchy| (hierarchy.fit(own, plan, columns_by_id), hierarchy.cost()));
         match fitted
             .min_by_key(|(tree, cost)| (tree.is_err(), *cost))
             .expect("no chunk is empty")
@@ -121,7 +128,7 @@ pub fn fit(all: &[Hierarchy], plan: &Plan, places: &Places) -> (Vec<Tree>, Vec<S
         {
             Ok(tree) => trees.push(tree),
             Err(reason) => {
-                let table = places.of(own[0].key).table;
+                let table = columns_by_id.of(own[0].key).table;
                 skipped.push(SkippedTree {
                     database: table.database.clone(),
                     collection: table.collection.clone(),

@@ -5,9 +5,9 @@
 
 use foldhash::HashMap;
 
-use super::names::Suits;
-use super::propose::{Candidate, Proposal, Proposer};
-use super::referents::Owners;
+use super::name_heuristics::Suits;
+use super::propose::{Candidate, Hypothesis, Proposer};
+use super::referents::ReferentsByValue;
 use crate::mapping::Step;
 use crate::plan::ReferenceKind;
 use crate::profile::Form;
@@ -21,11 +21,11 @@ impl Proposer<'_> {
         &self,
         proposed: &[Candidate],
         left_over: Vec<Candidate>,
-        owners: &Owners,
+        owners: &ReferentsByValue,
     ) -> Vec<Candidate> {
         let mut siblings = HashMap::<_, Vec<&Candidate>>::default();
         for candidate in proposed {
-            if matches!(candidate.proposal, Proposal::Guess(_))
+            if matches!(candidate.hypothesis, Hypothesis::Guess(_))
                 && candidate.kind != ReferenceKind::SharedKey
             {
                 siblings
@@ -43,9 +43,10 @@ impl Proposer<'_> {
             let mut near = near
                 .take(MAX_SIBLINGS)
                 .filter(|sibling| are_twins(&candidate, sibling));
-            if let Some(proposal) = near.find_map(|twin| self.guess_as(&candidate, twin, owners)) {
+            if let Some(hypothesis) = near.find_map(|twin| self.guess_as(&candidate, twin, owners))
+            {
                 twins.push(Candidate {
-                    proposal,
+                    hypothesis,
                     ..candidate
                 });
             }
@@ -55,7 +56,7 @@ impl Proposer<'_> {
 
     /// The subdocument in which a field's name stands. For `author._id` that is `author`'s own.
     fn family(&self, candidate: &Candidate) -> &[Step] {
-        let mut steps = &self.draft(candidate.site).path.0[..];
+        let mut steps = &self.draft(candidate.id).path.0[..];
         for _ in 0..1 + usize::from(candidate.name.extended) {
             let name = steps
                 .iter()
@@ -69,15 +70,15 @@ impl Proposer<'_> {
         &self,
         candidate: &Candidate,
         twin: &Candidate,
-        owners: &Owners,
-    ) -> Option<Proposal> {
+        owners: &ReferentsByValue,
+    ) -> Option<Hypothesis> {
         let renamed = Candidate {
             name: twin.name.clone(),
-            proposal: Proposal::Guess(Vec::new()),
+            hypothesis: Hypothesis::Guess(Vec::new()),
             reader: candidate.reader.clone(),
             ..*candidate
         };
-        let Some(Proposal::Guess(mut parents)) = self.guess(&renamed, owners) else {
+        let Some(Hypothesis::Guess(mut parents)) = self.guess(&renamed, owners) else {
             return None;
         };
         // Only what the twin's name points at counts, and never as if the field itself named it.
@@ -88,7 +89,7 @@ impl Proposer<'_> {
         if parents.is_empty() {
             None
         } else {
-            Some(Proposal::Guess(parents))
+            Some(Hypothesis::Guess(parents))
         }
     }
 }

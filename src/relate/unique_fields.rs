@@ -1,4 +1,5 @@
-//! References to a field that is not the key, but has a unique index in the dump, as `sku` often has.
+//! References to a field that is not the key, but has a unique index in the dump, as `sku` often
+//! has.
 //!
 //! Pass 1 keeps such a field's values as it does the keys. They are tried only for a column that
 //! can refer to no key, since a unique field is often itself a copy of some collection's key.
@@ -6,9 +7,9 @@
 use serde_json::Value;
 
 use super::metadata::is_set;
-use super::names::{FieldName, Suits, Words};
-use super::propose::{Candidate, MANY_OWNERS, MAX_PARENTS, Parent, Proposal, Proposer};
-use super::referents::Owners;
+use super::name_heuristics::{FieldName, Suits, Words};
+use super::propose::{Candidate, Hypothesis, MANY_OWNERS, MAX_PARENTS, Parent, Proposer};
+use super::referents::ReferentsByValue;
 use crate::mapping::{Path, Step};
 use crate::plan::ReferenceKind;
 use crate::profile::Form;
@@ -43,20 +44,20 @@ impl Proposer<'_> {
     pub(super) fn guess_unique_field(
         &self,
         candidate: &Candidate,
-        owners: &Owners,
-    ) -> Option<Proposal> {
+        owners: &ReferentsByValue,
+    ) -> Option<Hypothesis> {
         if candidate.kind == ReferenceKind::SharedKey {
             return None;
         }
         // Unique fields are sorted by database, and only those of the column's own count.
         let all = self.all_referents;
-        let database = &all[candidate.site.collection].database;
+        let database = &all[candidate.id.collection].database;
         let keys = self.collection_count();
         let start = keys + all[keys..].partition_point(|other| other.database < *database);
         let end = keys + all[keys..].partition_point(|other| other.database <= *database);
 
         let mut pool = Vec::new();
-        for witness in &self.draft(candidate.site).witnesses.values {
+        for witness in &self.draft(candidate.id).witnesses.values {
             let having = owners.get(&witness.print).map_or(&[][..], Vec::as_slice);
             let near = &having[having.partition_point(|it| *it < start)..];
             let near = &near[..near.partition_point(|it| *it < end)];
@@ -66,7 +67,7 @@ impl Proposer<'_> {
         }
         pool.sort_unstable();
         pool.dedup();
-        let is_unique = pool.iter().any(|it| all[*it].key == Some(candidate.site));
+        let is_unique = pool.iter().any(|it| all[*it].key == Some(candidate.id));
         let mut parents = Vec::new();
         for referent in pool {
             if let Some(suits) = self.suits_unique_field(candidate, is_unique, referent) {
@@ -81,7 +82,7 @@ impl Proposer<'_> {
         match (&parents[..], candidate.form) {
             ([], _) => None,
             ([best, next, ..], Form::Small) if best.suits == next.suits => None,
-            _ => Some(Proposal::Guess(parents)),
+            _ => Some(Hypothesis::Guess(parents)),
         }
     }
 
@@ -94,24 +95,24 @@ impl Proposer<'_> {
         referent: usize,
     ) -> Option<Suits> {
         let other = &self.all_referents[referent];
-        let field = other.key.filter(|field| *field != candidate.site)?;
+        let field = other.key.filter(|field| *field != candidate.id)?;
         let field_path = &self.draft(field).path;
         let is_bare_id = !FieldName::of(field_path).has_subject();
         // `productSku` is `product` before `sku`, and `sku` is nothing before it.
         let before =
-            Words::of_field(&self.draft(candidate.site).path).before(&Words::of_field(field_path));
+            Words::of_field(&self.draft(candidate.id).path).before(&Words::of_field(field_path));
         let is_namesake = !is_bare_id && before.as_ref().is_some_and(|name| !name.has_subject());
         let by_both = before.map_or(Suits::No, |name| name.suits(&other.words));
         let by_collection = candidate.name.suits(&other.words);
 
-        if field.collection == candidate.site.collection {
+        if field.collection == candidate.id.collection {
             // `managerEmail` refers to another document, where `contactEmail` may repeat its own.
             return (by_both == Suits::Role).then_some(Suits::Role);
         }
         // Of two unique namesakes, the one in the smaller collection refers to the other.
-        let own = &self.all_referents[candidate.site.collection];
+        let own = &self.all_referents[candidate.id.collection];
         let is_outranked =
-            (own.documents, field.collection) < (other.documents, candidate.site.collection);
+            (own.documents, field.collection) < (other.documents, candidate.id.collection);
         let by_name = if is_namesake && (!is_unique || is_outranked) {
             Suits::Partly
         } else {

@@ -75,7 +75,7 @@ impl<'a> Iterator for Records<'a> {
 
 /// The values of one cell, down all rows.
 #[derive(Debug, Clone, Default)]
-pub struct Cells {
+pub struct ColumnBuffer {
     /// The rows so far, as long as each has a value; then [`SPARSE`].
     dense: u32,
     /// Once some row has no value: those that have one.
@@ -89,7 +89,7 @@ const SPARSE: u32 = u32::MAX;
 /// Texts up to this long are copied in one fixed-size move, with their length.
 const SHORT_TEXT: usize = 28;
 
-impl Cells {
+impl ColumnBuffer {
     /// Notes that a row, which is past all earlier ones, has a value.
     #[inline(always)]
     pub fn mark(&mut self, row: u32) {
@@ -171,7 +171,7 @@ pub struct Batch {
     /// Of each root row.
     pub(super) ordinals: Vec<u64>,
     pub(super) row_sets: Vec<RowSet>,
-    pub(super) cells: Vec<Cells>,
+    pub(super) cells: Vec<ColumnBuffer>,
     pub overflow: OverflowCounts,
 }
 
@@ -189,7 +189,7 @@ impl Batch {
             recycle(&mut rows.shared);
         }
         self.cells
-            .resize_with(shredding.cells.len(), Cells::default);
+            .resize_with(shredding.cells.len(), ColumnBuffer::default);
         for (cells, spec) in self.cells.iter_mut().zip(&shredding.cells) {
             cells.dense = 0;
             recycle(&mut cells.rows);
@@ -267,7 +267,7 @@ pub(super) fn expect_growth(
     times: usize,
     ordinals: &mut Vec<u64>,
     row_sets: &mut [RowSet],
-    cells: &mut [Cells],
+    cells: &mut [ColumnBuffer],
 ) {
     fn expect<T>(times: usize, buffer: &mut Vec<T>) {
         if buffer.capacity() < times * buffer.len() / 2 {
@@ -279,7 +279,7 @@ pub(super) fn expect_growth(
         expect(times, runs);
         expect(times, shared);
     }
-    for Cells {
+    for ColumnBuffer {
         rows, data, leaves, ..
     } in cells
     {

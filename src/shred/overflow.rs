@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::batch::{Cells, OverflowCounts, RowSet, text_record};
+use super::batch::{ColumnBuffer, OverflowCounts, RowSet, text_record};
 use super::convert::floor_char_boundary;
 use crate::document::json::JsonWriter;
 use crate::document::{Key, Malformed, Value, looks_like_data, spell, tag};
@@ -47,9 +47,9 @@ pub(super) struct Spill<'w> {
     position: u32,
 }
 
-struct Table<'t> {
+struct OverflowTable<'t> {
     route: &'t OverflowRoute,
-    cells: &'t mut [Cells],
+    cells: &'t mut [ColumnBuffer],
     row_sets: &'t mut [RowSet],
 }
 
@@ -60,7 +60,7 @@ impl<'w> Spill<'w> {
         shredding: &Shredding,
         document: Value,
         pending: &mut Vec<Pending<'w>>,
-        cells: &mut [Cells],
+        cells: &mut [ColumnBuffer],
         row_sets: &mut [RowSet],
     ) -> Result<()> {
         let Some(route) = &shredding.overflow else {
@@ -69,7 +69,7 @@ impl<'w> Spill<'w> {
                 pending[0].path
             )));
         };
-        let mut table = Table {
+        let mut table = OverflowTable {
             route,
             cells,
             row_sets,
@@ -94,7 +94,7 @@ impl<'w> Spill<'w> {
         &mut self,
         container: Value,
         pending: &mut Vec<Pending<'w>>,
-        table: &mut Table,
+        table: &mut OverflowTable,
     ) -> Result<(), Malformed> {
         for (index, element) in container.elements().enumerate() {
             let (key, value) = element?;
@@ -134,7 +134,7 @@ impl<'w> Spill<'w> {
         pending: &Pending<'w>,
         key: &[u8],
         value: Value,
-        table: &mut Table,
+        table: &mut OverflowTable,
     ) -> Result<(), Malformed> {
         let mut counted = (
             pending.path,

@@ -1,6 +1,6 @@
 //! The walk of pass 2: each value follows its route to a cell.
 
-use super::batch::{Batch, Cells, RowSet, expect_growth};
+use super::batch::{Batch, ColumnBuffer, RowSet, expect_growth};
 use super::convert::{self, Misfit};
 use super::overflow::{Pending, Spill};
 use super::program::{Direct, Node, ObjectNode, Program, Rest};
@@ -113,7 +113,7 @@ impl Program<'_> {
 
 struct Walker<'w> {
     program: &'w Program<'w>,
-    cells: &'w mut [Cells],
+    cells: &'w mut [ColumnBuffer],
     row_sets: &'w mut [RowSet],
     /// In each enclosing array or map.
     positions: Vec<u32>,

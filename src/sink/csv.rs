@@ -44,7 +44,7 @@ pub fn plain_text(ty: &Type, value: &[u8]) -> String {
 }
 
 /// Writes the rows of one group, in order.
-pub struct Lines<'a> {
+pub struct CsvLines<'a> {
     style: &'a CsvStyle,
     columns: Vec<ColumnCursor<'a>>,
     /// The word for NULL and a comma, once for each column and then some, to cut any gap from.
@@ -75,7 +75,7 @@ struct RepeatedKey<'a> {
     len: usize,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> CsvLines<'a> {
     pub fn new(style: &'a CsvStyle, columns: &'a [Column], views: &'a [ColumnView]) -> Self {
         let cursors = columns.iter().zip(views).map(|(column, view)| {
             let ty = &column.shape.ty;

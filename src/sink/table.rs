@@ -104,7 +104,7 @@ impl<'p> TableEncoder<'p> {
                     .map_err(Into::into)
             }
             Encoding::Csv { style, gzip } => {
-                let lines = csv::Lines::new(style, self.columns, &views);
+                let lines = csv::CsvLines::new(style, self.columns, &views);
                 write_lines(lines, rows, *gzip, &mut payload, room, temp_dir).map(|()| None)
             }
         };
@@ -155,7 +155,7 @@ fn gzip_member() -> GzEncoder<Vec<u8>> {
 }
 
 fn write_lines(
-    mut lines: csv::Lines,
+    mut lines: csv::CsvLines,
     rows: usize,
     gzip: bool,
     payload: &mut Payload,

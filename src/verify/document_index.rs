@@ -10,9 +10,9 @@ use std::ops::ControlFlow;
 use bson::spec::ElementType;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::compare::Key;
+use super::compare::RowKey;
 use super::input::spell::Speller;
-use super::input::{Number, Pruner, Refused, Value, documents};
+use super::input::{InputValue, Number, Pruner, Refused, documents};
 use super::repeats::{KeyDigest, KeyDigests, PositionSet};
 use super::subject::OutputCollection;
 use crate::document::{Kind, validate};
@@ -125,7 +125,7 @@ impl DocumentIndex {
         &self,
         extent: ChunkExtent,
         bytes: &'c [u8],
-    ) -> impl Iterator<Item = (u64, Value<'c>)> + Clone {
+    ) -> impl Iterator<Item = (u64, InputValue<'c>)> + Clone {
         let is_kept = move |(ordinal, _): &(u64, _)| {
             !self
                 .duplicates
@@ -161,7 +161,7 @@ fn numbered(digests: Vec<(u128, u32)>, first: u64) -> impl Iterator<Item = KeyDi
 /// Whether the keys of a collection only ever ascend. Then none repeats, and none needs a digest.
 #[derive(Default, Clone)]
 struct KeyOrder {
-    last: Option<Key>,
+    last: Option<RowKey>,
     is_broken: bool,
     /// For each chunk.
     undigested: Vec<bool>,
@@ -188,7 +188,7 @@ struct DigestedKeys {
     as_stored: Vec<(u128, u32)>,
     /// As the tables spell them.
     as_written: Vec<(u128, u32)>,
-    ends: Option<(Key, Key)>,
+    ends: Option<(RowKey, RowKey)>,
 }
 
 impl DigestedKeys {
@@ -202,8 +202,8 @@ impl DigestedKeys {
         let mut pruner = Pruner::new(layout.dropped);
         let mut scratch = Vec::new();
         let mut first = None;
-        let mut last = Key::default();
-        let mut key = Key::default();
+        let mut last = RowKey::default();
+        let mut key = RowKey::default();
         let mut documents = 0;
         for document in validated(chunk.bytes) {
             key.set(layout, pruner.prune(document?)?, 0, &mut scratch)?;
@@ -227,7 +227,7 @@ impl DigestedKeys {
         let has_duplicates = subject.is_some_and(|subject| subject.summary.duplicates > 0);
         let mut pruner = Pruner::new(keyed.map_or(&[], |layout| layout.dropped));
         let mut keys = Self::default();
-        let mut key = Key::default();
+        let mut key = RowKey::default();
         let mut scratch = Vec::new();
         let mut digest = Digest(Vec::new());
         for document in validated(chunk.bytes) {
@@ -256,7 +256,7 @@ impl DigestedKeys {
 }
 
 /// Reading an input counts on a full check of each chunk, to confirm where it starts.
-fn validated(mut rest: &[u8]) -> impl Iterator<Item = Result<Value<'_>>> {
+fn validated(mut rest: &[u8]) -> impl Iterator<Item = Result<InputValue<'_>>> {
     std::iter::from_fn(move || {
         if rest.is_empty() {
             return None;
@@ -266,7 +266,7 @@ fn validated(mut rest: &[u8]) -> impl Iterator<Item = Result<Value<'_>>> {
         };
         let bytes;
         (bytes, rest) = rest.split_at(length);
-        Some(Ok(Value {
+        Some(Ok(InputValue {
             ty: ElementType::EmbeddedDocument,
             bytes,
         }))
@@ -285,7 +285,7 @@ impl Digest {
 
     /// As the server compares: numbers are one key if their exact values are equal, whatever their
     /// types, and a symbol is its string.
-    fn add_stored(&mut self, value: Value) -> Result<(), Refused> {
+    fn add_stored(&mut self, value: InputValue) -> Result<(), Refused> {
         match value.kind(None) {
             Kind::Int | Kind::Double | Kind::Decimal => match Number::exactly(value) {
                 Some(number) => (b"number", number.reduced()).hash(self),

@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::input::Value;
+use super::input::InputValue;
 use super::input::spell::Speller;
 use crate::words::{counted, printable};
 
@@ -104,7 +104,7 @@ impl Differences {
 }
 
 impl Difference {
-    pub(super) fn name_document(&mut self, ordinal: u64, document: Value) {
+    pub(super) fn name_document(&mut self, ordinal: u64, document: InputValue) {
         let mut json = Vec::new();
         let id = document.field(b"_id").ok().flatten();
         let spelled = id.and_then(|id| {

@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 
 use super::compare::{Comparer, Findings, Layout};
 use super::document_index::{ChunkExtent, DocumentIndex};
-use super::input::Value;
+use super::input::InputValue;
 use super::outcome::{Difference, Differences};
 use super::subject::OutputCollection;
 use crate::error::{Error, Result};
@@ -141,7 +141,7 @@ impl<'m> Tally<'m> {
 
     fn go_on<'d>(
         &mut self,
-        documents: impl Iterator<Item = (u64, Value<'d>)> + Clone,
+        documents: impl Iterator<Item = (u64, InputValue<'d>)> + Clone,
         are_last: bool,
     ) -> Result<()> {
         if let Some(mut comparer) = self.in_order.take() {

@@ -46,7 +46,7 @@ fn long_random_ids_need_no_fitting_name() {
         &dir,
         "colours",
         3,
-        |n| doc! { "_id": ["red", "green", "blue"][n as usize] },
+        |n| doc! { "_id": (["red", "green", "blue"][n as usize]) },
     );
     write(
         &dir,

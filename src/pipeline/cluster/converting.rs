@@ -6,7 +6,7 @@ use std::path::Path;
 
 use foldhash::HashSet;
 
-use super::job::{Job, Step};
+use super::job::{Job, RunningStep};
 use super::part::Part;
 use super::profiling::{all_keys, keep_part, restore, start_relating};
 use super::work::damaged;
@@ -121,7 +121,7 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
 }
 
 /// Adds up the outcomes of all parts, and links their files under `root`.
-fn join(step: &Step, root: &Path) -> Result<Vec<Outcome>> {
+fn join(step: &RunningStep, root: &Path) -> Result<Vec<Outcome>> {
     let mut outcomes: Vec<Outcome> = Vec::new();
     for part in Part::all(step.parts).map(result) {
         let mut written: Vec<Outcome> = step.work.read(&part, WRITTEN)?;

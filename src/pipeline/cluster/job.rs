@@ -30,7 +30,7 @@ pub struct Job<'a> {
 
 /// What `job.json` holds. All but the version and the parts are digests.
 #[derive(Serialize, Deserialize)]
-struct Terms {
+struct JobTerms {
     version: String,
     parts: usize,
     input: String,
@@ -39,7 +39,7 @@ struct Terms {
 }
 
 /// A step under way.
-pub(super) struct Step<'a> {
+pub(super) struct RunningStep<'a> {
     pub options: &'a ConvertOptions,
     pub work: Work,
     pub parts: usize,
@@ -53,7 +53,7 @@ impl Job<'_> {
         self,
         part: Option<Part>,
         control: &Control,
-        step: impl FnOnce(&Step, Analysis) -> Result<T> + Send,
+        step: impl FnOnce(&RunningStep, Analysis) -> Result<T> + Send,
     ) -> Result<T> {
         refuse_url(self.work)?;
         self.check_usage()?;
@@ -72,7 +72,7 @@ impl Job<'_> {
             .run(self.work, control, |resources| {
                 let analysis = Analysis::open(&self.options.input, resources)?;
                 let root = Work::new(self.work.into());
-                let stored = root.read_json::<Terms>(FILE)?;
+                let stored = root.read_json::<JobTerms>(FILE)?;
                 let parts = part
                     .map(|part| part.count)
                     .or(stored.as_ref().map(|terms| terms.parts))
@@ -86,7 +86,7 @@ impl Job<'_> {
                 // each other's results.
                 let work = Work::new(self.work.join(&digest(&terms)[..16]));
                 step(
-                    &Step {
+                    &RunningStep {
                         options: self.options,
                         work,
                         parts,
@@ -143,7 +143,7 @@ impl Job<'_> {
         self.options.output().outputs().map(drop)
     }
 
-    fn terms(self, analysis: &Analysis, parts: usize) -> Result<Terms> {
+    fn terms(self, analysis: &Analysis, parts: usize) -> Result<JobTerms> {
         let ConvertOptions { input, strict, .. } = self.options;
         let outputs: Vec<_> = self
             .options
@@ -156,7 +156,7 @@ impl Job<'_> {
             .mapping
             .as_ref()
             .map(|path| fs::read(path).map_err(Error::io("read", path)));
-        Ok(Terms {
+        Ok(JobTerms {
             version: env!("CARGO_PKG_VERSION").into(),
             parts,
             input: digest(&(analysis.input.stamps(), analysis.input.collections())),
@@ -165,7 +165,7 @@ impl Job<'_> {
         })
     }
 
-    fn compare(self, stored: &Terms, own: &Terms) -> Result<()> {
+    fn compare(self, stored: &JobTerms, own: &JobTerms) -> Result<()> {
         let difference = if stored.version != own.version {
             format!("unbson {}", stored.version)
         } else if stored.parts != own.parts {
@@ -190,7 +190,7 @@ impl Job<'_> {
     }
 }
 
-impl Step<'_> {
+impl RunningStep<'_> {
     /// Fails unless the step `command` has left a result under `name` for every part.
     pub fn require_all(&self, name: impl Fn(Part) -> String, command: &str) -> Result<()> {
         const SHOWN: usize = 10;

@@ -1,13 +1,13 @@
 //! Pass 1 on many machines: each part is profiled, and the profiles and keys are merged in order.
 //!
-//! The schema must come from the documents that are kept, so under `--duplicates first` both steps run twice: once
-//! to find the duplicates, and once to profile the rest.
+//! The schema must come from the documents that are kept, so under `--duplicates first` both steps
+//! run twice: once to find the duplicates, and once to profile the rest.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::job::{Job, Step};
+use super::job::{Job, RunningStep};
 use super::part::Part;
 use crate::error::{Error, Result};
 use crate::pipeline::analysis::{Analysis, Goal, Observed, ProfileOptions, listed_paths};
@@ -16,8 +16,8 @@ use crate::pipeline::control::Control;
 use crate::pipeline::convert::make_plans;
 use crate::pipeline::relating::{DumpIndexes, Relating};
 use crate::plan::{Pins, Schema};
-use crate::profile::{KeyCheck, Profile};
-use crate::relate::{KeySets, Owners};
+use crate::profile::{CollectionProfile, KeyCheck};
+use crate::relate::{KeySets, ReferentsByValue};
 use crate::source::{Bounds, Ends};
 
 /// The first merge's result: a [`PartLayout`] for each part, and [`TOTALS`].
@@ -55,7 +55,10 @@ pub enum Next {
 impl fmt::Display for Next {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
-            Self::Profile => "The duplicates are known. Next: `unbson profile` for every part again, then this step.\n",
+            Self::Profile => {
+                "The duplicates are known. Next: `unbson profile` for every part again, then \
+                 this step.\n"
+            }
             Self::Convert => "The plan is made. Next: `unbson convert --part` for every part.\n",
         })
     }
@@ -71,7 +74,7 @@ enum Round {
 
 impl Round {
     /// `None` once the plan is made.
-    fn due(step: &Step, analysis: &Analysis) -> Option<Self> {
+    fn due(step: &RunningStep, analysis: &Analysis) -> Option<Self> {
         match (analysis.drops_duplicates(), step.work.has(LAYOUT)) {
             _ if step.work.has(PLAN) => None,
             (false, _) => Some(Self::Only),
@@ -104,7 +107,7 @@ pub fn profile_part(job: Job, part: Part, control: &Control) -> Result<()> {
 }
 
 fn profile(
-    step: &Step,
+    step: &RunningStep,
     mut analysis: Analysis,
     round: Round,
     part: Part,
@@ -190,7 +193,7 @@ pub fn merge_profiles(job: Job, control: &Control) -> Result<Next> {
 }
 
 fn merge(
-    step: &Step,
+    step: &RunningStep,
     round: Round,
     analysis: &Analysis,
 ) -> Result<(Vec<Observed>, Vec<PartLayout>)> {
@@ -200,7 +203,8 @@ fn merge(
         .iter()
         .map(|fields| Observed::new(fields.len()))
         .collect();
-    let (mut layouts, mut ends) = (Vec::new(), Ends::default());
+    let mut layouts = Vec::new();
+    let mut ends = Ends::default();
     for part in Part::all(step.parts) {
         step.control.check()?;
         let mut result = round.result(part);
@@ -219,7 +223,8 @@ fn merge(
         }
         ends.advance(&found.bounds);
 
-        let (keys, mut contents) = (step.work.path(&result).join(KEYS).into(), Vec::new());
+        let keys = step.work.path(&result).join(KEYS).into();
+        let mut contents = Vec::new();
         for ((whole, mut later), listed) in merged.iter_mut().zip(found.collections).zip(&listed) {
             whole.profile.merge(later.profile.root, listed)?;
             whole.keys.append(later.keys, &keys);
@@ -250,7 +255,7 @@ fn merge(
     Ok((merged, layouts))
 }
 
-fn publish_layout(step: &Step, totals: &[Contents], layouts: Vec<PartLayout>) -> Result<()> {
+fn publish_layout(step: &RunningStep, totals: &[Contents], layouts: Vec<PartLayout>) -> Result<()> {
     let draft = step.work.draft()?;
     for (part, mut layout) in Part::all(step.parts).zip(layouts) {
         for (own, all) in layout.contents.iter_mut().zip(totals) {
@@ -268,7 +273,7 @@ fn publish_layout(step: &Step, totals: &[Contents], layouts: Vec<PartLayout>) ->
 }
 
 /// Confines an analysis to one part, whose documents keep the ordinals that they have in the whole.
-pub(super) fn keep_part(step: &Step, analysis: &mut Analysis, part: Part) -> Result<()> {
+pub(super) fn keep_part(step: &RunningStep, analysis: &mut Analysis, part: Part) -> Result<()> {
     let PartLayout { bounds, contents } = step.work.read(LAYOUT, &part.number.to_string())?;
     analysis.contents = contents;
     analysis
@@ -277,18 +282,16 @@ pub(super) fn keep_part(step: &Step, analysis: &mut Analysis, part: Part) -> Res
 }
 
 /// Gives an analysis the profiles and the counts of the whole input.
-pub(super) fn restore(step: &Step, analysis: &mut Analysis) -> Result<()> {
+pub(super) fn restore(step: &RunningStep, analysis: &mut Analysis) -> Result<()> {
     if !step.work.has(PLAN) {
         return Err(Error::Conflict(
             "there is no plan yet; run `unbson merge-profiles` until it has made one".into(),
         ));
     }
-    let profiles: Vec<Profile> = step.work.read(PLAN, PROFILES)?;
-    analysis
-        .collections
-        .iter_mut()
-        .zip(profiles)
-        .for_each(|(found, profile)| found.profile = profile);
+    let profiles: Vec<CollectionProfile> = step.work.read(PLAN, PROFILES)?;
+    for (found, profile) in analysis.collections.iter_mut().zip(profiles) {
+        found.profile = profile;
+    }
     let counts: Vec<(u64, u64)> = step.work.read(LAYOUT, TOTALS)?;
     let whole = |(documents, duplicate_count)| Contents {
         documents,
@@ -301,16 +304,16 @@ pub(super) fn restore(step: &Step, analysis: &mut Analysis) -> Result<()> {
 
 /// The search for references, which every step starts alike.
 pub(super) fn start_relating(
-    step: &Step,
+    step: &RunningStep,
     analysis: &Analysis,
     schema: &Schema,
 ) -> Result<Relating> {
-    let owners: Option<Owners> = step.work.read(PLAN, OWNERS)?;
+    let owners: Option<ReferentsByValue> = step.work.read(PLAN, OWNERS)?;
     analysis.start_relating(schema, owners.as_ref(), DumpIndexes::Check, step.resources)
 }
 
 /// The keys of the whole input, which stay in the files of the parts.
-pub(super) fn all_keys(step: &Step, analysis: &Analysis) -> Result<KeySets> {
+pub(super) fn all_keys(step: &RunningStep, analysis: &Analysis) -> Result<KeySets> {
     let round = if analysis.drops_duplicates() {
         Round::WithoutDuplicates
     } else {

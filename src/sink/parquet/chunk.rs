@@ -66,7 +66,7 @@ pub fn encode(
         }
         // Readers that keep a dictionary as it is need its entries to differ.
         Some(repeats) if values.key_is_composite => {
-            let distinct = dictionary.build_whole(ty, data, repeats.len());
+            let distinct = dictionary.build_whole(ty, data);
             let width = index_width(distinct, indices);
             for (index, rows) in dictionary.indices.iter().zip(repeats) {
                 hybrid::run(*index, *rows as usize, width, indices);

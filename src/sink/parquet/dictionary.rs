@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
+use hashbrown::HashTable;
 
 use super::hybrid::bit_width;
 use super::plain;
@@ -16,9 +17,6 @@ const FIRST_LOOK: usize = 1024;
 /// A larger dictionary does not stay in the cache, and pays only for long values that each come
 /// several times.
 const MAX_VARIETY: usize = 80_000;
-/// Past so many entries, those of each block of values are fetched ahead.
-const CACHED_ENTRIES: usize = 8192;
-const BLOCK: usize = 128;
 /// Longer values are seldom repeated, and are costly to hash.
 const LONG_RECORD: usize = 1 << 10;
 
@@ -26,7 +24,7 @@ const LONG_RECORD: usize = 1 << 10;
 #[derive(Clone, Copy)]
 struct DictionaryEntry {
     head: u128,
-    hash: u32,
+    hash: u64,
     start: u32,
 }
 
@@ -37,16 +35,15 @@ pub struct Dictionary {
     /// For each value, the number of its record.
     pub indices: Vec<u32>,
     entries: Vec<DictionaryEntry>,
-    /// Open addressing, sparse so that few probes collide: an entry's number plus one, or 0 for a
-    /// free slot.
-    slots: Vec<u32>,
+    /// Finds the number of an entry by its hash.
+    numbers: HashTable<u32>,
 }
 
 impl Dictionary {
     /// Builds the dictionary of `count` records, and gives their number of distinct ones if it is
     /// worth having.
     pub fn build(&mut self, ty: &Type, data: &[u8], count: usize) -> Option<usize> {
-        self.reset(count);
+        self.reset();
         // A constant width lets the loop drop all tests of length.
         let distinct = match width(ty) {
             Some(4) => self.add_small_ints(data).or_else(|| {
@@ -88,8 +85,8 @@ impl Dictionary {
     }
 
     /// Builds the dictionary however little the records repeat, and gives its number of entries.
-    pub fn build_whole(&mut self, ty: &Type, data: &[u8], count: usize) -> usize {
-        self.reset(count);
+    pub fn build_whole(&mut self, ty: &Type, data: &[u8]) -> usize {
+        self.reset();
         let width = width(ty);
         for record in (Records { data, width }) {
             let index = self.add(record, head_of(record, record.len()));
@@ -98,11 +95,17 @@ impl Dictionary {
         self.entries.len()
     }
 
-    fn reset(&mut self, count: usize) {
+    fn reset(&mut self) {
         self.records.clear();
         self.indices.clear();
         self.entries.clear();
-        self.place_entries(count.min(FIRST_LOOK));
+        // Clearing costs by capacity, and one large column must not slow all the small ones after
+        // it.
+        if self.numbers.len() > FIRST_LOOK {
+            self.numbers = HashTable::with_capacity(FIRST_LOOK);
+        } else {
+            self.numbers.clear();
+        }
     }
 
     /// Positions, counts and codes lie close together, so a table with a slot for each needs no
@@ -149,18 +152,11 @@ impl Dictionary {
         };
         let mut indices = std::mem::take(&mut self.indices);
         while indices.len() < count {
-            while let next @ 1.. = (look.min(count) - indices.len()).min(BLOCK) {
-                if let Some(width) = records.width
-                    && self.entries.len() > CACHED_ENTRIES
-                {
-                    self.fetch(records.data, width, next);
-                }
-                indices.extend((0..next).map(|_| {
-                    let ahead = records.data;
-                    let record = records.next().unwrap_or_default();
-                    self.add(record, head_of(ahead, record.len()))
-                }));
-            }
+            indices.extend((indices.len()..look.min(count)).map(|_| {
+                let ahead = records.data;
+                let record = records.next().unwrap_or_default();
+                self.add(record, head_of(ahead, record.len()))
+            }));
             // `seen` random draws from `variety` values give about `2 * variety * seen / (2 *
             // variety + seen)` distinct ones. If there are more, most values will not come again.
             let seen = indices.len() as u64;
@@ -175,69 +171,37 @@ impl Dictionary {
         (self.indices.len() == count).then_some(self.entries.len())
     }
 
-    /// Reads the likely entries of the next records without a branch, so that the waits for memory
-    /// overlap.
-    #[inline(always)]
-    fn fetch(&self, ahead: &[u8], width: usize, count: usize) {
-        let mut numbers = [0; BLOCK];
-        for (at, number) in numbers[..count].iter_mut().enumerate() {
-            let hash = hash_short(head_of(&ahead[at * width..], width));
-            *number = self.slots[hash as usize & (self.slots.len() - 1)].saturating_sub(1);
-        }
-        std::hint::black_box(numbers.iter().fold(0, |any, number| {
-            any | self.entries[*number as usize].head as u32
-        }));
-    }
-
+    /// Gives the number of a record's entry, which is new unless the record has come before.
     #[inline(always)]
     fn add(&mut self, record: &[u8], head: u128) -> u32 {
+        let Self {
+            records,
+            entries,
+            numbers,
+            ..
+        } = self;
         let is_short = record.len() <= 16;
         let hash = if is_short {
-            hash_short(head)
+            FixedState::default().hash_one(head)
         } else {
-            FixedState::default().hash_one(record) as u32
+            FixedState::default().hash_one(record)
         };
-        let mask = self.slots.len() - 1;
-        let mut slot = hash as usize;
-        while let Some(number) = self.slots[slot & mask].checked_sub(1) {
-            let entry = &self.entries[number as usize];
-            // Equal heads mean equal lengths, as a length is part of its record.
-            if entry.head == head
-                && (is_short || self.records[entry.start as usize..].starts_with(record))
-            {
-                return number;
-            }
-            slot += 1;
+        // Equal heads mean equal lengths, as a length is part of its record.
+        let is_it = |number: &u32| {
+            let entry = &entries[*number as usize];
+            entry.head == head && (is_short || records[entry.start as usize..].starts_with(record))
+        };
+        if let Some(number) = numbers.find(hash, is_it) {
+            return *number;
         }
-        self.entries.push(DictionaryEntry {
+        let number = entries.len() as u32;
+        entries.push(DictionaryEntry {
             head,
             hash,
-            start: self.records.len() as u32,
+            start: records.len() as u32,
         });
-        self.records.extend_from_slice(record);
-        self.slots[slot & mask] = self.entries.len() as u32;
-        if 4 * self.entries.len() > self.slots.len() {
-            self.place_entries(2 * self.entries.len() - 2);
-        }
-        self.entries.len() as u32 - 1
+        records.extend_from_slice(record);
+        numbers.insert_unique(hash, number, |number| entries[*number as usize].hash);
+        number
     }
-
-    #[cold]
-    fn place_entries(&mut self, room: usize) {
-        self.slots.clear();
-        self.slots.resize((8 * room).next_power_of_two().max(8), 0);
-        let mask = self.slots.len() - 1;
-        for (entry, number) in self.entries.iter().zip(1..) {
-            let mut slot = entry.hash as usize;
-            while self.slots[slot & mask] != 0 {
-                slot += 1;
-            }
-            self.slots[slot & mask] = number;
-        }
-    }
-}
-
-#[inline(always)]
-fn hash_short(head: u128) -> u32 {
-    FixedState::default().hash_one(head) as u32
 }

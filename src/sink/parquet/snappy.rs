@@ -27,6 +27,9 @@ impl Default for Snappy {
 }
 
 /// After a block that hardly shrinks, ever more of the next ones are stored without trying.
+///
+/// Compressing every block takes 32% more CPU time on the benchmark's `tokens` and 22% more on its
+/// `readings`, for files that are 6% and 15% smaller.
 #[derive(Default)]
 pub struct Backoff {
     to_skip: usize,
@@ -66,6 +69,9 @@ impl Snappy {
 /// Continues a stream with a page's ObjectIds, which every table has. What one shares with the one
 /// before is at the start of its time and at the start of the rest, so there is nothing to search
 /// for.
+///
+/// Leaving them to the crate takes 21% more CPU time on the benchmark's `votes`, and gives files
+/// that are 10% larger. Over all its shapes it takes 2% more.
 pub fn append_object_ids(records: &[u8], out: &mut Vec<u8>) {
     let Some(first) = records.first_chunk::<ID>() else {
         return;

@@ -7,13 +7,13 @@ use crate::document::Kind;
 use crate::plan::Cell;
 use crate::target::{StructField, Type};
 use crate::verify::input::spell::Speller;
-use crate::verify::input::{Number, Refused, Value};
-use crate::verify::tables::{Cells, Datum};
+use crate::verify::input::{InputValue, Number, Refused};
+use crate::verify::tables::{Datum, StoredCells};
 
 /// What a scalar column of this type holds for a value, if it can hold it exactly.
 #[inline(always)]
 pub fn expected<'a>(
-    value: Value<'a>,
+    value: InputValue<'a>,
     ty: &Type,
     speller: Speller,
     scratch: &'a mut Vec<u8>,
@@ -37,7 +37,11 @@ pub fn expected<'a>(
     }))
 }
 
-fn json<'a>(value: Value, speller: Speller, out: &'a mut Vec<u8>) -> Result<&'a [u8], Refused> {
+fn json<'a>(
+    value: InputValue,
+    speller: Speller,
+    out: &'a mut Vec<u8>,
+) -> Result<&'a [u8], Refused> {
     out.clear();
     let Some(numbers) = (value.ty == ElementType::Binary)
         .then(|| value.vector())
@@ -55,7 +59,7 @@ fn json<'a>(value: Value, speller: Speller, out: &'a mut Vec<u8>) -> Result<&'a 
         }
         .json(
             out,
-            Value {
+            InputValue {
                 ty: ElementType::Double,
                 bytes: &bytes,
             },
@@ -65,7 +69,7 @@ fn json<'a>(value: Value, speller: Speller, out: &'a mut Vec<u8>) -> Result<&'a 
     Ok(out)
 }
 
-fn converted<'a>(value: Value<'a>, ty: &Type) -> Option<Datum<'a>> {
+fn converted<'a>(value: InputValue<'a>, ty: &Type) -> Option<Datum<'a>> {
     let kind = value.kind(None);
     let text = || {
         (kind == Kind::String)
@@ -103,8 +107,8 @@ fn converted<'a>(value: Value<'a>, ty: &Type) -> Option<Datum<'a>> {
 /// Whether `found`, which is one of `cells`, is the value.
 #[inline(always)]
 pub fn holds(
-    (cells, found): (&Cells, Datum),
-    value: Value,
+    (cells, found): (&StoredCells, Datum),
+    value: InputValue,
     ty: &Type,
     speller: Speller,
     scratch: &mut Vec<u8>,
@@ -118,7 +122,7 @@ pub fn holds(
 
 /// Whether a cell has what is expected of it for this value.
 #[inline(always)]
-pub fn is_same(expected: Datum, found: Datum, value: Value) -> bool {
+pub fn is_same(expected: Datum, found: Datum, value: InputValue) -> bool {
     // A decimal or a string that is -0 is a number like any other, and equals 0.
     let is_zero = |datum| matches!(datum, Datum::Double(bits) if bits << 1 == 0);
     expected == found || (value.ty != ElementType::Double && is_zero(found) && is_zero(expected))
@@ -132,9 +136,9 @@ struct Native<'s> {
 impl Native<'_> {
     fn holds(
         &mut self,
-        cells: &Cells,
+        cells: &StoredCells,
         found: Datum,
-        value: Value,
+        value: InputValue,
         ty: &Type,
     ) -> Result<bool, Refused> {
         match (ty, found, value.ty) {
@@ -161,7 +165,7 @@ impl Native<'_> {
                     if !self.part(
                         &cells.children[0],
                         row,
-                        Value {
+                        InputValue {
                             ty: ElementType::Double,
                             bytes: &bytes,
                         },
@@ -181,9 +185,9 @@ impl Native<'_> {
 
     fn members(
         &mut self,
-        members: &[Cells],
+        members: &[StoredCells],
         row: usize,
-        value: Value,
+        value: InputValue,
         fields: &[StructField],
     ) -> Result<bool, Refused> {
         let (mut next, mut held) = (0, 0);
@@ -219,9 +223,9 @@ impl Native<'_> {
     #[inline(always)]
     fn part(
         &mut self,
-        cells: &Cells,
+        cells: &StoredCells,
         row: usize,
-        value: Value,
+        value: InputValue,
         ty: &Type,
     ) -> Result<bool, Refused> {
         let found = cells.get(row);

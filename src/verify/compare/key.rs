@@ -3,24 +3,24 @@
 use super::Layout;
 use super::cell::expected;
 use super::layout::KeyPart;
-use crate::verify::input::{Refused, Value};
-use crate::verify::tables::{Batch, Datum, Kept};
+use crate::verify::input::{InputValue, Refused};
+use crate::verify::tables::{Datum, Kept, StoredRows};
 
 /// The values of the root table's key columns, which every table starts with.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Key {
+pub struct RowKey {
     parts: Vec<Kept>,
     store: Vec<u8>,
     /// The document has no value for some part, so no row is its own.
     incomplete: bool,
 }
 
-impl Key {
+impl RowKey {
     #[inline]
     pub fn set(
         &mut self,
         layout: &Layout,
-        document: Value,
+        document: InputValue,
         ordinal: u64,
         scratch: &mut Vec<u8>,
     ) -> Result<(), Refused> {
@@ -68,7 +68,7 @@ impl Key {
 
     /// Whether a row's key is this one, followed by these positions.
     #[inline(always)]
-    pub(super) fn opens(&self, positions: &[i64], batch: &Batch, row: usize) -> bool {
+    pub(super) fn opens(&self, positions: &[i64], batch: &StoredRows, row: usize) -> bool {
         let (own, rest) = batch.columns.split_at(self.parts.len());
         !self.incomplete
             && self

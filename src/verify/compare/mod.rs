@@ -9,6 +9,6 @@ mod rows;
 mod trail;
 mod walk;
 
-pub use key::Key;
+pub use key::RowKey;
 pub use layout::Layout;
 pub use walk::{Comparer, Findings};

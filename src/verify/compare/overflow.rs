@@ -10,7 +10,7 @@ use super::walk::Comparer;
 use crate::document::Kind;
 use crate::plan::Reason;
 use crate::verify::input::spell::Speller;
-use crate::verify::input::{Refused, Value};
+use crate::verify::input::{InputValue, Refused};
 use crate::verify::tables::Datum;
 
 /// The rows of one value.
@@ -26,7 +26,7 @@ impl Comparer<'_> {
     /// given where it changes what the rows mean.
     pub(super) fn take_overflow(
         &mut self,
-        value: Value,
+        value: InputValue,
         reason: Option<Reason>,
         trail: &Trail,
     ) -> Result<bool, Refused> {
@@ -84,7 +84,7 @@ impl Comparer<'_> {
     /// Takes the next rows if they hold this very value, which then needs no others.
     pub(super) fn overflowed_whole(
         &mut self,
-        value: Value,
+        value: InputValue,
         trail: &Trail,
     ) -> Result<bool, Refused> {
         let Some(overflow) = self.layout.overflow else {
@@ -149,7 +149,7 @@ impl Comparer<'_> {
     }
 }
 
-fn canonical(value: Value) -> Result<Vec<u8>, Refused> {
+fn canonical(value: InputValue) -> Result<Vec<u8>, Refused> {
     let mut json = Vec::new();
     Speller::CANONICAL.json(&mut json, value)?;
     Ok(json)

@@ -13,7 +13,7 @@ use crate::document::Kind;
 use crate::mapping::Spelling;
 use crate::plan::Cell;
 use crate::target::Type;
-use crate::verify::input::{Number, Value};
+use crate::verify::input::{InputValue, Number};
 use crate::verify::tables::Datum;
 
 /// The nanoseconds since 1970 in UTC, and the minutes of the offset that their spelling names.
@@ -30,7 +30,7 @@ pub fn applies_to(cell: &Cell) -> bool {
 }
 
 /// The cell's content, and that of its offset's cell.
-pub fn expected(value: Value, cell: &Cell) -> Option<(Datum<'static>, Option<i64>)> {
+pub fn expected(value: InputValue, cell: &Cell) -> Option<(Datum<'static>, Option<i64>)> {
     if cell.ty.micros_a_unit().is_some() {
         return date(value, &cell.ty, &cell.parse, cell.round);
     }
@@ -62,7 +62,7 @@ pub fn expected(value: Value, cell: &Cell) -> Option<(Datum<'static>, Option<i64
 
 /// A date as files have it, in microseconds, or a day as its number.
 pub fn date(
-    value: Value,
+    value: InputValue,
     ty: &Type,
     parse: &[Spelling],
     round: bool,
@@ -89,14 +89,14 @@ pub fn date(
     Some((Datum::Int(held.try_into().ok()?), offset))
 }
 
-fn text(value: Value<'_>) -> Option<&str> {
+fn text(value: InputValue<'_>) -> Option<&str> {
     if value.kind(None) != Kind::String {
         return None;
     }
     str::from_utf8(value.text()).ok()
 }
 
-fn instant(value: Value, spelling: &Spelling, round: bool) -> Option<Instant> {
+fn instant(value: InputValue, spelling: &Spelling, round: bool) -> Option<Instant> {
     let since_1970 = |places| {
         let number = Number::of(value)?;
         let number = if round {
@@ -143,7 +143,7 @@ fn patterned(pattern: &str, text: &str) -> Option<Instant> {
 }
 
 /// Ticks count from the year 1, in the local time of the offset that may follow them.
-fn ticks(value: Value) -> Option<Instant> {
+fn ticks(value: InputValue) -> Option<Instant> {
     let (mut count, mut offset) = (value, None);
     if value.ty == ElementType::Array {
         let parts: Vec<_> = value.fields().collect::<Result<_, _>>().ok()?;
@@ -181,7 +181,7 @@ fn plain_amount(text: &str) -> Option<String> {
 }
 
 /// Whether `found` is the JSON object or array that a text holds, without its white space.
-pub fn is_json_in_text(found: Datum, value: Value) -> bool {
+pub fn is_json_in_text(found: Datum, value: InputValue) -> bool {
     let (Datum::Bytes(json @ [b'{' | b'[', ..]), Some(text)) = (found, text(value)) else {
         return false;
     };
@@ -196,7 +196,7 @@ pub fn is_json_in_text(found: Datum, value: Value) -> bool {
 }
 
 /// Whether a value is `{}`, `[]`, or a text without a digit that is no boolean.
-pub fn is_placeholder(value: Value, kind: Kind) -> bool {
+pub fn is_placeholder(value: InputValue, kind: Kind) -> bool {
     match kind {
         Kind::Document | Kind::Array => value.fields().next().is_none(),
         Kind::String if [&b"true"[..], b"false"].contains(&value.text()) => false,

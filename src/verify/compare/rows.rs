@@ -1,13 +1,13 @@
 //! Pairs the rows that documents call for with the rows that the tables have, and names the documents that differ.
 
-use super::key::Key;
+use super::key::RowKey;
 use super::trail::{Trail, pointer_of};
 use super::walk::{Comparer, Findings};
 use crate::mapping::Step;
 use crate::plan::Role;
-use crate::verify::input::{Pruner, Refused, Value};
+use crate::verify::input::{InputValue, Pruner, Refused};
 use crate::verify::outcome::Difference;
-use crate::verify::tables::{Cursor, Datum};
+use crate::verify::tables::{Datum, RowCursor};
 
 /// How many rows that nothing accounts for can stand together without making later rows seem missing too.
 pub(super) const LOOKAHEAD: usize = 256;
@@ -16,14 +16,14 @@ pub(super) const LOOKAHEAD: usize = 256;
 pub(super) struct Stray {
     /// Its place among the differences that are described.
     difference: usize,
-    key: Key,
+    key: RowKey,
 }
 
 impl Comparer<'_> {
     /// Compares the next documents, given with their ordinals. After the last, no row may be left.
     pub fn compare<'d>(
         &mut self,
-        documents: impl Iterator<Item = (u64, Value<'d>)> + Clone,
+        documents: impl Iterator<Item = (u64, InputValue<'d>)> + Clone,
         are_last: bool,
     ) -> Result<Findings, Refused> {
         let mut pruner = Pruner::new(self.layout.dropped);
@@ -150,7 +150,7 @@ impl Comparer<'_> {
             self.findings.differences.add(|| {
                 self.strays.push(Stray {
                     difference,
-                    key: Key::of_row((0..own).map(|column| cursor.cell(column))),
+                    key: RowKey::of_row((0..own).map(|column| cursor.cell(column))),
                 });
                 let overflow = self
                     .layout
@@ -193,7 +193,7 @@ impl Comparer<'_> {
 }
 
 /// The place that the row taken last stands for, from the positions that follow the root's key.
-fn pointer_of_row(cursor: &Cursor, root_key: usize) -> String {
+fn pointer_of_row(cursor: &RowCursor, root_key: usize) -> String {
     let table = cursor.table();
     let own = match table.role {
         Role::Array => Some(Step::Elements),

@@ -3,7 +3,7 @@
 use bson::spec::ElementType;
 
 use super::cell::{expected, holds, is_nearest_text, is_same, must_fit};
-use super::key::Key;
+use super::key::RowKey;
 use super::layout::{Array, Layout, Node, Object, Rows, Slot, TreeSlots};
 use super::respelled::{self, is_json_in_text, is_placeholder};
 use super::rows::Stray;
@@ -13,9 +13,9 @@ use crate::mapping::Spelling;
 use crate::plan::{Empty, Place, Reason, Subtype};
 use crate::target::Type;
 use crate::verify::input::spell::Speller;
-use crate::verify::input::{Refused, Value};
+use crate::verify::input::{InputValue, Refused};
 use crate::verify::outcome::{Difference, Differences};
-use crate::verify::tables::{Cursor, Datum};
+use crate::verify::tables::{Datum, RowCursor};
 
 pub(super) type Walked = Result<(), Refused>;
 
@@ -33,10 +33,10 @@ pub struct Findings {
 /// Compares a run of documents with the rows that stand for them.
 pub struct Comparer<'m> {
     pub(super) layout: &'m Layout<'m>,
-    pub(super) cursors: Vec<Cursor<'m>>,
+    pub(super) cursors: Vec<RowCursor<'m>>,
     pub(super) findings: Findings,
     pub(super) strays: Vec<Stray>,
-    pub(super) key: Key,
+    pub(super) key: RowKey,
     /// In each enclosing array or map.
     pub(super) positions: Vec<i64>,
     /// How many values of this document have been found in the overflow table.
@@ -57,11 +57,11 @@ impl<'m> Comparer<'m> {
             cursors: layout
                 .tables
                 .iter()
-                .map(|files| Cursor::new(files, first_document))
+                .map(|files| RowCursor::new(files, first_document))
                 .collect(),
             findings: Findings::default(),
             strays: Vec::new(),
-            key: Key::default(),
+            key: RowKey::default(),
             positions: Vec::new(),
             overflowed: 0,
             rows_sought: 0,
@@ -71,7 +71,7 @@ impl<'m> Comparer<'m> {
         }
     }
 
-    pub(super) fn document(&mut self, document: Value, ordinal: u64) -> Walked {
+    pub(super) fn document(&mut self, document: InputValue, ordinal: u64) -> Walked {
         let layout = self.layout;
         self.key.set(layout, document, ordinal, &mut self.scratch)?;
         self.overflowed = 0;
@@ -86,7 +86,7 @@ impl<'m> Comparer<'m> {
         Ok(())
     }
 
-    fn fields(&mut self, object: &'m Object<'m>, document: Value, trail: &Trail) -> Walked {
+    fn fields(&mut self, object: &'m Object<'m>, document: InputValue, trail: &Trail) -> Walked {
         self.subdocuments += 1;
         let (this, mut guess, mut entries) = (self.subdocuments, 0, 0);
         for field in document.fields() {
@@ -134,7 +134,7 @@ impl<'m> Comparer<'m> {
     }
 
     #[inline(always)]
-    fn value(&mut self, node: &'m Node<'m>, value: Value, trail: &Trail) -> Walked {
+    fn value(&mut self, node: &'m Node<'m>, value: InputValue, trail: &Trail) -> Walked {
         let kind = value.kind(self.layout.speller.legacy_uuid);
         match node.slot_of(value, kind) {
             Some(slot) => {
@@ -152,7 +152,13 @@ impl<'m> Comparer<'m> {
     }
 
     /// A value that has no cell of its own.
-    fn structure(&mut self, node: &'m Node<'m>, value: Value, kind: Kind, trail: &Trail) -> Walked {
+    fn structure(
+        &mut self,
+        node: &'m Node<'m>,
+        value: InputValue,
+        kind: Kind,
+        trail: &Trail,
+    ) -> Walked {
         if kind == Kind::Null {
             if node.presumed {
                 self.presumed(trail);
@@ -178,7 +184,7 @@ impl<'m> Comparer<'m> {
         }
     }
 
-    fn subdocument(&mut self, object: &'m Object<'m>, value: Value, trail: &Trail) -> Walked {
+    fn subdocument(&mut self, object: &'m Object<'m>, value: InputValue, trail: &Trail) -> Walked {
         match object.place {
             Place::Rows(rows) => {
                 self.open_row(rows, trail);
@@ -219,7 +225,7 @@ impl<'m> Comparer<'m> {
         Ok(())
     }
 
-    fn array(&mut self, array: &'m Array<'m>, value: Value, trail: &Trail) -> Walked {
+    fn array(&mut self, array: &'m Array<'m>, value: InputValue, trail: &Trail) -> Walked {
         let mut elements = value.fields();
         match array {
             Array::Rows { rows, is_array, .. } => {
@@ -266,7 +272,7 @@ impl<'m> Comparer<'m> {
         &mut self,
         empty: Empty,
         count: Option<&'m Slot<'m>>,
-        array: Value,
+        array: InputValue,
         trail: &Trail,
     ) -> Walked {
         let length = array.fields().count() as i64;
@@ -284,7 +290,7 @@ impl<'m> Comparer<'m> {
     fn nodes(
         &mut self,
         (rows, tree): (&'m Rows<'m>, &'m TreeSlots<'m>),
-        array: Value,
+        array: InputValue,
         parent: Option<(i64, i64)>,
         next: &mut i64,
         trail: &Trail,
@@ -329,7 +335,7 @@ impl<'m> Comparer<'m> {
     }
 
     #[inline(always)]
-    fn cell(&mut self, slot: &'m Slot<'m>, value: Value, trail: &Trail) -> Walked {
+    fn cell(&mut self, slot: &'m Slot<'m>, value: InputValue, trail: &Trail) -> Walked {
         if self.is_held(slot, value, trail)? {
             Ok(())
         } else {
@@ -342,7 +348,7 @@ impl<'m> Comparer<'m> {
     fn is_held(
         &mut self,
         slot: &'m Slot<'m>,
-        value: Value,
+        value: InputValue,
         trail: &Trail,
     ) -> Result<bool, Refused> {
         let Some(found) = self.cursors[slot.table].claim(slot.column) else {
@@ -381,7 +387,7 @@ impl<'m> Comparer<'m> {
 
     /// A value that its cell does not hold must be in the overflow table.
     #[cold]
-    fn misfit(&mut self, slot: &'m Slot<'m>, value: Value, trail: &Trail) -> Walked {
+    fn misfit(&mut self, slot: &'m Slot<'m>, value: InputValue, trail: &Trail) -> Walked {
         if slot.cell.ty == Type::String {
             let mut scratch = Vec::new();
             let text = self.layout.speller.text(value, &mut scratch)?;
@@ -397,7 +403,7 @@ impl<'m> Comparer<'m> {
         &mut self,
         slot: &'m Slot<'m>,
         text: &[u8],
-        whole: Value,
+        whole: InputValue,
         reason: Option<Reason>,
         trail: &Trail,
     ) -> Walked {
@@ -421,7 +427,7 @@ impl<'m> Comparer<'m> {
         self.text(
             slot,
             key,
-            Value {
+            InputValue {
                 ty: ElementType::String,
                 bytes: &string,
             },
@@ -435,7 +441,7 @@ impl<'m> Comparer<'m> {
     fn beside_overflow(
         &mut self,
         slot: &'m Slot<'m>,
-        value: Value,
+        value: InputValue,
         reason: Option<Reason>,
         trail: &Trail,
         may_stay: impl FnOnce(Datum) -> bool,
@@ -456,7 +462,7 @@ impl<'m> Comparer<'m> {
 
     /// A value that has no place but the overflow table.
     #[cold]
-    fn overflows(&mut self, value: Value, reason: Option<Reason>, trail: &Trail) -> Walked {
+    fn overflows(&mut self, value: InputValue, reason: Option<Reason>, trail: &Trail) -> Walked {
         if !self.take_overflow(value, reason, trail)? {
             self.differs(trail, LOST);
         }
@@ -464,7 +470,7 @@ impl<'m> Comparer<'m> {
     }
 
     /// The fields that have columns beside the cell that holds their whole subdocument.
-    fn copies(&mut self, object: &'m Object<'m>, document: Value, trail: &Trail) -> Walked {
+    fn copies(&mut self, object: &'m Object<'m>, document: InputValue, trail: &Trail) -> Walked {
         for (key, node) in &object.fields {
             let Some(value) = document.field(key)? else {
                 continue;
@@ -485,7 +491,7 @@ impl<'m> Comparer<'m> {
     }
 
     /// A copy of a value that another cell holds may be NULL, but only if the value does not fit.
-    fn copy(&mut self, slot: &'m Slot<'m>, value: Value, trail: &Trail) -> Walked {
+    fn copy(&mut self, slot: &'m Slot<'m>, value: InputValue, trail: &Trail) -> Walked {
         if self.is_held(slot, value, trail)? {
             return Ok(());
         }
@@ -542,7 +548,7 @@ impl<'m> Comparer<'m> {
 impl<'m> Node<'m> {
     /// The slot that takes a value, if the value does not go to fields or rows.
     #[inline(always)]
-    fn slot_of(&self, value: Value, kind: Kind) -> Option<&Slot<'m>> {
+    fn slot_of(&self, value: InputValue, kind: Kind) -> Option<&Slot<'m>> {
         match &self.placeholders {
             Some(slot) if slot.from.has(kind) && is_placeholder(value, kind) => Some(slot),
             _ => self.cells.iter().find(|slot| slot.from.has(kind)),
@@ -551,7 +557,7 @@ impl<'m> Node<'m> {
 }
 
 /// Whether the manifest alone tells the subtype of this value in this slot.
-fn keeps_subtype(slot: &Slot, value: Value) -> bool {
+fn keeps_subtype(slot: &Slot, value: InputValue) -> bool {
     match slot.cell.subtype {
         _ if slot.cell.ty != Type::Binary => true,
         Some(Subtype::Always(subtype)) => value.subtype() == subtype,

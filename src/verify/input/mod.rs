@@ -7,4 +7,4 @@ mod value;
 
 pub use number::Number;
 pub use prune::Pruner;
-pub use value::{Refused, Value, documents};
+pub use value::{InputValue, Refused, documents};

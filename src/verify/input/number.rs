@@ -2,7 +2,7 @@
 
 use bson::spec::ElementType;
 
-use super::Value;
+use super::InputValue;
 
 /// `digits` × 10^`exponent`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -14,7 +14,7 @@ pub struct Number {
 impl Number {
     /// The number that a value is, or that a string spells.
     #[inline]
-    pub fn of(value: Value) -> Option<Self> {
+    pub fn of(value: InputValue) -> Option<Self> {
         match value.ty {
             ElementType::Int32 | ElementType::Int64 => Some(Self {
                 digits: value.integer().into(),
@@ -32,7 +32,7 @@ impl Number {
     }
 
     /// The same, but a double counts by all its digits, if they fit, and not by its shortest ones.
-    pub fn exactly(value: Value) -> Option<Self> {
+    pub fn exactly(value: InputValue) -> Option<Self> {
         /// No double has more significant digits.
         const DIGITS: usize = 767;
         match value.ty {

@@ -2,7 +2,7 @@
 
 use bson::spec::ElementType;
 
-use super::{Refused, Value};
+use super::{InputValue, Refused};
 use crate::mapping::{Path, Step};
 
 /// The steps of a dropped path that are still to come, and the key of the array that it has just
@@ -24,20 +24,20 @@ impl<'m> Pruner<'m> {
     }
 
     #[inline]
-    pub fn prune<'a>(&'a mut self, document: Value<'a>) -> Result<Value<'a>, Refused> {
+    pub fn prune<'a>(&'a mut self, document: InputValue<'a>) -> Result<InputValue<'a>, Refused> {
         if self.dropped.is_empty() {
             return Ok(document);
         }
         self.kept.clear();
         copy_without(&mut self.kept, document, &self.dropped)?;
-        Ok(Value {
+        Ok(InputValue {
             bytes: &self.kept,
             ..document
         })
     }
 }
 
-fn copy_without(out: &mut Vec<u8>, value: Value, dropped: &[Ahead]) -> Result<(), Refused> {
+fn copy_without(out: &mut Vec<u8>, value: InputValue, dropped: &[Ahead]) -> Result<(), Refused> {
     if dropped.is_empty() || !matches!(value.ty, ElementType::EmbeddedDocument | ElementType::Array)
     {
         out.extend_from_slice(value.bytes);

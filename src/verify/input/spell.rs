@@ -9,7 +9,7 @@ use jiff::civil::DateTime;
 use jiff::fmt::temporal::{DateTimePrinter, Pieces};
 use serde::Serialize;
 
-use super::{Refused, Value};
+use super::{InputValue, Refused};
 use crate::document::LegacyUuid;
 
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
@@ -48,7 +48,11 @@ impl Speller {
 
     /// What a text column holds for a value. A string's own bytes may be invalid UTF-8.
     #[inline]
-    pub fn text<'a>(self, value: Value<'a>, scratch: &'a mut Vec<u8>) -> Result<&'a [u8], Refused> {
+    pub fn text<'a>(
+        self,
+        value: InputValue<'a>,
+        scratch: &'a mut Vec<u8>,
+    ) -> Result<&'a [u8], Refused> {
         scratch.clear();
         match value.ty {
             ElementType::String | ElementType::Symbol | ElementType::JavaScriptCode => {
@@ -69,7 +73,7 @@ impl Speller {
     }
 
     /// Appends a value's JSON.
-    pub fn json(self, out: &mut Vec<u8>, value: Value) -> Result<(), Refused> {
+    pub fn json(self, out: &mut Vec<u8>, value: InputValue) -> Result<(), Refused> {
         let start = out.len();
         match self.try_json(out, value) {
             Ok(()) => {}
@@ -86,7 +90,7 @@ impl Speller {
         Ok(())
     }
 
-    fn try_json(self, out: &mut Vec<u8>, value: Value) -> Result<(), Failure> {
+    fn try_json(self, out: &mut Vec<u8>, value: InputValue) -> Result<(), Failure> {
         let plain = !self.extended;
         match value.ty {
             ElementType::EmbeddedDocument | ElementType::Array => self.members(out, value)?,
@@ -152,7 +156,7 @@ impl Speller {
                 out.extend_from_slice(br#","$scope":"#);
                 self.json(
                     out,
-                    Value {
+                    InputValue {
                         ty: ElementType::EmbeddedDocument,
                         bytes: scope,
                     },
@@ -164,7 +168,7 @@ impl Speller {
         Ok(())
     }
 
-    fn members(self, out: &mut Vec<u8>, container: Value) -> Result<(), Failure> {
+    fn members(self, out: &mut Vec<u8>, container: InputValue) -> Result<(), Failure> {
         let [mut before, close] = if container.is_document() {
             *b"{}"
         } else {
@@ -213,7 +217,7 @@ impl Speller {
     }
 }
 
-fn rare_wrapper(value: Value) -> Result<serde_json::Value, Failure> {
+fn rare_wrapper(value: InputValue) -> Result<serde_json::Value, Failure> {
     use serde_json::json;
     Ok(match value.ty {
         ElementType::Symbol => json!({"$symbol": str::from_utf8(value.text())?}),
@@ -224,7 +228,7 @@ fn rare_wrapper(value: Value) -> Result<serde_json::Value, Failure> {
         ElementType::Timestamp => {
             let (increment, time) = (
                 value.word(),
-                Value {
+                InputValue {
                     bytes: &value.bytes[4..],
                     ..value
                 }

@@ -19,17 +19,17 @@ impl From<Refused> for Error {
 
 /// One value of a document that has been validated.
 #[derive(Debug, Clone, Copy)]
-pub struct Value<'a> {
+pub struct InputValue<'a> {
     pub ty: ElementType,
     /// As it stands in BSON, with any length prefix.
     pub bytes: &'a [u8],
 }
 
 /// The documents that stand back to back in a validated chunk.
-pub fn documents(mut rest: &[u8]) -> impl Iterator<Item = Value<'_>> + Clone {
+pub fn documents(mut rest: &[u8]) -> impl Iterator<Item = InputValue<'_>> + Clone {
     std::iter::from_fn(move || {
         let bytes = rest.split_off(..stated_length(rest)?.max(1))?;
-        Some(Value {
+        Some(InputValue {
             ty: ElementType::EmbeddedDocument,
             bytes,
         })
@@ -42,7 +42,7 @@ fn stated_length(bytes: &[u8]) -> Option<usize> {
         .map(|prefix| u32::from_le_bytes(*prefix) as usize)
 }
 
-impl<'a> Value<'a> {
+impl<'a> InputValue<'a> {
     #[inline]
     pub fn kind(self, legacy: Option<LegacyUuid>) -> Kind {
         match self.ty {
@@ -226,7 +226,7 @@ impl Fields<'_> {
 }
 
 impl<'a> Iterator for Fields<'a> {
-    type Item = Result<(&'a [u8], Value<'a>), Refused>;
+    type Item = Result<(&'a [u8], InputValue<'a>), Refused>;
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
@@ -250,7 +250,7 @@ impl<'a> Iterator for Fields<'a> {
         self.at = start + size;
         Some(Ok((
             key,
-            Value {
+            InputValue {
                 ty,
                 bytes: &self.bytes[start..self.at],
             },

@@ -90,10 +90,10 @@ impl Kept {
 }
 
 /// One column of a batch, or one level of a native column.
-pub struct Cells {
+pub struct StoredCells {
     values: CellValues,
     /// A list's elements, or a struct's fields.
-    pub children: Vec<Cells>,
+    pub children: Vec<StoredCells>,
 }
 
 enum CellValues {
@@ -110,7 +110,7 @@ enum CellValues {
     Parsed(Vec<Kept>, Vec<u8>),
 }
 
-impl Cells {
+impl StoredCells {
     pub(super) fn parsed(cells: Vec<Kept>, store: Vec<u8>, children: Vec<Self>) -> Self {
         Self {
             values: CellValues::Parsed(cells, store),
@@ -191,14 +191,14 @@ impl Cells {
 }
 
 #[derive(Default)]
-pub struct Batch {
-    pub columns: Vec<Cells>,
+pub struct StoredRows {
+    pub columns: Vec<StoredCells>,
     /// For each row, how many of its cells are not NULL. Comparing counts spares a look at every
     /// cell of a sparse row.
     pub filled: Vec<u32>,
 }
 
-impl Batch {
+impl StoredRows {
     pub fn rows(&self) -> usize {
         self.filled.len()
     }

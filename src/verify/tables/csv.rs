@@ -7,7 +7,7 @@ use flate2::bufread::MultiGzDecoder;
 
 use super::csv_fields::FieldReader;
 use super::span::FileSpan;
-use super::{Batch, Cells, Datum, Kept};
+use super::{Datum, Kept, StoredCells, StoredRows};
 use crate::target::{BinaryStyle, CsvStyle, TextStyle, Type};
 use crate::verify::input::{Number, spell};
 use crate::verify::stored::StoredTable;
@@ -54,7 +54,7 @@ impl<'m> CsvReader<'m> {
         }
     }
 
-    pub fn batch(&mut self) -> io::Result<Option<Batch>> {
+    pub fn batch(&mut self) -> io::Result<Option<StoredRows>> {
         let table = self.table;
         let style = self.style;
         let mut columns: Vec<_> = table
@@ -76,7 +76,7 @@ impl<'m> CsvReader<'m> {
             bytes += length;
             filled.push(values);
         }
-        Ok((bytes > 0).then(|| Batch {
+        Ok((bytes > 0).then(|| StoredRows {
             columns: columns.into_iter().map(Parser::finish).collect(),
             filled,
         }))
@@ -106,8 +106,8 @@ impl<'m> Parser<'m> {
         }
     }
 
-    fn finish(self) -> Cells {
-        Cells::parsed(
+    fn finish(self) -> StoredCells {
+        StoredCells::parsed(
             self.cells,
             self.store,
             self.elements

@@ -5,20 +5,20 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::files::BatchStream;
-use super::{Batch, Cells, Datum, TableFiles};
+use super::{Datum, StoredCells, StoredRows, TableFiles};
 use crate::verify::outcome::Difference;
 use crate::verify::stored::StoredTable;
 
-pub struct Cursor<'m> {
+pub struct RowCursor<'m> {
     files: &'m TableFiles<'m>,
     /// The runs of `files` that have not been started.
     runs: Range<usize>,
     first_run: usize,
     reading: Option<(usize, BatchStream<'m>)>,
-    batch: Batch,
+    batch: StoredRows,
     /// Which of the table's files `batch` is from.
     part: usize,
-    ahead: VecDeque<(usize, Batch)>,
+    ahead: VecDeque<(usize, StoredRows)>,
     /// The first row of `batch` that has not been taken.
     next: usize,
     /// Whether the row before `next` is open.
@@ -32,7 +32,7 @@ pub struct Cursor<'m> {
     pub fault: Option<Difference>,
 }
 
-impl<'m> Cursor<'m> {
+impl<'m> RowCursor<'m> {
     /// Over the rows of the chunk that starts with this document, or else over all rows.
     pub fn new(files: &'m TableFiles<'m>, first_document: Option<u64>) -> Self {
         let runs = match (first_document, &files.groups) {
@@ -47,7 +47,7 @@ impl<'m> Cursor<'m> {
             first_run: runs.start,
             runs,
             reading: None,
-            batch: Batch::default(),
+            batch: StoredRows::default(),
             part: 0,
             ahead: VecDeque::new(),
             next: 0,
@@ -74,7 +74,7 @@ impl<'m> Cursor<'m> {
 
     /// The row that comes after `distance` others.
     #[inline(always)]
-    pub fn peek(&mut self, distance: usize) -> Option<(&Batch, usize)> {
+    pub fn peek(&mut self, distance: usize) -> Option<(&StoredRows, usize)> {
         let row = self.next + distance;
         if row < self.batch.rows() {
             Some((&self.batch, row))
@@ -83,7 +83,7 @@ impl<'m> Cursor<'m> {
         }
     }
 
-    fn peek_ahead(&mut self, mut row: usize) -> Option<(&Batch, usize)> {
+    fn peek_ahead(&mut self, mut row: usize) -> Option<(&StoredRows, usize)> {
         let mut index = 0;
         loop {
             if index == self.ahead.len() {
@@ -135,7 +135,7 @@ impl<'m> Cursor<'m> {
 
     /// A cell of the open row, if there is one. A cell accounts for one value only.
     #[inline(always)]
-    pub fn claim(&mut self, column: usize) -> Option<(&Cells, Datum<'_>)> {
+    pub fn claim(&mut self, column: usize) -> Option<(&StoredCells, Datum<'_>)> {
         if !self.open {
             return None;
         }

@@ -12,14 +12,14 @@ use ::parquet::arrow::arrow_reader::ArrowReaderMetadata;
 
 use super::csv::CsvReader;
 use super::span::FileSpan;
-use super::{Batch, parquet};
+use super::{StoredRows, parquet};
 use crate::sink::Group;
 use crate::sink::manifest::TargetEntry;
 use crate::target::{Compression, CsvStyle};
 use crate::verify::outcome::Difference;
 use crate::verify::stored::StoredTable;
 
-pub(super) type BatchStream<'m> = Box<dyn Iterator<Item = io::Result<Batch>> + Send + 'm>;
+pub(super) type BatchStream<'m> = Box<dyn Iterator<Item = io::Result<StoredRows>> + Send + 'm>;
 
 /// Rows that can be read on their own.
 #[derive(Clone)]

@@ -9,6 +9,6 @@ mod parquet;
 mod span;
 mod sparse;
 
-pub use batch::{Batch, Cells, Datum, Kept};
-pub use cursor::Cursor;
+pub use batch::{Datum, Kept, StoredCells, StoredRows};
+pub use cursor::RowCursor;
 pub use files::TableFiles;

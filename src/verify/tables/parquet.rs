@@ -21,7 +21,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::span::FileSpan;
 use super::sparse::Sparse;
-use super::{Batch, Cells};
+use super::{StoredCells, StoredRows};
 use crate::target::Type;
 use crate::verify::stored::StoredTable;
 
@@ -147,7 +147,7 @@ impl<'m> RowGroupReader<'m> {
         })
     }
 
-    fn batch(&mut self) -> io::Result<Option<Batch>> {
+    fn batch(&mut self) -> io::Result<Option<StoredRows>> {
         let Some(dense) = self.dense.next().transpose().map_err(io::Error::other)? else {
             return Ok(None);
         };
@@ -165,20 +165,20 @@ impl<'m> RowGroupReader<'m> {
         }
         let mut arrays = dense.columns().iter();
         let mut levels = Vec::new();
-        let columns =
-            self.table
-                .columns
-                .iter()
-                .zip(&mut self.sparse)
-                .map(|(column, sparse)| match sparse {
-                    Some(reader) => Sparse::read(reader, &column.ty, &mut filled, &mut levels)
-                        .map(Cells::sparse),
-                    None => Ok(Cells::of_arrow(
-                        arrays.next().expect("the projection has the others"),
-                        &column.ty,
-                    )),
-                });
-        Ok(Some(Batch {
+        let columns = self
+            .table
+            .columns
+            .iter()
+            .zip(&mut self.sparse)
+            .map(|(column, sparse)| match sparse {
+                Some(reader) => Sparse::read(reader, &column.ty, &mut filled, &mut levels)
+                    .map(StoredCells::sparse),
+                None => Ok(StoredCells::of_arrow(
+                    arrays.next().expect("the projection has the others"),
+                    &column.ty,
+                )),
+            });
+        Ok(Some(StoredRows {
             columns: columns.collect::<Result<_, _>>()?,
             filled,
         }))
@@ -186,7 +186,7 @@ impl<'m> RowGroupReader<'m> {
 }
 
 impl Iterator for RowGroupReader<'_> {
-    type Item = io::Result<Batch>;
+    type Item = io::Result<StoredRows>;
 
     fn next(&mut self) -> Option<Self::Item> {
         guarded(|| self.batch()).transpose()
