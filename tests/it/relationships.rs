@@ -81,6 +81,7 @@ fn the_shop_has_its_relationships_and_no_other() {
         "reviews.product_id products many-to-one 0",
         "reviews.author_id customers one-to-one 0",
         "sessions.customer_id customers one-to-one 0",
+        "stock_levels._id_sku products many-to-one 0",
         "wishlists.customer_id customers many-to-one 0",
         "wishlists.product_id products many-to-one 0",
     ]);
