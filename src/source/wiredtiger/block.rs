@@ -160,9 +160,10 @@ impl Block {
             buffer.clear();
             buffer.extend_from_slice(Unpacker::new(&self.bytes).take(len as u64)?);
         } else {
-            buffer.resize(len.max(PLAIN_BYTES), 0);
-            buffer[..PLAIN_BYTES].copy_from_slice(&self.bytes[..PLAIN_BYTES]);
-            decompress(&self.bytes[PLAIN_BYTES..], &mut buffer[PLAIN_BYTES..])?;
+            let (plain, stored) = self.bytes.split_at(PLAIN_BYTES);
+            buffer.resize(buffer.len().max(PLAIN_BYTES), 0);
+            buffer[..PLAIN_BYTES].copy_from_slice(plain);
+            decompress(stored, &mut buffer, PLAIN_BYTES..len.max(PLAIN_BYTES))?;
         }
         Ok(Page {
             bytes: buffer,

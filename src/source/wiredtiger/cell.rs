@@ -75,7 +75,10 @@ impl Pairs {
             let cell = read_cell(&self.page, start)?;
             if !matches!(cell.kind, CellKind::Key(_) | CellKind::OverflowKey) {
                 self.pass(&cell);
-                return Ok(Some(self.resolve_copy(cell, start)?));
+                return Ok(Some(match cell.kind {
+                    CellKind::Copy(distance) => self.resolve_copy(cell, start, distance)?,
+                    _ => cell,
+                }));
             }
         }
         // An empty value has no cell.
@@ -106,11 +109,8 @@ impl Pairs {
         self.page.count -= 1;
     }
 
-    #[inline]
-    fn resolve_copy(&self, cell: PageCell, start: usize) -> Result<PageCell, Flaw> {
-        let CellKind::Copy(distance) = cell.kind else {
-            return Ok(cell);
-        };
+    #[cold]
+    fn resolve_copy(&self, cell: PageCell, start: usize, distance: u64) -> Result<PageCell, Flaw> {
         let source = (start as u64).checked_sub(distance).ok_or(UNEXPECTED)?;
         let original = read_cell(&self.page, source as usize)?;
         if original.kind != CellKind::Value {

@@ -1,12 +1,13 @@
 //! The checksum and the compression that blocks and the journal's records share.
 
-use std::io::Read;
+use std::io::{Cursor, Read};
+use std::ops::Range;
 
 use super::flaw::Flaw;
 use super::packed::Unpacker;
+use super::snappy;
 
 const ZSTD_MARK: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
-const BROKEN: Flaw = Flaw("it does not decompress");
 
 /// Whether the four bytes at `field` are the CRC-32C of `bytes` with those four zeroed.
 pub fn has_checksum(bytes: &[u8], field: usize) -> bool {
@@ -18,25 +19,34 @@ pub fn has_checksum(bytes: &[u8], field: usize) -> bool {
     cfg!(fuzzing) || (digest.finalize() as u32).to_le_bytes() == bytes[field..field + 4]
 }
 
-/// Fills `out` from `stored`, which can end in padding.
+/// Puts what `stored` holds at `output` in `out`, which then ends there. `stored` can end in padding.
 ///
 /// The bytes tell the compressor, since nothing records the journal's: snappy and zstd follow a
 /// length of 8 bytes, which the start of a zlib stream is far too large to be.
-pub fn decompress(stored: &[u8], out: &mut [u8]) -> Result<(), Flaw> {
+pub fn decompress(stored: &[u8], out: &mut Vec<u8>, output: Range<usize>) -> Result<(), Flaw> {
     let mut fields = Unpacker::new(stored);
-    let written = match fields.fixed(8).and_then(|len| fields.take(len)) {
+    let is_sound = match fields.fixed(8).and_then(|len| fields.take(len)) {
         Ok(frame) if frame.starts_with(&ZSTD_MARK) => {
-            zstd::bulk::decompress_to_buffer(frame, out).ok()
+            out.truncate(output.start);
+            // Memory that is only reserved costs nothing if the stated length is false.
+            out.reserve(output.len());
+            let mut sink = Cursor::new(&mut *out);
+            sink.set_position(output.start as u64);
+            let decoder = zstd::bulk::Decompressor::new();
+            decoder
+                .and_then(|mut it| it.decompress_to_buffer(frame, &mut sink))
+                .is_ok()
         }
-        Ok(raw) => snap::raw::Decoder::new().decompress(raw, out).ok(),
+        Ok(raw) => snappy::decode(raw, out, output.clone()).is_some(),
         Err(_) => {
-            let outcome = flate2::bufread::ZlibDecoder::new(stored).read_exact(out);
-            outcome.ok().map(|()| out.len())
+            out.truncate(output.start);
+            let decoder = flate2::bufread::ZlibDecoder::new(stored);
+            decoder.take(output.len() as u64).read_to_end(out).is_ok()
         }
     };
-    if written == Some(out.len()) {
+    if is_sound && out.len() == output.end {
         Ok(())
     } else {
-        Err(BROKEN)
+        Err(Flaw("it does not decompress"))
     }
 }

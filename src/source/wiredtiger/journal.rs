@@ -187,9 +187,7 @@ impl Records {
         if !(HEADER_BYTES..=MAX_RECORD_BYTES).contains(&full) {
             return Err(Flaw("a record is over 1 GiB"));
         }
-        // Fresh zeros take no memory until they are written, so a false length costs none.
-        self.body = vec![0; full - HEADER_BYTES];
-        decompress(stored, &mut self.body)
+        decompress(stored, &mut self.body, 0..full - HEADER_BYTES)
     }
 
     fn visit_body(&self, at: JournalPosition, visit: &mut impl Visit) -> Result<(), PageFailure> {

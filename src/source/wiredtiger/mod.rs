@@ -4,7 +4,7 @@
 //!
 //! | Modules | Give |
 //! |---|---|
-//! | `packed`, `codec`, `block`, `cell`, `tree` | the leaves of one file's checkpoint |
+//! | `packed`, `codec`, `snappy`, `block`, `cell`, `tree` | the leaves of one file's checkpoint |
 //! | `horizon`, `history` | each row's value at the checkpoint's moment |
 //! | `journal`, `changes`, `scan` | the rows with the writes since |
 //! | `settings`, `checkpoint`, `engine` | any tree of the folder, by its file's name |
@@ -34,6 +34,7 @@ mod recover;
 mod recovered_tree;
 mod scan;
 mod settings;
+mod snappy;
 mod tree;
 
 pub use checkpoint::is_index;
