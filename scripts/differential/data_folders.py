@@ -6,14 +6,12 @@ moment. The tables must equal what a server holds that is started on those files
 Four seeds in a row share a folder, so it has been through restarts. Needs pymongo and pyarrow.
 """
 
-import argparse
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +21,7 @@ from threading import Event, Thread
 import pymongo
 from pymongo.errors import PyMongoError
 from run import SERVER_OPTIONS, clear, differences, save_contents, unbson_contents
+from seeds import parse_arguments, run_seeds
 from server import Document, Server, start
 from writes import Writer
 
@@ -169,56 +168,43 @@ def stamps(folder: Path) -> dict[Path, tuple[int, bytes]]:
     return {path: (path.stat().st_mtime_ns, path.read_bytes() if path.is_file() else b"") for path in folder.rglob("*")}
 
 
-def check_folder(unbson: Path, mongod: str, seeds: range, scratch: Path) -> Iterator[tuple[Path, str, list[str], int]]:
-    """For each seed: a case with `data` and `expected`, a description, what differs, and the documents compared."""
-    usage = subprocess.run([mongod, "--help"], check=True, capture_output=True, text=True).stdout
-    setup, data = Setup.of(seeds[0] // 4, "--nojournal" in usage), scratch / "data"
-    with ExitStack() as running:
+class Rounds:
+    """Runs seeds in turn. The server that recovers one seed's files takes the writes of the next."""
 
-        def restart(port: int) -> Server:
-            running.close()
-            started = start(data, *setup.options, mongod=mongod, replica_set=setup.replica_set, port=port)
-            return running.enter_context(started)
+    def __init__(self, unbson: Path, mongod: str, scratch: Path, running: ExitStack) -> None:
+        self.unbson, self.mongod, self.data, self.running = unbson, mongod, scratch / "data", running
+        usage = subprocess.run([mongod, "--help"], check=True, capture_output=True, text=True).stdout
+        self.can_skip_journal = "--nojournal" in usage
+        self.server: Server | None = None
 
-        server = restart(0)
-        for seed in seeds:
-            case = scratch / "server-{}.{}-seed-{}".format(*server.version, seed)
-            ending = write_then_end(server, setup, seed, data, case / "data")
-            shutil.rmtree(data)
-            shutil.copytree(case / "data", data)
-            server = restart(server.port)
-            expected, before = save_contents(server, case / "expected"), stamps(case / "data")
-            try:
-                faults = differences(expected, unbson_contents(unbson, case / "data", scratch / f"out-{seed}"))
-            except subprocess.CalledProcessError as error:
-                faults = [f"unbson failed: {error.stderr[-1000:]}"]
-            faults += ["the files were changed"] * (stamps(case / "data") != before)
-            kind = "replica set" if setup.replica_set else "standalone"
-            kind += ", no journal" * ("--nojournal" in setup.options)
-            yield case, f"{kind}, {ending}", faults, sum(documents.total() for documents in expected.values())
+    def restart(self, setup: Setup, files: Path | None, port: int) -> Server:
+        self.running.close()
+        shutil.rmtree(self.data, ignore_errors=True)
+        if files:
+            shutil.copytree(files, self.data)
+        started = start(self.data, *setup.options, mongod=self.mongod, replica_set=setup.replica_set, port=port)
+        return self.running.enter_context(started)
+
+    def check(self, seed: int, case: Path) -> tuple[list[str], int]:
+        """Leaves `data` and `expected` in the folder `case`."""
+        setup, backup = Setup.of(seed // 4, self.can_skip_journal), case / "data"
+        if self.server is None or seed % 4 == 0:
+            self.server = self.restart(setup, None, 0)
+        ending = write_then_end(self.server, setup, seed, self.data, backup)
+        kind = "replica set" if setup.replica_set else "standalone"
+        print(f"{kind}{', no journal' * ('--nojournal' in setup.options)}, {ending}", end="; ")
+        self.server = self.restart(setup, backup, self.server.port)
+        expected, before = save_contents(self.server, case / "expected"), stamps(backup)
+        faults = differences(expected, unbson_contents(self.unbson, backup, case / "out"))
+        faults += ["the files were changed"] * (stamps(backup) != before)
+        return faults, sum(documents.total() for documents in expected.values())
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("unbson", type=Path, help="the binary to test")
-    parser.add_argument("--seeds", type=int, default=52, help="how many seeds to run")
-    parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--mongod", default="mongod", help="the server to run")
-    parser.add_argument("--keep", type=Path, default=Path("target/differential"), help="where failed cases go")
-    arguments = parser.parse_args()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    first, end, failed, compared = arguments.first, arguments.first + arguments.seeds, 0, 0
-    for group in range(first - first % 4, end, 4):
-        seeds = range(max(group, first), min(group + 4, end))
-        with tempfile.TemporaryDirectory() as scratch:
-            for case, how, faults, count in check_folder(arguments.unbson, arguments.mongod, seeds, Path(scratch)):
-                print(f"{case.name} ({how}): {count} documents", *faults, sep="\n  ", flush=True)
-                failed, compared = failed + bool(faults), compared + count
-                # Timing decides what the files hold, so the seed alone does not bring a case back.
-                if faults:
-                    shutil.copytree(case, arguments.keep / case.name, dirs_exist_ok=True)
-    print(f"{failed} of {arguments.seeds} seeds failed; {compared} documents compared")
-    return int(failed > 0)
+    arguments = parse_arguments(__doc__)
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as running:
+        rounds = Rounds(arguments.unbson, arguments.mongod, Path(scratch), running)
+        return run_seeds(arguments, "data-folder", rounds.check)
 
 
 if __name__ == "__main__":

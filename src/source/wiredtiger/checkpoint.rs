@@ -9,7 +9,7 @@ use super::horizon::{Horizon, Unfinished};
 use super::journal::JournalPosition;
 use super::packed::Unpacker;
 use super::settings::Settings;
-use super::tree::Tree;
+use super::tree::StoredTree;
 use crate::error::Result;
 use crate::words::printable;
 
@@ -122,9 +122,9 @@ impl FileSettings {
         }
     }
 
-    pub fn tree(&self, file: FolderFile, horizon: Horizon) -> Result<Tree> {
+    pub fn tree(&self, file: FolderFile, horizon: Horizon) -> Result<StoredTree> {
         let (unit, root) = self.layout.clone().map_err(|what| file.refusal(&what))?;
-        Ok(Tree {
+        Ok(StoredTree {
             file,
             unit,
             root,

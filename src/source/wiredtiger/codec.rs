@@ -19,7 +19,7 @@ pub fn has_checksum(bytes: &[u8], field: usize) -> bool {
     cfg!(fuzzing) || (digest.finalize() as u32).to_le_bytes() == bytes[field..field + 4]
 }
 
-/// Puts what `stored` holds at `output` in `out`, which then ends there. `stored` can end in padding.
+/// Puts what `stored` holds at `output` in `out`, which then ends there. Padding is ignored.
 ///
 /// The bytes tell the compressor, since nothing records the journal's: snappy and zstd follow a
 /// length of 8 bytes, which the start of a zlib stream is far too large to be.

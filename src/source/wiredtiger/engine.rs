@@ -1,16 +1,17 @@
 //! The storage engine's own recovery: the metadata, the journal and the history, which together
 //! give any tree of a folder.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::sync::Arc;
 
-use super::changes::{ChangeKind, Changes, TreeId};
+use super::changes::Changes;
 use super::checkpoint::{ASK_A_SERVER, Checkpoint, FileSettings};
-use super::flaw::{Flaw, FolderFile};
+use super::flaw::FolderFile;
 use super::history::History;
 use super::horizon::Horizon;
 use super::journal::{self, JournalPosition, JournalWrite};
+use super::later_writes::LaterWrites;
 use super::recovered_tree::RecoveredTree;
 use super::scan::{ALL_KEYS, TreeScan};
 use super::settings::Settings;
@@ -26,7 +27,6 @@ const BACKUP: &str = "WiredTiger.backup";
 const METADATA: &str = "WiredTiger.wt";
 const HISTORY: &str = "WiredTigerHS.wt";
 const JOURNAL: &str = "journal/WiredTigerLog.";
-const METADATA_TREE: TreeId = TreeId(0);
 /// The newest version of WiredTiger that the tests have met, which is that of MongoDB 8.3.
 const NEWEST_VERSION: (u64, u64) = (12, 0);
 
@@ -211,49 +211,20 @@ impl<'a> Engine<'a> {
             }
             return self.miss_journal(position, "the file is missing");
         }
-        // By tree, where the changes start that its checkpoint lacks.
-        let starts = self.checkpoint.files.values();
-        let mut starts: HashMap<_, _> = starts.map(|file| (file.id, file.position)).collect();
-        let mut changes = Changes::new(self.resources);
         // A backup does not record where the checkpoint of all files began.
         let start = if is_backup {
             JournalPosition::default()
         } else {
             position
         };
-        let end = journal::read(
-            &files,
-            start,
-            self.losses,
-            self.resources,
-            |at, tree, write: JournalWrite| {
-                match write {
-                    _ if tree == METADATA_TREE && is_backup => {}
-                    JournalWrite::Row { key, kind, value } if tree == METADATA_TREE => {
-                        let value = match kind {
-                            ChangeKind::Put => Some(value),
-                            ChangeKind::Remove => None,
-                            ChangeKind::Patch => return Err(Flaw("it patches the metadata").into()),
-                        };
-                        if let Some(file) = self.checkpoint.set(key, value) {
-                            starts.entry(file.id).or_default();
-                        }
-                    }
-                    _ if starts.get(&tree).is_none_or(|start| Some(at) < *start) => {}
-                    JournalWrite::Row { key, kind, value } => {
-                        self.later_writes += 1;
-                        changes.add(tree, key, kind, value)?;
-                    }
-                    JournalWrite::Truncate(range) => changes.truncate(tree, range)?,
-                }
-                Ok(())
-            },
-        )?;
+        let mut later = LaterWrites::new(&mut self.checkpoint, is_backup, self.resources);
+        let visit = |at, tree, write: JournalWrite| later.add(at, tree, write);
+        let end = journal::read(&files, start, self.losses, self.resources, visit)?;
+        self.later_writes = later.count;
+        self.journal = Arc::new(later.into_changes());
         if end < position {
             self.miss_journal(position, "the file ends before the checkpoint")?;
         }
-        changes.sort();
-        self.journal = Arc::new(changes);
         Ok(())
     }
 

@@ -13,7 +13,7 @@ use super::journal::{self, JournalPosition, JournalWrite};
 use super::packed::{Unpacker, pack};
 use super::recovered_tree::RecoveredTree;
 use super::scan::{ALL_KEYS, TreeScan};
-use super::tree::Tree;
+use super::tree::StoredTree;
 use crate::error::Result;
 use crate::source::raw_chunk::{ChunkSource, ChunkTerms};
 use crate::source::resources::Resources;
@@ -30,7 +30,7 @@ pub fn pages(bytes: &[u8]) {
     };
     let address = [pack(root as u64), pack(1), pack(0)].concat();
     let (resources, file) = temporary(bytes);
-    let tree = Tree {
+    let tree = StoredTree {
         file,
         unit: UNIT as u64,
         root: Address::unpack(&mut Unpacker::new(&address)).unwrap(),
@@ -89,7 +89,7 @@ pub fn journal(bytes: &[u8]) {
         },
     );
     changes.sort();
-    let empty = Tree {
+    let empty = StoredTree {
         file,
         unit: UNIT as u64,
         root: None,
@@ -103,7 +103,7 @@ pub fn journal(bytes: &[u8]) {
     }
 }
 
-fn recovered(id: TreeId, tree: Tree, history: History, journal: Changes) -> RecoveredTree {
+fn recovered(id: TreeId, tree: StoredTree, history: History, journal: Changes) -> RecoveredTree {
     RecoveredTree {
         id,
         tree,

@@ -11,20 +11,20 @@ use super::changes::{ChangeKind, Changes, TreeId};
 use super::flaw::{Flaw, PageFailure};
 use super::horizon::{Commit, Horizon};
 use super::packed::Unpacker;
-use super::tree::{Leaves, Tree, tolerate_page};
+use super::tree::{Leaves, StoredTree, tolerate_page};
 use crate::error::Result;
 use crate::source::resources::{Resources, lock};
 use crate::source::salvage::Losses;
 
 pub struct History {
     /// Servers before 4.4 have none, and need none.
-    tree: Option<Tree>,
+    tree: Option<StoredTree>,
     resources: Resources,
     loaded: Mutex<Option<Arc<Changes>>>,
 }
 
 impl History {
-    pub fn new(tree: Option<Tree>, resources: &Resources) -> Self {
+    pub fn new(tree: Option<StoredTree>, resources: &Resources) -> Self {
         Self {
             tree,
             resources: resources.clone(),

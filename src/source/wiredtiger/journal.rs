@@ -60,10 +60,11 @@ pub fn read(
 ) -> Result<JournalPosition> {
     let mut reached = JournalPosition::default();
     for (number, file) in files.range(start.file..) {
-        let mut records = Records {
+        let mut records = JournalFile {
             reader: Lookahead::new(file.bytes.reader()?),
             number: *number,
-            previous_end: (reached.file > 0).then_some(reached),
+            // The checkpoint can lie at the very end of its file.
+            previous_end: (reached.file > 0).then_some(reached.max(start)),
             body: Vec::new(),
         };
         let from = if *number == start.file {
@@ -99,7 +100,7 @@ pub fn read(
 }
 
 /// The records of one file.
-struct Records {
+struct JournalFile {
     reader: Lookahead,
     number: u64,
     /// Where the records of the file before ended.
@@ -107,7 +108,7 @@ struct Records {
     body: Vec<u8>,
 }
 
-impl Records {
+impl JournalFile {
     /// Gives the offset at which the records end, or 0 if none is at `from`.
     fn read(
         &mut self,

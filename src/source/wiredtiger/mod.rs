@@ -6,9 +6,9 @@
 //! |---|---|
 //! | `packed`, `codec`, `snappy`, `block`, `cell`, `tree` | the leaves of one file's checkpoint |
 //! | `horizon`, `history` | each row's value at the checkpoint's moment |
-//! | `journal`, `changes`, `scan` | the rows with the writes since |
+//! | `journal`, `later_writes`, `changes`, `scan` | the rows with the writes since |
 //! | `settings`, `checkpoint`, `engine` | any tree of the folder, by its file's name |
-//! | `collections`, `oplog_tail`, `capped`, `documents`, `recover` | MongoDB's collections, as chunks |
+//! | `collections`, `oplog_tail`, `capped`, `documents`, `recover` | MongoDB's collections |
 //!
 //! Nothing is written to the folder, and no file is scanned: a page counts only if the checkpoint
 //! leads to it. The format was learned from the files that servers write.
@@ -28,6 +28,7 @@ pub mod fuzzing;
 mod history;
 mod horizon;
 mod journal;
+mod later_writes;
 mod oplog_tail;
 mod packed;
 mod recover;

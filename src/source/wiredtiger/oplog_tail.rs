@@ -98,7 +98,7 @@ impl Member<'_> {
         Ok(is_old.then(|| Evictions::new(self.engine, self.catalog)))
     }
 
-    /// Writes commit in any order, so past the point that the server noted the oplog can have holes.
+    /// Writes commit in any order, so the oplog can have holes past the point that was noted.
     fn end(&self) -> Result<Bound<Vec<u8>>> {
         let mut point = None;
         self.for_each("local.replset.oplogTruncateAfterPoint", |noted| {

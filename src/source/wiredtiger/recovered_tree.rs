@@ -9,13 +9,13 @@ use super::cell::{PageCell, Pairs};
 use super::changes::{Changes, TreeId};
 use super::flaw::PageFailure;
 use super::history::History;
-use super::tree::Tree;
+use super::tree::StoredTree;
 use crate::error::Result;
 use crate::source::salvage::Losses;
 
 pub struct RecoveredTree {
     pub id: TreeId,
-    pub tree: Tree,
+    pub tree: StoredTree,
     /// Whether a leaf's values can be far larger than the leaf, by repeating one another.
     pub has_dictionary: bool,
     pub history: Arc<History>,

@@ -1,9 +1,9 @@
 //! Decodes raw snappy, which is most of the work of reading a data folder.
 //!
-//! Documents compress to elements of a few bytes, literals and copies in no order, so a decoder that
-//! branches on their kind often guesses wrong. Here the input is put behind the output in one buffer.
-//! Either kind is then the same move within that buffer, from a place that is computed. On documents
-//! this is about 1.5 times as fast as the `snap` crate, which the tests hold it to.
+//! Documents compress to elements of a few bytes, literals and copies in no order, so a decoder
+//! that branches on their kind often guesses wrong. Here the input is put behind the output in one
+//! buffer. Either kind is then the same move within that buffer, from a place that is computed. On
+//! documents this is about 1.5 times as fast as the `snap` crate, which the tests hold it to.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;

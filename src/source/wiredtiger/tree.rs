@@ -14,7 +14,7 @@ const MAX_LEVELS: usize = 32;
 
 /// The checkpoint of one `.wt` file.
 #[derive(Clone)]
-pub struct Tree {
+pub struct StoredTree {
     pub file: FolderFile,
     /// The bytes that addresses count in.
     pub unit: u64,
@@ -32,7 +32,7 @@ pub struct Branch {
 }
 
 /// An inner page that is being walked.
-struct Level {
+struct OpenInner {
     address: Address,
     pairs: Pairs,
     ahead: Option<Branch>,
@@ -45,13 +45,13 @@ pub struct Leaves<'a> {
     /// Leaves with only lower keys are passed over.
     from: Vec<u8>,
     root: Option<Branch>,
-    levels: Vec<Level>,
+    levels: Vec<OpenInner>,
     /// A bit for each unit of the file at which a page was met.
     met: Vec<u8>,
 }
 
 impl<'a> Leaves<'a> {
-    pub fn new(tree: &'a Tree, from: &[u8], losses: Option<&'a Losses>) -> Result<Self> {
+    pub fn new(tree: &'a StoredTree, from: &[u8], losses: Option<&'a Losses>) -> Result<Self> {
         let blocks = BlockFile::open(&tree.file, tree.unit)?;
         Ok(Self {
             met: vec![0; blocks.units().div_ceil(8) as usize],
@@ -112,7 +112,7 @@ impl<'a> Leaves<'a> {
         if let Some(first) = &mut ahead {
             first.lowest_key = branch.lowest_key;
         }
-        self.levels.push(Level {
+        self.levels.push(OpenInner {
             address: branch.address,
             pairs,
             ahead,
