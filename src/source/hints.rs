@@ -81,16 +81,17 @@ pub fn wrapped_records(file: &str, document: Value) -> Option<String> {
         if members.len() >= LEAST_RECORDS
             && members.iter().all(|(_, value)| value.tag == tag::DOCUMENT)
         {
+            // Unquoted, the dot would pass for the end of the sentence.
             let path = if path.is_empty() {
-                ".".into()
+                "'.'".into()
             } else {
-                path.join(".")
+                shell_word(&path.join("."))
             };
             return Some(format!(
                 "{file} is one document that holds {}; to give each a row of \
                  its own table, pass --records {}",
                 counted(members.len() as u64, "record"),
-                shell_word(&path)
+                path
             ));
         }
         let (key, largest) = members.into_iter().max_by_key(|(_, value)| value.size())?;

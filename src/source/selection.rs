@@ -200,15 +200,15 @@ impl Selection {
         if self.include.is_empty() && self.exclude.is_empty() {
             chosen.skipped.extend_from_slice(&catalog.skipped);
         } else if !catalog.skipped.is_empty() {
-            let name = counted(catalog.skipped.len() as u64, "file");
+            let name = unnamed(catalog.skipped.len(), "file");
             chosen.skipped.push(Skipped {
                 name,
-                reason: "no part of the backup that is read".into(),
+                reason: "stray files, or other backups".into(),
             });
         }
         for (reason, names) in left_out {
             if !names.is_empty() {
-                let name = counted(names.len() as u64, "collection");
+                let name = unnamed(names.len(), "collection");
                 chosen.skipped.push(Skipped {
                     name,
                     reason: reason.into(),
@@ -222,6 +222,11 @@ impl Selection {
         chosen.skipped.dedup();
         Ok(chosen)
     }
+}
+
+/// What stands for names that are not shown.
+fn unnamed(count: usize, noun: &str) -> String {
+    format!("a part of the input ({})", counted(count as u64, noun))
 }
 
 fn why_no_table(part: &CollectionPart) -> Option<&'static str> {

@@ -268,9 +268,10 @@ fn what_a_pattern_leaves_out_is_counted_and_not_named() {
         .1
         .report()
         .skipped;
-    assert!(skipped.iter().map(|skipped| &skipped.name).eq([
-        "1 collection",
-        "1 file",
-        "2 collections"
-    ]));
+    let counts = ["1 collection", "1 file", "2 collections"];
+    let names: Vec<_> = skipped.into_iter().map(|skipped| skipped.name).collect();
+    assert_eq!(
+        names,
+        counts.map(|what| format!("a part of the input ({what})"))
+    );
 }

@@ -398,7 +398,7 @@ fn system_data_and_what_is_left_out_are_ignored() {
     assert_eq!(
         skipped,
         [
-            "1 collection",
+            "a part of the input (1 collection)",
             "admin.system.users",
             "db.removed_from_the_dump",
             "db.users"
