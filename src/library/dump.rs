@@ -181,6 +181,7 @@ impl Dump {
             overwrite: options.overwrite,
             mapping: ticket.mapping_file.as_deref(),
             inputs: &self.paths,
+            oplog: &self.selection.oplog,
         };
         let writing = Writing {
             schema: schema.inferred(),

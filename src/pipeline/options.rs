@@ -113,6 +113,7 @@ impl ConvertOptions {
             overwrite: self.overwrite,
             mapping: self.input.mapping.as_deref(),
             inputs: &self.input.paths,
+            oplog: &self.input.selection.oplog,
         }
     }
 }

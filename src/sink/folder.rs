@@ -17,9 +17,16 @@ pub struct Destination<'a> {
     pub mapping: Option<&'a Path>,
     /// The run's inputs. The output is no more open than they are.
     pub inputs: &'a [PathBuf],
+    /// The files of `--oplog`, which count as inputs.
+    pub oplog: &'a [PathBuf],
 }
 
 impl Destination<'_> {
+    /// Every file and folder that the run reads documents from.
+    pub fn sources(&self) -> Vec<PathBuf> {
+        [self.inputs, self.oplog].concat()
+    }
+
     /// Refuses an `out` that cannot be used, and gives the nearest folder on its file system.
     /// It first tidies what killed runs left there.
     pub fn check(self) -> Result<PathBuf> {

@@ -81,8 +81,8 @@ impl<'a> Staging<'a> {
 
     /// Puts the files on the disk, and then in OUT.
     pub fn publish(self) -> Result<()> {
-        let Destination { out, inputs, .. } = self.destination;
-        let access = Access::of(inputs, &self.new);
+        let out = self.destination.out;
+        let access = Access::of(&self.destination.sources(), &self.new);
         sync::tree(&self.new, access).map_err(Error::io("write", &self.new))?;
         self.flusher.stop().map_err(Error::io("write", &self.new))?;
         // Where locks do not reach other machines, a run there may have taken this one for killed.

@@ -82,6 +82,18 @@ fn a_later_oplog_is_replayed_to_a_moment_and_verify_takes_it_too() {
         "--no-oplog",
     );
 
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let private = std::fs::Permissions::from_mode(0o600);
+        std::fs::set_permissions(dir.path("private/later.bson"), private).unwrap();
+        dir.ok(&format!("convert dump {options} -o closed"));
+        assert_eq!(
+            dir.path("closed").metadata().unwrap().permissions().mode() & 0o077,
+            0
+        );
+    }
+
     let job = format!("dump {options} -o joined --work work");
     for step in ["profile", "convert"] {
         for part in ["1/2", "2/2"] {

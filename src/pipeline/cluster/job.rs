@@ -64,7 +64,7 @@ impl Job<'_> {
             }
             self.options.destination().check()?;
             fs::create_dir_all(self.work).map_err(Error::io("create", self.work))?;
-            Access::of(&self.options.input.paths, self.work).restrict(self.work);
+            Access::of(&self.options.destination().sources(), self.work).restrict(self.work);
         }
         self.options
             .input
@@ -117,7 +117,8 @@ impl Job<'_> {
         let is_pipe = |path: &Path| {
             path == Path::new("-") || (path.exists() && !path.is_file() && !path.is_dir())
         };
-        if input.paths.iter().any(|path| is_pipe(path)) {
+        let sources = self.options.destination().sources();
+        if sources.iter().any(|path| is_pipe(path)) {
             return refuse(
                 "every step reads the input again, so it cannot be a pipe; save it on shared \
                  storage",
@@ -135,7 +136,7 @@ impl Job<'_> {
         if work.starts_with(&out) || out.starts_with(&work) {
             return refuse("--work and OUT must not lie within each other; put them side by side");
         }
-        for path in &input.paths {
+        for path in &sources {
             if work.starts_with(whole(path)?) {
                 return refuse("--work must not lie within the input; put it beside OUT");
             }
