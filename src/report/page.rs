@@ -46,11 +46,7 @@ impl HtmlPage {
         } else {
             ""
         };
-        // Only `<` can end a script element, and in JSON it stands only in strings.
-        let data = serde_json::to_string(data)
-            .expect("a page's data has only strings as keys")
-            .replace('<', "\\u003c");
-        format!(
+        let start = format!(
             r#"<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -64,7 +60,10 @@ impl HtmlPage {
 </head>
 <body>
 <noscript>This page needs JavaScript. It uses no network.</noscript>
-<script type="application/json" id="data">{data}</script>
+<script type="application/json" id="data">"#
+        );
+        let end = format!(
+            r#"</script>
 <script>
 {LIBRARY}</script>
 <script type="module">
@@ -73,6 +72,17 @@ const DATA = JSON.parse(document.getElementById("data").textContent);
 </body>
 </html>
 "#
-        )
+        );
+        // The data can be hundreds of megabytes, so it is written in place.
+        let mut page = start.into_bytes();
+        let data_start = page.len();
+        serde_json::to_writer(&mut page, data).expect("a page's data has only strings as keys");
+        let mut page = String::from_utf8(page).expect("JSON is UTF-8");
+        // Only `<` can end a script element, and in JSON it stands only in strings.
+        if page[data_start..].contains('<') {
+            let data = page.split_off(data_start);
+            page += &data.replace('<', "\\u003c");
+        }
+        page + &end
     }
 }

@@ -3,6 +3,9 @@
 //! The `parquet` crate writes page headers and footers. Pages are encoded here, since a batch's
 //! records are nearly PLAIN already and its keys come as runs. Only PLAIN and dictionary pages of
 //! version 1 are used: all targets read them.
+//!
+//! Making Arrow arrays for the crate's `ArrowWriter` would take 1.6 times the CPU time of a whole
+//! run, and up to 3.2 times, over the shapes of `benches/run.sh arrow`.
 
 mod chunk;
 mod codec;

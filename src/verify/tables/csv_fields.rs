@@ -113,11 +113,11 @@ impl<'m> FieldReader<'m> {
 impl FieldSoFar {
     /// Whether the file has the field's text, its comma or line break, and nothing else.
     fn spells(&self, text: &[u8], last_bytes: &[u8]) -> bool {
-        let quotes = text.iter().filter(|byte| **byte == b'"').count();
         if self.is_quoted {
+            let quotes = memchr::memchr_iter(b'"', text).count();
             matches!(last_bytes, [.., b'"', _]) && self.file_bytes == text.len() + quotes + 3
         } else {
-            quotes == 0 && self.file_bytes == text.len() + 1
+            text.iter().all(|byte| *byte != b'"') && self.file_bytes == text.len() + 1
         }
     }
 }
