@@ -200,6 +200,11 @@ OBJECTS = {
             "SELECT MAX(column_default) FROM duckdb_columns() WHERE table_name = 'orders'",
             "7",
         ),
+        "not null": (
+            ["ALTER TABLE orders ALTER total SET NOT NULL"],
+            "SELECT is_nullable FROM duckdb_columns() WHERE column_name = 'total'",
+            False,
+        ),
         "primary key": (
             ["ALTER TABLE orders ADD PRIMARY KEY (_id)"],
             "SELECT COUNT(*) FROM duckdb_constraints() WHERE constraint_type = 'PRIMARY KEY'",
@@ -268,6 +273,7 @@ REFUSED = [
         for target in MYSQL
         for event in ("DELETE", "INSERT")
     ),
+    ("duckdb", ["ALTER TABLE orders ADD PRIMARY KEY (tenant)"], "primary key of orders"),
     ("duckdb", ["ALTER TABLE orders ADD PRIMARY KEY (_id)", MY_TABLE.format("")], "mine"),
     *((target, ["ALTER TABLE orders ADD COLUMN mine INT"], "orders.mine") for target in OBJECTS),
 ]

@@ -94,7 +94,10 @@ function has_first_column(table, model) {
 # Finds what becomes of each column, and says whether the table can be kept.
 function compare_columns(table,    n, name, column, in_key, can_stay) {
   can_stay = !(table in loaded_definition) || loaded_definition[table] == planned_definition[table]
-  if (table in found_key_columns && found_key_columns[table] != planned_key_columns[table]) {
+  if (table in planned_as && !has_planned_key(table)) {
+    if (can_stay && is_marked(table)) {
+      problem("the primary key of " shown(table) " is not the one that unbson gave it: drop it")
+    }
     can_stay = 0
   }
   for (n = 1; n <= found_columns[table]; n++) {
@@ -114,11 +117,19 @@ function compare_columns(table,    n, name, column, in_key, can_stay) {
     else change[column] = change_of_nulls(table, column)
 
     if (in_key && change[column] == "added") can_stay = 0
-    if (in_key && table in found_key_columns && !(column in found_in_key)) can_stay = 0
     if (change[column] == "retyped" && "fixed_types" in rule) can_stay = 0
     if (change[column] == "retyped" && in_key && "fixed_keys" in rule) can_stay = 0
   }
   return can_stay
+}
+
+# A table without a primary key can be given any.
+function has_planned_key(table,    n) {
+  if (!(table in found_key_columns)) return 1
+  for (n = 1; n <= planned_key_columns[table]; n++) {
+    if (!(column_key(table, planned_column[table, n]) in found_in_key)) return 0
+  }
+  return found_key_columns[table] == planned_key_columns[table]
 }
 
 # A catalog spells a type of the mapping's choice in its own way, so the registry is asked too.
@@ -427,6 +438,14 @@ function note_column(table, n,    name, column, how) {
   record(table, "column", name, column)
   how = fate[table] == "kept" ? change[column] : "created"
   if (how != "" || found_comment[column] != comment(column)) note("column_described", table, name)
+  if (how == "" && found_required[column] && !planned_required[column]) {
+    note("user_required", table, name)
+  }
+  # foreign_keys.sql restates such a column, with unbson's comment.
+  if ("foreign_keys" in option && planned_definition[column] ~ / or its key's/ &&
+      comment(column) != planned_comment[column]) {
+    problem("the comment on " shown(table) "." name " would be lost as it gets its key's type")
+  }
   if (how == "" || how == "created") return
   note(how, table, name)
   note("added_or_altered", table, name)

@@ -69,6 +69,9 @@ COMMENT ON COLUMN @TABLE@.@NAME@ IS @'comment'@;
 --: each aside
 ALTER TABLE @TABLE@ @AFTER@;
 --: end
+--: each user_required
+ALTER TABLE @TABLE@ ALTER COLUMN @NAME@ SET NOT NULL;
+--: end
 --: do create_indexes
 --: do marked_unfinished
 --: do marked_loaded
