@@ -66,6 +66,9 @@ pub struct SchemaArgs {
     /// Add a _document column with each whole document as canonical Extended JSON
     #[arg(long)]
     keep_document: bool,
+    /// Declare NOT NULL each column that has a value in every row
+    #[arg(long)]
+    infer_not_null: bool,
     /// Do not look for references between collections
     #[arg(long)]
     no_references: bool,
@@ -81,6 +84,7 @@ impl From<SchemaArgs> for SchemaOptions {
             legacy_uuid: args.legacy_uuid,
             json_style: args.json_style,
             keep_document: args.keep_document,
+            infer_not_null: args.infer_not_null,
             no_references: args.no_references,
         }
     }

@@ -45,6 +45,9 @@ pub struct CollectionMapping {
     /// New names for generated columns, by their usual names.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub keys: BTreeMap<String, String>,
+    /// What follows the root table's columns in a target's CREATE TABLE.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sql_clause: BTreeMap<Target, String>,
     /// `fields` is complete: what it has no place for overflows.
     #[serde(skip_serializing_if = "Not::not")]
     pub pinned: bool,
@@ -121,6 +124,9 @@ pub struct Field {
     pub pair: Vec<Field>,
     /// The array's table or, without an array, that of the subdocument or map.
     pub table: Option<String>,
+    /// What follows that table's columns in a target's CREATE TABLE.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sql_clause: BTreeMap<Target, String>,
     /// The table of a subdocument or map that stands beside arrays.
     pub object_table: Option<String>,
     /// The table of the keys that are data, in a subdocument whose other fields are columns.

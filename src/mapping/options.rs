@@ -30,6 +30,9 @@ pub struct SchemaOptions {
     /// Add a _document column with each whole document as canonical Extended JSON
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub keep_document: bool,
+    /// Declare NOT NULL each column that has a value in every row
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub infer_not_null: bool,
     /// Do not look for references between collections
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub no_references: bool,
@@ -46,6 +49,7 @@ impl SchemaOptions {
             legacy_uuid: self.legacy_uuid.or(fallback.legacy_uuid),
             json_style: self.json_style.or(fallback.json_style),
             keep_document: self.keep_document || fallback.keep_document,
+            infer_not_null: self.infer_not_null || fallback.infer_not_null,
             no_references: self.no_references || fallback.no_references,
         }
     }

@@ -52,6 +52,11 @@ impl CollectionSchema {
         }
         let mut mapping = named(CollectionMapping {
             keys: root.renamed_keys.clone(),
+            sql_clause: self
+                .sql_clauses
+                .get(&root.path)
+                .cloned()
+                .unwrap_or_default(),
             pinned: true,
             ..CollectionMapping::default()
         });
@@ -166,6 +171,11 @@ impl CollectionSchema {
             };
             *slot = Some(table.name.text.clone());
             field.keys = table.renamed_keys.clone();
+            field.sql_clause = self
+                .sql_clauses
+                .get(&table.path)
+                .cloned()
+                .unwrap_or_default();
         }
     }
 }

@@ -62,6 +62,8 @@ pub struct CollectionSchema {
     pub(super) tables: Vec<TableDraft>,
     /// Those of `tables` that take the few keys that are data, among fields that have columns.
     pub(super) data_key_tables: Vec<DraftId>,
+    /// The mapping's clauses for CREATE TABLE, by the path of their table.
+    pub(super) sql_clauses: BTreeMap<Path, BTreeMap<Target, String>>,
     /// One for each cell.
     pub columns: Vec<ColumnDraft>,
     /// Empty where the key is the row number.

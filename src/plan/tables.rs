@@ -75,6 +75,8 @@ pub struct Table {
     pub key: Vec<String>,
     pub columns: Vec<Column>,
     pub row_set: RowSetId,
+    /// What the mapping puts after its columns in CREATE TABLE.
+    pub sql_clause: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! ClickHouse's statements.
 
-use super::sql::{Sql, Stage, column_lines, file_line, literal_with_backslashes};
+use super::sql::{Sql, Stage, column_lines, file_line, literal_with_backslashes, mentions};
 use super::statements::{Client, DateUnit, Keys, NEXT_TABLE, PrimaryKey, ScriptFile, Statements};
 use crate::plan::{Column, Table};
 use crate::target::{Format, Type, quote};
@@ -135,6 +135,16 @@ impl Statements for ClickHouse {
             " ENGINE = MergeTree ORDER BY ({})",
             sql.identifiers(&table.key)
         )
+    }
+
+    /// The engine stays unless the clause names one, and with it the order, unless it names that.
+    fn chosen_options(&self, sql: &Sql, table: &Table, clause: &str) -> String {
+        let order = format!("ORDER BY ({})", sql.identifiers(&table.key));
+        match (mentions(clause, "ENGINE"), mentions(clause, "ORDER BY")) {
+            (true, _) => format!(" {clause}"),
+            (false, true) => format!(" ENGINE = MergeTree {clause}"),
+            (false, false) => format!(" ENGINE = MergeTree {order} {clause}"),
+        }
     }
 
     fn keys(&self) -> Keys {

@@ -27,8 +27,16 @@ impl Sql<'_> {
         let name = self.table(table, Stage::Final);
         format!(
             "CREATE TABLE {name} (\n{lines}\n){};\n\n",
-            self.table_options(self, table)
+            self.options(table)
         )
+    }
+
+    /// What follows the closing parenthesis of CREATE TABLE.
+    pub fn options(&self, table: &Table) -> String {
+        match &table.sql_clause {
+            Some(clause) => self.chosen_options(self, table, clause),
+            None => self.table_options(self, table),
+        }
     }
 
     /// All that is built on the loaded tables: primary keys, each child's foreign key, and indexes.

@@ -76,6 +76,10 @@ impl Sql<'_> {
     }
 
     fn list_table(&self, table: &Table, root: &Table, lines: &mut Lines) {
+        let mut definition = format!("KEY ({})", table.key.join(", "));
+        if let Some(clause) = &table.sql_clause {
+            definition += &format!(" {clause}");
+        }
         let mut contents = Xxh3Default::new();
         for file in &self.outcome.table(table).files {
             contents.update(file.xxh128.as_bytes());
@@ -87,9 +91,9 @@ impl Sql<'_> {
             &self.listed(&root.name),
             &self.listed(table.parent.as_deref().unwrap_or_default()),
             &name_hash(&table.name),
-            &format!("KEY ({})", table.key.join(", ")),
+            &definition,
             &comments::of_table(table),
-            &self.table_options(self, table),
+            &self.options(table),
             &format!("{:032x}", contents.digest128()),
             &self.filling_query(self, table),
         ]);

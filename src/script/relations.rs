@@ -76,6 +76,9 @@ impl Sql<'_> {
     pub fn parent_key(&self, table: &Table) -> Option<ForeignKey> {
         self.plan.target.dialect().foreign_keys()?;
         let parent = self.parent(table)?;
+        if !self.takes_foreign_keys(table) || !self.takes_foreign_keys(parent) {
+            return None;
+        }
         Some(ForeignKey {
             name: format!("unbson_parent_{}", name_hash(&table.name)),
             clause: self.referring(&table.key[..parent.key.len()], parent, &parent.key),
@@ -108,7 +111,10 @@ impl Sql<'_> {
             let (mut clauses, mut comments) = (Vec::new(), String::new());
             for reference in references {
                 let clause = self.reference_clause(table, reference);
-                match &reference.no_foreign_key {
+                let ends = [table, &self.plan.tables[reference.to.place]];
+                let is_barred = ends.iter().any(|end| !self.takes_foreign_keys(end));
+                let barred = is_barred.then_some("a table's sql_clause rules it out");
+                match reference.no_foreign_key.as_deref().or(barred) {
                     None => clauses.push(clause),
                     Some(reason) => {
                         // A mapping's SQL type can hold a line break, which would end the comment.

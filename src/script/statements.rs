@@ -89,6 +89,16 @@ pub trait Statements: Sync {
         String::new()
     }
 
+    /// The same with a clause of the mapping, which takes the place of the usual options.
+    fn chosen_options(&self, _sql: &Sql, _table: &Table, clause: &str) -> String {
+        format!(" {clause}")
+    }
+
+    /// Whether a table can have a foreign key, or be referred to, with the clause that it has.
+    fn takes_foreign_keys(&self, _table: &Table) -> bool {
+        true
+    }
+
     fn keys(&self) -> Keys {
         Keys::STANDARD
     }

@@ -113,6 +113,11 @@ def plain(value, column):
         case "date":
             moment = datetime.fromisoformat(value) if isinstance(value, str) else value
             return (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH) / timedelta(milliseconds=1)
+        case "date_us":
+            moment = datetime.fromisoformat(value) if isinstance(value, str) else value
+            return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        case "day":
+            return str(value)
         case "uuid":
             return str(uuid.UUID(bytes=value) if isinstance(value, bytes) else value)
         case "json":

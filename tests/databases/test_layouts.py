@@ -71,3 +71,41 @@ def test_a_mappings_sql_type_length_and_not_null_reach_the_database(convert, ord
     assert str(database.rows("SELECT quantity FROM orders")[0][0]) == "4321.0"
     note = next(line for line in output.script("schema.sql").read_text().splitlines() if "note" in line)
     assert note.endswith(" String," if target == "clickhouse" else " VARCHAR(40) NOT NULL,")
+
+
+CLAUSES = {
+    "postgres": ("WITH (fillfactor = 70)", "SELECT reloptions::TEXT FROM pg_class WHERE relname = '{}'", "fillfactor=70"),
+    "clickhouse": ("PARTITION BY tuple() ORDER BY tuple()", "SHOW CREATE TABLE {}", "ORDER BY tuple()"),
+    **dict.fromkeys(["mysql", "mariadb"], ("PARTITION BY KEY () PARTITIONS 2", "SHOW CREATE TABLE {}", "PARTITIONS 2")),
+}
+
+
+@pytest.mark.parametrize("target", CLAUSES)
+def test_a_mappings_clause_reaches_its_table(convert, orders, database, target, tmp_path):
+    clause, query, shown = CLAUSES[target]
+    source = orders()
+    convert(source, target).load(database)
+    setting = f"sql_clause = {{ {target} = '{clause}' }}"
+    for table, text in ("orders", setting), ("orders_items", f"fields.items = {{ {setting} }}"):
+        (tmp_path / "mapping.toml").write_text(f"[collections.orders]\n{text}\n")
+        saved = convert(source, target, "--mapping", tmp_path / "mapping.toml").folder / "mapping.toml"
+        output = convert(source, target, "--mapping", saved)
+        for _ in range(2):
+            output.load(database, "--replace")
+        output.assert_loaded(database)
+        assert {name for name in database.tables() if shown in str(database.rows(query.format(name)))} == {table}
+
+
+def test_inferred_not_null_is_declared_and_gives_way_to_later_data(convert, database, target, tmp_path):
+    rows = [{"_id": n, "full": n, "rare": n or None, "odd": float("nan"), "in": {"a": n}, "xs": [{"b": n}]} for n in (0, 1)]
+    output = convert(documents.write(tmp_path / "1", t=rows), target, "--infer-not-null")
+    columns = [column for table in output.tables[:2] for column in table["columns"][len(table["key"]) :]]
+    assert {column["name"] for column in columns if column.get("not_null")} == {"full", "in_a", "b"}
+    output.load(database)
+    later = convert(documents.write(tmp_path / "2", t=[*rows, {"_id": 2}]), target, "--infer-not-null")
+    for loaded in later, output:
+        loaded.load(database, "--replace")
+        loaded.assert_loaded(database)
+    if target != "clickhouse":
+        with pytest.raises(Exception, match=r"(?i)null"):
+            database.query(f"UPDATE t SET {database.quote('full')} = NULL")

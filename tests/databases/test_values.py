@@ -126,3 +126,14 @@ def test_names_that_the_servers_collation_takes_for_equal_stay_apart(convert, da
     output = convert(documents.write(tmp_path / "in", **wide, **parents), target, "--case", "preserve")
     output.load(database)
     output.assert_loaded(database)
+
+
+@pytest.mark.parametrize(("target", "options"), ROUTES, ids=[" ".join([t, *options]) for t, options in ROUTES])
+def test_days_and_microseconds_arrive(convert, database, target, options, tmp_path):
+    days = ["1900-01-01", "1969-12-31", "2024-02-29", "2299-12-31"]
+    rows = [{"_id": n, "day": day, "at": f"{day}T23:59:59.999997Z"} for n, day in enumerate(days)]
+    output = convert(documents.write(tmp_path / "in", t=rows), target, *options)
+    assert [column["type"] for column in output.table("t")["columns"]] == ["int", "day", "date_us"]
+    output.load(database)
+    (loaded,) = output.loaded_rows(database)
+    assert loaded == rows

@@ -267,6 +267,10 @@ impl Fitting<'_> {
 
             columns,
             row_set: draft.row_set.unwrap_or_default(),
+            sql_clause: match (role, self.fitter.target) {
+                (Role::More | Role::Overflow, _) | (_, None) => None,
+                (_, Some(target)) => self.schema.sql_clause(draft, target),
+            },
         }
     }
 

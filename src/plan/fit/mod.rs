@@ -2,6 +2,7 @@
 
 mod cells;
 mod collection;
+mod declarations;
 mod key;
 mod names;
 

@@ -106,6 +106,11 @@ fn infer_collection(
     } else if !choices.pinned {
         schema.unsettled = Some(choices.clone());
     }
+    // A full mapping has settled which columns are required.
+    if options.infer_not_null && !choices.pinned {
+        schema.require_filled_columns();
+    }
+    schema.take_sql_clauses(&mapping);
     schema.ineffective = schema.ineffective_choices(&mapping);
     for (path, choice) in choices.fields.iter().filter(|(_, choice)| choice.drop) {
         schema.entries.insert(path.clone(), choice.clone());

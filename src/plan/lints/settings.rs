@@ -85,7 +85,7 @@ impl CollectionSchema {
 }
 
 impl Fate<'_> {
-    fn constraints(&self, choice: &Field) -> [Check; 5] {
+    fn constraints(&self, choice: &Field) -> [Check; 6] {
         let is_read = |spelling: &Spelling| self.cells.iter().any(|cell| reads(&cell.ty, spelling));
         let has_places = |cell: &&Cell| {
             matches!(
@@ -104,6 +104,11 @@ impl Fate<'_> {
                 "sql_type",
                 !choice.sql_type.is_empty() && self.cells.is_empty(),
                 |field| field.sql_type.clear(),
+            ),
+            (
+                "sql_clause",
+                !choice.sql_clause.is_empty() && !self.has_table,
+                |field| field.sql_clause.clear(),
             ),
             ("length", choice.length.is_some() && !has_text, |field| {
                 field.length = None
@@ -192,7 +197,7 @@ impl Fate<'_> {
         };
         let elements = path.then(Step::Elements);
         match (key, self.cells.first()) {
-            ("table" | "object_table" | "keys", _) => "which has no table".into(),
+            ("table" | "object_table" | "keys" | "sql_clause", _) => "which has no table".into(),
             ("tree" | "lone", _) => "which has no table of elements".into(),
             ("extract", _) => "which is no column of subdocuments".into(),
             ("type", _) if self.has_lone() => {
