@@ -1,8 +1,10 @@
 //! How the tables of one target relate, beyond parent and child: references, indexes and trees.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::mapping::{Path, qualified_name};
 
@@ -87,12 +89,59 @@ pub struct Index {
     /// One for each column: how much of a long text is indexed, where the target wants that said.
     pub prefixes: Vec<Option<usize>>,
     pub unique: bool,
+    /// What a row must meet to be in the index. Only the scripts get its constants.
+    #[serde(skip)]
+    pub filter: Vec<Condition>,
     /// Its name in the dump's metadata. `None` for an index on a likely join column.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
     /// How it differs from the dump's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Condition {
+    pub column: String,
+    pub test: Test,
+}
+
+/// What a column's value must be. Each constant is a boolean, number or text, as the column is.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Test {
+    HasValue,
+    IsNull,
+    IsAmong(Vec<Value>),
+    Compares(Comparison, Value),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Comparison {
+    Less,
+    AtMost,
+    AtLeast,
+    Greater,
+}
+
+impl Comparison {
+    /// Whether it holds for a value that is so ordered against the constant.
+    pub fn holds(self, order: Ordering) -> bool {
+        match self {
+            Self::Less => order.is_lt(),
+            Self::AtMost => order.is_le(),
+            Self::AtLeast => order.is_ge(),
+            Self::Greater => order.is_gt(),
+        }
+    }
+
+    pub fn sql(self) -> &'static str {
+        match self {
+            Self::Less => "<",
+            Self::AtMost => "<=",
+            Self::AtLeast => ">=",
+            Self::Greater => ">",
+        }
+    }
 }
 
 /// An index of the dump's metadata that the target does not get.

@@ -7,10 +7,10 @@ use foldhash::HashMap;
 
 use super::confirm::Link;
 use super::index_limits::{IndexColumn, prefixes};
-use super::metadata::DumpedIndex;
+use super::metadata::{COVERS_ALL_ROWS, DumpedIndex};
 use super::name_heuristics::FieldName;
 use super::{ColumnsById, PlacedColumn, field_columns};
-use crate::plan::{ColumnDraft, Index, Schema, SkippedIndex, TargetPlan};
+use crate::plan::{ColumnDraft, Condition, Index, Schema, SkippedIndex, TargetPlan};
 use crate::profile::Flags;
 use crate::target::Type;
 
@@ -69,12 +69,13 @@ pub fn fit(
             .into_iter()
             .flatten();
         if !others
+            .filter(|index| index.filter.is_empty())
             .map(|index| &index.on.columns)
             .chain([&placed.table.key])
             .any(|columns| leads(columns))
         {
             // No one asked for it, so no one is told if it cannot be.
-            _ = indexer.add(&[(placed, false)]);
+            _ = indexer.add(&[(placed, false)], Vec::new());
         }
     }
     let mut indexes: Vec<_> = indexer.indexes.into_values().flatten().collect();
@@ -95,7 +96,11 @@ impl Indexer<'_> {
         &self.schema.collections[placed.id.collection].columns[placed.id.cell]
     }
 
-    fn add(&mut self, columns: &[(PlacedColumn, bool)]) -> Result<&mut Index, String> {
+    fn add(
+        &mut self,
+        columns: &[(PlacedColumn, bool)],
+        filter: Vec<Condition>,
+    ) -> Result<&mut Index, String> {
         let target = self.plan.target;
         let first = columns[0].0;
         let fit = target
@@ -120,7 +125,10 @@ impl Indexer<'_> {
         if first.table.key.starts_with(&on.columns) {
             return Err("the primary key has the same columns".into());
         }
-        if let Some(twin) = others.iter().find(|other| other.on == on) {
+        if let Some(twin) = others
+            .iter()
+            .find(|other| other.on == on && other.filter == filter)
+        {
             return Err(format!(
                 "{} has the same columns",
                 twin.source.as_deref().unwrap_or_default()
@@ -135,6 +143,7 @@ impl Indexer<'_> {
             descending: columns.iter().map(|(_, descends)| *descends).collect(),
             prefixes: prefixes(target, fit, &parts)?,
             unique: false,
+            filter,
             source: None,
             note: None,
         });
@@ -159,7 +168,9 @@ impl Indexer<'_> {
         let is_altered = columns
             .iter()
             .any(|(placed, _)| self.may_merge_values(*placed));
-        let index = self.add(&columns)?;
+        let filter = self.conditions(dumped, columns[0].0, places);
+        let lost_filter = filter.is_none();
+        let index = self.add(&columns, filter.unwrap_or_default())?;
         let is_cut = index
             .prefixes
             .iter()
@@ -167,6 +178,7 @@ impl Indexer<'_> {
             .any(|(prefix, longest)| prefix.is_some() && *prefix < longest);
         let doubt = match dumped.unique {
             None => None,
+            Some(_) if lost_filter => Some(COVERS_ALL_ROWS),
             Some(_) if dumped.has_repeats => Some("it is not unique, as the rows are not"),
             Some(_) if is_cut => {
                 Some("it is not unique, as only the start of long values is indexed")
@@ -188,6 +200,32 @@ impl Indexer<'_> {
             index.note = Some(notes.join("; "));
         }
         Ok(())
+    }
+
+    /// The index's filter, unless this target cannot test the rows as pass 2 did.
+    fn conditions(
+        &self,
+        dumped: &DumpedIndex,
+        first: PlacedColumn,
+        places: &ColumnsById,
+    ) -> Option<Vec<Condition>> {
+        let target = self.plan.target;
+        let mut conditions = Vec::new();
+        for part in &dumped.filter {
+            let placed = places.of(part.column);
+            let is_testable = target.dialect().filters_indexes()
+                && placed.table_index == first.table_index
+                && placed.column.has_usual_type(target)
+                && !self.may_merge_values(placed);
+            if !is_testable {
+                return None;
+            }
+            conditions.push(Condition {
+                column: placed.column.name.clone(),
+                test: part.test.clone(),
+            });
+        }
+        Some(conditions)
     }
 
     /// Whether values that pass 2 found to differ may be equal in this target, or may not have been

@@ -2,8 +2,9 @@
 //!
 //! An index that SQL cannot express gets a reason, and one that it can express in part gets notes.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+use super::filter::{self, FilterPart};
 use super::index_privacy::MapPaths;
 use super::values::Reader;
 use super::{ColumnId, PlacedColumn, field_columns};
@@ -11,6 +12,8 @@ use crate::mapping::{Path, Step};
 use crate::plan::Plan;
 use crate::profile::fingerprint;
 use crate::shred::Batch;
+
+pub const COVERS_ALL_ROWS: &str = "it covers all rows, not only those of its filter";
 
 /// An index of the dump, in every target.
 pub struct DumpedIndex {
@@ -21,6 +24,8 @@ pub struct DumpedIndex {
     pub notes: Vec<String>,
     /// If the dump calls it unique, the columns that pass 2 checks.
     pub unique: Option<Vec<Reader>>,
+    /// Of a unique index: the conditions on the rows that it covers. None if it covers all.
+    pub filter: Vec<FilterPart>,
     /// Two rows have the same values in them.
     pub has_repeats: bool,
 }
@@ -40,6 +45,17 @@ pub fn read(indexes: &[Value], plan: &Plan, collection: usize) -> Vec<DumpedInde
             &|field| columns.get(&Some(field.to_owned())).copied(),
             &mut notes,
         );
+        let mut filter = Vec::new();
+        if let (Some(wanted), Ok(found)) = (narrowing_filter(index), &found) {
+            let beside = |field: &str| {
+                let placed = columns.get(&Some(field.to_owned())).copied();
+                placed.filter(|placed| placed.table_index == found[0].0.table_index)
+            };
+            match filter::read(wanted, &beside) {
+                Some(parts) if is_set(&index["unique"]) && notes.is_empty() => filter = parts,
+                _ => notes.push(COVERS_ALL_ROWS.into()),
+            }
+        }
         let is_whole = notes.is_empty();
         let readers = found
             .iter()
@@ -62,6 +78,7 @@ pub fn read(indexes: &[Value], plan: &Plan, collection: usize) -> Vec<DumpedInde
                     .collect()
             }),
             notes,
+            filter,
             has_repeats: false,
         }
     };
@@ -144,28 +161,28 @@ fn locate<'p>(
         notes.push(format!("it has only the first fields, as {problem}"));
         break;
     }
-    // SQL leaves rows with a NULL out of a unique check, which is all that a filter on existence or
-    // type asks.
+    Ok(found)
+}
+
+/// The index's filter, if it leaves out rows that an SQL index would check. SQL leaves rows with a
+/// NULL out of a unique check, which is all that a filter on the existence or type of a key asks.
+fn narrowing_filter(index: &Value) -> Option<&Map<String, Value>> {
     let is_sparse = |(field, test): (&String, &Value)| {
         let asks_for_a_value = |(name, value): (&String, &Value)| {
             name == "$type" || (name == "$exists" && is_set(value))
         };
-        fields.contains_key(field)
+        index["key"].get(field).is_some()
             && test
                 .as_object()
                 .is_some_and(|test| test.iter().all(asks_for_a_value))
     };
-    if index["partialFilterExpression"]
-        .as_object()
-        .is_some_and(|filter| !filter.iter().all(is_sparse))
-    {
-        notes.push("it covers all rows, not only those of its filter".into());
-    }
-    Ok(found)
+    let filter = index["partialFilterExpression"].as_object()?;
+    (!filter.iter().all(is_sparse)).then_some(filter)
 }
 
 impl DumpedIndex {
-    /// If the index may be unique, a fingerprint for each row that has a value in all its columns.
+    /// If the index may be unique, a fingerprint for each row that it covers and that has a value
+    /// in all its columns.
     pub fn unique_keys(&self, batch: &Batch) -> Option<Vec<u128>> {
         let (first, rest) = self.unique.as_ref()?.split_first()?;
         let rest: Vec<_> = rest
@@ -173,7 +190,11 @@ impl DumpedIndex {
             .map(|reader| reader.prints_by_row(batch))
             .collect();
         let mut keys = Vec::new();
+        let verdicts: Vec<_> = self.filter.iter().map(|part| part.passes(batch)).collect();
         first.prints(batch, |row, print| {
+            if verdicts.iter().any(|passes| !passes[row]) {
+                return;
+            }
             keys.extend(rest.iter().try_fold(print, |key, column| {
                 Some(fingerprint::of_pair(key, column[row]?))
             }));

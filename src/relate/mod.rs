@@ -6,6 +6,7 @@
 //! and is fitted to each at the end.
 
 mod confirm;
+mod filter;
 mod foreign_keys;
 mod index_limits;
 mod index_names;

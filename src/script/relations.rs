@@ -5,8 +5,10 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
 use super::sql::{Sql, Stage, join, name_hash};
-use crate::plan::{Columns, Index, Reference, Table};
+use crate::plan::{Columns, Condition, Index, Reference, Table, Test};
 
 pub struct ForeignKey {
     pub name: String,
@@ -65,11 +67,32 @@ impl Sql<'_> {
             }
             parts.push(part);
         }
+        conditions.extend(index.filter.iter().map(|part| self.condition(part)));
         let mut text = format!("({})", parts.join(", "));
         if !conditions.is_empty() {
             text += &format!(" WHERE {}", conditions.join(" AND "));
         }
         text
+    }
+
+    fn condition(&self, condition: &Condition) -> String {
+        let constant = |value: &Value| match value {
+            Value::String(text) => self.literal(text),
+            Value::Bool(truth) => self.boolean(*truth),
+            number => number.to_string(),
+        };
+        let test = match &condition.test {
+            Test::HasValue => "IS NOT NULL".into(),
+            Test::IsNull => "IS NULL".into(),
+            Test::IsAmong(values) => match values.as_slice() {
+                [value] => format!("= {}", constant(value)),
+                _ => format!("IN ({})", join(values.iter().map(constant), ", ")),
+            },
+            Test::Compares(comparison, value) => {
+                format!("{} {}", comparison.sql(), constant(value))
+            }
+        };
+        format!("{} {test}", self.identifier(&condition.column))
     }
 
     /// The key by which a child table refers to its parent, where the target can have one.

@@ -165,6 +165,10 @@ impl Statements for SqlServer {
         format!("COUNT_BIG({what})")
     }
 
+    fn boolean(&self, truth: bool) -> String {
+        u8::from(truth).to_string()
+    }
+
     fn nulls_collide(&self) -> bool {
         true
     }

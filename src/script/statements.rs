@@ -38,6 +38,10 @@ pub trait Statements: Sync {
         quote::doubling('\'', text)
     }
 
+    fn boolean(&self, truth: bool) -> String {
+        truth.to_string()
+    }
+
     /// A name in a schema, as the statements after [`Self::enter`] refer to it.
     fn qualified(&self, schema: Option<&str>, name: &str) -> String {
         let name = self.identifier(name);

@@ -16,10 +16,10 @@ pub const BLOCK_ROWS: usize = 256;
 /// Texts up to this long are checked and copied as one fixed-size window.
 const WINDOW: usize = 32;
 
-pub fn header(columns: &[Column]) -> Vec<u8> {
+pub fn header(style: &CsvStyle, columns: &[Column]) -> Vec<u8> {
     let mut line = Vec::new();
     for column in columns {
-        quoted(&mut line, column.name.as_bytes());
+        quoted(&mut line, style.heading(&column.name).as_bytes());
         line.push(b',');
     }
     end_line(&mut line);

@@ -60,7 +60,7 @@ pub struct Totals {
     pub non_null: u64,
     /// Of a `string` column: the UTF-8 bytes of all values.
     pub text_bytes: Option<u64>,
-    /// Of a `date` column: the sum of each date's milliseconds since 1970, modulo
+    /// Of a column of dates: the sum of each one's units since 1970, modulo
     /// [`Self::DATE_MODULUS`] and with their sign.
     pub date_sum: Option<i64>,
 }

@@ -129,10 +129,16 @@ impl<'p> TableEncoder<'p> {
     fn head(&self) -> io::Result<Vec<u8>> {
         match self.encoding {
             Encoding::Parquet(_) => Ok(parquet::MAGIC.into()),
-            Encoding::Csv { gzip: false, .. } => Ok(csv::header(self.columns)),
-            Encoding::Csv { gzip: true, .. } => {
+            Encoding::Csv {
+                gzip: false,
+                ref style,
+            } => Ok(csv::header(style, self.columns)),
+            Encoding::Csv {
+                gzip: true,
+                ref style,
+            } => {
                 let mut member = gzip_member();
-                member.write_all(&csv::header(self.columns))?;
+                member.write_all(&csv::header(style, self.columns))?;
                 member.finish()
             }
         }
@@ -190,7 +196,7 @@ fn write_lines(
 
 fn totals(view: &ColumnView) -> Totals {
     let ty = view.ty();
-    let date_sum = (*ty == Type::Date).then(|| date_sum(view));
+    let date_sum = ty.micros_a_unit().map(|_| date_sum(ty, view));
     Totals {
         non_null: view.non_null() as u64,
         text_bytes: (*ty == Type::String).then(|| view.value_bytes() as u64),
@@ -198,11 +204,21 @@ fn totals(view: &ColumnView) -> Totals {
     }
 }
 
-fn date_sum(view: &ColumnView) -> i64 {
+fn date_sum(ty: &Type, view: &ColumnView) -> i64 {
     let mut sum = 0;
-    for (number, millis) in view.records().data.as_chunks().0.iter().enumerate() {
+    let mut add = |number: usize, units: i64| {
         let rows = view.repeats().map_or(1, |repeats| repeats[number]);
-        sum += i64::from_le_bytes(*millis) % Totals::DATE_MODULUS * i64::from(rows);
+        sum += units % Totals::DATE_MODULUS * i64::from(rows);
+    };
+    let data = view.records().data;
+    if *ty == Type::Day {
+        for (number, days) in data.as_chunks().0.iter().enumerate() {
+            add(number, i32::from_le_bytes(*days).into());
+        }
+    } else {
+        for (number, units) in data.as_chunks().0.iter().enumerate() {
+            add(number, i64::from_le_bytes(*units));
+        }
     }
     sum
 }

@@ -48,6 +48,11 @@ pub trait Dialect: Sync {
     /// `None` where it has no B-trees beside its tables, but sorted or clustered storage alone.
     fn indexes(&self) -> Option<IndexFit>;
 
+    /// Whether an index can have a WHERE clause.
+    fn filters_indexes(&self) -> bool {
+        false
+    }
+
     /// `None` where a table cannot be given one.
     fn foreign_keys(&self) -> Option<ForeignKeys>;
 

@@ -72,6 +72,19 @@ pub struct CsvStyle {
 }
 
 impl CsvStyle {
+    /// A column's name in the header. SQL Server skips that line by counting commas, and reads
+    /// it in a code page.
+    pub fn heading(&self, name: &str) -> String {
+        if self.text == TextStyle::AsciiOrUtf16Hex {
+            name.replace(
+                |letter: char| !letter.is_ascii() || ",\"".contains(letter),
+                "_",
+            )
+        } else {
+            name.into()
+        }
+    }
+
     /// The spelling that PostgreSQL, MySQL and DuckDB all read exactly. Other targets start from it.
     pub(super) fn common() -> Self {
         Self {

@@ -87,6 +87,10 @@ impl Dialect for Postgres {
         Some(index_fit)
     }
 
+    fn filters_indexes(&self) -> bool {
+        true
+    }
+
     fn foreign_keys(&self) -> Option<ForeignKeys> {
         Some(ForeignKeys {
             across_types: true,

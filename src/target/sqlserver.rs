@@ -130,6 +130,10 @@ impl Dialect for SqlServer {
         Some(|parts| whole_within(parts, 1700, |shape, _| 2 * units(shape).unwrap_or(0)))
     }
 
+    fn filters_indexes(&self) -> bool {
+        true
+    }
+
     fn foreign_keys(&self) -> Option<ForeignKeys> {
         Some(ForeignKeys::STANDARD)
     }

@@ -284,3 +284,36 @@ def test_no_index_fails_a_load(convert, database, target, tmp_path):
         "WHERE table_schema = DATABASE() AND index_name <> 'PRIMARY'"
     )
     assert database.rows(counts.get(target, in_mysql)) == [(len(output.plan["indexes"]),)]
+
+
+# A filter, a row that it covers, and one that it does not.
+FILTERS = [
+    ({"deleted": False}, {"deleted": False}, {"deleted": True}),
+    ({"gone": None}, {"gone": None}, {"gone": 1}),
+    ({"plan": {"$exists": True}}, {"plan": 1}, {}),
+    ({"state": {"$in": ["it's", "new"]}}, {"state": "it's"}, {"state": "old"}),
+    ({"name": {"$gt": ""}}, {"name": "a"}, {"name": ""}),
+    ({"$and": [{"age": {"$gte": 18, "$lt": 65}}, {"score": {"$gt": 1.5}}]}, {"age": 18, "score": 2.5}, {"age": 65}),
+]
+
+
+def test_a_partial_unique_index_stays_unique_where_the_target_can_say_so(convert, database, target, tmp_path):
+    collections, filters = {}, {}
+    for number, (wanted, covered, other) in enumerate(FILTERS):
+        for name, rows in (f"holds{number}", [covered, other, other]), (f"broken{number}", [covered, covered, other]):
+            collections[name] = [{"_id": n, "email": "same", **row} for n, row in enumerate(rows)]
+            filters[name] = wanted
+    source = documents.write(tmp_path / "in", **collections)
+    for name, wanted in filters.items():
+        index = {"name": "i", "key": {"email": 1}, "unique": True, "partialFilterExpression": wanted}
+        text = json_util.dumps({"indexes": [index]}, json_options=json_util.CANONICAL_JSON_OPTIONS)
+        (source / f"{name}.metadata.json").write_text(text)
+    output = convert(source, target)
+    output.load(database, *(["--keys"] if target == "duckdb" else []))
+    unique = {index["table"] for index in output.plan["indexes"] if index["unique"]}
+    assert unique == {name for name in filters if name.startswith("holds") and target == "postgres"}
+    for name in unique:
+        columns = ", ".join(column["name"] for column in output.table(name)["columns"][1:])
+        database.query(f"INSERT INTO {name} SELECT 8, {columns} FROM {name} WHERE _id = 1")
+        with pytest.raises(Exception, match="duplicate"):
+            database.query(f"INSERT INTO {name} SELECT 9, {columns} FROM {name} WHERE _id = 0")

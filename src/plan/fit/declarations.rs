@@ -1,14 +1,14 @@
 //! What a mapping or an option adds to CREATE TABLE: a table's own clause, and NOT NULL.
 
 use super::cells::{CellFitter, can_overflow};
-use crate::mapping::{CollectionMapping, Path};
+use crate::mapping::{CollectionMapping, Field, Path};
 use crate::plan::schema::{CollectionSchema, Purpose, TableDraft};
 use crate::target::Target;
 
 impl CollectionSchema {
     /// Makes each column NOT NULL that has a value in every row, as if the mapping said so. A
     /// column whose value some target cannot hold is left out, since it is NULL there.
-    pub(in crate::plan) fn require_filled_columns(&mut self) {
+    pub(in crate::plan) fn require_filled_columns(&mut self, mapping: &CollectionMapping) {
         let targets = Target::all().iter();
         let fitters: Vec<_> = targets
             .flat_map(|target| CellFitter::all(*target))
@@ -16,7 +16,8 @@ impl CollectionSchema {
         for (cell, column) in self.shredding.cells.iter_mut().zip(&mut self.columns) {
             let is_filled = column.is_in_every_row && column.count > 0;
             // A type or length of the user's choice may turn values away.
-            let is_narrowed = column.choice.narrows_values() || cell.length.is_some();
+            let choice = mapping.fields.get(&column.path);
+            let is_narrowed = choice.is_some_and(Field::narrows_values) || cell.length.is_some();
             if !is_filled || is_narrowed || column.purpose != Purpose::Value || column.copy {
                 continue;
             }

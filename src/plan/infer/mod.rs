@@ -108,7 +108,7 @@ fn infer_collection(
     }
     // A full mapping has settled which columns are required.
     if options.infer_not_null && !choices.pinned {
-        schema.require_filled_columns();
+        schema.require_filled_columns(choices);
     }
     schema.take_sql_clauses(&mapping);
     schema.ineffective = schema.ineffective_choices(&mapping);

@@ -44,8 +44,11 @@ impl<'m> CsvReader<'m> {
     pub fn check_header(&mut self) -> io::Result<()> {
         let columns = &self.table.columns;
         let mut same = true;
+        let style = self.style;
         let read = self.fields.read_record(|index, name| {
-            same &= name.unwrap_or_default() == columns[index].name.as_bytes()
+            // Version 0.1 wrote every name as it is.
+            let (found, name) = (name.unwrap_or_default(), &columns[index].name);
+            same &= found == name.as_bytes() || found == style.heading(name).as_bytes();
         });
         match read {
             Err(error) if error.kind() != io::ErrorKind::InvalidData => Err(error),
