@@ -168,7 +168,7 @@ impl Indexer<'_> {
         let is_altered = columns
             .iter()
             .any(|(placed, _)| self.may_merge_values(*placed));
-        let filter = self.conditions(dumped, columns[0].0, places);
+        let filter = self.conditions(dumped, columns[0].0, columns_by_id);
         let lost_filter = filter.is_none();
         let index = self.add(&columns, filter.unwrap_or_default())?;
         let is_cut = index
@@ -207,12 +207,12 @@ impl Indexer<'_> {
         &self,
         dumped: &DumpedIndex,
         first: PlacedColumn,
-        places: &ColumnsById,
+        columns_by_id: &ColumnsById,
     ) -> Option<Vec<Condition>> {
         let target = self.plan.target;
         let mut conditions = Vec::new();
         for part in &dumped.filter {
-            let placed = places.of(part.column);
+            let placed = columns_by_id.of(part.column);
             let is_testable = target.dialect().filters_indexes()
                 && placed.table_index == first.table_index
                 && placed.column.has_usual_type(target)

@@ -85,7 +85,8 @@ impl Statements for BigQuery {
 
     fn fail_if(&self, query: &str) -> String {
         format!(
-            "SELECT IF(unbson_problem IS NULL, TRUE, ERROR(unbson_problem)) AS checked FROM (\n{query}\n);\n"
+            "SELECT IF(unbson_problem IS NULL, TRUE, ERROR(unbson_problem)) AS checked \
+             FROM (\n{query}\n);\n"
         )
     }
 

@@ -34,8 +34,9 @@ pub const MARIADB: MySql = MySql {
 
 /// The conversion has proved unbson's foreign keys, so they are declared without a scan.
 const SESSION: &str = "SET NAMES utf8mb4;
-SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', time_zone = '+00:00', autocommit = 1,
-  foreign_key_checks = 0, sql_notes = 0, sql_safe_updates = 0, group_concat_max_len = 100000;
+SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', time_zone = '+00:00',
+  autocommit = 1, foreign_key_checks = 0, sql_notes = 0, sql_safe_updates = 0,
+  group_concat_max_len = 100000;
 ";
 
 impl Statements for MySql {
@@ -70,7 +71,8 @@ impl Statements for MySql {
             format!("\nSET {}", conversions.join(", "))
         };
         let load = |file: &String| {
-            // LOAD DATA LOCAL turns errors into warnings, and goes on with a zero or without the row.
+            // LOAD DATA LOCAL turns errors into warnings, and goes on with a zero or without the
+            // row.
             let warned = self.literal(&format!("{file} did not load cleanly"));
             format!(
                 "LOAD DATA LOCAL INFILE{}\nINTO TABLE {} CHARACTER SET utf8mb4\n\

@@ -16,6 +16,9 @@ SET client_min_messages = warning;
 SET statement_timeout = 0;
 -- Compiling a check of many columns takes longer than running it.
 SET jit = off;
+-- Room to sort an index, and to join a child with its parent.
+SET maintenance_work_mem = '256MB';
+SET work_mem = '64MB';
 -- The transaction waits while load.sh compares the tables.
 SET idle_in_transaction_session_timeout = 0;
 ";
@@ -58,7 +61,8 @@ impl Statements for Postgres {
 
     fn fail_if(&self, query: &str) -> String {
         format!(
-            "SELECT format('DO %L', format('BEGIN RAISE USING MESSAGE = %L; END', unbson_problem)) FROM (\n{query}\n\
+            "SELECT format('DO %L', format('BEGIN RAISE USING MESSAGE = %L; END', unbson_problem)) \
+             FROM (\n{query}\n\
              ) AS found WHERE unbson_problem IS NOT NULL\n\\gexec\n"
         )
     }

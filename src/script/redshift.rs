@@ -83,7 +83,8 @@ impl Statements for Redshift {
     /// Redshift raises errors only in stored procedures. psql unsets a variable for NULL.
     fn fail_if(&self, query: &str) -> String {
         format!(
-            "{query}\n\\gset\n\\if :{{?unbson_problem}}\n\\warn :unbson_problem\nSELECT 1 / 0;\n\\endif\n"
+            "{query}\n\\gset\n\\if :{{?unbson_problem}}\n\\warn :unbson_problem\n\
+             SELECT 1 / 0;\n\\endif\n"
         )
     }
 

@@ -26,8 +26,8 @@ pub trait Statements: Sync {
     /// Statements that fill the table from its files. Not asked of a table without rows.
     fn load(&self, sql: &Sql, table: &Table) -> String;
 
-    /// Statements that fail with the query's one value as their message, unless it is NULL. The query calls that
-    /// value `unbson_problem`.
+    /// Statements that fail with the query's one value as their message, unless it is NULL. The
+    /// query calls that value `unbson_problem`.
     fn fail_if(&self, query: &str) -> String;
 
     fn identifier(&self, name: &str) -> String {

@@ -96,8 +96,8 @@ impl<'a> View<'a> {
         }
     }
 
-    /// While no node has two parents, a walk down can come back only to where it started. Otherwise each walk
-    /// remembers the nodes that it has passed.
+    /// While no node has two parents, a walk down can come back only to where it started. Otherwise
+    /// each walk remembers the nodes that it has passed.
     fn walk_down(&self) -> String {
         let Self {
             nodes,
@@ -149,7 +149,8 @@ impl<'a> View<'a> {
             ));
             is_new = format!("{} = 0", self.sql.position(&marked, "w.passed"));
             result = format!(
-                "MIN(w.{depth}) AS {depth} FROM unbson_walk AS w GROUP BY w.{ancestor}, w.{descendant}"
+                "MIN(w.{depth}) AS {depth} FROM unbson_walk AS w \
+                 GROUP BY w.{ancestor}, w.{descendant}"
             );
         }
         let walk = self.recursive(&columns, nodes, &format!("{joins}\n  WHERE {is_new}"));
@@ -197,7 +198,8 @@ impl<'a> View<'a> {
             String::new()
         };
         format!(
-            "SELECT {key} AS {ancestor}, {key} AS {descendant}, {} AS {depth} FROM {nodes}\nUNION ALL\n\
+            "SELECT {key} AS {ancestor}, {key} AS {descendant}, {} AS {depth} FROM {nodes}\n\
+             UNION ALL\n\
              SELECT {key}, s.unbson_node, {} FROM (\n  \
              SELECT {owner} AS unbson_node, {} AS unbson_above,\n    \
              ROW_NUMBER() OVER (PARTITION BY {owner} ORDER BY {nearest_first}) AS unbson_steps\n  \
@@ -219,10 +221,12 @@ impl<'a> View<'a> {
         )
     }
 
-    /// Defines `unbson_walk`. Each column has a name, its first value, and its next from the row `w`.
+    /// Defines `unbson_walk`. Each column has a name, its first value, and its next from the row
+    /// `w`.
     fn recursive(&self, columns: &[(&str, String, String)], start: &str, step: &str) -> String {
         format!(
-            "{} AS (\n  SELECT {} FROM {start}\n  UNION ALL\n  SELECT {}\n  FROM unbson_walk AS w {step}\n)\n",
+            "{} AS (\n  SELECT {} FROM {start}\n  UNION ALL\n  SELECT {}\n  \
+             FROM unbson_walk AS w {step}\n)\n",
             self.sql.with_recursive(
                 "unbson_walk",
                 &join(columns.iter().map(|column| column.0.into()), ", ")
@@ -240,9 +244,10 @@ impl<'a> View<'a> {
     /// Values of types that do not compare are compared as texts.
     fn compare(&self, left: &Term, operator: &str, right: &Term) -> String {
         let is_number = |term: &Term| matches!(term.ty, Type::Int { .. } | Type::Double);
-        match left.ty == right.ty || (is_number(left) && is_number(right)) {
-            true => format!("{} {operator} {}", left.sql, right.sql),
-            false => format!("{} {operator} {}", self.text(left), self.text(right)),
+        if left.ty == right.ty || (is_number(left) && is_number(right)) {
+            format!("{} {operator} {}", left.sql, right.sql)
+        } else {
+            format!("{} {operator} {}", self.text(left), self.text(right))
         }
     }
 

@@ -8,11 +8,11 @@
 #   unless FACT    the opposite
 #   each FACT      the lines up to `end`, for each time that the fact holds. `if OTHER` or
 #                  `unless OTHER` may follow, to choose among the tables.
-#   item, tail     within `each`, they make one statement of a group: the lines before `item` stand
-#                  once, those after it for each fact with commas between, and those after `tail` once.
+#   item, tail     within `each`, they make one statement of a group. The lines before `item` stand
+#                  once, the line after it for each fact, with commas, and those after `tail` once.
 #
-# @NAME@ is a placeholder, and @'name'@ one that is written as a literal. Its value is never searched
-# for further placeholders.
+# @NAME@ is a placeholder, and @'name'@ one that is written as a literal. Its value is never
+# searched for further placeholders.
 
 BEGIN {
   here = ENVIRON["UNBSON_HERE"]
