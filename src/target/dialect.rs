@@ -17,7 +17,8 @@ pub trait Dialect: Sync {
 
     fn values(&self, format: Format) -> ValueLimits;
 
-    /// The name with what the target forbids replaced, and reserved names changed. Length is handled apart.
+    /// The name with what the target forbids replaced, and reserved names changed. Length is
+    /// handled apart.
     fn legal_name(&self, name: &str, named: Named) -> String;
 
     /// The name without the differences that the target ignores, case aside.
@@ -30,7 +31,8 @@ pub trait Dialect: Sync {
 
     fn holds_decimal(&self, precision: u32, scale: u32) -> bool;
 
-    /// Whether a list or struct with these gaps loads unaltered from this format. If not, the column is JSON.
+    /// Whether a list or struct with these gaps loads unaltered from this format. If not, the
+    /// column is JSON.
     /// No part of it is JSON or a wide decimal.
     fn holds_native(&self, ty: &Type, gaps: Gaps, format: Format) -> bool;
 

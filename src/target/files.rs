@@ -67,25 +67,23 @@ pub struct CsvStyle {
     pub iso_dates: bool,
     pub binary: BinaryStyle,
     pub text: TextStyle,
-    /// Write a `\.` that starts a line inside a value as `\"."`, since psql takes it for the end of the data.
+    /// Write a `\.` that starts a line inside a value as `\"."`, since psql takes it for the end of
+    /// the data.
     pub guard_end_marker: bool,
 }
 
 impl CsvStyle {
-    /// A column's name in the header. SQL Server skips that line by counting commas, and reads
-    /// it in a code page.
+    /// A column's name in the header. SQL Server skips that line by counting its commas.
     pub fn heading(&self, name: &str) -> String {
         if self.text == TextStyle::AsciiOrUtf16Hex {
-            name.replace(
-                |letter: char| !letter.is_ascii() || ",\"".contains(letter),
-                "_",
-            )
+            name.replace([',', '"'], "_")
         } else {
             name.into()
         }
     }
 
-    /// The spelling that PostgreSQL, MySQL and DuckDB all read exactly. Other targets start from it.
+    /// The spelling that PostgreSQL, MySQL and DuckDB all read exactly. Other targets start from
+    /// it.
     pub(super) fn common() -> Self {
         Self {
             null: "NULL".into(),
@@ -99,7 +97,8 @@ impl CsvStyle {
     }
 }
 
-/// What stands between the quotes for a value of a `string` or `json` column, before its own quotes are doubled.
+/// What stands between the quotes for a value of a `string` or `json` column, before its own quotes
+/// are doubled.
 /// The header is always plain. The load script undoes the others.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -107,8 +106,9 @@ pub enum TextStyle {
     Plain,
     /// A text that starts with a backslash gets one more in front, so that no text is spelled `\N`.
     GuardBackslash,
-    /// Printable ASCII (0x20 to 0x7E) stands as it is, unless it is empty, starts with `0x` or `0X`, or starts or
-    /// ends with a space. Any other text is `0x` and then the hex digits of its UTF-16LE, which no code page alters.
+    /// Printable ASCII (0x20 to 0x7E) stands as it is, unless it is empty, starts with `0x` or
+    /// `0X`, or starts or ends with a space. Any other text is `0x` and then the hex digits of its
+    /// UTF-16LE, which no code page alters.
     AsciiOrUtf16Hex,
 }
 

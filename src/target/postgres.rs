@@ -99,14 +99,15 @@ impl Dialect for Postgres {
         })
     }
 
-    /// A row has 8,160 bytes, less its header and a null bitmap. PostgreSQL checks that only as each row arrives.
+    /// A row has 8,160 bytes, less its header and a null bitmap. PostgreSQL checks that only as
+    /// each row arrives.
     fn row_budget(&self) -> RowCost {
         [1600, 7930, usize::MAX]
     }
 
     fn row_cost(&self, column: &Shape) -> RowCost {
-        // Each cost is a multiple of 4, and covers the padding that can come before the value. A value of more than
-        // 24 bytes can move out of the row.
+        // Each cost is a multiple of 4, and covers the padding that can come before the value. A
+        // value of more than 24 bytes can move out of the row.
         let bytes = match column.ty {
             Type::Bool | Type::Int { bits: 32 } | Type::Day => 4,
             Type::Int { .. } | Type::Double | Type::Date | Type::MicroDate => 12,

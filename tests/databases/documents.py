@@ -123,6 +123,7 @@ def hostile(folder):
         "_TABLE_x",
         "order",
         "a.b",
+        "a,b",
         "İ",
         "i",
         "名前",

@@ -108,4 +108,4 @@ def test_inferred_not_null_is_declared_and_gives_way_to_later_data(convert, data
         loaded.assert_loaded(database)
     if target != "clickhouse":
         with pytest.raises(Exception, match=r"(?i)null"):
-            database.query(f"UPDATE t SET {database.quote('full')} = NULL")
+            database.query(f"INSERT INTO t (_id, {database.quote('full')}, in_a) VALUES (9, NULL, 9)")

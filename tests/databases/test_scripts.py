@@ -150,7 +150,7 @@ def test_sql_server_loads_from_ascii_files(convert, hard, hostile):
     output = convert(hostile, "sqlserver", "--case", "preserve")
     for table in output.tables:
         header = (output.folder / table["files"][0]).read_text().partition("\n")[0]
-        assert header.isascii() and header.count(",") == len(table["columns"]) - 1
+        assert (header.count(",") + 1, header.count('"') / 2) == (len(table["columns"]),) * 2
     sql = "".join(output.script(name).read_text() for name in ("load.sql", "tables.tsv"))
     assert set(re.findall(r"\$\((\w*)", sql)) == {"UNBSON_SERVER_OUT", "UNBSON_REPLACE"}
 
