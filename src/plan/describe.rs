@@ -44,7 +44,17 @@ pub struct FieldView {
     pub columns: Vec<ColumnPlace>,
     /// The entry in a mapping that would give it a better type, such as a date for epoch seconds.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(serialize_with = "only_set_keys")]
     pub could_be: Option<Field>,
+}
+
+/// Gives an entry as a mapping has it, without a null for each key that it leaves open.
+fn only_set_keys<S: serde::Serializer>(entry: &Option<Field>, to: S) -> Result<S::Ok, S::Error> {
+    let mut value = serde_json::to_value(entry).map_err(serde::ser::Error::custom)?;
+    if let Some(keys) = value.as_object_mut() {
+        keys.retain(|_, value| !value.is_null());
+    }
+    value.serialize(to)
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -186,7 +196,12 @@ impl<'a> Describer<'a> {
             _ => false,
         };
         let is_mixed_text = columns.len() > 1 && columns[0].ty == "string";
-        let better = if is_mixed_text {
+        let entry = self.schema.entries.get(&path);
+        let lone = entry.and_then(|entry| entry.lone).unwrap_or_default();
+        let better = if !lone.is_empty() {
+            // Lone values have their type from the array's elements.
+            None
+        } else if is_mixed_text {
             one_column(node, node.kinds())
         } else {
             better_type(node).filter(is_news)
@@ -215,8 +230,6 @@ impl<'a> Describer<'a> {
         if dropped {
             return;
         }
-        let entry = self.schema.entries.get(&path);
-        let lone = entry.and_then(|entry| entry.lone).unwrap_or_default();
         let tree_key = match path.0.last() {
             Some(Step::Field(key)) if entry.is_some_and(|entry| entry.tree) => Some(key),
             _ => None,

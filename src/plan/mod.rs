@@ -21,7 +21,7 @@ mod schema;
 mod tables;
 
 pub use case_style::{generated, word};
-pub use decision::Decision;
+pub use decision::{Decision, Topic};
 pub use describe::{CollectionView, FieldView, TypeShare};
 pub use fit::{Output, fitted_names};
 pub use infer::{Pins, infer};
@@ -29,5 +29,5 @@ pub use namespace::Namespace;
 pub use relations::*;
 pub use routes::*;
 pub use rules::key::usual_key;
-pub use schema::{ColumnDraft, Profiled, Schema, TREE_COLUMNS};
+pub use schema::{CollectionSchema, ColumnDraft, Profiled, Schema, TREE_COLUMNS};
 pub use tables::*;

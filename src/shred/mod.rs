@@ -1,10 +1,14 @@
-//! Pass 2: chunk + plan -> a batch of columns for all of a collection's tables.
+//! Pass 2: turns a chunk of documents into a batch of columns for all of a collection's tables.
+//!
+//! It decides nothing: the plan's routes say where each value goes. A value that has no route, or
+//! does not fit its cell, becomes a row of the overflow table, so that none is lost.
 
+mod arrays;
 mod batch;
+mod chunk;
 mod column;
 mod convert;
 mod dates;
-
 mod json_text;
 mod native;
 mod overflow;

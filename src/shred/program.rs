@@ -1,4 +1,7 @@
-//! A shredding made ready to run: each route knows beforehand which BSON types go straight to a cell.
+//! A shredding made ready to run.
+//!
+//! Most values need no check and no conversion. So each route gets a [`Dispatch`], which knows
+//! beforehand the BSON types that go straight to a cell. All other values take its [`SlowPath`].
 
 use super::batch::Batch;
 use crate::document::json::JsonWriter;
@@ -10,7 +13,7 @@ use crate::target::Type;
 /// Turns the documents of one collection into batches.
 pub struct Program<'p> {
     pub(super) shredding: &'p Shredding,
-    pub(super) root: ObjectNode<'p>,
+    pub(super) root: ObjectDispatch<'p>,
     pub(super) json: JsonWriter,
 
     /// The cells that every row must have, each with its row set and path.
@@ -28,10 +31,11 @@ impl Direct {
     }
 }
 
-/// Out of the range of any batch's cells.
+/// It is out of the range of any batch's cells, so the bounds check is the only test that it needs.
 const NO_CELL: Direct = Direct(u32::MAX);
 
-pub(super) struct Node<'p> {
+/// Where the values of one path go, by their BSON type.
+pub(super) struct Dispatch<'p> {
     pub string: Direct,
     pub double: Direct,
     pub date: Direct,
@@ -47,24 +51,25 @@ pub(super) struct Node<'p> {
     pub only_object: bool,
     /// Rows may start below here, and they need the position of this one.
     pub has_tables: bool,
-    pub rest: Box<Rest<'p>>,
+    pub slow: Box<SlowPath<'p>>,
 }
 
 /// What scalars on their direct way never look at.
-pub(super) struct Rest<'p> {
+pub(super) struct SlowPath<'p> {
     pub route: &'p Route,
     pub path: Path,
-    pub object: Option<ObjectNode<'p>>,
-    pub element: Option<Node<'p>>,
+    pub object: Option<ObjectDispatch<'p>>,
+    pub element: Option<Dispatch<'p>>,
 }
 
-pub(super) struct ObjectNode<'p> {
+/// Where the fields of the subdocuments at one path go.
+pub(super) struct ObjectDispatch<'p> {
     pub route: &'p ObjectRoute,
     /// A copy of the route's, which saves the hot loop a step.
     pub keys: KeyIndex,
     pub path: Path,
-    pub fields: Vec<Node<'p>>,
-    pub map: Option<(&'p MapRoute, Node<'p>)>,
+    pub fields: Vec<Dispatch<'p>>,
+    pub map: Option<(&'p MapRoute, Dispatch<'p>)>,
 }
 
 impl<'p> Program<'p> {
@@ -98,7 +103,7 @@ struct Compiler<'p> {
 }
 
 impl<'p> Compiler<'p> {
-    fn object(&mut self, route: &'p ObjectRoute, path: Path, rows: usize) -> ObjectNode<'p> {
+    fn object(&mut self, route: &'p ObjectRoute, path: Path, rows: usize) -> ObjectDispatch<'p> {
         let rows = if let crate::plan::Place::Rows(own) = route.place {
             own
         } else {
@@ -114,7 +119,7 @@ impl<'p> Compiler<'p> {
                 self.node(&map.value, path.then(Step::Values), map.rows),
             )
         });
-        ObjectNode {
+        ObjectDispatch {
             route,
             keys: route.keys.clone(),
             path,
@@ -123,7 +128,7 @@ impl<'p> Compiler<'p> {
         }
     }
 
-    fn node(&mut self, route: &'p Route, path: Path, rows: usize) -> Node<'p> {
+    fn node(&mut self, route: &'p Route, path: Path, rows: usize) -> Dispatch<'p> {
         let cells = &self.shredding.cells;
         let pair = if let Some(ArrayRoute::Pair(pair)) = route.array.as_deref() {
             &pair[..]
@@ -160,7 +165,13 @@ impl<'p> Compiler<'p> {
             }
             Direct(*cell as u32)
         };
-        Node {
+        let takes_documents = |cell: &CellId| cells[*cell].from.has(Kind::Document);
+        let has_cell_for_documents = route.cells.iter().any(takes_documents);
+        let has_lone_documents = match route.array.as_deref() {
+            Some(ArrayRoute::Rows { lone, .. }) => lone.has(Kind::Document),
+            _ => false,
+        };
+        Dispatch {
             string: direct(Kind::String, Type::String),
             double: direct(Kind::Double, Type::Double),
             date: direct(Kind::Date, Type::Date),
@@ -170,13 +181,9 @@ impl<'p> Compiler<'p> {
             int32: direct(Kind::Int, Type::INT32),
             int64: direct(Kind::Int, Type::INT64),
             int32_as_double: direct(Kind::Int, Type::Double),
-            only_object: !route
-                .cells
-                .iter()
-                .any(|cell| cells[*cell].from.has(Kind::Document))
-                && !matches!(route.array.as_deref(), Some(ArrayRoute::Rows { lone, .. }) if lone.has(Kind::Document)),
+            only_object: !has_cell_for_documents && !has_lone_documents,
             has_tables: route.object.is_some() || route.array.is_some(),
-            rest: Box::new(Rest {
+            slow: Box::new(SlowPath {
                 route,
                 object: route
                     .object

@@ -1,141 +1,56 @@
-//! The walk of pass 2: each value follows its route to a cell.
+//! The walk of pass 2: each value follows its route to a cell, or is noted as one that overflows.
+//!
+//! A cell takes its values in the order of its rows. A row's number is known before its values are
+//! written, but the row is only counted after them, by [`Walker::end_rows`]. So no row set may be
+//! entered again from within itself, which is why a tree has a walk of its own.
 
-use super::batch::{Batch, ColumnBuffer, RowSet, expect_growth};
+use super::batch::{ColumnBuffer, RowSet};
 use super::convert::{self, Misfit};
-use super::overflow::{Pending, Spill};
-use super::program::{Direct, Node, ObjectNode, Program, Rest};
+use super::overflow::Pending;
+use super::program::{Direct, Dispatch, ObjectDispatch, Program, SlowPath};
 use super::terms::{Terms, is_placeholder};
 use super::{dates, native};
 use crate::document::{Cursor, Kind, Malformed, Moment, Value, is_data_key, tag};
-use crate::error::{Error, Location, Result};
+use crate::error::Result;
 use crate::mapping::Path;
-use crate::plan::{
-    ArrayRoute, CellId, Empty, MapRoute, Place, Reason, RowSetId, Subtype, TreeRoute,
-};
-use crate::source::CHUNK_BYTES;
+use crate::plan::{ArrayRoute, CellId, Empty, Place, Reason, RowSetId, Subtype};
 use crate::target::Type;
 
-/// This much of a chunk tells how large its columns will be.
-const TELLING_BYTES: usize = CHUNK_BYTES / 16;
-
-impl Program<'_> {
-    /// Fills the batch from documents with their ordinals.
-    pub fn shred<'d>(
-        &self,
-        documents: impl Iterator<Item = (u64, Result<Value<'d>, Malformed>)>,
-        batch: &mut Batch,
-    ) -> Result<()> {
-        batch.reset(self.shredding);
-        let Batch {
-            ordinals,
-            row_sets,
-            cells,
-            overflow,
-        } = batch;
-        let mut walker = Walker {
-            program: self,
-            cells,
-            row_sets,
-            positions: Vec::new(),
-            pending: Vec::new(),
-            copying: false,
-            runs: 0,
-        };
-        let mut spill = Spill::default();
-        // The bytes read, until the buffers have been sized.
-        let mut head = Some(0);
-        for (ordinal, document) in documents {
-            let document = document?;
-            if let Some(read) = head.take_if(|read| *read >= TELLING_BYTES) {
-                expect_growth(
-                    CHUNK_BYTES / read + 2,
-                    ordinals,
-                    walker.row_sets,
-                    walker.cells,
-                );
-            }
-            head = head.map(|read| read + document.size());
-            ordinals.push(ordinal);
-            walker.document(document)?;
-            let failed = walker
-                .pending
-                .iter()
-                .find(|pending| pending.required)
-                .map(|pending| (pending.path, Some(pending.reason)));
-            if let Some((path, reason)) = failed.or_else(|| Some((walker.missing()?, None))) {
-                return Err(self.violation(document, ordinal, path, reason));
-            }
-            if !walker.pending.is_empty() {
-                spill.write(
-                    self.shredding,
-                    document,
-                    &mut walker.pending,
-                    walker.cells,
-                    walker.row_sets,
-                )?;
-            }
-        }
-        spill.count(overflow);
-        Ok(())
-    }
-
-    #[cold]
-    fn violation(
-        &self,
-        document: Value,
-        ordinal: u64,
-        path: &Path,
-        reason: Option<Reason>,
-    ) -> Error {
-        let mut id = Vec::new();
-        if let Ok(Some(value)) = document.get(b"_id") {
-            id.extend_from_slice(b" (_id ");
-            _ = self.json.write(&mut id, value);
-            id.truncate(200);
-            id.push(b')');
-        }
-        let problem = reason.map_or("has no value for".into(), |reason| {
-            format!("has a value that does not fit ({reason}) for")
-        });
-        let message = format!(
-            "document {}{} {problem} `{path}`, which the mapping makes a key or NOT NULL; change the mapping",
-            ordinal + 1,
-            String::from_utf8_lossy(&id)
-        );
-        let location = Box::new(Location {
-            document: Some(ordinal + 1),
-            field: Some(path.to_string()),
-            ..Location::default()
-        });
-        Error::Violation { message, location }
-    }
-}
-
-struct Walker<'w> {
-    program: &'w Program<'w>,
-    cells: &'w mut [ColumnBuffer],
-    row_sets: &'w mut [RowSet],
-    /// In each enclosing array or map.
-    positions: Vec<u32>,
+/// The state of the walk through one chunk.
+pub(super) struct Walker<'w> {
+    pub program: &'w Program<'w>,
+    pub cells: &'w mut [ColumnBuffer],
+    pub row_sets: &'w mut [RowSet],
+    /// The position of the current value in each enclosing array or map.
+    pub positions: Vec<u32>,
     /// The current document's values that overflow, in document order.
-    pending: Vec<Pending<'w>>,
-    /// Inside a value that a cell already holds whole.
-    copying: bool,
+    pub pending: Vec<Pending<'w>>,
+    /// The walk is inside a value that a cell already holds whole, so a misfit loses nothing.
+    pub copying: bool,
     /// Counts runs of rows, to see whether a wrapper gave any.
-    runs: usize,
+    pub runs: usize,
 }
 
-/// The nodes of one tree, as they are given their rows.
-struct TreeNodes<'w, 'r> {
-    route: &'r TreeRoute,
-    element: &'w Node<'w>,
-    first_row: u32,
-    count: u32,
+/// One bit for each field of a subdocument. A wide root makes one for each document, so it is small.
+struct SeenFields(Vec<u64>);
+
+impl SeenFields {
+    fn new(fields: usize) -> Self {
+        Self(vec![0; fields.div_ceil(64)])
+    }
+
+    fn has(&self, field: usize) -> bool {
+        self.0[field / 64] >> (field % 64) & 1 == 1
+    }
+
+    fn add(&mut self, field: usize) {
+        self.0[field / 64] |= 1 << (field % 64);
+    }
 }
 
 impl<'w> Walker<'w> {
     #[inline(always)]
-    fn document(&mut self, document: Value) -> Result<(), Malformed> {
+    pub(super) fn document(&mut self, document: Value) -> Result<(), Malformed> {
         let (program, row) = (self.program, self.row_sets[0].len);
         self.row_sets[0].len += 1;
         self.fields(&program.root, document, row)?;
@@ -153,7 +68,7 @@ impl<'w> Walker<'w> {
 
     /// The path of a required cell that some row lacks.
     #[inline(always)]
-    fn missing(&self) -> Option<&'w Path> {
+    pub(super) fn missing(&self) -> Option<&'w Path> {
         let lacks = |(cell, rows, _): &&(CellId, RowSetId, Path)| {
             self.cells[*cell].len() < self.row_sets[*rows].len as usize
         };
@@ -164,7 +79,12 @@ impl<'w> Walker<'w> {
             .map(|(.., path)| path)
     }
 
-    fn fields(&mut self, object: &'w ObjectNode, value: Value, row: u32) -> Result<(), Malformed> {
+    fn fields(
+        &mut self,
+        object: &'w ObjectDispatch,
+        value: Value,
+        row: u32,
+    ) -> Result<(), Malformed> {
         if object.route.repeats || object.map.is_some() {
             return self.irregular_fields(object, value, row);
         }
@@ -185,34 +105,29 @@ impl<'w> Walker<'w> {
     #[inline(never)]
     fn irregular_fields(
         &mut self,
-        object: &'w ObjectNode,
+        object: &'w ObjectDispatch,
         value: Value,
         row: u32,
     ) -> Result<(), Malformed> {
-        // One bit for each field that has been met.
-        let mut seen = vec![0u64; object.fields.len().div_ceil(64)];
+        let mut seen = SeenFields::new(object.fields.len());
         let (mut cursor, mut guess, mut entries) = (value.elements(), 0, 0);
-        if let Some((
-            MapRoute {
-                empty: Empty::Never,
-                ..
-            },
-            _,
-        )) = object.map.as_ref().filter(|_| value.is_empty())
+        if let Some((map, _)) = &object.map
+            && matches!(map.empty, Empty::Never)
+            && value.is_empty()
         {
             self.overflow(&object.path, value, Reason::Unmapped);
         }
         while let Some(tag) = cursor.tag() {
             match (object.keys.read(&mut cursor, guess)?, &object.map) {
-                (Ok(number), _) if seen[number / 64] >> (number % 64) & 1 == 1 => {
+                (Ok(number), _) if seen.has(number) => {
                     self.overflow(
-                        &object.fields[number].rest.path,
+                        &object.fields[number].slow.path,
                         cursor.value(tag)?,
                         Reason::RepeatedKey,
                     );
                 }
                 (Ok(number), _) => {
-                    seen[number / 64] |= 1 << (number % 64);
+                    seen.add(number);
                     guess = number + 1;
                     self.value(&object.fields[number], tag, &mut cursor, row)?;
                 }
@@ -223,7 +138,7 @@ impl<'w> Walker<'w> {
                     if convert::text(&self.program.shredding.cells[map.key], key, &mut cells.data)
                         .is_err()
                     {
-                        self.overflow(&node.rest.path, cursor.clone().value(tag)?, Reason::MapKey);
+                        self.overflow(&node.slow.path, cursor.clone().value(tag)?, Reason::MapKey);
                     }
                     self.positions.push(entries);
                     self.value(node, tag, &mut cursor, entry)?;
@@ -239,11 +154,12 @@ impl<'w> Walker<'w> {
         Ok(())
     }
 
-    /// Reads one value and sends it on. Each arm names its tag again, so that reading needs no second dispatch.
+    /// Reads one value and sends it on. Each arm names its tag again, so that the compiler knows
+    /// it, and reading the value needs no second dispatch.
     #[inline(always)]
-    fn value(
+    pub(super) fn value(
         &mut self,
-        node: &'w Node,
+        node: &'w Dispatch,
         tag: u8,
         cursor: &mut Cursor,
         row: u32,
@@ -281,25 +197,25 @@ impl<'w> Walker<'w> {
             }
             tag::BOOL => return self.fixed::<1>(node, node.bool, cursor.value(tag::BOOL)?, row),
             tag::NULL => return Ok(()),
-            tag::DOCUMENT => match (cursor.value(tag::DOCUMENT)?, &node.rest.object) {
+            tag::DOCUMENT => match (cursor.value(tag::DOCUMENT)?, &node.slow.object) {
                 (value, Some(object)) if node.only_object => {
                     return self.subdocument(object, value, row);
                 }
                 (value, _) => value,
             },
-            tag::ARRAY => match (cursor.value(tag::ARRAY)?, &node.rest.route.array) {
-                (value, Some(array)) => return self.array(&node.rest, array, value, row),
+            tag::ARRAY => match (cursor.value(tag::ARRAY)?, &node.slow.route.array) {
+                (value, Some(array)) => return self.array(&node.slow, array, value, row),
                 (value, None) => value,
             },
             _ => cursor.value(tag)?,
         };
-        self.routed(&node.rest, value, row)
+        self.routed(&node.slow, value, row)
     }
 
     #[inline(always)]
     fn fixed<const N: usize>(
         &mut self,
-        node: &'w Node,
+        node: &'w Dispatch,
         direct: Direct,
         value: Value,
         row: u32,
@@ -307,7 +223,7 @@ impl<'w> Walker<'w> {
         if self.put(direct, row, value.fixed::<N>()) {
             Ok(())
         } else {
-            self.routed(&node.rest, value, row)
+            self.routed(&node.slow, value, row)
         }
     }
 
@@ -322,7 +238,7 @@ impl<'w> Walker<'w> {
 
     /// A string that no text cell takes as it is.
     #[inline(never)]
-    fn other_text(&mut self, node: &'w Node, value: Value, row: u32) -> Result<(), Malformed> {
+    fn other_text(&mut self, node: &'w Dispatch, value: Value, row: u32) -> Result<(), Malformed> {
         if let Some(cells) = self.cells.get_mut(node.text_as_date.cell())
             && let Some(moment) = Moment::from_iso(value.text())
             && moment.micros % 1000 == 0
@@ -330,12 +246,12 @@ impl<'w> Walker<'w> {
             cells.put(row, &(moment.micros / 1000).to_le_bytes());
             return Ok(());
         }
-        self.routed(&node.rest, value, row)
+        self.routed(&node.slow, value, row)
     }
 
     /// The way of every value that has no direct cell; see [`crate::plan::Route`].
     #[inline(never)]
-    fn routed(&mut self, node: &'w Rest, value: Value, row: u32) -> Result<(), Malformed> {
+    fn routed(&mut self, node: &'w SlowPath, value: Value, row: u32) -> Result<(), Malformed> {
         let kind = Kind::of(value, self.program.json.legacy_uuid);
         let specs = &self.program.shredding.cells;
         let takes = |cell: &&CellId| specs[**cell].from.has(kind);
@@ -374,7 +290,7 @@ impl<'w> Walker<'w> {
                 }
                 self.positions.push(0);
                 if let Some(element) = &node.element {
-                    self.routed(&element.rest, value, self.row_sets[*rows].len)?;
+                    self.routed(&element.slow, value, self.row_sets[*rows].len)?;
                 }
                 self.positions.pop();
                 self.end_rows(*rows, 1, Empty::Implied, row);
@@ -386,7 +302,7 @@ impl<'w> Walker<'w> {
     }
 
     #[inline(never)]
-    fn cell(
+    pub(super) fn cell(
         &mut self,
         cell: CellId,
         path: &'w Path,
@@ -445,7 +361,7 @@ impl<'w> Walker<'w> {
     #[inline(never)]
     fn subdocument(
         &mut self,
-        object: &'w ObjectNode,
+        object: &'w ObjectDispatch,
         value: Value,
         row: u32,
     ) -> Result<(), Malformed> {
@@ -466,156 +382,10 @@ impl<'w> Walker<'w> {
         Ok(())
     }
 
-    #[inline(never)]
-    fn array(
-        &mut self,
-        node: &'w Rest,
-        route: &ArrayRoute,
-        value: Value,
-        row: u32,
-    ) -> Result<(), Malformed> {
-        match (route, &node.element) {
-            (
-                ArrayRoute::Rows {
-                    empty: Empty::Never,
-                    ..
-                }
-                | ArrayRoute::Children(Empty::Never),
-                _,
-            ) if value.is_empty() => self.overflow(&node.path, value, Reason::Unmapped),
-            (
-                ArrayRoute::Rows {
-                    rows,
-                    empty,
-                    tree: Some(tree),
-                    ..
-                },
-                Some(element),
-            ) => {
-                let mut nodes = TreeNodes {
-                    route: tree,
-                    element,
-                    first_row: self.row_sets[*rows].len,
-                    count: 0,
-                };
-                self.nodes(&mut nodes, value, None, 0)?;
-                self.put_length(*empty, value, row);
-                self.end_rows(*rows, nodes.count, Empty::Implied, row);
-            }
-            (ArrayRoute::Children(empty), _) => self.put_length(*empty, value, row),
-            (
-                ArrayRoute::Rows {
-                    rows,
-                    empty,
-                    is_array,
-                    ..
-                },
-                Some(element),
-            ) => {
-                if let Some(cell) = is_array {
-                    self.cells[*cell].put(row, &[1]);
-                }
-                let (first, level, mut cursor, mut len) = (
-                    self.row_sets[*rows].len,
-                    self.positions.len(),
-                    value.elements(),
-                    0,
-                );
-                self.positions.push(0);
-                while let Some(tag) = cursor.tag() {
-                    cursor.skip_index(len)?;
-                    if element.has_tables {
-                        self.positions[level] = len;
-                    }
-                    self.value(element, tag, &mut cursor, first + len)?;
-                    len += 1;
-                }
-                self.positions.pop();
-                self.end_rows(*rows, len, *empty, row);
-            }
-            (ArrayRoute::Pair(cells), _) => self.pair(*cells, &node.path, value, row)?,
-            (ArrayRoute::Count(cell), _) if value.is_empty() => {
-                self.cells[*cell].put(row, &0u32.to_le_bytes())
-            }
-            _ => self.overflow(&node.path, value, Reason::Unmapped),
-        }
-        Ok(())
-    }
-
-    /// Gives rows to the elements of one array of a tree, each followed by those below it.
-    fn nodes(
-        &mut self,
-        tree: &mut TreeNodes<'w, '_>,
-        array: Value,
-        parent: Option<u32>,
-        depth: u32,
-    ) -> Result<(), Malformed> {
-        let route = tree.route;
-        let (mut cursor, mut position) = (array.elements(), 0u32);
-        while let Some(tag) = cursor.tag() {
-            cursor.skip_index(position)?;
-            let (number, row) = (tree.count, tree.first_row + tree.count);
-            tree.count += 1;
-            if let Some(parent) = parent {
-                self.cells[route.parent].put(row, &parent.to_le_bytes());
-            }
-            self.cells[route.depth].put(row, &depth.to_le_bytes());
-            self.cells[route.position].put(row, &position.to_le_bytes());
-
-            // A cell takes its rows in order, so the children wait until all fields are written.
-            let element = cursor.clone().value(tag)?;
-            self.positions.push(number);
-            self.value(tree.element, tag, &mut cursor, row)?;
-            self.positions.pop();
-            if tag == tag::DOCUMENT
-                && let Some(children) = element.get(&route.key.0)?
-                && children.tag == tag::ARRAY
-            {
-                self.nodes(tree, children, Some(number), depth + 1)?;
-            }
-            position += 1;
-        }
-        Ok(())
-    }
-
-    fn put_length(&mut self, empty: Empty, array: Value, row: u32) {
-        if let Empty::Count(cell) = empty {
-            self.cells[cell].put(row, &(array.elements().count() as u32).to_le_bytes());
-        }
-    }
-
-    fn pair(
-        &mut self,
-        cells: [CellId; 2],
-        path: &'w Path,
-        value: Value,
-        row: u32,
-    ) -> Result<(), Malformed> {
-        let mut elements = value.elements();
-        let takes = |cell: CellId, number| {
-            self.program.shredding.cells[cell]
-                .from
-                .has(Kind::of(number, None))
-        };
-        match [
-            elements.next().transpose()?,
-            elements.next().transpose()?,
-            elements.next().transpose()?,
-        ] {
-            [Some((_, first)), Some((_, second)), None]
-                if takes(cells[0], first) && takes(cells[1], second) =>
-            {
-                self.cell(cells[0], path, first, Kind::of(first, None), row)?;
-                self.cell(cells[1], path, second, Kind::of(second, None), row)?;
-            }
-            _ => self.overflow(path, value, Reason::Unmapped),
-        }
-        Ok(())
-    }
-
-    /// Gives keys to the rows that an array, map or subdocument in the given enclosing row has just filled.
+    /// Counts the `len` rows that an array, map or subdocument has just filled, and gives them their
+    /// keys. `row` is the enclosing row.
     #[inline(always)]
-    fn end_rows(&mut self, rows: RowSetId, len: u32, empty: Empty, row: u32) {
+    pub(super) fn end_rows(&mut self, rows: RowSetId, len: u32, empty: Empty, row: u32) {
         if let Empty::Count(cell) = empty {
             self.cells[cell].put(row, &len.to_le_bytes());
         }
@@ -633,7 +403,7 @@ impl<'w> Walker<'w> {
     }
 
     #[cold]
-    fn unknown_field(&mut self, object: &'w ObjectNode, value: Value) {
+    fn unknown_field(&mut self, object: &'w ObjectDispatch, value: Value) {
         if Kind::of(value, None) != Kind::Null && !self.copying {
             self.pending.push(Pending {
                 below: true,
@@ -643,7 +413,7 @@ impl<'w> Walker<'w> {
     }
 
     #[cold]
-    fn overflow(&mut self, path: &'w Path, value: Value, reason: Reason) {
+    pub(super) fn overflow(&mut self, path: &'w Path, value: Value, reason: Reason) {
         if !self.copying {
             self.pending.push(Pending::new(path, value, reason));
         }

@@ -21,6 +21,10 @@ enum Shape {
     Array(Box<Shape>, usize, usize),
     Map(Box<Shape>),
     Point,
+    /// An array whose elements have this shape, and hold such an array again under this key.
+    Tree(&'static [u8], Box<Shape>),
+    /// Values of one sort, with some of these texts among them, or the texts alone.
+    Spelled(Option<Sort>, Vec<&'static str>),
     /// The first, or now and then the second.
     Either(Box<[Shape; 2]>),
 }
@@ -55,6 +59,7 @@ const KEYS: &[&[u8]] = &[
     b"a", b"b", b"c", b"d", b"e", b"A", b"userId", b"user_id", b"user-id", b"a_b", b"a_count", b"a_string", b"a_0", b"position",
     b"key", b"value", b"t_id", b"_id", b"_row", b"_document", b"overflow", b"item", b"more", b"", b" ", b"a.b", b"a/b~", b"*",
     b"a[]", b"$date", b"$oid", b"$ref", b"0", b"2fa", b"select", b"q\"'`\\", b"line\nbreak,", b"\xe5\x90\x8d", b"\xff", b"x\xc3",
+    b"id", b"user", b"+1", b"-1", b"zq@example.com", b"65a1b2c3d4e5f60718293a4b",
     b"a_name_that_is_far_too_long_for_an_identifier_in_most_of_the_databases_that_there_are",
 ];
 
@@ -71,6 +76,21 @@ const TEXTS: &[&[u8]] = &[
 const DECIMALS: &[&str] = &[
     "0", "1.50", "-12.345", "7", "1E+3", "-0.00", "123456789012345678.90",
     "NaN", "Infinity", "-Infinity", "1E+40", "1E-40", "9.999999999999999999999999999999999E+6144", "1E-6176", "0E+99",
+];
+
+/// Each sort with texts that spell it, or nearly do.
+#[rustfmt::skip]
+const SPELLINGS: [(Sort, &[&str]); 6] = [
+    (Sort::Int32, &["7", "-3", "7.60", "9007199254740993", "042", "0", "true", "false"]),
+    (Sort::Double, &["7.60", "0.1", "-0.5", "123456789012345678901.5", "12e56", "$1,005.59"]),
+    (Sort::Decimal, &["7.60", "0.000001", "12", "1.", "(5)"]),
+    (Sort::Bool, &["true", "false", "1", "0"]),
+    (Sort::Date, &["2024-03-01", "1971-03-14", "0001-01-01", "2024-02-30"]),
+    (Sort::Date, &[
+        "2024-03-01T08:00:00Z", "2024-03-01T08:00:00.123456Z", "2024-03-01T08:00:00.5-05:30",
+        "2024-03-01 08:00:00", "2024-03-01T08:00:00.123456789Z", "0001-01-01T00:00:00+01:00",
+        "9999-12-31T23:59:59.999999Z", "Tue Mar 05 2024 08:00:00 GMT+0100 (CET)", "1709280000",
+    ]),
 ];
 
 /// The documents of a collection.
@@ -170,7 +190,12 @@ fn document_shape(rng: &mut Rng, depth: usize) -> Shape {
         } else {
             pick(rng, KEYS)
         };
-        (key, pick(rng, &[1.0, 1.0, 0.9, 0.3]), shape(rng, depth + 1))
+        let shape = if depth < 2 && rng.f32() < 0.08 {
+            Shape::Tree(key, Box::new(document_shape(rng, depth + 2)))
+        } else {
+            shape(rng, depth + 1)
+        };
+        (key, pick(rng, &[1.0, 1.0, 0.9, 0.3]), shape)
     };
     Shape::Document(
         (0..4 + usize::from(depth == 0) - depth.min(3))
@@ -181,7 +206,7 @@ fn document_shape(rng: &mut Rng, depth: usize) -> Shape {
 
 fn shape(rng: &mut Rng, depth: usize) -> Shape {
     let inner = |rng: &mut Rng| Box::new(shape(rng, depth + 1));
-    match if depth > 3 { 99 } else { rng.usize(..44) } {
+    match if depth > 3 { 99 } else { rng.usize(..54) } {
         0..=6 => document_shape(rng, depth),
         7..=13 => Shape::Array(inner(rng), rng.usize(0..2), 3),
         14..=15 => Shape::Map(inner(rng)),
@@ -202,6 +227,12 @@ fn shape(rng: &mut Rng, depth: usize) -> Shape {
             true => Shape::Array(Box::new(deep), 1, 1),
             false => Shape::Document(vec![(b"d", 1.0, deep)]),
         }),
+        28..=37 => {
+            let (sort, all) = pick(rng, &SPELLINGS);
+            let mut texts: Vec<_> = (0..rng.usize(1..4)).map(|_| pick(rng, all)).collect();
+            texts.extend(pick(rng, &[None, None, None, Some(""), Some("n/a")]));
+            Shape::Spelled(Some(sort).filter(|_| rng.f32() < 0.7), texts)
+        }
         _ => Shape::Scalar(pick(rng, &SORTS), rng.f32() < 0.6),
     }
 }
@@ -246,11 +277,33 @@ fn value(rng: &mut Rng, shape: &Shape) -> Value {
                 Value::Array(vec![double(rng.f64()), double(rng.f64())]),
             ),
         ]),
+        Shape::Tree(key, node) => tree(rng, key, node, 0),
+        Shape::Spelled(Some(Sort::Date), _) if rng.f32() < 0.01 => {
+            Value::Scalar(Type::Int64, 1_709_280_000_000_i64.to_le_bytes().into())
+        }
+        Shape::Spelled(Some(_), _) if rng.f32() < 0.01 => Value::Array(Vec::new()),
+        Shape::Spelled(Some(sort), _) if rng.f32() < 0.7 => scalar(rng, *sort, true),
+        Shape::Spelled(_, texts) => text(Type::String, pick(rng, texts).as_bytes()),
         Shape::Either(shapes) => {
             let shape = &shapes[usize::from(rng.f32() < 0.3)];
             value(rng, shape)
         }
     }
+}
+
+fn tree(rng: &mut Rng, key: &[u8], node: &Shape, depth: usize) -> Value {
+    let mut nodes = Vec::new();
+    for _ in 0..rng.usize(..3) {
+        let mut node_value = value(rng, node);
+        if let Value::Document(fields) = &mut node_value
+            && depth < 3
+            && rng.f32() < 0.8
+        {
+            fields.push((key.into(), tree(rng, key, node, depth + 1)));
+        }
+        nodes.push(node_value);
+    }
+    Value::Array(nodes)
 }
 
 fn scalar(rng: &mut Rng, sort: Sort, tame: bool) -> Value {

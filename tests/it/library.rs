@@ -35,6 +35,16 @@ fn whole(reader: impl RecordBatchReader) -> RecordBatch {
     concat_batches(&schema, &batches).unwrap()
 }
 
+/// The files are DuckDB's, where a name that it would evaluate has gained an underscore.
+fn columns_of(batch: &RecordBatch) -> Vec<arrow_schema::Field> {
+    let mut columns = Vec::new();
+    for field in batch.schema().fields() {
+        let name = field.name().trim_end_matches('_');
+        columns.push(field.as_ref().clone().with_name(name));
+    }
+    columns
+}
+
 /// Writes the tables, and compares each one's file with its stream, and with the stream of all.
 #[track_caller]
 fn assert_streams_equal_files(dir: &Workdir, input: &str, choices: &Choices, case: &str) {
@@ -63,7 +73,7 @@ fn assert_streams_equal_files(dir: &Workdir, input: &str, choices: &Choices, cas
         let alone = whole(dump.table(&schema, &name).unwrap());
         let among_all = concat_batches(&table.arrow_schema(), &batches).unwrap();
         for found in [alone, among_all] {
-            assert_eq!(found.schema(), expected.schema(), "{case}: {name}");
+            assert_eq!(columns_of(&found), columns_of(&expected), "{case}: {name}");
             for (found, expected) in found.columns().iter().zip(expected.columns()) {
                 assert_eq!(found, expected, "{case}: {name}");
             }

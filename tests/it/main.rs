@@ -4,6 +4,7 @@ mod cases;
 mod cluster;
 mod convert;
 mod data_folders;
+mod defaults;
 mod docs;
 mod folding;
 mod generate;

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use arrow_array::cast::AsArray;
+use bson::spec::ElementType;
 use fastrand::Rng;
 use toml::{Table, Value as Toml};
 
 use crate::generate::{self, Value, pick};
 use crate::harness::Workdir;
+use crate::output;
 
 const LAYOUTS: [&str; 6] = ["auto", "auto", "tables", "flatten", "json", "native"];
 const TYPES: [&str; 16] = [
@@ -29,8 +32,10 @@ const TYPES: [&str; 16] = [
 ];
 
 /// The only reasons for which a generated mapping may be refused: a random choice for a path that
-/// another choice has put inside a column, and a key that the drifted documents no longer have.
-const REFUSALS: [&str; 3] = [
+/// another choice has put inside a column, a type for lone values, and a key that the drifted
+/// documents no longer have.
+const REFUSALS: [&str; 4] = [
+    ", whose lone values are rows of",
     ", which lies inside a column or map",
     ", which is a part of a list or struct",
     "choose another primary_key",
@@ -172,6 +177,11 @@ fn choices_for_single_paths_hold_every_value() {
                 (0, _) if !path.ends_with(']') => toml::toml! { drop = true },
                 (1..=4, true) => toml::toml! { type = ty },
                 (5, true) => toml::toml! { type = "string"  length = 3 },
+                (6, true) => {
+                    let spelling = pick(rng, &["epoch_s", "epoch_us", "ticks", "js", "%Y-%m-%d"]);
+                    toml::toml! { type = "date"  parse = [spelling]  round = true }
+                }
+                (7, true) => toml::toml! { type = "decimal(9,1)"  parse = ["money"]  round = true },
                 (1..=2, false) => toml::toml! { layout = layout },
                 (3, false) if !below.is_empty() => toml::toml! { map = map },
                 (4, false) if !below.is_empty() => toml::toml! { layout = "json"  extract = below },
@@ -199,6 +209,21 @@ fn choices_for_single_paths_hold_every_value() {
 }
 
 #[test]
+fn the_entries_that_inspect_offers_are_accepted() {
+    for_each_seed(|dir, _, _| {
+        let inspected = run(dir, "inspect t.bson")?.unwrap();
+        let offered = inspected.split_once("would give better types:");
+        let entries = offered.map_or("", |(_, entries)| entries);
+        dir.write("mapping.toml", format!("[collections.t.fields]{entries}"));
+        if converts_and_verifies(dir, "--mapping mapping.toml")? {
+            Ok(true)
+        } else {
+            Err(format!("these were refused:{entries}"))
+        }
+    });
+}
+
+#[test]
 fn a_full_mapping_of_other_documents_holds_every_value() {
     for_each_seed(|dir, rng, documents| {
         dir.write(
@@ -212,6 +237,55 @@ fn a_full_mapping_of_other_documents_holds_every_value() {
         write(dir, &documents.iter().map(drift).collect::<Vec<_>>());
         converts_and_verifies(dir, &format!("--mapping mapping.toml {}", any_files(rng)))
     });
+}
+
+#[test]
+fn a_column_with_a_plain_name_holds_every_value_of_its_field() {
+    for_each_seed(|dir, _, documents| {
+        run(dir, "convert t.bson -o out")?;
+        let tables = output::tables(dir);
+        let rows_of = |table| output::rows(dir, &output::files(table)[0]);
+        let overflow = tables.iter().find(|table| table["role"] == "overflow");
+        let overflow = overflow.map(rows_of).unwrap_or_default();
+        let rows = rows_of(&tables[0]);
+        let mut did_apply = false;
+        for (index, column) in tables[0]["columns"].as_array().unwrap().iter().enumerate() {
+            let name = column["name"].as_str().unwrap();
+            if column["path"] != name {
+                continue;
+            }
+            did_apply = true;
+            let pairs = documents.iter().zip(&rows);
+            let lacking =
+                pairs.filter(|(it, row)| row.column(index).is_null(0) && has_value(it, name));
+            let pointer = format!("/{name}");
+            let paths = overflow
+                .iter()
+                .map(|row| row["path"].as_string::<i32>().value(0));
+            if lacking.count() > paths.filter(|path| *path == pointer).count() {
+                return Err(format!(
+                    "{name} lacks values that are not in the overflow table"
+                ));
+            }
+        }
+        Ok(did_apply)
+    });
+}
+
+/// Whether the document has the field, with something other than null or a possible placeholder.
+fn has_value(document: &Value, name: &str) -> bool {
+    let Value::Document(fields) = document else {
+        unreachable!()
+    };
+    match fields.iter().find(|(key, _)| key == name.as_bytes()) {
+        None | Some((_, Value::Scalar(ElementType::Null | ElementType::Undefined, _))) => false,
+        Some((_, Value::Scalar(ElementType::String | ElementType::Symbol, text))) => {
+            text[4..].iter().any(u8::is_ascii_digit)
+        }
+        Some((_, Value::Scalar(..))) => true,
+        Some((_, Value::Document(fields))) => !fields.is_empty(),
+        Some((_, Value::Array(elements))) => !elements.is_empty(),
+    }
 }
 
 #[test]

@@ -18,6 +18,22 @@ const DOCUMENTS: &str = r#"
 {"_id":3,"sub":{},"price":{"$numberDecimal":"NaN"},"raw":{"$binary":{"base64":"AQ==","subType":"80"}},"items":[{"k":[1,2]},{"k":[3]}]}
 "#;
 
+/// Values that are read from other spellings, placeholders, typed copies, a tree and keys that are data.
+const RESPELLED: &str = r#"
+{"_id":1,"n":1.5,"at":"2026-03-01T08:00:00.000001+02:00","day":"2026-03-01","on":true,"mixed":4,"cost":"$1.005","seen":1709280000,"meta":"[1]","talk":[{"say":"a","talk":[{"say":"b"},{"say":"c","talk":[{"say":"d"}]}]}],"a@example.com":1}
+{"_id":2,"n":"2.50","at":"2026-03-01T08:00:00.000002-01:00","day":"2026-03-02","on":"false","mixed":"5 kg","cost":2.5,"seen":1709280001,"meta":"[2]","talk":[{"say":"e"}],"b@example.com":2}
+{"_id":3,"n":"n/a","on":1,"mixed":6}
+{"_id":4,"n":"","mixed":true}
+{"_id":5,"n":7}
+"#;
+
+const RESPELLING: &str = r#"
+[collections.t.fields]
+cost = { type = "decimal(9,2)", parse = ["money"], round = true }
+seen = { parse = ["epoch_s"] }
+meta = { type = "json" }
+"#;
+
 fn converted(options: &str) -> Workdir {
     let dir = Workdir::new();
     dir.write("t.json", DOCUMENTS);
@@ -63,7 +79,19 @@ fn rewrite(dir: &Workdir, file: &str, rows: &[RecordBatch]) {
 
 /// Applies each of the changes that `changed` makes of a table's rows, and expects a document to be named.
 fn tamper(options: &str, changed: impl Fn(&[RecordBatch]) -> Vec<Vec<RecordBatch>>) {
-    let (dir, mut tried) = (converted(options), 0);
+    tamper_with(converted(options), &changed);
+    if options.is_empty() {
+        let dir = Workdir::new();
+        dir.write("t.json", RESPELLED);
+        dir.write("m.toml", RESPELLING);
+        dir.ok("convert t.json -o out --mapping m.toml");
+        dir.ok("verify out t.json");
+        tamper_with(dir, &changed);
+    }
+}
+
+fn tamper_with(dir: Workdir, changed: impl Fn(&[RecordBatch]) -> Vec<Vec<RecordBatch>>) {
+    let mut tried = 0;
     for file in output::tables(&dir).iter().flat_map(output::files) {
         let (original, rows) = (dir.read(&file), output::rows(&dir, &file));
         for rows in changed(&rows)

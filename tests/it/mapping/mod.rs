@@ -5,6 +5,7 @@ mod by_hand;
 mod drops;
 mod pinned;
 mod refusals;
+mod spellings;
 mod updating;
 
 use crate::harness::Workdir;

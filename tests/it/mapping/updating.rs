@@ -21,7 +21,7 @@ fn a_full_mapping_holds_until_it_is_updated() {
         outgrown.status == Some(3)
             && outgrown
                 .stdout
-                .contains("t: user_id has 1 value in t_overflow: not in the mapping"),
+                .contains("has values in its overflow table: not in the mapping"),
         "{outgrown:?}"
     );
     assert!(!String::from_utf8_lossy(&dir.read("out/manifest.json")).contains("example.org"));

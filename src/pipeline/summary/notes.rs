@@ -1,0 +1,233 @@
+//! What the user should know of a conversion, worst first.
+
+use std::cmp::Reverse;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::mapping::{Path, qualified_name};
+use crate::plan::{CollectionSchema, Decision, Schema, Topic};
+use crate::sink::Manifest;
+use crate::sink::manifest::{CollectionEntry, TargetEntry};
+use crate::target::Target;
+use crate::words::counted;
+
+/// Something that the user should know.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct Note {
+    /// The collection, path or file concerned.
+    pub about: String,
+    /// What happened.
+    pub what: String,
+    /// How to choose otherwise, if one can.
+    pub otherwise: String,
+    /// The lines to paste into a mapping to choose otherwise, if that is the way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub toml: Option<String>,
+    /// The targets that it holds for; empty for all.
+    pub targets: Vec<Target>,
+    #[serde(skip)]
+    pub(super) rank: Rank,
+    /// What it has in common with like notes, in words that fit each of them.
+    #[serde(skip)]
+    pub(super) likeness: String,
+}
+
+/// How much a note matters. The worst come first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Rank {
+    /// What the backup is, and what is wrong with it.
+    Input,
+    /// Values or documents are not where the user expects them.
+    Missing,
+    Decided(Topic),
+    /// A collection, view or index was left out.
+    Skipped,
+}
+
+impl Note {
+    fn new(rank: Rank, about: impl Into<String>, what: impl Into<String>) -> Self {
+        let what = what.into();
+        Self {
+            about: about.into(),
+            likeness: what.clone(),
+            what,
+            otherwise: String::new(),
+            toml: None,
+            targets: Vec::new(),
+            rank,
+        }
+    }
+
+    fn or(self, otherwise: &str) -> Self {
+        Self {
+            otherwise: otherwise.into(),
+            ..self
+        }
+    }
+
+    fn like(self, likeness: impl Into<String>) -> Self {
+        Self {
+            likeness: likeness.into(),
+            ..self
+        }
+    }
+}
+
+/// Gathers notes, each once with all the targets that it holds for.
+#[derive(Default)]
+struct Notes(IndexMap<Note, Vec<Target>>);
+
+/// All notes of a run, by rank, and within one rank for the largest collections first.
+pub(super) fn notes(manifest: &Manifest, schema: &Schema) -> Vec<Note> {
+    let mut notes = Notes::default();
+    for text in &manifest.input.notes {
+        notes.add(Note::new(Rank::Input, "", text), None);
+    }
+    let mut by_size: Vec<_> = manifest.collections.iter().enumerate().collect();
+    by_size.sort_by_key(|(_, collection)| Reverse(collection.documents));
+    for (index, collection) in by_size {
+        let name = qualified_name(collection.database.as_deref(), &collection.name);
+        notes.of_collection(&name, collection, &schema.collections[index]);
+        for (target, entry) in &manifest.targets {
+            notes.of_fitting(&name, index, *target, entry);
+        }
+    }
+    for name in schema.absent.keys() {
+        notes.add(
+            Note::new(Rank::Missing, name, "is in the mapping, but was not read"),
+            None,
+        );
+    }
+    for skipped in &manifest.input.skipped {
+        let what = format!("was skipped: {}", skipped.reason);
+        notes.add(Note::new(Rank::Skipped, &skipped.name, what), None);
+    }
+    for (target, entry) in &manifest.targets {
+        notes.of_relations(*target, entry);
+    }
+
+    let mut ranked = Vec::new();
+    for (mut note, targets) in notes.0 {
+        if targets.len() < manifest.targets.len() {
+            note.targets = targets;
+        }
+        ranked.push(note);
+    }
+    ranked.sort_by_key(|note| note.rank);
+    ranked
+}
+
+fn about(collection: &str, path: &Path) -> String {
+    if path.is_root() {
+        collection.into()
+    } else {
+        format!("{collection}: {path}")
+    }
+}
+
+impl Notes {
+    /// `target` is `None` for a note that holds in every target.
+    fn add(&mut self, note: Note, target: Option<Target>) {
+        self.0.entry(note).or_default().extend(target);
+    }
+
+    fn add_decisions(&mut self, collection: &str, decisions: &[Decision], target: Option<Target>) {
+        // A field near the root is the likelier one to be queried.
+        let mut decisions: Vec<_> = decisions.iter().collect();
+        decisions.sort_by_key(|decision| decision.path.0.len());
+        for decision in decisions {
+            let about = about(collection, &decision.path);
+            let mut note = Note::new(Rank::Decided(decision.topic), about, &decision.what);
+            note.otherwise = decision.remedy();
+            if let Some(entry) = &decision.entry {
+                let key = toml_edit::Key::new(collection);
+                note.toml = Some(format!("[collections.{key}.fields]\n{entry}"));
+            }
+            note = match decision.topic {
+                Topic::NameClash => {
+                    note.like("has a number after its name, which another has taken")
+                }
+                Topic::RowNumber => note.like("is keyed by row number, as it has no usable _id"),
+                Topic::Map => note.like("has keys that are data, so it has a row for each"),
+                _ => note,
+            };
+            self.add(note, target);
+        }
+    }
+
+    fn of_collection(&mut self, name: &str, entry: &CollectionEntry, inferred: &CollectionSchema) {
+        let mut add = |note| self.add(note, None);
+        if entry.duplicates > 0 {
+            let documents = counted(entry.duplicates, "document");
+            let what = format!("has {documents} left out for repeating an earlier _id");
+            let note = Note::new(Rank::Missing, name, what).or("--duplicates keep keeps them");
+            add(note.like("has documents left out for repeating an earlier _id"));
+        }
+        if inferred.unlisted {
+            add(Note::new(
+                Rank::Missing,
+                name,
+                "is not in the mapping, so its tables were inferred",
+            ));
+        }
+        for path in &inferred.outgrown_copies {
+            let what =
+                "has values that its extracted column or typed copy cannot hold, so that is NULL";
+            add(Note::new(Rank::Missing, about(name, path), what));
+        }
+        for path in &inferred.unseen_drops {
+            let note = Note::new(
+                Rank::Missing,
+                about(name, path),
+                "is dropped, but no document has it",
+            );
+            add(note.or("`unbson inspect` shows how each path is spelled"));
+        }
+        self.add_decisions(name, &entry.decisions, None);
+    }
+
+    /// What one target made of the collection at `index`.
+    fn of_fitting(&mut self, name: &str, index: usize, target: Target, entry: &TargetEntry) {
+        let fitted = &entry.collections[index];
+        self.add_decisions(name, &fitted.decisions, Some(target));
+        for path in &fitted.retyped {
+            let what = "has another type than the mapping pins, which would alter its values";
+            self.add(
+                Note::new(Rank::Missing, about(name, path), what),
+                Some(target),
+            );
+        }
+        for count in &fitted.overflow {
+            let table = &entry.tables[fitted.tables.end - 1].name;
+            let (values, reason) = (counted(count.values, "value"), count.reason);
+            let note = Note::new(
+                Rank::Missing,
+                about(name, &count.path),
+                format!("has {values} in {table}: {reason}"),
+            );
+            let note = note.like(format!("has values in its overflow table: {reason}"));
+            self.add(note.or("--strict fails instead"), Some(target));
+        }
+    }
+
+    fn of_relations(&mut self, target: Target, entry: &TargetEntry) {
+        for tree in &entry.relations.skipped_trees {
+            let name = qualified_name(tree.database.as_deref(), &tree.collection);
+            let what = format!("is a tree, but gets no view: {}", tree.reason);
+            self.add(Note::new(Rank::Skipped, name, what), Some(target));
+        }
+        // That a database has no indexes at all is not worth a note.
+        if target.dialect().indexes().is_none() {
+            return;
+        }
+        for index in &entry.relations.skipped_indexes {
+            let name = qualified_name(index.database.as_deref(), &index.collection);
+            let what = format!("does not get its index {}: {}", index.name, index.reason);
+            let note = Note::new(Rank::Skipped, name, what);
+            let note = note.like("does not get all of its indexes; report.html has the reasons");
+            self.add(note, Some(target));
+        }
+    }
+}

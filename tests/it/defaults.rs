@@ -1,0 +1,234 @@
+//! What the default rules make of shapes that once gave too many tables, or exposed data as names.
+
+use serde_json::{Map, Value, json};
+
+use crate::harness::Workdir;
+use crate::output;
+
+/// Converts the documents as the collection `t`, verifies the result, and gives the summary too.
+fn converted(documents: impl IntoIterator<Item = Value>, options: &str) -> (Workdir, String) {
+    let dir = Workdir::new();
+    write_lines(&dir, "t.json", documents);
+    let summary = dir.ok(&format!("convert t.json -o out {options}"));
+    dir.ok("verify out t.json");
+    (dir, summary)
+}
+
+fn write_lines(dir: &Workdir, name: &str, documents: impl IntoIterator<Item = Value>) {
+    let lines: Vec<_> = documents.into_iter().map(|it| it.to_string()).collect();
+    dir.write(name, lines.join("\n"));
+}
+
+fn table_names(dir: &Workdir) -> Vec<String> {
+    let tables = output::tables(dir);
+    output::names(&tables)
+        .into_iter()
+        .map(String::from)
+        .collect()
+}
+
+/// The names of the root table's columns.
+fn column_names(dir: &Workdir, target: &str) -> Vec<String> {
+    let manifest = dir.manifest("out");
+    let columns = manifest["targets"][target]["tables"][0]["columns"].as_array();
+    output::names(columns.unwrap())
+        .into_iter()
+        .map(String::from)
+        .collect()
+}
+
+fn binary_tree(depth: u32) -> Value {
+    if depth == 0 {
+        return json!({ "weight": 1 });
+    }
+    json!({ "weight": depth, "left": binary_tree(depth - 1), "right": binary_tree(depth - 1) })
+}
+
+#[test]
+fn a_shape_that_repeats_is_json_and_leaves_its_siblings_alone() {
+    // At 14 levels the paths would pass the profile's limit.
+    for depth in [7, 14] {
+        let document = json!({ "_id": 1, "tree": binary_tree(depth), "owner": { "name": "a" } });
+        let (dir, _) = converted([document], "");
+        assert_eq!(table_names(&dir), ["t"]);
+        let columns = column_names(&dir, "duckdb");
+        assert!(columns.len() < 12, "{columns:?}");
+        assert!(columns.contains(&"owner_name".into()), "{columns:?}");
+    }
+}
+
+#[test]
+fn a_wide_subdocument_gets_a_table() {
+    let fields = |count| -> Map<_, _> { (0..count).map(|n| (format!("f{n}"), json!(n))).collect() };
+    let (dir, _) = converted([json!({ "_id": 1, "a": fields(40), "b": fields(41) })], "");
+    assert_eq!(table_names(&dir), ["t", "t_b"]);
+}
+
+#[test]
+fn a_collection_keeps_to_twenty_tables() {
+    let mut document = json!({ "_id": 1, "tags": ["x", "y"] });
+    for n in 0..25 {
+        document[format!("part{n}")] = json!(vec![json!({ format!("f{n}"): n }); 30 - n]);
+    }
+    document["friend_ids"] = (0..50).collect();
+    let (dir, _) = converted([document], "");
+    let tables = table_names(&dir);
+    assert_eq!(tables.len(), 20, "{tables:?}");
+    for (name, is_table) in [
+        ("friend_ids", true),
+        ("part0", true),
+        ("tags", false),
+        ("part24", false),
+    ] {
+        assert_eq!(tables.contains(&format!("t_{name}")), is_table, "{name}");
+    }
+}
+
+#[test]
+fn keys_that_are_data_stand_in_no_name_in_any_layout() {
+    let keys = [
+        "zq@example.com",
+        "zq@example\u{ff0e}com",
+        "+15550100977",
+        "65a1b2c3d4e5f60718290977",
+    ];
+    for key in keys {
+        let mut documents: Vec<_> = (0..30)
+            .map(|id| json!({ "_id": id, "rare": { "a": id } }))
+            .collect();
+        documents
+            .push(json!({ "_id": 30, key: 1, "rare": { key: 2 }, "seen": { key: { "n": 3 } } }));
+        for layout in ["auto", "tables", "flatten", "native"] {
+            let (dir, summary) = converted(documents.clone(), &format!("--nested {layout}"));
+            let mut texts = vec![summary];
+            for file in [
+                "manifest.json",
+                "routes.json",
+                "mapping.toml",
+                "duckdb/schema.sql",
+            ] {
+                texts.push(String::from_utf8(dir.read(&format!("out/{file}"))).unwrap());
+            }
+            for text in texts {
+                assert!(
+                    !text.contains("zq") && !text.contains("0977"),
+                    "{key}, {layout}: {text}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_name_that_the_target_would_evaluate_gains_an_underscore() {
+    let (dir, _) = converted([json!({ "_id": 1, "user": "a" })], "-t postgres,mysql");
+    assert_eq!(column_names(&dir, "postgres"), ["_id", "user_"]);
+    assert_eq!(column_names(&dir, "mysql"), ["_id", "user"]);
+
+    dir.write("full.toml", dir.read("out/mapping.toml"));
+    dir.ok("convert t.json -o out --overwrite -t postgres --mapping full.toml");
+    assert_eq!(column_names(&dir, "postgres"), ["_id", "user_"]);
+
+    dir.write(
+        "chosen.toml",
+        "collections.t.fields.user = { column = 'user' }",
+    );
+    dir.ok("convert t.json -o out --overwrite -t postgres --mapping chosen.toml");
+    assert_eq!(column_names(&dir, "postgres"), ["_id", "user"]);
+}
+
+#[test]
+fn a_chosen_name_does_not_displace_a_collections_own() {
+    let dir = Workdir::new();
+    write_lines(&dir, "in/a.json", [json!({ "_id": 1 })]);
+    write_lines(&dir, "in/b.json", [json!({ "_id": 2 })]);
+    dir.write("m.toml", "collections.a.table = 'b'");
+    dir.fails(
+        "convert in -o out --mapping m.toml",
+        1,
+        "`b` is already the table of b",
+    );
+    dir.write(
+        "m.toml",
+        "collections.a.table = 'b'\ncollections.b.table = 'a'",
+    );
+    dir.ok("convert in -o out --mapping m.toml");
+    assert_eq!(table_names(&dir), ["b", "a"]);
+}
+
+#[test]
+fn a_drop_holds_at_every_depth_of_a_tree() {
+    let reply = |below: Value| json!([{ "body": "b", "email": "secret", "replies": below }]);
+    let dir = Workdir::new();
+    write_lines(
+        &dir,
+        "t.json",
+        [json!({ "_id": 1, "replies": reply(reply(reply(json!([])))) })],
+    );
+    dir.write(
+        "m.toml",
+        "collections.t.fields.'replies[].email'.drop = true",
+    );
+    dir.ok("convert t.json -o out --format csv --keep-document --mapping m.toml");
+    dir.ok("verify out t.json");
+    assert_eq!(table_names(&dir), ["t", "t_replies"]);
+    for file in output::tables(&dir).iter().flat_map(output::files) {
+        let text = String::from_utf8(dir.read(&file)).unwrap();
+        assert!(!text.contains("secret"), "{text}");
+    }
+}
+
+#[test]
+fn the_summarys_entry_gives_one_typed_column_when_pasted() {
+    let totals = [json!(12), json!(30.5), json!("$1,005.59")];
+    let documents = (1..)
+        .zip(totals)
+        .map(|(id, total)| json!({ "_id": id, "total": total }));
+    let (dir, summary) = converted(documents, "");
+    assert!(!column_names(&dir, "duckdb").contains(&"total".into()));
+
+    let entry: Vec<_> = summary
+        .lines()
+        .filter(|it| it.starts_with("    "))
+        .collect();
+    dir.write("m.toml", entry.join("\n"));
+    dir.ok("convert t.json -o out --overwrite --format csv --mapping m.toml");
+    let text = String::from_utf8(dir.read("out/csv/t/part-00000.csv")).unwrap();
+    assert!(
+        text.ends_with("1,12.00\n2,30.50\n3,1005.59\n"),
+        "{summary}{text}"
+    );
+}
+
+#[test]
+fn the_summary_joins_like_notes_below_the_worst_and_lists_collections() {
+    let dir = Workdir::new();
+    for n in 0..35 {
+        write_lines(&dir, &format!("in/c{n}x.json"), [json!({ "tags": ["a"] })]);
+    }
+    let values = [json!(1), json!(2), json!("3 kg")];
+    let mixed = (1..)
+        .zip(values)
+        .map(|(id, it)| json!({ "_id": id, "weight": it }));
+    write_lines(&dir, "in/z.json", mixed);
+    let summary = dir.ok("convert in -o out");
+    assert!(
+        summary.starts_with("collection") && !summary.contains("c0x_tags"),
+        "{summary}"
+    );
+    let notes: Vec<_> = summary.lines().filter(|it| it.starts_with("- ")).collect();
+    assert_eq!(notes.len(), 2, "{summary}");
+    assert!(
+        notes[0].contains("weight") && notes[1].contains("row number"),
+        "{summary}"
+    );
+}
+
+#[test]
+fn the_sizes_of_tables_add_up_over_several_targets() {
+    let (_, summary) = converted([json!({ "_id": 1, "tags": ["a"] })], "-t all --json");
+    let summary: Value = serde_json::from_str(&summary).unwrap();
+    let tables = summary["tables"].as_array().unwrap();
+    let sum: u64 = tables.iter().map(|it| it["bytes"].as_u64().unwrap()).sum();
+    assert_eq!(sum, summary["output_bytes"]);
+}
