@@ -20,7 +20,7 @@ impl Target {
         let (standard, own): (&[&str], &[&str]) = match self {
             // These look for a column of that name first.
             Self::DuckDb | Self::BigQuery => (&[], &[]),
-            Self::ClickHouse => (&[], &["inf", "nan"]),
+            Self::ClickHouse => (&[], &["inf", "infinity", "nan"]),
             Self::Snowflake => (&STANDARD, &[]),
             Self::SqlServer => (&STANDARD[..4], &["user", "session_user", "system_user"]),
             Self::MySql | Self::MariaDb => (

@@ -232,3 +232,14 @@ fn the_sizes_of_tables_add_up_over_several_targets() {
     let sum: u64 = tables.iter().map(|it| it["bytes"].as_u64().unwrap()).sum();
     assert_eq!(sum, summary["output_bytes"]);
 }
+
+#[test]
+fn a_field_with_no_lone_values_keeps_its_column() {
+    let mut documents: Vec<_> = (0..20).map(|id| json!({ "_id": id, "email": "a" })).collect();
+    documents.push(json!({ "_id": 20, "email": ["b", "c"] }));
+    let (dir, _) = converted(documents, "");
+    assert_eq!(column_names(&dir, "duckdb"), ["_id", "email"]);
+    dir.write("m.toml", "collections.t.fields.email.lone = []");
+    dir.ok("convert t.json -o out --overwrite --mapping m.toml");
+    assert_eq!(column_names(&dir, "duckdb"), ["_id", "email"]);
+}

@@ -154,7 +154,7 @@ impl Fate<'_> {
             ),
             (
                 "lone",
-                choice.lone.is_some() && !self.has_elements,
+                choice.lone.is_some_and(|lone| !lone.is_empty()) && !self.has_elements,
                 |field| field.lone = None,
             ),
             (

@@ -62,6 +62,7 @@ fn prefixed_columns(object: &Object) -> usize {
 /// Whether the elements of the arrays here, which stand under `key`, have such arrays again.
 pub fn is_tree(node: &Node, key: &Key) -> bool {
     let (mut level, mut depth) = (node, 0);
+    let mut top: Option<&Object> = None;
     loop {
         // A subdocument in place of an array would be a node that the table has no row for.
         if level.kinds().has(Kind::Document) || level.is_folded() {
@@ -75,6 +76,13 @@ pub fn is_tree(node: &Node, key: &Key) -> bool {
             return depth >= 2;
         };
         if map_evidence(element).is_some() {
+            return false;
+        }
+        // Elements that have no field in common are two things of one name. In one table, a count
+        // of either would be wrong.
+        let top = *top.get_or_insert(element);
+        let keys = element.keys.keys();
+        if depth == 1 && !keys.is_empty() && keys.iter().all(|it| top.field(&it.0).is_none()) {
             return false;
         }
         depth += 1;
