@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::error::Result;
 use crate::mapping::qualified_name;
 use crate::pipeline::{Analysis, Control, ReferenceSummary, write_references};
-use crate::plan::{CollectionView, FieldView, Output, Pins, Tree};
+use crate::plan::{CollectionView, FieldView, OnDrift, Output, Tree};
 use crate::source::{InputReport, Resources};
 use crate::target::Target;
 use crate::words::{counted, printable};
@@ -39,7 +39,7 @@ impl Inspection {
         resources: &Resources,
         control: &Control,
     ) -> Result<Self> {
-        let schema = analysis.schema(Pins::Hold)?;
+        let schema = analysis.schema(OnDrift::Overflow)?;
         let plan = schema.fit(output)?;
         let relations = analysis.relate(&schema, &plan, resources, control)?;
         let collections = schema.describe(&analysis.collections, &plan);

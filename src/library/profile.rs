@@ -4,7 +4,7 @@ use super::dump::ProfileTicket;
 use super::{Inspection, Schema};
 use crate::error::Result;
 use crate::pipeline::Analysis;
-use crate::plan::{Output, Pins};
+use crate::plan::{OnDrift, Output};
 use crate::target::{Format, Target};
 
 /// The paths and types of a dump's documents. [`crate::Dump::profile`] makes it.
@@ -69,7 +69,7 @@ impl Profile {
         let inferred = self
             .ticket
             .lease()?
-            .run(|analysis, _, _| analysis.schema(Pins::Hold))?;
+            .run(|analysis, _, _| analysis.schema(OnDrift::Overflow))?;
         let ticket = if self.first.is_none() {
             Some(self.ticket.clone())
         } else {
@@ -85,7 +85,7 @@ impl Profile {
     /// As [`Self::infer`].
     pub fn updated_mapping(&self) -> Result<MappingUpdate> {
         self.ticket.lease()?.run(|analysis, _, _| {
-            let schema = analysis.schema(Pins::Extend)?;
+            let schema = analysis.schema(OnDrift::Extend)?;
             schema.check_choices()?;
             let updated = schema.to_mapping();
             let earlier = analysis

@@ -9,7 +9,7 @@ use super::dump::ProfileTicket;
 use crate::error::{Error, Result};
 use crate::mapping::{qualified_name, suggestion};
 use crate::pipeline::{Control, Limits};
-use crate::plan::{self, Output, Pins, Plan, Profiled, Table, infer};
+use crate::plan::{self, OnDrift, Output, Plan, Profiled, Table, infer};
 use crate::script;
 use crate::sink::arrow::schema_of;
 use crate::target::{Format, Target};
@@ -81,7 +81,7 @@ impl Schema {
         let options = choices.options.or(&mapping.options);
         // Inference recurses as deep as the paths go, so it needs a worker's stack.
         let inferred = Limits::default().run(&std::env::temp_dir(), &Control::default(), |_| {
-            infer(&collections, Some(mapping), &options, Pins::Hold)
+            infer(&collections, Some(mapping), &options, OnDrift::Overflow)
         })?;
         Self::new(inferred, None)
     }

@@ -189,7 +189,8 @@ fn section(text: &mut String, name: &str, lines: Vec<(String, String)>) {
     }
 }
 
-/// Serde's message for an unknown name quotes it and then the known ones; this puts the nearest first.
+/// Serde's message for an unknown name quotes it and then the known ones; this puts the nearest
+/// first.
 fn with_suggestion(message: &str) -> String {
     let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
     match (message.split_once(", expected "), quoted.split_first()) {

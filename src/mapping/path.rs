@@ -17,8 +17,8 @@ pub enum Step {
     Values,
 }
 
-/// The steps from a document's root. In a name, `\` escapes `.`, `[`, `*` and itself; `\xNN` is a byte that is not
-/// valid UTF-8, and `\0` the empty name.
+/// The steps from a document's root. In a name, `\` escapes `.`, `[`, `*` and itself; `\xNN` is a
+/// byte that is not valid UTF-8, and `\0` the empty name.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Path(pub Vec<Step>);

@@ -13,9 +13,9 @@ use super::options::InputOptions;
 use crate::document::{Malformed, documents, validate};
 use crate::error::{Error, Result};
 use crate::mapping::{Duplicates, Mapping, MappingNode, Path, SchemaOptions, qualified_name};
-use crate::plan::{Pins, Profiled, Schema, infer};
+use crate::plan::{OnDrift, Profiled, Schema, infer};
 use crate::profile::{
-    ChunkKeys, CollectionProfile, KeyCheck, KeyRun, Object, PrintStore, Profiler,
+    ChunkKeys, CollectionProfile, FingerprintStore, KeyCheck, KeyRun, Object, Profiler,
 };
 use crate::relate::{KeySets, unique_fields};
 use crate::source::{Chunk, Collection, Input, Resources};
@@ -162,16 +162,16 @@ impl Analysis {
         self.options.duplicates == Some(Duplicates::First)
     }
 
-    pub(super) fn key_store(resources: &Resources) -> PrintStore {
-        PrintStore::new(resources.memory / KEY_SHARE, resources.temp_dir.clone())
+    pub(super) fn key_store(resources: &Resources) -> FingerprintStore {
+        FingerprintStore::new(resources.memory / KEY_SHARE, resources.temp_dir.clone())
     }
 
-    pub fn schema(&self, pins: Pins) -> Result<Schema> {
+    pub fn schema(&self, on_drift: OnDrift) -> Result<Schema> {
         infer(
             &self.collections,
             self.mapping.as_ref(),
             &self.options,
-            pins,
+            on_drift,
         )
     }
 
@@ -199,7 +199,7 @@ impl Analysis {
         &mut self,
         goal: Goal,
         first: Option<u64>,
-        store: &mut PrintStore,
+        store: &mut FingerprintStore,
         control: &Control,
     ) -> Result<Vec<Observed>> {
         control.start(Phase::Reading, self.input.bytes())?;
@@ -272,7 +272,7 @@ impl Analysis {
     pub(super) fn keep_duplicates(
         &mut self,
         found: Vec<Observed>,
-        mut store: PrintStore,
+        mut store: FingerprintStore,
         control: &Control,
     ) -> Result<()> {
         for (contents, mut observed) in self.contents.iter_mut().zip(found) {
@@ -291,7 +291,7 @@ impl Analysis {
     pub(super) fn keep_profiles(
         &mut self,
         found: Vec<Observed>,
-        mut store: PrintStore,
+        mut store: FingerprintStore,
         control: &Control,
     ) -> Result<()> {
         let mut checks = Vec::new();
@@ -341,7 +341,7 @@ impl Observed {
         &mut self,
         chunk: ObservedChunk,
         listed: &MappingNode,
-        store: &mut PrintStore,
+        store: &mut FingerprintStore,
     ) -> Result<()> {
         let documents = chunk.kept + chunk.removed.len() as u64;
         self.contents

@@ -9,7 +9,7 @@ use crate::document::LegacyUuid;
 use crate::error::{Error, Result};
 use crate::mapping::Path;
 use crate::plan::Shredding;
-use crate::profile::{ChunkKeys, KeyCheck, KeyFacts, KeyRun, PrintStore};
+use crate::profile::{ChunkKeys, FingerprintStore, KeyCheck, KeyFacts, KeyRun};
 use crate::shred::{Batch, OverflowCounts, Program};
 use crate::sink::{ChunkBatch, Sink};
 use crate::source::Resources;
@@ -58,7 +58,7 @@ struct DryRunChunk {
 
 impl<F: Fn() -> bool + Sync> Sink for DryRunSink<'_, F> {
     type Encoded = DryRunChunk;
-    type State = (Vec<(DryRunFindings, KeyCheck)>, PrintStore);
+    type State = (Vec<(DryRunFindings, KeyCheck)>, FingerprintStore);
 
     fn shreddings(&self, collection: usize) -> Vec<&Shredding> {
         self.run_of

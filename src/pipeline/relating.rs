@@ -9,7 +9,7 @@ use super::analysis::{Analysis, KEY_SHARE};
 use super::control::{Control, Phase};
 use crate::error::Result;
 use crate::plan::{Plan, Relations, Schema, Shredding, TargetPlan};
-use crate::profile::PrintStore;
+use crate::profile::FingerprintStore;
 use crate::relate::{Connections, Evidence, KeySets, ReferentsByValue, Search, SearchInput, Seen};
 use crate::sink::{ChunkBatch, Sink};
 use crate::source::Resources;
@@ -19,7 +19,7 @@ pub struct Relating {
     portable: Plan,
     search: Search,
     pub evidence: Evidence,
-    pub store: PrintStore,
+    pub store: FingerprintStore,
     /// What the values are joined with at the end. `None` where no references are looked for.
     pub keys: Option<KeySets>,
 }
@@ -39,7 +39,7 @@ pub struct ReferenceSink<'a> {
 
 impl<'a> Sink for ReferenceSink<'a> {
     type Encoded = Seen;
-    type State = (&'a mut Evidence, &'a mut PrintStore);
+    type State = (&'a mut Evidence, &'a mut FingerprintStore);
 
     fn shreddings(&self, collection: usize) -> Vec<&Shredding> {
         self.shreddings[collection].into_iter().collect()

@@ -6,7 +6,8 @@ use foldhash::HashMap;
 
 use crate::mapping::Case;
 
-/// A field's or collection's name in the chosen style. It may start with a digit until it is [`finished`].
+/// A field's or collection's name in the chosen style. It may start with a digit until it is
+/// [`finished`].
 pub fn word(name: &str, case: Case) -> String {
     let styled = match case {
         Case::Preserve => name.replace(char::is_control, "_"),
@@ -110,7 +111,8 @@ fn snake(name: &str) -> String {
     }
 }
 
-/// `userId` breaks before `I`, and `HTTPStatus` before `S`; the plural in `authorIDs` stays with its acronym.
+/// `userId` breaks before `I`, and `HTTPStatus` before `S`; the plural in `authorIDs` stays with
+/// its acronym.
 fn starts_word(letters: &[char], at: usize) -> bool {
     let is_lower = |at: usize| letters.get(at).is_some_and(|letter| letter.is_lowercase());
     let is_plural = letters.get(at + 1) == Some(&'s') && !is_lower(at + 2);

@@ -24,7 +24,7 @@ pub use case_style::{generated, word};
 pub use decision::{Decision, Topic};
 pub use describe::{CollectionView, FieldView, TypeShare};
 pub use fit::{Output, fitted_names};
-pub use infer::{Pins, infer};
+pub use infer::{OnDrift, infer};
 pub use namespace::Namespace;
 pub use relations::*;
 pub use routes::*;

@@ -9,7 +9,7 @@ use super::case_style::{finished, join, word};
 use super::decision::{Decision, Topic};
 use super::namespace::Namespace;
 use super::routes::CellId;
-use super::schema::{Claim, CollectionSchema, DraftId, Name, Schema};
+use super::schema::{CollectionSchema, DraftId, Name, NameClaim, Schema};
 use crate::error::{Error, Result};
 use crate::mapping::{Case, Mapping, qualified_name};
 
@@ -87,7 +87,7 @@ fn name_tables(collections: &mut [&mut CollectionSchema], case: Case) -> Result<
     let mut levels = BTreeMap::<usize, Vec<_>>::new();
     for (owner, collection) in collections.iter().enumerate() {
         for (id, table) in collection.tables.iter().enumerate() {
-            if table.name.claim == Claim::Given {
+            if table.name.claim == NameClaim::Given {
                 claim_given(&mut namespace, &table.name, "tables")?;
                 if !collection.pinned {
                     chosen_by_hand.push(table.name.clone());
@@ -164,9 +164,9 @@ impl CollectionSchema {
             cells.sort_by_cached_key(|cell| self.turn_to_be_named(*cell));
             let claim = |cell: &CellId| self.columns[*cell].name.claim;
             let (given, rest) =
-                cells.split_at(cells.partition_point(|it| claim(it) == Claim::Given));
+                cells.split_at(cells.partition_point(|it| claim(it) == NameClaim::Given));
             let (sources, generated) =
-                rest.split_at(rest.partition_point(|it| claim(it) < Claim::Generated));
+                rest.split_at(rest.partition_point(|it| claim(it) < NameClaim::Generated));
 
             let mut namespace = Namespace::default();
             for cell in given {
@@ -185,7 +185,7 @@ impl CollectionSchema {
             for cell in generated {
                 let Name { text, claim, .. } = &self.columns[*cell].name;
                 let wish = match claim {
-                    Claim::After(first) => join(&self.columns[*first].name.text, text),
+                    NameClaim::After(first) => join(&self.columns[*first].name.text, text),
                     _ => finished(text),
                 };
                 self.columns[*cell].name.text = namespace.claim_generated(&wish);
@@ -195,16 +195,16 @@ impl CollectionSchema {
     }
 
     /// A column named after another waits for that one, which may itself be named after a third.
-    fn turn_to_be_named(&self, cell: CellId) -> (usize, Claim, String) {
+    fn turn_to_be_named(&self, cell: CellId) -> (usize, NameClaim, String) {
         let column = &self.columns[cell];
         let (mut claim, mut waits) = (column.name.claim, 0);
-        while let Claim::After(first) = claim {
+        while let NameClaim::After(first) = claim {
             claim = self.columns[first].name.claim;
             waits += 1;
         }
         (
             waits,
-            column.name.claim.min(Claim::Generated),
+            column.name.claim.min(NameClaim::Generated),
             column.path.to_string(),
         )
     }

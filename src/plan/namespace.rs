@@ -2,7 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-/// The names in use in one table or schema. Names that differ only in case count as one, as many targets have it.
+/// The names in use in one table or schema. Names that differ only in case count as one, as many
+/// targets have it.
 #[derive(Default, Clone)]
 pub struct Namespace {
     taken: HashSet<String>,

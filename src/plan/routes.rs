@@ -1,7 +1,9 @@
-//! Where each value of a document goes. The manifest keeps this, so that tables can be read back as documents.
+//! Where each value of a document goes. The manifest keeps this, so that tables can be read back as
+//! documents.
 //!
-//! A *row set* is the rows of one table, before wide tables are split; row set 0 has a row per document. A *cell*
-//! is one column's slot in the current row of the row set that encloses its route.
+//! A *row set* is the rows of one table, before wide tables are split; row set 0 has a row per
+//! document. A *cell* is one column's slot in the current row of the row set that encloses its
+//! route.
 
 use std::fmt;
 
@@ -23,7 +25,8 @@ pub struct Shredding {
     pub cells: Vec<Cell>,
     /// For each row set, how many positions its key has.
     pub row_sets: Vec<usize>,
-    /// Removed from each document before anything else looks at it, as [`crate::mapping::Drops`] says.
+    /// Removed from each document before anything else looks at it, as [`crate::mapping::Drops`]
+    /// says.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dropped: Vec<Path>,
     /// The text cell that holds the whole document as canonical Extended JSON.
@@ -65,11 +68,12 @@ pub struct ObjectRoute {
     pub keys: KeyIndex,
     /// One for each of `keys`.
     pub fields: Vec<Route>,
-    /// Takes every field that is not among `keys`, nulls and repeated keys too. Without it, those that are not null
-    /// overflow as [`Reason::Unmapped`].
+    /// Takes every field that is not among `keys`, nulls and repeated keys too. Without it, those
+    /// that are not null overflow as [`Reason::Unmapped`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub map: Option<MapRoute>,
-    /// One of `keys` may stand twice. The first goes to its route, and each later one overflows, even if null.
+    /// One of `keys` may stand twice. The first goes to its route, and each later one overflows,
+    /// even if null.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub repeats: bool,
 }
@@ -83,7 +87,8 @@ pub enum Place {
     Enclosing,
     /// A row of its own, under the enclosing row's key.
     Rows(RowSetId),
-    /// None: it only wraps other tables. One that gives no row anywhere overflows whole as [`Reason::Unmapped`].
+    /// None: it only wraps other tables. One that gives no row anywhere overflows whole as
+    /// [`Reason::Unmapped`].
     Wrapper,
 }
 
@@ -119,8 +124,8 @@ pub enum ArrayRoute {
     },
     /// The children of a tree's node. The route of the tree gives them their rows.
     Children(Empty),
-    /// Two numbers, each in a cell of the enclosing row. Any other array overflows whole as [`Reason::Unmapped`];
-    /// a number that does not fit overflows alone.
+    /// Two numbers, each in a cell of the enclosing row. Any other array overflows whole as
+    /// [`Reason::Unmapped`]; a number that does not fit overflows alone.
     Pair([CellId; 2]),
     /// Only empty arrays: this cell gets 0. Any other overflows whole as [`Reason::Unmapped`].
     Count(CellId),
@@ -170,7 +175,8 @@ pub struct Cell {
     /// The kinds that it takes. None for a generated cell.
     #[serde(default, skip_serializing_if = "Kinds::is_empty")]
     pub from: Kinds,
-    /// It is one of a route's `typed_copies` or its `placeholders`, so no index or reference is on it.
+    /// It is one of a route's `typed_copies` or its `placeholders`, so no index or reference is on
+    /// it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_aside: bool,
     /// The further spellings that it reads. The first that fits a value decides.
@@ -224,14 +230,16 @@ pub enum Subtype {
 
 /// The overflow table. Its one position counts a document's overflowing values, in document order.
 ///
-/// The cell of such a value is NULL, but a text cell keeps the nearest text: U+FFFD for invalid UTF-8 and for a
-/// NUL that the target refuses, then cut to fit. A JSON or native cell overflows whole.
+/// The cell of such a value is NULL, but a text cell keeps the nearest text: U+FFFD for invalid
+/// UTF-8 and for a NUL that the target refuses, then cut to fit. A JSON or native cell overflows
+/// whole.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct OverflowRoute {
     pub rows: RowSetId,
     /// Numbers, from 0, the pieces that a long `value` is cut in.
     pub part: CellId,
-    /// A JSON Pointer, with U+FFFD for invalid UTF-8. That of `_document` is empty, and it overflows last.
+    /// A JSON Pointer, with U+FFFD for invalid UTF-8. That of `_document` is empty, and it
+    /// overflows last.
     pub path: CellId,
     pub reason: CellId,
     /// Canonical Extended JSON, as text.
@@ -264,7 +272,8 @@ pub enum Reason {
     TooDeep,
     #[serde(rename = "repeated key")]
     RepeatedKey,
-    /// The path is the entry's, and the value is its key as a string. It comes before the entry's own overflow.
+    /// The path is the entry's, and the value is its key as a string. It comes before the entry's
+    /// own overflow.
     #[serde(rename = "map key does not fit")]
     MapKey,
 }

@@ -9,7 +9,7 @@ use super::decision::Decision;
 use super::routes::{Cell, CellId, RowSetId, Shredding};
 use super::tables::{Role, Source, Table};
 use crate::mapping::{Case, CollectionMapping, Drops, Entries, Field, Line, Path, SchemaOptions};
-use crate::profile::{CollectionProfile, Extremes, Witnesses};
+use crate::profile::{CollectionProfile, Extremes, KeySample};
 use crate::target::{Gaps, Target};
 
 /// An index into [`CollectionSchema::tables`].
@@ -96,7 +96,7 @@ pub struct IneffectiveSetting {
 
 /// An array or map that encloses a table's rows, and so adds a position to its key.
 #[derive(Debug, Clone, Default)]
-pub struct Level {
+pub struct KeyLevel {
     /// What it is called in the name of that position.
     pub name: String,
     /// It is a tree, so the position is the number of a node.
@@ -113,7 +113,7 @@ pub struct TableDraft {
     /// `None` for a wrapper, which only lends its name.
     pub row_set: Option<RowSetId>,
     /// Each enclosing array or map, its own included.
-    pub levels: Vec<Level>,
+    pub levels: Vec<KeyLevel>,
     pub renamed_keys: BTreeMap<String, String>,
     /// A pinned mapping lists it, so its generated names were there first.
     pub listed: bool,
@@ -128,7 +128,7 @@ pub struct ColumnDraft {
     /// Repeats a value that another column holds, so it never overflows.
     pub copy: bool,
     pub extremes: Extremes,
-    pub witnesses: Witnesses,
+    pub key_sample: KeySample,
     pub gaps: Gaps,
     /// Rows with a value.
     pub count: u64,
@@ -159,14 +159,14 @@ pub enum Purpose {
 #[derive(Debug, Clone)]
 pub struct Name {
     pub text: String,
-    pub claim: Claim,
+    pub claim: NameClaim,
     pub line: Line,
     /// It gains an underscore in a target that would evaluate it. A name that the user chose does not.
     pub avoids_keywords: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Claim {
+pub enum NameClaim {
     /// The mapping gives it.
     Given,
     /// The source is spelled so already.
@@ -182,7 +182,7 @@ impl ColumnDraft {
     /// The entry by which a mapping lists this column, as it has been inferred, among its path's.
     pub fn as_listed(&self, cell: &Cell) -> Field {
         // An unnamed first column would get the field's plain name.
-        let keeps_name = self.name.claim == Claim::Generated && !self.choice.copy;
+        let keeps_name = self.name.claim == NameClaim::Generated && !self.choice.copy;
         Field {
             column: Some(self.name.text.clone()).filter(|_| keeps_name),
             ty: self.choice.ty.clone(),
@@ -196,9 +196,13 @@ impl ColumnDraft {
 }
 
 impl Name {
-    pub fn new(given: &Option<String>, line: Line, text: String, claim: Claim) -> Self {
+    pub fn new(given: &Option<String>, line: Line, text: String, claim: NameClaim) -> Self {
         Self {
-            claim: if given.is_some() { Claim::Given } else { claim },
+            claim: if given.is_some() {
+                NameClaim::Given
+            } else {
+                claim
+            },
             text: given.clone().unwrap_or(text),
             line,
             avoids_keywords: given.is_none(),
@@ -267,9 +271,9 @@ impl CollectionSchema {
         TableDraft {
             parent: Some(DraftId::ROOT),
             role: Role::Overflow,
-            name: Name::new(&None, Line::default(), text, Claim::Generated),
+            name: Name::new(&None, Line::default(), text, NameClaim::Generated),
             row_set: Some(self.shredding.row_sets.len()),
-            levels: vec![Level::default()],
+            levels: vec![KeyLevel::default()],
             ..self.tables[0].clone()
         }
     }

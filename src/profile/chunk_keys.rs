@@ -1,8 +1,8 @@
 //! The fingerprints of one chunk's keys.
 
-use super::ascent::Ascent;
+use super::ascending::AscendingKeys;
 use super::fingerprint;
-use super::print_set::Run;
+use super::fingerprint_store::BucketedRun;
 use crate::document::{Kind, LegacyUuid, Malformed, Value, tag};
 use crate::mapping::{Path, Step};
 
@@ -15,7 +15,7 @@ pub struct KeyRun<'a> {
     paths: Option<&'a [Path]>,
     is_id: bool,
     legacy_uuid: Option<LegacyUuid>,
-    prints: Prints,
+    fingerprints: KeyCollector,
     keys: u64,
     incomplete: bool,
     first_without_id: Option<u64>,
@@ -41,7 +41,7 @@ impl<'a> KeyRun<'a> {
             paths: None,
             is_id: false,
             legacy_uuid: None,
-            prints: Prints::default(),
+            fingerprints: KeyCollector::default(),
             keys: 0,
             incomplete: false,
             first_without_id: None,
@@ -55,23 +55,23 @@ impl<'a> KeyRun<'a> {
         if self.incomplete {
             return Ok(());
         }
-        let print = match document.leading_id().filter(|_| self.is_id) {
+        let fingerprint = match document.leading_id().filter(|_| self.is_id) {
             Some(id) if id.tag == tag::OBJECT_ID => Some(fingerprint::of_object_id(id.fixed())),
             Some(id) if matches!(id.tag, tag::INT32 | tag::INT64) => {
                 Some(fingerprint::of_int(id.int()))
             }
-            _ => self.print(document)?,
+            _ => self.fingerprint(document)?,
         };
-        match print {
-            Some(print) => self.prints.push(print),
+        match fingerprint {
+            Some(fingerprint) => self.fingerprints.push(fingerprint),
             None => self.incomplete = true,
         }
-        self.keys += u64::from(print.is_some());
+        self.keys += u64::from(fingerprint.is_some());
         Ok(())
     }
 
     #[inline(never)]
-    fn print(&mut self, document: Value) -> Result<Option<u128>, Malformed> {
+    fn fingerprint(&mut self, document: Value) -> Result<Option<u128>, Malformed> {
         let Some(paths) = self.paths else {
             let id = document.get(b"_id")?;
             return id.map_or(Ok(NO_ID), fingerprint::of_typed_value).map(Some);
@@ -88,11 +88,13 @@ impl<'a> KeyRun<'a> {
             let Some(value) = found else {
                 return Ok(None);
             };
-            let print = fingerprint::of_value(value, self.legacy_uuid, &mut self.text)?;
+            let fingerprint = fingerprint::of_value(value, self.legacy_uuid, &mut self.text)?;
             if value.tag == tag::DOCUMENT {
                 self.longest_json = self.longest_json.max(self.text.len());
             }
-            whole = Some(whole.map_or(print, |first| fingerprint::of_pair(first, print)));
+            whole = Some(whole.map_or(fingerprint, |first| {
+                fingerprint::of_pair(first, fingerprint)
+            }));
         }
         Ok(whole)
     }
@@ -104,7 +106,7 @@ impl<'a> KeyRun<'a> {
             first_missing,
             first_without_id: self.first_without_id,
             longest_json: self.longest_json,
-            keys: self.prints.finish(),
+            keys: self.fingerprints.finish(),
         }
     }
 }
@@ -124,54 +126,56 @@ fn find<'a>(mut value: Value<'a>, path: &Path) -> Result<Option<Value<'a>>, Malf
 }
 
 #[derive(Default)]
-struct Prints {
-    ascent: Ascent,
+struct KeyCollector {
+    ascending: AscendingKeys,
     /// All of them instead, once one is out of order.
     unsorted: Vec<u128>,
 }
 
-impl Prints {
+impl KeyCollector {
     #[inline(always)]
-    fn push(&mut self, print: u128) {
-        if self.unsorted.is_empty() && self.ascent.push(print) {
+    fn push(&mut self, fingerprint: u128) {
+        if self.unsorted.is_empty() && self.ascending.push(fingerprint) {
             return;
         }
         if self.unsorted.len() == self.unsorted.capacity() {
             self.grow();
         }
-        self.unsorted.push(print);
+        self.unsorted.push(fingerprint);
     }
 
     /// In large steps: pages that stay untouched cost nothing, while each copy fills fresh ones.
     #[cold]
     fn grow(&mut self) {
         self.unsorted
-            .extend(std::mem::take(&mut self.ascent).held());
+            .extend(std::mem::take(&mut self.ascending).held());
         self.unsorted.reserve(7 * self.unsorted.len().max(256));
     }
 
-    fn finish(self) -> Keys {
+    fn finish(self) -> ChunkFingerprints {
         if self.unsorted.is_empty() {
-            return Keys::Ascending(self.ascent);
+            return ChunkFingerprints::Ascending(self.ascending);
         }
         let all = self
             .unsorted
             .iter()
             .enumerate()
-            .map(|(index, print)| (*print, index as u32));
-        Keys::Unsorted(Run::new(all.filter(|(print, _)| *print != NO_ID)))
+            .map(|(index, fingerprint)| (*fingerprint, index as u32));
+        ChunkFingerprints::Unsorted(BucketedRun::new(
+            all.filter(|(fingerprint, _)| *fingerprint != NO_ID),
+        ))
     }
 }
 
-pub(super) enum Keys {
-    Ascending(Ascent),
+pub(super) enum ChunkFingerprints {
+    Ascending(AscendingKeys),
     /// Tagged with their documents' numbers in the chunk.
-    Unsorted(Run),
+    Unsorted(BucketedRun),
 }
 
 /// The keys of one chunk.
 pub struct ChunkKeys {
-    pub(super) keys: Keys,
+    pub(super) keys: ChunkFingerprints,
     pub(super) first_missing: Option<u64>,
     pub(super) first_without_id: Option<u64>,
     pub(super) longest_json: usize,
@@ -195,10 +199,11 @@ impl ChunkKeys {
     }
 
     pub fn of(all: &[u128]) -> Self {
-        let mut prints = Prints::default();
-        all.iter().for_each(|print| prints.push(*print));
+        let mut fingerprints = KeyCollector::default();
+        all.iter()
+            .for_each(|fingerprint| fingerprints.push(*fingerprint));
         Self {
-            keys: prints.finish(),
+            keys: fingerprints.finish(),
             first_missing: None,
             first_without_id: None,
             longest_json: 0,

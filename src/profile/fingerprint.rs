@@ -1,6 +1,7 @@
 //! A key's value as 128 bits. ObjectIds, integers and dates keep their order; all else is hashed.
 //!
-//! Values that a column would spell alike share a fingerprint: 12, 12.0 and "12", or an ObjectId and its hex.
+//! Values that a column would spell alike share a fingerprint: 12, 12.0 and "12", or an ObjectId
+//! and its hex.
 
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 

@@ -9,9 +9,9 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::ascent::Ascent;
+use super::ascending::AscendingKeys;
 use super::chunk_keys::{ChunkKeys, Keys};
-use super::print_set::{BUCKETS, PrintStore, Run};
+use super::fingerprint_store::{BUCKETS, BucketedRun, FingerprintStore};
 use crate::error::Result;
 use crate::mapping::Path;
 use crate::transform::DocumentSet;
@@ -59,10 +59,10 @@ impl KeyFacts {
 #[derive(Default, Serialize, Deserialize)]
 pub struct KeyCheck {
     /// Each with the ordinal of its first document.
-    runs: Vec<(u64, Run)>,
+    runs: Vec<(u64, BucketedRun)>,
     /// Likewise. They become runs only if they must be read by bucket.
     #[serde(skip)]
-    ascents: Vec<(u64, Ascent)>,
+    ascents: Vec<(u64, AscendingKeys)>,
     pub documents: u64,
     /// The first key and the last, as long as they ascend.
     ends: Option<(u128, u128)>,
@@ -73,16 +73,16 @@ pub struct KeyCheck {
 
 /// Some of a collection's keys, few enough to read at once.
 pub enum Piece<'c> {
-    Ascent(&'c Ascent),
-    Buckets(&'c Run, Range<usize>),
+    AscendingKeys(&'c AscendingKeys),
+    Buckets(&'c BucketedRun, Range<usize>),
 }
 
 impl Piece<'_> {
-    pub fn read(&self, store: &PrintStore, mut visit: impl FnMut(u128)) -> Result<()> {
+    pub fn read(&self, store: &FingerprintStore, mut visit: impl FnMut(u128)) -> Result<()> {
         match self {
-            Self::Ascent(ascent) => ascent.read(store, visit),
+            Self::AscendingKeys(ascending) => ascending.read(store, visit),
             Self::Buckets(run, buckets) => {
-                store.read(run, buckets.clone(), |print, _| visit(print))
+                store.read(run, buckets.clone(), |fingerprint, _| visit(fingerprint))
             }
         }
     }
@@ -90,7 +90,12 @@ impl Piece<'_> {
 
 impl KeyCheck {
     /// Adds the keys of the next `documents`.
-    pub fn add(&mut self, keys: ChunkKeys, documents: u64, store: &mut PrintStore) -> Result<()> {
+    pub fn add(
+        &mut self,
+        keys: ChunkKeys,
+        documents: u64,
+        store: &mut FingerprintStore,
+    ) -> Result<()> {
         let ChunkKeys {
             keys,
             first_missing,
@@ -104,11 +109,11 @@ impl KeyCheck {
             ..KeyFacts::default()
         };
         let (ends, unsorted) = match &keys {
-            Keys::Ascending(ascent) => (
-                ascent.held().next().map(|first| (first, ascent.last)),
+            ChunkFingerprints::Ascending(ascending) => (
+                ascending.held().next().map(|first| (first, ascending.last)),
                 false,
             ),
-            Keys::Unsorted(_) => (None, true),
+            ChunkFingerprints::Unsorted(_) => (None, true),
         };
         match (
             self.follow(&Self {
@@ -120,27 +125,32 @@ impl KeyCheck {
             }),
             keys,
         ) {
-            (Some(first), Keys::Ascending(ascent)) => {
-                self.ascents.push((first, ascent.keep(store)?))
+            (Some(first), ChunkFingerprints::Ascending(ascending)) => {
+                self.ascents.push((first, ascending.keep(store)?))
             }
-            (Some(first), Keys::Unsorted(run)) => self.runs.push((first, store.keep(run)?)),
+            (Some(first), ChunkFingerprints::Unsorted(run)) => {
+                self.runs.push((first, store.keep(run)?))
+            }
             (None, _) => {}
         }
         Ok(())
     }
 
     /// Makes ready for [`Self::read`].
-    pub fn sort_into_buckets(&mut self, store: &mut PrintStore) -> Result<()> {
+    pub fn sort_into_buckets(&mut self, store: &mut FingerprintStore) -> Result<()> {
         while !self.ascents.is_empty() {
             let some = self.ascents.split_off(
                 self.ascents
                     .len()
                     .saturating_sub(rayon::current_num_threads()),
             );
-            let runs = some.into_par_iter().map(|(first, ascent)| {
-                let mut prints = Vec::new();
-                ascent.read(store, |print| prints.push(print))?;
-                Ok((first, Run::new(prints.iter().copied().zip(0..))))
+            let runs = some.into_par_iter().map(|(first, ascending)| {
+                let mut fingerprints = Vec::new();
+                ascending.read(store, |fingerprint| fingerprints.push(fingerprint))?;
+                Ok((
+                    first,
+                    BucketedRun::new(fingerprints.iter().copied().zip(0..)),
+                ))
             });
             for (first, run) in runs.collect::<Result<Vec<_>>>()? {
                 self.runs.push((first, store.keep(run)?));
@@ -153,7 +163,7 @@ impl KeyCheck {
     /// Moves the keys of these checks to `out`, after which the checks can be serialized.
     pub fn save<'c>(
         checks: impl Iterator<Item = &'c mut Self>,
-        store: &mut PrintStore,
+        store: &mut FingerprintStore,
         out: &mut (impl Write + Seek),
     ) -> Result<()> {
         for check in checks {
@@ -161,7 +171,7 @@ impl KeyCheck {
             let groups = check
                 .runs
                 .chunk_by(|one, next| one.0 / SAVED_RUN_DOCUMENTS == next.0 / SAVED_RUN_DOCUMENTS);
-            let save = |runs: &[(u64, Run)]| {
+            let save = |runs: &[(u64, BucketedRun)]| {
                 let shifted = runs
                     .iter()
                     .map(|(first, run)| ((first - runs[0].0) as u32, run));
@@ -210,14 +220,14 @@ impl KeyCheck {
             .flat_map(|(_, run)| run.pieces().map(|buckets| Piece::Buckets(run, buckets)));
         self.ascents
             .iter()
-            .map(|(_, ascent)| Piece::Ascent(ascent))
+            .map(|(_, ascending)| Piece::AscendingKeys(ascending))
             .chain(of_runs)
     }
 
     /// Visits the keys of one bucket.
     pub fn read(
         &self,
-        store: &PrintStore,
+        store: &FingerprintStore,
         bucket: usize,
         mut visit: impl FnMut(u128),
     ) -> Result<()> {
@@ -225,13 +235,13 @@ impl KeyCheck {
             self.ascents.is_empty(),
             "keys are sorted into buckets before they are read so"
         );
-        self.runs
-            .iter()
-            .try_for_each(|(_, run)| store.read(run, bucket..bucket + 1, |print, _| visit(print)))
+        self.runs.iter().try_for_each(|(_, run)| {
+            store.read(run, bucket..bucket + 1, |fingerprint, _| visit(fingerprint))
+        })
     }
 
     /// Finds the documents whose key an earlier one has.
-    pub fn finish(&mut self, store: &mut PrintStore) -> Result<(KeyFacts, DocumentSet)> {
+    pub fn finish(&mut self, store: &mut FingerprintStore) -> Result<(KeyFacts, DocumentSet)> {
         if !self.unsorted || self.facts.first_missing.is_some() {
             return Ok((self.facts.clone(), DocumentSet::default()));
         }
@@ -247,8 +257,8 @@ impl KeyCheck {
                 for slice in store.slices(self.runs.iter().map(|(_, run)| run.len(bucket)).sum()) {
                     seen.clear();
                     for (first, run) in &self.runs {
-                        store.read(run, bucket..bucket + 1, |print, index| {
-                            if slice.has(print) && !seen.insert(print) {
+                        store.read(run, bucket..bucket + 1, |fingerprint, index| {
+                            if slice.has(fingerprint) && !seen.insert(fingerprint) {
                                 let ordinal = first + u64::from(index);
                                 bits[(ordinal / 64) as usize]
                                     .fetch_or(1 << (ordinal % 64), Relaxed);

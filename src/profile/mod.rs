@@ -1,32 +1,33 @@
-//! Pass 1: chunks -> a tree of paths, and the fingerprints of the keys. Profiles merge, in chunk order.
+//! Pass 1: chunks -> a tree of paths, and the fingerprints of the keys. Profiles merge, in chunk
+//! order.
 
-mod ascent;
+mod ascending;
 mod chunk_keys;
 mod extremes;
 pub mod fingerprint;
+mod fingerprint_store;
 mod flags;
 mod folding;
+mod key_sample;
 mod keys;
 mod numbers;
 mod observe;
-mod print_set;
 mod texts;
 mod tree;
-mod witnesses;
 
 use serde::{Deserialize, Serialize};
 
 pub use chunk_keys::{ChunkKeys, KeyRun};
 pub use extremes::Extremes;
+pub use fingerprint_store::{BUCKETS, BucketedRun, FingerprintStore, spread};
 pub use flags::Flags;
 pub use folding::Repeats;
+pub use key_sample::{Form, KeySample};
 pub use keys::{KeyCheck, KeyFacts};
 pub use numbers::{Digits, Span};
 pub use observe::Profiler;
-pub use print_set::{BUCKETS, PrintStore, Run, spread};
 pub use texts::{Forms, Texts};
 pub use tree::{Node, Object};
-pub use witnesses::{Form, Witnesses};
 
 use crate::error::Result;
 use crate::mapping::MappingNode;

@@ -263,7 +263,7 @@ impl Profiler {
         let Ok(value) = Value::read(tag, bytes) else {
             return;
         };
-        node.witnesses.offer(value, kind, self.legacy_uuid);
+        node.key_sample.offer(value, kind, self.legacy_uuid);
         let mut json = Vec::new();
         let writer = JsonWriter {
             legacy_uuid: self.legacy_uuid,

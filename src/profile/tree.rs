@@ -1,7 +1,7 @@
 //! The tree of paths, and how two trees merge.
 //!
-//! Every fact is a count, an extreme or a flag, so merging gives the same tree in any order, but for
-//! the order of its fields. No key that is data is ever a path of its own.
+//! Every fact is a count, an extreme or a flag, so merging gives the same tree in any order, but
+//! for the order of its fields. No key that is data is ever a path of its own.
 
 use std::borrow::Cow;
 use std::mem::take;
@@ -10,9 +10,9 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use super::flags::Flags;
+use super::key_sample::KeySample;
 use super::numbers::{Digits, Doubles, Span};
 use super::texts::Texts;
-use super::witnesses::Witnesses;
 use crate::document::{Key, KeyIndex, Kind, Kinds, is_data_key};
 use crate::mapping::Drops;
 
@@ -48,7 +48,7 @@ pub struct Node {
     pub(super) folded: Option<Box<Folded>>,
     /// A few distinct values, shortened, if they were asked for.
     pub samples: Vec<String>,
-    pub witnesses: Box<Witnesses>,
+    pub key_sample: Box<KeySample>,
     /// The number of the last enclosing instance that had this field.
     #[serde(skip)]
     pub(super) seen_in: u64,
@@ -177,7 +177,7 @@ impl Node {
     pub fn only(&self, kinds: Kinds) -> Self {
         let mut only = Self {
             flags: self.flags.of(kinds),
-            witnesses: self.witnesses.only(kinds).into(),
+            key_sample: self.key_sample.only(kinds).into(),
             longest_binary: self.longest_binary,
             largest: self.largest,
             ..Self::default()
@@ -229,7 +229,7 @@ impl Node {
         for sample in other.samples {
             self.add_sample(sample);
         }
-        self.witnesses.merge(*other.witnesses);
+        self.key_sample.merge(*other.key_sample);
         if let Some(object) = other.object {
             self.object.get_or_insert_default().merge(*object);
         }

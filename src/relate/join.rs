@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::referents::KeySets;
 use crate::error::Result;
-use crate::profile::{BUCKETS, PrintStore, Run};
+use crate::profile::{BUCKETS, BucketedRun, FingerprintStore};
 
 /// Some of the collections that a column was joined with, a bit for each.
 pub type Among = u8;
@@ -61,8 +61,8 @@ impl Matches {
 
 /// The tags of `runs` count rows.
 pub fn join(
-    runs: &[Run],
-    store: &PrintStore,
+    runs: &[BucketedRun],
+    store: &FingerprintStore,
     parents: &[usize],
     keys: &KeySets,
 ) -> Result<Matches> {
@@ -75,9 +75,9 @@ pub fn join(
         for bucket in first..first + per_task {
             for slice in store.slices(entries(bucket)) {
                 for run in runs {
-                    store.read(run, bucket..bucket + 1, |print, rows| {
-                        if slice.has(print) {
-                            values.entry(print).or_default().0 += u64::from(rows);
+                    store.read(run, bucket..bucket + 1, |fingerprint, rows| {
+                        if slice.has(fingerprint) {
+                            values.entry(fingerprint).or_default().0 += u64::from(rows);
                         }
                     })?;
                 }

@@ -30,15 +30,15 @@ impl KeyTable {
     pub fn new(keys: &KeySets, collection: usize) -> Result<Self> {
         let check = &keys.checks[collection];
         let mut table = Self(vec![FREE; Self::slots(check.documents)]);
-        let mut prints = Vec::new();
+        let mut fingerprints = Vec::new();
         for piece in check.pieces() {
-            prints.clear();
-            piece.read(&keys.store, |print| prints.push(print))?;
-            for block in prints.chunks(BLOCK) {
+            fingerprints.clear();
+            piece.read(&keys.store, |fingerprint| fingerprints.push(fingerprint))?;
+            for block in fingerprints.chunks(BLOCK) {
                 table.fetch(block);
-                for print in block {
-                    let (Ok(slot) | Err(slot)) = table.find(*print);
-                    table.0[slot] = *print;
+                for fingerprint in block {
+                    let (Ok(slot) | Err(slot)) = table.find(*fingerprint);
+                    table.0[slot] = *fingerprint;
                 }
             }
         }
@@ -46,22 +46,20 @@ impl KeyTable {
     }
 
     #[inline(always)]
-    fn home(&self, print: u128) -> usize {
-        ((u128::from(spread(print)) * self.0.len() as u128) >> 64) as usize / LINE * LINE
+    fn home(&self, fingerprint: u128) -> usize {
+        ((u128::from(spread(fingerprint)) * self.0.len() as u128) >> 64) as usize / LINE * LINE
     }
 
-    fn fetch(&self, prints: &[u128]) {
-        std::hint::black_box(
-            prints
-                .iter()
-                .fold(0, |any, print| any | self.0[self.home(*print)] as u64),
-        );
+    fn fetch(&self, fingerprints: &[u128]) {
+        std::hint::black_box(fingerprints.iter().fold(0, |any, fingerprint| {
+            any | self.0[self.home(*fingerprint)] as u64
+        }));
     }
 
     /// The slot of a key, or else the free one where it would go.
     #[inline(always)]
-    fn find(&self, print: u128) -> Result<usize, usize> {
-        let mut first = self.home(print);
+    fn find(&self, fingerprint: u128) -> Result<usize, usize> {
+        let mut first = self.home(fingerprint);
         loop {
             let line = &self.0[first..][..LINE];
             let slots_with = |wanted| {
@@ -69,7 +67,7 @@ impl KeyTable {
                     slots_with | u32::from(line[at] == wanted) << at
                 })
             };
-            if let found @ 1.. = slots_with(print) {
+            if let found @ 1.. = slots_with(fingerprint) {
                 return Ok(first + found.trailing_zeros() as usize);
             }
             if line[LINE - 1] == FREE {
@@ -103,14 +101,14 @@ impl Lookup {
     }
 
     /// Counts the rows of one chunk. Distinct values are counted by [`Self::distinct`], at the end.
-    pub fn rows(&self, prints: &[u128]) -> Matches {
+    pub fn rows(&self, fingerprints: &[u128]) -> Matches {
         let mut counts = [Count::default(); 1 << Among::BITS];
-        for block in prints.chunks(BLOCK) {
+        for block in fingerprints.chunks(BLOCK) {
             let mut among: [Among; BLOCK] = [0; BLOCK];
             for (bit, (table, met)) in self.0.iter().enumerate() {
                 table.fetch(block);
-                for (print, among) in block.iter().zip(&mut among) {
-                    let Ok(slot) = table.find(*print) else {
+                for (fingerprint, among) in block.iter().zip(&mut among) {
+                    let Ok(slot) = table.find(*fingerprint) else {
                         continue;
                     };
                     *among |= 1 << bit;

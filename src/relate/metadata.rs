@@ -191,11 +191,11 @@ impl DumpedIndex {
             .collect();
         let mut keys = Vec::new();
         let verdicts: Vec<_> = self.filter.iter().map(|part| part.passes(batch)).collect();
-        first.prints(batch, |row, print| {
+        first.fingerprints(batch, |row, fingerprint| {
             if verdicts.iter().any(|passes| !passes[row]) {
                 return;
             }
-            keys.extend(rest.iter().try_fold(print, |key, column| {
+            keys.extend(rest.iter().try_fold(fingerprint, |key, column| {
                 Some(fingerprint::of_pair(key, column[row]?))
             }));
         });

@@ -30,7 +30,10 @@ impl Directory {
             keyed
                 .map(|(index, found)| {
                     (
-                        (found.database.as_deref().map(print), print(&found.name)),
+                        (
+                            found.database.as_deref().map(fingerprint),
+                            fingerprint(&found.name),
+                        ),
                         index,
                     )
                 })
@@ -39,7 +42,7 @@ impl Directory {
     }
 }
 
-fn print(name: &str) -> u128 {
+fn fingerprint(name: &str) -> u128 {
     fingerprint::of_text(name.as_bytes())
 }
 
@@ -54,19 +57,19 @@ impl Candidate {
         all: &Directory,
     ) -> (ValuesByCollection, Counts) {
         let mut counts = Counts::default();
-        let mut prints = Vec::new();
+        let mut fingerprints = Vec::new();
         match &self.hypothesis {
             Hypothesis::DbRef {
                 collection,
                 database,
             } => {
                 let names = collection.prints_by_row(batch);
-                let own_database = own.database.as_deref().map(print);
+                let own_database = own.database.as_deref().map(fingerprint);
                 let databases = database
                     .as_ref()
                     .map(|database| database.prints_by_row(batch));
                 let mut values = ValuesByCollection::new();
-                self.reader.prints(batch, |row, print| {
+                self.reader.fingerprints(batch, |row, fingerprint| {
                     counts.rows += 1;
                     // An export does not say which database it is of.
                     let named = databases
@@ -76,7 +79,7 @@ impl Candidate {
                     if let Some(parent) =
                         names[row].and_then(|name| all.0.get(&(named.or(own_database), name)))
                     {
-                        values.entry(Some(*parent)).or_default().push(print);
+                        values.entry(Some(*parent)).or_default().push(fingerprint);
                     }
                 });
                 return (values, counts);
@@ -85,20 +88,20 @@ impl Candidate {
                 let parts = text
                     .split(|byte| byte == separator)
                     .filter(|part| !part.is_empty());
-                prints.extend(parts.map(fingerprint::of_text));
+                fingerprints.extend(parts.map(fingerprint::of_text));
             }),
             Hypothesis::Guess(_) | Hypothesis::Given(_) => {
-                prints = self.reader.all_prints(batch);
-                counts.rows = prints.len() as u64;
+                fingerprints = self.reader.all_fingerprints(batch);
+                counts.rows = fingerprints.len() as u64;
                 if let Some(own_keys) = own_key.map(|key| key.runs(batch)) {
                     let mut runs = own_keys.as_slice();
-                    self.reader.prints(batch, |row, print| {
+                    self.reader.fingerprints(batch, |row, fingerprint| {
                         while runs.first().is_some_and(|(rows, _)| rows.end <= row) {
                             runs = &runs[1..];
                         }
                         let is_own = runs
                             .first()
-                            .is_some_and(|(rows, key)| *key == print && rows.start <= row);
+                            .is_some_and(|(rows, key)| *key == fingerprint && rows.start <= row);
                         counts.own_keys += u64::from(is_own);
                     });
                     if self.kin == Some(Kin::Ancestors) {
@@ -108,19 +111,19 @@ impl Candidate {
             }
         }
         let mut values = ValuesByCollection::new();
-        if !prints.is_empty() {
-            values.insert(None, prints);
+        if !fingerprints.is_empty() {
+            values.insert(None, fingerprints);
         }
         (values, counts)
     }
 
     /// A tree has fewer roots than parents, which tells at which end its arrays of ancestors start.
     fn lead_of_firsts(&self, batch: &Batch, own_keys: &[(Range<usize>, u128)]) -> i64 {
-        let prints = self.reader.prints_by_row(batch);
+        let fingerprints = self.reader.prints_by_row(batch);
         let mut firsts = HashSet::default();
         let mut lasts = HashSet::default();
         for (rows, _) in own_keys {
-            if let [first, .., last] = prints[rows.clone()] {
+            if let [first, .., last] = fingerprints[rows.clone()] {
                 firsts.extend(first);
                 lasts.extend(last);
             }

@@ -258,7 +258,7 @@ impl<'a> Proposer<'a> {
 
     fn path(&self, candidate: &Candidate, owners: &ReferentsByValue) -> Option<Hypothesis> {
         let ColumnId { collection, .. } = candidate.id;
-        let heads = &self.draft(candidate.id).witnesses.heads;
+        let heads = &self.draft(candidate.id).key_sample.heads;
         let is_own = |head: &&(u128, u8)| {
             owners
                 .get(&head.0)
@@ -278,10 +278,10 @@ impl<'a> Proposer<'a> {
         owners: &ReferentsByValue,
     ) -> Option<Hypothesis> {
         let own = &self.referents[candidate.id.collection];
-        let witnesses = &self.draft(candidate.id).witnesses.values;
-        let found: Vec<_> = witnesses
+        let key_sample = &self.draft(candidate.id).key_sample.values;
+        let found: Vec<_> = key_sample
             .iter()
-            .filter_map(|witness| owners.get(&witness.print))
+            .filter_map(|sampled| owners.get(&sampled.fingerprint))
             .map(|owners| &owners[..owners.partition_point(|it| *it < self.referents.len())])
             .filter(|owners| !owners.is_empty())
             .collect();
@@ -328,17 +328,16 @@ impl<'a> Proposer<'a> {
             .filter_map(parent)
             .collect();
         // A field that copies each document's own key was sampled at the same documents.
-        let prints = |id| {
+        let fingerprints = |id| {
             self.draft(id)
-                .witnesses
+                .key_sample
                 .values
                 .iter()
-                .map(|witness| witness.print)
+                .map(|sampled| sampled.fingerprint)
         };
-        if own
-            .key
-            .is_some_and(|key| candidate.kin.is_none() && prints(key).eq(prints(candidate.id)))
-        {
+        if own.key.is_some_and(|key| {
+            candidate.kin.is_none() && fingerprints(key).eq(fingerprints(candidate.id))
+        }) {
             parents.retain(|parent| {
                 parent.collection != candidate.id.collection || candidate.name.has_subject()
             });
@@ -414,13 +413,13 @@ impl<'a> Proposer<'a> {
     }
 }
 
-/// The form that most witnesses have.
+/// The form that most sampled keys have.
 fn usual_form(column: &ColumnDraft) -> Form {
     let mut forms: Vec<_> = column
-        .witnesses
+        .key_sample
         .values
         .iter()
-        .map(|witness| witness.form)
+        .map(|sampled| sampled.form)
         .collect();
     forms.sort_unstable();
     forms.get(forms.len() / 2).copied().unwrap_or(Form::Small)

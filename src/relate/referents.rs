@@ -8,16 +8,16 @@ use super::{ColumnId, field_columns};
 use crate::error::Result;
 use crate::mapping::{Mapping, Path};
 use crate::plan::{Plan, Profiled, Schema, usual_key};
-use crate::profile::{KeyCheck, PrintStore, spread};
+use crate::profile::{FingerprintStore, KeyCheck, spread};
 use crate::target::Type;
 
-/// For a witness, the referents that have it, in order.
+/// For a sampled key, the referents that have it, in order.
 pub type ReferentsByValue = HashMap<u128, Vec<usize>>;
 
 /// The values of every referent, as pass 1 left them.
 pub struct KeySets {
     pub checks: Vec<KeyCheck>,
-    pub store: PrintStore,
+    pub store: FingerprintStore,
 }
 
 impl KeySets {
@@ -25,7 +25,7 @@ impl KeySets {
     pub fn new(
         mut checks: Vec<KeyCheck>,
         unique_values: Vec<Vec<KeyCheck>>,
-        store: PrintStore,
+        store: FingerprintStore,
     ) -> Self {
         checks.extend(unique_values.into_iter().flatten());
         Self { checks, store }
@@ -40,7 +40,7 @@ impl KeySets {
         self.checks[collection].read(&self.store, bucket, visit)
     }
 
-    /// Looks the witnesses of all columns up.
+    /// Looks up the sampled keys of all columns.
     pub fn owners(&self, schema: &Schema) -> Result<ReferentsByValue> {
         let mut wanted = HashSet::default();
         for column in schema
@@ -49,9 +49,13 @@ impl KeySets {
             .flat_map(|collection| &collection.columns)
         {
             let could_be_path =
-                !column.witnesses.heads.is_empty() && FieldName::of(&column.path).could_be_path();
-            let heads = column.witnesses.heads.iter().map(|head| head.0);
-            let values = column.witnesses.values.iter().map(|witness| witness.print);
+                !column.key_sample.heads.is_empty() && FieldName::of(&column.path).could_be_path();
+            let heads = column.key_sample.heads.iter().map(|head| head.0);
+            let values = column
+                .key_sample
+                .values
+                .iter()
+                .map(|sampled| sampled.fingerprint);
             wanted.extend(values);
             if could_be_path {
                 wanted.extend(heads);
@@ -59,9 +63,9 @@ impl KeySets {
         }
         // Nearly no key is wanted, and this tells so sooner than the set.
         let mut hints = vec![false; 1 << 15];
-        let hint = |print| (spread(print) >> 49) as usize;
-        for print in &wanted {
-            hints[hint(*print)] = true;
+        let hint = |fingerprint| (spread(fingerprint) >> 49) as usize;
+        for fingerprint in &wanted {
+            hints[hint(*fingerprint)] = true;
         }
         let pieces = self
             .checks
@@ -73,17 +77,17 @@ impl KeySets {
             .into_par_iter()
             .map(|(collection, piece)| {
                 let mut found = HashSet::default();
-                piece.read(&self.store, |print| {
-                    if hints[hint(print)] && wanted.contains(&print) {
-                        found.insert(print);
+                piece.read(&self.store, |fingerprint| {
+                    if hints[hint(fingerprint)] && wanted.contains(&fingerprint) {
+                        found.insert(fingerprint);
                     }
                 })?;
                 Ok((collection, found))
             });
         let mut owners = ReferentsByValue::default();
         for (collection, found) in found.collect::<Result<Vec<_>>>()? {
-            for print in found {
-                let owners = owners.entry(print).or_default();
+            for fingerprint in found {
+                let owners = owners.entry(fingerprint).or_default();
                 if owners.last() != Some(&collection) {
                     owners.push(collection);
                 }

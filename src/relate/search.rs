@@ -25,7 +25,7 @@ use super::{ColumnsById, foreign_keys, indexes};
 use crate::error::Result;
 use crate::mapping::{self, Mapping};
 use crate::plan::{Plan, Profiled, Relations, Schema, Shredding, Source, TargetPlan, TreeShape};
-use crate::profile::{ChunkKeys, KeyCheck, PrintStore, Run};
+use crate::profile::{BucketedRun, ChunkKeys, FingerprintStore, KeyCheck};
 use crate::shred::Batch;
 
 /// The runs that are saved as one, whose entries must be countable in 32 bits.
@@ -67,7 +67,7 @@ struct Watched {
 
 /// What one chunk showed of a candidate.
 struct Sighting {
-    runs: Vec<(Option<usize>, Run)>,
+    runs: Vec<(Option<usize>, BucketedRun)>,
     matches: Matches,
     counts: Counts,
 }
@@ -89,7 +89,7 @@ pub struct Evidence {
 
 #[derive(Default, Serialize, Deserialize)]
 struct Gathered {
-    runs: BTreeMap<Option<usize>, Vec<Run>>,
+    runs: BTreeMap<Option<usize>, Vec<BucketedRun>>,
     /// The rows that were looked up, which is done only on one machine.
     #[serde(skip)]
     matches: Matches,
@@ -278,10 +278,10 @@ impl Search {
             );
             let mut runs = Vec::new();
             let mut matches = Matches::default();
-            for (named, prints) in values {
+            for (named, fingerprints) in values {
                 match lookup {
-                    Some(lookup) => matches = lookup.rows(&prints),
-                    None => runs.push((named, counted_run(&prints))),
+                    Some(lookup) => matches = lookup.rows(&fingerprints),
+                    None => runs.push((named, counted_run(&fingerprints))),
                 }
             }
             Sighting {
@@ -294,8 +294,12 @@ impl Search {
             .iter()
             .enumerate()
             .filter_map(|(number, index)| {
-                let prints = index.unique_keys(batch)?;
-                Some((number, ChunkKeys::of(&prints), prints.len() as u64))
+                let fingerprints = index.unique_keys(batch)?;
+                Some((
+                    number,
+                    ChunkKeys::of(&fingerprints),
+                    fingerprints.len() as u64,
+                ))
             });
         Seen {
             collection,
@@ -307,7 +311,7 @@ impl Search {
     pub fn finish(
         mut self,
         mut evidence: Evidence,
-        store: &mut PrintStore,
+        store: &mut FingerprintStore,
         keys: Option<&mut KeySets>,
     ) -> Result<Connections> {
         for (indexes, checks) in self.indexes.iter_mut().zip(&mut evidence.keys) {
@@ -354,7 +358,7 @@ impl Search {
             candidate, lookup, ..
         }: &Watched,
         seen: &Gathered,
-        store: &PrintStore,
+        store: &FingerprintStore,
         keys: &KeySets,
     ) -> Result<(Vec<Link>, Option<Hierarchy>)> {
         let mut links = Vec::new();
@@ -410,7 +414,7 @@ impl Search {
 
 impl Evidence {
     /// Chunks of one collection must come in order.
-    pub fn add(&mut self, seen: Seen, store: &mut PrintStore) -> Result<()> {
+    pub fn add(&mut self, seen: Seen, store: &mut FingerprintStore) -> Result<()> {
         for (
             gathered,
             Sighting {
@@ -442,14 +446,18 @@ impl Evidence {
     }
 
     /// Moves the values to `out`, after which the evidence can be serialized.
-    pub fn save(&mut self, store: &mut PrintStore, out: &mut (impl Write + Seek)) -> Result<()> {
+    pub fn save(
+        &mut self,
+        store: &mut FingerprintStore,
+        out: &mut (impl Write + Seek),
+    ) -> Result<()> {
         for runs in self
             .candidates
             .iter_mut()
             .flatten()
             .flat_map(|gathered| gathered.runs.values_mut())
         {
-            let save = |runs: &[Run]| store.save(runs.iter().map(|run| (0, run)), out);
+            let save = |runs: &[BucketedRun]| store.save(runs.iter().map(|run| (0, run)), out);
             *runs = runs.chunks(SAVED_RUNS).map(save).collect::<Result<_>>()?;
         }
         KeyCheck::save(

@@ -57,8 +57,10 @@ impl Proposer<'_> {
         let end = keys + all[keys..].partition_point(|other| other.database <= *database);
 
         let mut pool = Vec::new();
-        for witness in &self.draft(candidate.id).witnesses.values {
-            let having = owners.get(&witness.print).map_or(&[][..], Vec::as_slice);
+        for sampled in &self.draft(candidate.id).key_sample.values {
+            let having = owners
+                .get(&sampled.fingerprint)
+                .map_or(&[][..], Vec::as_slice);
             let near = &having[having.partition_point(|it| *it < start)..];
             let near = &near[..near.partition_point(|it| *it < end)];
             if near.len() <= MANY_OWNERS {

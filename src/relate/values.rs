@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use crate::plan::{Column, RowSetId, Source};
-use crate::profile::{Run, fingerprint, spread};
+use crate::profile::{BucketedRun, fingerprint, spread};
 use crate::shred::Batch;
 use crate::target::Type;
 
@@ -36,15 +36,15 @@ impl Reader {
 
     /// Visits each row that has a value, with the fingerprint that the value would have as a key.
     #[inline(always)]
-    pub fn prints(&self, batch: &Batch, mut visit: impl FnMut(usize, u128)) {
+    pub fn fingerprints(&self, batch: &Batch, mut visit: impl FnMut(usize, u128)) {
         let mut text = Vec::new();
         self.values(batch, |row, bytes| {
-            visit(row, print(&self.ty, bytes, &mut text))
+            visit(row, fingerprint(&self.ty, bytes, &mut text))
         });
     }
 
     /// The fingerprints of all values.
-    pub fn all_prints(&self, batch: &Batch) -> Vec<u128> {
+    pub fn all_fingerprints(&self, batch: &Batch) -> Vec<u128> {
         if let (Type::ObjectId, Source::Cell(_)) = (&self.ty, self.source) {
             let ids = batch.column(self.row_set, self.source, &self.ty);
             return ids
@@ -56,17 +56,17 @@ impl Reader {
                 .map(|id| fingerprint::of_object_id(*id))
                 .collect();
         }
-        let mut prints = Vec::new();
-        self.prints(batch, |_, print| prints.push(print));
-        prints
+        let mut fingerprints = Vec::new();
+        self.fingerprints(batch, |_, fingerprint| fingerprints.push(fingerprint));
+        fingerprints
     }
 
     /// Each run of rows with one value, and that value's fingerprint.
     pub fn runs(&self, batch: &Batch) -> Vec<(Range<usize>, u128)> {
         let mut runs: Vec<(Range<usize>, _)> = Vec::new();
-        self.prints(batch, |row, print| match runs.last_mut() {
-            Some((rows, last)) if (rows.end, *last) == (row, print) => rows.end += 1,
-            _ => runs.push((row..row + 1, print)),
+        self.fingerprints(batch, |row, fingerprint| match runs.last_mut() {
+            Some((rows, last)) if (rows.end, *last) == (row, fingerprint) => rows.end += 1,
+            _ => runs.push((row..row + 1, fingerprint)),
         });
         runs
     }
@@ -84,13 +84,13 @@ impl Reader {
 
     pub fn prints_by_row(&self, batch: &Batch) -> Vec<Option<u128>> {
         let mut text = Vec::new();
-        self.by_row(batch, |bytes| print(&self.ty, bytes, &mut text))
+        self.by_row(batch, |bytes| fingerprint(&self.ty, bytes, &mut text))
     }
 }
 
 /// Values that a database takes for equal have equal fingerprints. `text` is scratch space.
 #[inline(always)]
-fn print(ty: &Type, bytes: &[u8], text: &mut Vec<u8>) -> u128 {
+fn fingerprint(ty: &Type, bytes: &[u8], text: &mut Vec<u8>) -> u128 {
     fn fixed<const N: usize>(bytes: &[u8]) -> [u8; N] {
         bytes
             .try_into()
@@ -113,19 +113,19 @@ fn print(ty: &Type, bytes: &[u8], text: &mut Vec<u8>) -> u128 {
 
 /// The fingerprints of one chunk, each tagged with its count. A value that comes often takes one
 /// entry, or few.
-pub fn counted_run(prints: &[u128]) -> Run {
-    let mut entries: Vec<(u128, u32)> = Vec::with_capacity(prints.len());
+pub fn counted_run(fingerprints: &[u128]) -> BucketedRun {
+    let mut entries: Vec<(u128, u32)> = Vec::with_capacity(fingerprints.len());
     // For each slot, the entry that was last put there. It is small enough to stay in cache.
-    let mut recent = vec![u32::MAX; prints.len().next_power_of_two().min(1 << 13)];
-    for print in prints {
-        let slot = spread(*print) as usize & (recent.len() - 1);
+    let mut recent = vec![u32::MAX; fingerprints.len().next_power_of_two().min(1 << 13)];
+    for fingerprint in fingerprints {
+        let slot = spread(*fingerprint) as usize & (recent.len() - 1);
         match entries.get_mut(recent[slot] as usize) {
-            Some((seen, count)) if seen == print => *count += 1,
+            Some((seen, count)) if seen == fingerprint => *count += 1,
             _ => {
                 recent[slot] = entries.len() as u32;
-                entries.push((*print, 1));
+                entries.push((*fingerprint, 1));
             }
         }
     }
-    Run::new(entries.iter().copied())
+    BucketedRun::new(entries.iter().copied())
 }

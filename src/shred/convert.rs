@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::batch::{text_record, with_length};
-use super::terms::Terms;
+use super::terms::ConversionTerms;
 use super::{dates, json_text};
 use crate::document::json::JsonWriter;
 use crate::document::{Decimal, Kind, Malformed, Value, spell};
@@ -56,7 +56,7 @@ pub(super) fn write(
         {
             Err(Reason::Inexact)
         }
-        ty => scalar(ty, value, kind, json, Terms::of(cell), out),
+        ty => scalar(ty, value, kind, json, ConversionTerms::of(cell), out),
     };
     Ok(outcome.map_err(Misfit::Null))
 }
@@ -161,7 +161,7 @@ pub(super) fn scalar(
     value: Value,
     kind: Kind,
     json: JsonWriter,
-    terms: Terms,
+    terms: ConversionTerms,
     out: &mut Vec<u8>,
 ) -> Result<(), Reason> {
     let limits = terms.limits;

@@ -2,7 +2,7 @@
 
 use jiff::fmt::strtime;
 
-use super::terms::{Terms, number};
+use super::terms::{ConversionTerms, number};
 use crate::document::{Finite, Kind, Moment, Value, spell, tag};
 use crate::mapping::Spelling;
 use crate::plan::Reason;
@@ -20,7 +20,7 @@ pub(super) fn write(
     ty: &Type,
     value: Value,
     kind: Kind,
-    terms: Terms,
+    terms: ConversionTerms,
     out: &mut Vec<u8>,
 ) -> Result<Option<i16>, Reason> {
     let (nanos, offset) = instant(value, kind, terms).ok_or(Reason::Inexact)?;
@@ -43,7 +43,7 @@ pub(super) fn write(
     Ok(offset)
 }
 
-fn instant(value: Value, kind: Kind, terms: Terms) -> Option<Instant> {
+fn instant(value: Value, kind: Kind, terms: ConversionTerms) -> Option<Instant> {
     if kind == Kind::Date {
         return Some((i128::from(value.int()) * 1_000_000, None));
     }

@@ -1,8 +1,9 @@
-//! Lists and structs, taken apart into their leaves with Parquet's repetition and definition levels.
+//! Lists and structs, taken apart into their leaves with Parquet's repetition and definition
+//! levels.
 
 use super::batch::{Leaf, text_record};
 use super::convert::{self, Misfit, Written};
-use super::terms::Terms;
+use super::terms::ConversionTerms;
 use crate::document::json::JsonWriter;
 use crate::document::{Kind, LegacyUuid, Malformed, Value, spell, tag};
 use crate::plan::Reason;
@@ -88,7 +89,8 @@ struct Writer<'l> {
 }
 
 impl Writer<'_> {
-    /// Writes to the leaves from `leaf` on, and gives the number of the first leaf after this type's.
+    /// Writes to the leaves from `leaf` on, and gives the number of the first leaf after this
+    /// type's.
     #[inline(always)]
     fn part(
         &mut self,
@@ -117,7 +119,7 @@ impl Writer<'_> {
                 text_record(data, value.binary().1)
             }
             _ if ty.own_kinds().has(kind) && *ty != Type::Binary => {
-                convert::scalar(ty, value, kind, self.json, Terms::default(), data)
+                convert::scalar(ty, value, kind, self.json, ConversionTerms::default(), data)
                     .map_err(NativeFault::Misfit)?;
             }
             _ => return Err(NativeFault::Misfit(Reason::Unmapped)),

@@ -1,4 +1,5 @@
-//! Rows of the overflow table. The walk only notes where each value lies; its pointer is worked out here.
+//! Rows of the overflow table. The walk only notes where each value lies; its pointer is worked out
+//! here.
 
 use foldhash::HashMap;
 
@@ -10,7 +11,8 @@ use crate::error::{Error, Result};
 use crate::mapping::{Path, Step};
 use crate::plan::{OverflowRoute, Reason, Shredding};
 
-/// In a chunk, the unmapped keys past this many are counted as one path: they are data rather than names.
+/// In a chunk, the unmapped keys past this many are counted as one path: they are data rather than
+/// names.
 const MAX_COUNTED_PATHS: usize = 200;
 
 /// A value that is to overflow.

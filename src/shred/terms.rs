@@ -7,13 +7,13 @@ use crate::target::ValueLimits;
 
 /// The default is that of a list's or struct's part, which reads no further spelling.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Terms<'c> {
+pub(super) struct ConversionTerms<'c> {
     pub parse: &'c [Spelling],
     pub round: bool,
     pub limits: Option<&'c ValueLimits>,
 }
 
-impl<'c> Terms<'c> {
+impl<'c> ConversionTerms<'c> {
     pub fn of(cell: &'c Cell) -> Self {
         Self {
             parse: &cell.parse,

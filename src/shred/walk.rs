@@ -8,7 +8,7 @@ use super::batch::{ColumnBuffer, RowSet};
 use super::convert::{self, Misfit};
 use super::overflow::Pending;
 use super::program::{Direct, Dispatch, ObjectDispatch, Program, SlowPath};
-use super::terms::{Terms, is_placeholder};
+use super::terms::{ConversionTerms, is_placeholder};
 use super::{dates, native};
 use crate::document::{Cursor, Kind, Malformed, Moment, Value, is_data_key, tag};
 use crate::error::Result;
@@ -31,7 +31,8 @@ pub(super) struct Walker<'w> {
     pub runs: usize,
 }
 
-/// One bit for each field of a subdocument. A wide root makes one for each document, so it is small.
+/// One bit for each field of a subdocument. A wide root makes one for each document, so it is
+/// small.
 struct SeenFields(Vec<u64>);
 
 impl SeenFields {
@@ -322,7 +323,13 @@ impl<'w> Walker<'w> {
                 native::write(&spec.ty, value, json.legacy_uuid, &mut cells.leaves)?
             }
             Type::Date | Type::MicroDate => {
-                let written = dates::write(&spec.ty, value, kind, Terms::of(spec), &mut cells.data);
+                let written = dates::write(
+                    &spec.ty,
+                    value,
+                    kind,
+                    ConversionTerms::of(spec),
+                    &mut cells.data,
+                );
                 written
                     .map(|minutes| offset = minutes)
                     .map_err(Misfit::Null)
@@ -382,8 +389,8 @@ impl<'w> Walker<'w> {
         Ok(())
     }
 
-    /// Counts the `len` rows that an array, map or subdocument has just filled, and gives them their
-    /// keys. `row` is the enclosing row.
+    /// Counts the `len` rows that an array, map or subdocument has just filled, and gives them
+    /// their keys. `row` is the enclosing row.
     #[inline(always)]
     pub(super) fn end_rows(&mut self, rows: RowSetId, len: u32, empty: Empty, row: u32) {
         if let Empty::Count(cell) = empty {

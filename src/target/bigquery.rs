@@ -20,7 +20,8 @@ const RESERVED_PREFIXES: [&str; 10] = [
     "_field_",
 ];
 
-/// The name in ASCII letters, digits and `_`. Another script's letter is spelled by its code point, as `u540d`.
+/// The name in ASCII letters, digits and `_`. Another script's letter is spelled by its code point,
+/// as `u540d`.
 fn ascii(name: &str) -> String {
     let spell = |c: char| match c {
         _ if c.is_ascii_alphanumeric() => c.to_string(),
@@ -118,7 +119,8 @@ impl Dialect for BigQuery {
         })
     }
 
-    /// Columns, with the fields of structs, and columns of the top level, which a statement of 1 MB must list.
+    /// Columns, with the fields of structs, and columns of the top level, which a statement of 1 MB
+    /// must list.
     fn row_budget(&self) -> RowCost {
         [10_000, 1000, usize::MAX]
     }

@@ -7,7 +7,8 @@ use super::{
 
 pub struct ClickHouse;
 
-/// 1900-01-01 to the end of 2299. Version 25 stores other dates, but shows and computes them as these bounds.
+/// 1900-01-01 to the end of 2299. Version 25 stores other dates, but shows and computes them as
+/// these bounds.
 const DATES: (i64, i64) = (-2_208_988_800_000, 10_413_791_999_999);
 
 impl Dialect for ClickHouse {
@@ -85,7 +86,8 @@ impl Dialect for ClickHouse {
         None
     }
 
-    /// Each column is a set of files with buffers of its own, so that many more exhaust a server's memory.
+    /// Each column is a set of files with buffers of its own, so that many more exhaust a server's
+    /// memory.
     fn row_budget(&self) -> RowCost {
         [2000, usize::MAX, usize::MAX]
     }

@@ -1,4 +1,5 @@
-//! Keeps the tables of types and limits in `docs/targets/` true. `UNBSON_REWRITE=1 cargo test target_pages` rewrites them.
+//! Keeps the tables of types and limits in `docs/targets/` true. `UNBSON_REWRITE=1 cargo test
+//! target_pages` rewrites them.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -10,7 +11,8 @@ use crate::document::spell;
 const START: &str = "<!-- Generated from src/target/ -->\n";
 const END: &str = "<!-- End of the generated part -->\n";
 
-/// Typical columns. One whose label starts with a comma is listed only if its type differs from the one before.
+/// Typical columns. One whose label starts with a comma is listed only if its type differs from the
+/// one before.
 fn examples() -> Vec<(&'static str, Shape)> {
     let sized = |ty, size| Shape {
         size: Some(size),

@@ -1,4 +1,5 @@
-//! The facts of MySQL and MariaDB. Their tables are laid out alike wherever they can be, so that they share files.
+//! The facts of MySQL and MariaDB. Their tables are laid out alike wherever they can be, so that
+//! they share files.
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -45,7 +46,8 @@ fn width(column: &Shape) -> Option<usize> {
     }
 }
 
-/// InnoDB takes 3,072 bytes, and counts four for each character. The texts share what the others leave.
+/// InnoDB takes 3,072 bytes, and counts four for each character. The texts share what the others
+/// leave.
 fn index_prefixes(parts: &[IndexPart]) -> Option<Vec<Option<usize>>> {
     let texts = parts
         .iter()
@@ -85,7 +87,8 @@ impl Dialect for MySql {
     }
 
     fn values(&self, _: Format) -> ValueLimits {
-        // Functions give NULL for a result above the default max_allowed_packet: 64 MiB, or 16 MiB in MariaDB.
+        // Functions give NULL for a result above the default max_allowed_packet: 64 MiB, or 16 MiB
+        // in MariaDB.
         let packet = if *self == Self::Oracle {
             64 << 20
         } else {
@@ -137,7 +140,8 @@ impl Dialect for MySql {
     }
 
     fn name_fits(&self, name: &str, named: Named) -> bool {
-        // The server names a table's foreign keys `<table>_ibfk_<n>`, which must fit in 64 characters too.
+        // The server names a table's foreign keys `<table>_ibfk_<n>`, which must fit in 64
+        // characters too.
         let longest = if named == Named::Table { 56 } else { 64 };
         name.chars().count() <= longest
             && (named == Named::Column || names::file_bytes(name, |_| 5) <= 240)
@@ -178,13 +182,15 @@ impl Dialect for MySql {
         })
     }
 
-    /// Columns (MariaDB takes 806 with long names), bytes that stay in InnoDB's page, and declared bytes.
+    /// Columns (MariaDB takes 806 with long names), bytes that stay in InnoDB's page, and declared
+    /// bytes.
     fn row_budget(&self) -> RowCost {
         [800, 7950, 65_400]
     }
 
     fn row_cost(&self, column: &Shape) -> RowCost {
-        // A value of a long type leaves the page only if it has more than 40 bytes, and a key never does.
+        // A value of a long type leaves the page only if it has more than 40 bytes, and a key never
+        // does.
         match width(column) {
             Some(bytes) if bytes <= 255 || column.in_key => [1, bytes + 1, bytes + 2],
             Some(bytes) => [1, 41, bytes + 2],

@@ -2,8 +2,8 @@
 
 /// The name with `_` for each forbidden character.
 ///
-/// Control characters and line separators are forbidden everywhere, as is white space at either end. So a name never
-/// starts a line of a script, where clients look for their own commands.
+/// Control characters and line separators are forbidden everywhere, as is white space at either
+/// end. So a name never starts a line of a script, where clients look for their own commands.
 pub fn without(name: &str, forbidden: impl Fn(char) -> bool) -> String {
     let legal = name.char_indices().map(|(at, c)| {
         let outermost = at == 0 || at + c.len_utf8() == name.len();
@@ -44,7 +44,8 @@ pub fn unless_prefixed(name: String, prefixes: &[&str]) -> String {
     }
 }
 
-/// The length of the name in a file name, where all but ASCII letters, digits and `_` take `escaped` bytes.
+/// The length of the name in a file name, where all but ASCII letters, digits and `_` take
+/// `escaped` bytes.
 pub fn file_bytes(name: &str, escaped: impl Fn(char) -> usize) -> usize {
     name.chars()
         .map(|c| {

@@ -8,7 +8,8 @@ pub(super) const FIXED_BYTES: usize = 40;
 /// A column to index, and the most bytes of its values if they vary.
 pub type IndexPart<'s> = (&'s Shape, Option<usize>);
 
-/// For each column of an index, how much of it is indexed if not all. `None` if the values are too long.
+/// For each column of an index, how much of it is indexed if not all. `None` if the values are too
+/// long.
 pub type IndexFit = fn(&[IndexPart]) -> Option<Vec<Option<usize>>>;
 
 /// The foreign keys that ALTER TABLE can add.
@@ -33,7 +34,8 @@ impl ForeignKeys {
     };
 }
 
-/// Whole columns, if an entry has at most `limit` bytes. `bytes` gives those of a column whose values vary.
+/// Whole columns, if an entry has at most `limit` bytes. `bytes` gives those of a column whose
+/// values vary.
 pub(super) fn whole_within(
     parts: &[IndexPart],
     limit: usize,

@@ -54,7 +54,8 @@ impl Dialect for Snowflake {
     }
 
     fn legal_name(&self, name: &str, named: Named) -> String {
-        // A column's name also stands in a path into the file's row, where these two have no documented escape.
+        // A column's name also stands in a path into the file's row, where these two have no
+        // documented escape.
         let name = names::without(name, |c| matches!(c, '"' | '\\'));
         match named {
             Named::Schema => names::unless_reserved(name, &["information_schema"]),

@@ -13,8 +13,8 @@ pub enum Type {
         bits: u8,
     },
     Double,
-    /// Up to 18 digits are INT64 in Parquet, and up to 38 are 16 fixed bytes. Wider ones are written as text, in
-    /// Decimal128's own spelling (`1.5E+40`), for the loader to cast.
+    /// Up to 18 digits are INT64 in Parquet, and up to 38 are 16 fixed bytes. Wider ones are
+    /// written as text, in Decimal128's own spelling (`1.5E+40`), for the loader to cast.
     Decimal {
         precision: u32,
         scale: u32,
@@ -161,13 +161,14 @@ impl Type {
     }
 }
 
-/// All that a target needs to know of a column to choose its SQL type and count it against a row's limits.
+/// All that a target needs to know of a column to choose its SQL type and count it against a row's
+/// limits.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shape {
     #[serde(flatten)]
     pub ty: Type,
-    /// For text, JSON and binary: no value has more bytes. One of [`SIZES`], so that it rarely changes with the data,
-    /// and it can exceed the target's limit, past which values overflow.
+    /// For text, JSON and binary: no value has more bytes. One of [`SIZES`], so that it rarely
+    /// changes with the data, and it can exceed the target's limit, past which values overflow.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub size: Option<usize>,
     /// The VARCHAR length, in characters, that the mapping asks for.

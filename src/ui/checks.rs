@@ -81,7 +81,8 @@ impl Checks {
         self.keys.get(&(place, paths))
     }
 
-    /// Starts the dry runs that the draft needs, those of the collection at `first` before the others.
+    /// Starts the dry runs that the draft needs, those of the collection at `first` before the
+    /// others.
     pub fn ask(&mut self, draft: &Draft, first: usize) {
         let wanted = match self.trial(draft, first) {
             Some(trial) => vec![trial],
@@ -99,7 +100,8 @@ impl Checks {
         let (shredding, entry) = (&draft.plan.collections[place].shredding, draft.entry(place));
         let key = entry.and_then(|entry| entry.primary_key.clone());
         let key = key.filter(|key| !key.is_empty() && self.key(place, key.clone()).is_none());
-        // Where neither the mapping nor the target sets a limit, the profile has ruled out all but a rare misfit.
+        // Where neither the mapping nor the target sets a limit, the profile has ruled out all but
+        // a rare misfit.
         let may_misfit =
             entry.is_some() || shredding.cells.iter().any(|cell| cell.limits.is_some());
         let is_open = may_misfit && self.findings(draft, place).is_none();

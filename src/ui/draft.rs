@@ -5,7 +5,9 @@ use foldhash::HashMap;
 use crate::document::Kind;
 use crate::error::Result;
 use crate::mapping::{CollectionMapping, Mapping, Path, Step};
-use crate::plan::{CollectionView, Output, Pins, Profiled, Role, Schema, Table, TargetPlan, infer};
+use crate::plan::{
+    CollectionView, OnDrift, Output, Profiled, Role, Schema, Table, TargetPlan, infer,
+};
 use crate::sink::TableOutcome;
 
 pub struct Draft {
@@ -20,7 +22,12 @@ pub struct Draft {
 impl Draft {
     /// Plans as `convert --mapping` does.
     pub fn new(mapping: Mapping, profiles: &[Profiled], output: Output) -> Result<Self> {
-        let schema = infer(profiles, Some(&mapping), &mapping.options, Pins::Hold)?;
+        let schema = infer(
+            profiles,
+            Some(&mapping),
+            &mapping.options,
+            OnDrift::Overflow,
+        )?;
         let mut cleaned = mapping.clone();
         schema.remove_stale_choices(&mut cleaned);
         if cleaned != mapping {

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::draft::Draft;
-use super::spots::{Layout, Slot, Spot, Spots};
+use super::edit_targets::{EditTarget, EditTargets, Layout, NamedPart};
 use crate::document::{Kind, Kinds};
 use crate::error::{Error, Result};
 use crate::mapping::qualified_name;
 use crate::mapping::{Case, CollectionMapping, Field, Mapping, Nested, Path, Step, TypeName};
 use crate::plan::{
-    Namespace, Pins, Profiled, Shredding, Source, TREE_COLUMNS, Table, generated, infer,
+    Namespace, OnDrift, Profiled, Shredding, Source, TREE_COLUMNS, Table, generated, infer,
 };
 use crate::target::Type;
 
@@ -21,26 +21,26 @@ use crate::target::Type;
 pub enum Edit {
     /// `table` is the name of the table that it is, or is a column of.
     Rename {
-        spot: Spot,
+        spot: EditTarget,
         table: String,
         name: Option<String>,
     },
     Type {
-        spot: Spot,
+        spot: EditTarget,
         name: Option<String>,
     },
     /// A type as this target spells it.
     SqlType {
-        spot: Spot,
+        spot: EditTarget,
         sql: String,
     },
     Length {
-        spot: Spot,
+        spot: EditTarget,
         /// As typed; empty for none.
         length: String,
     },
     NotNull {
-        spot: Spot,
+        spot: EditTarget,
         on: bool,
     },
     /// One text column for all the scalar types of a path.
@@ -87,7 +87,7 @@ pub fn apply(edit: Edit, draft: &Draft, place: usize, profiled: &Profiled) -> Re
         place,
         profiled,
         shredding,
-        spots: Spots::new(shredding),
+        spots: EditTargets::new(shredding),
     };
     match edit {
         Edit::Rename { spot, table, name } => editor.rename(&spot, &table, name)?,
@@ -135,7 +135,7 @@ struct Editor<'a> {
     place: usize,
     profiled: &'a Profiled,
     shredding: &'a Shredding,
-    spots: Spots,
+    spots: EditTargets,
 }
 
 impl Editor<'_> {
@@ -143,16 +143,17 @@ impl Editor<'_> {
         self.entry.fields.entry(path.clone()).or_default()
     }
 
-    /// The choices for a column that holds values. Where a path has more than that column, its columns are first
-    /// listed with their kinds, so that a choice for one leaves the others as they are.
-    fn column(&mut self, spot: &Spot) -> Result<&mut Field> {
+    /// The choices for a column that holds values. Where a path has more than that column, its
+    /// columns are first listed with their kinds, so that a choice for one leaves the others as
+    /// they are.
+    fn column(&mut self, spot: &EditTarget) -> Result<&mut Field> {
         let routed = self.spots.paths.get(&spot.path).ok_or_else(gone)?;
         let field = self.entry.fields.entry(spot.path.clone()).or_default();
         let own = match spot.slot {
-            Slot::Value(index) | Slot::Subtype(index) | Slot::Offset(index) => {
+            NamedPart::Value(index) | NamedPart::Subtype(index) | NamedPart::Offset(index) => {
                 *routed.values.get(index).ok_or_else(gone)?
             }
-            Slot::Pair(index @ ..2) => {
+            NamedPart::Pair(index @ ..2) => {
                 field.pair.resize_with(2, Field::default);
                 return Ok(&mut field.pair[index]);
             }
@@ -185,7 +186,7 @@ impl Editor<'_> {
             .ok_or_else(gone)
     }
 
-    fn rename(&mut self, spot: &Spot, table: &str, name: Option<String>) -> Result<()> {
+    fn rename(&mut self, spot: &EditTarget, table: &str, name: Option<String>) -> Result<()> {
         let table = self
             .draft
             .tables(self.place)
@@ -200,62 +201,64 @@ impl Editor<'_> {
         };
         let path = &spot.path;
         match &spot.slot {
-            Slot::Key(usual) if path.is_root() => rename_key(&mut self.entry.keys, usual),
-            Slot::Key(usual) => rename_key(&mut self.field(path).keys, usual),
-            Slot::Value(_) | Slot::Pair(_) => self.column(spot)?.column = name,
-            Slot::Subtype(_) => self.column(spot)?.subtype_column = name,
-            Slot::Offset(_) => self.column(spot)?.offset_column = name,
-            Slot::OfTree(index) => {
+            NamedPart::Key(usual) if path.is_root() => rename_key(&mut self.entry.keys, usual),
+            NamedPart::Key(usual) => rename_key(&mut self.field(path).keys, usual),
+            NamedPart::Value(_) | NamedPart::Pair(_) => self.column(spot)?.column = name,
+            NamedPart::Subtype(_) => self.column(spot)?.subtype_column = name,
+            NamedPart::Offset(_) => self.column(spot)?.offset_column = name,
+            NamedPart::OfTree(index) => {
                 let usual = TREE_COLUMNS.get(*index).ok_or_else(gone)?;
                 let usual = generated(usual, self.draft.mapping.options.case.unwrap_or_default());
                 rename_key(&mut self.field(path).keys, &usual);
             }
-            Slot::MapKey => self.field(path).key_column = name,
+            NamedPart::MapKey => self.field(path).key_column = name,
             // In a pinned collection, these are there because they are named.
             _ if name.is_none() && self.entry.pinned => {
                 return Err(Error::Conflict("this needs a name".into()));
             }
-            Slot::Table if path.is_root() => self.entry.table = name,
-            Slot::Table => self.field(path).table = name,
-            Slot::ObjectTable => self.field(path).object_table = name,
-            Slot::FieldsTable => self.field(path).fields_table = name,
-            Slot::Count => self.field(path).count_column = name,
-            Slot::MapCount => self.field(path).map_count_column = name,
-            Slot::IsArray => self.field(path).is_array_column = name,
+            NamedPart::Table if path.is_root() => self.entry.table = name,
+            NamedPart::Table => self.field(path).table = name,
+            NamedPart::ObjectTable => self.field(path).object_table = name,
+            NamedPart::FieldsTable => self.field(path).fields_table = name,
+            NamedPart::Count => self.field(path).count_column = name,
+            NamedPart::MapCount => self.field(path).map_count_column = name,
+            NamedPart::IsArray => self.field(path).is_array_column = name,
         }
         Ok(())
     }
 
-    /// The planner would let an inferred name give way, which is not what someone who renames expects.
-    fn refuse_taken(&self, spot: &Spot, table: &Table, name: &str) -> Result<()> {
+    /// The planner would let an inferred name give way, which is not what someone who renames
+    /// expects.
+    fn refuse_taken(&self, spot: &EditTarget, table: &Table, name: &str) -> Result<()> {
         let cell = self.spots.cell(spot);
-        let (what, taken) = if let Slot::Table | Slot::ObjectTable | Slot::FieldsTable = spot.slot {
-            let mut others = self
-                .draft
-                .plan
-                .tables
-                .iter()
-                .filter(|it| it.schema == table.schema && it.name != table.name);
-            (
-                "a table".into(),
-                others.any(|other| Namespace::clash(&other.name, name)),
-            )
-        } else {
-            let usual = self.draft.schema.usual_key_names(self.place, table);
-            let is_own = |index: usize, source| match &spot.slot {
-                Slot::Key(own) => usual.get(index) == Some(own),
-                _ => cell.map(Source::Cell) == Some(source),
+        let (what, taken) =
+            if let NamedPart::Table | NamedPart::ObjectTable | NamedPart::FieldsTable = spot.slot {
+                let mut others = self
+                    .draft
+                    .plan
+                    .tables
+                    .iter()
+                    .filter(|it| it.schema == table.schema && it.name != table.name);
+                (
+                    "a table".into(),
+                    others.any(|other| Namespace::clash(&other.name, name)),
+                )
+            } else {
+                let usual = self.draft.schema.usual_key_names(self.place, table);
+                let is_own = |index: usize, source| match &spot.slot {
+                    NamedPart::Key(own) => usual.get(index) == Some(own),
+                    _ => cell.map(Source::Cell) == Some(source),
+                };
+                let mut others = table
+                    .columns
+                    .iter()
+                    .enumerate()
+                    .filter(|(index, it)| !is_own(*index, it.source));
+                (
+                    format!("a column of {}", table.name),
+                    others.any(|(_, other)| Namespace::clash(&other.name, name)),
+                )
             };
-            let mut others = table
-                .columns
-                .iter()
-                .enumerate()
-                .filter(|(index, it)| !is_own(*index, it.source));
-            (
-                format!("a column of {}", table.name),
-                others.any(|(_, other)| Namespace::clash(&other.name, name)),
-            )
-        };
         if taken {
             Err(Error::Conflict(format!(
                 "`{name}` is already {what}; choose another name"
@@ -265,7 +268,7 @@ impl Editor<'_> {
         }
     }
 
-    fn retype(&mut self, spot: &Spot, name: Option<TypeName>) -> Result<()> {
+    fn retype(&mut self, spot: &EditTarget, name: Option<TypeName>) -> Result<()> {
         let target = self.draft.plan.target;
         let column = self.column(spot)?;
         column.sql_type.remove(&target);
@@ -385,7 +388,8 @@ impl Editor<'_> {
         } else if !was_whole && routed.layout != Some(Layout::Flatten) && nested == Nested::Tables {
             field.table = old.table;
         }
-        // What was chosen below a map does not apply to a subdocument's fields, nor the other way round.
+        // What was chosen below a map does not apply to a subdocument's fields, nor the other way
+        // round.
         let pinned = self.entry.pinned;
         let is_void = |below: &[Step]| match below.first() {
             _ if pinned => true,
@@ -403,7 +407,8 @@ impl Editor<'_> {
         self.repin(path)
     }
 
-    /// A pinned collection must list all that has a place, so this lists what the planner now infers for a path.
+    /// A pinned collection must list all that has a place, so this lists what the planner now
+    /// infers for a path.
     fn repin(&mut self, path: &Path) -> Result<()> {
         if !self.entry.pinned {
             return Ok(());
@@ -419,7 +424,7 @@ impl Editor<'_> {
             std::slice::from_ref(self.profiled),
             Some(&alone),
             &alone.options,
-            Pins::Extend,
+            OnDrift::Extend,
         )?;
         let is_below = |other: &Path| other.0.starts_with(&path.0);
         let fresh = schema

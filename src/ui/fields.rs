@@ -1,11 +1,12 @@
-//! The rows of the Field Mapping Table: each path, what was seen there, what it becomes and what can be chosen.
+//! The rows of the Field Mapping Table: each path, what was seen there, what it becomes and what
+//! can be chosen.
 
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::draft::Draft;
+use super::edit_targets::{EditTarget, EditTargets, Layout, NamedPart};
 use super::problems::Problem;
-use super::spots::{Layout, Slot, Spot, Spots};
 use crate::document::{Kind, Kinds};
 use crate::mapping::{Field, Path, Step, TypeName};
 use crate::plan::{Column, FieldView, Role, Source, Table, TypeShare};
@@ -49,17 +50,17 @@ pub struct TableCell<'a> {
     /// Its place in the plan's tables.
     index: usize,
     name: &'a str,
-    spot: Option<Spot>,
+    spot: Option<EditTarget>,
     rows: u64,
     /// Its generated key columns.
-    keys: Vec<(&'a str, Spot)>,
+    keys: Vec<(&'a str, EditTarget)>,
 }
 
 #[derive(Serialize)]
 struct ColumnCell<'a> {
     table: &'a str,
     name: &'a str,
-    spot: Spot,
+    spot: EditTarget,
     sql: &'a str,
     /// The type as a mapping spells it. `None` where the path does not choose it.
     #[serde(rename = "type")]
@@ -82,7 +83,7 @@ struct ColumnCell<'a> {
 pub struct Fields<'a> {
     draft: &'a Draft,
     place: usize,
-    spots: Spots,
+    spots: EditTargets,
     key: Vec<Path>,
 }
 
@@ -91,7 +92,7 @@ impl<'a> Fields<'a> {
         Self {
             draft,
             place,
-            spots: Spots::new(draft.schema.collections[place].shredding()),
+            spots: EditTargets::new(draft.schema.collections[place].shredding()),
             key: draft.key(place),
         }
     }
@@ -188,9 +189,9 @@ impl<'a> Fields<'a> {
             .usual_key_names(self.place, table)
             .into_iter()
             .filter(|_| spot.is_some());
-        let key = |usual| Spot {
+        let key = |usual| EditTarget {
             path: table.path.clone(),
-            slot: Slot::Key(usual),
+            slot: NamedPart::Key(usual),
         };
         let keys = table
             .key
@@ -220,14 +221,14 @@ impl<'a> Fields<'a> {
             .and_then(|entry| entry.fields.get(&spot.path));
         let listed = self.draft.schema.collections[self.place].columns[cell].as_listed(spec);
         let choice = field.and_then(|field| match spot.slot {
-            Slot::Pair(half) => field.pair.get(half),
-            Slot::Value(0) => Some(field),
+            NamedPart::Pair(half) => field.pair.get(half),
+            NamedPart::Value(0) => Some(field),
             _ => field
                 .also
                 .iter()
                 .find(|choice| choice.is_column_of(&listed)),
         });
-        let is_value = matches!(spot.slot, Slot::Value(_));
+        let is_value = matches!(spot.slot, NamedPart::Value(_));
         let can_be_key = spot
             .path
             .0
@@ -243,7 +244,7 @@ impl<'a> Fields<'a> {
             table: &table.name,
             name: &column.name,
             sql: &column.sql_type,
-            ty: (is_value || matches!(spot.slot, Slot::Pair(_))).then(|| (&spec.ty).into()),
+            ty: (is_value || matches!(spot.slot, NamedPart::Pair(_))).then(|| (&spec.ty).into()),
             typed: custom || choice.is_some_and(|choice| choice.ty.is_some()),
             custom,
             whole: spec.from.overlaps(Kinds::NESTED),

@@ -87,7 +87,8 @@ impl MappingFile {
     }
 }
 
-/// Swaps in a finished file, so that a full disk or a crash leaves the old one. A link keeps pointing to it.
+/// Swaps in a finished file, so that a full disk or a crash leaves the old one. A link keeps
+/// pointing to it.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let path = path.canonicalize()?;
     // A rename would get past a file that may not be written.
@@ -104,7 +105,8 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
     Ok(())
 }
 
-/// `original` with the fewest changes that make it say what `fresh` says, so that its comments stay.
+/// `original` with the fewest changes that make it say what `fresh` says, so that its comments
+/// stay.
 fn updated(original: &str, fresh: &str) -> Option<String> {
     let (mut document, wanted): (DocumentMut, DocumentMut) =
         (original.parse().ok()?, fresh.parse().ok()?);

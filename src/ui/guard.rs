@@ -53,7 +53,8 @@ impl Guard {
             query,
         }: Claims,
     ) -> Verdict {
-        // Another name that resolves to this machine would give another site's scripts the same origin.
+        // Another name that resolves to this machine would give another site's scripts the same
+        // origin.
         let is_own = |host: &&str| {
             let (name, port) = host.split_once(':').unwrap_or((host, "80"));
             ["127.0.0.1", "localhost"].contains(&name) && port == self.port.to_string()

@@ -1,11 +1,12 @@
 //! The Schema Mapper: a page that edits a mapping, and the server that answers it.
 //!
-//! The page holds no mapping logic. Each edit comes here, changes the mapping, and goes through the same planner as
-//! the command line; the answer is all that the page shows.
+//! The page holds no mapping logic. Each edit comes here, changes the mapping, and goes through the
+//! same planner as the command line; the answer is all that the page shows.
 
 mod checks;
 mod draft;
 mod edit;
+mod edit_targets;
 mod fields;
 mod file;
 mod guard;
@@ -14,7 +15,6 @@ mod problems;
 mod references;
 mod server;
 mod session;
-mod spots;
 mod view;
 
 pub use server::Server;

@@ -1,4 +1,5 @@
-//! Where the data contradicts a choice, with counts: nulls from the profile, and the rest from dry runs.
+//! Where the data contradicts a choice, with counts: nulls from the profile, and the rest from dry
+//! runs.
 
 use foldhash::HashMap;
 use indicatif::HumanCount;

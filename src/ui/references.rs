@@ -4,7 +4,7 @@ use crate::document::Kinds;
 use crate::error::{Error, Result};
 use crate::mapping::Path;
 use crate::pipeline::{Analysis, Control};
-use crate::plan::{Column, Columns, Output, Pins, Plan, Reference, Source};
+use crate::plan::{Column, Columns, OnDrift, Output, Plan, Reference, Source};
 use crate::source::Resources;
 
 pub struct References(Vec<(Reference, [End; 2])>);
@@ -24,7 +24,7 @@ impl References {
         resources: &Resources,
         control: &Control,
     ) -> Result<Self> {
-        let related = analysis.schema(Pins::Hold).and_then(|schema| {
+        let related = analysis.schema(OnDrift::Overflow).and_then(|schema| {
             let plan = schema.fit(output)?;
             let relations = analysis.relate(&schema, &plan, resources, control)?;
             Ok((plan, relations))

@@ -139,7 +139,8 @@ impl Server {
     }
 }
 
-/// In one write: a body that follows its headers waits some 40 ms for the client to acknowledge them.
+/// In one write: a body that follows its headers waits some 40 ms for the client to acknowledge
+/// them.
 fn send(request: tiny_http::Request, response: Response) -> io::Result<()> {
     let (mut bytes, is_head) = (Vec::new(), *request.method() == Method::Head);
     response.raw_print(

@@ -19,12 +19,14 @@ use crate::script;
 use crate::target::{Format, Target};
 use crate::words::shell_word;
 
-/// The first rows come from this many documents of each collection, or from those within its share of the bytes.
+/// The first rows come from this many documents of each collection, or from those within its share
+/// of the bytes.
 const HEAD_DOCUMENTS: u64 = 200;
 const HEAD_BYTES: usize = 256 << 10;
 const ALL_HEAD_BYTES: usize = 32 << 20;
 const UNDO_STEPS: usize = 200;
-/// An answer waits this long for a dry run. That of a small input ends sooner, and so shows with its edit.
+/// An answer waits this long for a dry run. That of a small input ends sooner, and so shows with
+/// its edit.
 const PATIENCE: Duration = Duration::from_millis(30);
 
 pub struct Session {
@@ -98,7 +100,8 @@ impl Session {
                     .mapping
                     .iter()
                     .try_for_each(|mapping| mapping.check_case(analysis.options.case))?;
-                // The file is to hold the command line's choices too, so that it alone gives this schema.
+                // The file is to hold the command line's choices too, so that it alone gives this
+                // schema.
                 let mapping = Mapping {
                     options: analysis.options.clone(),
                     ..analysis.mapping.take().unwrap_or_default()
@@ -123,7 +126,8 @@ impl Session {
             })
     }
 
-    /// Does what the request asks, and gives the view as JSON. An action that cannot be done changes nothing.
+    /// Does what the request asks, and gives the view as JSON. An action that cannot be done
+    /// changes nothing.
     pub(super) fn answer(&mut self, Request { focus, action }: Request) -> Result<Vec<u8>> {
         if focus.collection >= self.profiles.len() {
             return Err(Error::Usage(format!(
@@ -234,8 +238,8 @@ impl Session {
     }
 }
 
-/// A key that the mapping chooses is planned as if it held. Its faults show as problems, so that a key of several
-/// fields can be built up one field at a time.
+/// A key that the mapping chooses is planned as if it held. Its faults show as problems, so that a
+/// key of several fields can be built up one field at a time.
 fn plan(
     mapping: Mapping,
     profiles: &mut [Profiled],

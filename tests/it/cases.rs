@@ -1,4 +1,5 @@
-//! The documents in `testdata/cases/`, as JSON and as BSON, become the tables that stand beside them.
+//! The documents in `testdata/cases/`, as JSON and as BSON, become the tables that stand beside
+//! them.
 
 use std::collections::BTreeMap;
 

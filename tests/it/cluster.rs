@@ -61,7 +61,8 @@ fn contents(dir: &Workdir, out: &str) -> (Value, Vec<Vec<u8>>) {
     (manifest, rows)
 }
 
-/// Converts in parts and on one machine, compares the two, and gives the first target's first table.
+/// Converts in parts and on one machine, compares the two, and gives the first target's first
+/// table.
 #[track_caller]
 fn assert_as_on_one_machine(dir: &Workdir, parts: usize, arguments: &str) -> Value {
     ["work", "out", "one"]

@@ -235,7 +235,9 @@ fn the_sizes_of_tables_add_up_over_several_targets() {
 
 #[test]
 fn a_field_with_no_lone_values_keeps_its_column() {
-    let mut documents: Vec<_> = (0..20).map(|id| json!({ "_id": id, "email": "a" })).collect();
+    let mut documents: Vec<_> = (0..20)
+        .map(|id| json!({ "_id": id, "email": "a" }))
+        .collect();
     documents.push(json!({ "_id": 20, "email": ["b", "c"] }));
     let (dir, _) = converted(documents, "");
     assert_eq!(column_names(&dir, "duckdb"), ["_id", "email"]);

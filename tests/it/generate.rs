@@ -1,5 +1,5 @@
-//! Seeded collections with every type, odd keys and mixed shapes. The bytes are written here, since no library
-//! writes invalid UTF-8 or a key twice.
+//! Seeded collections with every type, odd keys and mixed shapes. The bytes are written here, since
+//! no library writes invalid UTF-8 or a key twice.
 
 use bson::spec::ElementType as Type;
 use fastrand::Rng;

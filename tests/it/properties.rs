@@ -319,7 +319,8 @@ fn an_unedited_mapping_changes_no_name_or_type() {
     });
 }
 
-/// The table, name, path and SQL type of each column. A mapping always adds the overflow table, so that is left out.
+/// The table, name, path and SQL type of each column. A mapping always adds the overflow table, so
+/// that is left out.
 fn columns(dir: &Workdir, options: &str) -> Result<BTreeSet<String>, String> {
     let arguments = format!("convert t.bson -o out --overwrite {options}");
     run(dir, &arguments)?

@@ -102,7 +102,7 @@ fn nesting_of_180_levels_ends_in_json() {
     let document = doc! {"_id": 1, "d": (1..180).fold(Bson::Int32(7), wrap)};
     let dir = Workdir::new();
     dir.write_bson("t.bson", [document]);
-    assert!(converted(&dir, "t.bson", "-t all").len() <= 10);
+    assert!(converted(&dir, "t.bson", "-t all --nested flatten").len() <= 10);
     let tables = output::tables(&dir);
     let columns = tables
         .iter()

@@ -18,7 +18,8 @@ const DOCUMENTS: &str = r#"
 {"_id":3,"sub":{},"price":{"$numberDecimal":"NaN"},"raw":{"$binary":{"base64":"AQ==","subType":"80"}},"items":[{"k":[1,2]},{"k":[3]}]}
 "#;
 
-/// Values that are read from other spellings, placeholders, typed copies, a tree and keys that are data.
+/// Values that are read from other spellings, placeholders, typed copies, a tree and keys that are
+/// data.
 const RESPELLED: &str = r#"
 {"_id":1,"n":1.5,"at":"2026-03-01T08:00:00.000001+02:00","day":"2026-03-01","on":true,"mixed":4,"cost":"$1.005","seen":1709280000,"meta":"[1]","talk":[{"say":"a","talk":[{"say":"b"},{"say":"c","talk":[{"say":"d"}]}]}],"a@example.com":1}
 {"_id":2,"n":"2.50","at":"2026-03-01T08:00:00.000002-01:00","day":"2026-03-02","on":"false","mixed":"5 kg","cost":2.5,"seen":1709280001,"meta":"[2]","talk":[{"say":"e"}],"b@example.com":2}
@@ -77,7 +78,8 @@ fn rewrite(dir: &Workdir, file: &str, rows: &[RecordBatch]) {
     writer.close().unwrap();
 }
 
-/// Applies each of the changes that `changed` makes of a table's rows, and expects a document to be named.
+/// Applies each of the changes that `changed` makes of a table's rows, and expects a document to be
+/// named.
 fn tamper(options: &str, changed: impl Fn(&[RecordBatch]) -> Vec<Vec<RecordBatch>>) {
     tamper_with(converted(options), &changed);
     if options.is_empty() {

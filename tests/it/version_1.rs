@@ -1,7 +1,7 @@
 //! What release 0.1.0 stored still opens: its output folders and its mappings, both of version 1.
 //!
-//! `testdata/version-1.tar.zst` holds an input, and the outputs that 0.1.0 made of it. It must never
-//! be written again by a later release.
+//! `testdata/version-1.tar.zst` holds an input, and the outputs that 0.1.0 made of it. It must
+//! never be written again by a later release.
 
 use serde_json::{Value, json};
 

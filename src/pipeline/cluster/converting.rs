@@ -15,7 +15,7 @@ use crate::pipeline::control::{Control, Phase};
 use crate::pipeline::convert::{FinishedRun, add_relations, make_plans};
 use crate::pipeline::empty_overflow::remove_empty_overflow;
 use crate::pipeline::summary::Summary;
-use crate::plan::Pins;
+use crate::plan::OnDrift;
 use crate::shred::OverflowCounts;
 use crate::sink::{
     EmptyTables, FileOptions, Manifest, Outcome, OverflowCount, Staging, TableOutcome, renumbered,
@@ -40,7 +40,7 @@ pub fn convert_part(job: Job, part: Part, control: &Control) -> Result<()> {
             return Ok(());
         }
         restore(step, &mut analysis)?;
-        let schema = analysis.schema(Pins::Hold)?;
+        let schema = analysis.schema(OnDrift::Overflow)?;
         let plans = make_plans(&schema, &step.options.output())?;
         let mut relating = start_relating(step, &analysis, &schema)?;
         keep_part(step, &mut analysis, part)?;
@@ -75,7 +75,7 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
     job.run(None, control, |step, mut analysis| {
         restore(step, &mut analysis)?;
         step.require_all(result, "convert")?;
-        let schema = analysis.schema(Pins::Hold)?;
+        let schema = analysis.schema(OnDrift::Overflow)?;
         let mut plans = make_plans(&schema, &step.options.output())?;
         let out = &step.options.out;
         let summary =

@@ -15,7 +15,7 @@ use crate::pipeline::contents::Contents;
 use crate::pipeline::control::Control;
 use crate::pipeline::convert::make_plans;
 use crate::pipeline::relating::{DumpIndexes, Relating};
-use crate::plan::{Pins, Schema};
+use crate::plan::{OnDrift, Schema};
 use crate::profile::{CollectionProfile, KeyCheck};
 use crate::relate::{KeySets, ReferentsByValue};
 use crate::source::{Bounds, Ends};
@@ -174,7 +174,7 @@ pub fn merge_profiles(job: Job, control: &Control) -> Result<Next> {
             return Ok(Next::Profile);
         }
         // A mapping that the data contradicts fails here, and not once in every task.
-        let schema = analysis.schema(Pins::Hold)?;
+        let schema = analysis.schema(OnDrift::Overflow)?;
         make_plans(&schema, &step.options.output())?;
         let owners = analysis.owners(&schema)?;
         analysis.start_relating(&schema, owners.as_ref(), DumpIndexes::Check, step.resources)?;

@@ -4,7 +4,7 @@ use crate::document::{Kind, Kinds};
 use crate::mapping::{Case, Field, Spelling, TypeName};
 use crate::plan::case_style::{generated, join};
 use crate::plan::rules::mixed::{
-    Reading, are_mostly_measures, one_type, placeholder_column, typed_copies,
+    TypeReading, are_mostly_measures, one_type, placeholder_column, typed_copies,
 };
 use crate::plan::rules::types::{groups, widened};
 use crate::profile::{Flags, Node};
@@ -80,7 +80,7 @@ pub fn hold_all_in_one(entry: &mut Field, node: &Node, name: &str, case: Case) {
 }
 
 /// The type that holds the values together with those that a column of this type had.
-fn same_family(ty: &Type, from: Kinds, node: &Node, name: &str) -> Option<Reading> {
+fn same_family(ty: &Type, from: Kinds, node: &Node, name: &str) -> Option<TypeReading> {
     // A column that has read text as numbers goes on doing so, whatever the field is called.
     let name = if from.has(Kind::String) { "" } else { name };
     let seen = node.kinds();
@@ -92,7 +92,7 @@ fn same_family(ty: &Type, from: Kinds, node: &Node, name: &str) -> Option<Readin
     }
 }
 
-fn read_as(entry: &mut Field, earlier: &Type, reading: Reading, node: &Node) {
+fn read_as(entry: &mut Field, earlier: &Type, reading: TypeReading, node: &Node) {
     let from = entry.from.unwrap_or_default() | (reading.from & node.kinds());
     let keeps_type = earlier.name() == reading.ty.name() || *earlier == Type::MicroDate;
     let ty = match reading.ty {

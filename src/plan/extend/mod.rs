@@ -143,7 +143,8 @@ impl Extension<'_> {
         }
     }
 
-    /// Widens the two columns of a pair or, if the arrays are no pairs any more, gives them a table.
+    /// Widens the two columns of a pair or, if the arrays are no pairs any more, gives them a
+    /// table.
     fn pair(&mut self, node: &Node, choice: &Field, path: &Path) {
         if node.array.is_none() {
             return;

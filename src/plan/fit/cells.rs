@@ -1,4 +1,5 @@
-//! Fitting each column's type to a target, and finding which columns can hold a value that the target cannot.
+//! Fitting each column's type to a target, and finding which columns can hold a value that the
+//! target cannot.
 
 use std::collections::BTreeSet;
 
@@ -114,7 +115,8 @@ impl CellFitter {
             && type_of(column) != type_of(&without_values())
     }
 
-    /// Gives the cell the type and limits that it has in this target, and says what it became if that differs.
+    /// Gives the cell the type and limits that it has in this target, and says what it became if
+    /// that differs.
     pub fn fit(&self, cell: &mut Cell, column: &ColumnDraft) -> (Shape, Option<&'static str>) {
         let (mut container, mut change) = (None, None);
         let falls_back = self

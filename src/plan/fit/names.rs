@@ -7,7 +7,8 @@ use crate::plan::namespace::Namespace;
 use crate::plan::tables::{Role, Table};
 use crate::target::{Dialect, Named};
 
-/// The names, which differ from each other, made legal and short enough. Those that need no change keep their place.
+/// The names, which differ from each other, made legal and short enough. Those that need no change
+/// keep their place.
 pub fn fitted_names<'a>(
     dialect: &dyn Dialect,
     named: Named,
@@ -49,7 +50,8 @@ pub fn fitted_names<'a>(
     names
 }
 
-/// Gives tables, schemas and parents their final names. `parents` has an index for each table that is no root.
+/// Gives tables, schemas and parents their final names. `parents` has an index for each table that
+/// is no root.
 pub fn name_tables(dialect: &dyn Dialect, tables: &mut [Table], parents: &[Option<usize>]) {
     let mut by_schema = BTreeMap::<_, Vec<_>>::new();
     tables.iter_mut().for_each(|table| {

@@ -12,7 +12,7 @@ use crate::plan::routes::{ArrayRoute, Empty, TreeRoute};
 use crate::plan::rules::budget::makes_a_list;
 use crate::plan::rules::nesting::{array_rows, is_tree};
 use crate::plan::rules::shapes::is_pair;
-use crate::plan::schema::{Claim, DraftId, Name, Purpose, TREE_COLUMNS};
+use crate::plan::schema::{DraftId, Name, NameClaim, Purpose, TREE_COLUMNS};
 use crate::plan::tables::Role;
 use crate::profile::Node;
 use crate::target::Type;
@@ -100,7 +100,7 @@ impl Inference<'_> {
         let [parent, depth, position] = TREE_COLUMNS.map(|usual| {
             let text = generated(usual, self.case);
             let given = choice.keys.get(&text).cloned();
-            let name = Name::new(&given, choice.line, text, Claim::Generated);
+            let name = Name::new(&given, choice.line, text, NameClaim::Generated);
             self.add_cell(&inside, Purpose::OfTree(usual), name, Type::INT32)
         });
         TreeRoute {

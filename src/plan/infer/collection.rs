@@ -13,7 +13,8 @@ use crate::plan::decision::Decision;
 use crate::plan::routes::{Cell, CellId, RowSetId};
 use crate::plan::rules::budget::{Instead, MAX_TABLES, Weighed, over_budget};
 use crate::plan::schema::{
-    Claim, CollectionSchema, ColumnDraft, DraftId, Level, Name, Profiled, Purpose, TableDraft,
+    CollectionSchema, ColumnDraft, DraftId, KeyLevel, Name, NameClaim, Profiled, Purpose,
+    TableDraft,
 };
 use crate::plan::tables::Role;
 use crate::profile::Object;
@@ -21,7 +22,7 @@ use crate::target::Type;
 
 /// One collection, with all that is given for it.
 #[derive(Clone, Copy)]
-pub(super) struct Subject<'a> {
+pub(super) struct InferenceInput<'a> {
     pub found: &'a Profiled,
     /// Its profile without what is dropped, and with its repeats folded.
     pub root: &'a Object,
@@ -35,7 +36,7 @@ pub(super) struct Subject<'a> {
 type OverBudget = HashMap<Path, Instead>;
 
 pub(super) struct Inference<'a> {
-    pub subject: Subject<'a>,
+    pub subject: InferenceInput<'a>,
     pub case: Case,
     pub mixed: Mixed,
     /// Empty where the key is the row number.
@@ -46,7 +47,7 @@ pub(super) struct Inference<'a> {
     weights: Vec<Weighed<'static>>,
 }
 
-impl Subject<'_> {
+impl InferenceInput<'_> {
     /// Infers the tables and, if they are too many, does so again without those that must give way.
     pub fn infer(self) -> Result<CollectionSchema> {
         let none = OverBudget::default();
@@ -59,7 +60,7 @@ impl Subject<'_> {
     }
 }
 
-impl<'a> Subject<'a> {
+impl<'a> InferenceInput<'a> {
     fn walk(self, over_budget: &'a OverBudget) -> Result<Inference<'a>> {
         let Self {
             found,
@@ -138,10 +139,10 @@ impl Inference<'_> {
     }
 
     fn keep_document(&mut self, site: &Site) {
-        let Subject { root, mapping, .. } = self.subject;
+        let InferenceInput { root, mapping, .. } = self.subject;
         let text = CollectionSchema::document_name(self.case);
         let given = mapping.keys.get(&text).cloned();
-        let name = Name::new(&given, mapping.line, text, Claim::Generated);
+        let name = Name::new(&given, mapping.line, text, NameClaim::Generated);
         let cell = self.add_cell(site, Purpose::Document, name, Type::String);
         let column = &mut self.schema.columns[cell];
         column.extremes = root.document_extremes();
@@ -160,7 +161,7 @@ impl Inference<'_> {
     ) -> DraftId {
         let mut levels = self.schema.tables[site.table.0].levels.clone();
         if role != Role::Subdocument {
-            levels.push(Level {
+            levels.push(KeyLevel {
                 name: site.level_name.clone(),
                 is_tree: false,
             });
@@ -169,7 +170,7 @@ impl Inference<'_> {
             parent: Some(site.table),
             role,
             path: site.path.clone(),
-            listed: listed.is_pinned && name.claim == Claim::Given,
+            listed: listed.is_pinned && name.claim == NameClaim::Given,
             name: name.avoiding_keywords(listed.choice.avoid_keywords),
             row_set: None,
             levels,
@@ -208,7 +209,7 @@ impl Inference<'_> {
             name,
             copy: site.is_copy,
             extremes: Default::default(),
-            witnesses: Default::default(),
+            key_sample: Default::default(),
             gaps: Default::default(),
             count: 0,
             all_convert: false,
@@ -221,7 +222,7 @@ impl Inference<'_> {
     /// The name `<column>_<suffix>` of a column that unbson adds beside a field.
     pub fn beside(&self, site: &Site, suffix: &str, given: &Option<String>, line: Line) -> Name {
         let text = join(&site.column_name, &generated(suffix, self.case));
-        Name::new(given, line, text, Claim::Generated)
+        Name::new(given, line, text, NameClaim::Generated)
     }
 
     /// The path's entry in the full mapping.

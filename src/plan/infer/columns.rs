@@ -8,7 +8,7 @@ use crate::plan::case_style::{generated, join};
 use crate::plan::decision::{Decision, Topic};
 use crate::plan::routes::{CellId, Route, Subtype};
 use crate::plan::rules::types::{decimal_type, has_known_digits, int_type, natural_type, widened};
-use crate::plan::schema::{Claim, Name, Purpose};
+use crate::plan::schema::{Name, NameClaim, Purpose};
 use crate::profile::{Flags, Forms, Node, Span};
 use crate::target::Type;
 
@@ -146,7 +146,7 @@ impl Inference<'_> {
                 given,
                 line,
                 generated(suffix, self.case),
-                Claim::After(*first),
+                NameClaim::After(*first),
             ),
             _ => self.beside(site, suffix, given, line),
         };
@@ -216,7 +216,7 @@ impl Inference<'_> {
         draft.extremes.dates.join(proven.unwrap_or_default());
         // The text of a date would pass for a path of keys.
         if ty.micros_a_unit().is_none() {
-            draft.witnesses = node.witnesses.only(kinds);
+            draft.key_sample = node.key_sample.only(kinds);
         }
         if choice.spellings().contains(&Spelling::Json) {
             draft.extremes.flags.set(Flags::OPAQUE);
@@ -313,7 +313,12 @@ impl Inference<'_> {
             return None;
         }
         let text = generated("offset", self.case);
-        let name = Name::new(&choice.offset_column, choice.line, text, Claim::After(cell));
+        let name = Name::new(
+            &choice.offset_column,
+            choice.line,
+            text,
+            NameClaim::After(cell),
+        );
         Some(self.add_cell(site, Purpose::Offset, name, Type::INT32))
     }
 
@@ -344,13 +349,14 @@ impl Inference<'_> {
             &choice.subtype_column,
             choice.line,
             text,
-            Claim::After(cell),
+            NameClaim::After(cell),
         );
         Subtype::Cell(self.add_cell(site, Purpose::Subtype, name, Type::INT32))
     }
 }
 
-/// The mapping's columns that name their kinds. `whole` are the nested kinds that a column may take.
+/// The mapping's columns that name their kinds. `whole` are the nested kinds that a column may
+/// take.
 fn listed_columns(listed: &MappingNode, whole: Kinds) -> Vec<Proposal> {
     let allowed = Kinds::SCALARS | whole;
     let (mut free, mut columns) = (allowed, Vec::new());
@@ -361,7 +367,8 @@ fn listed_columns(listed: &MappingNode, whole: Kinds) -> Vec<Proposal> {
             free = free.minus(kinds);
         }
         // A copy is of nothing once the column that it stood beside has gone.
-        if !kinds.is_empty() && !(shares_values && columns.is_empty()) {
+        let is_orphaned = shares_values && columns.is_empty();
+        if !kinds.is_empty() && !is_orphaned {
             columns.push(Proposal::new(choice.clone(), kinds));
         }
     }

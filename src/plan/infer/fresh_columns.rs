@@ -7,7 +7,7 @@ use crate::document::{Kind, Kinds};
 use crate::mapping::{Field, Mixed, TypeName};
 use crate::plan::decision::{Decision, Topic};
 use crate::plan::rules::mixed::{
-    Reading, are_mostly_measures, each_type, one_type, placeholder_column, typed_copies,
+    TypeReading, are_mostly_measures, each_type, one_type, placeholder_column, typed_copies,
 };
 use crate::plan::rules::retyping::one_column;
 use crate::plan::rules::types::groups;
@@ -15,7 +15,8 @@ use crate::profile::Node;
 use crate::target::Type;
 
 impl Inference<'_> {
-    /// Adds columns for `wanted.kinds` to the listed ones. `entry` is the path's own in the mapping.
+    /// Adds columns for `wanted.kinds` to the listed ones. `entry` is the path's own in the
+    /// mapping.
     pub(super) fn add_fresh_columns(
         &mut self,
         columns: &mut Vec<Proposal>,
@@ -65,7 +66,7 @@ impl Inference<'_> {
             return vec![untyped(kinds)];
         }
         if kinds.overlaps(Kinds::NESTED) && !wanted.has_strays {
-            return with_copies(node, Reading::of(Type::Json, kinds));
+            return with_copies(node, TypeReading::of(Type::Json, kinds));
         }
         if let Some(reading) = one_type(node, kinds, &site.source_word()) {
             let mut columns = vec![proven(&reading)];
@@ -78,7 +79,7 @@ impl Inference<'_> {
             }
             return columns;
         }
-        let mut columns = with_copies(node, Reading::of(Type::String, kinds));
+        let mut columns = with_copies(node, TypeReading::of(Type::String, kinds));
         let mut what =
             "has values that no one type holds, so it is text, with a copy for each other type";
         let mut topic = Topic::Type;
@@ -127,7 +128,7 @@ fn untyped(kinds: Kinds) -> Proposal {
     Proposal::new(Field::default(), kinds)
 }
 
-fn proven(reading: &Reading) -> Proposal {
+fn proven(reading: &TypeReading) -> Proposal {
     Proposal {
         proven: Some(reading.dates),
         ..Proposal::new(reading.to_field(), reading.from)
@@ -153,7 +154,7 @@ fn as_one(node: &Node, kinds: Kinds) -> Vec<Proposal> {
 }
 
 /// A text or JSON column, and a typed copy for each other type in it.
-fn with_copies(node: &Node, holder: Reading) -> Vec<Proposal> {
+fn with_copies(node: &Node, holder: TypeReading) -> Vec<Proposal> {
     let mut columns = vec![proven(&holder)];
     for copy in typed_copies(node, holder.from, &holder.ty) {
         let mut column = proven(&copy);

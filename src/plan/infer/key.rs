@@ -1,7 +1,7 @@
 //! Chooses the root's key: the mapping's fields, `_id` or `id` where the data allows, and else the
 //! row number.
 
-use super::collection::{Inference, Subject};
+use super::collection::{Inference, InferenceInput};
 use crate::document::Kinds;
 use crate::error::Result;
 use crate::mapping::{Duplicates, MappingNode, Path};
@@ -12,7 +12,7 @@ use crate::target::Type;
 
 impl Inference<'_> {
     pub(super) fn choose_key(&mut self, listed: &MappingNode) -> Result<()> {
-        let Subject { mapping, root, .. } = self.subject;
+        let InferenceInput { mapping, root, .. } = self.subject;
         let usual = vec![usual_key(root)];
         let paths = mapping.primary_key.clone().unwrap_or(usual);
         if paths.is_empty() {
@@ -45,7 +45,7 @@ impl Inference<'_> {
     /// Why these paths make no key, and what the user can do about it.
     fn key_problem(&self, paths: &[Path], listed: &MappingNode) -> Option<(String, &'static str)> {
         const OTHER_KEY: &str = "primary_key in a mapping chooses another key";
-        let Subject {
+        let InferenceInput {
             found,
             root,
             options,

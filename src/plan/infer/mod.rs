@@ -25,13 +25,13 @@ use crate::mapping::{
     CollectionMapping, Drops, Mapping, MappingNode, SchemaOptions, qualified_name,
 };
 use crate::profile::{Flags, Repeats};
-use collection::Subject;
+use collection::InferenceInput;
 
 /// What becomes of data that a pinned collection has no place for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Pins {
+pub enum OnDrift {
     /// It overflows.
-    Hold,
+    Overflow,
     /// It gets tables and columns, and all earlier names and choices that can hold it stay.
     Extend,
 }
@@ -41,7 +41,7 @@ pub fn infer(
     collections: &[Profiled],
     mapping: Option<&Mapping>,
     options: &SchemaOptions,
-    pins: Pins,
+    on_drift: OnDrift,
 ) -> Result<Schema> {
     let (no_mapping, no_entry) = (Mapping::default(), CollectionMapping::default());
     let mapping = mapping.unwrap_or(&no_mapping);
@@ -55,7 +55,7 @@ pub fn infer(
     for found in collections {
         let entry = mapping.entry(found.database.as_deref(), &found.name);
         let choices = entry.map_or(&no_entry, |(_, choices)| choices);
-        let mut collection = infer_collection(found, choices, options, pins)?;
+        let mut collection = infer_collection(found, choices, options, on_drift)?;
         collection.unlisted = entry.is_none() && mapping.is_pinned();
         schema.collections.push(collection);
         schema.has_end_marker |= found.profile.root.has_anywhere(Flags::BACKSLASH_LINE);
@@ -68,7 +68,7 @@ fn infer_collection(
     found: &Profiled,
     choices: &CollectionMapping,
     options: &SchemaOptions,
-    pins: Pins,
+    on_drift: OnDrift,
 ) -> Result<CollectionSchema> {
     choices.validate()?;
     let whole = &found.profile.root;
@@ -89,15 +89,15 @@ fn infer_collection(
     }
 
     let mut mapping = Cow::Borrowed(choices);
-    if choices.pinned && pins == Pins::Extend {
+    if choices.pinned && on_drift == OnDrift::Extend {
         mapping = Cow::Owned(extended(choices, &root, options));
     }
-    let subject = Subject {
+    let subject = InferenceInput {
         found,
         root: &root,
         mapping: &mapping,
         options,
-        is_closed: choices.pinned && pins == Pins::Hold,
+        is_closed: choices.pinned && on_drift == OnDrift::Overflow,
     };
     let mut schema = subject.infer()?;
 

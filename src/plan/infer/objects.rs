@@ -1,4 +1,5 @@
-//! Where the fields of documents and subdocuments go: to the enclosing row, to a table, or to a map.
+//! Where the fields of documents and subdocuments go: to the enclosing row, to a table, or to a
+//! map.
 
 use std::borrow::Cow;
 
@@ -14,7 +15,7 @@ use crate::plan::decision::{Decision, Topic};
 use crate::plan::routes::{Empty, MapRoute, ObjectRoute, Place, Route};
 use crate::plan::rules::maps::{map_evidence, root_map_keys};
 use crate::plan::rules::nesting::is_wide;
-use crate::plan::schema::{Claim, DraftId, Name, Purpose};
+use crate::plan::schema::{DraftId, Name, NameClaim, Purpose};
 use crate::plan::tables::Role;
 use crate::profile::{Node, Object};
 use crate::target::Type;
@@ -25,10 +26,8 @@ impl Inference<'_> {
         let is_listed_map = listed.has(&Step::Values) && listed.choice.fields_table.is_none();
         let mut keys = keys_in_order(Some(root), listed, site.is_closed || is_listed_map);
         let mut is_map = is_listed_map;
-        if !(listed.is_pinned && listed.has_fields())
-            && !site.is_closed
-            && listed.choice.map != Some(false)
-        {
+        let has_pinned_fields = listed.is_pinned && listed.has_fields();
+        if !has_pinned_fields && !site.is_closed && listed.choice.map != Some(false) {
             let count = keys.len();
             let are_data = root_map_keys(root);
             let is_data = |key: &Key| root.keys.find(&key.0).is_some_and(|it| are_data[it]);
@@ -57,7 +56,7 @@ impl Inference<'_> {
             &choice.table,
             choice.line,
             site.table_suffix.clone(),
-            Claim::Generated,
+            NameClaim::Generated,
         );
         let values = root.values_without(|key| keys.contains(key));
         route.map = Some(self.map_rows(Some(root), &values, listed, site, name, Empty::Implied)?);
@@ -90,7 +89,12 @@ impl Inference<'_> {
         let (object, choice) = (node.object.as_deref(), listed.choice);
         let name = if is_beside_table {
             let text = join(&site.table_suffix, &generated("object", self.case));
-            Name::new(&choice.object_table, choice.line, text, Claim::Generated)
+            Name::new(
+                &choice.object_table,
+                choice.line,
+                text,
+                NameClaim::Generated,
+            )
         } else {
             let given = choice.table.clone().or(choice.object_table.clone());
             Name::new(&given, choice.line, site.table_suffix.clone(), site.claim)
@@ -150,7 +154,7 @@ impl Inference<'_> {
             return true;
         }
         // A full mapping marks each flattened subdocument, so one without the mark is a table.
-        if name.claim == Claim::Given || (listed.is_pinned && listed.has_fields()) {
+        if name.claim == NameClaim::Given || (listed.is_pinned && listed.has_fields()) {
             return false;
         }
         match site.layout {
@@ -169,7 +173,7 @@ impl Inference<'_> {
         mut site: Site,
         name: Name,
     ) -> Result<ObjectRoute> {
-        let is_named = name.claim == Claim::Given;
+        let is_named = name.claim == NameClaim::Given;
         let first_cell = self.schema.columns.len();
         let instances = object.map_or(0, |object| object.instances);
         let table = self.add_table(&site, Role::Subdocument, name, listed);
@@ -255,7 +259,12 @@ impl Inference<'_> {
             self.decide(Decision::new(Topic::Map, &site.path, what));
         }
         let text = site.table_suffix.clone();
-        let name = Name::new(&choice.fields_table, choice.line, text, Claim::Generated);
+        let name = Name::new(
+            &choice.fields_table,
+            choice.line,
+            text,
+            NameClaim::Generated,
+        );
         let mut site = site.clone();
         if object.is_some_and(|object| object.collapsed.is_some()) {
             site.rows = None;
@@ -315,7 +324,7 @@ impl Inference<'_> {
         let table = self.add_table(site, Role::Map, name, listed);
         let rows = self.give_rows(table, values.total());
         let text = generated("key", self.case);
-        let name = Name::new(&choice.key_column, choice.line, text, Claim::Generated);
+        let name = Name::new(&choice.key_column, choice.line, text, NameClaim::Generated);
         let key = self.add_cell(
             &Site {
                 table,

@@ -3,7 +3,7 @@
 use crate::document::Key;
 use crate::mapping::{Case, Nested, Path, Step};
 use crate::plan::case_style::{generated, join, word};
-use crate::plan::schema::{Claim, DraftId};
+use crate::plan::schema::{DraftId, NameClaim};
 
 #[derive(Debug, Clone)]
 pub(super) struct Site {
@@ -14,7 +14,7 @@ pub(super) struct Site {
     pub rows: Option<u64>,
     /// The name for a column here, with the prefix of any flattened subdocuments.
     pub column_name: String,
-    pub claim: Claim,
+    pub claim: NameClaim,
     /// The innermost field's name alone.
     pub field_name: String,
     /// What a table here adds to its parent's name.
@@ -45,11 +45,11 @@ pub(super) enum InTree {
 }
 
 /// How strong a claim a source has on its styled name.
-fn claim_of(source: &str, styled: &str, case: Case) -> Claim {
+fn claim_of(source: &str, styled: &str, case: Case) -> NameClaim {
     if styled == generated(source, case) {
-        Claim::Verbatim
+        NameClaim::Verbatim
     } else {
-        Claim::Styled
+        NameClaim::Styled
     }
 }
 
@@ -112,7 +112,7 @@ impl Site {
             rows: self.rows.and(Some(rows)),
             field_name: name.clone(),
             column_name: name,
-            claim: Claim::Generated,
+            claim: NameClaim::Generated,
             level_name: join(&self.level_name, &table_suffix),
             table_suffix,
             owns_row: true,

@@ -5,8 +5,8 @@ use crate::error::{Error, Result};
 use crate::mapping::{Drops, Entries, Mapping, Path, Step, qualified_name, suggestion};
 use crate::plan::schema::Profiled;
 
-/// Gives the entries that `plan` wrote and no collection takes. Refuses any other such entry, and a drop that
-/// another entry or another name would undo.
+/// Gives the entries that `plan` wrote and no collection takes. Refuses any other such entry, and a
+/// drop that another entry or another name would undo.
 pub fn absent_entries(mapping: &Mapping, collections: &[Profiled]) -> Result<Entries> {
     let mut used = foldhash::HashSet::default();
     for found in collections {
@@ -53,8 +53,8 @@ pub fn absent_entries(mapping: &Mapping, collections: &[Profiled]) -> Result<Ent
     Err(Error::Conflict(format!("{}: {problem}", entry.line)))
 }
 
-/// Refuses a dropped path in what may be its collection under another name: any collection if its own is absent,
-/// and else a new namesake in another database.
+/// Refuses a dropped path in what may be its collection under another name: any collection if its
+/// own is absent, and else a new namesake in another database.
 fn check_renamed(mapping: &Mapping, absent: &Entries, collections: &[Profiled]) -> Result<()> {
     for (name, entry) in mapping
         .collections

@@ -11,7 +11,8 @@ use crate::plan::schema::{
 use crate::plan::tables::Role;
 
 impl Schema {
-    /// Refuses a choice that does not show in the tables, and a name in `keys` that is no generated column's.
+    /// Refuses a choice that does not show in the tables, and a name in `keys` that is no generated
+    /// column's.
     pub fn check_choices(&self) -> Result<()> {
         for collection in &self.collections {
             if let Some(IneffectiveSetting { line, problem, .. }) = collection.ineffective.first() {
@@ -86,7 +87,8 @@ impl CollectionSchema {
         })
     }
 
-    /// The usual names in the tables of a path, under any key that the data or a target can lead to.
+    /// The usual names in the tables of a path, under any key that the data or a target can lead
+    /// to.
     fn generated_names(&self, path: &Path, case: Case) -> BTreeSet<String> {
         let id = Path::field("_id");
         let id = self

@@ -30,8 +30,8 @@ pub enum Instead {
     Json,
 }
 
-/// For each table, the column that it gives way to, if any. Arrays of scalars go first, and then the
-/// tables that have none below them, smallest first.
+/// For each table, the column that it gives way to, if any. Arrays of scalars go first, and then
+/// the tables that have none below them, smallest first.
 pub fn over_budget(tables: &[Weighed]) -> Vec<Option<Instead>> {
     let mut instead = vec![None; tables.len()];
     if tables.len() <= MAX_TABLES {

@@ -20,7 +20,7 @@ const CODE_WORDS: [&str; 13] = [
 
 /// One type that holds values of several kinds.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Reading {
+pub struct TypeReading {
     pub ty: Type,
     /// The kinds that it takes.
     pub from: Kinds,
@@ -32,7 +32,7 @@ pub struct Reading {
     pub dates: Span,
 }
 
-impl Reading {
+impl TypeReading {
     pub fn of(ty: Type, from: Kinds) -> Self {
         Self {
             ty,
@@ -58,23 +58,23 @@ impl Reading {
 pub fn placeholder_column(kinds: Kinds) -> Field {
     Field {
         placeholders: true,
-        ..Reading::of(Type::String, kinds).to_field()
+        ..TypeReading::of(Type::String, kinds).to_field()
     }
 }
 
 /// The one type that holds all values of these kinds but for placeholders, if there is one.
 /// `name` is the field's, in snake case.
-pub fn one_type(node: &Node, kinds: Kinds, name: &str) -> Option<Reading> {
+pub fn one_type(node: &Node, kinds: Kinds, name: &str) -> Option<TypeReading> {
     if let Some(reading) = without_placeholders(node, kinds, name) {
         return Some(reading);
     }
     if kinds.is_within(TEXT) {
-        return Some(Reading::of(natural_type(node, kinds), kinds));
+        return Some(TypeReading::of(natural_type(node, kinds), kinds));
     }
     None
 }
 
-fn without_placeholders(node: &Node, kinds: Kinds, name: &str) -> Option<Reading> {
+fn without_placeholders(node: &Node, kinds: Kinds, name: &str) -> Option<TypeReading> {
     let no_texts = Texts::default();
     let texts = match kinds.has(Kind::String) {
         true => node.texts()?,
@@ -101,20 +101,20 @@ fn without_placeholders(node: &Node, kinds: Kinds, name: &str) -> Option<Reading
         .or_else(|| as_booleans(node, from, texts))
         .or_else(|| as_numbers(node, from, texts, name))
         .or_else(|| as_they_are(node, from))?;
-    Some(Reading {
+    Some(TypeReading {
         placeholders,
         ..reading
     })
 }
 
-fn as_they_are(node: &Node, kinds: Kinds) -> Option<Reading> {
+fn as_they_are(node: &Node, kinds: Kinds) -> Option<TypeReading> {
     if kinds.has(Kind::String) || groups(node, kinds).len() != 1 {
         return None;
     }
-    Some(Reading::of(natural_type(node, kinds), kinds))
+    Some(TypeReading::of(natural_type(node, kinds), kinds))
 }
 
-fn as_numbers(node: &Node, kinds: Kinds, texts: &Texts, name: &str) -> Option<Reading> {
+fn as_numbers(node: &Node, kinds: Kinds, texts: &Texts, name: &str) -> Option<TypeReading> {
     let last_word = name.rsplit('_').next().unwrap_or(name);
     let is_code = CODE_WORDS.contains(&last_word.strip_suffix('s').unwrap_or(last_word));
     let texts_join = !kinds.has(Kind::String) || (texts.are(Forms::NUMBER) && !is_code);
@@ -128,10 +128,10 @@ fn as_numbers(node: &Node, kinds: Kinds, texts: &Texts, name: &str) -> Option<Re
     if ty != Type::Double && has_non_finite {
         return None;
     }
-    Some(Reading::of(ty, kinds))
+    Some(TypeReading::of(ty, kinds))
 }
 
-fn as_booleans(node: &Node, kinds: Kinds, texts: &Texts) -> Option<Reading> {
+fn as_booleans(node: &Node, kinds: Kinds, texts: &Texts) -> Option<TypeReading> {
     let doubles = node.doubles;
     let fits = |kind| match kind {
         Kind::Bool => true,
@@ -143,11 +143,11 @@ fn as_booleans(node: &Node, kinds: Kinds, texts: &Texts) -> Option<Reading> {
     if !kinds.has(Kind::Bool) || !kinds.iter().all(fits) {
         return None;
     }
-    Some(Reading::of(Type::Bool, kinds))
+    Some(TypeReading::of(Type::Bool, kinds))
 }
 
-fn as_dates(node: &Node, kinds: Kinds, texts: &Texts) -> Option<Reading> {
-    let mut reading = Reading::of(Type::Date, kinds);
+fn as_dates(node: &Node, kinds: Kinds, texts: &Texts) -> Option<TypeReading> {
+    let mut reading = TypeReading::of(Type::Date, kinds);
     reading.dates = texts.dates;
     if kinds == Kind::String.into() && texts.are(Forms::DAY) {
         reading.ty = Type::Day;
@@ -175,7 +175,7 @@ fn as_dates(node: &Node, kinds: Kinds, texts: &Texts) -> Option<Reading> {
 }
 
 /// The numbers as dates, if all lie in 1980 to 2100 as milliseconds, or all as seconds.
-pub fn as_epoch(node: &Node, numbers: Kinds) -> Option<Reading> {
+pub fn as_epoch(node: &Node, numbers: Kinds) -> Option<TypeReading> {
     let (mut span, mut places) = (Span::default(), 0);
     for kind in numbers.iter() {
         match kind {
@@ -201,7 +201,7 @@ pub fn as_epoch(node: &Node, numbers: Kinds) -> Option<Reading> {
         1..=3 => Type::MicroDate,
         _ => return None,
     };
-    let mut reading = Reading::of(ty, numbers);
+    let mut reading = TypeReading::of(ty, numbers);
     reading.parse.push(spelling);
     reading.dates.add(span.low.saturating_mul(millis_a_unit));
     reading.dates.add(span.high.saturating_mul(millis_a_unit));
@@ -209,7 +209,7 @@ pub fn as_epoch(node: &Node, numbers: Kinds) -> Option<Reading> {
 }
 
 /// A column for each type among the scalars of `kinds`. All numbers count as one type.
-pub fn each_type(node: &Node, kinds: Kinds) -> Vec<Reading> {
+pub fn each_type(node: &Node, kinds: Kinds) -> Vec<TypeReading> {
     let numbers = kinds & Kinds::NUMBERS;
     let joined = as_numbers(node, numbers, &Texts::default(), "");
     let mut others = kinds & Kinds::SCALARS;
@@ -218,13 +218,13 @@ pub fn each_type(node: &Node, kinds: Kinds) -> Vec<Reading> {
     }
     let mut readings = Vec::from_iter(joined);
     for group in groups(node, others) {
-        readings.push(Reading::of(natural_type(node, group), group));
+        readings.push(TypeReading::of(natural_type(node, group), group));
     }
     readings
 }
 
 /// The typed copies that stand beside a text or JSON column which holds all of `kinds`.
-pub fn typed_copies(node: &Node, kinds: Kinds, holder: &Type) -> Vec<Reading> {
+pub fn typed_copies(node: &Node, kinds: Kinds, holder: &Type) -> Vec<TypeReading> {
     let mut copies = each_type(node, kinds);
     copies.retain(|copy| copy.ty != *holder);
     copies

@@ -218,7 +218,10 @@ fn an_array_that_holds_itself_is_a_tree_of_all_its_nodes() {
     let key = "kids".into();
     let cases = [
         (r#"[{"kids": [{"kids": [{}]}, {}]}]"#, true),
-        (r#"[{"name": "a", "kids": [{"name": "b", "age": 1}]}]"#, true),
+        (
+            r#"[{"name": "a", "kids": [{"name": "b", "age": 1}]}]"#,
+            true,
+        ),
         (r#"[{"name": "a", "kids": [{"count": 2}]}]"#, false),
         (r#"[{"kids": []}]"#, false),
         (r#"[{"kids": [1]}]"#, false),

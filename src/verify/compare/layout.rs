@@ -1,4 +1,5 @@
-//! The manifest's routes for one collection, tied to the columns of its files and checked for sense.
+//! The manifest's routes for one collection, tied to the columns of its files and checked for
+//! sense.
 
 use foldhash::HashMap;
 
@@ -307,7 +308,7 @@ impl<'m> Builder<'m> {
                     depth: self.slot(tree.depth, *inner)?,
                     position: self.slot(tree.position, *inner)?,
                 };
-                let in_tree = std::mem::replace(&mut self.tree, Some((*inner, &tree.key.0)));
+                let in_tree = self.tree.replace((*inner, &tree.key.0));
                 let nodes = self.rows(*inner, element, *empty, rows)?;
                 self.tree = in_tree;
                 Some(Array::Tree(nodes, slots.into()))

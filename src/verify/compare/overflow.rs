@@ -1,4 +1,5 @@
-//! Finds a value in the overflow table. Its rows stand in document order, as the walk meets their values.
+//! Finds a value in the overflow table. Its rows stand in document order, as the walk meets their
+//! values.
 
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
@@ -22,8 +23,8 @@ struct Entry {
 }
 
 impl Comparer<'_> {
-    /// Takes the rows of a value at this path, if there are any, and reports what is wrong with them. `reason` is
-    /// given where it changes what the rows mean.
+    /// Takes the rows of a value at this path, if there are any, and reports what is wrong with
+    /// them. `reason` is given where it changes what the rows mean.
     pub(super) fn take_overflow(
         &mut self,
         value: InputValue,
@@ -104,7 +105,8 @@ impl Comparer<'_> {
         Ok(true)
     }
 
-    /// The entry whose first piece comes after `distance` other rows, if it is this document's and has this path.
+    /// The entry whose first piece comes after `distance` other rows, if it is this document's and
+    /// has this path.
     fn entry(&mut self, overflow: Overflow, distance: usize, pointer: &str) -> Option<Entry> {
         let mut entry = Entry {
             pieces: 0,

@@ -1,4 +1,5 @@
-//! Pairs the rows that documents call for with the rows that the tables have, and names the documents that differ.
+//! Pairs the rows that documents call for with the rows that the tables have, and names the
+//! documents that differ.
 
 use super::key::RowKey;
 use super::trail::{Trail, pointer_of};
@@ -9,7 +10,8 @@ use crate::verify::input::{InputValue, Pruner, Refused};
 use crate::verify::outcome::Difference;
 use crate::verify::tables::{Datum, RowCursor};
 
-/// How many rows that nothing accounts for can stand together without making later rows seem missing too.
+/// How many rows that nothing accounts for can stand together without making later rows seem
+/// missing too.
 pub(super) const LOOKAHEAD: usize = 256;
 
 /// A row that nothing accounts for. It is met only once the walk has passed its document.

@@ -1,4 +1,5 @@
-//! Where in its document the walk is. It lives on the stack, and becomes text only when that is needed.
+//! Where in its document the walk is. It lives on the stack, and becomes text only when that is
+//! needed.
 
 use crate::mapping::Step;
 
@@ -29,7 +30,8 @@ fn segment(key: &[u8]) -> String {
     )
 }
 
-/// The end of a pointer for these steps. Each array takes the next of `positions`; a map's key shows as `*`.
+/// The end of a pointer for these steps. Each array takes the next of `positions`; a map's key
+/// shows as `*`.
 pub fn pointer_of(steps: &[Step], mut positions: impl Iterator<Item = i64>) -> String {
     let segments = steps.iter().map(|step| match step {
         Step::Field(key) => segment(&key.0),

@@ -363,16 +363,14 @@ impl<'m> Comparer<'m> {
                 }
                 _ => return Ok(false),
             }
-        } else if !holds(
-            found,
-            value,
-            &slot.cell.ty,
-            self.layout.speller,
-            &mut self.scratch,
-        )? && !(slot.cell.parse.contains(&Spelling::Json)
-            && is_json_in_text(found.1, value))
-        {
-            return Ok(false);
+        } else {
+            let is_parsed_json =
+                || slot.cell.parse.contains(&Spelling::Json) && is_json_in_text(found.1, value);
+            let speller = self.layout.speller;
+            let is_held = holds(found, value, &slot.cell.ty, speller, &mut self.scratch)?;
+            if !is_held && !is_parsed_json() {
+                return Ok(false);
+            }
         }
         if matches!(slot.cell.ty, Type::Binary) {
             match &slot.subtype {

@@ -1,4 +1,5 @@
-//! The JSON and the text that a value must have in the tables, put together from what libraries spell.
+//! The JSON and the text that a value must have in the tables, put together from what libraries
+//! spell.
 
 use std::io::Write;
 
@@ -256,7 +257,8 @@ pub fn civil(millis: i64) -> Option<DateTime> {
         .filter(|time| time.year() >= 1)
 }
 
-/// The microseconds of an ISO 8601 date or time that is a whole number of them. Without an offset it is in UTC.
+/// The microseconds of an ISO 8601 date or time that is a whole number of them. Without an offset
+/// it is in UTC.
 pub fn parse_micros(text: &[u8]) -> Option<i64> {
     let pieces = Pieces::parse(text).ok()?;
     let mut since =

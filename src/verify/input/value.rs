@@ -195,8 +195,8 @@ pub struct Fields<'a> {
 }
 
 impl Fields<'_> {
-    /// The `bson` crate refuses invalid UTF-8 in a key or a regex. From there on it frames each element in a copy
-    /// that starts just before it and has that text masked.
+    /// The `bson` crate refuses invalid UTF-8 in a key or a regex. From there on it frames each
+    /// element in a copy that starts just before it and has that text masked.
     #[cold]
     fn frame_masked(&mut self) -> Option<(usize, ElementType, usize)> {
         if self.masked.is_empty() {

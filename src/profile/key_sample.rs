@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::fingerprint;
-use super::print_set::spread;
+use super::fingerprint_store::spread;
 use crate::document::{Kind, Kinds, LegacyUuid, Value, is_random_id, spell};
 
 /// How many a path keeps of each sort.
@@ -15,8 +15,8 @@ const LONGEST_TEXT: usize = 1024;
 const SEPARATORS: &[u8] = b",/|>;#:.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Witness {
-    pub print: u128,
+pub struct SampledKey {
+    pub fingerprint: u128,
     pub kind: Kind,
     pub form: Form,
 }
@@ -32,15 +32,16 @@ pub enum Form {
     Unique,
 }
 
-/// Those kept are the lowest in an arbitrary order, so they are a fair draw from the distinct values offered.
+/// Those kept are the lowest in an arbitrary order, so they are a fair draw from the distinct
+/// values offered.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Witnesses {
-    pub values: Vec<Witness>,
+pub struct KeySample {
+    pub values: Vec<SampledKey>,
     /// The first parts of texts that could be materialized paths, each with its separator.
     pub heads: Vec<(u128, u8)>,
 }
 
-impl Witnesses {
+impl KeySample {
     pub(super) fn offer(&mut self, value: Value, kind: Kind, legacy_uuid: Option<LegacyUuid>) {
         let of_number = |number: i64| {
             if number.unsigned_abs() >> 32 == 0 {
@@ -65,10 +66,16 @@ impl Witnesses {
             }
             _ => return,
         };
-        if let Ok(print) = fingerprint::of_value(value, legacy_uuid, &mut Vec::new()) {
-            keep(&mut self.values, Witness { print, kind, form }, |witness| {
-                witness.print
-            });
+        if let Ok(fingerprint) = fingerprint::of_value(value, legacy_uuid, &mut Vec::new()) {
+            keep(
+                &mut self.values,
+                SampledKey {
+                    fingerprint,
+                    kind,
+                    form,
+                },
+                |sampled| sampled.fingerprint,
+            );
         }
     }
 
@@ -92,7 +99,7 @@ impl Witnesses {
         other
             .values
             .into_iter()
-            .for_each(|witness| keep(&mut self.values, witness, |witness| witness.print));
+            .for_each(|sampled| keep(&mut self.values, sampled, |sampled| sampled.fingerprint));
         other
             .heads
             .into_iter()
@@ -105,7 +112,7 @@ impl Witnesses {
             values: self
                 .values
                 .iter()
-                .filter(|witness| kinds.has(witness.kind))
+                .filter(|sampled| kinds.has(sampled.kind))
                 .copied()
                 .collect(),
             heads: if kinds.has(Kind::String) {
@@ -123,8 +130,8 @@ fn is_unique_id(text: &[u8]) -> bool {
         || (text.len() >= SHORTEST_RANDOM_ID && is_random_id(text))
 }
 
-fn keep<T>(kept: &mut Vec<T>, new: T, print: impl Fn(&T) -> u128) {
-    let rank = |one: &T| (spread(print(one)), print(one));
+fn keep<T>(kept: &mut Vec<T>, new: T, fingerprint: impl Fn(&T) -> u128) {
+    let rank = |one: &T| (spread(fingerprint(one)), fingerprint(one));
     if let Err(at @ ..KEPT) = kept.binary_search_by_key(&rank(&new), rank) {
         kept.truncate(KEPT - 1);
         kept.insert(at, new);

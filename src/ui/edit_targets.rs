@@ -9,16 +9,17 @@ use crate::plan::{
     ArrayRoute, CellId, Empty, ObjectRoute, Place, Route, RowSetId, Shredding, Subtype,
 };
 
-/// Something that has a name. It stays the same through edits elsewhere, so the page addresses its edits by it.
+/// Something that has a name. It stays the same through edits elsewhere, so the page addresses its
+/// edits by it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Spot {
+pub struct EditTarget {
     pub path: Path,
-    pub slot: Slot,
+    pub slot: NamedPart,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Slot {
+pub enum NamedPart {
     /// One of the columns that hold the path's values.
     Value(usize),
     Subtype(usize),
@@ -61,25 +62,32 @@ pub struct Routed {
 }
 
 #[derive(Default)]
-pub struct Spots {
-    pub cells: HashMap<CellId, Spot>,
-    pub tables: HashMap<RowSetId, Spot>,
+pub struct EditTargets {
+    pub cells: HashMap<CellId, EditTarget>,
+    pub tables: HashMap<RowSetId, EditTarget>,
     pub paths: HashMap<Path, Routed>,
 }
 
-impl Spots {
+impl EditTargets {
     /// `shredding` is the schema's, whose types no target has changed yet.
     pub fn new(shredding: &Shredding) -> Self {
         let mut spots = Self::default();
         spots.tables.insert(
             0,
-            Spot {
+            EditTarget {
                 path: Path::default(),
-                slot: Slot::Table,
+                slot: NamedPart::Table,
             },
         );
-        spots.object(shredding, &shredding.root, &Path::default(), 0, Slot::Table);
-        // The root's own entry names the root table, and not that of a root with too many keys for columns.
+        spots.object(
+            shredding,
+            &shredding.root,
+            &Path::default(),
+            0,
+            NamedPart::Table,
+        );
+        // The root's own entry names the root table, and not that of a root with too many keys for
+        // columns.
         spots
             .tables
             .retain(|rows, spot| *rows == 0 || !spot.path.is_root());
@@ -88,16 +96,16 @@ impl Spots {
     }
 
     /// The cell of a spot that is a column.
-    pub fn cell(&self, spot: &Spot) -> Option<CellId> {
+    pub fn cell(&self, spot: &EditTarget) -> Option<CellId> {
         self.cells
             .iter()
             .find_map(|(cell, found)| (found == spot).then_some(*cell))
     }
 
-    fn add(&mut self, cell: CellId, path: &Path, slot: Slot) {
+    fn add(&mut self, cell: CellId, path: &Path, slot: NamedPart) {
         self.cells.insert(
             cell,
-            Spot {
+            EditTarget {
                 path: path.clone(),
                 slot,
             },
@@ -110,9 +118,9 @@ impl Spots {
         route: &ObjectRoute,
         path: &Path,
         mut rows: RowSetId,
-        slot: Slot,
+        slot: NamedPart,
     ) -> Layout {
-        let spot = Spot {
+        let spot = EditTarget {
             path: path.clone(),
             slot,
         };
@@ -131,14 +139,14 @@ impl Spots {
             return of_fields;
         };
         let slot = if map.only_data_keys {
-            Slot::FieldsTable
+            NamedPart::FieldsTable
         } else {
             spot.slot
         };
-        self.tables.insert(map.rows, Spot { slot, ..spot });
-        self.add(map.key, path, Slot::MapKey);
+        self.tables.insert(map.rows, EditTarget { slot, ..spot });
+        self.add(map.key, path, NamedPart::MapKey);
         if let Empty::Count(cell) = map.empty {
-            self.add(cell, path, Slot::MapCount);
+            self.add(cell, path, NamedPart::MapCount);
         }
         self.route(all, &map.value, path.then(Step::Values), map.rows);
         if map.only_data_keys {
@@ -159,12 +167,12 @@ impl Spots {
         values.sort_unstable();
         for (index, cell) in values.iter().enumerate() {
             let spec = &all.cells[*cell];
-            self.add(*cell, &path, Slot::Value(index));
+            self.add(*cell, &path, NamedPart::Value(index));
             if let Some(Subtype::Cell(beside)) = spec.subtype {
-                self.add(beside, &path, Slot::Subtype(index));
+                self.add(beside, &path, NamedPart::Subtype(index));
             }
             if let Some(beside) = spec.offset {
-                self.add(beside, &path, Slot::Offset(index));
+                self.add(beside, &path, NamedPart::Offset(index));
             }
             if spec.from.overlaps(Kinds::NESTED) {
                 whole = Some(if spec.ty.is_native() {
@@ -183,9 +191,9 @@ impl Spots {
             array.filter(|_| !matches!(route.array.as_deref(), Some(ArrayRoute::Children(_))));
         let beside_table = matches!(route.array.as_deref(), Some(ArrayRoute::Rows { .. }));
         let slot = if beside_table {
-            Slot::ObjectTable
+            NamedPart::ObjectTable
         } else {
-            Slot::Table
+            NamedPart::Table
         };
         let object = route
             .object
@@ -215,24 +223,24 @@ impl Spots {
             } => {
                 self.tables.insert(
                     *rows,
-                    Spot {
+                    EditTarget {
                         path: path.clone(),
-                        slot: Slot::Table,
+                        slot: NamedPart::Table,
                     },
                 );
                 if let Some(cell) = is_array {
-                    self.add(*cell, path, Slot::IsArray);
+                    self.add(*cell, path, NamedPart::IsArray);
                 }
                 if let Some(tree) = tree {
                     for (index, cell) in [tree.parent, tree.depth, tree.position]
                         .into_iter()
                         .enumerate()
                     {
-                        self.add(cell, path, Slot::OfTree(index));
+                        self.add(cell, path, NamedPart::OfTree(index));
                     }
                 }
                 if let Empty::Count(cell) = empty {
-                    self.add(*cell, path, Slot::Count);
+                    self.add(*cell, path, NamedPart::Count);
                 }
                 self.route(all, element, path.then(Step::Elements), *rows);
                 if tree.is_some()
@@ -244,12 +252,12 @@ impl Spots {
             }
             ArrayRoute::Pair(cells) => {
                 for (index, cell) in cells.iter().enumerate() {
-                    self.add(*cell, path, Slot::Pair(index));
+                    self.add(*cell, path, NamedPart::Pair(index));
                 }
                 return Layout::Flatten;
             }
             ArrayRoute::Count(cell) | ArrayRoute::Children(Empty::Count(cell)) => {
-                self.add(*cell, path, Slot::Count)
+                self.add(*cell, path, NamedPart::Count)
             }
             ArrayRoute::Children(_) => {}
         }

@@ -1,13 +1,14 @@
-//! Fingerprints that ascend, as most collections' keys do. Each is kept as its step from the last, in a few bytes.
+//! Fingerprints that ascend, as most collections' keys do. Each is kept as its step from the last,
+//! in a few bytes.
 
 use std::ops::Range;
 
-use super::print_set::PrintStore;
+use super::fingerprint_store::FingerprintStore;
 use crate::document::head_of;
 use crate::error::Result;
 
 #[derive(Default)]
-pub struct Ascent {
+pub struct AscendingKeys {
     /// For each step, its length and its bytes from the lowest on.
     steps: Vec<u8>,
     /// Where the steps are instead, in the store's file.
@@ -15,11 +16,11 @@ pub struct Ascent {
     pub last: u128,
 }
 
-impl Ascent {
+impl AscendingKeys {
     /// Adds a fingerprint, unless it is no higher than the last.
     #[inline(always)]
-    pub fn push(&mut self, print: u128) -> bool {
-        let Some(step @ 1..) = print.checked_sub(self.last) else {
+    pub fn push(&mut self, fingerprint: u128) -> bool {
+        let Some(step @ 1..) = fingerprint.checked_sub(self.last) else {
             return false;
         };
         let (len, mut record) = (16 - step.leading_zeros() as usize / 8, [0; 17]);
@@ -28,12 +29,12 @@ impl Ascent {
         let end = self.steps.len() + 1 + len;
         self.steps.extend_from_slice(&record);
         self.steps.truncate(end);
-        self.last = print;
+        self.last = fingerprint;
         true
     }
 
     /// Counts it against the store's budget, and moves it to disk if that is spent.
-    pub fn keep(self, store: &mut PrintStore) -> Result<Self> {
+    pub fn keep(self, store: &mut FingerprintStore) -> Result<Self> {
         Ok(match store.shelve(&self.steps)? {
             Some(offset) => Self {
                 spilled: Some(offset..offset + self.steps.len() as u64),
@@ -46,27 +47,27 @@ impl Ascent {
 
     /// Its fingerprints, before it is kept.
     pub fn held(&self) -> impl Iterator<Item = u128> {
-        climb(&self.steps)
+        decode(&self.steps)
     }
 
     /// Visits its fingerprints, once it is kept.
-    pub fn read(&self, store: &PrintStore, visit: impl FnMut(u128)) -> Result<()> {
+    pub fn read(&self, store: &FingerprintStore, visit: impl FnMut(u128)) -> Result<()> {
         let loaded = self
             .spilled
             .clone()
             .map(|range| store.load(range))
             .transpose()?;
-        climb(loaded.as_ref().unwrap_or(&self.steps)).for_each(visit);
+        decode(loaded.as_ref().unwrap_or(&self.steps)).for_each(visit);
         Ok(())
     }
 }
 
-fn climb(mut steps: &[u8]) -> impl Iterator<Item = u128> {
-    let mut print = 0;
+fn decode(mut steps: &[u8]) -> impl Iterator<Item = u128> {
+    let mut fingerprint = 0;
     std::iter::from_fn(move || {
         let (len, rest) = steps.split_first()?;
-        print += head_of(rest, usize::from(*len));
+        fingerprint += head_of(rest, usize::from(*len));
         steps = &rest[usize::from(*len)..];
-        Some(print)
+        Some(fingerprint)
     })
 }

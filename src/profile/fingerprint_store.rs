@@ -1,4 +1,5 @@
-//! Fingerprints, sorted into buckets that can each be examined alone. Past a budget they wait on disk.
+//! Fingerprints, sorted into buckets that can each be examined alone. Past a budget they wait on
+//! disk.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -17,15 +18,15 @@ const PIECE_ENTRIES: usize = 1 << 16;
 
 /// Spreads fingerprints evenly, however regular they are. The top byte picks the bucket.
 #[inline(always)]
-pub fn spread(print: u128) -> u64 {
-    let folded =
-        (print as u64 ^ ((print >> 64) as u64).rotate_left(32)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+pub fn spread(fingerprint: u128) -> u64 {
+    let folded = (fingerprint as u64 ^ ((fingerprint >> 64) as u64).rotate_left(32))
+        .wrapping_mul(0x9E37_79B9_7F4A_7C15);
     (folded ^ folded >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93)
 }
 
 #[inline(always)]
-fn bucket_of(print: u128) -> usize {
-    (spread(print) >> 56) as usize
+fn bucket_of(fingerprint: u128) -> usize {
+    (spread(fingerprint) >> 56) as usize
 }
 
 /// A part of a bucket that is too large for memory, and so is read several times.
@@ -37,14 +38,14 @@ pub struct Slice {
 
 impl Slice {
     #[inline(always)]
-    pub fn has(self, print: u128) -> bool {
-        self.of == 1 || (spread(print) >> 24) % self.of == self.number
+    pub fn has(self, fingerprint: u128) -> bool {
+        self.of == 1 || (spread(fingerprint) >> 24) % self.of == self.number
     }
 }
 
 /// The fingerprints of one chunk, bucket after bucket, each bucket in its order of arrival.
 #[derive(Serialize, Deserialize)]
-pub struct Run {
+pub struct BucketedRun {
     /// Where each bucket starts, in entries, and where the last ends.
     starts: Vec<u32>,
     entries: Entries,
@@ -64,17 +65,17 @@ enum Entries {
     Spilled { offset: u64 },
 }
 
-impl Run {
+impl BucketedRun {
     pub fn new(tagged: impl Iterator<Item = (u128, u32)> + Clone) -> Self {
         let mut starts = vec![0; BUCKETS + 1];
         tagged
             .clone()
-            .for_each(|(print, _)| starts[bucket_of(print) + 1] += 1);
+            .for_each(|(fingerprint, _)| starts[bucket_of(fingerprint) + 1] += 1);
         (0..BUCKETS).for_each(|bucket| starts[bucket + 1] += starts[bucket]);
         let (mut entries, mut next) = (vec![[0; ENTRY]; starts[BUCKETS] as usize], starts.clone());
-        tagged.for_each(|(print, tag)| {
-            let at = &mut next[bucket_of(print)];
-            entries[*at as usize][..16].copy_from_slice(&print.to_le_bytes());
+        tagged.for_each(|(fingerprint, tag)| {
+            let at = &mut next[bucket_of(fingerprint)];
+            entries[*at as usize][..16].copy_from_slice(&fingerprint.to_le_bytes());
             entries[*at as usize][16..].copy_from_slice(&tag.to_le_bytes());
             *at += 1;
         });
@@ -106,14 +107,14 @@ impl Run {
 }
 
 /// Keeps the runs of all collections within one budget.
-pub struct PrintStore {
+pub struct FingerprintStore {
     budget: usize,
     held: usize,
     temp_dir: PathBuf,
     file: Mutex<Option<File>>,
 }
 
-impl PrintStore {
+impl FingerprintStore {
     pub fn new(budget: usize, temp_dir: PathBuf) -> Self {
         Self {
             budget,
@@ -124,7 +125,7 @@ impl PrintStore {
     }
 
     /// Counts a run against the budget, and moves it to disk if that is spent.
-    pub fn keep(&mut self, mut run: Run) -> Result<Run> {
+    pub fn keep(&mut self, mut run: BucketedRun) -> Result<BucketedRun> {
         if let Entries::Held(entries) = &run.entries
             && let Some(offset) = self.shelve(entries.as_flattened())?
         {
@@ -133,7 +134,8 @@ impl PrintStore {
         Ok(run)
     }
 
-    /// Counts bytes against the budget or, if that is spent, writes them to disk and gives their offset.
+    /// Counts bytes against the budget or, if that is spent, writes them to disk and gives their
+    /// offset.
     pub(super) fn shelve(&mut self, bytes: &[u8]) -> Result<Option<u64>> {
         if self.held + bytes.len() <= self.budget {
             self.held += bytes.len();
@@ -150,7 +152,8 @@ impl PrintStore {
         self.with_file("read a temporary file in", |file| read_range(file, range))
     }
 
-    /// The slices of a bucket of this many entries, such that every thread can hold one in a hash table.
+    /// The slices of a bucket of this many entries, such that every thread can hold one in a hash
+    /// table.
     pub fn slices(&self, entries: usize) -> impl Iterator<Item = Slice> {
         let of =
             entries.div_ceil((self.budget / rayon::current_num_threads() / 48).max(1 << 10)) as u64;
@@ -160,7 +163,7 @@ impl PrintStore {
     /// Visits the fingerprints and tags of some buckets of a run.
     pub fn read(
         &self,
-        run: &Run,
+        run: &BucketedRun,
         buckets: Range<usize>,
         mut visit: impl FnMut(u128, u32),
     ) -> Result<()> {
@@ -181,21 +184,22 @@ impl PrintStore {
                 &read.map_err(Error::io("read", path))?
             }
         };
-        for [print @ .., a, b, c, d] in bytes.as_chunks::<ENTRY>().0 {
+        for [fingerprint @ .., a, b, c, d] in bytes.as_chunks::<ENTRY>().0 {
             visit(
-                u128::from_le_bytes(*print),
+                u128::from_le_bytes(*fingerprint),
                 u32::from_le_bytes([*a, *b, *c, *d]),
             );
         }
         Ok(())
     }
 
-    /// Writes runs to `out` as one, so that a bucket takes one read. Each comes with a number to add to its tags.
+    /// Writes runs to `out` as one, so that a bucket takes one read. Each comes with a number to
+    /// add to its tags.
     pub fn save<'r>(
         &self,
-        runs: impl Iterator<Item = (u32, &'r Run)> + Clone,
+        runs: impl Iterator<Item = (u32, &'r BucketedRun)> + Clone,
         out: &mut (impl Write + Seek),
-    ) -> Result<Run> {
+    ) -> Result<BucketedRun> {
         let failed = || Error::io("save the keys in", &self.temp_dir);
         let (offset, mut starts, mut bytes) = (
             out.stream_position().map_err(failed())?,
@@ -205,15 +209,15 @@ impl PrintStore {
         for bucket in 0..BUCKETS {
             bytes.clear();
             for (shift, run) in runs.clone() {
-                self.read(run, bucket..bucket + 1, |print, tag| {
-                    bytes.extend(print.to_le_bytes());
+                self.read(run, bucket..bucket + 1, |fingerprint, tag| {
+                    bytes.extend(fingerprint.to_le_bytes());
                     bytes.extend((shift + tag).to_le_bytes());
                 })?;
             }
             out.write_all(&bytes).map_err(failed())?;
             starts.push(starts[bucket] + (bytes.len() / ENTRY) as u32);
         }
-        Ok(Run {
+        Ok(BucketedRun {
             starts,
             entries: Entries::Saved { offset, file: None },
         })
