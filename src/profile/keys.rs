@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::ascending::AscendingKeys;
-use super::chunk_keys::{ChunkKeys, Keys};
+use super::chunk_keys::{ChunkFingerprints, ChunkKeys};
 use super::fingerprint_store::{BUCKETS, BucketedRun, FingerprintStore};
 use crate::error::Result;
 use crate::mapping::Path;

@@ -28,7 +28,7 @@ def test_convert_gives_the_ddl_that_the_page_showed(page, open_mapper, unbson, s
     page.get_by_title("shop.orders").click()
     enter(page, "Column of placedAt", "ordered_at")
     control(page, "Type of number").select_option("int64")
-    control(page, "Layout of items[].product").select_option("flatten")
+    control(page, "Layout of shipping").select_option("table")
     enter(page, "Table of items", "order_lines")
     enter(page, "Length of status", "20")
     control(page, "NOT NULL of status").check()
@@ -38,7 +38,7 @@ def test_convert_gives_the_ddl_that_the_page_showed(page, open_mapper, unbson, s
 
     ddl = page.locator("#ddl pre")
     wanted = ['"ordered_at" TIMESTAMPTZ', '"number" BIGINT', '"product_name" TEXT', '"order_lines"', '"qty" SMALLINT']
-    for text in [*wanted, '"status" VARCHAR(20) NOT NULL']:
+    for text in [*wanted, '"orders_shipping"', '"status" VARCHAR(20) NOT NULL']:
         expect(ddl).to_contain_text(text)
     expect(ddl).not_to_contain_text('"total"')
     expect(page.locator("#rows thead")).to_contain_text("product_name")
@@ -53,6 +53,15 @@ def test_convert_gives_the_ddl_that_the_page_showed(page, open_mapper, unbson, s
     unbson(*shlex.split(page.evaluate("navigator.clipboard.readText()"))[1:])
     written = (tmp_path / "out/postgres/schema.sql").read_text()
     assert ddl.text_content() == written == download.value.path().read_text()
+
+
+def test_a_better_type_is_one_click_away(page, open_mapper, tmp_path):
+    (tmp_path / "t.json").write_text('{"_id": 1, "total": 12} {"_id": 2, "total": 3} {"_id": 3, "total": "$1,005.59"}')
+    open_mapper("t.json")
+    expect(page.locator("#ddl pre")).to_contain_text('"total_text" VARCHAR')
+    control(page, "Use the better type of total").click()
+    expect(page.locator("#ddl pre")).to_contain_text('"total" DECIMAL(18,2)')
+    expect(page.locator("#rows tbody")).to_contain_text("1005.59")
 
 
 def test_a_contradiction_shows_at_its_field_until_it_is_undone(page, open_mapper, sample):
@@ -138,7 +147,7 @@ def test_the_report_draws_each_table_in_both_themes(page, unbson, sample, tmp_pa
     expect(page.locator("#references tbody td:nth-child(5)")).to_have_text([str(one["orphans"]) for one in references])
     expect(page.locator("#load")).to_contain_text("mysql/load.sh")
 
-    page.locator(".diagram .node").filter(has_text="orders_shipping").click()
+    page.locator(".diagram .node").filter(has_text="wishlists").click()
     expect(page.locator(".cards :focus")).to_contain_text("DATETIME(3)")
     expect(page.locator(".cards :focus")).to_be_in_viewport()
 
