@@ -77,6 +77,14 @@ impl Checks {
             .map(|(_, findings)| findings)
     }
 
+    /// Whether a dry run found no overflow in a collection, or none is needed to know that.
+    pub fn rule_out_overflow(&self, draft: &Draft, place: usize) -> bool {
+        match self.findings(draft, place) {
+            Some(findings) => findings.overflow.is_empty(),
+            None => self.trial(draft, place).is_none(),
+        }
+    }
+
     pub fn key(&self, place: usize, paths: Vec<Path>) -> Option<&KeyFacts> {
         self.keys.get(&(place, paths))
     }

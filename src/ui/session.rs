@@ -13,7 +13,7 @@ use super::view::Focus;
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
 use crate::pipeline::{Analysis, Control, FirstDocuments, InputOptions, ProfileOptions};
-use crate::plan::{Output, Profiled};
+use crate::plan::{Output, Profiled, Role, TargetPlan};
 use crate::profile::KeyFacts;
 use crate::script;
 use crate::target::{Format, Target};
@@ -206,7 +206,18 @@ impl Session {
     }
 
     pub(super) fn ddl(&self) -> String {
-        script::schema(&self.draft.plan)
+        script::schema(&self.written_plan())
+    }
+
+    /// The plan as a conversion leaves it: without the overflow tables that will get no rows.
+    pub(super) fn written_plan(&self) -> TargetPlan {
+        let mut written = self.draft.plan.clone();
+        written.plan.remove_overflow_tables(|collection, table| {
+            table.role == Role::Overflow
+                && !self.draft.schema.collections[collection].pinned
+                && self.checks.rule_out_overflow(&self.draft, collection)
+        });
+        written
     }
 
     /// The `convert` command that applies the mapping.

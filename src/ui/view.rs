@@ -131,9 +131,9 @@ impl Session {
             },
             outline: Outline::new(plan, &draft.counts, &references),
             ddl: if focus.all_ddl {
-                script::schema(plan)
+                self.ddl()
             } else {
-                script::schema(&only(plan, place))
+                script::schema(&only(&self.written_plan(), place))
             },
             file: self.file.path().display().to_string(),
             command: self.command(),

@@ -142,17 +142,7 @@ fn assert_convert_agrees(dir: &Workdir, mapper: &Mapper) {
         "out/{}/schema.sql",
         view["target"].as_str().unwrap()
     ));
-    // The overflow table is planned where it may be needed, and written only where it is.
-    let but_overflow = |ddl: &str| -> Vec<String> {
-        let statements = ddl
-            .split(';')
-            .filter(|it| !it.to_lowercase().contains("people_overflow"));
-        statements.map(|it| it.trim().into()).collect()
-    };
-    assert_eq!(
-        but_overflow(view["ddl"].as_str().unwrap()),
-        but_overflow(&String::from_utf8(written).unwrap())
-    );
+    assert_eq!(view["ddl"], String::from_utf8(written).unwrap());
 }
 
 #[test]
