@@ -2,15 +2,14 @@
 
 source .ci/tools && python benches/load.py events.bson orders.bson
 
-The hand-written load uses one connection, builds the same keys and indexes, and checks nothing. For DuckDB it is a bare
-CREATE TABLE AS. The exit status is 1 if load.sh misses a goal.
+The hand-written load uses one connection, builds the same keys and indexes, and neither checks nor analyses. For DuckDB
+it is a bare CREATE TABLE AS. The exit status is 1 if load.sh misses a goal.
 """
 
 import argparse
 import json
 import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -42,7 +41,8 @@ def by_hand(out: Path, target: str) -> tuple[list[str], str]:
         return ["psql", "-Xq", "-vON_ERROR_STOP=1"], f"{settings}\nBEGIN;\n{schema}{copies}{constraints}COMMIT;\n"
     options = "CHARACTER SET utf8mb4 FIELDS TERMINATED BY ',' OPTIONALLY ENCLOSED BY '\"' ESCAPED BY '' IGNORE 1 LINES"
     copies = "".join(f"LOAD DATA LOCAL INFILE '{path}' INTO TABLE `{name}` {options};\n" for name, path in parts)
-    settings = "SET sql_mode = '', foreign_key_checks = 0, unique_checks = 0;"
+    # Without unique checks MariaDB takes another way into an empty table, which is slower for sorted rows.
+    settings = f"SET sql_mode = '', foreign_key_checks = 0, unique_checks = {int(target == 'mariadb')};"
     # One statement builds all indexes of a table in one scan.
     indexes: dict[str, list[str]] = {}
     create_index = re.compile(r"CREATE (.*INDEX \S+) ON (\S+) (.*);\n")
@@ -65,7 +65,7 @@ def seconds(command: list[str], script: str, database: Database) -> float:
 
 
 def measure(source: Path, target: str, runs: int) -> tuple[float, float]:
-    """The median seconds of load.sh, and of the load by hand. The two take turns at going first."""
+    """The least seconds of load.sh and of the load by hand, since a server stalls at times to flush earlier runs."""
     with tempfile.TemporaryDirectory() as work, tempfile.TemporaryDirectory() as server:
         unbson = os.environ.get("UNBSON", ROOT / "target/release/unbson")
         out = Path(work, "out")
@@ -83,7 +83,7 @@ def measure(source: Path, target: str, runs: int) -> tuple[float, float]:
                         taken = seconds([*client, *database.arguments(), *last], script, database)
                     times[way].append(taken)
                     print(f"{target} {way}: {taken:.2f} s", file=sys.stderr)
-        return statistics.median(times["script"]), statistics.median(times["hand"])
+        return min(times["script"]), min(times["hand"])
 
 
 def main() -> None:
