@@ -60,7 +60,8 @@ def test_a_warehouse_is_loaded_refused_and_replaced(convert, database, target, t
         assert all(load["parquetOptions"]["enable_list_inference"] for load in loads)
         assert all(load["decimalTargetTypes"] == ["NUMERIC", "BIGNUMERIC"] for load in loads)
         database.api.guarded.add("orders")
-        assert "orders_items is new, and would show rows" in first.try_load(database, "--replace").stderr
+        third = convert(documents.write(tmp_path / "3", orders=[{"_id": 1, "notes": [{"a": 1}]}]), target)
+        assert "orders_notes is new, and would show rows" in third.try_load(database, "--replace").stderr
 
 
 @pytest.mark.parametrize("target", ["snowflake"])
