@@ -92,7 +92,8 @@ pub struct Field {
     pub placeholders: bool,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub sql_type: BTreeMap<Target, String>,
-    /// The targets whose list, struct or JSON type would alter its values, and which have a plainer one.
+    /// The targets whose list, struct or JSON type would alter its values, and which have a plainer
+    /// one.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub fallback_for: BTreeSet<Target>,
     /// VARCHAR's length in characters.
@@ -180,7 +181,8 @@ impl std::fmt::Display for Line {
 impl Mapping {
     pub const FORMAT_VERSION: u32 = 2;
 
-    /// The entry for a collection, and its name. An export, which names no database, takes the only entry that fits.
+    /// The entry for a collection, and its name. An export, which names no database, takes the only
+    /// entry that fits.
     pub fn entry(
         &self,
         database: Option<&str>,

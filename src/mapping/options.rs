@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::document::LegacyUuid;
 use crate::document::json::{JsonStyle, JsonWriter};
 
-/// How documents become tables. A choice left out comes from the mapping file, or else is the default.
+/// How documents become tables. A choice left out comes from the mapping file, or else is the
+/// default.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SchemaOptions {

@@ -43,7 +43,8 @@ impl CollectionSchema {
             avoid_keywords: root.name.is_avoided_somewhere(),
             ..rest
         };
-        // Nothing is known of an empty collection, so its first documents may decide what the user has not.
+        // Nothing is known of an empty collection, so its first documents may decide what the user
+        // has not.
         if let Some(chosen) = &self.unsettled {
             return named(CollectionMapping {
                 empty: true,

@@ -169,8 +169,8 @@ pub struct Tree {
     pub shape: TreeShape,
     /// The root table, and the column that names a node.
     pub nodes: Columns,
-    /// The table that holds the links: the column that names the row's own node, and then the link's, one for each
-    /// of its types.
+    /// The table that holds the links: the column that names the row's own node, and then the
+    /// link's, one for each of its types.
     pub links: Columns,
     /// An array of ancestors starts with the parent, not with the root.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -36,7 +36,8 @@ pub struct Profiled {
 pub struct Schema {
     pub options: SchemaOptions,
     pub collections: Vec<CollectionSchema>,
-    /// The full mapping's entries for collections that this input lacks, and the next may well have.
+    /// The full mapping's entries for collections that this input lacks, and the next may well
+    /// have.
     pub absent: Entries,
     /// Some text may have a line that psql takes for the end of the data.
     pub(super) has_end_marker: bool,
@@ -51,7 +52,8 @@ pub struct CollectionSchema {
     pub unlisted: bool,
     /// The dropped paths that no document has.
     pub unseen_drops: Vec<Path>,
-    /// The extracted subfields with values that their columns cannot hold, which no overflow row shows.
+    /// The extracted subfields with values that their columns cannot hold, which no overflow row
+    /// shows.
     pub outgrown_copies: BTreeSet<Path>,
     pub(super) ineffective: Vec<IneffectiveSetting>,
     pub(super) schema: Option<String>,
@@ -161,7 +163,8 @@ pub struct Name {
     pub text: String,
     pub claim: NameClaim,
     pub line: Line,
-    /// It gains an underscore in a target that would evaluate it. A name that the user chose does not.
+    /// It gains an underscore in a target that would evaluate it. A name that the user chose does
+    /// not.
     pub avoids_keywords: bool,
 }
 
@@ -237,7 +240,8 @@ impl Schema {
         self.options.case.unwrap_or_default()
     }
 
-    /// The names by which a mapping renames the generated key columns of a table of the collection at `place`.
+    /// The names by which a mapping renames the generated key columns of a table of the collection
+    /// at `place`.
     pub fn usual_key_names(&self, place: usize, table: &Table) -> Vec<String> {
         let collection = &self.collections[place];
         let key = if table.columns[0].source == Source::Ordinal {
@@ -325,7 +329,8 @@ impl CollectionSchema {
         cells
     }
 
-    /// The cells in the order in which they keep their place in a table that is too wide: rarest last.
+    /// The cells in the order in which they keep their place in a table that is too wide: rarest
+    /// last.
     pub(super) fn by_rank(&self, cells: &[CellId]) -> Vec<CellId> {
         let mut ranked = cells.to_vec();
         ranked.sort_by_key(|cell| {

@@ -1,9 +1,9 @@
 //! The data model that the documents imply: references between collections, trees, and indexes.
 //!
-//! Pass 1 leaves every collection's keys, and a sample of the values of every column. Names and samples
-//! *propose* what a column could refer to. Pass 2 shows the values of the proposed columns, which
-//! are then joined with the keys to *confirm* a proposal. What is confirmed holds for every target,
-//! and is fitted to each at the end.
+//! Pass 1 leaves every collection's keys, and a sample of the values of every column. Names and
+//! samples *propose* what a column could refer to. Pass 2 shows the values of the proposed columns,
+//! which are then joined with the keys to *confirm* a proposal. What is confirmed holds for every
+//! target, and is fitted to each at the end.
 
 mod confirm;
 mod filter;

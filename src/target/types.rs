@@ -13,8 +13,9 @@ pub enum Type {
         bits: u8,
     },
     Double,
-    /// Up to 18 digits are INT64 in Parquet, and up to 38 are 16 fixed bytes. Wider ones are
-    /// written as text, in Decimal128's own spelling (`1.5E+40`), for the loader to cast.
+    /// In Parquet up to 9 digits are INT32, up to 18 INT64, and up to 38 the fewest fixed bytes.
+    /// Wider ones are written as text, in Decimal128's own spelling (`1.5E+40`), for the loader to
+    /// cast.
     Decimal {
         precision: u32,
         scale: u32,

@@ -1,4 +1,5 @@
-//! The tables of one collection in one target: its key, its overflow table, and wide tables in parts.
+//! The tables of one collection in one target: its key, its overflow table, and wide tables in
+//! parts.
 
 use super::cells::{CellFitter, can_overflow};
 use super::names::fitted_names;
@@ -11,7 +12,8 @@ use crate::plan::schema::{CollectionSchema, Schema, TableDraft};
 use crate::plan::tables::{CollectionPlan, Column, Plan, Role, Source, Table, TableId};
 use crate::target::{Named, RowCost, SIZES, Shape, Type};
 
-/// Pieces of an overflowing value leave this much of a target's limit unused, for its loader's own needs.
+/// Pieces of an overflowing value leave this much of a target's limit unused, for its loader's own
+/// needs.
 const PIECE_MARGIN: usize = 1024;
 
 struct Fitting<'a> {

@@ -1,4 +1,5 @@
-//! Schema + target -> plan. All that the target cannot hold is settled here, so that a load never finds out.
+//! Schema + target -> plan. All that the target cannot hold is settled here, so that a load never
+//! finds out.
 
 mod cells;
 mod collection;

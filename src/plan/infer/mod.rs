@@ -1,8 +1,10 @@
-//! Profile + mapping -> the schema. The mapping's choices come first, and the rules decide the rest.
+//! Profile + mapping -> the schema. The mapping's choices come first, and the rules decide the
+//! rest.
 //!
 //! One walk goes down a collection's profile with the mapping beside it, and gives each path a
-//! route. Wherever the mapping is silent it asks a rule of [`super::rules`]. A pinned mapping closes
-//! the walk, so that no rule is asked; [`super::extend`] is the step before it that opens one again.
+//! route. Wherever the mapping is silent it asks a rule of [`super::rules`]. A pinned mapping
+//! closes the walk, so that no rule is asked; [`super::extend`] is the step before it that opens
+//! one again.
 
 mod arrays;
 mod collection;

@@ -10,7 +10,8 @@ use crate::target::Type;
 
 /// What became of one path.
 struct Fate<'a> {
-    /// Its entry in the full mapping, which has the name and type of a list's or struct's part. `None` inside JSON.
+    /// Its entry in the full mapping, which has the name and type of a list's or struct's part.
+    /// `None` inside JSON.
     entry: Option<&'a Field>,
     cells: &'a [&'a Cell],
     has_table: bool,
