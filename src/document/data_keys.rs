@@ -35,22 +35,36 @@ fn has_hash(key: &[u8]) -> bool {
 /// Applications replace the dots, which MongoDB once forbade in keys, so only the `@` is sure.
 fn is_address(key: &[u8]) -> bool {
     for at in 1..key.len() {
-        if let [b'@', domain @ ..] | [b'%', b'4', b'0', domain @ ..] = &key[at..] {
-            // OData annotates a field as `name@odata.type`.
-            return domain.len() >= 4 && !domain.starts_with(b"odata");
+        match &key[at..] {
+            [b'@', domain @ ..]
+            | [b'%', b'4', b'0', domain @ ..]
+            | [b'[' | b'(', b'a', b't', b']' | b')', domain @ ..] => {
+                // OData annotates a field as `name@odata.type`.
+                return domain.len() >= 4 && !domain.starts_with(b"odata");
+            }
+            // `created_at_ms` is a name, so this spelling needs a usual domain.
+            [b'_', b'a', b't', b'_', _, .., b'_' | b'.', x, y, z]
+                if [b"com", b"org", b"edu", b"gov"].contains(&&[*x, *y, *z]) =>
+            {
+                return true;
+            }
+            _ => {}
         }
     }
     false
 }
 
+/// A number after a `+` may have other text around it, as in `whatsapp:+14155550001`.
 fn is_phone_number(key: &[u8]) -> bool {
-    let (number, fewest_digits) = match key.strip_prefix(b"+") {
-        Some(number) => (number, 7),
-        None => (key, 9),
+    let fits = |byte: &&u8| byte.is_ascii_digit() || b" -().".contains(byte);
+    let leading_digits = |text: &[u8]| {
+        let number = text.iter().take_while(fits);
+        number.filter(|byte| byte.is_ascii_digit()).count()
     };
-    let fits = |byte: &u8| byte.is_ascii_digit() || b" -()".contains(byte);
-    let digits = || number.iter().filter(|byte| byte.is_ascii_digit()).count();
-    number.iter().all(fits) && digits() >= fewest_digits
+    match memchr::memchr(b'+', key) {
+        Some(plus) => leading_digits(&key[plus + 1..]) >= 7,
+        None => leading_digits(key) >= 9 && key.iter().all(|byte| fits(&byte)),
+    }
 }
 
 /// Whether a key looks drawn at random from letters and digits, as those of Firebase, Parse and
@@ -126,6 +140,11 @@ mod tests {
             "ida@example_com",
             "+15557770001",
             "(555) 777-0001",
+            "415.555.1234",
+            "whatsapp:+14155550001",
+            "+1-415-555-1236 x12",
+            "bob_at_example_com",
+            "bob[at]example.com",
             "65a1b2c3d4e5f60718293a4b",
             "user_65a1b2c3d4e5f60718293a4b",
             "00112233-4455-6677-8899-AABBCCDDEEFF",
@@ -140,6 +159,8 @@ mod tests {
             "icon@2x",
             "2024-03-01",
             "+1",
+            "created_at_ms",
+            "price_at_checkout_net",
             "deadbeefdeadbeef",
             "addressLine2",
         ];

@@ -71,12 +71,7 @@ impl fmt::Display for Inspection {
             .iter()
             .try_for_each(|note| writeln!(f, "{}", printable(note)))?;
         for skipped in &self.input.skipped {
-            writeln!(
-                f,
-                "{} was skipped: {}",
-                printable(&skipped.name),
-                skipped.reason
-            )?;
+            writeln!(f, "{} {}", printable(&skipped.name), skipped.what())?;
         }
         self.sample.map_or(Ok(()), |first| {
             let first = counted(first, "document");

@@ -250,6 +250,13 @@ impl Field {
         self.parse.as_deref().unwrap_or_default()
     }
 
+    /// Whether it reads values in a way that only a user would choose. The profile cannot tell
+    /// whether they fit such a column.
+    pub fn has_chosen_reading(&self) -> bool {
+        let is_inferable = |it: &Spelling| matches!(it, Spelling::JavaScript | Spelling::Epoch);
+        self.round || !self.spellings().iter().all(is_inferable)
+    }
+
     /// The type that it names, or else the one that its spellings are spellings of.
     pub fn chosen_type(&self) -> Option<TypeName> {
         if self.ty.is_some() {

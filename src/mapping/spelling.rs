@@ -11,6 +11,9 @@ use super::suggestion::suggestion;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum Spelling {
+    /// Seconds or milliseconds since 1970, whichever gives a date in 1980 to 2100. The rules choose
+    /// this one, so that a later number in the other unit, or 0, cannot become a wrong date.
+    Epoch,
     /// A number of seconds since 1970.
     EpochSeconds,
     EpochMillis,
@@ -27,7 +30,8 @@ pub enum Spelling {
     Pattern(String),
 }
 
-const NAMED: [(&str, Spelling); 7] = [
+const NAMED: [(&str, Spelling); 8] = [
+    ("epoch", Spelling::Epoch),
     ("epoch_s", Spelling::EpochSeconds),
     ("epoch_ms", Spelling::EpochMillis),
     ("epoch_us", Spelling::EpochMicros),
@@ -41,6 +45,9 @@ const NAMED: [(&str, Spelling); 7] = [
 const PROBE: jiff::civil::DateTime = jiff::civil::datetime(2001, 2, 3, 16, 5, 6, 123_456_000);
 
 impl Spelling {
+    /// The seconds from 1970 to 1980 and to 2100. Numbers between them can be taken for dates.
+    pub const EPOCH_SECONDS: (i64, i64) = (315_532_800, 4_102_444_800);
+
     pub fn spells_dates(&self) -> bool {
         !matches!(self, Self::Money | Self::Json)
     }

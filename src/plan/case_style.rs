@@ -4,7 +4,16 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use crate::mapping::Case;
+use crate::mapping::{Case, Path, Step};
+
+/// The last key of a path in snake case, which the rules judge a field's name by.
+pub fn source_word(path: &Path) -> String {
+    let key = path.0.iter().rev().find_map(|step| match step {
+        Step::Field(key) => Some(key),
+        _ => None,
+    });
+    key.map_or_else(String::new, |key| word(&key.lossy(), Case::Snake))
+}
 
 /// A field's or collection's name in the chosen style. It may start with a digit until it is
 /// [`finished`].

@@ -3,8 +3,10 @@
 use foldhash::HashMap;
 use serde::Serialize;
 
+use super::case_style::source_word;
 use super::decision::Decision;
 use super::rules::maps::map_evidence;
+use super::rules::mixed::is_code;
 use super::rules::nesting::array_rows;
 use super::rules::retyping::{better_type, one_column};
 use super::schema::{CollectionSchema, Profiled, Schema};
@@ -202,7 +204,9 @@ impl<'a> Describer<'a> {
             // Lone values have their type from the array's elements.
             None
         } else if is_mixed_text {
-            one_column(node, node.kinds())
+            one_column(node, node.kinds(), &source_word(&path))
+        } else if is_code(&source_word(&path)) {
+            None
         } else {
             better_type(node).filter(is_news)
         };

@@ -52,9 +52,8 @@ pub struct CollectionSchema {
     pub unlisted: bool,
     /// The dropped paths that no document has.
     pub unseen_drops: Vec<Path>,
-    /// The extracted subfields with values that their columns cannot hold, which no overflow row
-    /// shows.
-    pub outgrown_copies: BTreeSet<Path>,
+    /// How the data has outgrown the mapping at some paths, where no overflow shows it.
+    pub outgrown: BTreeMap<Path, &'static str>,
     pub(super) ineffective: Vec<IneffectiveSetting>,
     pub(super) schema: Option<String>,
     /// Its cells have no limits yet, and it has no overflow route.

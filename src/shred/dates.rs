@@ -10,7 +10,8 @@ use crate::target::Type;
 
 /// .NET's ticks at the start of 1970. A tick is 100 nanoseconds.
 const TICKS_TO_1970: i128 = 621_355_968_000_000_000;
-const NANOS_A_MINUTE: i128 = 60_000_000_000;
+const NANOS_A_SECOND: i128 = 1_000_000_000;
+const NANOS_A_MINUTE: i128 = 60 * NANOS_A_SECOND;
 
 /// The nanoseconds since 1970 in UTC, and the minutes by which their spelling was ahead of UTC.
 type Instant = (i128, Option<i16>);
@@ -23,7 +24,11 @@ pub(super) fn write(
     terms: ConversionTerms,
     out: &mut Vec<u8>,
 ) -> Result<Option<i16>, Reason> {
-    let (nanos, offset) = instant(value, kind, terms).ok_or(Reason::Inexact)?;
+    let (mut nanos, offset) = instant(value, kind, terms).ok_or(Reason::Inexact)?;
+    if *ty == Type::Day {
+        // A day is the one that the text names, whatever the day in UTC.
+        nanos += i128::from(offset.unwrap_or(0)) * NANOS_A_MINUTE;
+    }
     let unit = 1000 * i128::from(ty.micros_a_unit().ok_or(Reason::Inexact)?);
     if nanos % unit != 0 && !terms.round {
         return Err(Reason::Inexact);
@@ -57,6 +62,12 @@ fn instant(value: Value, kind: Kind, terms: ConversionTerms) -> Option<Instant> 
     let of_epoch = |places| Some((nanos_of(number(value, kind)?, places, terms.round)?, None));
     for spelling in terms.parse {
         let found = match spelling {
+            Spelling::Epoch => {
+                let (first, last) = Spelling::EPOCH_SECONDS;
+                let likely = i128::from(first) * NANOS_A_SECOND..=i128::from(last) * NANOS_A_SECOND;
+                let mut readings = [9, 6].into_iter().filter_map(of_epoch);
+                readings.find(|(nanos, _)| likely.contains(nanos))
+            }
             Spelling::EpochSeconds => of_epoch(9),
             Spelling::EpochMillis => of_epoch(6),
             Spelling::EpochMicros => of_epoch(3),
@@ -65,7 +76,7 @@ fn instant(value: Value, kind: Kind, terms: ConversionTerms) -> Option<Instant> 
             Spelling::Pattern(pattern) => text.and_then(|text| of_pattern(pattern, text)),
             Spelling::Money | Spelling::Json => None,
         };
-        if found.is_some() {
+        if found.is_some_and(|(nanos, _)| is_in_calendar(nanos)) {
             return found;
         }
     }
@@ -73,6 +84,11 @@ fn instant(value: Value, kind: Kind, terms: ConversionTerms) -> Option<Instant> 
         Some(moment) => Some(of_moment(moment)),
         None => spell::parse_instant(text?),
     }
+}
+
+/// Whether it lies in the years 1 to 9999. A spelling that gives another date does not fit.
+fn is_in_calendar(nanos: i128) -> bool {
+    i64::try_from(nanos.div_euclid(1_000_000)).is_ok_and(|millis| spell::DATES.contains(&millis))
 }
 
 /// `None` also for a number so large that no date comes near it, which keeps the sums in range.
@@ -107,5 +123,9 @@ fn of_ticks(value: Value, kind: Kind) -> Option<Instant> {
 
 fn of_pattern(pattern: &str, text: &[u8]) -> Option<Instant> {
     let read = strtime::parse(pattern, text).ok()?;
+    // `%Y` would take the 24 of `01/02/24` for the year 24.
+    if let Some(year @ ..1000) = read.year() {
+        memchr::memmem::find(text, format!("{year:04}").as_bytes())?;
+    }
     Some(spell::instant_of(read.to_datetime().ok()?, read.offset()))
 }

@@ -245,3 +245,66 @@ fn a_field_with_no_lone_values_keeps_its_column() {
     dir.ok("convert t.json -o out --overwrite --mapping m.toml");
     assert_eq!(column_names(&dir, "duckdb"), ["_id", "email"]);
 }
+
+/// Documents whose field `name` has these values in turn.
+fn with_values(name: &str, values: &Value) -> Vec<Value> {
+    let numbered = (0..).zip(values.as_array().unwrap());
+    numbered
+        .map(|(id, it)| json!({ "_id": id, name: it }))
+        .collect()
+}
+
+#[test]
+fn values_that_a_pinned_column_would_misread_give_status_3_until_the_mapping_is_updated() {
+    let date = json!({ "$date": "2024-03-01T08:00:00Z" });
+    let cases = [
+        (json!([date, 1_700_000_000_000_i64]), json!([date, 0])),
+        (
+            json!(["2024-03-01T12:00:00Z"]),
+            json!(["2024-03-01T23:30:00-08:00"]),
+        ),
+        (json!(["2024-03-01"]), json!(["2024-03-01T16:00:00-08:00"])),
+        (json!([1, 2, "n/a"]), json!(["high", "low", 3])),
+        (json!([true, 0]), json!([true, 2])),
+    ];
+    for (before, after) in cases {
+        let (dir, _) = converted(with_values("f", &before), "");
+        dir.write("old.toml", dir.read("out/mapping.toml"));
+        write_lines(&dir, "t.json", with_values("f", &after));
+        let outcome = dir.run("convert t.json -o out --overwrite --mapping old.toml");
+        assert_eq!(outcome.status, Some(3), "{after}: {outcome:?}");
+        dir.ok("verify out t.json");
+        dir.write("new.toml", dir.ok("plan t.json --mapping old.toml"));
+        dir.ok("convert t.json -o out --overwrite --mapping new.toml");
+    }
+}
+
+#[test]
+fn a_pinned_date_reads_later_numbers_in_their_own_unit() {
+    let values = json!([{ "$date": "2024-03-01T08:00:00Z" }, 1_700_000_000_000_i64]);
+    let (dir, _) = converted(with_values("at", &values), "");
+    dir.write("m.toml", dir.read("out/mapping.toml"));
+    write_lines(&dir, "t.json", with_values("at", &json!([1_709_280_000])));
+    dir.ok("convert t.json -o out --overwrite --format csv --mapping m.toml");
+    dir.ok("verify out t.json");
+    let text = String::from_utf8(dir.read("out/csv/t/part-00000.csv")).unwrap();
+    assert!(text.contains("2024-03-01 08:00:00"), "{text}");
+}
+
+#[test]
+fn a_tiny_double_does_not_turn_decimals_into_text_under_their_name() {
+    let values = json!([{ "$numberDecimal": "1500000.00" }, 5.551115123125783e-17]);
+    let (dir, _) = converted(with_values("sum", &values), "");
+    let mut columns = column_names(&dir, "duckdb");
+    columns.sort();
+    assert_eq!(columns, ["_id", "sum_decimal", "sum_double", "sum_text"]);
+}
+
+#[test]
+fn versions_and_codes_stay_text_and_are_offered_as_text() {
+    for name in ["versionNumber", "release", "zip"] {
+        let (dir, summary) = converted(with_values(name, &json!([1, 2, 3, "1.10", "1.1"])), "");
+        assert!(column_names(&dir, "duckdb")[1].ends_with("_text"), "{name}");
+        assert!(summary.contains(r#"{ type = "string" }"#), "{summary}");
+    }
+}

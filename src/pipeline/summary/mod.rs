@@ -132,7 +132,7 @@ impl Summary {
             outgrown: schema
                 .collections
                 .iter()
-                .any(|it| it.unlisted || !it.outgrown_copies.is_empty())
+                .any(|it| it.unlisted || !it.outgrown.is_empty())
                 || fitted.any(is_outgrown),
             next: manifest.targets.keys().map(command).collect(),
         }

@@ -101,8 +101,10 @@ pub(super) fn notes(manifest: &Manifest, schema: &Schema) -> Vec<Note> {
         );
     }
     for skipped in &manifest.input.skipped {
-        let what = format!("was skipped: {}", skipped.reason);
-        notes.add(Note::new(Rank::Skipped, &skipped.name, what), None);
+        notes.add(
+            Note::new(Rank::Skipped, &skipped.name, skipped.what()),
+            None,
+        );
     }
     for (target, entry) in &manifest.targets {
         notes.of_relations(*target, entry);
@@ -172,10 +174,8 @@ impl Notes {
                 "is not in the mapping, so its tables were inferred",
             ));
         }
-        for path in &inferred.outgrown_copies {
-            let what =
-                "has values that its extracted column or typed copy cannot hold, so that is NULL";
-            add(Note::new(Rank::Missing, about(name, path), what));
+        for (path, what) in &inferred.outgrown {
+            add(Note::new(Rank::Missing, about(name, path), *what));
         }
         for path in &inferred.unseen_drops {
             let note = Note::new(

@@ -1,7 +1,7 @@
 //! Widens the listed columns of one path.
 
 use crate::document::{Kind, Kinds};
-use crate::mapping::{Case, Field, Spelling, TypeName};
+use crate::mapping::{Case, Field, TypeName};
 use crate::plan::case_style::{generated, join};
 use crate::plan::rules::mixed::{
     TypeReading, are_mostly_measures, one_type, placeholder_column, typed_copies,
@@ -59,17 +59,14 @@ pub fn hold_all_in_one(entry: &mut Field, node: &Node, name: &str, case: Case) {
         entry.from = Some(from | seen);
         return copy_each_type(entry, node, seen.minus(from), &ty);
     }
-    // The profile cannot tell whether the values fit a spelling that only a user would choose.
-    let is_inferable = |it: &Spelling| {
-        matches!(
-            it,
-            Spelling::JavaScript | Spelling::EpochSeconds | Spelling::EpochMillis
-        )
-    };
-    let is_chosen = entry.round
-        || !entry.spellings().iter().all(is_inferable)
+    let is_chosen = entry.has_chosen_reading()
         || (from.has(Kind::String) && matches!(ty, Type::ObjectId | Type::Uuid));
-    if is_chosen || (seen.is_within(from) && !seen.has(Kind::String)) {
+    // Not every text spells a value of the column's type, nor every number a date or boolean.
+    let mut respelled = Kinds::from(Kind::String);
+    if matches!(ty, Type::Bool | Type::Date | Type::MicroDate) {
+        respelled = respelled | Kinds::NUMBERS;
+    }
+    if is_chosen || (seen.is_within(from) && !seen.overlaps(respelled)) {
         entry.from = Some(from | seen);
         return widen(entry, node);
     }
@@ -101,11 +98,7 @@ fn read_as(entry: &mut Field, earlier: &Type, reading: TypeReading, node: &Node)
         wider => wider,
     };
     *entry = entry.retyped(ty, from);
-    // Of two ways to read a number as a date the first would win, so the new one replaces the old.
     let mut parse = entry.spellings().to_vec();
-    if reading.from.overlaps(Kinds::NUMBERS) {
-        parse.retain(|it| *it == Spelling::JavaScript || reading.parse.contains(it));
-    }
     for spelling in reading.parse {
         if !parse.contains(&spelling) {
             parse.push(spelling);

@@ -6,7 +6,7 @@ use super::site::{InTree, Site};
 use crate::document::{Key, Kind, Kinds};
 use crate::error::Result;
 use crate::mapping::{Field, MappingNode, Nested, Step};
-use crate::plan::case_style::generated;
+use crate::plan::case_style::{generated, source_word};
 use crate::plan::decision::{Decision, Topic};
 use crate::plan::routes::{ArrayRoute, Empty, TreeRoute};
 use crate::plan::rules::budget::makes_a_list;
@@ -65,7 +65,7 @@ impl Inference<'_> {
         );
         let table = self.add_table(site, Role::Array, name, listed);
         let rows = self.give_rows(table, elements.total());
-        self.weight(table).is_list = makes_a_list(&elements, &site.source_word());
+        self.weight(table).is_list = makes_a_list(&elements, &source_word(&site.path));
         let mut inside = site.row(Step::Elements, table, elements.total(), self.case);
         let mut tree = None;
         if let Some(key) = tree_key {

@@ -12,6 +12,9 @@ use crate::plan::schema::{Name, NameClaim, Purpose};
 use crate::profile::{Flags, Forms, Node, Span};
 use crate::target::Type;
 
+const OUTGROWN_COPY: &str =
+    "has values that its extracted column or typed copy cannot hold, so that is NULL";
+
 /// What one path needs columns for.
 #[derive(Clone, Copy)]
 pub(super) struct Wanted {
@@ -93,7 +96,13 @@ impl Inference<'_> {
             left = left.minus(column.kinds);
         }
         if site.is_closed && site.is_copy && !left.is_empty() {
-            self.schema.outgrown_copies.insert(site.path.clone());
+            self.outgrow(site, OUTGROWN_COPY);
+        }
+        if site.is_closed && has_outgrown_placeholders(node, &columns, listed.choice) {
+            self.outgrow(
+                site,
+                "has texts that are no placeholders, and its own column lacks them",
+            );
         }
         if !site.is_closed {
             let wanted = Wanted {
@@ -118,6 +127,11 @@ impl Inference<'_> {
             }
         }
         route
+    }
+
+    /// Records that a column lacks part of what the data says, though no value overflows.
+    fn outgrow(&mut self, site: &Site, what: &'static str) {
+        self.schema.outgrown.insert(site.path.clone(), what);
     }
 
     fn column_name(
@@ -198,7 +212,7 @@ impl Inference<'_> {
         } = column;
         let is_copy = site.is_copy || choice.copy;
         if is_copy && !choice.round && widened(ty.clone(), node, kinds) != ty {
-            self.schema.outgrown_copies.insert(site.path.clone());
+            self.outgrow(site, OUTGROWN_COPY);
         }
         self.remark_on_values(node, &choice, kinds, &ty, site);
         // Text is read as JSON where the user asks for that type, and not where it merely is JSON.
@@ -308,9 +322,17 @@ impl Inference<'_> {
             || spellings.iter().any(Spelling::has_offset);
         let is_spelled = (kinds.has(Kind::String) && in_texts)
             || (kinds.has(Kind::Array) && spellings.contains(&Spelling::Ticks));
-        let is_wanted = is_spelled && self.mixed == Mixed::Auto && !site.is_closed;
-        if !is_wanted && choice.offset_column.is_none() {
-            return None;
+        if choice.offset_column.is_none() {
+            if !is_spelled || self.mixed != Mixed::Auto {
+                return None;
+            }
+            if site.is_closed {
+                self.outgrow(
+                    site,
+                    "has offsets from UTC that the mapping has no column for",
+                );
+                return None;
+            }
         }
         let text = generated("offset", self.case);
         let name = Name::new(
@@ -353,6 +375,20 @@ impl Inference<'_> {
         );
         Subtype::Cell(self.add_cell(site, Purpose::Subtype, name, Type::INT32))
     }
+}
+
+/// Whether a pinned column of placeholders would get texts that the rules no longer take for such:
+/// several words, or one that is half of the values.
+fn has_outgrown_placeholders(node: &Node, columns: &[Proposal], entry: &Field) -> bool {
+    let takes_texts = |it: &Proposal| it.choice.placeholders && it.kinds.has(Kind::String);
+    if !columns.iter().any(takes_texts)
+        || !node.kinds().has(Kind::String)
+        || entry.has_chosen_reading()
+    {
+        return false;
+    }
+    let values = node.count(Kinds::VALUES);
+    node.texts().is_none_or(|texts| 2 * texts.words >= values)
 }
 
 /// The mapping's columns that name their kinds. `whole` are the nested kinds that a column may

@@ -5,6 +5,7 @@ use super::columns::{Naming, Proposal, Wanted};
 use super::site::Site;
 use crate::document::{Kind, Kinds};
 use crate::mapping::{Field, Mixed, TypeName};
+use crate::plan::case_style::source_word;
 use crate::plan::decision::{Decision, Topic};
 use crate::plan::rules::mixed::{
     TypeReading, are_mostly_measures, each_type, one_type, placeholder_column, typed_copies,
@@ -68,7 +69,8 @@ impl Inference<'_> {
         if kinds.overlaps(Kinds::NESTED) && !wanted.has_strays {
             return with_copies(node, TypeReading::of(Type::Json, kinds));
         }
-        if let Some(reading) = one_type(node, kinds, &site.source_word()) {
+        let name = source_word(&site.path);
+        if let Some(reading) = one_type(node, kinds, &name) {
             let mut columns = vec![proven(&reading)];
             if !reading.placeholders.is_empty() {
                 let choice = placeholder_column(reading.placeholders);
@@ -92,7 +94,7 @@ impl Inference<'_> {
             topic = Topic::Json;
         }
         let mut decision = Decision::new(topic, &site.path, what);
-        if let Some(entry) = one_column(node, kinds) {
+        if let Some(entry) = one_column(node, kinds, &name) {
             decision = decision.or_map(entry);
         }
         self.decide(decision);

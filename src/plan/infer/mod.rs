@@ -22,9 +22,9 @@ use std::borrow::Cow;
 use super::extend::extended;
 use super::lints::{absent_entries, check_paths, unseen_drops};
 use super::schema::{CollectionSchema, Profiled, Schema};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::mapping::{
-    CollectionMapping, Drops, Mapping, MappingNode, SchemaOptions, qualified_name,
+    CollectionMapping, Drops, Mapping, MappingNode, SchemaOptions, Spelling, qualified_name,
 };
 use crate::profile::{Flags, Repeats};
 use collection::InferenceInput;
@@ -102,6 +102,7 @@ fn infer_collection(
         is_closed: choices.pinned && on_drift == OnDrift::Overflow,
     };
     let mut schema = subject.infer()?;
+    refuse_drops_within_text(choices, &schema)?;
 
     if whole.instances > 0 {
         schema.unseen_drops = unseen_drops(choices, whole);
@@ -118,4 +119,24 @@ fn infer_collection(
         schema.entries.insert(path.clone(), choice.clone());
     }
     Ok(schema)
+}
+
+/// A drop does not reach into JSON that is read from text, so the value would stay in the column.
+fn refuse_drops_within_text(choices: &CollectionMapping, schema: &CollectionSchema) -> Result<()> {
+    for (cell, column) in schema.shredding.cells.iter().zip(&schema.columns) {
+        if !cell.parse.contains(&Spelling::Json) {
+            continue;
+        }
+        for (path, choice) in &choices.fields {
+            if choice.drop && path.0.starts_with(&column.path.0) {
+                return Err(Error::Conflict(format!(
+                    "{}: `{path}` cannot be dropped, since `{text}` holds its JSON as text; \
+                     drop all of `{text}`",
+                    choice.line,
+                    text = column.path
+                )));
+            }
+        }
+    }
+    Ok(())
 }

@@ -121,13 +121,4 @@ impl Site {
             ..*self
         }
     }
-
-    /// The innermost field's name in snake case, whatever the style of the run.
-    pub fn source_word(&self) -> String {
-        let key = self.path.0.iter().rev().find_map(|step| match step {
-            Step::Field(key) => Some(key),
-            _ => None,
-        });
-        key.map_or_else(String::new, |key| word(&key.lossy(), Case::Snake))
-    }
 }

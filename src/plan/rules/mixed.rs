@@ -9,14 +9,26 @@ use crate::mapping::{Field, Spelling, TypeName};
 use crate::profile::{Flags, Forms, Node, Span, Texts};
 use crate::target::Type;
 
-/// The seconds from 1970 to 1980 and to 2100. Numbers between them can be taken for dates.
-const EPOCH_SECONDS: (i64, i64) = (315_532_800, 4_102_444_800);
-
 /// The last words of the names whose values are labels, where `1.10` is not `1.1`.
 const CODE_WORDS: [&str; 13] = [
-    "id", "uid", "code", "version", "v", "zip", "zipcode", "postcode", "phone", "sku", "isbn",
+    "release", "id", "uid", "code", "v", "zip", "zipcode", "postcode", "phone", "sku", "isbn",
     "ean", "barcode",
 ];
+
+/// These make a name that of a version wherever they stand in it.
+const VERSION_WORDS: [&str; 2] = ["version", "ver"];
+
+/// Whether a field's name, in snake case, is that of a version, code or id.
+pub fn is_code(name: &str) -> bool {
+    let words = || {
+        name.split('_')
+            .map(|word| word.strip_suffix('s').unwrap_or(word))
+    };
+    words()
+        .next_back()
+        .is_some_and(|last| CODE_WORDS.contains(&last))
+        || words().any(|word| VERSION_WORDS.contains(&word))
+}
 
 /// One type that holds values of several kinds.
 #[derive(Debug, Clone, PartialEq)]
@@ -115,9 +127,7 @@ fn as_they_are(node: &Node, kinds: Kinds) -> Option<TypeReading> {
 }
 
 fn as_numbers(node: &Node, kinds: Kinds, texts: &Texts, name: &str) -> Option<TypeReading> {
-    let last_word = name.rsplit('_').next().unwrap_or(name);
-    let is_code = CODE_WORDS.contains(&last_word.strip_suffix('s').unwrap_or(last_word));
-    let texts_join = !kinds.has(Kind::String) || (texts.are(Forms::NUMBER) && !is_code);
+    let texts_join = !kinds.has(Kind::String) || (texts.are(Forms::NUMBER) && !is_code(name));
     let are_numbers = kinds.is_within(Kinds::NUMBERS | Kind::String.into());
     if !kinds.overlaps(Kinds::NUMBERS) || !are_numbers || !texts_join {
         return None;
@@ -125,7 +135,9 @@ fn as_numbers(node: &Node, kinds: Kinds, texts: &Texts, name: &str) -> Option<Ty
     let ty = number_type(node, kinds);
     // No decimal is NaN or infinite.
     let has_non_finite = kinds.has(Kind::Double) && node.flags.has(Flags::NON_FINITE);
-    if ty != Type::Double && has_non_finite {
+    // Most targets hold so wide a decimal as text, so one tiny double must not make it that.
+    let is_too_wide = ty.is_wide_decimal() && groups(node, kinds).len() > 1;
+    if is_too_wide || (ty != Type::Double && has_non_finite) {
         return None;
     }
     Some(TypeReading::of(ty, kinds))
@@ -164,7 +176,7 @@ fn as_dates(node: &Node, kinds: Kinds, texts: &Texts) -> Option<TypeReading> {
     let mut has_micros = texts.has_micros;
     if !numbers.is_empty() {
         let epoch = as_epoch(node, numbers)?;
-        reading.parse.extend(epoch.parse);
+        reading.parse.push(Spelling::Epoch);
         reading.dates.join(epoch.dates);
         has_micros |= epoch.ty == Type::MicroDate;
     }
@@ -188,7 +200,7 @@ pub fn as_epoch(node: &Node, numbers: Kinds) -> Option<TypeReading> {
             _ => return None,
         }
     }
-    let (first, last) = EPOCH_SECONDS;
+    let (first, last) = Spelling::EPOCH_SECONDS;
     let (spelling, millis_a_unit, places_to_millis) = if span.is_within(first, last) {
         (Spelling::EpochSeconds, 1000, 3)
     } else if span.is_within(1000 * first, 1000 * last) {

@@ -2,7 +2,7 @@
 //!
 //! Nothing here changes a table. The summary, `inspect` and the Mapper offer these entries.
 
-use super::mixed::{as_epoch, each_type};
+use super::mixed::{as_epoch, each_type, is_code};
 use super::shapes::fixed_length;
 use super::types::{digits, number_type, usual_decimal};
 use crate::document::{Kind, Kinds};
@@ -21,8 +21,13 @@ fn entry(ty: Type, parse: Vec<Spelling>) -> Field {
     }
 }
 
-/// The entry that would make one typed column of a field that has several types.
-pub fn one_column(node: &Node, kinds: Kinds) -> Option<Field> {
+/// The entry that would make one typed column of a field that has several types. `name` is the
+/// field's, in snake case.
+pub fn one_column(node: &Node, kinds: Kinds, name: &str) -> Option<Field> {
+    if is_code(name) && kinds.overlaps(Kinds::NUMBERS) {
+        // As a number, the code `02134` would be lost and the version `2.10` would be `2.1`.
+        return Some(entry(Type::String, Vec::new()));
+    }
     let readings = each_type(node, kinds).into_iter();
     let typed = readings.filter(|it| it.ty != Type::String && !it.ty.is_native());
     let commonest = typed.max_by_key(|reading| node.count(reading.from))?;
@@ -34,8 +39,8 @@ pub fn one_column(node: &Node, kinds: Kinds) -> Option<Field> {
         if texts_are(Forms::DATE) && !texts_are(Forms::ISO) {
             parse.push(Spelling::JavaScript);
         }
-        if let Some(epoch) = as_epoch(node, numbers).filter(|_| !numbers.is_empty()) {
-            parse.extend(epoch.parse);
+        if !numbers.is_empty() {
+            parse.push(Spelling::Epoch);
         }
         Some(entry(Type::Date, parse))
     } else if commonest.from != numbers {

@@ -54,8 +54,8 @@ fn one_type_holds_the_other_spellings_of_its_values() {
         (r#"DATE, "2024-03-01", "2024-03-01 08:00""#, "date"),
         (r#"DATE, "2024-03-01T08:00:00.000001Z""#, "date_us"),
         (r#"DATE, "Tue Mar 05 2024 08:00:00 GMT+0000""#, "date js"),
-        (r#"DATE, 1709539200000"#, "date epoch_ms"),
-        (r#"DATE, 1709539200.5"#, "date epoch_s"),
+        (r#"DATE, 1709539200000"#, "date epoch"),
+        (r#"DATE, 1709539200.5"#, "date epoch"),
         (r#"DATE, 1709539200, 1709539200000"#, ""),
         (r#"DATE, 5"#, ""),
         (r#""2024-03-01T08:00:00+02:00""#, "date"),
@@ -319,7 +319,7 @@ fn the_offered_entry_fits_the_values() {
     };
     let totals = field(r#"12, 100.57000000000001, "$1,005.59""#);
     assert_eq!(
-        line(one_column(&totals, totals.kinds())),
+        line(one_column(&totals, totals.kinds(), "total")),
         r#"f = { type = "decimal(18,2)", parse = ["money"], round = true }"#
     );
     let cases = [

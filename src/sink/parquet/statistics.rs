@@ -11,7 +11,8 @@ use crate::document::{head_of, spell};
 use crate::shred::width;
 use crate::target::Type;
 
-/// Longer bounds would swell the footer, which every reader loads whole.
+/// A column chunk with a longer text has no bounds. They could swell the footer, and finding them
+/// took a tenth of a conversion of log lines, which no filter asks for a range of.
 const LONGEST_BOUND: usize = 128;
 
 /// The statistics of a column chunk with these records, which may be those of its dictionary.
@@ -123,11 +124,14 @@ fn text_bounds(mut records: &[u8]) -> Option<(&[u8], &[u8])> {
     let mut low = first;
     let mut high = first;
     while let Some(text) = next() {
+        if text.1.len() > LONGEST_BOUND {
+            return None;
+        }
         if text < low {
             low = text;
         } else if text > high {
             high = text;
         }
     }
-    (low.1.len().max(high.1.len()) <= LONGEST_BOUND).then_some((low.1, high.1))
+    (first.1.len() <= LONGEST_BOUND).then_some((low.1, high.1))
 }

@@ -67,13 +67,17 @@ pub fn date(
     parse: &[Spelling],
     round: bool,
 ) -> Option<(Datum<'static>, Option<i64>)> {
-    let (nanos, offset) = match value.ty {
+    let (mut nanos, offset) = match value.ty {
         ElementType::DateTime => (i128::from(value.integer()) * 1_000_000, None),
         _ => {
-            let spelled = parse.iter().find_map(|it| instant(value, it, round));
+            let mut readings = parse.iter().filter_map(|it| instant(value, it, round));
+            let spelled = readings.find(|it| is_between(it, 1, 10_000));
             spelled.or_else(|| iso(text(value)?))?
         }
     };
+    if *ty == Type::Day {
+        nanos += i128::from(offset.unwrap_or(0)) * 60_000_000_000;
+    }
     let micros_a_unit = i128::from(ty.micros_a_unit()?);
     let unit = 1000 * micros_a_unit;
     let (below, rest) = (nanos.div_euclid(unit), nanos.rem_euclid(unit));
@@ -107,6 +111,13 @@ fn instant(value: InputValue, spelling: &Spelling, round: bool) -> Option<Instan
         Some((number.units(places)?, None))
     };
     match spelling {
+        Spelling::Epoch => {
+            // The very start of 2100 is the last instant that counts.
+            let fits = |it: &Instant| is_between(it, 1980, 2100) || it.0 == start_of(2100);
+            since_1970(9)
+                .filter(fits)
+                .or_else(|| since_1970(6).filter(fits))
+        }
         Spelling::EpochSeconds => since_1970(9),
         Spelling::EpochMillis => since_1970(6),
         Spelling::EpochMicros => since_1970(3),
@@ -118,6 +129,17 @@ fn instant(value: InputValue, spelling: &Spelling, round: bool) -> Option<Instan
         Spelling::Pattern(pattern) => patterned(pattern, text(value)?),
         Spelling::Money | Spelling::Json => None,
     }
+}
+
+/// Whether it lies from the start of one year to just before that of another.
+fn is_between((nanos, _): &Instant, first_year: i16, end_year: i16) -> bool {
+    (start_of(first_year)..start_of(end_year)).contains(nanos)
+}
+
+/// The year 10000 has no dates of its own, so this counts from the end of the year before.
+fn start_of(year: i16) -> i128 {
+    let last = DateTime::constant(year - 1, 12, 31, 23, 59, 59, 999_999_999);
+    in_utc(last, None).0 + 1
 }
 
 fn in_utc(local: DateTime, offset: Option<Offset>) -> Instant {
@@ -139,6 +161,10 @@ fn iso(text: &str) -> Option<Instant> {
 
 fn patterned(pattern: &str, text: &str) -> Option<Instant> {
     let read = BrokenDownTime::parse(pattern, text).ok()?;
+    let is_cut_short = |year| year < 1000 && !text.contains(&format!("{year:04}"));
+    if read.year().is_some_and(is_cut_short) {
+        return None;
+    }
     Some(in_utc(read.to_datetime().ok()?, read.offset()))
 }
 

@@ -103,3 +103,33 @@ fn a_mapping_of_version_1_keeps_its_meanings() {
     old.ok("convert t.json -o out --overwrite --format csv --mapping m2.toml");
     assert_eq!(old.read("out/csv/t/part-00000.csv"), before);
 }
+
+#[test]
+fn a_spelling_that_gives_no_likely_date_leaves_the_value_to_the_next() {
+    let years = "type = 'day', parse = ['%d/%m/%Y', '%d/%m/%y']";
+    assert_eq!(
+        cells(&["\"01/02/24\"", "\"01/01/0001\""], years, 0),
+        ["2024-02-01", "0001-01-01"]
+    );
+    let units = cells(&["1709280000000"], "parse = ['epoch_s', 'epoch_ms']", 0);
+    assert_eq!(units, ["2024-03-01 08:00:00.000"]);
+}
+
+#[test]
+fn a_day_is_the_one_that_the_text_names() {
+    let evening = "\"2024-03-01T16:00:00-08:00\"";
+    assert_eq!(cells(&[evening], "type = 'day'", 3), ["NULL"]);
+    assert_eq!(
+        cells(&["\"2024-03-01T00:00:00+09:00\""], "type = 'day'", 0),
+        ["2024-03-01"]
+    );
+}
+
+#[test]
+fn a_drop_within_json_text_is_refused() {
+    let mapping = "[collections.t.fields]
+meta = { type = 'json' }
+'meta.ssn' = { drop = true, optional = true }";
+    let document = r#"{"_id":1,"meta":"{\"ssn\":\"secret\"}"}"#;
+    super::refused(document, mapping, "drop all of `meta`");
+}
