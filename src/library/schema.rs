@@ -16,7 +16,7 @@ use crate::target::{Format, Target};
 
 /// The tables that a dump becomes. [`crate::Profile::infer`] makes it.
 pub struct Schema {
-    inferred: plan::Schema,
+    inferred: plan::InferredSchema,
     /// `None` if no dump can be read with it.
     ticket: Option<ProfileTicket>,
     /// Made on first use, since writing files needs neither.
@@ -42,7 +42,10 @@ pub struct TableSchema {
 }
 
 impl Schema {
-    pub(super) fn new(inferred: plan::Schema, ticket: Option<ProfileTicket>) -> Result<Self> {
+    pub(super) fn new(
+        inferred: plan::InferredSchema,
+        ticket: Option<ProfileTicket>,
+    ) -> Result<Self> {
         inferred.check_choices()?;
         Ok(Self {
             inferred,
@@ -124,7 +127,7 @@ impl Schema {
         self.inferred.to_mapping().to_toml()
     }
 
-    pub(super) fn inferred(&self) -> &plan::Schema {
+    pub(super) fn inferred(&self) -> &plan::InferredSchema {
         &self.inferred
     }
 

@@ -13,7 +13,7 @@ use super::options::InputOptions;
 use crate::document::{Malformed, documents, validate};
 use crate::error::{Error, Result};
 use crate::mapping::{Duplicates, Mapping, MappingNode, Path, SchemaOptions, qualified_name};
-use crate::plan::{OnDrift, Profiled, Schema, infer};
+use crate::plan::{InferredSchema, OnDrift, Profiled, infer};
 use crate::profile::{
     ChunkKeys, CollectionProfile, FingerprintStore, KeyCheck, KeyRun, Object, Profiler,
 };
@@ -166,7 +166,7 @@ impl Analysis {
         FingerprintStore::new(resources.memory / KEY_SHARE, resources.temp_dir.clone())
     }
 
-    pub fn schema(&self, on_drift: OnDrift) -> Result<Schema> {
+    pub fn schema(&self, on_drift: OnDrift) -> Result<InferredSchema> {
         infer(
             &self.collections,
             self.mapping.as_ref(),

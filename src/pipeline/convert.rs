@@ -11,7 +11,7 @@ use super::empty_overflow::remove_empty_overflow;
 use super::options::OutputOptions;
 use super::relating::{DumpIndexes, Relating};
 use crate::error::Result;
-use crate::plan::{Schema, TargetPlan};
+use crate::plan::{InferredSchema, TargetPlan};
 use crate::relate::Connections;
 use crate::report;
 use crate::script;
@@ -23,7 +23,7 @@ use crate::source::{InputReport, Resources, Selection};
 
 /// What a conversion needs besides its input.
 pub struct Writing<'a> {
-    pub schema: &'a Schema,
+    pub schema: &'a InferredSchema,
     pub selection: &'a Selection,
     pub options: &'a OutputOptions,
     pub destination: Destination<'a>,
@@ -72,7 +72,10 @@ impl Writing<'_> {
     }
 }
 
-pub(super) fn make_plans(schema: &Schema, options: &OutputOptions) -> Result<Vec<TargetPlan>> {
+pub(super) fn make_plans(
+    schema: &InferredSchema,
+    options: &OutputOptions,
+) -> Result<Vec<TargetPlan>> {
     let plans: Vec<_> = options
         .outputs()?
         .par_iter()
@@ -101,7 +104,7 @@ impl Analysis {
 
 pub(super) fn add_relations(
     connections: &Connections,
-    schema: &Schema,
+    schema: &InferredSchema,
     plans: &[TargetPlan],
     outcomes: &mut [Outcome],
 ) {
@@ -115,7 +118,7 @@ pub(super) fn add_relations(
 pub(super) struct FinishedRun<'a> {
     pub analysis: &'a Analysis,
     pub selection: &'a Selection,
-    pub schema: &'a Schema,
+    pub schema: &'a InferredSchema,
     pub plans: &'a [TargetPlan],
     /// One for each of `plans`.
     pub outcomes: &'a [Outcome],

@@ -8,12 +8,12 @@ use std::fs;
 use std::path::Path;
 
 use crate::error::{Error, Result};
-use crate::plan::{Role, Schema, Table, TargetPlan};
+use crate::plan::{InferredSchema, Role, Table, TargetPlan};
 use crate::sink::Outcome;
 
 /// Takes such tables out of the plans and their outcomes, and deletes their folders below `root`.
 pub(super) fn remove_empty_overflow(
-    schema: &Schema,
+    schema: &InferredSchema,
     plans: &mut [TargetPlan],
     outcomes: &mut [Outcome],
     root: &Path,

@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use super::analysis::{Analysis, KEY_SHARE};
 use super::control::{Control, Phase};
 use crate::error::Result;
-use crate::plan::{Plan, Relations, Schema, Shredding, TargetPlan};
+use crate::plan::{InferredSchema, Plan, Relations, Shredding, TargetPlan};
 use crate::profile::FingerprintStore;
 use crate::relate::{Connections, Evidence, KeySets, ReferentsByValue, Search, SearchInput, Seen};
 use crate::sink::{ChunkBatch, Sink};
@@ -92,7 +92,7 @@ impl Analysis {
     /// incomplete.
     pub fn relate(
         &mut self,
-        schema: &Schema,
+        schema: &InferredSchema,
         plan: &TargetPlan,
         resources: &Resources,
         control: &Control,
@@ -106,7 +106,7 @@ impl Analysis {
     }
 
     /// `None` where no references are looked for.
-    pub(super) fn owners(&self, schema: &Schema) -> Result<Option<ReferentsByValue>> {
+    pub(super) fn owners(&self, schema: &InferredSchema) -> Result<Option<ReferentsByValue>> {
         self.keys
             .as_ref()
             .map(|keys| keys.owners(schema))
@@ -116,7 +116,7 @@ impl Analysis {
     /// For a run on one machine, which has all keys at hand.
     pub(super) fn start_relating_alone(
         &mut self,
-        schema: &Schema,
+        schema: &InferredSchema,
         indexes: DumpIndexes,
         resources: &Resources,
         control: &Control,
@@ -142,7 +142,7 @@ impl Analysis {
     /// Proposes references, and makes ready to check them in the rows.
     pub(super) fn start_relating(
         &self,
-        schema: &Schema,
+        schema: &InferredSchema,
         owners: Option<&ReferentsByValue>,
         dump_indexes: DumpIndexes,
         resources: &Resources,

@@ -9,7 +9,7 @@ use super::rules::maps::map_evidence;
 use super::rules::mixed::is_code;
 use super::rules::nesting::array_rows;
 use super::rules::retyping::{better_type, one_column};
-use super::schema::{CollectionSchema, Profiled, Schema};
+use super::schema::{CollectionSchema, InferredSchema, Profiled};
 use super::tables::{Plan, Role, Table};
 use crate::document::{Key, Kind, Kinds};
 use crate::mapping::{Field, Path, Step, TypeName};
@@ -87,7 +87,7 @@ impl FieldView {
     }
 }
 
-impl Schema {
+impl InferredSchema {
     /// `profiles` are those that the schema was inferred from, and `plan` is fitted from it.
     pub fn describe(&self, profiles: &[Profiled], plan: &Plan) -> Vec<CollectionView> {
         let collections = self.collections.iter().zip(profiles).zip(&plan.collections);

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::case_style::generated;
 use super::routes::{CellId, Subtype};
-use super::schema::{CollectionSchema, DraftId, Purpose, Schema};
+use super::schema::{CollectionSchema, DraftId, InferredSchema, Purpose};
 use super::tables::Role;
 use crate::mapping::{Case, CollectionMapping, Field, Line, Mapping, Path, qualified_name};
 use crate::target::SIZES;
@@ -12,7 +12,7 @@ use crate::target::SIZES;
 /// No target splits a table of fewer columns, so narrower ones need no ranks.
 const RANKED_FROM: usize = 60;
 
-impl Schema {
+impl InferredSchema {
     pub fn to_mapping(&self) -> Mapping {
         let entry = |collection: &CollectionSchema| {
             (

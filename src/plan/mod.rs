@@ -1,7 +1,8 @@
 //! Profile + mapping + target -> tables and columns. Pure: nothing here reads or writes a file.
 //!
 //! [`infer`] makes the choices that hold for every target, by the `rules` where the mapping is
-//! silent. Its [`Schema`] can be written out as a full mapping, and fitted to each target's limits.
+//! silent. Its [`InferredSchema`] can be written out as a full mapping, and fitted to each target's
+//! limits.
 
 mod case_style;
 mod decision;
@@ -29,5 +30,5 @@ pub use namespace::Namespace;
 pub use relations::*;
 pub use routes::*;
 pub use rules::key::usual_key;
-pub use schema::{CollectionSchema, ColumnDraft, Profiled, Schema, TREE_COLUMNS};
+pub use schema::{CollectionSchema, ColumnDraft, InferredSchema, Profiled, TREE_COLUMNS};
 pub use tables::*;

@@ -9,11 +9,11 @@ use super::case_style::{finished, join, word};
 use super::decision::{Decision, Topic};
 use super::namespace::Namespace;
 use super::routes::CellId;
-use super::schema::{CollectionSchema, DraftId, Name, NameClaim, Schema};
+use super::schema::{CollectionSchema, DraftId, InferredSchema, Name, NameClaim};
 use crate::error::{Error, Result};
 use crate::mapping::{Case, Mapping, qualified_name};
 
-impl Schema {
+impl InferredSchema {
     pub(super) fn settle_names(&mut self, mapping: &Mapping) -> Result<()> {
         let case = self.case();
         self.name_schemas(mapping, case);

@@ -33,7 +33,7 @@ pub struct Profiled {
 
 /// The inferred schema of a whole input.
 #[derive(Debug, Clone)]
-pub struct Schema {
+pub struct InferredSchema {
     pub options: SchemaOptions,
     pub collections: Vec<CollectionSchema>,
     /// The full mapping's entries for collections that this input lacks, and the next may well
@@ -234,7 +234,7 @@ impl Name {
     }
 }
 
-impl Schema {
+impl InferredSchema {
     pub(super) fn case(&self) -> Case {
         self.options.case.unwrap_or_default()
     }

@@ -10,14 +10,14 @@ use super::index_limits::{IndexColumn, prefixes};
 use super::metadata::{COVERS_ALL_ROWS, DumpedIndex};
 use super::name_heuristics::FieldName;
 use super::{ColumnsById, PlacedColumn, field_columns};
-use crate::plan::{ColumnDraft, Condition, Index, Schema, SkippedIndex, TargetPlan};
+use crate::plan::{ColumnDraft, Condition, Index, InferredSchema, SkippedIndex, TargetPlan};
 use crate::profile::Flags;
 use crate::target::Type;
 
 const MAX_INDEXES: usize = 10;
 
 struct Indexer<'a> {
-    schema: &'a Schema,
+    schema: &'a InferredSchema,
     plan: &'a TargetPlan,
     /// By the place of their table.
     indexes: HashMap<usize, Vec<Index>>,
@@ -27,7 +27,7 @@ struct Indexer<'a> {
 pub fn fit(
     dumped: &[Vec<DumpedIndex>],
     links: &[Link],
-    schema: &Schema,
+    schema: &InferredSchema,
     plan: &TargetPlan,
     columns_by_id: &ColumnsById,
 ) -> (Vec<Index>, Vec<SkippedIndex>) {

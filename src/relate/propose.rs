@@ -14,7 +14,7 @@ use super::values::Reader;
 use super::{ColumnId, PlacedColumn, field_columns};
 use crate::error::{Error, Result};
 use crate::mapping::{Mapping, Path, References, Step, qualified_name, suggestion};
-use crate::plan::{ColumnDraft, Plan, ReferenceKind, Schema};
+use crate::plan::{ColumnDraft, InferredSchema, Plan, ReferenceKind};
 use crate::profile::Form;
 use crate::target::Type;
 
@@ -61,7 +61,7 @@ pub struct Parent {
 }
 
 pub struct Proposer<'a> {
-    schema: &'a Schema,
+    schema: &'a InferredSchema,
     plan: &'a Plan,
     mapping: &'a Mapping,
     /// The collections' keys.
@@ -74,7 +74,7 @@ pub struct Proposer<'a> {
 
 impl<'a> Proposer<'a> {
     pub fn new(
-        schema: &'a Schema,
+        schema: &'a InferredSchema,
         plan: &'a Plan,
         mapping: &'a Mapping,
         all_referents: &'a [Referent],

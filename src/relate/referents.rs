@@ -7,7 +7,7 @@ use super::name_heuristics::{FieldName, Words};
 use super::{ColumnId, field_columns};
 use crate::error::Result;
 use crate::mapping::{Mapping, Path};
-use crate::plan::{Plan, Profiled, Schema, usual_key};
+use crate::plan::{InferredSchema, Plan, Profiled, usual_key};
 use crate::profile::{FingerprintStore, KeyCheck, spread};
 use crate::target::Type;
 
@@ -41,7 +41,7 @@ impl KeySets {
     }
 
     /// Looks up the sampled keys of all columns.
-    pub fn owners(&self, schema: &Schema) -> Result<ReferentsByValue> {
+    pub fn owners(&self, schema: &InferredSchema) -> Result<ReferentsByValue> {
         let mut wanted = HashSet::default();
         for column in schema
             .collections

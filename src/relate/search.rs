@@ -24,7 +24,9 @@ use super::values::{Reader, counted_run};
 use super::{ColumnsById, foreign_keys, indexes};
 use crate::error::Result;
 use crate::mapping::{self, Mapping};
-use crate::plan::{Plan, Profiled, Relations, Schema, Shredding, Source, TargetPlan, TreeShape};
+use crate::plan::{
+    InferredSchema, Plan, Profiled, Relations, Shredding, Source, TargetPlan, TreeShape,
+};
 use crate::profile::{BucketedRun, ChunkKeys, FingerprintStore, KeyCheck};
 use crate::shred::Batch;
 
@@ -35,7 +37,7 @@ const SAVED_RUNS: usize = 256;
 pub struct SearchInput<'a> {
     pub profiles: &'a [Profiled],
     pub mapping: Option<&'a Mapping>,
-    pub schema: &'a Schema,
+    pub schema: &'a InferredSchema,
     /// The portable plan, in which no target has altered a value.
     pub plan: &'a Plan,
     /// `None` to look for no references.
@@ -493,7 +495,7 @@ impl Evidence {
 
 impl Connections {
     /// What one target gets.
-    pub fn fit(&self, schema: &Schema, plan: &TargetPlan) -> Relations {
+    pub fn fit(&self, schema: &InferredSchema, plan: &TargetPlan) -> Relations {
         let columns_by_id = ColumnsById::new(plan);
         let mut relations = Relations::default();
         (relations.indexes, relations.skipped_indexes) =

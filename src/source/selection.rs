@@ -13,7 +13,7 @@ use super::input_report::Skipped;
 use super::part::{Catalog, CollectionPart, PartRole};
 use super::patterns::Patterns;
 use super::salvage::Losses;
-use super::timeline::{Moment, parse_until};
+use super::timeline::{OplogMoment, parse_until};
 use crate::error::{Error, Result};
 use crate::words::counted;
 
@@ -141,7 +141,7 @@ impl Selection {
         self.until().map(drop)
     }
 
-    pub(super) fn until(&self) -> Result<Option<Moment>> {
+    pub(super) fn until(&self) -> Result<Option<OplogMoment>> {
         self.until.as_deref().map(parse_until).transpose()
     }
 

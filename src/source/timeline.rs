@@ -13,7 +13,7 @@ use super::file_names::{split, uncompressed};
 use crate::document::spell;
 use crate::error::{Error, Result};
 
-pub type Moment = u64;
+pub type OplogMoment = u64;
 
 #[derive(Default)]
 pub struct Timeline {
@@ -26,11 +26,11 @@ pub struct Timeline {
     /// The slices that were taken after the backup, oldest first.
     pub later: Vec<OplogSlice>,
     /// The collections hold every write up to this moment. A dump does not record it.
-    pub start: Option<Moment>,
+    pub start: Option<OplogMoment>,
     /// The first moment that the backup can show. For a dump it is the end of its own oplog.
-    pub earliest: Option<Moment>,
+    pub earliest: Option<OplogMoment>,
     /// Where the replay stops by default, if that is not the end of the oplog.
-    pub stop: Option<Moment>,
+    pub stop: Option<OplogMoment>,
 }
 
 impl Timeline {
@@ -44,15 +44,15 @@ impl Timeline {
 pub struct OplogSlice {
     pub part: usize,
     /// The moments between which it has every entry, where more than its entries tell.
-    pub covers: Option<(Moment, Moment)>,
+    pub covers: Option<(OplogMoment, OplogMoment)>,
 }
 
-pub fn moment(seconds: u32, count: u32) -> Moment {
+pub fn moment(seconds: u32, count: u32) -> OplogMoment {
     u64::from(seconds) << 32 | u64::from(count)
 }
 
 /// As in `2026-06-02 16:11:05 UTC, oplog timestamp 1780416665:2`.
-pub fn describe(moment: Moment) -> String {
+pub fn describe(moment: OplogMoment) -> String {
     let seconds = (moment >> 32) as u32;
     let count = moment as u32;
     let time = describe_second(seconds);
@@ -66,7 +66,7 @@ pub fn describe_second(seconds: u32) -> String {
 }
 
 /// Reads the value of `--until`. A time means the start of its second, which no entry has.
-pub fn parse_until(text: &str) -> Result<Moment> {
+pub fn parse_until(text: &str) -> Result<OplogMoment> {
     let stamp = text.split_once(':');
     if let Some((Ok(seconds), Ok(count))) = stamp.map(|(one, other)| (one.parse(), other.parse())) {
         return Ok(moment(seconds, count));
@@ -87,7 +87,7 @@ pub fn parse_until(text: &str) -> Result<Moment> {
 }
 
 /// What Percona's name for a slice says that it covers, as in `20260602161100-1.20260602161105-2`.
-pub fn covered_by_name(name: &str) -> Option<(Moment, Moment)> {
+pub fn covered_by_name(name: &str) -> Option<(OplogMoment, OplogMoment)> {
     let base = uncompressed(split(name).1);
     let (from, to) = base.trim_end_matches(".oplog").split_once('.')?;
     let read = |text: &str| {

@@ -6,13 +6,13 @@ use crate::document::Kind;
 use crate::error::Result;
 use crate::mapping::{CollectionMapping, Mapping, Path, Step};
 use crate::plan::{
-    CollectionView, OnDrift, Output, Profiled, Role, Schema, Table, TargetPlan, infer,
+    CollectionView, InferredSchema, OnDrift, Output, Profiled, Role, Table, TargetPlan, infer,
 };
 use crate::sink::TableOutcome;
 
 pub struct Draft {
     pub mapping: Mapping,
-    pub schema: Schema,
+    pub schema: InferredSchema,
     pub plan: TargetPlan,
     /// For each table, the number of rows that the profile gives it.
     pub counts: Vec<TableOutcome>,

@@ -15,7 +15,7 @@ use crate::pipeline::contents::Contents;
 use crate::pipeline::control::Control;
 use crate::pipeline::convert::make_plans;
 use crate::pipeline::relating::{DumpIndexes, Relating};
-use crate::plan::{OnDrift, Schema};
+use crate::plan::{InferredSchema, OnDrift};
 use crate::profile::{CollectionProfile, KeyCheck};
 use crate::relate::{KeySets, ReferentsByValue};
 use crate::source::{Bounds, Ends};
@@ -306,7 +306,7 @@ pub(super) fn restore(step: &RunningStep, analysis: &mut Analysis) -> Result<()>
 pub(super) fn start_relating(
     step: &RunningStep,
     analysis: &Analysis,
-    schema: &Schema,
+    schema: &InferredSchema,
 ) -> Result<Relating> {
     let owners: Option<ReferentsByValue> = step.work.read(PLAN, OWNERS)?;
     analysis.start_relating(schema, owners.as_ref(), DumpIndexes::Check, step.resources)

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::references::ReferenceSummary;
 use crate::mapping::qualified_name;
-use crate::plan::{Reason, Schema, Tree};
+use crate::plan::{InferredSchema, Reason, Tree};
 use crate::script;
 use crate::sink::Manifest;
 use crate::sink::manifest::FitEntry;
@@ -73,7 +73,7 @@ pub struct TableSummary {
 impl Summary {
     pub(crate) fn new(
         manifest: &Manifest,
-        schema: &Schema,
+        schema: &InferredSchema,
         out: &Path,
         input_bytes: u64,
         time: Duration,

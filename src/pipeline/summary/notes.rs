@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::mapping::{Path, qualified_name};
-use crate::plan::{CollectionSchema, Decision, Schema, Topic};
+use crate::plan::{CollectionSchema, Decision, InferredSchema, Topic};
 use crate::sink::Manifest;
 use crate::sink::manifest::{CollectionEntry, TargetEntry};
 use crate::target::Target;
@@ -80,7 +80,7 @@ impl Note {
 struct Notes(IndexMap<Note, Vec<Target>>);
 
 /// All notes of a run, by rank, and within one rank for the largest collections first.
-pub(super) fn notes(manifest: &Manifest, schema: &Schema) -> Vec<Note> {
+pub(super) fn notes(manifest: &Manifest, schema: &InferredSchema) -> Vec<Note> {
     let mut notes = Notes::default();
     for text in &manifest.input.notes {
         notes.add(Note::new(Rank::Input, "", text), None);

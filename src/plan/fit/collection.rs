@@ -8,7 +8,7 @@ use crate::plan::case_style::{generated, join};
 use crate::plan::decision::{Decision, Topic};
 use crate::plan::namespace::Namespace;
 use crate::plan::routes::{Cell, CellId, OverflowRoute, Shredding};
-use crate::plan::schema::{CollectionSchema, Schema, TableDraft};
+use crate::plan::schema::{CollectionSchema, InferredSchema, TableDraft};
 use crate::plan::tables::{CollectionPlan, Column, Plan, Role, Source, Table, TableId};
 use crate::target::{Named, RowCost, SIZES, Shape, Type};
 
@@ -29,7 +29,7 @@ struct Fitting<'a> {
 
 /// Adds a collection to the plan, and the index of each new table's parent to `parents`.
 pub fn fit(
-    all: &Schema,
+    all: &InferredSchema,
     schema: &CollectionSchema,
     fitter: &CellFitter,
     plan: &mut Plan,

@@ -7,7 +7,7 @@ mod declarations;
 mod key;
 mod names;
 
-use super::schema::Schema;
+use super::schema::InferredSchema;
 use super::tables::{Plan, TableId, TargetPlan};
 use crate::error::{Error, Result};
 use crate::target::{Compression, Format, Target};
@@ -64,7 +64,7 @@ impl Output {
     }
 }
 
-impl Schema {
+impl InferredSchema {
     /// Fails where the mapping demands what this target or these tables cannot have.
     pub fn fit(&self, output: Output) -> Result<TargetPlan> {
         self.check_choices()?;

@@ -21,7 +21,7 @@ use std::borrow::Cow;
 
 use super::extend::extended;
 use super::lints::{absent_entries, check_paths, unseen_drops};
-use super::schema::{CollectionSchema, Profiled, Schema};
+use super::schema::{CollectionSchema, InferredSchema, Profiled};
 use crate::error::{Error, Result};
 use crate::mapping::{
     CollectionMapping, Drops, Mapping, MappingNode, SchemaOptions, Spelling, qualified_name,
@@ -44,11 +44,11 @@ pub fn infer(
     mapping: Option<&Mapping>,
     options: &SchemaOptions,
     on_drift: OnDrift,
-) -> Result<Schema> {
+) -> Result<InferredSchema> {
     let (no_mapping, no_entry) = (Mapping::default(), CollectionMapping::default());
     let mapping = mapping.unwrap_or(&no_mapping);
     mapping.check_case(options.case)?;
-    let mut schema = Schema {
+    let mut schema = InferredSchema {
         options: options.clone(),
         collections: Vec::new(),
         absent: absent_entries(mapping, collections)?,

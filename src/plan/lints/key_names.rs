@@ -6,11 +6,11 @@ use crate::error::{Error, Result};
 use crate::mapping::{Case, Field, Mapping, Path, qualified_name, suggestion};
 use crate::plan::case_style::generated;
 use crate::plan::schema::{
-    CollectionSchema, IneffectiveSetting, Purpose, Schema, TREE_COLUMNS, TableDraft,
+    CollectionSchema, IneffectiveSetting, InferredSchema, Purpose, TREE_COLUMNS, TableDraft,
 };
 use crate::plan::tables::Role;
 
-impl Schema {
+impl InferredSchema {
     /// Refuses a choice that does not show in the tables, and a name in `keys` that is no generated
     /// column's.
     pub fn check_choices(&self) -> Result<()> {

@@ -18,7 +18,7 @@ use crate::source::part::{
     CollectionPart, ENCRYPTION_DATA, InputFile, LONE_OPLOG, PartRole, SYSTEM_DATA,
 };
 use crate::source::salvage::Losses;
-use crate::source::timeline::Moment;
+use crate::source::timeline::OplogMoment;
 
 /// Metadata describes one collection, and a server keeps it in one document.
 const MAX_METADATA_BYTES: u64 = 64 << 20;
@@ -60,7 +60,7 @@ pub enum FirstDocument {
     /// There is none, or it is damaged or too long for a look.
     #[default]
     Unseen,
-    OplogEntry(Moment),
+    OplogEntry(OplogMoment),
     Bucket,
     /// A user of MongoDB itself, with password hashes.
     Account,
@@ -76,7 +76,7 @@ impl FirstDocument {
             && has("op", tag::STRING)
             && has("ns", tag::STRING)
         {
-            Self::OplogEntry(time.int() as Moment)
+            Self::OplogEntry(time.int() as OplogMoment)
         } else if has("control", tag::DOCUMENT) && has("data", tag::DOCUMENT) {
             Self::Bucket
         } else if has("credentials", tag::DOCUMENT)

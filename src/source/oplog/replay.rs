@@ -14,7 +14,7 @@ use crate::source::input_files::InputFiles;
 use crate::source::part::{CollectionPart, PartRole};
 use crate::source::resources::Resources;
 use crate::source::spool::Stored;
-use crate::source::timeline::{Moment, Timeline, describe};
+use crate::source::timeline::{OplogMoment, Timeline, describe};
 
 /// The oplogs of an input, ready to be applied in each pass.
 pub struct Replay {
@@ -34,7 +34,7 @@ impl Replay {
     /// Reads every oplog, if there is any, and gives the catalog the collections at their end.
     pub fn read(
         files: &mut InputFiles,
-        until: Option<Moment>,
+        until: Option<OplogMoment>,
         resources: &Resources,
     ) -> Result<Option<Self>> {
         let mut timelines = timelines::take(&mut files.catalog)?;
@@ -124,7 +124,7 @@ impl Replay {
 fn committed_transactions(
     files: &mut InputFiles,
     timelines: &[Timeline],
-    until: Option<Moment>,
+    until: Option<OplogMoment>,
 ) -> Result<HashSet<Vec<u8>>> {
     let mut committed = HashSet::new();
     for timeline in timelines {
@@ -136,7 +136,7 @@ fn committed_transactions(
     Ok(committed)
 }
 
-fn note(timeline: &Timeline, is_shard: bool, entries: u64, moment: Option<Moment>) -> String {
+fn note(timeline: &Timeline, is_shard: bool, entries: u64, moment: Option<OplogMoment>) -> String {
     let mut note = "the oplog".to_owned();
     if is_shard && let Some(name) = timeline.origin.file_name() {
         note += &format!(" of {}", name.display());

@@ -11,15 +11,15 @@ use crate::document::{Malformed, Value, documents, tag, validate};
 use crate::error::{Error, Result};
 use crate::source::collection::Chunk;
 use crate::source::input_files::InputFiles;
-use crate::source::timeline::{Moment, OplogSlice, Timeline, describe};
+use crate::source::timeline::{OplogMoment, OplogSlice, Timeline, describe};
 
 /// Gives `visit` each entry that counts, with where it stands. Gives the moment that they lead to.
 pub fn walk(
     files: &mut InputFiles,
     timeline: &Timeline,
-    until: Option<Moment>,
+    until: Option<OplogMoment>,
     visit: impl FnMut(Value, u64) -> Result<()> + Send,
-) -> Result<Option<Moment>> {
+) -> Result<Option<OplogMoment>> {
     let limit = match until {
         None if timeline.later.is_empty() => timeline.stop,
         _ => until,
@@ -73,8 +73,8 @@ pub fn walk(
 
 struct SliceWalker<V> {
     /// Every entry up to this moment has been given, or is in the backup.
-    reached: Option<Moment>,
-    limit: Option<Moment>,
+    reached: Option<OplogMoment>,
+    limit: Option<OplogMoment>,
     visit: V,
 }
 
@@ -85,14 +85,14 @@ impl<V: FnMut(Value, u64) -> Result<()> + Send> SliceWalker<V> {
         files: &mut InputFiles,
         slice: OplogSlice,
         number: usize,
-        seen: Option<Moment>,
+        seen: Option<OplogMoment>,
     ) -> Result<()> {
         let is_done = self.limit.is_some() && seen >= self.limit;
         if is_done || slice.covers.is_some_and(|(_, to)| Some(to) <= seen) {
             return Ok(());
         }
         let before = self.reached;
-        let is_gap = |start: Option<Moment>| before.is_some() && start > before;
+        let is_gap = |start: Option<OplogMoment>| before.is_some() && start > before;
         let mut start = slice.covers.map(|(from, _)| from);
         let mut offset = (number as u64) << OFFSET_BITS;
         read_entries(files, slice.part, |entry| {
@@ -100,7 +100,7 @@ impl<V: FnMut(Value, u64) -> Result<()> + Send> SliceWalker<V> {
             offset += entry.size() as u64;
             let time = entry
                 .field("ts", tag::TIMESTAMP)
-                .map(|time| time.int() as Moment);
+                .map(|time| time.int() as OplogMoment);
             start = start.into_iter().chain(time).min();
             if is_gap(start) {
                 return Ok(ControlFlow::Break(()));

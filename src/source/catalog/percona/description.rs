@@ -8,7 +8,7 @@ use crate::source::catalog::listing::{Listing, join};
 use crate::source::format;
 use crate::source::metadata::Metadata;
 use crate::source::part::{Catalog, InputFile};
-use crate::source::timeline::{self, Moment};
+use crate::source::timeline::{self, OplogMoment};
 
 pub const DESCRIPTION: &str = ".pbm.json";
 
@@ -28,7 +28,7 @@ pub struct PerconaBackup {
 
 impl PerconaBackup {
     /// The moment that it shows.
-    pub fn end(&self) -> Option<Moment> {
+    pub fn end(&self) -> Option<OplogMoment> {
         moment_of(&self.description["last_write_ts"])
     }
 
@@ -53,7 +53,7 @@ impl PerconaBackup {
 }
 
 /// Percona writes 0 or 1 as the seconds of a moment that is not set.
-pub fn moment_of(stamp: &Value) -> Option<Moment> {
+pub fn moment_of(stamp: &Value) -> Option<OplogMoment> {
     let half = |key: &str| u32::try_from(stamp[key].as_u64()?).ok();
     Some(timeline::moment(half("T")?, half("I")?)).filter(|moment| *moment >> 32 > 1)
 }
@@ -64,7 +64,7 @@ pub fn choose<'b>(
     listing: &Listing,
     folder: &str,
     backups: &'b [PerconaBackup],
-    until: Option<Moment>,
+    until: Option<OplogMoment>,
 ) -> Result<&'b PerconaBackup> {
     let rank = |backup: &&PerconaBackup| {
         let is_in_time = until.is_none() || backup.end() <= until;

@@ -11,7 +11,7 @@ use crate::source::catalog::listing::join;
 use crate::source::format::FileFormat;
 use crate::source::metadata::Metadata;
 use crate::source::part::{BUCKETS, Catalog, CollectionPart, InputFile, PartRole};
-use crate::source::timeline::{Moment, OplogSlice, Timeline};
+use crate::source::timeline::{OplogMoment, OplogSlice, Timeline};
 
 impl Storage<'_> {
     pub fn add_logical(&mut self, catalog: &mut Catalog, folder: &str) -> Result<Timeline> {
@@ -113,7 +113,7 @@ impl Storage<'_> {
         &self,
         timeline: &mut Timeline,
         folder: &str,
-        end: Option<Moment>,
+        end: Option<OplogMoment>,
     ) -> Result<()> {
         if let (
             [

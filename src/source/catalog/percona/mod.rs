@@ -19,7 +19,7 @@ use crate::source::file_names::split;
 use crate::source::format;
 use crate::source::metadata::Metadata;
 use crate::source::part::Catalog;
-use crate::source::timeline::{self, Moment};
+use crate::source::timeline::{self, OplogMoment};
 use description::{DESCRIPTION, PerconaBackup, choose, moment_of, read_description};
 use storage::Storage;
 
@@ -53,7 +53,7 @@ pub fn add(
     catalog: &mut Catalog,
     listing: &mut Listing,
     lister: &Lister,
-    until: Option<Moment>,
+    until: Option<OplogMoment>,
 ) -> Result<()> {
     let mut storages = BTreeMap::<String, Vec<PerconaBackup>>::new();
     for entry in &listing.entries {
@@ -173,7 +173,7 @@ impl Storage<'_> {
             .as_array()
             .map_or(&[][..], Vec::as_slice);
         catalog.is_cluster |= sets.len() > 1;
-        let mut later_end = Some(Moment::MAX);
+        let mut later_end = Some(OplogMoment::MAX);
         for set in sets {
             let name = set["name"].as_str().unwrap_or_default();
             let folder = join(&home, name);

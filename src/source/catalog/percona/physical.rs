@@ -13,7 +13,7 @@ use crate::source::catalog::listing::{ListedFile, join};
 use crate::source::file_names::with_compression;
 use crate::source::format;
 use crate::source::part::Catalog;
-use crate::source::timeline::{Moment, OplogSlice, Timeline};
+use crate::source::timeline::{OplogMoment, OplogSlice, Timeline};
 
 impl Storage<'_> {
     pub fn add_physical(
@@ -21,7 +21,7 @@ impl Storage<'_> {
         catalog: &mut Catalog,
         folder: &str,
         set: &Value,
-        end: Option<Moment>,
+        end: Option<OplogMoment>,
     ) -> Result<Timeline> {
         // A journal file that is missing would show in nothing but the list of files.
         for listed in self.listed_files(folder, set)? {

@@ -8,7 +8,7 @@ use crate::source::catalog::listing::{Lister, Listing, join};
 use crate::source::file_names::{uncompressed, with_compression};
 use crate::source::format::FileFormat;
 use crate::source::part::{Catalog, CollectionPart, InputFile};
-use crate::source::timeline::{Moment, OplogSlice, covered_by_name};
+use crate::source::timeline::{OplogMoment, OplogSlice, covered_by_name};
 
 /// The remedy for a file that is missing.
 pub const WHOLE: &str = "copy the whole backup";
@@ -20,7 +20,7 @@ pub struct Storage<'a> {
     pub folder: String,
     /// By their paths within the input.
     pub files: BTreeMap<String, Content>,
-    pub until: Option<Moment>,
+    pub until: Option<OplogMoment>,
 }
 
 impl Storage<'_> {
@@ -40,7 +40,7 @@ impl Storage<'_> {
     }
 
     /// The slices below a folder, oldest first, each with what it covers.
-    pub fn slices(&self, folder: &str) -> Vec<((Moment, Moment), String)> {
+    pub fn slices(&self, folder: &str) -> Vec<((OplogMoment, OplogMoment), String)> {
         let prefix = join(folder, "");
         let names = self.files.keys().filter(|name| name.starts_with(&prefix));
         let mut slices: Vec<_> = names
@@ -62,7 +62,7 @@ impl Storage<'_> {
         &mut self,
         catalog: &mut Catalog,
         name: &str,
-        covers: Option<(Moment, Moment)>,
+        covers: Option<(OplogMoment, OplogMoment)>,
     ) -> Result<Option<OplogSlice>> {
         let Some((mut file, _)) = self.take(name)? else {
             return Ok(None);
