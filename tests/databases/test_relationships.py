@@ -271,7 +271,8 @@ def test_no_index_fails_a_load(convert, database, target, tmp_path):
     for name, lists in keys.items():
         indexes = [{"name": f"i{n}", "key": dict.fromkeys(key, -1), "unique": True} for n, key in enumerate(lists)]
         (source / f"{name}.metadata.json").write_text(json_util.dumps({"indexes": indexes}))
-    output = convert(source, target)
+    # Each reference to one of these unique fields would get an index of its own.
+    output = convert(source, target, "--no-references")
     output.load(database, *(["--keys"] if target == "duckdb" else []))
     assert len(output.plan["indexes"] + output.plan["skipped_indexes"]) == sum(map(len, keys.values()))
     counts = {

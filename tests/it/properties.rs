@@ -34,7 +34,8 @@ const TYPES: [&str; 16] = [
 /// The only reasons for which a generated mapping may be refused: a random choice for a path that
 /// another choice has put inside a column, a type for lone values, and a key that the drifted
 /// documents no longer have.
-const REFUSALS: [&str; 4] = [
+const REFUSALS: [&str; 5] = [
+    ", which has no column of its own",
     ", whose lone values are rows of",
     ", which lies inside a column or map",
     ", which is a part of a list or struct",
