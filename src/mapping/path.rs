@@ -44,6 +44,14 @@ impl Path {
     pub fn is_root(&self) -> bool {
         self.0.is_empty()
     }
+
+    /// The name of the innermost field.
+    pub fn last_key(&self) -> Option<&Key> {
+        self.0.iter().rev().find_map(|step| match step {
+            Step::Field(key) => Some(key),
+            _ => None,
+        })
+    }
 }
 
 impl fmt::Display for Path {

@@ -4,14 +4,11 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use crate::mapping::{Case, Path, Step};
+use crate::mapping::{Case, Path};
 
 /// The last key of a path in snake case, which the rules judge a field's name by.
 pub fn source_word(path: &Path) -> String {
-    let key = path.0.iter().rev().find_map(|step| match step {
-        Step::Field(key) => Some(key),
-        _ => None,
-    });
+    let key = path.last_key();
     key.map_or_else(String::new, |key| word(&key.lossy(), Case::Snake))
 }
 

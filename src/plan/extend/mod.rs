@@ -7,13 +7,13 @@ mod columns;
 
 use indexmap::IndexMap;
 
-use super::case_style::word;
+use super::case_style::source_word;
 use super::listed_shape::lone_kinds;
 use super::rules::key::{TEXT_KEY, node_at, usual_key};
 use super::rules::nesting::array_rows;
 use super::rules::shapes::fixed_length;
 use super::rules::types::has_plain_binaries;
-use crate::document::{Key, Kinds};
+use crate::document::Kinds;
 use crate::mapping::{
     Case, CollectionMapping, Field, MappingNode, Mixed, Path, SchemaOptions, Step, TypeName,
 };
@@ -93,7 +93,7 @@ impl Extension<'_> {
     }
 
     fn path(&mut self, node: &Node, listed: &MappingNode, path: &Path) {
-        let key = last_key(path);
+        let key = path.last_key();
         let is_native = listed.choice.ty == Some(TypeName::Native) && !listed.is_reshaped();
         let lone = lone_kinds(node, listed, false);
         if is_native {
@@ -136,8 +136,7 @@ impl Extension<'_> {
                 .iter()
                 .all(|other| other.copy || other.placeholders);
         if self.mixed == Mixed::Auto && is_alone {
-            let name = last_key(path).map(|key| word(&key.lossy(), Case::Snake));
-            hold_all_in_one(entry, node, &name.unwrap_or_default(), self.case);
+            hold_all_in_one(entry, node, &source_word(path), self.case);
         } else {
             hold_each_type(entry, node);
         }
@@ -210,12 +209,4 @@ impl Extension<'_> {
         }
         true
     }
-}
-
-/// The name of the innermost field.
-fn last_key(path: &Path) -> Option<&Key> {
-    path.0.iter().rev().find_map(|step| match step {
-        Step::Field(key) => Some(key),
-        _ => None,
-    })
 }
