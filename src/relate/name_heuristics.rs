@@ -117,10 +117,7 @@ impl Words {
 
     /// Those of the last name in a path.
     pub fn of_field(path: &Path) -> Self {
-        let name = path.0.iter().rev().find_map(|step| match step {
-            Step::Field(key) => Some(key.lossy()),
-            _ => None,
-        });
+        let name = path.last_key().map(|key| key.lossy());
         Self::of(&name.unwrap_or_default())
     }
 

@@ -27,7 +27,6 @@ pub struct Recovered {
     /// transactions that were open then.
     pub oplog: Option<FileRange>,
     /// The BSON timestamp that the collections show. A standalone server has none.
-    #[allow(dead_code)]
     pub moment: Option<u64>,
     /// Plain sentences for the summary.
     pub notes: Vec<String>,
