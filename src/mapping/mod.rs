@@ -5,6 +5,7 @@
 
 mod drops;
 mod file;
+mod mask;
 mod migrate;
 mod model;
 mod options;
@@ -16,6 +17,7 @@ mod type_name;
 mod validate;
 
 pub use drops::Drops;
+pub use mask::Mask;
 pub use model::{CollectionMapping, Entries, Field, Line, Mapping, References};
 pub use options::{Case, Duplicates, Mixed, Nested, SchemaOptions};
 pub use path::{Path, Step};

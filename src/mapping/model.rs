@@ -6,6 +6,7 @@ use std::ops::Not;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::mask::Mask;
 use super::options::{Nested, SchemaOptions};
 use super::path::Path;
 use super::spelling::Spelling;
@@ -65,7 +66,8 @@ pub struct CollectionMapping {
 pub struct Field {
     #[serde(skip_serializing_if = "Not::not")]
     pub drop: bool,
-    /// No document need have the dropped path.
+    pub mask: Option<Mask>,
+    /// No document need have the dropped or masked path.
     #[serde(skip_serializing_if = "Not::not")]
     pub optional: bool,
 

@@ -1,0 +1,36 @@
+//! What a mapping's `mask` makes of a field's values.
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mask {
+    /// A keyed token of the same type.
+    Hash,
+    /// The start of a date's year.
+    Year,
+    /// `mask = false`, which takes back the mask of a pattern or of an enclosing field.
+    Off,
+}
+
+impl Serialize for Mask {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Hash => serializer.serialize_str("hash"),
+            Self::Year => serializer.serialize_str("year"),
+            Self::Off => serializer.serialize_bool(false),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Mask {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = serde_json::Value::deserialize(deserializer)?;
+        match (value.as_str(), value.as_bool()) {
+            (Some("hash"), _) => Ok(Self::Hash),
+            (Some("year"), _) => Ok(Self::Year),
+            (_, Some(false)) => Ok(Self::Off),
+            _ => Err(D::Error::custom(r#"`mask` takes "hash", "year" or false"#)),
+        }
+    }
+}
