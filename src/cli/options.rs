@@ -72,6 +72,9 @@ pub struct SchemaArgs {
     /// Do not look for references between collections
     #[arg(long)]
     no_references: bool,
+    /// Extend a full mapping to new fields, types and collections, as `plan` would
+    #[arg(long)]
+    evolve: bool,
 }
 
 impl From<SchemaArgs> for SchemaOptions {
@@ -86,6 +89,7 @@ impl From<SchemaArgs> for SchemaOptions {
             keep_document: args.keep_document,
             infer_not_null: args.infer_not_null,
             no_references: args.no_references,
+            evolve: args.evolve,
         }
     }
 }

@@ -7,7 +7,7 @@ use arrow_schema::SchemaRef;
 use super::Choices;
 use super::dump::ProfileTicket;
 use crate::error::{Error, Result};
-use crate::mapping::{qualified_name, suggestion};
+use crate::mapping::{CollectionMapping, qualified_name, suggestion};
 use crate::pipeline::{Control, Limits};
 use crate::plan::{self, OnDrift, Output, Plan, Profiled, Table, infer};
 use crate::script;
@@ -62,7 +62,7 @@ impl Schema {
     pub fn from_mapping(choices: &Choices) -> Result<Self> {
         let full = choices.mapping.as_ref().filter(|mapping| {
             let mut entries = mapping.collections.values();
-            !mapping.collections.is_empty() && entries.all(|entry| entry.table.is_some())
+            entries.any(CollectionMapping::is_full)
         });
         let Some(mapping) = full else {
             let file = choices.mapping_file.as_ref();
@@ -72,12 +72,10 @@ impl Schema {
             )));
         };
         let mut collections = Vec::new();
-        for (name, entry) in &mapping.collections {
-            let database = entry.database.as_ref();
-            let own = database.and_then(|database| name.strip_prefix(database)?.strip_prefix('.'));
+        for (name, entry) in mapping.collections.iter().filter(|(_, it)| it.is_full()) {
             collections.push(Profiled {
                 database: entry.database.clone(),
-                name: own.unwrap_or(name).into(),
+                name: entry.collection_in(name).into(),
                 ..Profiled::default()
             });
         }

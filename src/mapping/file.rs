@@ -20,6 +20,8 @@ const HEADER: &str = "\
 #   sql_type = { postgres = \"CITEXT\" }   layout = \"flatten\" (auto, tables, json, native)   map = false
 #   extract = [\"city\"]   gives a subfield of a JSON column a column too
 #   references = \"customers\" adds a reference to that collection, and references = false removes one
+# [collections.\"*\".fields] and [collections.\"tenant_*.orders\".fields] hold for all collections that
+# match, later ones too, and the path \"**.email\" holds at any depth.
 # `from` lists the types that a column takes. In a pinned collection, new fields and types go to the
 # overflow table; `unbson plan INPUT --mapping THIS_FILE` gives them columns.
 ";
@@ -72,6 +74,7 @@ impl Mapping {
             }
         }
         mapping.migrate();
+        mapping.find_globs();
         Ok(mapping)
     }
 

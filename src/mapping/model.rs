@@ -6,9 +6,11 @@ use std::ops::Not;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::drops::DropRule;
 use super::mask::Mask;
 use super::options::{Nested, SchemaOptions};
 use super::path::Path;
+use super::patterns::{Inherited, Reach};
 use super::spelling::Spelling;
 use super::type_name::TypeName;
 use crate::document::Kinds;
@@ -22,9 +24,11 @@ pub struct Mapping {
     pub format_version: Option<u32>,
     pub options: SchemaOptions,
     pub collections: Entries,
+    #[serde(skip)]
+    pub reach: Reach,
 }
 
-/// By `database.collection`, or by `collection` for that name in any database.
+/// By `database.collection`, by `collection` for that name in any database, or by a glob.
 pub type Entries = IndexMap<String, CollectionMapping>;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -56,16 +60,20 @@ pub struct CollectionMapping {
     #[serde(skip_serializing_if = "Not::not")]
     pub empty: bool,
     pub fields: IndexMap<Path, Field>,
+    /// The fields of the patterns that apply, most specific first. [`Mapping::choices`] fills it.
+    #[serde(skip)]
+    pub inherited: Vec<Inherited>,
     #[serde(skip)]
     pub line: Line,
 }
 
 /// The choices for one path: first for its column, then for its subdocuments and arrays.
+///
+/// A switch that a pattern can set is an `Option`, so that `false` can take it back.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Field {
-    #[serde(skip_serializing_if = "Not::not")]
-    pub drop: bool,
+    pub drop: Option<bool>,
     pub mask: Option<Mask>,
     /// No document need have the dropped or masked path.
     #[serde(skip_serializing_if = "Not::not")]
@@ -82,8 +90,7 @@ pub struct Field {
     /// The spellings that it reads beyond those that its type always does.
     pub parse: Option<Vec<Spelling>>,
     /// A number or date with too many places is rounded, and does not overflow.
-    #[serde(skip_serializing_if = "Not::not")]
-    pub round: bool,
+    pub round: Option<bool>,
     /// The column of the minutes by which a date's text was ahead of UTC.
     pub offset_column: Option<String>,
     /// Among `also`: it repeats values that the field's first column holds too.
@@ -100,8 +107,7 @@ pub struct Field {
     pub fallback_for: BTreeSet<Target>,
     /// VARCHAR's length in characters.
     pub length: Option<usize>,
-    #[serde(skip_serializing_if = "Not::not")]
-    pub not_null: bool,
+    pub not_null: Option<bool>,
     pub references: Option<References>,
     /// Bytes to make room for, in targets that size their columns. Longer values widen the column.
     pub size: Option<usize>,
@@ -207,9 +213,8 @@ impl Mapping {
 
     /// The paths whose values make a collection's key, if the data allows.
     pub fn key_paths(&self, database: Option<&str>, collection: &str) -> Vec<Path> {
-        let chosen = self
-            .entry(database, collection)
-            .and_then(|(_, entry)| entry.primary_key.clone());
+        let layers = self.layers(database, collection);
+        let chosen = layers.shaping().find_map(|entry| entry.primary_key.clone());
         chosen
             .filter(|paths| !paths.is_empty())
             .unwrap_or_else(|| vec![Path::field("_id")])
@@ -229,6 +234,48 @@ impl Field {
             layout: Some(layout),
             ..Self::default()
         }
+    }
+
+    pub fn is_dropped(&self) -> bool {
+        self.drop == Some(true)
+    }
+
+    pub fn rounds(&self) -> bool {
+        self.round == Some(true)
+    }
+
+    pub fn is_required(&self) -> bool {
+        self.not_null == Some(true)
+    }
+
+    /// Whether it keeps values from the output.
+    pub fn protects(&self) -> bool {
+        self.is_dropped() || self.mask.is_some_and(|mask| mask != Mask::Off)
+    }
+
+    /// Whether it protects values, or says that they are not to be protected.
+    pub fn speaks_of_protection(&self) -> bool {
+        self.drop.is_some() || self.mask.is_some()
+    }
+
+    /// Takes over what another entry says of protection.
+    pub fn protect_as(&mut self, other: &Self) {
+        self.drop = other.drop;
+        self.mask = other.mask;
+        self.optional = other.optional;
+    }
+
+    /// Only its choices for tables and columns.
+    pub fn without_protection(&self) -> Self {
+        let mut rest = self.clone();
+        rest.protect_as(&Self::default());
+        rest
+    }
+
+    /// Whether it says that its path has a place in the tables.
+    pub fn is_placed(&self) -> bool {
+        let says_no_more = || self.without_protection() == Self::default();
+        !(self.is_dropped() || (self.speaks_of_protection() && says_no_more()))
     }
 
     /// Whether both stand for the same column among those of one path.
@@ -256,7 +303,7 @@ impl Field {
     /// whether they fit such a column.
     pub fn has_chosen_reading(&self) -> bool {
         let is_inferable = |it: &Spelling| matches!(it, Spelling::JavaScript | Spelling::Epoch);
-        self.round || !self.spellings().iter().all(is_inferable)
+        self.rounds() || !self.spellings().iter().all(is_inferable)
     }
 
     /// The type that it names, or else the one that its spellings are spellings of.
@@ -296,12 +343,34 @@ impl CollectionMapping {
         self.pinned || self.empty
     }
 
-    /// The dropped paths. Each looks through arrays, whether it names them or not.
-    pub fn dropped(&self) -> Vec<Path> {
-        self.fields
-            .iter()
-            .filter(|(_, field)| field.drop)
-            .map(|(path, _)| path.clone())
+    /// The collection's own name, within the name of this entry.
+    pub fn collection_in<'n>(&self, name: &'n str) -> &'n str {
+        let database = self.database.as_ref();
+        let own = database.and_then(|database| name.strip_prefix(database)?.strip_prefix('.'));
+        own.unwrap_or(name)
+    }
+
+    /// One key's choices, its own and those of patterns, most specific first.
+    pub fn rules<T>(&self, choice: impl Fn(&Field) -> Option<T>) -> Vec<(Path, T)> {
+        let inherited = self.inherited.iter().map(|it| (&it.path, &it.field));
+        let fields = self.fields_by_specificity().into_iter().chain(inherited);
+        fields
+            .filter_map(|(path, field)| Some((path.clone(), choice(field)?)))
             .collect()
+    }
+
+    /// Its drops, which is none if all are `false`. Each looks through arrays, whether it names
+    /// them or not.
+    pub fn dropped(&self) -> Vec<DropRule> {
+        let mut rules = Vec::new();
+        for (path, is_dropped) in self.rules(|field| field.drop) {
+            rules.push(match is_dropped {
+                true => DropRule::Drop(path),
+                false => DropRule::Keep { keep: path },
+            });
+        }
+        // An exception matters only to the drops that follow it.
+        while rules.pop_if(|rule| rule.dropped().is_none()).is_some() {}
+        rules
     }
 }

@@ -37,6 +37,9 @@ pub struct SchemaOptions {
     /// Do not look for references between collections
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub no_references: bool,
+    /// Extend a full mapping to new fields, types and collections, as `plan` would
+    #[serde(skip)]
+    pub evolve: bool,
 }
 
 impl SchemaOptions {
@@ -52,6 +55,7 @@ impl SchemaOptions {
             keep_document: self.keep_document || fallback.keep_document,
             infer_not_null: self.infer_not_null || fallback.infer_not_null,
             no_references: self.no_references || fallback.no_references,
+            evolve: self.evolve,
         }
     }
 

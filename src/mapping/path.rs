@@ -15,6 +15,8 @@ pub enum Step {
     Elements,
     /// Every value of a map: `*`.
     Values,
+    /// Any number of steps, or none: `**`. Only a mapping's patterns have it.
+    Anywhere,
 }
 
 /// The steps from a document's root. In a name, `\` escapes `.`, `[`, `*` and itself; `\xNN` is a
@@ -45,6 +47,27 @@ impl Path {
         self.0.is_empty()
     }
 
+    /// Whether it has `**`, and so stands for paths of any depth.
+    pub fn is_pattern(&self) -> bool {
+        self.0.contains(&Step::Anywhere)
+    }
+
+    /// Whether it is this other path, or its `**` can be filled in to give it.
+    pub fn stands_for(&self, other: &Self) -> bool {
+        // The numbers of `other`'s steps that the steps so far can account for.
+        let mut ends = vec![0];
+        for step in &self.0 {
+            ends = match (step, ends.first()) {
+                (Step::Anywhere, Some(least)) => (*least..=other.0.len()).collect(),
+                _ => {
+                    ends.retain(|end| other.0.get(*end) == Some(step));
+                    ends.iter().map(|end| end + 1).collect()
+                }
+            };
+        }
+        ends.contains(&other.0.len())
+    }
+
     /// The name of the innermost field.
     pub fn last_key(&self) -> Option<&Key> {
         self.0.iter().rev().find_map(|step| match step {
@@ -63,6 +86,7 @@ impl fmt::Display for Path {
             match step {
                 Step::Elements => f.write_str("[]")?,
                 Step::Values => f.write_str("*")?,
+                Step::Anywhere => f.write_str("**")?,
                 Step::Field(key) if key.0.is_empty() => f.write_str("\\0")?,
                 Step::Field(key) => {
                     for chunk in key.0.utf8_chunks() {
@@ -93,7 +117,8 @@ impl FromStr for Path {
     fn from_str(text: &str) -> Result<Self, String> {
         let invalid = || {
             format!(
-                "`{text}` is no path: write names with dots, `[]` for elements and `*` for map values"
+                "`{text}` is no path: write names with dots, `[]` for elements, `*` for map values \
+                 and `**.` for any depth"
             )
         };
         let (mut steps, mut rest) = (Vec::new(), text.as_bytes());
@@ -106,9 +131,10 @@ impl FromStr for Path {
             if !steps.is_empty() {
                 rest = rest.strip_prefix(b".").ok_or_else(invalid)?;
             }
-            let (step, after) = match rest.strip_prefix(b"*") {
-                Some(after) => (Step::Values, after),
-                None => read_name(rest).ok_or_else(invalid)?,
+            let (step, after) = match rest {
+                [b'*', b'*', b'.', ..] => (Step::Anywhere, &rest[2..]),
+                [b'*', after @ ..] => (Step::Values, after),
+                _ => read_name(rest).ok_or_else(invalid)?,
             };
             steps.push(step);
             rest = after;
@@ -177,7 +203,7 @@ mod tests {
             assert_eq!(path.to_string().parse(), Ok(path));
         }
         assert!(
-            ["a..b", "a[0]", "[]", "a."]
+            ["a..b", "a[0]", "[]", "a.", "**", "a.**", "**[].a", "**."]
                 .iter()
                 .all(|text| text.parse::<Path>().is_err())
         );

@@ -35,17 +35,25 @@ impl Default for MappingNode<'_> {
 
 impl<'m> MappingNode<'m> {
     pub fn new(mapping: &'m CollectionMapping) -> Self {
+        Self::layered(&[mapping])
+    }
+
+    /// Each path has the choices of the first entry that lists it.
+    pub fn layered(entries: &[&'m CollectionMapping]) -> Self {
         let blank = || Self {
-            is_pinned: mapping.pinned,
+            is_pinned: entries.iter().any(|entry| entry.pinned),
             ..Self::default()
         };
         let mut root = blank();
-        for (path, choice) in mapping.fields.iter().filter(|(_, choice)| !choice.drop) {
+        let fields = entries.iter().flat_map(|entry| &entry.fields);
+        for (path, choice) in fields.filter(|(path, it)| it.is_placed() && !path.is_pattern()) {
             let mut node = &mut root;
             for step in &path.0 {
                 node = node.children.entry(step.clone()).or_insert_with(blank);
             }
-            node.choice = choice;
+            if *node.choice == *NO_CHOICE {
+                node.choice = choice;
+            }
         }
         root.forget_unmade_parts();
         root

@@ -68,9 +68,9 @@ impl Field {
                 )));
             }
         }
-        if self.optional && !self.drop {
+        if self.optional && !self.protects() {
             return Err(Error::Conflict(format!(
-                "{line}: `optional` goes only with drop = true"
+                "{line}: `optional` goes only with drop = true, or a mask"
             )));
         }
         if self

@@ -12,7 +12,9 @@ use super::control::{Control, Phase};
 use super::options::InputOptions;
 use crate::document::{Malformed, documents, validate};
 use crate::error::{Error, Result};
-use crate::mapping::{Duplicates, Mapping, MappingNode, Path, SchemaOptions, qualified_name};
+use crate::mapping::{
+    DropRule, Duplicates, Mapping, MappingNode, Path, SchemaOptions, qualified_name,
+};
 use crate::plan::{InferredSchema, OnDrift, Profiled, infer};
 use crate::profile::{
     ChunkKeys, CollectionProfile, FingerprintStore, KeyCheck, KeyRun, Object, Profiler,
@@ -103,7 +105,10 @@ impl Analysis {
         Ok(Self::new(input, mapping, &options.schema))
     }
 
-    pub fn new(input: Input, mapping: Option<Mapping>, options: &SchemaOptions) -> Self {
+    pub fn new(input: Input, mut mapping: Option<Mapping>, options: &SchemaOptions) -> Self {
+        if let Some(mapping) = &mut mapping {
+            mapping.meet(&input);
+        }
         let options = match &mapping {
             Some(mapping) => options.or(&mapping.options),
             None => options.clone(),
@@ -187,11 +192,12 @@ impl Analysis {
     }
 
     /// The paths that the mapping drops from a collection.
-    fn dropped(&self, collection: &Profiled) -> Vec<Path> {
-        let mapping = self.mapping.as_ref();
-        let entry =
-            mapping.and_then(|it| it.entry(collection.database.as_deref(), &collection.name));
-        entry.map(|(_, entry)| entry.dropped()).unwrap_or_default()
+    fn dropped(&self, collection: &Profiled) -> Vec<DropRule> {
+        let Some(mapping) = &self.mapping else {
+            return Vec::new();
+        };
+        let choices = mapping.choices(collection.database.as_deref(), &collection.name);
+        choices.dropped()
     }
 
     /// One pass over the input, or over the `first` documents of each collection.
@@ -319,8 +325,8 @@ pub(super) fn listed_paths<'m>(
     collections: &[Profiled],
 ) -> Vec<MappingNode<'m>> {
     let tree = |found: &Profiled| {
-        let entry = mapping.and_then(|it| it.entry(found.database.as_deref(), &found.name));
-        entry.map_or_else(MappingNode::default, |(_, entry)| MappingNode::new(entry))
+        let layers = mapping.map(|it| it.layers(found.database.as_deref(), &found.name));
+        MappingNode::layered(&Vec::from_iter(layers.iter().flat_map(|it| it.shaping())))
     };
     collections.iter().map(tree).collect()
 }

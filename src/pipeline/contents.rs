@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::mapping::Path;
+use crate::mapping::DropRule;
 use crate::source::Chunk;
 use crate::transform::{DocumentSet, ForPass, SkipDuplicates, Transformed, Transforms};
 
@@ -28,7 +28,7 @@ pub(super) struct DocumentFeed<'a> {
 
 impl Contents {
     /// The one place that says which transforms a collection has, and in what order.
-    pub fn feed(&self, dropped: &[Path], pass: ForPass) -> DocumentFeed<'_> {
+    pub fn feed(&self, dropped: &[DropRule], pass: ForPass) -> DocumentFeed<'_> {
         let mut transforms = Transforms::dropping(dropped, pass);
         if !self.removed.is_empty() {
             transforms.push(SkipDuplicates(&self.removed));

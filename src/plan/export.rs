@@ -20,16 +20,17 @@ impl InferredSchema {
                 collection.to_mapping(self.case()),
             )
         };
-        Mapping {
+        let mut mapping = Mapping {
             format_version: Some(Mapping::FORMAT_VERSION),
             options: self.options.clone(),
-            collections: self
-                .collections
-                .iter()
-                .map(entry)
-                .chain(self.absent.clone())
-                .collect(),
+            collections: self.collections.iter().map(entry).collect(),
+            reach: self.carried.reach.clone(),
+        };
+        for (name, entry) in &self.carried.collections {
+            let slot = mapping.collections.entry(name.clone());
+            slot.or_insert_with(|| entry.clone());
         }
+        mapping
     }
 }
 
@@ -135,7 +136,7 @@ impl CollectionSchema {
             avoid_keywords: rest.avoid_keywords || column.name.is_avoided_somewhere(),
             from: Some(spec.from),
             parse: Some(spec.parse.clone()).filter(|parse| !parse.is_empty()),
-            round: spec.round,
+            round: column.choice.round,
             offset_column: spec
                 .offset
                 .map(|beside| self.columns[beside].name.text.clone()),

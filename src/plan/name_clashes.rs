@@ -65,16 +65,15 @@ impl InferredSchema {
         }
         for collection in &mut self.collections {
             let database = &collection.database;
-            collection.schema = match mapping.entry(database.as_deref(), &collection.name) {
-                Some((_, entry))
-                    if entry.schema.is_some()
-                        || (entry.is_full() && entry.database == *database) =>
-                {
-                    entry.schema.clone()
+            let layers = mapping.layers(database.as_deref(), &collection.name);
+            let chosen = layers.shaping().find_map(|entry| entry.schema.clone());
+            let is_settled =
+                (layers.own).is_some_and(|(_, it)| it.is_full() && it.database == *database);
+            collection.schema = match database {
+                Some(database) if chosen.is_none() && !is_settled => {
+                    homes.get(database).cloned().flatten()
                 }
-                _ => database
-                    .as_ref()
-                    .and_then(|database| homes.get(database)?.clone()),
+                _ => chosen,
             };
         }
     }

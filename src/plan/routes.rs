@@ -10,7 +10,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::document::{Key, KeyIndex, Kinds};
-use crate::mapping::{Path, Spelling};
+use crate::mapping::{DropRule, Spelling};
 use crate::target::{Type, ValueLimits};
 
 /// An index into [`Shredding::cells`].
@@ -28,7 +28,7 @@ pub struct Shredding {
     /// Removed from each document before anything else looks at it, as [`crate::mapping::Drops`]
     /// says.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub dropped: Vec<Path>,
+    pub dropped: Vec<DropRule>,
     /// The text cell that holds the whole document as canonical Extended JSON.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub document: Option<CellId>,

@@ -8,7 +8,7 @@ use super::case_style::{finished, generated, join};
 use super::decision::Decision;
 use super::routes::{Cell, CellId, RowSetId, Shredding};
 use super::tables::{Role, Source, Table};
-use crate::mapping::{Case, CollectionMapping, Drops, Entries, Field, Line, Path, SchemaOptions};
+use crate::mapping::{Case, CollectionMapping, Drops, Field, Line, Mapping, Path, SchemaOptions};
 use crate::profile::{CollectionProfile, Extremes, KeySample};
 use crate::target::{Gaps, Target};
 
@@ -36,9 +36,15 @@ pub struct Profiled {
 pub struct InferredSchema {
     pub options: SchemaOptions,
     pub collections: Vec<CollectionSchema>,
-    /// The full mapping's entries for collections that this input lacks, and the next may well
-    /// have.
-    pub absent: Entries,
+    /// The entries that are no collection's own: the patterns, and those for collections that this
+    /// input lacks and the next may well have.
+    pub(super) carried: Mapping,
+    /// The names of those that apply to nothing that the input has.
+    pub absent: Vec<String>,
+    /// The patterns with paths that no document has.
+    pub unmatched: Vec<(String, Path)>,
+    /// What `--evolve` changed in the mapping, a line each.
+    pub mapping_changes: Vec<String>,
     /// Some text may have a line that psql takes for the end of the data.
     pub(super) has_end_marker: bool,
 }
@@ -54,6 +60,10 @@ pub struct CollectionSchema {
     pub unseen_drops: Vec<Path>,
     /// How the data has outgrown the mapping at some paths, where no overflow shows it.
     pub outgrown: BTreeMap<Path, &'static str>,
+    /// The choices of `references`, from its entry and from patterns.
+    pub references: Vec<(Path, Field)>,
+    /// The settings of patterns that would have had no effect here, and were left out.
+    pub(super) idle: Vec<IneffectiveSetting>,
     pub(super) ineffective: Vec<IneffectiveSetting>,
     pub(super) schema: Option<String>,
     /// Its cells have no limits yet, and it has no overflow route.

@@ -14,7 +14,7 @@ use super::key_sample::KeySample;
 use super::numbers::{Digits, Doubles, Span};
 use super::texts::Texts;
 use crate::document::{Key, KeyIndex, Kind, Kinds, is_data_key};
-use crate::mapping::Drops;
+use crate::mapping::DropsAt;
 
 const MAX_KEYS: usize = 1000;
 const MAX_ROOT_KEYS: usize = 10_000;
@@ -279,7 +279,7 @@ impl Node {
         }
     }
 
-    fn remove_within(&mut self, drops: &Drops) {
+    fn remove_within(&mut self, drops: DropsAt) {
         for object in self.objects_mut() {
             object.remove(drops);
         }
@@ -376,7 +376,7 @@ impl Object {
         unnamed.into_iter().flatten()
     }
 
-    pub(super) fn children(&self) -> impl Iterator<Item = &Node> {
+    pub fn children(&self) -> impl Iterator<Item = &Node> {
         self.fields.iter().chain(self.unnamed())
     }
 
@@ -466,7 +466,7 @@ impl Object {
     }
 
     /// Forgets the names of the dropped paths, and what was known of instances that had them.
-    pub fn remove(&mut self, drops: &Drops) {
+    pub fn remove(&mut self, drops: DropsAt) {
         let (keys, before) = (take(&mut self.keys), self.fields.len());
         for (key, mut field) in keys.keys().iter().zip(take(&mut self.fields)) {
             match drops.below(&key.0) {

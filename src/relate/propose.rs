@@ -124,7 +124,7 @@ impl<'a> Proposer<'a> {
         let columns: Vec<_> = field_columns(self.plan, collection)
             .filter(|placed| holds_keys(&placed.column.shape.ty))
             .collect();
-        let chosen = self.chosen(own, &columns)?;
+        let chosen = self.chosen(collection, &columns)?;
         let mut candidates = Vec::new();
         let mut left_over = Vec::new();
         for placed in &columns {
@@ -191,18 +191,13 @@ impl<'a> Proposer<'a> {
     /// What the mapping says that a collection's paths refer to.
     fn chosen(
         &self,
-        own: &Referent,
+        collection: usize,
         columns: &[PlacedColumn],
     ) -> Result<HashMap<&Path, Option<usize>>> {
+        let own = &self.referents[collection];
         let mut chosen = HashMap::default();
-        let Some((_, entry)) = self.mapping.entry(own.database.as_deref(), &own.name) else {
-            return Ok(chosen);
-        };
-        for (path, field) in entry
-            .fields
-            .iter()
-            .filter(|(_, field)| !field.drop && own.documents > 0)
-        {
+        let references = &self.schema.collections[collection].references;
+        for (path, field) in references.iter().filter(|_| own.documents > 0) {
             let conflict = |problem: String| {
                 Error::Conflict(format!("{}: in {}, {problem}", field.line, own.name))
             };
@@ -229,6 +224,8 @@ impl<'a> Proposer<'a> {
     fn resolve(&self, name: &str, own: &Referent) -> Result<Option<usize>, String> {
         let qualified = |other: &Referent| qualified_name(other.database.as_deref(), &other.name);
         let find = |test: &dyn Fn(&Referent) -> bool| self.referents.iter().position(test);
+        let layers = self.mapping.layers(own.database.as_deref(), &own.name);
+        let is_shared = !layers.patterns.is_empty();
         let unqualified = name.split_once('.').map(|(_, rest)| rest);
         let found = find(&|other| other.database == own.database && other.name == name)
             .or_else(|| find(&|other| qualified(other) == name))
@@ -242,6 +239,8 @@ impl<'a> Proposer<'a> {
                 "nothing can refer to `{name}`, as no one column holds a key of all its documents"
             )),
             None if self.mapping.entry(own.database.as_deref(), name).is_some() => Ok(None),
+            // A pattern can name a collection that only other databases have.
+            None if self.referents.iter().any(|other| other.name == name) && is_shared => Ok(None),
             None => {
                 let known: Vec<_> = self
                     .referents

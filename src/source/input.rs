@@ -75,6 +75,15 @@ impl Input {
         &self.chosen.collections
     }
 
+    /// The database and name of each collection that the input has, and the selection leaves out.
+    pub fn unread(&self) -> impl Iterator<Item = (Option<&str>, &str)> {
+        let parts = self.files.catalog.parts.iter();
+        let parts = parts.zip(&self.chosen.collection_of_part);
+        parts
+            .filter(|(part, number)| number.is_none() && part.is_held())
+            .map(|(part, _)| (part.database.as_deref(), part.name.as_str()))
+    }
+
     /// Complete once the first scan has ended.
     pub fn report(&self) -> InputReport {
         let mut notes = self.files.catalog.notes.clone();

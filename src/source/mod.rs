@@ -50,6 +50,7 @@ mod wiredtiger;
 pub use collection::{Chunk, Collection, qualified_name};
 pub use input::Input;
 pub use input_report::InputReport;
+pub use patterns::NamePattern;
 pub use resources::{CHUNK_BYTES, Resources};
 #[cfg(fuzzing)]
 pub use s2::S2Decoder;

@@ -1,39 +1,65 @@
-//! Matches collections against the patterns of `--include` and `--exclude`.
+//! Matches collections against the patterns of `--include`, `--exclude` and mappings.
 //!
 //! A pattern is matched against `database.collection`, and without a dot against the bare name too.
 
 use globset::{GlobBuilder, GlobMatcher};
 
+use super::collection::qualified_name;
 use super::part::CollectionPart;
 use crate::error::{Error, Result};
 
-/// The values of `--include` or `--exclude`, each with its glob if it is a valid one.
-pub struct Patterns<'a>(Vec<(&'a str, Option<GlobMatcher>)>);
+/// A pattern for the names of collections.
+#[derive(Debug, Clone)]
+pub struct NamePattern {
+    pub text: String,
+    /// `None` if the text is no valid glob.
+    glob: Option<GlobMatcher>,
+}
 
-impl<'a> Patterns<'a> {
+impl NamePattern {
+    pub fn new(text: &str) -> Self {
+        let glob = GlobBuilder::new(text).backslash_escape(true).build().ok();
+        Self {
+            text: text.into(),
+            glob: glob.map(|glob| glob.compile_matcher()),
+        }
+    }
+
+    /// A name that is no valid glob, or means something else as one, still matches itself.
+    pub fn fits(&self, name: &str) -> bool {
+        name == self.text || self.glob.as_ref().is_some_and(|glob| glob.is_match(name))
+    }
+
+    pub fn matches(&self, database: Option<&str>, collection: &str) -> bool {
+        self.fits(&qualified_name(database, collection))
+            || (!self.text.contains('.') && self.fits(collection))
+            || collection == self.text
+    }
+
+    fn matches_part(&self, part: &CollectionPart) -> bool {
+        self.matches(part.database.as_deref(), &part.name)
+    }
+}
+
+/// The values of `--include` or `--exclude`.
+pub struct Patterns(Vec<NamePattern>);
+
+impl Patterns {
     /// Fails if a pattern matches nothing, which is mostly a slip.
-    pub fn new(option: &str, texts: &'a [String], parts: &[CollectionPart]) -> Result<Self> {
+    pub fn new(option: &str, texts: &[String], parts: &[CollectionPart]) -> Result<Self> {
         let mut patterns = Vec::new();
         for text in texts {
-            let glob = GlobBuilder::new(text).backslash_escape(true).build().ok();
-            let pattern = (text.as_str(), glob.map(|glob| glob.compile_matcher()));
-            if !parts.iter().any(|part| Self::fits(&pattern, part)) {
-                return Err(unmatched(option, text, pattern.1.as_ref(), parts));
+            let pattern = NamePattern::new(text);
+            if !parts.iter().any(|part| pattern.matches_part(part)) {
+                return Err(unmatched(option, text, pattern.glob.as_ref(), parts));
             }
             patterns.push(pattern);
         }
         Ok(Self(patterns))
     }
 
-    /// A name that is no valid glob, or means something else as one, still matches itself.
-    fn fits((text, glob): &(&str, Option<GlobMatcher>), part: &CollectionPart) -> bool {
-        let fits =
-            |name: &str| name == *text || glob.as_ref().is_some_and(|glob| glob.is_match(name));
-        fits(&part.full_name()) || (!text.contains('.') && fits(&part.name)) || part.name == *text
-    }
-
     pub fn matches(&self, part: &CollectionPart) -> bool {
-        self.0.iter().any(|pattern| Self::fits(pattern, part))
+        self.0.iter().any(|pattern| pattern.matches_part(part))
     }
 }
 

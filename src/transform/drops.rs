@@ -6,7 +6,7 @@
 use super::{Change, ForPass, Transform};
 use crate::document::{Malformed, Value, close_document, open_document, tag};
 use crate::error::Result;
-use crate::mapping::{Drops, Path};
+use crate::mapping::{DropRule, Drops, DropsAt};
 
 pub struct DropFields {
     drops: Drops,
@@ -14,14 +14,14 @@ pub struct DropFields {
 }
 
 impl DropFields {
-    pub fn new(dropped: &[Path], pass: ForPass) -> Self {
+    pub fn new(dropped: &[DropRule], pass: ForPass) -> Self {
         Self {
             drops: Drops::new(dropped),
             leaves_names: pass == ForPass::Profile,
         }
     }
 
-    fn copy(&self, container: Value, drops: &Drops, kept: &mut Vec<u8>) -> Result<(), Malformed> {
+    fn copy(&self, container: Value, drops: DropsAt, kept: &mut Vec<u8>) -> Result<(), Malformed> {
         let start = open_document(kept);
         for element in container.elements() {
             let (key, value) = element?;
@@ -54,7 +54,7 @@ impl DropFields {
 
 impl Transform for DropFields {
     fn apply(&self, _: u64, document: Value, rewritten: &mut Vec<u8>) -> Result<Change> {
-        self.copy(document, &self.drops, rewritten)?;
+        self.copy(document, self.drops.root(), rewritten)?;
         Ok(Change::Rewritten)
     }
 }

@@ -17,7 +17,7 @@ pub use duplicates::SkipDuplicates;
 
 use crate::document::{Malformed, Value, documents, tag, validate};
 use crate::error::Result;
-use crate::mapping::Path;
+use crate::mapping::DropRule;
 
 /// The pass that the documents are for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -69,7 +69,7 @@ impl<'a> Transforms<'a> {
     }
 
     /// Starts with the removal of these paths, if there are any.
-    pub fn dropping(dropped: &[Path], pass: ForPass) -> Self {
+    pub fn dropping(dropped: &[DropRule], pass: ForPass) -> Self {
         let mut transforms = Self::new(pass);
         if !dropped.is_empty() {
             transforms.push(DropFields::new(dropped, pass));
@@ -167,7 +167,7 @@ mod tests {
     }
 
     fn dropping(pass: ForPass) -> Transforms<'static> {
-        Transforms::dropping(&[Path::field("secret")], pass)
+        Transforms::dropping(&[DropRule::Drop("secret".parse().unwrap())], pass)
     }
 
     #[test]

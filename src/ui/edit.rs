@@ -9,7 +9,9 @@ use super::edit_targets::{EditTarget, EditTargets, Layout, NamedPart};
 use crate::document::{Kind, Kinds};
 use crate::error::{Error, Result};
 use crate::mapping::qualified_name;
-use crate::mapping::{Case, CollectionMapping, Field, Mapping, Nested, Path, Step, TypeName};
+use crate::mapping::{
+    Case, CollectionMapping, Field, Mapping, Nested, Path, PathRules, Step, TypeName,
+};
 use crate::plan::{
     Namespace, OnDrift, Profiled, Shredding, Source, TREE_COLUMNS, Table, generated, infer,
 };
@@ -104,7 +106,7 @@ pub fn apply(edit: Edit, draft: &Draft, place: usize, profiled: &Profiled) -> Re
                 .insert(draft.plan.target, sql)
         }
         Edit::Length { spot, length } => editor.column(&spot)?.length = parse_length(&length)?,
-        Edit::NotNull { spot, on } => editor.column(&spot)?.not_null = on,
+        Edit::NotNull { spot, on } => editor.column(&spot)?.not_null = on.then_some(true),
         Edit::Merge { path } => editor.merge(&path)?,
         Edit::Adopt { path } => editor.adopt(&path)?,
         Edit::Key { path, on } => editor.set_key(path, on),
@@ -279,7 +281,7 @@ impl Editor<'_> {
         // Spellings and rounding belong to the type that they were chosen for.
         let is_same_sort = matches!((&column.ty, &name), (Some(old), Some(new)) if old.is_decimal() && new.is_decimal());
         if !is_same_sort {
-            (column.parse, column.round) = (None, false);
+            (column.parse, column.round) = (None, None);
         }
         column.ty = name;
         Ok(())
@@ -295,7 +297,7 @@ impl Editor<'_> {
             Some(kinds & Kinds::SCALARS),
             Some(TypeName::Exactly(Type::String)),
         );
-        (field.parse, field.round) = (None, false);
+        (field.parse, field.round) = (None, None);
         field.sql_type.clear();
         field.also.clear();
         self.repin(path)
@@ -332,7 +334,7 @@ impl Editor<'_> {
             .primary_key
             .iter_mut()
             .for_each(|key| key.retain(|part| !part.0.starts_with(&path.0)));
-        self.field(&path).drop = true;
+        self.field(&path).drop = Some(true);
     }
 
     /// Takes a drop back, or gives a place to what a pinned collection has none for.
@@ -342,7 +344,15 @@ impl Editor<'_> {
             .fields
             .iter_mut()
             .filter(|(other, _)| is_same(other))
-            .for_each(|(_, field)| (field.drop, field.optional) = (false, false));
+            .for_each(|(_, field)| (field.drop, field.optional) = (None, false));
+        let Profiled { database, name, .. } = self.profiled;
+        let choices = self.draft.mapping.choices(database.as_deref(), name);
+        let mut rules = choices.rules(|field| field.drop);
+        rules.retain(|(other, _)| !is_same(other) || !self.entry.fields.contains_key(other));
+        // A pattern's drop gives way only to an explicit `false`.
+        if PathRules::new(&rules).along(path).last() == Some(&&true) {
+            self.field(path).drop = Some(false);
+        }
         self.repin(path)
     }
 
@@ -398,7 +408,7 @@ impl Editor<'_> {
             _ => false,
         };
         self.entry.fields.retain(|other, choice| {
-            choice.drop || !other.0.strip_prefix(&path.0[..]).is_some_and(is_void)
+            choice.is_dropped() || !other.0.strip_prefix(&path.0[..]).is_some_and(is_void)
         });
         let end = self.entry.fields.len();
         self.entry

@@ -144,6 +144,7 @@ fn compare_values(
             layouts[0]
                 .dropped
                 .iter()
+                .filter_map(|rule| rule.dropped())
                 .map(|path| format!("{}: the dropped field {path}", name())),
         );
     }

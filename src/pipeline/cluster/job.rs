@@ -161,7 +161,13 @@ impl Job<'_> {
             version: env!("CARGO_PKG_VERSION").into(),
             parts,
             input: digest(&(analysis.input.stamps(), analysis.input.collections())),
-            options: digest(&(&input.schema, &input.selection, outputs, strict)),
+            options: digest(&(
+                &input.schema,
+                input.schema.evolve,
+                &input.selection,
+                outputs,
+                strict,
+            )),
             mapping: digest(&mapping.transpose()?),
         })
     }

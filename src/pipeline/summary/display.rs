@@ -53,12 +53,14 @@ impl fmt::Display for Summary {
             self.mb_per_second
         )?;
         write_references(f, &self.references, &self.trees, SHOWN_LINES)?;
+        write_mapping_changes(f, &self.mapping_changes)?;
         write_notes(f, &self.notes)?;
         if self.outgrown {
             writeln!(
                 f,
                 "\nSome data does not fit the mapping. Widen the types that you chose, or give them \
-                 `parse` or `round`; `unbson plan INPUT --mapping FILE` updates a full mapping."
+                 `parse` or `round`; --evolve, or `unbson plan INPUT --mapping FILE`, updates a full \
+                 mapping."
             )?;
         }
         writeln!(f, "\nNext:")?;
@@ -120,6 +122,19 @@ fn write_list(f: &mut fmt::Formatter, [what, rows]: [&str; 2], lines: &[ListLine
             line.remark
         );
         writeln!(f, "{}", text.trim_end())?;
+    }
+    Ok(())
+}
+
+fn write_mapping_changes(f: &mut fmt::Formatter, changes: &[String]) -> fmt::Result {
+    if !changes.is_empty() {
+        writeln!(f, "\nChanges to the mapping:")?;
+    }
+    for change in changes.iter().take(SHOWN_LINES) {
+        writeln!(f, "{}", printable(change))?;
+    }
+    if changes.len() > SHOWN_LINES {
+        writeln!(f, "and {} more, under --json.", changes.len() - SHOWN_LINES)?;
     }
     Ok(())
 }

@@ -44,6 +44,8 @@ pub struct Summary {
     pub trees: Vec<String>,
     /// What was decided for the user, overflowed or left out.
     pub notes: Vec<Note>,
+    /// What `--evolve` changed in the mapping, a line each.
+    pub mapping_changes: Vec<String>,
     /// Damaged input was skipped.
     pub salvaged: bool,
     /// The data has fields, types or collections that the mapping lacks.
@@ -128,6 +130,7 @@ impl Summary {
                 .map(Tree::qualified_view)
                 .collect(),
             notes: notes::notes(manifest, schema),
+            mapping_changes: schema.mapping_changes.clone(),
             salvaged: manifest.input.is_damaged(),
             outgrown: schema
                 .collections

@@ -94,9 +94,17 @@ pub(super) fn notes(manifest: &Manifest, schema: &InferredSchema) -> Vec<Note> {
             notes.of_fitting(&name, index, *target, entry);
         }
     }
-    for name in schema.absent.keys() {
+    for name in &schema.absent {
         notes.add(
             Note::new(Rank::Missing, name, "is in the mapping, but was not read"),
+            None,
+        );
+    }
+    for (pattern, path) in &schema.unmatched {
+        let what = "is in the mapping, but no document has it";
+        let note = Note::new(Rank::Missing, about(pattern, path), what);
+        notes.add(
+            note.or("`unbson inspect` shows how each path is spelled"),
             None,
         );
     }

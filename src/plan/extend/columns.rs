@@ -21,7 +21,7 @@ fn listed(column: &Field) -> Option<(Type, Kinds)> {
 /// Gives a column the digits that its own kinds now need, unless it rounds.
 fn widen(column: &mut Field, node: &Node) {
     if let Some((ty, from)) = listed(column)
-        && !column.round
+        && !column.rounds()
     {
         *column = column.retyped(widened(ty, node, from), from);
     }

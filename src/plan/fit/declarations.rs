@@ -21,6 +21,9 @@ impl CollectionSchema {
             if !is_filled || is_narrowed || column.purpose != Purpose::Value || column.copy {
                 continue;
             }
+            if column.choice.not_null == Some(false) {
+                continue;
+            }
             let overflows = |fitter: &CellFitter| {
                 let mut fitted = cell.clone();
                 fitter.fit(&mut fitted, column);
@@ -28,7 +31,7 @@ impl CollectionSchema {
             };
             if !fitters.iter().any(overflows) {
                 cell.required = true;
-                column.choice.not_null = true;
+                column.choice.not_null = Some(true);
             }
         }
     }

@@ -65,7 +65,7 @@ impl Proposal {
     pub fn scalar_type(&self, node: &Node) -> Type {
         let Self { choice, kinds, .. } = self;
         // An entry that lists no kinds leaves the details to the data.
-        let is_open = choice.from.is_none() && !choice.round;
+        let is_open = choice.from.is_none() && !choice.rounds();
         match choice.chosen_type() {
             Some(TypeName::Exactly(Type::Date)) if is_open => {
                 if choice.spellings().iter().any(Spelling::has_micros) {
@@ -211,7 +211,7 @@ impl Inference<'_> {
             ..
         } = column;
         let is_copy = site.is_copy || choice.copy;
-        if is_copy && !choice.round && widened(ty.clone(), node, kinds) != ty {
+        if is_copy && !choice.rounds() && widened(ty.clone(), node, kinds) != ty {
             self.outgrow(site, OUTGROWN_COPY);
         }
         self.remark_on_values(node, &choice, kinds, &ty, site);
@@ -255,11 +255,11 @@ impl Inference<'_> {
         spec.from = kinds;
         spec.is_aside = choice.copy || choice.placeholders;
         spec.parse = choice.spellings().to_vec();
-        spec.round = choice.round;
+        spec.round = choice.rounds();
         spec.subtype = subtype;
         spec.offset = offset;
         spec.length = choice.length.filter(|_| ty == Type::String);
-        spec.required = choice.not_null;
+        spec.required = choice.is_required();
         self.schema.columns[cell].choice = Field {
             also: Vec::new(),
             pair: Vec::new(),

@@ -4,8 +4,9 @@
 use super::collection::{Inference, InferenceInput};
 use crate::document::Kinds;
 use crate::error::Result;
-use crate::mapping::{Duplicates, MappingNode, Path};
+use crate::mapping::{DropRule, Duplicates, MappingNode, Path};
 use crate::plan::decision::{Decision, Topic};
+use crate::plan::lints::seen_paths;
 use crate::plan::rules::key::{TEXT_KEY, is_key_type, node_at, usual_key};
 use crate::plan::schema::{DraftId, Purpose};
 use crate::target::Type;
@@ -58,8 +59,7 @@ impl Inference<'_> {
             if self.schema.drops.covers(path) {
                 return Some((format!("`{path}` is dropped"), OTHER_KEY));
             }
-            let mut dropped = self.schema.shredding.dropped.iter();
-            if let Some(part) = dropped.find(|part| part.0.starts_with(&path.0)) {
+            if let Some(part) = self.dropped_part(path) {
                 let problem = format!("`{part}` is dropped, without which `{path}` may repeat");
                 return Some((problem, OTHER_KEY));
             }
@@ -87,6 +87,18 @@ impl Inference<'_> {
             }
         }
         None
+    }
+
+    /// A dropped path within the values of this one.
+    fn dropped_part(&self, path: &Path) -> Option<Path> {
+        let (drops, whole) = (&self.schema.drops, &self.subject.found.profile.root);
+        let rules = self.schema.shredding.dropped.iter();
+        let mut parts: Vec<_> = rules.filter_map(DropRule::dropped).cloned().collect();
+        if parts.iter().any(Path::is_pattern) && node_at(whole, path).object.is_some() {
+            parts.extend(seen_paths(whole));
+        }
+        parts.retain(|part| part.0.starts_with(&path.0) && drops.covers(part));
+        parts.into_iter().next()
     }
 
     /// Notes the key's cells, once all columns are there.

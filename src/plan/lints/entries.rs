@@ -1,94 +1,97 @@
-//! The entries of a mapping that no collection of the input takes.
+//! The entries of a mapping that are no collection's own.
 
-use super::paths::may_have;
+use foldhash::HashSet;
+
+use super::paths::reached_paths;
 use crate::error::{Error, Result};
-use crate::mapping::{Drops, Entries, Mapping, Path, Step, qualified_name, suggestion};
+use crate::mapping::{Mapping, Path, PathRules, Step, qualified_name, suggestion};
 use crate::plan::schema::Profiled;
 
-/// Gives the entries that `plan` wrote and no collection takes. Refuses any other such entry, and a
-/// drop that another entry or another name would undo.
-pub fn absent_entries(mapping: &Mapping, collections: &[Profiled]) -> Result<Entries> {
-    let mut used = foldhash::HashSet::default();
+/// Gives those entries, which the full mapping carries on, and the names of the ones that apply to
+/// nothing in the input. Refuses such an entry unless `plan` wrote it, or it is a pattern for one
+/// that `plan` wrote.
+pub fn absent_entries(
+    mapping: &Mapping,
+    collections: &[Profiled],
+) -> Result<(Mapping, Vec<String>)> {
+    let (mut owned, mut applied) = (HashSet::default(), HashSet::default());
     for found in collections {
-        let Some((name, entry)) = mapping.entry(found.database.as_deref(), &found.name) else {
-            continue;
-        };
-        used.insert(name);
-        let Some(general) = mapping.collections.get(&found.name) else {
-            continue;
-        };
-        let drops = Drops::new(&entry.dropped());
-        if let Some(path) = general.dropped().iter().find(|path| !drops.covers(path)) {
-            return Err(Error::Conflict(format!(
-                "{}: `{name}` has an entry of its own, which does not drop `{path}`; drop it there",
-                general.line
-            )));
-        }
+        let layers = mapping.layers(found.database.as_deref(), &found.name);
+        owned.extend(layers.own.map(|(name, _)| name));
+        applied.extend(layers.all().map(|(name, _)| name));
     }
-    let unused = mapping
-        .collections
-        .iter()
-        .filter(|(name, _)| !used.contains(name));
-    let absent: Entries = unused
-        .map(|(name, entry)| (name.clone(), entry.clone()))
-        .collect();
-    let Some((name, entry)) = absent.iter().find(|(_, entry)| !entry.is_full()) else {
-        return check_renamed(mapping, &absent, collections).map(|()| absent);
+    let mut carried = Mapping {
+        reach: mapping.reach.clone(),
+        ..Mapping::default()
     };
-    let full_name = |found: &Profiled| qualified_name(found.database.as_deref(), &found.name);
-    let problem = match collections.iter().find(|found| found.name == *name) {
-        Some(found) => format!(
-            "`{}` has an entry of its own; move these choices there",
-            full_name(found)
-        ),
-        None => {
-            let known: Vec<_> = collections
-                .iter()
-                .flat_map(|found| [found.name.clone(), full_name(found)])
-                .collect();
-            let hint = suggestion(name, known.iter().map(String::as_str));
-            format!("the input has no collection `{name}` for this entry{hint}")
-        }
-    };
-    Err(Error::Conflict(format!("{}: {problem}", entry.line)))
-}
-
-/// Refuses a dropped path in what may be its collection under another name: any collection if its
-/// own is absent, and else a new namesake in another database.
-fn check_renamed(mapping: &Mapping, absent: &Entries, collections: &[Profiled]) -> Result<()> {
+    let (mut absent, mut once_applied) = (Vec::new(), HashSet::default());
     for (name, entry) in mapping
         .collections
         .iter()
-        .filter(|(_, entry)| entry.is_full())
+        .filter(|(name, _)| !owned.contains(name))
     {
-        let (dropped, is_absent) = (entry.dropped(), absent.contains_key(name));
-        for found in collections.iter().filter(|_| !dropped.is_empty()) {
-            let own = mapping
-                .entry(found.database.as_deref(), &found.name)
-                .map(|(_, own)| own);
-            let is_new_namesake = own.is_none()
-                && name
-                    .split_once('.')
-                    .is_some_and(|(_, rest)| rest == found.name);
-            let is_listed = |path: &Path| {
-                let mut listed = own.iter().flat_map(|own| own.fields.keys());
-                listed.any(|other| {
-                    other.0.first() == path.0.first() || other.0.first() == Some(&Step::Values)
-                })
-            };
-            let leaks = |path: &&Path| may_have(&found.profile.root, path) && !is_listed(path);
-            if let Some(path) = dropped
-                .iter()
-                .filter(|_| is_absent || is_new_namesake)
-                .find(leaks)
-            {
-                let other = qualified_name(found.database.as_deref(), &found.name);
-                return Err(Error::Conflict(format!(
-                    "{}: `{path}` is dropped from `{name}`, but `{other}` has it too and may be the same collection; \
-                     give the entry that name, or list `{path}` for `{other}` with drop = true or false",
-                    entry.line
-                )));
+        carried.collections.insert(name.clone(), entry.clone());
+        if !applied.contains(name) && !mapping.is_for_unread(name) {
+            absent.push(name.clone());
+        }
+        if entry.is_full() {
+            let layers = mapping.layers(entry.database.as_deref(), entry.collection_in(name));
+            once_applied.extend(layers.all().map(|(name, _)| name));
+        }
+    }
+    if let Some(name) = absent.iter().find(|name| !once_applied.contains(name)) {
+        let mut known = Vec::new();
+        for found in collections {
+            known.extend([found.name.clone(), full_name(found)]);
+        }
+        let hint = suggestion(name, known.iter().map(String::as_str));
+        return Err(Error::Conflict(format!(
+            "{}: the input has no collection `{name}` for this entry{hint}",
+            mapping.collections[name].line
+        )));
+    }
+    for name in &absent {
+        check_renamed(mapping, name, collections)?;
+    }
+    Ok((carried, absent))
+}
+
+fn full_name(found: &Profiled) -> String {
+    qualified_name(found.database.as_deref(), &found.name)
+}
+
+/// Refuses a path that an absent entry protects, in what may be its collection under another name.
+fn check_renamed(mapping: &Mapping, name: &str, collections: &[Profiled]) -> Result<()> {
+    let entry = &mapping.collections[name];
+    for (path, field) in entry.fields.iter().filter(|(_, field)| field.protects()) {
+        for found in collections {
+            let reached = reached_paths(&found.profile.root, path);
+            if reached.is_empty() {
+                continue;
             }
+            let choices = mapping.choices(found.database.as_deref(), &found.name);
+            let decided =
+                PathRules::new(&choices.rules(|it| it.speaks_of_protection().then_some(())));
+            let is_listed = |path: &Path| {
+                let mut firsts = choices.fields.keys().map(|other| other.0.first());
+                firsts.any(|first| first == path.0.first() || first == Some(&Step::Values))
+            };
+            if reached
+                .iter()
+                .all(|it| is_listed(it) || !decided.along(it).is_empty())
+            {
+                continue;
+            }
+            let other = full_name(found);
+            let (done, remedy) = match field.is_dropped() {
+                true => ("dropped from", "drop = true or false"),
+                false => ("masked in", "a mask, or mask = false"),
+            };
+            return Err(Error::Conflict(format!(
+                "{}: `{path}` is {done} `{name}`, but `{other}` has it too and may be the same \
+                 collection; give the entry that name, or list `{path}` for `{other}` with {remedy}",
+                entry.line
+            )));
         }
     }
     Ok(())

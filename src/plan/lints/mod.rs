@@ -3,7 +3,9 @@
 mod entries;
 mod key_names;
 mod paths;
+mod patterns;
 mod settings;
 
 pub use entries::absent_entries;
-pub use paths::{check_paths, unseen_drops};
+pub use paths::{check_paths, is_seen, seen_paths, unseen_drops};
+pub use patterns::PatternUses;

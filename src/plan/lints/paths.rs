@@ -1,47 +1,60 @@
 //! Whether the paths that a mapping lists are in the data.
 
+use indexmap::IndexSet;
+
 use crate::error::{Error, Result};
-use crate::mapping::{CollectionMapping, Drops, Path, Step, suggestion};
+use crate::mapping::{CollectionMapping, DropRule, Drops, Field, Line, Path, Step, suggestion};
 use crate::profile::{Node, Object};
 
 /// Refuses an entry for a path that no document has, which in a mapping written by hand is a typo.
 pub fn check_paths(mapping: &CollectionMapping, root: &Object, collection: &str) -> Result<()> {
-    let entries = mapping
-        .fields
-        .iter()
-        .filter(|(_, choice)| !choice.optional)
-        .flat_map(|(path, choice)| {
-            let extracted = choice
-                .extract
-                .iter()
-                .map(|below| Path([&path.0[..], &below.0].concat()));
-            [path.clone()]
-                .into_iter()
-                .chain(extracted)
-                .map(|path| (path, choice.line, choice.drop))
-        });
-    let keys = mapping
-        .primary_key
-        .iter()
-        .flatten()
-        .map(|path| (path.clone(), mapping.line, false));
     let drops = Drops::new(&mapping.dropped());
-    for (path, line, through_arrays) in entries.chain(keys) {
-        if !drops.hides(&path) && !object_has(root, &path.0, through_arrays) {
-            let mut known = Vec::new();
-            list_paths(root, &Path::default(), &mut known);
-            let hint = suggestion(&path.to_string(), known.iter().map(String::as_str));
-            let or = if through_arrays {
-                " (optional = true drops a path that may be absent)"
-            } else {
-                ""
-            };
-            return Err(Error::Conflict(format!(
-                "{line}: no document of {collection} has `{path}`{hint}{or}"
-            )));
+    let check = |path: &Path, choice: &Field| {
+        if drops.hides(path) || is_seen(root, path, choice) {
+            return Ok(());
+        }
+        Err(unseen_path(path, choice, collection, &[root]))
+    };
+    let at_line = |line: Line| Field {
+        line,
+        ..Field::default()
+    };
+    for (path, choice) in mapping.fields.iter().filter(|(_, choice)| !choice.optional) {
+        check(path, choice)?;
+        for below in &choice.extract {
+            check(
+                &Path([&path.0[..], &below.0].concat()),
+                &at_line(choice.line),
+            )?;
         }
     }
+    for path in mapping.primary_key.iter().flatten() {
+        check(path, &at_line(mapping.line))?;
+    }
     Ok(())
+}
+
+/// The error for a path that none of these profiles has.
+pub fn unseen_path(path: &Path, choice: &Field, collection: &str, roots: &[&Object]) -> Error {
+    let known: IndexSet<_> = (roots.iter().flat_map(|root| seen_paths(root)))
+        .map(|known| match known.last_key() {
+            Some(key) if path.is_pattern() => Path(vec![Step::Anywhere, Step::Field(key.clone())]),
+            _ => known,
+        })
+        .map(String::from)
+        .collect();
+    let hint = suggestion(&path.to_string(), known.iter().map(String::as_str));
+    let or = if choice.is_dropped() {
+        " (optional = true drops a path that may be absent)"
+    } else if choice.protects() {
+        " (optional = true masks a path that may be absent)"
+    } else {
+        ""
+    };
+    Error::Conflict(format!(
+        "{}: no document of {collection} has `{path}`{hint}{or}",
+        choice.line
+    ))
 }
 
 /// In a full mapping, each is a typo or a field that this input lacks.
@@ -49,7 +62,7 @@ pub fn unseen_drops(mapping: &CollectionMapping, root: &Object) -> Vec<Path> {
     let expected = mapping
         .fields
         .iter()
-        .filter(|(_, choice)| choice.drop && !choice.optional);
+        .filter(|(_, choice)| choice.is_dropped() && !choice.optional);
     let drops = Drops::new(&mapping.dropped());
     expected
         .map(|(path, _)| path.clone())
@@ -57,9 +70,33 @@ pub fn unseen_drops(mapping: &CollectionMapping, root: &Object) -> Vec<Path> {
         .collect()
 }
 
+/// Whether a document has the path that these choices are for.
+pub fn is_seen(root: &Object, path: &Path, choice: &Field) -> bool {
+    let through_arrays = !choice.is_placed();
+    object_has(root, &path.0, through_arrays)
+}
+
 /// Whether a document has this path, looking through arrays. A map of countless keys may have any.
 pub fn may_have(root: &Object, path: &Path) -> bool {
     object_has(root, &path.0, true)
+}
+
+/// The paths of a profile that a rule for this path would reach.
+pub fn reached_paths(root: &Object, path: &Path) -> Vec<Path> {
+    if !path.is_pattern() {
+        return Vec::from_iter(may_have(root, path).then(|| path.clone()));
+    }
+    let rule = Drops::new(&[DropRule::Drop(path.clone())]);
+    let mut paths = seen_paths(root);
+    paths.retain(|seen| rule.covers(seen) && !rule.hides(seen));
+    paths
+}
+
+/// Every path of a profile.
+pub fn seen_paths(root: &Object) -> Vec<Path> {
+    let mut known = Vec::new();
+    list_paths(root, &Path::default(), &mut known);
+    known
 }
 
 fn object_has(object: &Object, steps: &[Step], through_arrays: bool) -> bool {
@@ -75,6 +112,15 @@ fn object_has(object: &Object, steps: &[Step], through_arrays: bool) -> bool {
                     && deeper.any(|inner| object_has(inner, steps, through_arrays)))
         }
         [Step::Values, rest @ ..] => node_has(&object.values(), rest, through_arrays),
+        [Step::Anywhere, rest @ ..] => {
+            let within = |node: &Node| {
+                node.is_folded()
+                    || node
+                        .objects()
+                        .any(|it| object_has(it, steps, through_arrays))
+            };
+            object_has(object, rest, through_arrays) || object.children().any(within)
+        }
         _ => false,
     }
 }
@@ -94,6 +140,7 @@ fn node_has(node: &Node, steps: &[Step], through_arrays: bool) -> bool {
         [] => true,
         _ if node.is_folded() => true,
         [Step::Elements, rest @ ..] if through_arrays => node_has(node, rest, true),
+        [Step::Anywhere, ..] => in_object(steps) || in_elements(steps),
         // A lone subdocument's fields are those of the elements.
         [Step::Elements, rest @ ..] => {
             in_elements(rest) || (node.array.is_some() && in_object(rest))
@@ -102,7 +149,7 @@ fn node_has(node: &Node, steps: &[Step], through_arrays: bool) -> bool {
     }
 }
 
-fn list_paths(object: &Object, above: &Path, known: &mut Vec<String>) {
+fn list_paths(object: &Object, above: &Path, known: &mut Vec<Path>) {
     let named = object
         .keys
         .keys()
@@ -118,7 +165,7 @@ fn list_paths(object: &Object, above: &Path, known: &mut Vec<String>) {
     ) {
         let mut place = Some((above.then(step), node));
         while let Some((path, node)) = place {
-            known.push(path.to_string());
+            known.push(path.clone());
             node.object
                 .iter()
                 .for_each(|object| list_paths(object, &path, known));

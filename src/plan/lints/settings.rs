@@ -26,7 +26,7 @@ impl CollectionSchema {
         &self,
         mapping: &CollectionMapping,
     ) -> Vec<IneffectiveSetting> {
-        if mapping.fields.is_empty() || self.unsettled.is_some() {
+        if mapping.fields.is_empty() {
             return Vec::new();
         }
         let mut cells = HashMap::<_, Vec<_>>::default();
@@ -49,7 +49,7 @@ impl CollectionSchema {
         for (path, choice) in mapping
             .fields
             .iter()
-            .filter(|(path, _)| !self.drops.covers(path))
+            .filter(|(path, _)| !self.drops.covers(path) && !path.is_pattern())
         {
             let fate = Fate {
                 entry: self.entries.get(path),
@@ -98,8 +98,8 @@ impl Fate<'_> {
         [
             (
                 "not_null",
-                choice.not_null && self.cells.is_empty(),
-                |field| field.not_null = false,
+                choice.is_required() && self.cells.is_empty(),
+                |field| field.not_null = None,
             ),
             (
                 "sql_type",
@@ -119,8 +119,8 @@ impl Fate<'_> {
             }),
             (
                 "round",
-                choice.round && !self.cells.iter().any(has_places),
-                |field| field.round = false,
+                choice.rounds() && !self.cells.iter().any(has_places),
+                |field| field.round = None,
             ),
         ]
     }

@@ -61,7 +61,7 @@ fn amounts(node: &Node, kinds: Kinds) -> Field {
     let round = needed.scale > scale;
     needed.scale = scale;
     Field {
-        round,
+        round: round.then_some(true),
         ..entry(usual_decimal(needed), vec![Spelling::Money])
     }
 }

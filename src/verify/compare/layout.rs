@@ -4,7 +4,7 @@
 use foldhash::HashMap;
 
 use crate::document::Kinds;
-use crate::mapping::Path;
+use crate::mapping::{DropRule, Path};
 use crate::plan::{
     ArrayRoute, Cell, CellId, Empty, ObjectRoute, Place, Route, RowSetId, Shredding, Source,
     Subtype,
@@ -16,7 +16,7 @@ use crate::verify::tables::TableFiles;
 /// How one collection stands in one set of files.
 pub struct Layout<'m> {
     pub tables: Vec<TableFiles<'m>>,
-    pub dropped: &'m [Path],
+    pub dropped: &'m [DropRule],
     pub(super) speller: Speller,
     pub(super) key: Vec<KeyPart<'m>>,
     /// For each row set, the tables that share it.

@@ -38,7 +38,7 @@ pub fn pointer_of(steps: &[Step], mut positions: impl Iterator<Item = i64>) -> S
         Step::Elements => positions
             .next()
             .map_or_else(String::new, |position| format!("/{position}")),
-        Step::Values => positions.next().map_or_else(String::new, |_| "/*".into()),
+        Step::Values | Step::Anywhere => positions.next().map_or_else(String::new, |_| "/*".into()),
     });
     segments.collect()
 }

@@ -3,12 +3,50 @@
 use bson::spec::ElementType;
 
 use super::{InputValue, Refused};
-use crate::mapping::{Path, Step};
+use crate::mapping::{DropRule, Step};
 
-/// The steps of a dropped path that are still to come, and the key of the array that it has just
-/// named with `[]`, if any. The same steps apply again under that key, as all depths of a tree have
-/// one table.
-type Ahead<'m> = (&'m [Step], Option<&'m [u8]>);
+/// A rule of the mapping, part of the way down.
+#[derive(Clone, Copy, PartialEq)]
+struct Ahead<'m> {
+    /// The steps that are still to come.
+    steps: &'m [Step],
+    /// The key of the array that it has just named with `[]`, if any. The same steps apply again
+    /// under that key, as all depths of a tree have one table.
+    tree: Option<&'m [u8]>,
+    drops: bool,
+}
+
+impl Ahead<'_> {
+    /// Adds what is left of it below a subdocument's key.
+    fn go_below(self, key: &[u8], below: &mut Vec<Self>) {
+        let mut add = |ahead| {
+            if !below.contains(&ahead) {
+                below.push(ahead);
+            }
+        };
+        if self.tree == Some(key) && !self.steps.is_empty() {
+            add(self);
+        }
+        let (name, mut steps) = match self.steps {
+            [Step::Field(name), rest @ ..] if name.0 == key => (Some(&name.0[..]), rest),
+            [Step::Values, rest @ ..] => (None, rest),
+            [Step::Anywhere, steps @ ..] => {
+                add(self);
+                return Self { steps, ..self }.go_below(key, below);
+            }
+            _ => return,
+        };
+        let mut tree = None;
+        while let [Step::Elements, rest @ ..] = steps {
+            (steps, tree) = (rest, name);
+        }
+        add(Self {
+            steps,
+            tree,
+            ..self
+        });
+    }
+}
 
 pub struct Pruner<'m> {
     dropped: Vec<Ahead<'m>>,
@@ -16,9 +54,14 @@ pub struct Pruner<'m> {
 }
 
 impl<'m> Pruner<'m> {
-    pub fn new(dropped: &'m [Path]) -> Self {
+    pub fn new(rules: &'m [DropRule]) -> Self {
+        let whole = |rule: &'m DropRule| Ahead {
+            steps: &rule.path().0,
+            tree: None,
+            drops: rule.dropped().is_some(),
+        };
         Self {
-            dropped: dropped.iter().map(|path| (&path.0[..], None)).collect(),
+            dropped: rules.iter().map(whole).collect(),
             kept: Vec::new(),
         }
     }
@@ -48,26 +91,15 @@ fn copy_without(out: &mut Vec<u8>, value: InputValue, dropped: &[Ahead]) -> Resu
     for field in value.fields() {
         let (key, inner) = field?;
         below.clear();
-        for ahead @ (steps, tree) in dropped.iter().copied() {
-            if !value.is_document() || tree == Some(key) {
-                below.push(ahead);
+        for ahead in dropped {
+            if value.is_document() {
+                ahead.go_below(key, &mut below);
+            } else {
+                below.push(*ahead);
             }
-            let mut rest = match steps {
-                _ if !value.is_document() => continue,
-                [Step::Field(name), rest @ ..] if name.0 == key => rest,
-                [Step::Values, rest @ ..] => rest,
-                _ => continue,
-            };
-            let mut tree = None;
-            while let [Step::Elements, after @ ..] = rest {
-                rest = after;
-                if let Step::Field(name) = &steps[0] {
-                    tree = Some(&name.0[..]);
-                }
-            }
-            below.push((rest, tree));
         }
-        if below.iter().all(|(rest, _)| !rest.is_empty()) {
+        let first_ended = below.iter().find(|ahead| ahead.steps.is_empty());
+        if !first_ended.is_some_and(|ahead| ahead.drops) {
             out.push(inner.ty as u8);
             out.extend_from_slice(key);
             out.push(0);

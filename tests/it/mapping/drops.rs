@@ -44,13 +44,9 @@ fn a_drop_beside_a_full_mapping_is_never_ignored() {
     dir.write("in/shop/none.json", "");
     let convert = "convert in -o out --overwrite --mapping m.toml";
     pin(&dir, "in", "[collections.t.fields]\nemail.drop = true");
-    dir.fails(
-        convert,
-        1,
-        "`shop.t` has an entry of its own, which does not drop `email`",
-    );
-    pin(&dir, "in", "[collections.t]\ntable = 'x'");
-    dir.fails(convert, 1, "`shop.t` has an entry of its own; move");
+    assert!(!dir.ok("ddl in --mapping m.toml").contains("email"));
+    pin(&dir, "in", "[collections.tt.fields]\nemail.drop = true");
+    dir.fails(convert, 1, "the input has no collection `tt`");
     pin(
         &dir,
         "in",
@@ -67,7 +63,7 @@ fn a_drop_beside_a_full_mapping_is_never_ignored() {
 #[test]
 fn a_drop_is_not_lost_with_the_name_of_its_collection() {
     let dir = Workdir::new();
-    for folder in ["in/shop", "renamed/store", "both/shop", "both/store"] {
+    for folder in ["in/shop", "renamed/store"] {
         dir.write(
             &format!("{folder}/users.json"),
             r#"{"_id":1,"cards":[{"no":"SECRET"}]}"#,
@@ -76,13 +72,12 @@ fn a_drop_is_not_lost_with_the_name_of_its_collection() {
     dir.write("in/shop/orders.json", r#"{"_id":1}"#);
     dir.write(
         "hand.toml",
-        "[collections.users.fields]\n'cards[].no'.drop = true",
+        "[collections.'shop.users'.fields]\n'cards[].no'.drop = true",
     );
     let full = dir.ok("plan in --mapping hand.toml");
     dir.write("m.toml", &full);
     for input in [
         "renamed",
-        "both",
         "in --collection people",
         "in --collection orders",
     ] {

@@ -3,6 +3,8 @@
 mod advice;
 mod by_hand;
 mod drops;
+mod evolving;
+mod patterns;
 mod pinned;
 mod refusals;
 mod spellings;

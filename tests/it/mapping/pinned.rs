@@ -186,8 +186,9 @@ fn an_absent_collection_is_reported_and_keeps_its_entry() {
     dir.write("in/shop/a.json", ORDER);
     dir.write("in/shop/b.json", ORDER);
     pin(&dir, "in", "");
+    std::fs::remove_file(dir.path("in/shop/b.json")).unwrap();
     assert!(
-        dir.ok("convert in -o out --exclude b --mapping m.toml")
+        dir.ok("convert in -o out --mapping m.toml")
             .contains("shop.b is in the mapping, but was not")
     );
     assert_eq!(dir.read("out/mapping.toml"), dir.read("m.toml"));

@@ -1,0 +1,192 @@
+//! Which entries of a mapping apply to a collection, and how they add up.
+//!
+//! A collection has at most one entry of its own. Every other entry that fits is a pattern: a bare
+//! name, for that collection in any database, or a glob. The more specific entry wins, key by key.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::model::{CollectionMapping, Field, Mapping};
+use super::path::{Path, Step};
+use crate::source::{Input, NamePattern, qualified_name};
+
+const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+
+/// What a mapping's names reach beyond the collections that they spell. It is never stored.
+#[derive(Debug, Clone, Default)]
+pub struct Reach {
+    /// The names that are globs.
+    globs: Vec<NamePattern>,
+    /// The entries for collections that the input has, and the selection leaves out.
+    unread: BTreeSet<String>,
+}
+
+impl PartialEq for Reach {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// One path's choices in a pattern.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Inherited {
+    /// The pattern's name.
+    pub entry: String,
+    pub path: Path,
+    pub field: Field,
+}
+
+type Named<'m> = (&'m String, &'m CollectionMapping);
+
+/// The entries that apply to one collection.
+pub struct Layers<'m> {
+    pub own: Option<Named<'m>>,
+    /// The most specific first.
+    pub patterns: Vec<Named<'m>>,
+}
+
+impl<'m> Layers<'m> {
+    pub fn all(&self) -> impl Iterator<Item = Named<'m>> {
+        self.own.iter().chain(&self.patterns).copied()
+    }
+
+    /// Those that have a say in its tables. The full entry of a namesake only protects its values.
+    pub fn shaping(&self) -> impl Iterator<Item = &'m CollectionMapping> {
+        let patterns = self.patterns.iter().filter(|(_, entry)| !entry.is_full());
+        self.own.iter().chain(patterns).map(|(_, entry)| *entry)
+    }
+}
+
+impl Mapping {
+    pub(super) fn find_globs(&mut self) {
+        let is_glob = |(name, entry): &Named| name.contains(WILDCARDS) && !entry.is_full();
+        let globs = self.collections.iter().filter(is_glob);
+        self.reach.globs = globs.map(|(name, _)| NamePattern::new(name)).collect();
+    }
+
+    /// Notes what the entries mean for this input.
+    pub fn meet(&mut self, input: &Input) {
+        let mut unread = BTreeSet::new();
+        for (database, collection) in input.unread() {
+            let layers = self.layers(database, collection);
+            unread.extend(layers.all().map(|(name, _)| name.clone()));
+        }
+        self.reach.unread = unread;
+    }
+
+    /// Whether this entry applies to a collection that `--include` or `--exclude` leaves out.
+    pub fn is_for_unread(&self, entry: &str) -> bool {
+        self.reach.unread.contains(entry)
+    }
+
+    pub fn layers(&self, database: Option<&str>, collection: &str) -> Layers<'_> {
+        let is_bare = |name: &str| database.is_some() && name == collection;
+        let own = (self.entry(database, collection))
+            .filter(|(name, entry)| entry.is_full() || !is_bare(name))
+            .filter(|(name, entry)| {
+                let is_exact = **name == qualified_name(database, collection);
+                is_exact || entry.is_full() || !name.contains(WILDCARDS)
+            });
+        let mut patterns = Vec::from_iter(self.collections.get_key_value(collection));
+        for glob in &self.reach.globs {
+            // An export names no database, so only the rest of the pattern can tell.
+            let of_export = || {
+                glob.text
+                    .split_once('.')
+                    .is_some_and(|(_, it)| it == collection)
+            };
+            if glob.text != collection
+                && (glob.matches(database, collection) || (database.is_none() && of_export()))
+            {
+                patterns.extend(self.collections.get_key_value(&glob.text));
+            }
+        }
+        patterns.retain(|(name, _)| own.is_none_or(|(own, _)| own != *name));
+        patterns.sort_by_key(|(name, _)| Reverse(specificity(name)));
+        Layers { own, patterns }
+    }
+
+    /// A collection's entry, with what its patterns add. Their fields stay apart, in `inherited`,
+    /// since only the data tells which of them apply.
+    pub fn choices(&self, database: Option<&str>, collection: &str) -> Cow<'_, CollectionMapping> {
+        let layers = self.layers(database, collection);
+        let mut choices = layers
+            .own
+            .map_or_else(Cow::default, |(_, own)| Cow::Borrowed(own));
+        for (name, pattern) in layers.patterns {
+            let choices = choices.to_mut();
+            for (path, field) in pattern.fields_by_specificity() {
+                let mut field = field.clone();
+                if pattern.is_full() {
+                    let full = std::mem::take(&mut field);
+                    field.protect_as(&full);
+                }
+                choices.inherited.push(Inherited {
+                    entry: name.clone(),
+                    path: path.clone(),
+                    field,
+                });
+            }
+            if !pattern.is_full() {
+                choices.fall_back_on(pattern);
+            }
+        }
+        choices
+    }
+}
+
+/// A pattern that spells the collection's name outranks one that does not, and then the longer.
+fn specificity(name: &str) -> (bool, usize) {
+    let collection = name.split_once('.').map_or(name, |(_, rest)| rest);
+    let spelled = name.chars().filter(|it| !WILDCARDS.contains(it));
+    (!collection.contains(WILDCARDS), spelled.count())
+}
+
+impl CollectionMapping {
+    /// The paths without `**` first, and among the others those that spell the most.
+    pub fn fields_by_specificity(&self) -> Vec<(&Path, &Field)> {
+        let mut fields = Vec::from_iter(&self.fields);
+        fields.sort_by_key(|(path, _)| {
+            let count = |step: Step| path.0.iter().filter(|it| **it == step).count();
+            let spelled = if path.is_pattern() { path.0.len() } else { 0 };
+            (count(Step::Anywhere), count(Step::Values), Reverse(spelled))
+        });
+        fields
+    }
+
+    fn fall_back_on(&mut self, pattern: &Self) {
+        self.schema = self.schema.take().or(pattern.schema.clone());
+        self.table = self.table.take().or(pattern.table.clone());
+        self.primary_key = self.primary_key.take().or(pattern.primary_key.clone());
+        self.row_number_for.extend(&pattern.row_number_for);
+        for (usual, name) in &pattern.keys {
+            self.keys.entry(usual.clone()).or_insert(name.clone());
+        }
+        for (target, sql) in &pattern.sql_clause {
+            self.sql_clause.entry(*target).or_insert(sql.clone());
+        }
+        self.line.0 = self.line.0.or(pattern.line.0);
+    }
+}
+
+impl Field {
+    /// Takes from a pattern each choice for tables and columns that it does not make itself.
+    pub fn fall_back_on(&mut self, pattern: &Self) {
+        let keys_of = |field: &Self| toml::Table::try_from(field).expect("a field is a table");
+        let mut keys = keys_of(&pattern.without_protection());
+        for (key, own) in keys_of(self) {
+            match (keys.get_mut(&key), own) {
+                (Some(toml::Value::Table(by_name)), toml::Value::Table(own)) => by_name.extend(own),
+                (_, own) => _ = keys.insert(key, own),
+            }
+        }
+        let line = if self.line.0.is_some() {
+            self.line
+        } else {
+            pattern.line
+        };
+        *self = keys.try_into().expect("a field reads back");
+        self.line = line;
+    }
+}

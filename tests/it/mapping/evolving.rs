@@ -1,0 +1,25 @@
+//! `--evolve` extends a full mapping within the run.
+
+use super::table;
+use crate::harness::Workdir;
+
+#[test]
+fn new_fields_types_and_collections_get_their_places() {
+    let dir = Workdir::new();
+    dir.write("old/t.json", r#"{"_id":1,"n":1}"#);
+    dir.write("new/t.json", r#"{"_id":1,"n":1.5,"tags":["a"]}"#);
+    dir.write("new/u.json", r#"{"_id":1}"#);
+    dir.ok("convert old -o first");
+    let convert = "convert new -o out --overwrite --strict --format csv --evolve --mapping";
+    let summary = dir.ok(&format!("{convert} first/mapping.toml"));
+    for change in ["~ t: n = ", "+ t: tags = ", "+ u: a new collection"] {
+        assert!(summary.contains(change), "{summary}");
+    }
+    assert_eq!(table(&dir, "t"), ["_id,n", "1,1.5"]);
+    dir.ok("verify out new");
+
+    // The option is not stored, and there is nothing more to change.
+    dir.write("m.toml", dir.read("out/mapping.toml"));
+    assert!(!String::from_utf8_lossy(&dir.read("m.toml")).contains("evolve ="));
+    assert!(!dir.ok(&format!("{convert} m.toml")).contains("Changes to"));
+}
