@@ -6,6 +6,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 umask 022
+# The system's PCRE2 would be linked in if it were there.
+export PCRE2_SYS_STATIC=1
 
 target=${CARGO_TARGET_DIR:-target}
 version=$(cargo pkgid | sed 's/.*[#@]//')
@@ -38,6 +40,9 @@ third_party_licences() {
       \( -iname 'licen[cs]e*' -o -iname 'unlicense*' -o -iname 'copying*' -o -iname 'notice*' \) | LC_ALL=C sort)
     licence "$crate ${release#v}: $terms" "${files[@]}"
   done <"$scratch/linked"
+  # PCRE2 has its licence only at the head of its sources.
+  sed '/^\*\//q' "$scratch"/crates/pcre2-sys-*/upstream/include/pcre2.h >"$scratch/pcre2.h"
+  licence "PCRE2, within pcre2-sys: BSD-3-Clause" "$scratch/pcre2.h"
   mapfile -t files < <(find src -path '*/vendor/*' -type f -not -name '*.js' | LC_ALL=C sort)
   licence "JavaScript in the report and the Schema Mapper" "${files[@]}"
   licence "The Rust standard library: MIT OR Apache-2.0, as in LICENSE-MIT and LICENSE-APACHE"

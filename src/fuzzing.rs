@@ -10,7 +10,7 @@ use crate::document::json::JsonWriter;
 use crate::document::{Value, documents, tag, validate};
 use crate::error::{Error, Result};
 use crate::profile::{KeyRun, Profiler};
-use crate::source::{Input, Resources, S2Decoder, Selection, Series};
+use crate::source::{Filter, Input, Resources, S2Decoder, Selection, Series};
 
 pub use crate::source::{journal, pages};
 
@@ -31,6 +31,19 @@ pub fn document(bytes: &[u8]) {
         let mut json = Vec::new();
         assert!(writer.write(&mut json, document).is_ok() || !valid);
         assert!(!valid || serde_json::from_slice::<serde::de::IgnoredAny>(&json).is_ok());
+    }
+}
+
+/// Takes the bytes up to a NUL as a value of `--where`, and the rest as a document. A refusal gives
+/// its position.
+pub fn query(bytes: &[u8]) {
+    let mut halves = bytes.splitn(2, |byte| *byte == 0);
+    let text = String::from_utf8_lossy(halves.next().unwrap_or_default());
+    let document = Value::read(tag::DOCUMENT, halves.next().unwrap_or_default());
+    match (Filter::parse(&text), document) {
+        (Ok(filter), Ok(document)) => _ = filter.matches(document),
+        (Ok(_), Err(_)) => {}
+        (Err(error), _) => assert!(error.to_string().starts_with("--where, at character ")),
     }
 }
 

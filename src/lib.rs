@@ -94,6 +94,7 @@ pub use library::{
     TableReader, TableSchema, convert,
 };
 pub use mapping::{Case, Duplicates, Mixed, Nested, SchemaOptions};
+pub use pipeline::{CatFormat, CatOptions, FilesOptions, FilesSummary, Printed, cat, files};
 pub use pipeline::{
     Control, ConvertOptions, InputOptions, Limits, Note, OutputOptions, Phase, Progress,
     ReferenceSummary, Summary, TableSummary, verify,

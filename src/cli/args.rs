@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::extract::{CatArgs, FilesArgs};
 use super::options::{InputArgs, LimitArgs};
 use crate::pipeline::cluster::Part;
 use crate::{Compression, ConvertOptions, Format, Target};
@@ -87,6 +88,10 @@ pub enum Command {
         #[command(flatten)]
         limits: LimitArgs,
     },
+    /// Print documents as lines of Extended JSON, or as BSON
+    Cat(CatArgs),
+    /// Write the files that the backup holds in GridFS, as DIR/DB/BUCKET/ID/NAME
+    Files(FilesArgs),
     /// Edit the mapping in a browser, with the DDL, first rows and a diagram beside it
     #[cfg(feature = "ui")]
     #[command(mut_arg("mapping", |mapping| mapping.help(EDITED_MAPPING)))]

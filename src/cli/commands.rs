@@ -50,6 +50,8 @@ pub fn run(command: Command) -> Result<Status> {
         } => {
             inspect(&target, sample, json, &input.into())?;
         }
+        Command::Cat(args) => return args.run(),
+        Command::Files(args) => return args.run(),
         Command::Plan { input } => plan(&input.into())?,
         Command::Ddl { target, input } => ddl(&target, &input.into())?,
         Command::Verify {

@@ -4,6 +4,7 @@ mod args;
 mod commands;
 #[cfg(unix)]
 mod cut_input;
+mod extract;
 mod options;
 mod terminal;
 

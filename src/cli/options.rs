@@ -103,6 +103,10 @@ pub struct SelectionArgs {
     /// Leave out the collections that match; can be repeated
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
+    /// Keep only the documents that match a MongoDB query, as in 'orders:{status: "paid"}'; without
+    /// GLOB it holds for every collection; can be repeated
+    #[arg(long = "where", value_name = "GLOB:QUERY")]
+    filters: Vec<String>,
     /// Read all inputs, in order, as one collection of this name
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     collection: Option<String>,
@@ -131,6 +135,7 @@ impl From<SelectionArgs> for Selection {
         Self {
             include: args.include,
             exclude: args.exclude,
+            filters: args.filters,
             collection: args.collection,
             salvage: args.salvage,
             no_oplog: args.no_oplog,

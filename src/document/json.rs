@@ -231,7 +231,7 @@ impl JsonWriter {
 
 /// A string that needs no escapes, alone or as the only field of a wrapper.
 #[inline(always)]
-fn quoted(out: &mut Vec<u8>, wrapper: Option<&str>, content: impl FnOnce(&mut Vec<u8>)) {
+pub(super) fn quoted(out: &mut Vec<u8>, wrapper: Option<&str>, content: impl FnOnce(&mut Vec<u8>)) {
     if let Some(key) = wrapper {
         out.extend_from_slice(b"{\"");
         out.extend_from_slice(key.as_bytes());
@@ -320,7 +320,7 @@ fn string(out: &mut Vec<u8>, text: &[u8]) -> Option<()> {
 /// As [`string`], given the bytes from the text's start on. A short, plain text is checked and
 /// copied in one step.
 #[inline(always)]
-fn string_in(out: &mut Vec<u8>, text: &[u8], window: Option<&[u8; 32]>) -> Option<()> {
+pub(super) fn string_in(out: &mut Vec<u8>, text: &[u8], window: Option<&[u8; 32]>) -> Option<()> {
     let Some(window) = window.filter(|window| plain_start(window) >= text.len()) else {
         return string(out, text);
     };

@@ -7,6 +7,7 @@
 mod build;
 mod data_keys;
 mod decimal;
+mod export;
 pub mod json;
 mod keys;
 mod kind;
@@ -19,6 +20,7 @@ mod walk;
 pub use build::{close_document, open_document};
 pub use data_keys::{has_both_cases, is_data_key, is_random_id, looks_like_data};
 pub use decimal::{Decimal, Finite};
+pub use export::ExportMode;
 pub use keys::{Key, KeyIndex, head_of};
 pub use kind::{Kind, Kinds, LegacyUuid, Vector};
 pub use moment::Moment;

@@ -192,7 +192,7 @@ impl Analysis {
     }
 
     /// The paths that the mapping drops from a collection.
-    fn dropped(&self, collection: &Profiled) -> Vec<DropRule> {
+    pub(super) fn dropped(&self, collection: &Profiled) -> Vec<DropRule> {
         let Some(mapping) = &self.mapping else {
             return Vec::new();
         };

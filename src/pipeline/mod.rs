@@ -4,6 +4,7 @@
 //! pass a sink: files, the search for references, or a dry run.
 
 mod analysis;
+mod cat;
 #[cfg(feature = "cli")]
 pub mod cluster;
 mod contents;
@@ -11,6 +12,7 @@ mod control;
 mod convert;
 mod dry_run;
 mod empty_overflow;
+mod gridfs;
 mod options;
 mod references;
 mod relating;
@@ -19,9 +21,11 @@ mod summary;
 mod verify;
 
 pub use analysis::{Analysis, ProfileOptions};
+pub use cat::{CatFormat, CatOptions, Printed, cat};
 pub use control::{Control, Phase, Progress};
 pub use convert::Writing;
 pub use dry_run::{DryRun, DryRunFindings, FirstDocuments};
+pub use gridfs::{FilesOptions, FilesSummary, files};
 pub(crate) use options::Workers;
 pub use options::{ConvertOptions, InputOptions, Limits, OutputOptions};
 pub use references::{ReferenceSummary, write_references};

@@ -1,7 +1,8 @@
 //! An opened input: its files, the collections that were chosen from them, and its oplog.
 //!
 //! Every pass gives the same chunks, whatever the container and the number of threads. A chunk has
-//! been through the oplog, has lost its orphans, and has had its buckets unpacked, in that order.
+//! been through the oplog, has lost its orphans, has had its buckets unpacked, and has been
+//! filtered by `--where`, in that order.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use super::input_files::InputFiles;
 use super::input_report::{Damaged, InputReport};
 use super::oplog::{self, Replay};
 use super::part::CollectionPart;
+use super::query::{Filter, Filters};
 use super::resources::Resources;
 use super::salvage::Losses;
 use super::selection::{Chosen, Selection};
@@ -30,12 +32,15 @@ pub struct Input {
     ownership: Option<Ownership>,
     /// By collection and chunk, the orphans that were left out. A later pass counts the same.
     orphans: BTreeMap<(usize, usize), u64>,
+    filters: Filters,
     hints: Vec<String>,
 }
 
 impl Input {
     pub fn open(paths: &[PathBuf], selection: &Selection, resources: &Resources) -> Result<Self> {
         selection.check()?;
+        let filters = selection.filters.iter().map(|text| Filter::parse(text));
+        let filters = filters.collect::<Result<_>>()?;
         let losses = selection.salvage.then(|| Losses::new(&resources.temp_dir));
         let catalog = catalog::read(paths, selection, losses.as_ref(), resources)?;
         let mut files = InputFiles::new(catalog, losses, resources);
@@ -47,6 +52,12 @@ impl Input {
         if let Some(replay) = &replay {
             replay.check(&files.catalog.parts, &chosen.collection_of_part)?;
         }
+        let filters = Filters::new(
+            filters,
+            &files.catalog.parts,
+            &chosen.collection_of_part,
+            selection.collection.as_deref(),
+        )?;
         let mut ownership = None;
         if files.catalog.is_cluster {
             ownership = shards::join(
@@ -67,6 +78,7 @@ impl Input {
             replay,
             ownership,
             orphans: BTreeMap::new(),
+            filters,
             hints,
         })
     }
@@ -101,7 +113,9 @@ impl Input {
                                 it; {left_out} left out"
             ));
         }
+        notes.extend(self.filters.note());
         notes.extend_from_slice(&self.hints);
+        notes.extend(self.gridfs_note());
         notes.extend(self.files.wrappers());
         let damaged = self
             .files
@@ -109,21 +123,7 @@ impl Input {
             .as_ref()
             .map(Losses::summary)
             .unwrap_or_default();
-        for Damaged {
-            file,
-            places,
-            bytes,
-        } in &damaged
-        {
-            let cost = match bytes {
-                0 => "all that is there was read, but documents can be missing or changed".into(),
-                _ => format!("{bytes} bytes were skipped"),
-            };
-            notes.push(format!(
-                "{file} is damaged in {}; {cost}",
-                counted(*places, "place")
-            ));
-        }
+        notes.extend(damaged.iter().map(Damaged::to_string));
         InputReport {
             skipped: self.chosen.skipped.clone(),
             notes,
@@ -131,10 +131,11 @@ impl Input {
         }
     }
 
-    /// Lists what `--salvage` skipped in a new folder, `with_bytes` or without.
+    /// Lists what `--salvage` skipped in a new folder, `with_bytes` or without. Under `--where`
+    /// the bytes are never saved, as they can be of documents that do not match.
     pub fn write_salvage(&self, folder: &Path, with_bytes: bool) -> Result<()> {
         match &self.files.losses {
-            Some(losses) => losses.write(folder, with_bytes),
+            Some(losses) => losses.write(folder, with_bytes && self.filters.note().is_none()),
             None => Ok(()),
         }
     }
@@ -142,6 +143,11 @@ impl Input {
     /// The size of the input files, as far as it is known.
     pub fn bytes(&self) -> u64 {
         self.files.bytes(&self.chosen.collection_of_part)
+    }
+
+    /// Makes the next pass the only one, and has it give the files' chunks in the files' order.
+    pub fn read_once_in_order(&mut self) {
+        self.files.is_read_once = true;
     }
 
     /// A pass over only the collections that are `wanted`.
@@ -173,7 +179,7 @@ impl Input {
             let collection = &self.chosen.collections[chunk.collection];
             let result = work(
                 Chunk {
-                    bytes: &bytes,
+                    bytes: &self.filters.sift(&bytes, part)?,
                     ..chunk
                 },
                 collection,

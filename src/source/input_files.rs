@@ -30,6 +30,8 @@ const JOB_BYTES: usize = 3 * CHUNK_BYTES;
 pub struct InputFiles {
     pub catalog: Catalog,
     pub losses: Option<Losses>,
+    /// No pass follows the next, and that reads one file after another.
+    pub is_read_once: bool,
     resources: Resources,
     spool: Spool,
     careful: Vec<bool>,
@@ -73,6 +75,7 @@ impl InputFiles {
             parsed: vec![None; catalog.files.len()],
             resources: resources.clone(),
             completed_once: false,
+            is_read_once: false,
             windows: None,
             catalog,
             losses,
@@ -99,7 +102,9 @@ impl InputFiles {
 
     /// Whether a file's raw chunks are kept for later passes, once parsed.
     fn keeps(&self, file: usize) -> bool {
-        self.catalog.files[file].format == FileFormat::Json && self.windows.is_none()
+        self.catalog.files[file].format == FileFormat::Json
+            && self.windows.is_none()
+            && !self.is_read_once
     }
 
     /// The size of the files that a pass with this choice reads.
@@ -198,7 +203,11 @@ impl InputFiles {
         let wanted: Vec<usize> = (0..files.len())
             .filter(|file| before.counted[*file].is_some())
             .collect();
-        let lanes = lanes::group(files, &wanted, collection_of_part)
+        let lanes = match self.is_read_once {
+            true => vec![wanted],
+            false => lanes::group(files, &wanted, collection_of_part),
+        };
+        let lanes = lanes
             .into_iter()
             .map(|files| self.jobs(files, collection_of_part, &before))
             .collect();

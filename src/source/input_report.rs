@@ -2,7 +2,11 @@
 //!
 //! The report is stored in the manifest, so it holds neither data values nor absolute paths.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
+
+use crate::words::counted;
 
 /// What the input holds besides the collections, without data values or absolute paths.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +33,20 @@ pub struct Damaged {
     pub places: u64,
     /// The bytes that were skipped.
     pub bytes: u64,
+}
+
+impl fmt::Display for Damaged {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let places = counted(self.places, "place");
+        write!(f, "{} is damaged in {places}; ", self.file)?;
+        match self.bytes {
+            0 => write!(
+                f,
+                "all that is there was read, but documents can be missing or changed"
+            ),
+            bytes => write!(f, "{bytes} bytes were skipped"),
+        }
+    }
 }
 
 /// Something that the input holds and the output does not.

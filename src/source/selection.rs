@@ -28,6 +28,9 @@ pub struct Selection {
     pub include: Vec<String>,
     /// Leave out the collections that match; can be repeated
     pub exclude: Vec<String>,
+    /// Keep only the documents that match, as in 'orders:{status: "paid"}'; can be repeated
+    #[serde(rename = "where", skip_serializing_if = "Vec::is_empty")]
+    pub filters: Vec<String>,
     /// Read all inputs, in order, as one collection of this name
     pub collection: Option<String>,
     /// Skip damaged input and read every sound document; the exit status is then 3
@@ -75,6 +78,7 @@ impl Selection {
         let valued = [
             ("include", &self.include[..]),
             ("exclude", &self.exclude),
+            ("where", &self.filters),
             ("collection", self.collection.as_slice()),
             ("records", self.records.as_slice()),
             ("oplog", &oplog),

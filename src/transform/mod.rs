@@ -26,6 +26,8 @@ pub enum ForPass {
     Profile,
     /// Pass 2, whose input is known to be valid.
     Shred,
+    /// The only pass of `cat`. It must prove as much as pass 1, and keeps what pass 2 does.
+    Print,
 }
 
 /// What a transform did with a document.
@@ -96,7 +98,7 @@ impl<'a> Transforms<'a> {
         let mut buffers = [Vec::new(), Vec::new()];
         for (ordinal, document) in (first..).zip(documents(chunk)) {
             let document = document?;
-            if self.pass == ForPass::Profile {
+            if self.pass != ForPass::Shred {
                 validate(document.bytes()).map_err(|_| Malformed)?;
             }
             match self.apply_to_one(ordinal, document, &mut buffers)? {

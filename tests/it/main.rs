@@ -6,6 +6,7 @@ mod convert;
 mod data_folders;
 mod defaults;
 mod docs;
+mod extract;
 mod folding;
 mod generate;
 mod harness;

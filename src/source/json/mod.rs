@@ -14,6 +14,7 @@ mod split;
 mod string;
 mod syntax;
 mod typed;
+pub mod typed_in;
 mod wrapper;
 
 pub use careful::Careful;

@@ -6,7 +6,7 @@
 
 mod config;
 mod hash;
-mod order;
+pub(super) mod order;
 mod ownership;
 mod repeats;
 
