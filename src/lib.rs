@@ -96,9 +96,10 @@ pub use library::{
 pub use mapping::{Case, Duplicates, Mixed, Nested, SchemaOptions};
 pub use pipeline::{CatFormat, CatOptions, FilesOptions, FilesSummary, Printed, cat, files};
 pub use pipeline::{
-    Control, ConvertOptions, InputOptions, Limits, Note, OutputOptions, Phase, Progress,
-    ReferenceSummary, Summary, TableSummary, verify,
+    Control, ConvertOptions, InputOptions, Limits, Note, OutputOptions, PersonalFields, Phase,
+    Progress, ReferenceSummary, Summary, TableSummary, verify, verify_masked,
 };
 pub use source::Selection;
 pub use target::{Compression, Format, Target};
+pub use transform::MaskKey;
 pub use verify::{Difference, Differences, Verification};

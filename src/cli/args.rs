@@ -6,7 +6,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::extract::{CatArgs, FilesArgs};
-use super::options::{InputArgs, LimitArgs};
+use super::options::{InputArgs, LimitArgs, MASK_KEY_FILE};
 use crate::pipeline::cluster::Part;
 use crate::{Compression, ConvertOptions, Format, Target};
 
@@ -53,6 +53,9 @@ pub enum Command {
         #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "500")]
         #[arg(value_parser = parse_sample)]
         sample: Option<u64>,
+        /// Print instead a mapping that masks the fields which look personal or secret, and no value
+        #[arg(long)]
+        personal: bool,
         /// Print it all as JSON
         #[arg(long)]
         json: bool,
@@ -82,6 +85,8 @@ pub enum Command {
         /// The files that `convert` was given with --oplog
         #[arg(long, value_name = "FILE", num_args = 1.., requires = "inputs")]
         oplog: Vec<PathBuf>,
+        #[arg(long, value_name = "FILE", help = MASK_KEY_FILE)]
+        mask_key_file: Option<PathBuf>,
         /// Print the result as JSON
         #[arg(long)]
         json: bool,

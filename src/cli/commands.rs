@@ -14,7 +14,8 @@ use crate::plan::Output;
 use crate::sink::Manifest;
 use crate::words::printable;
 use crate::{
-    Choices, Control, Dump, Error, InputOptions, Profile, Result, Schema, Summary, convert, verify,
+    Choices, Control, Dump, Error, InputOptions, MaskKey, Profile, Result, Schema, Summary,
+    convert, verify_masked,
 };
 
 pub fn run(command: Command) -> Result<Status> {
@@ -45,10 +46,11 @@ pub fn run(command: Command) -> Result<Status> {
         Command::Inspect {
             target,
             sample,
+            personal,
             json,
             input,
         } => {
-            inspect(&target, sample, json, &input.into())?;
+            inspect(&target, sample, personal, json, &input.into())?;
         }
         Command::Cat(args) => return args.run(),
         Command::Files(args) => return args.run(),
@@ -58,12 +60,16 @@ pub fn run(command: Command) -> Result<Status> {
             out,
             mut inputs,
             oplog,
+            mask_key_file,
             json,
             limits,
         } => {
             check_order(&out, &inputs)?;
             inputs.extend(oplog);
-            let verification = watched(|control| verify(&out, &inputs, &limits.into(), control))?;
+            let key = mask_key_file.as_deref().map(MaskKey::read).transpose()?;
+            let verification = watched(|control| {
+                verify_masked(&out, &inputs, key.as_ref(), &limits.into(), control)
+            })?;
             present(&verification, json)?;
             return Ok(if verification.passed() {
                 Status::Done
@@ -149,20 +155,27 @@ fn with_profile<T>(
 fn inspect(
     target: &OneTarget,
     sample: Option<u64>,
+    personal: bool,
     json: bool,
     input: &InputOptions,
 ) -> Result<()> {
     target.check()?;
     let mut choices = input.choices()?;
-    choices.sample_values = true;
-    let inspection = watched(|control| {
+    choices.sample_values = !personal;
+    let profile = |control: &Control| {
         let dump = open(input, control)?;
-        let profile = match sample {
-            Some(documents) => dump.profile_first(&choices, documents)?,
-            None => dump.profile(&choices)?,
-        };
-        profile.inspect(target.target, target.format)
-    })?;
+        match sample {
+            Some(documents) => dump.profile_first(&choices, documents),
+            None => dump.profile(&choices),
+        }
+    };
+    if personal {
+        return present(
+            &watched(|control| profile(control)?.personal_fields())?,
+            json,
+        );
+    }
+    let inspection = watched(|control| profile(control)?.inspect(target.target, target.format))?;
     present(&inspection, json)
 }
 

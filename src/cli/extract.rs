@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::Status;
-use super::options::{LimitArgs, SelectionArgs};
+use super::options::{LimitArgs, MASK_KEY_FILE, SelectionArgs};
 use super::terminal::{present, tell, watched};
 use crate::{
     CatFormat, CatOptions, Control, Error, FilesOptions, InputOptions, Result, cat, files,
@@ -28,6 +28,8 @@ pub struct CatArgs {
     /// A mapping whose drops and masks apply
     #[arg(long, value_name = "FILE")]
     mapping: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", help = MASK_KEY_FILE)]
+    mask_key_file: Option<PathBuf>,
     #[command(flatten)]
     selection: SelectionArgs,
     #[command(flatten)]
@@ -45,6 +47,7 @@ impl CatArgs {
             input: InputOptions {
                 paths: self.paths,
                 mapping: self.mapping,
+                mask_key_file: self.mask_key_file,
                 selection: self.selection.into(),
                 limits: self.limits.into(),
                 ..InputOptions::default()

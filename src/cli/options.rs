@@ -14,14 +14,19 @@ use crate::{
     Selection,
 };
 
+pub const MASK_KEY_FILE: &str =
+    "The file with the secret of the mapping's masks (default: the variable UNBSON_MASK_KEY)";
+
 #[derive(Debug, Clone, Args)]
 pub struct InputArgs {
     /// Dumps, archives, exports or data folders, plain, compressed, or in tar or zip; - is stdin
     #[arg(value_name = "INPUT", required = true)]
     paths: Vec<PathBuf>,
-    /// A mapping that renames, retypes, drops or pins fields; see `unbson plan`
+    /// A mapping that renames, retypes, drops, masks or pins fields; see `unbson plan`
     #[arg(long, value_name = "FILE", help_heading = "Schema")]
     mapping: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", help = MASK_KEY_FILE, help_heading = "Schema")]
+    mask_key_file: Option<PathBuf>,
     #[command(flatten)]
     schema: SchemaArgs,
     #[command(flatten)]
@@ -35,6 +40,7 @@ impl From<InputArgs> for InputOptions {
         Self {
             paths: args.paths,
             mapping: args.mapping,
+            mask_key_file: args.mask_key_file,
             schema: args.schema.into(),
             selection: args.selection.into(),
             limits: args.limits.into(),

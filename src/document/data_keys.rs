@@ -33,7 +33,7 @@ fn has_hash(key: &[u8]) -> bool {
 }
 
 /// Applications replace the dots, which MongoDB once forbade in keys, so only the `@` is sure.
-fn is_address(key: &[u8]) -> bool {
+pub fn is_address(key: &[u8]) -> bool {
     for at in 1..key.len() {
         match &key[at..] {
             [b'@', domain @ ..]

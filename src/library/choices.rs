@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::error::{Error, Result};
 use crate::mapping::{Mapping, SchemaOptions};
 use crate::pipeline::InputOptions;
+use crate::transform::MaskKey;
 
 /// How documents become tables. The default makes no choice, as `convert` with no options does.
 ///
@@ -15,6 +16,8 @@ pub struct Choices {
     pub options: SchemaOptions,
     /// Whether the profile keeps a few values of each path, for [`crate::Profile::inspect`].
     pub sample_values: bool,
+    /// The secret of the mapping's masks. Without one it comes from [`MaskKey::VARIABLE`].
+    pub mask_key: Option<MaskKey>,
     pub(super) mapping: Option<Mapping>,
     pub(super) mapping_file: Option<PathBuf>,
 }
@@ -59,6 +62,7 @@ impl InputOptions {
         let choices = self.mapping.as_ref().map(Choices::from_file).transpose()?;
         Ok(Choices {
             options: self.schema.clone(),
+            mask_key: self.mask_key()?,
             ..choices.unwrap_or_default()
         })
     }

@@ -123,7 +123,8 @@ impl Dump {
         let mut lease = self.shared.lease()?;
         let Idle { analysis, profiles } = lease.taken.take().expect("a lease holds the analysis");
         let number = profiles + 1;
-        let analysis = Analysis::new(analysis.input, choices.mapping.clone(), &choices.options);
+        let mut analysis = Analysis::new(analysis.input, choices.mapping.clone(), &choices.options);
+        analysis.mask_key = choices.mask_key.clone();
         lease.taken = Some(Idle {
             analysis,
             profiles: number,

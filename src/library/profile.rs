@@ -3,7 +3,7 @@
 use super::dump::ProfileTicket;
 use super::{Inspection, Schema};
 use crate::error::Result;
-use crate::pipeline::Analysis;
+use crate::pipeline::{Analysis, PersonalFields};
 use crate::plan::{OnDrift, Output};
 use crate::target::{Format, Target};
 
@@ -110,5 +110,16 @@ impl Profile {
         self.ticket.lease()?.run(|analysis, resources, control| {
             Inspection::new(analysis, output, self.first, resources, control)
         })
+    }
+
+    /// The fields whose values look personal or secret, as `unbson inspect --personal` prints them.
+    /// It reads the documents again.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::infer`].
+    pub fn personal_fields(&self) -> Result<PersonalFields> {
+        let lease = self.ticket.lease()?;
+        lease.run(|analysis, _, control| analysis.personal_fields(self.first, control))
     }
 }

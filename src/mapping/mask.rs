@@ -3,6 +3,8 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::model::Mapping;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mask {
     /// A keyed token of the same type.
@@ -32,5 +34,14 @@ impl<'de> Deserialize<'de> for Mask {
             (_, Some(false)) => Ok(Self::Off),
             _ => Err(D::Error::custom(r#"`mask` takes "hash", "year" or false"#)),
         }
+    }
+}
+
+impl Mapping {
+    /// Whether any of its entries masks a field.
+    pub fn has_masks(&self) -> bool {
+        let entries = self.collections.values();
+        let mut fields = entries.flat_map(|entry| entry.fields.values());
+        fields.any(|field| field.mask.is_some_and(|mask| mask != Mask::Off))
     }
 }

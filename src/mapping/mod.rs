@@ -23,7 +23,7 @@ pub use mask::Mask;
 pub use model::{CollectionMapping, Field, Line, Mapping, References};
 pub use options::{Case, Duplicates, Mixed, Nested, SchemaOptions};
 pub use path::{Path, Step};
-pub use path_rules::PathRules;
+pub use path_rules::{PathRules, RulesAt};
 pub use spelling::Spelling;
 pub use suggestion::suggestion;
 pub use tree::MappingNode;

@@ -21,7 +21,7 @@ use crate::profile::{
 };
 use crate::relate::{KeySets, unique_fields};
 use crate::source::{Chunk, Collection, Input, Resources};
-use crate::transform::ForPass;
+use crate::transform::{ForPass, MaskChoices, MaskKey, Masks};
 
 /// Keys may take one part in this many of the memory before they go to disk.
 pub(super) const KEY_SHARE: usize = 6;
@@ -31,7 +31,7 @@ pub(super) const KEY_SHARE: usize = 6;
 pub struct ProfileOptions {
     /// Keep a few values of each path.
     pub samples: bool,
-    /// Profile what the mapping drops too, for the Mapper, where a drop can be taken back.
+    /// Ignore the mapping's drops and masks, for the Mapper, where they can be taken back.
     pub dropped_fields: bool,
     /// Profile only this many documents of each collection.
     pub first: Option<u64>,
@@ -61,6 +61,10 @@ pub struct Analysis {
     pub(super) keys: Option<KeySets>,
     /// `None` until this process has made the profiles.
     pub(super) profiled_with: Option<ProfileOptions>,
+    /// The key of the masks, unless that is left to the environment.
+    pub mask_key: Option<MaskKey>,
+    /// It masks nothing until [`Self::gather_masks`] has run.
+    pub(super) masks: Masks,
 }
 
 /// What one pass saw of a collection, before its keys are compared.
@@ -101,8 +105,12 @@ impl Analysis {
     /// With empty profiles.
     pub(super) fn open(options: &InputOptions, resources: &Resources) -> Result<Self> {
         let mapping = options.mapping.as_deref().map(Mapping::read).transpose()?;
+        let mask_key = options.mask_key()?;
         let input = Input::open(&options.paths, &options.selection, resources)?;
-        Ok(Self::new(input, mapping, &options.schema))
+        Ok(Self {
+            mask_key,
+            ..Self::new(input, mapping, &options.schema)
+        })
     }
 
     pub fn new(input: Input, mut mapping: Option<Mapping>, options: &SchemaOptions) -> Self {
@@ -134,6 +142,8 @@ impl Analysis {
             collection_of,
             keys: None,
             profiled_with: None,
+            mask_key: None,
+            masks: Masks::default(),
         }
     }
 
@@ -143,6 +153,9 @@ impl Analysis {
         resources: &Resources,
         control: &Control,
     ) -> Result<()> {
+        if !look.dropped_fields && self.profiled_with.is_none() {
+            self.gather_masks(resources, control)?;
+        }
         if self.drops_duplicates() {
             let mut store = Self::key_store(resources);
             let found = self.observe(Goal::FindDuplicates, look.first, &mut store, control)?;
@@ -155,6 +168,28 @@ impl Analysis {
             self.keys = None;
         }
         self.profiled_with = Some(look);
+        Ok(())
+    }
+
+    /// Makes the mapping's masks ready, which takes a pass over the collections with hashed fields.
+    pub(super) fn gather_masks(&mut self, resources: &Resources, control: &Control) -> Result<()> {
+        let Some(mapping) = &self.mapping else {
+            return Ok(());
+        };
+        let names = self.collections.iter();
+        let names = names.map(|found| (found.database.as_deref(), found.name.as_str()));
+        let key = self.mask_key.as_ref();
+        if let Some(choices) = MaskChoices::new(mapping, names, &self.input, key)? {
+            control.start(Phase::Reading, self.input.bytes())?;
+            self.masks = Masks::gather(
+                choices,
+                key,
+                self.options.legacy_uuid,
+                &mut self.input,
+                |in_input| Some(self.collection_of[in_input]),
+                resources,
+            )?;
+        }
         Ok(())
     }
 
@@ -222,7 +257,8 @@ impl Analysis {
                 Goal::Profile(look) if !look.dropped_fields => self.dropped(collection),
                 _ => Vec::new(),
             };
-            feeds.push(contents.feed(&dropped, ForPass::Profile));
+            let masks = self.masks.of(feeds.len(), ForPass::Profile);
+            feeds.push(contents.feed(&dropped, masks, ForPass::Profile));
             key_paths.push(mapping.key_paths(collection.database.as_deref(), &collection.name));
             found.push(Observed::new(unique_fields[found.len()].len()));
         }
@@ -232,7 +268,9 @@ impl Analysis {
             let Goal::Profile(look) = goal else {
                 return stored_ids(collection, chunk.bytes);
             };
-            let kept = feeds[collection].documents(chunk)?;
+            let kept = feeds[collection]
+                .documents(chunk)
+                .map_err(|error| with_collection_name(named, error))?;
             let mut keys = KeyRun::new(&key_paths[collection], legacy_uuid);
             let root = Profiler::new(legacy_uuid, look.samples)
                 .run(

@@ -68,6 +68,7 @@ pub fn cat(options: &CatOptions, out: impl Write + Send, control: &Control) -> R
     let limits = &options.input.limits;
     limits.run(&std::env::temp_dir(), control, |resources| {
         let mut analysis = Analysis::open(&options.input, resources)?;
+        analysis.gather_masks(resources, control)?;
         control.start(Phase::Reading, analysis.input.bytes())?;
         let documents = analysis.print(options, out)?;
         let damaged = analysis.input.report().damaged;
@@ -82,7 +83,8 @@ impl Analysis {
         let limit = options.limit.unwrap_or(u64::MAX);
         let mut feeds = Vec::new();
         for (collection, contents) in self.collections.iter().zip(&self.contents) {
-            feeds.push(contents.feed(&self.dropped(collection), ForPass::Print));
+            let masks = self.masks.of(feeds.len(), ForPass::Print);
+            feeds.push(contents.feed(&self.dropped(collection), masks, ForPass::Print));
         }
         let buffers = Pool::<Spelled>::default();
         let work = |chunk: Chunk, named: &Collection| {

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::mapping::DropRule;
 use crate::source::Chunk;
-use crate::transform::{DocumentSet, ForPass, SkipDuplicates, Transformed, Transforms};
+use crate::transform::{
+    CollectionMasks, DocumentSet, ForPass, SkipDuplicates, Transformed, Transforms,
+};
 
 /// Counts and ordinals are those of the input, so they include what the transforms remove.
 #[derive(Default, Serialize, Deserialize)]
@@ -28,10 +30,18 @@ pub(super) struct DocumentFeed<'a> {
 
 impl Contents {
     /// The one place that says which transforms a collection has, and in what order.
-    pub fn feed(&self, dropped: &[DropRule], pass: ForPass) -> DocumentFeed<'_> {
+    pub fn feed<'a>(
+        &'a self,
+        dropped: &[DropRule],
+        masks: Option<CollectionMasks<'a>>,
+        pass: ForPass,
+    ) -> DocumentFeed<'a> {
         let mut transforms = Transforms::dropping(dropped, pass);
         if !self.removed.is_empty() {
             transforms.push(SkipDuplicates(&self.removed));
+        }
+        if let Some(masks) = masks {
+            transforms.push(masks);
         }
         DocumentFeed {
             contents: self,

@@ -8,9 +8,11 @@ use rayon::prelude::*;
 use super::analysis::Analysis;
 use super::control::{Control, Phase};
 use super::empty_overflow::remove_empty_overflow;
+use super::mask_decisions::mask_decisions;
 use super::options::OutputOptions;
 use super::relating::{DumpIndexes, Relating};
 use crate::error::Result;
+use crate::mapping::Field;
 use crate::plan::{InferredSchema, TargetPlan};
 use crate::relate::Connections;
 use crate::report;
@@ -180,7 +182,11 @@ impl FinishedRun<'_> {
 
     /// Gives the mapping's digest.
     fn write_mapping_and_routes(&self, staging: &Staging) -> Result<String> {
-        let routes = RoutesFile::new(self.selection, self.plans, self.outcomes);
+        let masks = &self.analysis.masks;
+        let routes = RoutesFile {
+            masks: masks.choices().cloned(),
+            ..RoutesFile::new(&masks.sealed(self.selection), self.plans, self.outcomes)
+        };
         staging.write(RoutesFile::FILE, routes.to_json())?;
         let mapping = self.schema.to_mapping().to_toml();
         staging.write(Manifest::MAPPING_FILE, &mapping)?;
@@ -198,13 +204,13 @@ impl FinishedRun<'_> {
             .mapping
             .iter()
             .flat_map(|mapping| mapping.collections.values());
-        let has_drops = entries.any(|entry| !entry.dropped().is_empty());
+        let hides = entries.any(|entry| entry.fields.values().any(Field::protects));
         self.analysis
             .input
-            .write_salvage(&staging.path().join("salvage"), !has_drops)?;
-        if has_drops {
+            .write_salvage(&staging.path().join("salvage"), !hides)?;
+        if hides {
             let note = "The skipped bytes are listed but not saved, as they can hold what the \
-                        mapping drops";
+                        mapping drops or masks";
             report.notes.push(note.into());
         }
         Ok(report)
@@ -213,12 +219,13 @@ impl FinishedRun<'_> {
     fn collection_entries(&self) -> Vec<CollectionEntry> {
         let mut entries = Vec::new();
         for (collection, contents) in self.schema.collections.iter().zip(&self.analysis.contents) {
+            let of_masks = mask_decisions(&self.analysis.masks, &self.plans[0], entries.len());
             entries.push(CollectionEntry {
                 database: collection.database.clone(),
                 name: collection.name.clone(),
                 documents: contents.documents,
                 duplicates: contents.duplicate_count,
-                decisions: collection.decisions.clone(),
+                decisions: [collection.decisions.clone(), of_masks].concat(),
             });
         }
         entries

@@ -126,7 +126,7 @@ impl Analysis {
             let collection = self.collection_of[chunk.collection];
             let (head, size) = &mut heads[collection];
             let kept = self.contents[collection]
-                .feed(&[], ForPass::Shred)
+                .feed(&[], None, ForPass::Shred)
                 .documents(chunk)?;
             for (ordinal, document) in kept.documents() {
                 if *size < bytes {

@@ -13,6 +13,7 @@ use crate::plan::Output;
 use crate::sink::Destination;
 use crate::source::{Resources, Selection};
 use crate::target::{Compression, Format, Target};
+use crate::transform::MaskKey;
 
 const DEFAULT_MEMORY: usize = 384 << 20;
 /// Each thread past the first two needs room for its own chunks.
@@ -126,12 +127,20 @@ pub struct InputOptions {
     pub paths: Vec<PathBuf>,
     /// A mapping that renames, retypes, drops or pins fields; see `unbson plan`
     pub mapping: Option<PathBuf>,
+    /// The file with the secret of the mapping's masks (default: the variable UNBSON_MASK_KEY)
+    pub mask_key_file: Option<PathBuf>,
     /// How documents become tables
     pub schema: SchemaOptions,
     /// Which documents are read
     pub selection: Selection,
     /// What the run may use
     pub limits: Limits,
+}
+
+impl InputOptions {
+    pub(crate) fn mask_key(&self) -> Result<Option<MaskKey>> {
+        self.mask_key_file.as_deref().map(MaskKey::read).transpose()
+    }
 }
 
 /// What a run may use. None of it changes the output.

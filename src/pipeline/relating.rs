@@ -13,6 +13,7 @@ use crate::profile::FingerprintStore;
 use crate::relate::{Connections, Evidence, KeySets, ReferentsByValue, Search, SearchInput, Seen};
 use crate::sink::{ChunkBatch, Sink};
 use crate::source::Resources;
+use crate::transform::ForPass;
 
 /// A search, and what the rows have shown so far.
 pub struct Relating {
@@ -147,10 +148,13 @@ impl Analysis {
         dump_indexes: DumpIndexes,
         resources: &Resources,
     ) -> Result<Relating> {
-        let mut indexes = vec![&[][..]; self.collections.len()];
+        let mut indexes = vec![Vec::new(); self.collections.len()];
         if dump_indexes == DumpIndexes::Check {
             for (listed, collection) in self.input.collections().iter().zip(&self.collection_of) {
-                indexes[*collection] = &listed.indexes;
+                let masks = self.masks.of(*collection, ForPass::Profile);
+                let shown =
+                    |index| masks.map_or_else(|| Clone::clone(index), |it| it.hide_in_index(index));
+                indexes[*collection] = listed.indexes.iter().map(shown).collect();
             }
         }
         let portable = schema.portable_plan();
@@ -160,7 +164,7 @@ impl Analysis {
             schema,
             plan: &portable,
             owners,
-            indexes,
+            indexes: indexes.iter().map(Vec::as_slice).collect(),
             unique_fields: self.unique_fields(),
         })?;
         Ok(Relating {

@@ -15,7 +15,7 @@ use crate::pool::Pool;
 use crate::shred::{Batch, Program};
 use crate::sink::{ChunkBatch, Sink};
 use crate::source::{Chunk, Collection};
-use crate::transform::ForPass;
+use crate::transform::{CollectionMasks, ForPass};
 
 /// All that is done to the chunks of one collection.
 struct CollectionWork<'a> {
@@ -35,7 +35,8 @@ impl Analysis {
         let json = self.options.json_writer();
         let all_work: Vec<_> = (self.contents.par_iter().enumerate())
             .map(|(collection, contents)| {
-                CollectionWork::new(&sink.shreddings(collection), contents, json)
+                let masks = self.masks.of(collection, ForPass::Shred);
+                CollectionWork::new(&sink.shreddings(collection), contents, masks, json)
             })
             .collect();
         if all_work.iter().all(Option::is_none) {
@@ -100,9 +101,14 @@ impl Analysis {
 
 impl<'a> CollectionWork<'a> {
     /// `None` if the sink wants nothing of the collection.
-    fn new(wanted: &[&'a Shredding], contents: &'a Contents, json: JsonWriter) -> Option<Self> {
+    fn new(
+        wanted: &[&'a Shredding],
+        contents: &'a Contents,
+        masks: Option<CollectionMasks<'a>>,
+        json: JsonWriter,
+    ) -> Option<Self> {
         // Drops come from the mapping, so every shredding of a collection has the same.
-        let feed = contents.feed(&wanted.first()?.dropped, ForPass::Shred);
+        let feed = contents.feed(&wanted.first()?.dropped, masks, ForPass::Shred);
         let mut programs: Vec<(Program, Vec<usize>)> = Vec::new();
         for (index, shredding) in wanted.iter().enumerate() {
             match programs

@@ -28,6 +28,8 @@ pub enum Topic {
     /// A field of mostly numbers or dates has no column of its own name.
     NoPlainColumn,
     Ciphertext,
+    /// A mask reached beyond its own field, or could not.
+    Mask,
     /// A name went to another source.
     NameClash,
     RowNumber,

@@ -31,8 +31,8 @@ pub struct Input {
     /// Known for a cluster whose config server is among the inputs.
     ownership: Option<Ownership>,
     /// By collection and chunk, the orphans that were left out. A later pass counts the same.
-    orphans: BTreeMap<(usize, usize), u64>,
-    filters: Filters,
+    pub(super) orphans: BTreeMap<(usize, usize), u64>,
+    pub(super) filters: Filters,
     hints: Vec<String>,
 }
 

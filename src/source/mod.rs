@@ -45,6 +45,7 @@ mod store;
 mod tests;
 mod timeline;
 mod timeseries;
+mod unread;
 mod unreadable;
 mod window;
 mod wiredtiger;
@@ -54,7 +55,7 @@ pub use input::Input;
 pub use input_report::InputReport;
 pub use patterns::NamePattern;
 pub use query::Filter;
-pub use resources::{CHUNK_BYTES, Resources};
+pub use resources::{CHUNK_BYTES, Resources, lock};
 #[cfg(fuzzing)]
 pub use s2::S2Decoder;
 pub use selection::Selection;

@@ -8,12 +8,14 @@
 mod document_set;
 mod drops;
 mod duplicates;
+mod masks;
 
 use std::borrow::Cow;
 
 pub use document_set::DocumentSet;
 use drops::DropFields;
 pub use duplicates::SkipDuplicates;
+pub use masks::{CollectionMasks, MaskChoices, MaskKey, Masks, PersonalShape, is_text_token};
 
 use crate::document::{Malformed, Value, documents, tag, validate};
 use crate::error::Result;

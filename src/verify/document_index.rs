@@ -10,7 +10,7 @@ use std::ops::ControlFlow;
 use bson::spec::ElementType;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::compare::RowKey;
+use super::compare::{Layout, RowKey};
 use super::input::spell::Speller;
 use super::input::{InputValue, Number, Pruner, Refused, documents};
 use super::repeats::{KeyDigest, KeyDigests, PositionSet};
@@ -199,7 +199,7 @@ impl DigestedKeys {
         else {
             return Ok(None);
         };
-        let mut pruner = Pruner::new(layout.dropped);
+        let mut pruner = layout.pruner();
         let mut scratch = Vec::new();
         let mut first = None;
         let mut last = RowKey::default();
@@ -225,7 +225,7 @@ impl DigestedKeys {
     fn digested(chunk: Chunk, subject: Option<&OutputCollection>) -> Result<Self> {
         let keyed = subject.and_then(OutputCollection::keyed);
         let has_duplicates = subject.is_some_and(|subject| subject.summary.duplicates > 0);
-        let mut pruner = Pruner::new(keyed.map_or(&[], |layout| layout.dropped));
+        let mut pruner = keyed.map_or_else(|| Pruner::new(&[], None), Layout::pruner);
         let mut keys = Self::default();
         let mut key = RowKey::default();
         let mut scratch = Vec::new();

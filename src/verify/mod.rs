@@ -23,6 +23,7 @@ use crate::error::Result;
 use crate::mapping::qualified_name;
 use crate::sink::Manifest;
 use crate::source::{Input, Resources};
+use crate::transform::{MaskKey, Masks};
 use crate::words::counted;
 use document_index::DocumentIndex;
 use stored::StoredCollection;
@@ -34,13 +35,17 @@ use subject::OutputCollection;
 pub fn verify(
     out: &Path,
     inputs: &[PathBuf],
+    key: Option<&MaskKey>,
     resources: &Resources,
     announce: impl FnOnce(u64) -> Result<()>,
 ) -> Result<Verification> {
     let (manifest, routes) = Manifest::read_with_routes(out)?;
     let mut input = None;
     if !inputs.is_empty() {
-        let (backups, selection) = routes.selection.find_oplog(inputs)?;
+        let (backups, mut selection) = routes.selection.find_oplog(inputs)?;
+        if let Some(masks) = &routes.masks {
+            masks.unseal(&mut selection, key)?;
+        }
         input = Some(Input::open(backups, &selection, resources)?);
     }
     let problems = digest::check(out, &manifest, resources)?;
@@ -48,17 +53,20 @@ pub fn verify(
         files: problems.len() as u64,
         ..Verification::default()
     };
-    if let Some(input) = input {
+    if let Some(mut input) = input {
         announce(2 * input.bytes())?;
         let stored: Vec<_> = (0..manifest.collections.len())
             .map(|collection| StoredCollection::distinct(&manifest, &routes, collection))
             .collect();
-        compare_values(
-            input,
-            &OutputCollection::all(out, &manifest, &stored, &problems)?,
-            resources,
-            &mut verification,
-        )?;
+        let numbers = subject::pair(input.collections(), &manifest.collections);
+        let mut masks = Masks::default();
+        if let Some(choices) = routes.masks.clone() {
+            let legacy_uuid = manifest.options.legacy_uuid;
+            let number = |in_input: usize| numbers[in_input];
+            masks = Masks::gather(choices, key, legacy_uuid, &mut input, number, resources)?;
+        }
+        let subjects = OutputCollection::all(out, &manifest, &stored, &problems, &masks)?;
+        compare_values(input, &subjects, &numbers, resources, &mut verification)?;
     }
     for (file, problem) in problems {
         if let Some(problem) = problem {
@@ -73,13 +81,18 @@ pub fn verify(
     Ok(verification)
 }
 
+/// `numbers` tells which of `subjects` each of the input's collections is.
 fn compare_values(
     mut input: Input,
     subjects: &[OutputCollection],
+    numbers: &[Option<usize>],
     resources: &Resources,
     found: &mut Verification,
 ) -> Result<()> {
-    let paired = subject::pair(input.collections(), subjects);
+    let paired: Vec<_> = numbers
+        .iter()
+        .map(|it| it.map(|number| &subjects[number]))
+        .collect();
     let document_index = DocumentIndex::take(&mut input, &paired, resources)?;
     let (values, in_values) = pass::compare(&mut input, &paired, &document_index)?;
 
@@ -148,18 +161,14 @@ fn compare_values(
                 .map(|path| format!("{}: the dropped field {path}", name())),
         );
     }
-    let met: HashSet<_> = paired
-        .iter()
-        .flatten()
-        .map(|subject| std::ptr::from_ref(*subject))
-        .collect();
-    for subject in subjects
-        .iter()
-        .filter(|subject| !met.contains(&std::ptr::from_ref(*subject)))
-    {
-        found
-            .differences
-            .add(|| about(subject.name(), "the input lacks this collection".into()));
+    let met: HashSet<_> = numbers.iter().flatten().collect();
+    for (number, subject) in subjects.iter().enumerate() {
+        if !met.contains(&number) {
+            let problem = "the input lacks this collection";
+            found
+                .differences
+                .add(|| about(subject.name(), problem.into()));
+        }
     }
     found.differences.append(in_values);
     (found.documents, found.values) = (Some(documents), values);

@@ -17,6 +17,7 @@ use crate::mapping::qualified_name;
 use crate::sink::Manifest;
 use crate::sink::manifest::CollectionEntry;
 use crate::source::Collection;
+use crate::transform::{ForPass, Masks};
 
 pub struct OutputCollection<'m> {
     pub summary: &'m CollectionEntry,
@@ -30,6 +31,7 @@ impl<'m> OutputCollection<'m> {
         manifest: &'m Manifest,
         stored: &'m [Option<Vec<StoredCollection>>],
         problems: &BTreeMap<&str, Option<String>>,
+        masks: &'m Masks,
     ) -> Result<Vec<Self>> {
         let extended = manifest.options.json_style == Some(JsonStyle::Extended);
         let speller = Speller {
@@ -37,12 +39,13 @@ impl<'m> OutputCollection<'m> {
             legacy_uuid: manifest.options.legacy_uuid,
         };
         let intact = |file: &str| problems.get(file).is_some_and(Option::is_none);
-        let layout = |stored: &'m StoredCollection| {
+        let layout = |stored: &'m StoredCollection, index| {
             let files = stored
                 .tables
                 .par_iter()
                 .map(|table| TableFiles::open(out, stored.target, table, intact));
-            Layout::new(stored.shredding, files.collect(), speller)
+            let masks = masks.of(index, ForPass::Profile);
+            Layout::new(stored.shredding, masks, files.collect(), speller)
         };
         let subjects = manifest
             .collections
@@ -51,7 +54,7 @@ impl<'m> OutputCollection<'m> {
             .map(|(index, summary)| {
                 let layouts = stored[index]
                     .as_ref()
-                    .and_then(|targets| targets.iter().map(layout).collect());
+                    .and_then(|targets| targets.iter().map(|it| layout(it, index)).collect());
                 let layouts = layouts.ok_or_else(|| {
                     let file = out.join(Manifest::FILE);
                     let name = qualified_name(summary.database.as_deref(), &summary.name);
@@ -77,40 +80,34 @@ impl<'m> OutputCollection<'m> {
     }
 }
 
-/// For each of the input's collections, the subject that it is compared with. The same data in
-/// another form may name no database, and on standard input no collection either.
-pub fn pair<'s, 'm>(
-    collections: &[Collection],
-    subjects: &'s [OutputCollection<'m>],
-) -> Vec<Option<&'s OutputCollection<'m>>> {
-    if let ([_], [subject]) = (collections, subjects) {
-        return vec![Some(subject)];
+/// For each of the input's collections, the number of the output's that it is compared with. The
+/// same data in another form may name no database, and on standard input no collection either.
+pub fn pair(collections: &[Collection], entries: &[CollectionEntry]) -> Vec<Option<usize>> {
+    if let ([_], [_]) = (collections, entries) {
+        return vec![Some(0)];
     }
-    let mut unpaired: HashMap<&str, Vec<&OutputCollection>> = HashMap::default();
-    for subject in subjects.iter() {
-        unpaired
-            .entry(&subject.summary.name)
-            .or_default()
-            .push(subject);
+    let mut unpaired: HashMap<&str, Vec<usize>> = HashMap::default();
+    for (number, entry) in entries.iter().enumerate() {
+        unpaired.entry(&entry.name).or_default().push(number);
     }
     let mut paired = vec![None; collections.len()];
     for exactly in [true, false] {
-        for (collection, subject) in collections
-            .iter()
-            .zip(&mut paired)
-            .filter(|(_, subject)| subject.is_none())
-        {
-            let Some(namesakes) = unpaired.get_mut(collection.name.as_str()) else {
+        for (collection, number) in collections.iter().zip(&mut paired) {
+            let namesakes = unpaired.get_mut(collection.name.as_str());
+            let Some(namesakes) = namesakes.filter(|_| number.is_none()) else {
                 continue;
             };
-            let fits = |it: &&OutputCollection| match exactly {
-                true => it.summary.database == collection.database,
-                false => {
-                    namesakes.len() == 1
-                        && (it.summary.database.is_none() || collection.database.is_none())
+            let fits = |number: &usize| {
+                let database = &entries[*number].database;
+                match exactly {
+                    true => *database == collection.database,
+                    false => {
+                        namesakes.len() == 1
+                            && (database.is_none() || collection.database.is_none())
+                    }
                 }
             };
-            *subject = namesakes
+            *number = namesakes
                 .iter()
                 .position(fits)
                 .map(|index| namesakes.swap_remove(index));

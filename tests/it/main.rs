@@ -14,6 +14,7 @@ mod inputs;
 mod library;
 mod mapper;
 mod mapping;
+mod masks;
 mod output;
 mod properties;
 mod publishing;

@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::part::Part;
 use super::work::Work;
 use crate::error::{Error, Result};
+use crate::mapping::Mapping;
 use crate::pipeline::analysis::Analysis;
 use crate::pipeline::control::Control;
 
@@ -128,6 +129,13 @@ impl Job<'_> {
             return refuse(
                 "--salvage needs one machine; convert the damaged collection there, and \
                  --exclude it here",
+            );
+        }
+        let mapping = input.mapping.as_deref().map(Mapping::read).transpose()?;
+        if mapping.is_some_and(|mapping| mapping.has_masks()) {
+            return refuse(
+                "masks need one machine, which knows all masked values; run `unbson convert` \
+                 without --part",
             );
         }
         let whole = |path: &Path| absolute(path).map_err(Error::io("find", path));

@@ -12,11 +12,15 @@ use crate::plan::{RowSetId, Shredding, Source, Table, TargetPlan};
 use crate::sink::outcome::{Group, Outcome};
 use crate::source::Selection;
 use crate::target::Target;
+use crate::transform::MaskChoices;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct RoutesFile {
     /// How the input was read. Reading it so again gives the same documents.
     pub selection: Selection,
+    /// With a key among them, the selection's queries are encrypted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub masks: Option<MaskChoices>,
     pub routes: Vec<CollectionRoutes>,
     /// For each target and collection, an index into `routes`.
     pub targets: BTreeMap<Target, Vec<usize>>,

@@ -114,6 +114,15 @@ impl Filters {
         Ok(Self { all, of_part })
     }
 
+    /// Takes the filters out, and leaves none in their place.
+    pub fn suspend(&mut self) -> Self {
+        let none = Self {
+            all: Vec::new(),
+            of_part: vec![Vec::new(); self.of_part.len()],
+        };
+        std::mem::replace(self, none)
+    }
+
     /// The documents of a part's chunk that match.
     pub fn sift<'b>(&self, bytes: &'b [u8], part: usize) -> Result<Cow<'b, [u8]>> {
         if self.of_part[part].is_empty() {

@@ -10,6 +10,8 @@ use crate::plan::{
     Subtype,
 };
 use crate::target::Type;
+use crate::transform::CollectionMasks;
+use crate::verify::input::Pruner;
 use crate::verify::input::spell::Speller;
 use crate::verify::tables::TableFiles;
 
@@ -17,6 +19,7 @@ use crate::verify::tables::TableFiles;
 pub struct Layout<'m> {
     pub tables: Vec<TableFiles<'m>>,
     pub dropped: &'m [DropRule],
+    masks: Option<CollectionMasks<'m>>,
     pub(super) speller: Speller,
     pub(super) key: Vec<KeyPart<'m>>,
     /// For each row set, the tables that share it.
@@ -115,6 +118,7 @@ impl<'m> Layout<'m> {
     /// `None` if the routes and the tables do not belong together.
     pub fn new(
         shredding: &'m Shredding,
+        masks: Option<CollectionMasks<'m>>,
         tables: Vec<TableFiles<'m>>,
         speller: Speller,
     ) -> Option<Self> {
@@ -184,6 +188,7 @@ impl<'m> Layout<'m> {
         Some(Self {
             tables,
             dropped,
+            masks,
             speller,
             key,
             row_sets,
@@ -192,6 +197,11 @@ impl<'m> Layout<'m> {
             overflow,
             fields,
         })
+    }
+
+    /// Makes of each document what the tables are to hold.
+    pub fn pruner(&self) -> Pruner<'m> {
+        Pruner::new(self.dropped, self.masks)
     }
 
     /// The fields that make the key. There are none if it is the row number.

@@ -4,9 +4,10 @@
 use super::key::RowKey;
 use super::trail::{Trail, pointer_of};
 use super::walk::{Comparer, Findings};
+use crate::error::Result;
 use crate::mapping::Step;
 use crate::plan::Role;
-use crate::verify::input::{InputValue, Pruner, Refused};
+use crate::verify::input::InputValue;
 use crate::verify::outcome::Difference;
 use crate::verify::tables::{Datum, RowCursor};
 
@@ -27,8 +28,8 @@ impl Comparer<'_> {
         &mut self,
         documents: impl Iterator<Item = (u64, InputValue<'d>)> + Clone,
         are_last: bool,
-    ) -> Result<Findings, Refused> {
-        let mut pruner = Pruner::new(self.layout.dropped);
+    ) -> Result<Findings> {
+        let mut pruner = self.layout.pruner();
         for (ordinal, document) in documents.clone() {
             let (document, described) = (
                 pruner.prune(document)?,

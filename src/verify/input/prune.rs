@@ -1,9 +1,14 @@
-//! Takes the fields that the mapping drops out of a document.
+//! Takes the fields that the mapping drops out of a document, and masks the rest.
+//!
+//! A token is whatever the conversion's own code makes of a value, so that code is used here too.
 
 use bson::spec::ElementType;
 
 use super::{InputValue, Refused};
+use crate::document::{Value, tag};
+use crate::error::Result;
 use crate::mapping::{DropRule, Step};
+use crate::transform::{Change, CollectionMasks, Transform};
 
 /// A rule of the mapping, part of the way down.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,10 +56,12 @@ impl Ahead<'_> {
 pub struct Pruner<'m> {
     dropped: Vec<Ahead<'m>>,
     kept: Vec<u8>,
+    masks: Option<CollectionMasks<'m>>,
+    masked: Vec<u8>,
 }
 
 impl<'m> Pruner<'m> {
-    pub fn new(rules: &'m [DropRule]) -> Self {
+    pub fn new(rules: &'m [DropRule], masks: Option<CollectionMasks<'m>>) -> Self {
         let whole = |rule: &'m DropRule| Ahead {
             steps: &rule.path().0,
             tree: None,
@@ -63,20 +70,26 @@ impl<'m> Pruner<'m> {
         Self {
             dropped: rules.iter().map(whole).collect(),
             kept: Vec::new(),
+            masks,
+            masked: Vec::new(),
         }
     }
 
     #[inline]
-    pub fn prune<'a>(&'a mut self, document: InputValue<'a>) -> Result<InputValue<'a>, Refused> {
-        if self.dropped.is_empty() {
-            return Ok(document);
+    pub fn prune<'a>(&'a mut self, mut document: InputValue<'a>) -> Result<InputValue<'a>> {
+        if !self.dropped.is_empty() {
+            self.kept.clear();
+            copy_without(&mut self.kept, document, &self.dropped)?;
+            document.bytes = &self.kept;
         }
-        self.kept.clear();
-        copy_without(&mut self.kept, document, &self.dropped)?;
-        Ok(InputValue {
-            bytes: &self.kept,
-            ..document
-        })
+        if let Some(masks) = &self.masks {
+            self.masked.clear();
+            let whole = Value::read(tag::DOCUMENT, document.bytes)?;
+            if let Change::Rewritten = masks.apply(0, whole, &mut self.masked)? {
+                document.bytes = &self.masked;
+            }
+        }
+        Ok(document)
     }
 }
 

@@ -1,0 +1,150 @@
+//! Which paths of which collections are masked. `routes.json` keeps this for `verify`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::key::MaskKey;
+use crate::error::{Error, Result};
+use crate::mapping::{CollectionMapping, Field, Mapping, Mask, Path, PathRules, Spelling};
+use crate::source::{Input, Selection, qualified_name};
+
+/// The mask of one path, which holds for all values below it that have none of their own.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct MaskRule {
+    pub mask: Mask,
+    /// The further spellings of its dates.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parse: Vec<Spelling>,
+}
+
+/// The masks of a run. It holds neither the key nor a value.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct MaskChoices {
+    /// Tells the key from another. `None` if nothing is hashed.
+    key_check: Option<String>,
+    /// Each distinct list of rules, the most specific rule first.
+    pub(super) rules: Vec<Vec<(Path, MaskRule)>>,
+    /// For each collection of the output, an index into `rules`.
+    pub(super) collections: Vec<usize>,
+    /// The same for those with hashed fields that the selection leaves out. Their very names can
+    /// be private, so they stand here as tokens.
+    unread: BTreeMap<String, usize>,
+}
+
+impl MaskChoices {
+    /// `None` if the mapping masks nothing of the input. `names` are the output's collections.
+    pub fn new<'n>(
+        mapping: &Mapping,
+        names: impl Iterator<Item = (Option<&'n str>, &'n str)>,
+        input: &Input,
+        key: Option<&MaskKey>,
+    ) -> Result<Option<Self>> {
+        if !mapping.has_masks() {
+            return Ok(None);
+        }
+        let mut choices = Self::default();
+        for (database, name) in names {
+            let index = choices.add(rules_of(&mapping.choices(database, name)));
+            choices.collections.push(index);
+        }
+        let mut unread = Vec::new();
+        for (database, name) in input.unread() {
+            let rules = rules_of(&mapping.choices(database, name));
+            if has_hash(&rules) {
+                unread.push((database, name, choices.add(rules)));
+            }
+        }
+        if choices.rules.iter().any(|rules| has_hash(rules)) {
+            let key = MaskKey::required(key)?;
+            choices.key_check = Some(key.check_value());
+            for (database, name, index) in unread {
+                choices
+                    .unread
+                    .insert(name_token(&key, database, name), index);
+            }
+        }
+        let masks_any = choices.rules.iter().any(|rules| !rules.is_empty());
+        Ok(masks_any.then_some(choices))
+    }
+
+    fn add(&mut self, rules: Vec<(Path, MaskRule)>) -> usize {
+        let known = self.rules.iter().position(|known| *known == rules);
+        known.unwrap_or_else(|| {
+            self.rules.push(rules);
+            self.rules.len() - 1
+        })
+    }
+
+    pub(super) fn has_key(&self) -> bool {
+        self.key_check.is_some()
+    }
+
+    /// Undoes [`super::Masks::sealed`].
+    pub fn unseal(&self, selection: &mut Selection, key: Option<&MaskKey>) -> Result<()> {
+        let key = self.key(key)?;
+        for query in selection.filters.iter_mut().filter(|_| self.has_key()) {
+            let damaged = || Error::Input("routes.json is damaged; convert the input again".into());
+            *query = key.unseal(query).ok_or_else(damaged)?;
+        }
+        Ok(())
+    }
+
+    /// The key that these choices were made with.
+    pub(super) fn key(&self, given: Option<&MaskKey>) -> Result<MaskKey> {
+        let Some(check) = &self.key_check else {
+            return Ok(MaskKey::public());
+        };
+        let key = MaskKey::required(given)?;
+        if key.check_value() != *check {
+            return Err(Error::Conflict(
+                "the output was masked with another key; give the one that `convert` had".into(),
+            ));
+        }
+        Ok(key)
+    }
+
+    /// The index of the rules of a collection that the selection leaves out, if it has any.
+    pub(super) fn of_unread(
+        &self,
+        key: &MaskKey,
+        database: Option<&str>,
+        name: &str,
+    ) -> Option<usize> {
+        self.unread.get(&name_token(key, database, name)).copied()
+    }
+}
+
+fn name_token(key: &MaskKey, database: Option<&str>, name: &str) -> String {
+    const_hex::encode(&key.hash(qualified_name(database, name).as_bytes())[16..])
+}
+
+pub(super) fn has_hash(rules: &[(Path, MaskRule)]) -> bool {
+    rules.iter().any(|(_, rule)| rule.mask == Mask::Hash)
+}
+
+pub(super) fn rules_of(choices: &CollectionMapping) -> Vec<(Path, MaskRule)> {
+    let rule = |mask, field: &Field| {
+        let columns = [field].into_iter().chain(&field.also);
+        let spellings = columns.flat_map(Field::spellings).cloned();
+        let parse = spellings.filter(|_| mask == Mask::Year).collect();
+        MaskRule { mask, parse }
+    };
+    let mut rules = choices.rules(|field| Some(rule(field.mask?, field)));
+    if rules.iter().all(|(_, rule)| rule.mask == Mask::Off) {
+        return Vec::new();
+    }
+    // A field can say how its dates are spelled, and leave its mask to a pattern or its parent.
+    let masks = PathRules::new(&rules);
+    for (path, field) in &choices.fields {
+        let own = rule(Mask::Year, field);
+        let is_cut = masks
+            .along(path)
+            .last()
+            .is_some_and(|it| it.mask == Mask::Year);
+        if is_cut && field.mask.is_none() && !own.parse.is_empty() {
+            rules.insert(0, (path.clone(), own));
+        }
+    }
+    rules
+}

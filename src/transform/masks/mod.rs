@@ -1,0 +1,181 @@
+//! Replaces the values of masked fields, and their copies wherever else they stand.
+//!
+//! A pass ahead of the first gathers what the hashed fields hold. From then on a document's masks
+//! depend on nothing but the document, so both passes and `verify` see the same. No type here can
+//! show the key or a value.
+
+mod choices;
+mod copies;
+mod gather;
+mod indexes;
+mod key;
+mod known;
+mod rewrite;
+mod shapes;
+mod tokens;
+mod year;
+
+pub use choices::MaskChoices;
+pub use key::MaskKey;
+pub use shapes::PersonalShape;
+pub use tokens::is_text_token;
+
+use super::{Change, ForPass, Transform};
+use crate::document::{LegacyUuid, Value};
+use crate::error::Result;
+use crate::mapping::{CollectionMapping, Mask, Path, PathRules, Step};
+use crate::source::{Collection, Input, Resources, Selection};
+use choices::{MaskRule, has_hash, rules_of};
+use copies::CopyPaths;
+use known::KnownValues;
+use rewrite::DocumentRewriter;
+use tokens::Tokens;
+
+/// The gathered values may take one part in this many of the memory.
+const MEMORY_SHARE: usize = 3;
+
+/// The masks of a run, ready to apply. The default masks nothing.
+#[derive(Default)]
+pub struct Masks {
+    choices: MaskChoices,
+    /// One for each of the choices' lists of rules.
+    rules: Vec<PathRules<MaskRule>>,
+    /// The names in the rules' paths, which are never taken for masked values.
+    field_names: foldhash::HashSet<Vec<u8>>,
+    tokens: Tokens,
+    known: KnownValues,
+    /// One for each collection of the output.
+    copies: Vec<CopyPaths>,
+}
+
+/// The transform of one collection.
+#[derive(Clone, Copy)]
+pub struct CollectionMasks<'m> {
+    masks: &'m Masks,
+    rules: &'m PathRules<MaskRule>,
+    copies: Option<&'m CopyPaths>,
+}
+
+impl Masks {
+    /// Reads the collections that have hashed fields. `collection_of` gives the number in the
+    /// output of each of the input's collections.
+    pub fn gather(
+        choices: MaskChoices,
+        key: Option<&MaskKey>,
+        legacy_uuid: Option<LegacyUuid>,
+        input: &mut Input,
+        collection_of: impl Fn(usize) -> Option<usize>,
+        resources: &Resources,
+    ) -> Result<Self> {
+        let key = choices.key(key)?;
+        let mut masks = Self::new(choices, Tokens { key, legacy_uuid });
+        let rules_of = |selected: Option<usize>, named: &Collection| {
+            let (choices, database) = (&masks.choices, named.database.as_deref());
+            let index = match selected {
+                Some(in_input) => *choices.collections.get(collection_of(in_input)?)?,
+                None => choices.of_unread(&masks.tokens.key, database, &named.name)?,
+            };
+            has_hash(choices.rules.get(index)?).then(|| &masks.rules[index])
+        };
+        let memory = resources.memory / MEMORY_SHARE;
+        masks.known = gather::gather(input, rules_of, &masks.tokens, memory)?;
+        Ok(masks)
+    }
+
+    /// For a look at one collection, which has the number 0. Its tokens are not those of any real
+    /// key, and no copies are looked for.
+    #[allow(dead_code)]
+    pub fn for_preview(choices: &CollectionMapping, legacy_uuid: Option<LegacyUuid>) -> Self {
+        let mut own = MaskChoices::default();
+        own.rules.push(rules_of(choices));
+        own.collections.push(0);
+        let key = MaskKey::public();
+        Self::new(own, Tokens { key, legacy_uuid })
+    }
+
+    fn new(choices: MaskChoices, tokens: Tokens) -> Self {
+        let mut field_names = foldhash::HashSet::default();
+        for (path, _) in choices.rules.iter().flatten() {
+            for step in &path.0 {
+                if let Step::Field(name) = step {
+                    field_names.insert(name.0.clone());
+                }
+            }
+        }
+        Self {
+            rules: choices.rules.iter().map(|it| PathRules::new(it)).collect(),
+            field_names,
+            tokens,
+            known: KnownValues::default(),
+            copies: choices
+                .collections
+                .iter()
+                .map(|_| CopyPaths::default())
+                .collect(),
+            choices,
+        }
+    }
+
+    /// `None` if nothing of this collection of the output can be masked.
+    pub fn of(&self, collection: usize, pass: ForPass) -> Option<CollectionMasks<'_>> {
+        let index = *self.choices.collections.get(collection)?;
+        if self.choices.rules.get(index)?.is_empty() && self.known.is_empty() {
+            return None;
+        }
+        Some(CollectionMasks {
+            masks: self,
+            rules: &self.rules[index],
+            // Pass 1 can be given bytes that prove to be no documents of the collection.
+            copies: (pass == ForPass::Shred).then(|| &self.copies[collection]),
+        })
+    }
+
+    /// `None` if it masks nothing.
+    pub fn choices(&self) -> Option<&MaskChoices> {
+        Some(&self.choices).filter(|choices| !choices.rules.is_empty())
+    }
+
+    /// The selection as an output may record it. A query can hold the very values that are masked.
+    pub fn sealed(&self, selection: &Selection) -> Selection {
+        let mut sealed = selection.clone();
+        if self.choices.has_key() {
+            for query in &mut sealed.filters {
+                *query = self.tokens.key.seal(query);
+            }
+        }
+        sealed
+    }
+
+    /// The paths, without arrays, at which pass 2 has masked copies in this collection.
+    pub fn paths_of_copies(&self, collection: usize) -> Vec<Path> {
+        (self.copies.get(collection)).map_or_else(Vec::new, CopyPaths::paths)
+    }
+
+    /// A text with tokens for the masked values in it.
+    fn hide_in_text(&self, text: &str) -> String {
+        let (mut found, mut hidden) = (Vec::new(), Vec::new());
+        self.known.find(text.as_bytes(), &mut found);
+        found.retain(|range| !self.field_names.contains(&text.as_bytes()[range.clone()]));
+        self.write_words(text.as_bytes(), &found, &mut hidden);
+        String::from_utf8_lossy(&hidden).into()
+    }
+}
+
+impl CollectionMasks<'_> {
+    /// Whether the path has a mask, of its own or from a field above it.
+    pub fn is_masked(&self, path: &Path) -> bool {
+        let rules = self.rules.along(path);
+        rules.last().is_some_and(|rule| rule.mask != Mask::Off)
+    }
+}
+
+impl Transform for CollectionMasks<'_> {
+    fn apply(&self, _: u64, document: Value, rewritten: &mut Vec<u8>) -> Result<Change> {
+        let rules = self.rules.root();
+        if DocumentRewriter::run(self.masks, rules, self.copies, document, rewritten)? {
+            Ok(Change::Rewritten)
+        } else {
+            Ok(Change::Unchanged)
+        }
+    }
+}
