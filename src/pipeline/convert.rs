@@ -135,12 +135,11 @@ impl FinishedRun<'_> {
         );
         scripts?;
         let input = self.write_salvage(staging)?;
-        let collections = self.collection_entries();
         let mut manifest = Manifest {
             format_version: Manifest::FORMAT_VERSION,
             options: self.schema.options.clone(),
-            input: input.clone(),
-            collections: collections.clone(),
+            input,
+            collections: self.collection_entries(),
             files: Default::default(),
             other_files: staging.files_outside(&["parquet", "csv", "data"])?,
             mapping_xxh128: mapping_xxh128?,
@@ -152,17 +151,9 @@ impl FinishedRun<'_> {
             manifest.add_target(plan, outcome);
         }
 
-        let (report, files) = rayon::join(
-            || {
-                staging.write(
-                    report::FILE,
-                    report::html(&input, &collections, self.plans, self.outcomes),
-                )
-            },
-            || manifest.encode_files(),
-        );
-        report?;
-        for (name, content) in files {
+        let report = report::html(&manifest, self.schema, self.plans, self.outcomes);
+        staging.write(report::FILE, report)?;
+        for (name, content) in manifest.encode_files() {
             staging.write(&name, content)?;
         }
         Ok(manifest)

@@ -1,14 +1,13 @@
 //! Leaves out the overflow tables that got no rows.
 //!
 //! A plan has an overflow table wherever the profile cannot rule one out, and only pass 2 shows
-//! whether it was needed. A pinned collection keeps it, so that its tables are the same every
-//! night.
+//! whether it was needed.
 
 use std::fs;
 use std::path::Path;
 
 use crate::error::{Error, Result};
-use crate::plan::{InferredSchema, Role, Table, TargetPlan};
+use crate::plan::{InferredSchema, Table, TargetPlan};
 use crate::sink::Outcome;
 
 /// Takes such tables out of the plans and their outcomes, and deletes their folders below `root`.
@@ -20,9 +19,7 @@ pub(super) fn remove_empty_overflow(
 ) -> Result<()> {
     for (plan, outcome) in plans.iter_mut().zip(outcomes) {
         let is_needless = |collection: usize, table: &Table| {
-            table.role == Role::Overflow
-                && outcome.table(table).rows == 0
-                && !schema.collections[collection].pinned
+            schema.collections[collection].omits_if_empty(table) && outcome.table(table).rows == 0
         };
         let removed = plan.plan.remove_overflow_tables(is_needless);
         let mut removed = removed.into_iter().peekable();

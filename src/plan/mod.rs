@@ -30,5 +30,5 @@ pub use namespace::Namespace;
 pub use relations::*;
 pub use routes::*;
 pub use rules::key::usual_key;
-pub use schema::{CollectionSchema, ColumnDraft, InferredSchema, Profiled, TREE_COLUMNS};
+pub use schema::{CollectionSchema, ColumnDraft, InferredSchema, Profiled, Purpose, TREE_COLUMNS};
 pub use tables::*;

@@ -274,6 +274,12 @@ impl CollectionSchema {
         &self.shredding
     }
 
+    /// Whether one of its tables is left out if it gets no rows. A pinned collection keeps its
+    /// overflow table, so that its tables are the same every night.
+    pub fn omits_if_empty(&self, table: &Table) -> bool {
+        table.role == Role::Overflow && !self.pinned
+    }
+
     /// The usual name of the column with each whole document.
     pub(super) fn document_name(case: Case) -> String {
         generated("_document", case)

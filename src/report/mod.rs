@@ -1,98 +1,87 @@
 //! `report.html`, and the page and diagram that the Schema Mapper shares with it.
 //!
 //! A page is one file: its data as JSON, and the scripts that draw it. The browser lays out the
-//! diagram, so a conversion pays only for the JSON.
+//! diagram, so a conversion pays only for the JSON. Like the manifest, the report holds no data
+//! values, timings or absolute paths.
 
+mod meaning;
 mod outline;
 mod page;
+mod pool;
+mod target;
 
 use serde::Serialize;
 
-pub use outline::Outline;
+#[cfg(feature = "ui")]
+pub use outline::{TableOutline, outlines};
 pub use page::HtmlPage;
 
-use crate::plan::{Decision, SkippedIndex, TargetPlan, Tree};
-use crate::script;
+use crate::mapping::{DropRule, SchemaOptions};
+use crate::plan::{InferredSchema, TargetPlan};
 use crate::sink::manifest::CollectionEntry;
-use crate::sink::{Outcome, OverflowCount};
+use crate::sink::{Manifest, Outcome};
 use crate::source::InputReport;
-use crate::target::{Format, Target};
+use pool::Pool;
+use target::TargetReport;
 
 pub const FILE: &str = "report.html";
 
 const PAGE: HtmlPage = HtmlPage {
     title: "unbson report",
     style: include_str!("assets/report.css"),
-    scripts: &[include_str!("assets/report.js")],
+    scripts: &[
+        include_str!("assets/unpack.js"),
+        include_str!("assets/sections.js"),
+        include_str!("assets/cards.js"),
+        include_str!("assets/report.js"),
+    ],
     connects: false,
 };
 
 #[derive(Serialize)]
 struct Report<'a> {
     version: &'static str,
+    options: &'a SchemaOptions,
     input: &'a InputReport,
-    collections: &'a [CollectionEntry],
-    targets: Vec<TargetReport<'a>>,
+    collections: Vec<CollectionReport<'a>>,
+    /// The collections that the mapping lists and the input lacks.
+    absent: &'a [String],
+    targets: Vec<TargetReport>,
 }
 
 #[derive(Serialize)]
-struct TargetReport<'a> {
-    target: Target,
-    title: &'static str,
-    format: Format,
-    load: String,
-    bytes: u64,
+struct CollectionReport<'a> {
     #[serde(flatten)]
-    outline: Outline<'a>,
-    trees: &'a [Tree],
-    skipped_indexes: &'a [SkippedIndex],
-    /// Each with the place of its collection.
-    decisions: Vec<(usize, &'a Decision)>,
-    overflow: Vec<(usize, &'a OverflowCount)>,
+    entry: &'a CollectionEntry,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    dropped: &'a [DropRule],
 }
 
-/// The report. Like the manifest, it holds no data values, timings or absolute paths.
+/// The report. `outcomes` has one entry for each of `plans`.
 pub fn html(
-    input: &InputReport,
-    collections: &[CollectionEntry],
+    manifest: &Manifest,
+    schema: &InferredSchema,
     plans: &[TargetPlan],
     outcomes: &[Outcome],
 ) -> String {
-    PAGE.html(&Report {
-        version: env!("CARGO_PKG_VERSION"),
-        input,
-        collections,
-        targets: plans
-            .iter()
-            .zip(outcomes)
-            .map(|(plan, outcome)| TargetReport::new(plan, outcome))
-            .collect(),
-    })
-}
-
-impl<'a> TargetReport<'a> {
-    fn new(plan: &'a TargetPlan, outcome: &'a Outcome) -> Self {
-        let mut decisions = Vec::new();
-        let mut overflow = Vec::new();
-        for (collection, own) in plan.collections.iter().enumerate() {
-            decisions.extend(own.decisions.iter().map(|one| (collection, one)));
-            overflow.extend(
-                outcome.overflow[collection]
-                    .iter()
-                    .map(|one| (collection, one)),
-            );
-        }
-        Self {
-            target: plan.target,
-            title: plan.target.title(),
-            format: plan.format,
-            load: format!("{}/load.sh {}", plan.target, script::load_hint(plan.target)),
-            bytes: outcome.files().map(|file| file.bytes).sum(),
-            outline: Outline::new(plan, &outcome.tables, &outcome.relations.references),
-            trees: &outcome.relations.trees,
-            skipped_indexes: &outcome.relations.skipped_indexes,
-            decisions,
-            overflow,
-        }
+    let mut collections = Vec::new();
+    for (entry, inferred) in manifest.collections.iter().zip(&schema.collections) {
+        let dropped = &inferred.shredding().dropped;
+        collections.push(CollectionReport { entry, dropped });
     }
+    let mut pool = Pool::default();
+    let mut targets = Vec::new();
+    for (plan, outcome) in plans.iter().zip(outcomes) {
+        targets.push(TargetReport::new(schema, plan, outcome, &mut pool));
+    }
+    // The report is the last piece of its own pool.
+    pool.add(&Report {
+        version: env!("CARGO_PKG_VERSION"),
+        options: &manifest.options,
+        input: &manifest.input,
+        collections,
+        absent: &schema.absent,
+        targets,
+    });
+    PAGE.html(&pool.into_json())
 }

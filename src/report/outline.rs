@@ -1,4 +1,4 @@
-//! Reduces one target's tables and references to what the report and the Mapper draw.
+//! Reduces one target's tables to what the report and the Mapper draw.
 //!
 //! It holds names and counts, and never a value.
 
@@ -6,30 +6,36 @@ use std::ops::Not;
 
 use serde::Serialize;
 
+use super::meaning::TableContext;
 use crate::document::Kinds;
 use crate::mapping::Path;
-use crate::plan::{Column, Plan, Reference, Role, Shredding, Source};
-use crate::sink::TableOutcome;
+use crate::plan::{InferredSchema, Role, Source, TargetPlan};
+use crate::script;
+use crate::target::Target;
 
 #[derive(Serialize)]
-pub struct Outline<'a> {
-    tables: Vec<TableOutline<'a>>,
-    references: &'a [Reference],
+pub struct TableOutline<'a> {
+    /// A place in the plan's collections.
+    pub collection: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schema: Option<&'a str>,
+    /// A place in the plan's tables.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<usize>,
+    #[serde(flatten)]
+    pub design: TableDesign<'a>,
 }
 
+/// What a table has in common with its namesakes in other databases.
 #[derive(Serialize)]
-struct TableOutline<'a> {
-    /// A place in the plan's collections.
-    collection: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    schema: Option<&'a str>,
+pub struct TableDesign<'a> {
     name: &'a str,
-    /// A place in the tables.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    parent: Option<usize>,
+    /// The name as the target's SQL spells it.
+    quoted: String,
     role: Role,
+    #[serde(skip_serializing_if = "Not::not")]
+    tree: bool,
     path: &'a Path,
-    rows: u64,
     columns: Vec<ColumnOutline<'a>>,
 }
 
@@ -37,63 +43,72 @@ struct TableOutline<'a> {
 struct ColumnOutline<'a> {
     name: &'a str,
     sql: &'a str,
-    #[serde(skip_serializing_if = "Not::not")]
-    key: bool,
+    /// For a column of the key: its name as the target's SQL spells it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     path: Option<&'a Path>,
     /// The kinds of value that it takes.
     #[serde(skip_serializing_if = "Kinds::is_empty")]
     from: Kinds,
-    /// The rows with a value.
-    values: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    holds: Option<String>,
 }
 
-impl<'a> Outline<'a> {
-    /// `counts` has one entry for each table. The Mapper's have rows, but no totals.
-    pub fn new(plan: &'a Plan, counts: &[TableOutcome], references: &'a [Reference]) -> Self {
-        let mut tables = Vec::with_capacity(plan.tables.len());
-        for (collection, fitted) in plan.collections.iter().enumerate() {
-            let mut index_of = foldhash::HashMap::default();
-            for table in plan.tables_of(collection) {
-                index_of.insert(&table.name, tables.len());
-                let counts = &counts[table.id.0];
-                let mut columns = Vec::new();
-                for (index, column) in table.columns.iter().enumerate() {
-                    let values = counts.totals.get(index).map_or(0, |totals| totals.non_null);
-                    columns.push(ColumnOutline::new(column, &fitted.shredding, values));
-                }
-                tables.push(TableOutline {
-                    collection,
-                    schema: table.schema.as_deref(),
-                    name: &table.name,
-                    parent: table
-                        .parent
-                        .as_ref()
-                        .and_then(|name| index_of.get(name).copied()),
-                    role: table.role,
-                    path: &table.path,
-                    rows: counts.rows,
-                    columns,
-                });
-            }
-        }
-        Self { tables, references }
+/// The outlines of one collection's tables. `plan` is fitted from `schema`.
+pub fn outlines<'a>(
+    schema: &'a InferredSchema,
+    plan: &'a TargetPlan,
+    collection: usize,
+) -> Vec<TableOutline<'a>> {
+    let fitted = &plan.collections[collection];
+    let mut place_of = foldhash::HashMap::default();
+    let mut outlines = Vec::new();
+    for place in fitted.tables.clone() {
+        let table = &plan.tables[place];
+        place_of.insert(&table.name, place);
+        let parent = table.parent.as_ref().and_then(|name| place_of.get(name));
+        let context = TableContext {
+            table,
+            parent: parent.map(|place| &plan.tables[*place]),
+            schema: &schema.collections[collection],
+            shredding: &fitted.shredding,
+        };
+        outlines.push(TableOutline {
+            collection,
+            schema: table.schema.as_deref(),
+            parent: parent.copied(),
+            design: TableDesign::new(&context, plan.target),
+        });
     }
+    outlines
 }
 
-impl<'a> ColumnOutline<'a> {
-    fn new(column: &'a Column, shredding: &Shredding, values: u64) -> Self {
+impl<'a> TableDesign<'a> {
+    fn new(context: &TableContext<'a>, target: Target) -> Self {
+        let table = context.table;
+        let mut columns = Vec::new();
+        for (index, column) in table.columns.iter().enumerate() {
+            let in_key = column.shape.in_key;
+            columns.push(ColumnOutline {
+                name: &column.name,
+                sql: &column.sql_type,
+                key: in_key.then(|| script::identifier(target, &column.name)),
+                path: column.path.as_ref(),
+                from: match column.source {
+                    Source::Cell(cell) => context.shredding.cells[cell].from,
+                    _ => Kinds::NONE,
+                },
+                holds: context.meaning(index),
+            });
+        }
         Self {
-            name: &column.name,
-            sql: &column.sql_type,
-            key: column.shape.in_key,
-            path: column.path.as_ref(),
-            from: if let Source::Cell(cell) = column.source {
-                shredding.cells[cell].from
-            } else {
-                Kinds::NONE
-            },
-            values,
+            name: &table.name,
+            quoted: script::identifier(target, &table.name),
+            role: table.role,
+            tree: context.is_tree(),
+            path: &table.path,
+            columns,
         }
     }
 }

@@ -3,8 +3,6 @@
 //! Names from the input reach it only as JSON, and its policy forbids scripts to turn text into
 //! markup.
 
-use serde::Serialize;
-
 const SHARED_STYLE: &str = include_str!("assets/shared.css");
 const LIBRARY: &str = concat!(
     include_str!("assets/vendor/dagre.min.js.LEGAL.txt"),
@@ -32,8 +30,8 @@ pub struct HtmlPage {
 }
 
 impl HtmlPage {
-    /// The page, whose scripts find `data` in the constant `DATA`.
-    pub fn html(&self, data: &impl Serialize) -> String {
+    /// The page, whose scripts find the value of `json` in the constant `DATA`.
+    pub fn html(&self, json: &str) -> String {
         let Self {
             title,
             style,
@@ -73,16 +71,7 @@ const DATA = JSON.parse(document.getElementById("data").textContent);
 </html>
 "#
         );
-        // The data can be hundreds of megabytes, so it is written in place.
-        let mut page = start.into_bytes();
-        let data_start = page.len();
-        serde_json::to_writer(&mut page, data).expect("a page's data has only strings as keys");
-        let mut page = String::from_utf8(page).expect("JSON is UTF-8");
         // Only `<` can end a script element, and in JSON it stands only in strings.
-        if page[data_start..].contains('<') {
-            let data = page.split_off(data_start);
-            page += &data.replace('<', "\\u003c");
-        }
-        page + &end
+        start + &json.replace('<', "\\u003c") + &end
     }
 }

@@ -75,6 +75,11 @@ pub fn schema(plan: &TargetPlan) -> String {
     Sql::new(plan, &Outcome::default()).schema()
 }
 
+/// A name as the target's SQL spells it.
+pub fn identifier(target: Target, name: &str) -> String {
+    statements(target).identifier(name)
+}
+
 /// Example arguments for the target's `load.sh`.
 pub fn load_hint(target: Target) -> &'static str {
     statements(target).client().hint

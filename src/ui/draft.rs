@@ -8,14 +8,13 @@ use crate::mapping::{CollectionMapping, Mapping, Path, Step};
 use crate::plan::{
     CollectionView, InferredSchema, OnDrift, Output, Profiled, Role, Table, TargetPlan, infer,
 };
-use crate::sink::TableOutcome;
 
 pub struct Draft {
     pub mapping: Mapping,
     pub schema: InferredSchema,
     pub plan: TargetPlan,
     /// For each table, the number of rows that the profile gives it.
-    pub counts: Vec<TableOutcome>,
+    pub row_counts: Vec<u64>,
     pub views: Vec<CollectionView>,
 }
 
@@ -35,15 +34,15 @@ impl Draft {
         }
         let plan = schema.fit_regardless(output);
         let views = schema.describe(profiles, &plan);
-        let mut counts = Vec::new();
+        let mut row_counts = Vec::new();
         for (collection, view) in views.iter().enumerate() {
-            count_rows(plan.tables_of(collection), view, &mut counts);
+            count_rows(plan.tables_of(collection), view, &mut row_counts);
         }
         Ok(Self {
             mapping,
             schema,
             plan,
-            counts,
+            row_counts,
             views,
         })
     }
@@ -53,7 +52,7 @@ impl Draft {
     }
 
     pub fn rows(&self, table: &Table) -> u64 {
-        self.counts[table.id.0].rows
+        self.row_counts[table.id.0]
     }
 
     pub fn entry(&self, place: usize) -> Option<&CollectionMapping> {
@@ -77,7 +76,7 @@ impl Draft {
     }
 }
 
-fn count_rows(tables: &[Table], view: &CollectionView, counts: &mut Vec<TableOutcome>) {
+fn count_rows(tables: &[Table], view: &CollectionView, counts: &mut Vec<u64>) {
     let fields: HashMap<_, _> = view
         .fields
         .iter()
@@ -100,9 +99,6 @@ fn count_rows(tables: &[Table], view: &CollectionView, counts: &mut Vec<TableOut
             Role::More => rows,
             Role::Overflow => 0,
         };
-        counts.push(TableOutcome {
-            rows,
-            ..TableOutcome::default()
-        });
+        counts.push(rows);
     }
 }

@@ -113,11 +113,11 @@ impl Server {
                 response(
                     200,
                     "text/html",
-                    PAGE.html(&serde_json::json!({ "targets": targets })),
+                    PAGE.html(&serde_json::json!({ "targets": targets }).to_string()),
                 )
             }
             (Method::Get, "/schema.sql") => with(
-                response(200, "text/plain", session.ddl()),
+                response(200, "text/plain", session.ddl(None)),
                 "Content-Disposition",
                 "attachment",
             ),

@@ -13,7 +13,7 @@ use super::view::Focus;
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
 use crate::pipeline::{Analysis, Control, FirstDocuments, InputOptions, ProfileOptions};
-use crate::plan::{Output, Profiled, Role, TargetPlan};
+use crate::plan::{Output, Plan, Profiled, Table, TableId, TargetPlan};
 use crate::profile::KeyFacts;
 use crate::script;
 use crate::target::{Format, Target};
@@ -205,19 +205,32 @@ impl Session {
         Ok(std::mem::replace(&mut self.draft, draft).mapping)
     }
 
-    pub(super) fn ddl(&self) -> String {
-        script::schema(&self.written_plan())
-    }
-
-    /// The plan as a conversion leaves it: without the overflow tables that will get no rows.
-    pub(super) fn written_plan(&self) -> TargetPlan {
-        let mut written = self.draft.plan.clone();
-        written.plan.remove_overflow_tables(|collection, table| {
-            table.role == Role::Overflow
-                && !self.draft.schema.collections[collection].pinned
-                && self.checks.rule_out_overflow(&self.draft, collection)
-        });
-        written
+    /// The DDL of one collection, or else of all, as a conversion writes it: without the overflow
+    /// tables that will get no rows.
+    pub(super) fn ddl(&self, only: Option<usize>) -> String {
+        let draft = &self.draft;
+        let mut tables = Vec::new();
+        for place in only.map_or(0..draft.views.len(), |place| place..place + 1) {
+            for table in draft.tables(place) {
+                let is_omitted = draft.schema.collections[place].omits_if_empty(table)
+                    && self.checks.rule_out_overflow(draft, place);
+                if !is_omitted {
+                    let id = TableId(tables.len());
+                    tables.push(Table {
+                        id,
+                        ..table.clone()
+                    });
+                }
+            }
+        }
+        script::schema(&TargetPlan {
+            plan: Plan {
+                tables,
+                collections: Vec::new(),
+            },
+            csv: draft.plan.csv.clone(),
+            ..draft.plan
+        })
     }
 
     /// The `convert` command that applies the mapping.

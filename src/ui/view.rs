@@ -2,15 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::draft::Draft;
 use super::fields::Fields;
 use super::preview::preview;
 use super::problems::problems;
 use super::session::Session;
 use crate::error::Result;
 use crate::mapping::{Case, Nested, Path, TypeName};
-use crate::plan::{Plan, TargetPlan};
-use crate::report::Outline;
-use crate::script;
+use crate::plan::Reference;
+use crate::report::{TableOutline, outlines};
 use crate::target::{Shape, Target, Type};
 
 /// What the page is looking at.
@@ -34,6 +34,20 @@ struct CollectionItem<'a> {
     edited: bool,
     errors: usize,
     warnings: usize,
+}
+
+/// What the diagram draws.
+#[derive(Serialize)]
+struct Outline<'a> {
+    tables: Vec<CountedTable<'a>>,
+    references: Vec<Reference>,
+}
+
+#[derive(Serialize)]
+struct CountedTable<'a> {
+    #[serde(flatten)]
+    table: TableOutline<'a>,
+    rows: u64,
 }
 
 #[derive(Serialize)]
@@ -106,7 +120,6 @@ impl Session {
                 .iter()
                 .any(|field| field.path == *path)
         };
-        let references = self.references.within(plan);
         let view = View {
             target: plan.target,
             nested: options.nested.unwrap_or_default(),
@@ -129,12 +142,8 @@ impl Session {
                     options.json_writer(),
                 )?,
             },
-            outline: Outline::new(plan, &draft.counts, &references),
-            ddl: if focus.all_ddl {
-                self.ddl()
-            } else {
-                script::schema(&only(&self.written_plan(), place))
-            },
+            outline: Outline::new(draft, self.references.within(plan)),
+            ddl: self.ddl((!focus.all_ddl).then_some(place)),
             file: self.file.path().display().to_string(),
             command: self.command(),
             saved: self.file.holds(&draft.mapping),
@@ -147,15 +156,15 @@ impl Session {
     }
 }
 
-/// The plan with the tables of one collection.
-fn only(plan: &TargetPlan, place: usize) -> TargetPlan {
-    TargetPlan {
-        plan: Plan {
-            tables: plan.tables_of(place).to_vec(),
-            collections: Vec::new(),
-        },
-        csv: plan.csv.clone(),
-        ..*plan
+impl<'a> Outline<'a> {
+    fn new(draft: &'a Draft, references: Vec<Reference>) -> Self {
+        let collections = 0..draft.views.len();
+        let tables = collections.flat_map(|place| outlines(&draft.schema, &draft.plan, place));
+        let counted = |(table, rows): (_, &u64)| CountedTable { table, rows: *rows };
+        Self {
+            tables: tables.zip(&draft.row_counts).map(counted).collect(),
+            references,
+        }
     }
 }
 

@@ -8,7 +8,8 @@ fn report(dir: &Workdir, out: &str) -> String {
     String::from_utf8(dir.read(&format!("{out}/report.html"))).unwrap()
 }
 
-fn data(report: &str) -> Value {
+/// The pieces of the report's data, each of which stands once. The last tells of the whole run.
+fn pieces(report: &str) -> Vec<Value> {
     let (_, rest) = report
         .split_once(r#"<script type="application/json" id="data">"#)
         .unwrap();
@@ -26,27 +27,43 @@ fn it_counts_nulls_and_overflow_without_showing_a_value() {
     let text = report(&dir, "out");
     assert!(!text.contains("secret") && !text.contains("7312459") && !text.contains("<!--"));
 
-    let data = data(&text);
-    let (duckdb, postgres) = (&data["targets"][0], &data["targets"][1]);
-    let note =
-        json!({ "name": "note", "sql": "TEXT", "path": "note", "from": ["string"], "values": 1 });
+    let pieces = pieces(&text);
+    let piece = |place: &Value| &pieces[place.as_u64().unwrap() as usize];
+    let run = pieces.last().unwrap();
+    let (duckdb, postgres) = (&run["targets"][0], &run["targets"][1]);
+    let columns = &piece(&piece(&postgres["designs"])[0])["columns"];
     assert_eq!(
-        (
-            &postgres["tables"][0]["rows"],
-            &postgres["tables"][0]["columns"][1]
-        ),
-        (&json!(2), &note)
+        columns[1],
+        json!({ "name": "note", "sql": "TEXT", "path": "note", "from": ["string"] })
     );
-    assert_eq!(postgres["tables"][0]["columns"][2]["path"], "</script><!--");
+    assert_eq!(columns[2]["path"], "</script><!--");
+    let counts = piece(&piece(&postgres["tables"])[0][2]);
+    assert_eq!(*counts, json!([2, [2, 1, 1]]));
     assert_eq!(
-        postgres["overflow"],
-        json!([[0, { "path": "note", "reason": "NUL character", "values": 1 }]])
+        *piece(&piece(&postgres["overflow"])[0][1]),
+        json!({ "path": "note", "reason": "NUL character", "values": 1 })
     );
-    assert_eq!(
-        (&duckdb["overflow"], &duckdb["load"]),
-        (&json!([]), &json!("duckdb/load.sh -- data.duckdb"))
-    );
-    assert_eq!(data["collections"][0]["decisions"][0]["path"], "visits");
+    assert_eq!(*piece(&duckdb["overflow"]), json!([]));
+    assert_eq!(duckdb["load"], "duckdb/load.sh -- data.duckdb");
+    assert_eq!(run["collections"][0]["decisions"][0]["path"], "visits");
+}
+
+#[test]
+fn tenants_with_the_same_tables_add_little_to_it() {
+    let dir = Workdir::new();
+    let document = bson::doc! { "_id": 1, "name": "a", "tags": ["b"], "meta": { "by": 1 } };
+    let mut sizes = Vec::new();
+    for tenants in [2, 22] {
+        for tenant in 0..tenants {
+            dir.write(
+                &format!("dump/t{tenant}/users.bson"),
+                document.to_vec().unwrap(),
+            );
+        }
+        dir.ok("convert dump -o out --target all --overwrite");
+        sizes.push(report(&dir, "out").len());
+    }
+    assert!((sizes[1] - sizes[0]) / 20 < 500, "{sizes:?}");
 }
 
 #[test]
@@ -60,7 +77,7 @@ fn the_same_input_gives_the_same_report_anywhere() {
     let text = report(&here, "out");
     assert!(text == report(&there, "other"));
     assert!(
-        data(&text)["input"]["skipped"]
+        pieces(&text).last().unwrap()["input"]["skipped"]
             .to_string()
             .contains("admin.system.users")
     );

@@ -1,7 +1,9 @@
 // The diagram of tables and references. dagre lays out each connected group, and the groups are packed in rows.
 
-const CARD = { cap: 26, line: 17, pad: 9, letter: 7.25, smallLetter: 6.05, columns: 8, widest: 340 };
+const CARD = { cap: 26, line: 17, pad: 9, columns: 8, widest: 340 };
 const [GROUP_GAP, RANK_GAP] = [36, 72];
+/** A pointer that moves no further than this between press and release clicks. */
+const DRAG_PIXELS = 4;
 /** Among more tables than this, child tables are brief. */
 const MANY_TABLES = 60;
 /** More tables than this are too many to read or to lay out at once. */
@@ -15,10 +17,25 @@ function around(outline, collection) {
   return [...new Set([...[...outline.tables.keys()].filter(own), ...ends.flat()])];
 }
 
-/** Cuts out the middle, since a name's end says most. */
-function clipped(text, letters) {
-  const kept = Math.max(2, letters - 1);
-  return text.length > letters ? `${text.slice(0, Math.floor(kept / 2))}…${text.slice(-Math.ceil(kept / 2))}` : text;
+/** Gives a function that measures text in one font. Letters differ in width even in a monospaced one, as in Japanese. */
+function measurer(font) {
+  const context = h("canvas").getContext("2d");
+  context.font = `${font} ${getComputedStyle(document.documentElement).getPropertyValue("--mono")}`;
+  const widths = new Map();
+  const widthOf = (letter) => widths.get(letter) ?? widths.set(letter, context.measureText(letter).width).get(letter);
+  return (text) => [...text].reduce((sum, letter) => sum + widthOf(letter), 0);
+}
+
+const [nameWidth, detailWidth] = [measurer("bold 12px"), measurer("10px")];
+
+/** Cuts out the middle until the name fits in `room` pixels, since a name's end says most. */
+function clipped(name, room) {
+  const letters = [...name];
+  let text = name;
+  for (let kept = Math.min(letters.length - 1, 60); kept > 1 && nameWidth(text) > room; kept--) {
+    text = [...letters.slice(0, Math.floor(kept / 2)), "…", ...letters.slice(-Math.ceil(kept / 2))].join("");
+  }
+  return text;
 }
 
 const shortType = (sql) => (sql.length > 16 ? sql.replace(/[(<].*| COLLATE.*| CHARACTER SET.*/, "").slice(0, 18) : sql);
@@ -32,7 +49,7 @@ function cardOf(table, place, referring, brief) {
   const columns = table.columns.filter((column) => matters(column) || spare-- > 0);
   const hidden = table.columns.length - columns.length;
   const lines = [[caption(table), grouped(table.rows)], ...columns.map(({ name, sql }) => [name, shortType(sql)])];
-  const needed = Math.max(...lines.map(([left, right]) => left.length * CARD.letter + right.length * CARD.smallLetter));
+  const needed = Math.max(...lines.map(([left, right]) => nameWidth(left) + detailWidth(right)));
   // Widths go in steps, so that a new name rarely needs a new layout.
   const width = Math.min(CARD.widest, Math.max(160, 20 * Math.ceil((needed + 2 * CARD.pad + 16) / 20)));
   const height = CARD.cap + CARD.line * (columns.length + (hidden > 0)) + 8;
@@ -79,9 +96,9 @@ function layOut(sizes, edges) {
 
 function drawCard({ table, columns, hidden, referring, width, height }, pick) {
   const line = (left, leftClass, right, rightClass, middle) => {
-    const letters = Math.floor((width - 2 * CARD.pad - 8 - right.length * CARD.smallLetter) / CARD.letter);
+    const room = width - 2 * CARD.pad - 8 - detailWidth(right);
     return [
-      svg("text", { x: CARD.pad, y: middle, class: leftClass }, clipped(left, letters)),
+      svg("text", { x: CARD.pad, y: middle, class: leftClass }, clipped(left, room)),
       svg("text", { x: width - CARD.pad, y: middle, class: rightClass }, right),
     ];
   };
@@ -127,7 +144,7 @@ function drawLink({ one, many, reference, bends }) {
   const single = reference ? reference.cardinality.startsWith("one") : ["subdocument", "more"].includes(many.table.role);
   const toes = (single ? [0] : [-4, 0, 4]).map((toe) => `M${foot.x} ${foot.y}L${end.x} ${end.y + toe}`).join("");
   return svg("g", { class: reference ? "edge reference" : "edge", "data-ends": `${one.place} ${many.place}` },
-    reference && svg("title", {}, `${reference.from.table}.${reference.from.columns} → ${reference.to.table}`),
+    reference && svg("title", {}, `${many.table.name}.${reference.from.columns} → ${one.table.name}`),
     svg("path", { d: path }),
     svg("path", { d: `${toes}M${start.x + 6 * start.side} ${start.y - 4}v8` }));
 }
@@ -151,9 +168,7 @@ class Diagram {
       button("+", "Zoom in", () => this.#scale(this.#current() * 1.25)),
       button("Fit", "Fit the whole diagram", () => this.#scale(this.#fitting())),
     ];
-    this.element.addEventListener("pointermove", (event) => {
-      if (event.buttons === 1 && event.pointerType === "mouse") this.element.scrollBy(-event.movementX, -event.movementY);
-    });
+    this.#panByDragging();
     this.element.addEventListener("wheel", (event) => {
       if (!event.ctrlKey) return;
       event.preventDefault();
@@ -198,17 +213,49 @@ class Diagram {
     this.drawing.setAttribute("viewBox", `-16 -16 ${this.#size.join(" ")}`);
     this.element.style.setProperty("--natural-height", `${this.#size[1]}px`);
     this.#scale(afresh ? null : this.#zoom);
+    // dagre puts a table amid all that refer to it, which can be far from the drawing's corner.
+    const lines = Map.groupBy(links.flatMap(({ one, many }) => [one, many]), (card) => card);
+    const weight = (card) => (isOwn(card.table) && card.table.role === "root" ? lines.get(card)?.length ?? 0 : -1);
+    const hub = [...cards.values()].reduce((best, card) => (weight(card) > weight(best) ? card : best));
+    if (afresh) this.#reveal(this.element.querySelector(`[data-place="${hub.place}"]`));
   }
 
   /** Marks one table, and brings it into view. */
   mark(place) {
     this.element.querySelector(".current")?.classList.remove("current");
     const node = this.element.querySelector(`[data-place="${place}"]`);
-    if (!node) return;
-    node.classList.add("current");
+    node?.classList.add("current");
+    if (node) this.#reveal(node);
+  }
+
+  #reveal(node) {
     const [box, pane] = [node.getBoundingClientRect(), this.element.getBoundingClientRect()];
     const shift = (low, high) => (box[low] >= pane[low] && box[high] <= pane[high] ? 0 : (box[low] + box[high] - pane[low] - pane[high]) / 2);
     this.element.scrollBy(shift("left", "right"), shift("top", "bottom"));
+  }
+
+  /** A drag moves the drawing, also where it starts on a table, and is then no click on that table. */
+  #panByDragging() {
+    const pane = this.element;
+    let grip = null;
+    pane.addEventListener("pointerdown", (event) => {
+      const isOnDrawing = event.target !== pane || (event.offsetX < pane.clientWidth && event.offsetY < pane.clientHeight);
+      const grips = isOnDrawing && event.pointerType === "mouse";
+      grip = grips ? { x: event.clientX, y: event.clientY, left: pane.scrollLeft, top: pane.scrollTop } : null;
+    });
+    pane.addEventListener("pointermove", (event) => {
+      if (!grip || event.buttons !== 1) return;
+      const [right, down] = [event.clientX - grip.x, event.clientY - grip.y];
+      grip.dragged ||= Math.hypot(right, down) > DRAG_PIXELS;
+      if (!grip.dragged) return;
+      pane.setPointerCapture(event.pointerId);
+      pane.scrollTo(grip.left - right, grip.top - down);
+    });
+    const endDrag = (event) => {
+      if (grip?.dragged) event.stopPropagation();
+      grip = null;
+    };
+    pane.addEventListener("click", endDrag, { capture: true });
   }
 
   /** Lays out each group, unless it is as it was, and packs them to about the shape of the pane. */

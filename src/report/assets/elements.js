@@ -26,9 +26,10 @@ const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : 
 const qualified = (outer, name) => (outer == null ? name : `${outer}.${name}`);
 const tableName = (table) => qualified(table.schema, table.name);
 const matches = (text, search) => text.toLowerCase().includes(search.value.trim().toLowerCase());
+const code = (text) => h("code", {}, text);
 
 /** A message, with the names that it has in backticks as code. */
-const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
+const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? code(part) : part));
 
 /** Never rounds to none or all. */
 function percent(fraction) {
@@ -62,13 +63,15 @@ function themeButton() {
   return h("button", { onclick, title: "Light or dark", "aria-label": "Light or dark" }, "◐");
 }
 
-/** Copies a text, and says so for a moment. */
+/** Copies what `text` gives or promises, unless that is null, and says for a moment how it went. */
 function copyButton(label, text, attributes = {}) {
   const button = h("button", attributes, label);
   button.addEventListener("click", async () => {
+    const wanted = await text();
+    const isCopied = wanted !== null && (await navigator.clipboard?.writeText(wanted).then(() => true, () => false));
     button.style.minWidth = `${button.offsetWidth}px`;
-    button.textContent = (await navigator.clipboard?.writeText(text()).then(() => "Copied", () => null)) ?? "Not allowed";
-    setTimeout(() => (button.textContent = label), 1200);
+    button.textContent = isCopied ? "Copied" : "Not copied";
+    setTimeout(() => (button.textContent = label), isCopied ? 1200 : 3000);
   });
   return button;
 }
