@@ -210,12 +210,24 @@ fn ddl(target: &OneTarget, input: &InputOptions) -> Result<()> {
 #[cfg(feature = "ui")]
 fn ui(target: &OneTarget, opens: bool, port: u16, input: &InputOptions) -> Result<()> {
     use crate::Phase;
-    use crate::ui::{Server, Session};
+    use crate::ui::{MappingFile, Server, Session};
 
     let mut server = Server::bind(port)?;
+    let file = MappingFile::open(input.mapping.as_deref())?;
+    if input.mapping.is_none() && file.mapping().is_some() {
+        tell(
+            "Going on with mapping.toml. To edit another file, or a new one, pass --mapping FILE.",
+        );
+    }
+    if let Some(aside) = file.last_put_aside() {
+        tell(format_args!(
+            "Earlier edits that were not saved are in {}.",
+            aside.display()
+        ));
+    }
     let (mut session, control) = watched(|control| {
         Ok((
-            Session::open(input.clone(), target.target, target.format, control)?,
+            Session::open(file, input.clone(), target.target, target.format, control)?,
             control.clone(),
         ))
     })?;
@@ -229,8 +241,11 @@ fn ui(target: &OneTarget, opens: bool, port: u16, input: &InputOptions) -> Resul
     input.limits.run(&std::env::temp_dir(), &control, |_| {
         server.serve(&mut session, &control)
     })?;
-    if session.has_unsaved_edits() {
-        tell("The last edits were not saved.");
+    if let Some(aside) = session.close()? {
+        let aside = aside.display();
+        tell(format_args!(
+            "The last edits were not saved, so the mapping with them is in {aside}."
+        ));
     }
     Ok(())
 }

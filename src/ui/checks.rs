@@ -105,13 +105,13 @@ impl Checks {
     }
 
     fn trial(&self, draft: &Draft, place: usize) -> Option<DryRun> {
-        let (shredding, entry) = (&draft.plan.collections[place].shredding, draft.entry(place));
-        let key = entry.and_then(|entry| entry.primary_key.clone());
+        let shredding = &draft.plan.collections[place].shredding;
+        let key = draft.chosen_key(place);
         let key = key.filter(|key| !key.is_empty() && self.key(place, key.clone()).is_none());
         // Where neither the mapping nor the target sets a limit, the profile has ruled out all but
         // a rare misfit.
         let may_misfit =
-            entry.is_some() || shredding.cells.iter().any(|cell| cell.limits.is_some());
+            draft.has_choices(place) || shredding.cells.iter().any(|cell| cell.limits.is_some());
         let is_open = may_misfit && self.findings(draft, place).is_none();
         (is_open || key.is_some()).then(|| DryRun {
             collection: place,

@@ -1,10 +1,12 @@
 //! A mapping, with all that the planner makes of it for one target.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 
 use crate::document::Kind;
 use crate::error::Result;
-use crate::mapping::{CollectionMapping, Mapping, Path, Step};
+use crate::mapping::{CollectionMapping, Layers, Mapping, Path, Step, qualified_name};
 use crate::plan::{
     CollectionView, InferredSchema, OnDrift, Output, Profiled, Role, Table, TargetPlan, infer,
 };
@@ -16,6 +18,8 @@ pub struct Draft {
     /// For each table, the number of rows that the profile gives it.
     pub row_counts: Vec<u64>,
     pub views: Vec<CollectionView>,
+    /// Why `convert` would refuse the first of the choices that do not apply.
+    pub idle_choice: Option<String>,
 }
 
 impl Draft {
@@ -27,11 +31,7 @@ impl Draft {
             &mapping.options,
             OnDrift::Overflow,
         )?;
-        let mut cleaned = mapping.clone();
-        schema.remove_stale_choices(&mut cleaned);
-        if cleaned != mapping {
-            return Self::new(cleaned, profiles, output);
-        }
+        let idle_choice = schema.check_choices().err().map(|error| error.to_string());
         let plan = schema.fit_regardless(output);
         let views = schema.describe(profiles, &plan);
         let mut row_counts = Vec::new();
@@ -44,6 +44,7 @@ impl Draft {
             plan,
             row_counts,
             views,
+            idle_choice,
         })
     }
 
@@ -55,24 +56,56 @@ impl Draft {
         self.row_counts[table.id.0]
     }
 
-    pub fn entry(&self, place: usize) -> Option<&CollectionMapping> {
+    /// The entries that apply to a collection.
+    pub fn layers(&self, place: usize) -> Layers<'_> {
         let view = &self.views[place];
-        self.mapping
-            .entry(view.database.as_deref(), &view.name)
-            .map(|(_, entry)| entry)
+        self.mapping.layers(view.database.as_deref(), &view.name)
+    }
+
+    pub fn has_choices(&self, place: usize) -> bool {
+        self.layers(place).all().next().is_some()
+    }
+
+    /// A collection's entry, with what its patterns add.
+    pub fn choices(&self, place: usize) -> Cow<'_, CollectionMapping> {
+        let view = &self.views[place];
+        self.mapping.choices(view.database.as_deref(), &view.name)
+    }
+
+    /// The name of the entry that takes a collection's edits. It serves no other collection.
+    pub fn entry_name(&self, place: usize) -> String {
+        let view = &self.views[place];
+        match self.mapping.entry(view.database.as_deref(), &view.name) {
+            Some((name, _)) if !self.is_shared(name, place) => name.clone(),
+            _ => qualified_name(view.database.as_deref(), &view.name),
+        }
+    }
+
+    /// Whether an entry is for more than the collection at `place`.
+    fn is_shared(&self, name: &String, place: usize) -> bool {
+        let layers = self.layers(place);
+        let is_own = layers.own.is_some_and(|(own, _)| own == name);
+        if *name != self.views[place].name {
+            return !is_own;
+        }
+        let mut namesakes = self.views.iter().filter(|view| view.name == *name);
+        namesakes.nth(1).is_some() || self.mapping.is_for_unread(name)
+    }
+
+    pub fn chosen_key(&self, place: usize) -> Option<Vec<Path>> {
+        let layers = self.layers(place);
+        layers.shaping().find_map(|entry| entry.primary_key.clone())
     }
 
     /// The paths of the primary key; none for the row number.
     pub fn key(&self, place: usize) -> Vec<Path> {
-        self.entry(place)
-            .and_then(|entry| entry.primary_key.clone())
-            .unwrap_or_else(|| {
-                let columns = self.tables(place)[0].columns.iter();
-                columns
-                    .filter(|column| column.shape.in_key)
-                    .filter_map(|column| column.path.clone())
-                    .collect()
-            })
+        self.chosen_key(place).unwrap_or_else(|| {
+            let columns = self.tables(place)[0].columns.iter();
+            columns
+                .filter(|column| column.shape.in_key)
+                .filter_map(|column| column.path.clone())
+                .collect()
+        })
     }
 }
 

@@ -6,10 +6,13 @@ use serde::Serialize;
 
 use super::draft::Draft;
 use super::edit_targets::{EditTarget, EditTargets, Layout, NamedPart};
+use super::patterns::{PatternRemark, Patterns};
 use super::problems::Problem;
+use super::search::Search;
 use crate::document::{Kind, Kinds};
-use crate::mapping::{Field, Path, Step, TypeName};
+use crate::mapping::{CollectionMapping, Field, Mask, Path, Spelling, Step, TypeName};
 use crate::plan::{Column, FieldView, Role, Source, Table, TypeShare};
+use crate::target::Type;
 
 #[derive(Serialize)]
 pub struct FieldRow<'a> {
@@ -25,6 +28,12 @@ pub struct FieldRow<'a> {
     named: bool,
     layout: Option<Layout>,
     layouts: Vec<Layout>,
+    /// The collection's entry chooses the layout.
+    laid_out: bool,
+    /// Its table has the elements at all depths.
+    tree: bool,
+    mask: Option<Mask>,
+    patterns: Vec<PatternRemark>,
     /// The table that it opens, or else that its values stand in.
     table: &'a str,
     tables: Vec<TableCell<'a>>,
@@ -74,6 +83,9 @@ struct ColumnCell<'a> {
     /// Its path's scalars are split over several columns.
     split: bool,
     length: Option<usize>,
+    /// The further spellings that it reads. `None` where its type or its values allow none.
+    parse: Option<&'a [Spelling]>,
+    round: bool,
     not_null: bool,
     /// Whether it is in the primary key, if it can be.
     key: Option<bool>,
@@ -85,11 +97,17 @@ pub struct Fields<'a> {
     place: usize,
     spots: EditTargets,
     key: Vec<Path>,
+    /// The entry that the edits go to.
+    entry: Option<&'a CollectionMapping>,
+    patterns: Patterns,
 }
 
 impl<'a> Fields<'a> {
     pub fn new(draft: &'a Draft, place: usize) -> Self {
+        let own = draft.layers(place).own.map(|(_, entry)| entry);
         Self {
+            entry: (draft.mapping.collections.get(&draft.entry_name(place))).or(own),
+            patterns: Patterns::new(draft, place),
             draft,
             place,
             spots: EditTargets::new(draft.schema.collections[place].shredding()),
@@ -101,7 +119,7 @@ impl<'a> Fields<'a> {
         self.table(self.draft.plan.collections[self.place].tables.start)
     }
 
-    pub fn rows(&self, problems: &'a [Problem]) -> Vec<FieldRow<'a>> {
+    pub fn rows(&self, problems: &'a [Problem], search: Option<&Search>) -> Vec<FieldRow<'a>> {
         let (mut tables, mut columns) = (
             HashMap::<_, Vec<TableCell>>::default(),
             HashMap::<_, Vec<_>>::default(),
@@ -135,7 +153,8 @@ impl<'a> Fields<'a> {
             .iter()
             .for_each(|problem| by_path.entry(&problem.path).or_default().push(problem));
 
-        let fields = &self.draft.views[self.place].fields;
+        let view = &self.draft.views[self.place];
+        let fields = &view.fields;
         let known: HashSet<_> = fields.iter().map(|field| &field.path).collect();
         let row = |field: &'a FieldView| {
             let (path, routed) = (&field.path, self.spots.paths.get(&field.path));
@@ -153,7 +172,16 @@ impl<'a> Fields<'a> {
             let layout = routed.and_then(|routed| routed.layout);
             let layout =
                 layout.filter(|_| !self.key.iter().any(|part| part.0.starts_with(&path.0)));
+            let is_laid_out = |own: &Field| own.layout.is_some() || own.map.is_some();
+            let is_of_tree = |it: &ColumnCell| matches!(it.spot.slot, NamedPart::OfTree(_));
             FieldRow {
+                laid_out: self.entry.is_some_and(|entry| entry.pinned)
+                    || self.own_choices(path).is_some_and(is_laid_out),
+                tree: columns
+                    .get(path)
+                    .is_some_and(|own: &Vec<_>| own.iter().any(is_of_tree)),
+                mask: self.patterns.mask(path),
+                patterns: self.patterns.remarks(path),
                 path,
                 label: Path(path.0.last().cloned().into_iter().collect()).to_string(),
                 depth: path.0.len().saturating_sub(1),
@@ -177,7 +205,12 @@ impl<'a> Fields<'a> {
                 could_be: field.could_be.as_ref(),
             }
         };
-        fields.iter().map(row).collect()
+        let is_found = |field: &&FieldView| search.is_none_or(|search| search.finds(view, field));
+        fields.iter().filter(is_found).map(row).collect()
+    }
+
+    fn own_choices(&self, path: &Path) -> Option<&'a Field> {
+        self.entry?.fields.get(path)
     }
 
     fn table(&self, index: usize) -> TableCell<'a> {
@@ -215,10 +248,7 @@ impl<'a> Fields<'a> {
         let spot = self.spots.cells.get(&cell)?.clone();
         let cells = &self.draft.schema.collections[self.place].shredding().cells;
         let (spec, siblings) = (&cells[cell], &self.spots.paths.get(&spot.path)?.values);
-        let field = self
-            .draft
-            .entry(self.place)
-            .and_then(|entry| entry.fields.get(&spot.path));
+        let field = self.own_choices(&spot.path);
         let listed = self.draft.schema.collections[self.place].columns[cell].as_listed(spec);
         let choice = field.and_then(|field| match spot.slot {
             NamedPart::Pair(half) => field.pair.get(half),
@@ -240,12 +270,23 @@ impl<'a> Fields<'a> {
         let custom =
             choice.is_some_and(|choice| choice.sql_type.contains_key(&self.draft.plan.target));
         let is_scalar = |cell: &&usize| !cells[**cell].from.overlaps(Kinds::NESTED);
+        let typed = choice.is_some_and(|choice| choice.ty.is_some());
+        let is_date = spec.ty.micros_a_unit().is_some();
+        let is_number = matches!(
+            spec.ty,
+            Type::Int { .. } | Type::Double | Type::Decimal { .. }
+        );
+        let is_respelled = (is_date && spec.from != Kind::Date.into())
+            || (is_number && spec.from.has(Kind::String));
+        let has_spellings = is_value && (!spec.parse.is_empty() || (typed && is_respelled));
         Some(ColumnCell {
             table: &table.name,
             name: &column.name,
             sql: &column.sql_type,
             ty: (is_value || matches!(spot.slot, NamedPart::Pair(_))).then(|| (&spec.ty).into()),
-            typed: custom || choice.is_some_and(|choice| choice.ty.is_some()),
+            typed,
+            parse: has_spellings.then_some(&spec.parse[..]),
+            round: spec.round,
             custom,
             whole: spec.from.overlaps(Kinds::NESTED),
             split: is_value && siblings.iter().filter(is_scalar).count() > 1,

@@ -1,46 +1,48 @@
-//! The mapping file, which is all that the Mapper writes.
+//! The mapping file, and the one beside it that takes the edits which were never saved.
 
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use toml_edit::{DocumentMut, Item, Table};
+use serde::Serialize;
 
+use super::rewrite::{is_same, rewritten};
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
 
+const DEFAULT_NAME: &str = "mapping.toml";
+
 pub struct MappingFile {
     path: PathBuf,
-    /// The text that it had at the start, whose comments every save keeps.
+    /// The text that it had when it was read. Every save starts from it, so that a choice which
+    /// goes and comes back has its comment again.
     original: Option<String>,
     /// Its text as last read or written, and what that says. `None` while there is no file.
     known: Option<(String, Mapping)>,
 }
 
+/// How the file on the disk stands to a mapping.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileState {
+    Saved,
+    NotSaved,
+    /// Another program has written it since it was last read or written here.
+    ChangedElsewhere,
+}
+
 impl MappingFile {
-    /// The chosen file, which need not exist yet, or else a new one in the working folder.
+    /// The chosen file, or else `mapping.toml` in the working folder. It need not exist yet.
     pub fn open(chosen: Option<&Path>) -> Result<Self> {
-        let mut names = ["mapping.toml".into()]
-            .into_iter()
-            .chain((2..).map(|number| format!("mapping-{number}.toml")));
-        let free = || {
-            names
-                .find(|name| fs::symlink_metadata(name).is_err())
-                .unwrap_or_default()
-                .into()
-        };
-        let path = chosen.map_or_else(free, PathBuf::from);
-        let original = path
-            .exists()
-            .then(|| fs::read_to_string(&path).map_err(Error::io("read", &path)))
-            .transpose()?;
-        let known = original
-            .clone()
-            .map(|text| Mapping::read(&path).map(|mapping| (text, mapping)))
-            .transpose()?;
+        let path = PathBuf::from(chosen.unwrap_or(DEFAULT_NAME.as_ref()));
+        let mut known = None;
+        if path.exists() {
+            let text = fs::read_to_string(&path).map_err(Error::io("read", &path))?;
+            known = Some((text, Mapping::read(&path)?));
+        }
         Ok(Self {
             path,
-            original,
+            original: known.as_ref().map(|(text, _)| text.clone()),
             known,
         })
     }
@@ -49,33 +51,43 @@ impl MappingFile {
         &self.path
     }
 
-    pub fn exists(&self) -> bool {
-        self.known.is_some()
+    /// What it said when it was last read or written.
+    pub fn mapping(&self) -> Option<&Mapping> {
+        self.known.as_ref().map(|(_, mapping)| mapping)
     }
 
-    pub fn holds(&self, mapping: &Mapping) -> bool {
-        self.known.as_ref().is_some_and(|(_, known)| {
-            known.options == mapping.options && known.collections == mapping.collections
-        })
+    pub fn state(&self, mapping: &Mapping) -> FileState {
+        match (fs::read(&self.path), &self.known) {
+            (Ok(now), Some((text, known))) if now == text.as_bytes() => {
+                if is_same(known, mapping) {
+                    FileState::Saved
+                } else {
+                    FileState::NotSaved
+                }
+            }
+            (Ok(_), _) => FileState::ChangedElsewhere,
+            (Err(_), _) => FileState::NotSaved,
+        }
     }
 
     pub fn save(&mut self, mapping: &Mapping) -> Result<()> {
-        if fs::read(&self.path).is_ok_and(|now| {
-            self.known
-                .as_ref()
-                .is_none_or(|(text, _)| text.as_bytes() != now)
-        }) {
-            return Err(Error::Conflict(format!(
-                "another program has written {} since the Mapper read it; move that file away, and save again",
-                self.path.display()
-            )));
+        let name = self.path.display();
+        match self.state(mapping) {
+            FileState::Saved => return Ok(()),
+            FileState::NotSaved => {}
+            FileState::ChangedElsewhere => {
+                return Err(Error::Conflict(format!(
+                    "another program has written {name} since the Mapper read it; load that, or \
+                     move it away and save again"
+                )));
+            }
         }
-        let fresh = mapping.to_toml();
-        let text = self
-            .original
-            .as_ref()
-            .and_then(|original| updated(original, &fresh))
-            .unwrap_or(fresh);
+        let text = self.text_for(mapping).ok_or_else(|| {
+            Error::Conflict(format!(
+                "{name} cannot take these edits without being written anew; end unbson, which \
+                 puts them in a file of their own"
+            ))
+        })?;
         let written = if self.path.exists() {
             replace(&self.path, &text)
         } else {
@@ -84,6 +96,33 @@ impl MappingFile {
         written.map_err(Error::io("write", &self.path))?;
         self.known = Some((text, mapping.clone()));
         Ok(())
+    }
+
+    fn text_for(&self, mapping: &Mapping) -> Option<String> {
+        match &self.original {
+            Some(original) => rewritten(original, mapping),
+            None => Some(mapping.to_toml()),
+        }
+    }
+
+    /// The last of the files that earlier runs' unsaved edits were put in.
+    pub fn last_put_aside(&self) -> Option<PathBuf> {
+        self.aside_paths().take_while(|path| path.exists()).last()
+    }
+
+    /// Writes a mapping that was not saved to a new file beside this one, and gives its path.
+    pub fn put_aside(&self, mapping: &Mapping) -> Result<PathBuf> {
+        let mut paths = self.aside_paths();
+        let path = paths.find(|path| !path.exists()).unwrap_or_default();
+        let text = self.text_for(mapping).unwrap_or_else(|| mapping.to_toml());
+        fs::File::create_new(&path)
+            .and_then(|mut file| file.write_all(text.as_bytes()))
+            .map_err(Error::io("write the unsaved edits to", &path))?;
+        Ok(path)
+    }
+
+    fn aside_paths(&self) -> impl Iterator<Item = PathBuf> {
+        (1..).map(|number| self.path.with_extension(format!("unsaved-{number}.toml")))
     }
 }
 
@@ -103,38 +142,4 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
     draft.as_file().sync_all()?;
     draft.persist(&path)?;
     Ok(())
-}
-
-/// `original` with the fewest changes that make it say what `fresh` says, so that its comments
-/// stay.
-fn updated(original: &str, fresh: &str) -> Option<String> {
-    let (mut document, wanted): (DocumentMut, DocumentMut) =
-        (original.parse().ok()?, fresh.parse().ok()?);
-    update(&mut document, &wanted);
-    let text = document.to_string();
-    // The order of a pinned collection's entries is that of its columns.
-    (Mapping::parse(&text).ok()?.to_toml() == fresh).then_some(text)
-}
-
-fn update(table: &mut Table, wanted: &Table) {
-    table.retain(|key, _| wanted.contains_key(key));
-    for (key, new) in wanted {
-        match (table.entry(key).or_insert(Item::None), new) {
-            (Item::Table(old), Item::Table(new)) => update(old, new),
-            (Item::Value(old), Item::Value(new)) => {
-                let comment = old.decor().clone();
-                *old = new.clone();
-                *old.decor_mut() = comment;
-            }
-            (old, Item::Table(new)) => {
-                let mut added = Table::new();
-                added.set_implicit(true);
-                update(&mut added, new);
-                *old = Item::Table(added);
-            }
-            (old, new) => *old = new.clone(),
-        }
-    }
-    let places: foldhash::HashMap<_, _> = wanted.iter().map(|(key, _)| key).zip(0..).collect();
-    table.sort_values_by(|one, _, other, _| places[one.get()].cmp(&places[other.get()]));
 }

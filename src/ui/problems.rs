@@ -22,15 +22,12 @@ pub struct Problem {
 }
 
 pub fn problems(draft: &Draft, checks: &Checks, place: usize) -> Vec<Problem> {
-    let mut problems = if draft.entry(place).is_some() {
+    let mut problems = if draft.has_choices(place) {
         nulls(draft, place)
     } else {
         Vec::new()
     };
-    let key = draft
-        .entry(place)
-        .and_then(|entry| entry.primary_key.clone())
-        .unwrap_or_default();
+    let key = draft.chosen_key(place).unwrap_or_default();
     if let Some(facts) = checks
         .key(place, key.clone())
         .filter(|facts| facts.repeats > 0)

@@ -1,4 +1,4 @@
-//! HTTP on the loopback interface: the page, its one endpoint, and the DDL as a file.
+//! HTTP on the loopback interface: the page, its view, the state of its file, and the DDL as a file.
 
 use std::io::{self, Cursor, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
@@ -18,8 +18,10 @@ const PAGE: HtmlPage = HtmlPage {
     style: include_str!("assets/mapper.css"),
     scripts: &[
         include_str!("assets/requests.js"),
+        include_str!("assets/controls.js"),
         include_str!("assets/fields.js"),
         include_str!("assets/panes.js"),
+        include_str!("assets/toolbar.js"),
         include_str!("assets/mapper.js"),
     ],
     connects: true,
@@ -121,6 +123,10 @@ impl Server {
                 "Content-Disposition",
                 "attachment",
             ),
+            (Method::Get, "/file") => {
+                let state = serde_json::json!(session.file_state());
+                response(200, "application/json", state.to_string())
+            }
             (Method::Post, "/view") => {
                 let asked = serde_json::from_reader(io::BufReader::new(
                     request.as_reader().take(MAX_REQUEST_BYTES),

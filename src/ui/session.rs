@@ -1,14 +1,18 @@
 //! The state behind the page: the profiles, the mapping with its history, and the target.
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
 use super::checks::Checks;
 use super::draft::Draft;
-use super::edit::{self, Edit};
-use super::file::MappingFile;
+use super::edit::Edit;
+use super::file::{FileState, MappingFile};
+use super::history::History;
+use super::lost::lost_choices;
 use super::references::References;
+use super::rewrite::is_same;
 use super::view::Focus;
 use crate::error::{Error, Result};
 use crate::mapping::Mapping;
@@ -24,7 +28,6 @@ use crate::words::shell_word;
 const HEAD_DOCUMENTS: u64 = 200;
 const HEAD_BYTES: usize = 256 << 10;
 const ALL_HEAD_BYTES: usize = 32 << 20;
-const UNDO_STEPS: usize = 200;
 /// An answer waits this long for a dry run. That of a small input ends sooner, and so shows with
 /// its edit.
 const PATIENCE: Duration = Duration::from_millis(30);
@@ -34,13 +37,14 @@ pub struct Session {
     /// The format on the command line, for the targets that load it.
     format: Option<Format>,
     profiles: Vec<Profiled>,
-    /// The mapping that the session began with.
-    first: Mapping,
+    /// The mapping as it was last read or saved.
+    settled: Mapping,
     pub(super) heads: Vec<FirstDocuments>,
     pub(super) references: References,
     pub(super) draft: Draft,
-    pub(super) undo: Vec<Mapping>,
-    pub(super) redo: Vec<Mapping>,
+    pub(super) history: History,
+    /// The choices that the last edit took out of the mapping besides.
+    pub(super) lost_choices: Option<String>,
     pub(super) file: MappingFile,
     pub(super) checks: Checks,
 }
@@ -58,24 +62,28 @@ pub struct Request {
 #[serde(rename_all = "snake_case")]
 enum Action {
     Edit(Edit),
+    /// An edit in place of the last one, or none.
+    Revise(Option<Edit>),
     Target(Target),
     Undo,
     Redo,
     Save,
+    /// Goes over to what another program has written to the file.
+    Load,
 }
 
 impl Session {
     /// Reads the input, and again where references need confirming.
     pub fn open(
+        file: MappingFile,
         options: InputOptions,
         target: Target,
         format: Option<Format>,
         control: &Control,
     ) -> Result<Self> {
         let output = Output::choose(target, format, None)?;
-        let file = MappingFile::open(options.mapping.as_deref())?;
         let options = InputOptions {
-            mapping: file.exists().then(|| file.path().into()),
+            mapping: file.mapping().map(|_| file.path().into()),
             ..options
         };
         options
@@ -109,17 +117,16 @@ impl Session {
                 let mut profiles = analysis.collections.clone();
                 let checks = Checks::start(analysis, &mapping, options.limits.clone());
                 let draft = plan(mapping.clone(), &mut profiles, &checks, output)?;
-                let (options, undo, redo) = (options.clone(), Vec::new(), Vec::new());
                 Ok(Self {
-                    options,
+                    options: options.clone(),
                     format,
                     profiles,
-                    first: mapping,
+                    settled: mapping,
                     heads,
                     references,
                     draft,
-                    undo,
-                    redo,
+                    history: History::default(),
+                    lost_choices: None,
                     file,
                     checks,
                 })
@@ -151,58 +158,100 @@ impl Session {
     }
 
     fn act(&mut self, action: Action, place: usize) -> Result<()> {
+        if !matches!(action, Action::Revise(_) | Action::Save | Action::Target(_)) {
+            self.history.close();
+            self.lost_choices = None;
+        }
         match action {
-            Action::Edit(edit) => {
-                let mapping = edit::apply(edit, &self.draft, place, &self.profiles[place])?;
-                if mapping != self.draft.mapping {
-                    let before = self.replan(mapping)?;
-                    self.undo.push(before);
-                    self.undo
-                        .drain(..self.undo.len().saturating_sub(UNDO_STEPS));
-                    self.redo.clear();
-                }
-            }
+            Action::Edit(edit) => self.edit(Some(edit), place)?,
+            Action::Revise(edit) => self.edit(edit, place)?,
             Action::Target(target) => {
                 let output = Output::choose(target, self.format, None)
                     .or_else(|_| Output::choose(target, None, None))?;
-                self.draft = plan(
-                    self.draft.mapping.clone(),
-                    &mut self.profiles,
-                    &self.checks,
-                    output,
-                )?;
+                let mapping = self.draft.mapping.clone();
+                self.draft = plan(mapping, &mut self.profiles, &self.checks, output)?;
             }
             Action::Undo => {
-                let undone = self
-                    .undo
-                    .pop()
-                    .map(|mapping| self.replan(mapping))
-                    .transpose()?;
-                self.redo.extend(undone);
+                if let Some(mapping) = self.history.undo.pop() {
+                    let undone = self.replan(mapping)?;
+                    self.history.redo.push(undone);
+                }
             }
             Action::Redo => {
-                let before = self
-                    .redo
-                    .pop()
-                    .map(|mapping| self.replan(mapping))
-                    .transpose()?;
-                self.undo.extend(before);
+                if let Some(mapping) = self.history.redo.pop() {
+                    let before = self.replan(mapping)?;
+                    self.history.undo.push(before);
+                }
             }
-            Action::Save => self.file.save(&self.draft.mapping)?,
+            Action::Save => {
+                self.file.save(&self.draft.mapping)?;
+                self.settled = self.draft.mapping.clone();
+            }
+            Action::Load => self.load()?,
         }
+        Ok(())
+    }
+
+    /// Makes an edit, in place of the last one if that may be revised.
+    fn edit(&mut self, edit: Option<Edit>, place: usize) -> Result<()> {
+        let origin = self.history.origin().cloned();
+        let origin = origin.map(|mapping| self.draft_of(mapping)).transpose()?;
+        let base = origin.as_ref().unwrap_or(&self.draft);
+        let before = base.mapping.clone();
+        // Choices that were idle before the edit are the user's own to mend or to take out.
+        let tidies = base.idle_choice.is_none() || matches!(edit, Some(Edit::Tidy));
+        let mapping = match edit.clone() {
+            Some(edit) => edit.apply(base, place, &self.profiles[place])?,
+            None => before.clone(),
+        };
+        let mut draft = self.draft_of(mapping)?;
+        while tidies && draft.idle_choice.is_some() {
+            let mut tidied = draft.mapping.clone();
+            draft.schema.remove_stale_choices(&mut tidied);
+            if tidied == draft.mapping {
+                break;
+            }
+            draft = self.draft_of(tidied)?;
+        }
+        self.lost_choices = lost_choices(&before, &draft.mapping, |path, key| {
+            edit.as_ref().is_some_and(|edit| edit.is_about(path, key))
+        });
+        self.history.record(before, &draft.mapping);
+        self.draft = draft;
+        Ok(())
+    }
+
+    fn load(&mut self) -> Result<()> {
+        let file = MappingFile::open(Some(self.file.path()))?;
+        let mut mapping = file.mapping().cloned().unwrap_or_default();
+        mapping.options = self.options.schema.or(&mapping.options);
+        let (new, old) = (&mapping.options, &self.draft.mapping.options);
+        if (new.duplicates, new.legacy_uuid) != (old.duplicates, old.legacy_uuid) {
+            let problem =
+                "the file's options change how the input is read; start `unbson ui` again";
+            return Err(Error::Conflict(problem.into()));
+        }
+        let before = self.replan(mapping.clone())?;
+        self.history.record(before, &mapping);
+        self.history.close();
+        (self.file, self.settled) = (file, mapping);
         Ok(())
     }
 
     /// Goes over to another mapping if the planner takes it, and gives the earlier one.
     fn replan(&mut self, mapping: Mapping) -> Result<Mapping> {
+        let draft = self.draft_of(mapping)?;
+        Ok(std::mem::replace(&mut self.draft, draft).mapping)
+    }
+
+    fn draft_of(&mut self, mapping: Mapping) -> Result<Draft> {
         let now = &self.draft.plan;
         let output = Output {
             target: now.target,
             format: now.format,
             compression: now.compression,
         };
-        let draft = plan(mapping, &mut self.profiles, &self.checks, output)?;
-        Ok(std::mem::replace(&mut self.draft, draft).mapping)
+        plan(mapping, &mut self.profiles, &self.checks, output)
     }
 
     /// The DDL of one collection, or else of all, as a conversion writes it: without the overflow
@@ -236,7 +285,7 @@ impl Session {
     /// The `convert` command that applies the mapping.
     pub fn command(&self) -> String {
         let (selection, plan) = (&self.options.selection, &self.draft.plan);
-        let word = |path: &std::path::Path| match path.to_string_lossy() {
+        let word = |path: &Path| match path.to_string_lossy() {
             text if text.starts_with('-') && text != "-" => shell_word(&format!("./{text}")),
             text => shell_word(&text),
         };
@@ -256,9 +305,18 @@ impl Session {
         words.join(" ")
     }
 
-    pub fn has_unsaved_edits(&self) -> bool {
-        !self.file.holds(&self.draft.mapping)
-            && (self.file.exists() || self.draft.mapping != self.first)
+    pub(super) fn file_state(&self) -> FileState {
+        self.file.state(&self.draft.mapping)
+    }
+
+    pub(super) fn has_unsaved_edits(&self) -> bool {
+        !is_same(&self.draft.mapping, &self.settled)
+    }
+
+    /// Puts the edits that were not saved in a file of their own, and gives its path.
+    pub fn close(self) -> Result<Option<PathBuf>> {
+        let put_aside = || self.file.put_aside(&self.draft.mapping);
+        self.has_unsaved_edits().then(put_aside).transpose()
     }
 }
 
@@ -283,9 +341,8 @@ fn plan(
             .key(place, mapping.key_paths(database.as_deref(), name))
             .cloned()
             .unwrap_or_default();
-        let is_chosen = mapping
-            .entry(database.as_deref(), name)
-            .is_some_and(|(_, entry)| entry.primary_key.is_some());
+        let is_chosen = (mapping.layers(database.as_deref(), name).shaping())
+            .any(|entry| entry.primary_key.is_some());
         profile.key = if is_chosen {
             KeyFacts {
                 longest_json: facts.longest_json,

@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::draft::Draft;
 use super::fields::Fields;
+use super::file::FileState;
 use super::preview::preview;
 use super::problems::problems;
+use super::search::Search;
 use super::session::Session;
 use crate::error::Result;
 use crate::mapping::{Case, Nested, Path, TypeName};
@@ -23,6 +25,8 @@ pub struct Focus {
     pub table: String,
     /// The DDL is that of all collections.
     pub all_ddl: bool,
+    /// Only the fields that this finds are listed.
+    pub search: String,
 }
 
 #[derive(Serialize)]
@@ -34,6 +38,8 @@ struct CollectionItem<'a> {
     edited: bool,
     errors: usize,
     warnings: usize,
+    /// The fields that the search finds.
+    found: usize,
 }
 
 /// What the diagram draws.
@@ -64,7 +70,12 @@ struct View<'a, Selected> {
     ddl: String,
     file: String,
     command: String,
-    saved: bool,
+    file_state: FileState,
+    has_unsaved_edits: bool,
+    /// Why `convert` would refuse the first of the choices that do not apply.
+    idle_choice: Option<&'a str>,
+    /// The choices that the last edit took out of the mapping besides.
+    lost_choices: Option<&'a str>,
     can_undo: bool,
     can_redo: bool,
     /// A dry run is under way, so the page should ask again.
@@ -93,6 +104,7 @@ impl Session {
         let problems: Vec<_> = (0..draft.views.len())
             .map(|place| problems(draft, &self.checks, place))
             .collect();
+        let search = Search::new(&focus.search);
         let collections =
             draft
                 .views
@@ -104,7 +116,11 @@ impl Session {
                     name: &view.name,
                     documents: view.documents,
                     tables: draft.tables(place).len(),
-                    edited: draft.entry(place).is_some_and(|entry| !entry.pinned),
+                    edited: draft.layers(place).all().any(|(_, entry)| !entry.pinned),
+                    found: search.as_ref().map_or(0, |search| {
+                        let fields = view.fields.iter();
+                        fields.filter(|field| search.finds(view, field)).count()
+                    }),
                     errors: problems.iter().filter(|problem| problem.fatal).count(),
                     warnings: problems.iter().filter(|problem| !problem.fatal).count(),
                 });
@@ -128,7 +144,7 @@ impl Session {
             collections: collections.collect(),
             selected: Selected {
                 root: fields.root(),
-                fields: fields.rows(&problems[place]),
+                fields: fields.rows(&problems[place], search.as_ref()),
                 problems: problems[place]
                     .iter()
                     .filter(|problem| !has_row(&problem.path))
@@ -146,9 +162,12 @@ impl Session {
             ddl: self.ddl((!focus.all_ddl).then_some(place)),
             file: self.file.path().display().to_string(),
             command: self.command(),
-            saved: self.file.holds(&draft.mapping),
-            can_undo: !self.undo.is_empty(),
-            can_redo: !self.redo.is_empty(),
+            file_state: self.file_state(),
+            has_unsaved_edits: self.has_unsaved_edits(),
+            idle_choice: draft.idle_choice.as_deref(),
+            lost_choices: self.lost_choices.as_deref(),
+            can_undo: !self.history.undo.is_empty(),
+            can_redo: !self.history.redo.is_empty(),
             checking: self.checks.is_busy(),
             refusal,
         };

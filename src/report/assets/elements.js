@@ -43,8 +43,8 @@ const meter = (parts) =>
   h("div", { class: "meter" }, parts.map(([part, kind]) => h("i", { "data-kind": kind, style: `width:${100 * part}%` })));
 
 /** `options` are a value and a text each. */
-const select = (attributes, options, current) =>
-  h("select", attributes, options.map(([value, text]) => h("option", { value, selected: value === current }, text)));
+const optionsOf = (options, current) => options.map(([value, text]) => h("option", { value, selected: value === current }, text));
+const select = (attributes, options, current) => h("select", attributes, optionsOf(options, current));
 
 const searchBox = (label, oninput) => h("input", { type: "search", placeholder: label, "aria-label": label, oninput });
 

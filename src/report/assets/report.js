@@ -78,7 +78,7 @@ function showTarget(target) {
     ...(report.tables.length <= MOST_TABLES || scope.value === "all" ? [["all", "All collections"]] : []),
     ...RUN.collections.map((_, place) => [String(place), collectionName(place)]),
   ];
-  setChildren(scope, [...select({}, scopes, scope.value).children]);
+  setChildren(scope, optionsOf(scopes, scope.value));
   setChildren(above, figures(report), RUN.input.notes.map((note) => h("p", { class: "panel empty" }, prose(note))));
   setChildren(below, [loadSection, referenceSection, treeSection, overflowSection, decisionSection, skippedSection].map((make) => make(report)));
   drawDiagram(isFirst);

@@ -1,7 +1,8 @@
-// The rows of the Field Mapping Table. Each control sends its edit, and the answer draws the row anew.
+// The rows of the Field Mapping Table.
 
 const FIELD_HEADINGS = [
   ["Source path", { class: "source" }],
+  ["Mask", { class: "mask", title: "Replace the values with tokens, or cut dates to their year" }],
   ["Types", { class: "types" }],
   ["Null", { class: "number nulls" }],
   ["Samples", { class: "samples" }],
@@ -11,29 +12,11 @@ const FIELD_HEADINGS = [
   ["NN", { class: "flag", title: "NOT NULL" }],
   ["PK", { class: "flag", title: "Primary key" }],
 ];
-const LAYOUTS = { table: "Child table", map: "Key/value table", flatten: "Flattened", json: "JSON column", native: "Native column" };
-const [MERGE, OTHER, AUTOMATIC, CURRENT] = [":merge", ":other", ":automatic", ":current"];
-
-/** Names a control for people, and for finding it again once its row is drawn anew. */
-function labelled(what, path, slot = null) {
-  const which = Object.values(slot?.constructor === Object ? slot : {})[0];
-  return { "aria-label": `${what} of ${path || "the collection"}${which ? ` (${which})` : ""}`, "data-focus": JSON.stringify([what, path, slot]) };
-}
-
-/** Reads as text until it is clicked. Enter or leaving it commits, and Escape puts the text back. */
-function textBox(attributes, value, commit) {
-  const onblur = () => {
-    if (box.value === value || box.value === box.dataset.sent || "redrawing" in box.dataset) return;
-    box.dataset.sent = box.value;
-    commit(box.value.trim());
-  };
-  const onkeydown = ({ key, isComposing }) => {
-    if (key === "Enter" && !isComposing) onblur();
-    if (key === "Escape") box.value = value;
-  };
-  const box = h("input", { class: "text", value, title: value, spellcheck: "false", autocomplete: "off", onblur, onkeydown, ...attributes });
-  return box;
-}
+const LAYOUTS = { table: "Child table", map: "Key/value table", flatten: "Flattened", json: "JSON column", native: "Struct column" };
+const MASKS = [["", "none"], ["hash", "hash"], ["year", "year"]];
+/** The values of the options that are no type's or layout's name. */
+const [AUTOMATIC, CURRENT] = ["auto", "current"];
+const SPELLINGS_APART = " | ";
 
 function nameBox(what, spot, table, name, attributes = {}) {
   const rename = (text) => {
@@ -43,45 +26,61 @@ function nameBox(what, spot, table, name, attributes = {}) {
   return textBox({ ...labelled(what, spot.path, spot.slot), "data-table": table, ...attributes }, name, rename);
 }
 
-const checkBox = (attributes, checked, change) =>
-  h("input", { type: "checkbox", checked, onchange: (event) => change(event.target.checked), ...attributes });
-
 const tableBox = ({ spot, name }) => (spot ? nameBox("Table", spot, name, name, { class: "text table" }) : h("span", { class: "mono" }, name));
 
 const keyBoxes = ({ name: table, keys }) =>
-  keys.map(([name, spot]) => nameBox("Key column", spot, table, name, { class: "text key", style: `width:${name.length + 2}ch` }));
+  keys.map(([name, spot]) => nameBox("Key column", spot, table, name, { class: "text key", style: `width:${nameWidth(name) + 8}px` }));
+
+/** The first option leaves the choice to the rules. While it does, it says what they chose. */
+const automatic = (isChosen, outcome) => [AUTOMATIC, isChosen ? "Automatic" : `${outcome} (auto)`];
 
 function typeChoice(column, types) {
-  const { spot, sql } = column;
+  const { spot, sql, typed, custom, whole } = column;
   if (!column.type) return h("span", { class: "fixed mono quiet cut" }, sql);
   const isShared = (word) => types.filter(([, other]) => other === word).length > 1;
-  const current = column.custom || column.whole ? CURRENT : column.type.replace(/\(.*/, "");
-  const listed = column.whole ? [] : types.map(([name, word]) => [name, name === current ? sql : isShared(word) ? `${word} (${name})` : word]);
-  const options = [
-    ...(listed.some(([name]) => name === current) ? [] : [[current, sql]]),
-    ...listed,
-    ...(column.split ? [[MERGE, "One text column for all types"]] : []),
-    [OTHER, "Another SQL type…"],
-    ...(column.typed ? [[AUTOMATIC, "As inferred"]] : []),
-  ];
-  const label = labelled("Type", spot.path, spot.slot);
-  const onchange = () => {
-    if (choice.value === MERGE) edit("merge", { path: spot.path });
-    else if (choice.value === OTHER) typeByHand(choice, column, label);
-    else if (choice.value !== current) edit("type", { spot, name: choice.value === AUTOMATIC ? null : choice.value });
-  };
-  const choice = select({ ...label, class: "mono", title: sql, onchange }, options, current);
+  const own = column.type.replace(/\(.*/, "");
+  const isListed = !custom && !whole && types.some(([name]) => name === own);
+  const current = !typed && !custom ? AUTOMATIC : isListed ? own : CURRENT;
+  const listed = whole ? [] : types.map(([name, word]) => [name, name === current ? sql : isShared(word) ? `${word} (${name})` : word]);
+  const options = [...(current === CURRENT ? [[CURRENT, sql]] : []), automatic(current !== AUTOMATIC, sql), ...listed];
+  const attributes = { ...labelled("Type", spot.path, spot.slot), class: "mono", title: sql };
+  const detailsOf = (name) => ({ spot, name: name === AUTOMATIC ? null : name === CURRENT ? column.type : name });
+  const choice = h("div", { class: "type" },
+    choiceList(attributes, options, current, "type", detailsOf),
+    button("✎", "Write any SQL type", () => typeByHand(choice, column), { ...labelled("SQL type", spot.path, spot.slot), class: "pencil" }));
   return choice;
 }
 
 /** Puts a box for any SQL type in place of the list, until it is left. */
-function typeByHand(choice, { spot, sql }, label) {
-  const box = textBox(label, sql, (text) => text && edit("sql_type", { spot, sql: text }));
+function typeByHand(choice, { spot, sql }) {
+  const box = textBox(labelled("SQL type", spot.path, spot.slot), sql, (text) => edit("sql_type", { spot, sql: text || null }));
   box.addEventListener("blur", () => setTimeout(() => box.replaceWith(choice)));
-  choice.value = choice.querySelector("[selected]").value;
   choice.replaceWith(box);
   box.focus();
   box.select();
+}
+
+function layoutChoice({ path, named, layout, layouts, laid_out: isChosen, tree, types }) {
+  const names = { ...LAYOUTS };
+  // An element has no name to put before those of its fields.
+  if (!named) names.flatten = "Columns";
+  if (tree) names.table = "Tree table";
+  if (types.some(({ type }) => type === "array")) names.native = "List column";
+  const options = [automatic(isChosen, names[layout]), ...layouts.map((name) => [name, names[name]])];
+  const detailsOf = (name) => ({ path, layout: name === AUTOMATIC ? null : name });
+  return choiceList({ ...labelled("Layout", path), class: "layout" }, options, isChosen ? layout : AUTOMATIC, "layout", detailsOf);
+}
+
+const maskChoice = ({ path, mask }) =>
+  choiceList({ ...labelled("Mask", path), class: mask ? "masked" : "unmasked" }, MASKS, mask ?? "", "mask", (name) => ({ path, mask: name || null }));
+
+/** The further spellings that a column reads, and whether it rounds. */
+function spellingLine({ spot, parse, round, type }) {
+  const commit = (text) => edit("parse", { spot, spellings: text.split("|").map((one) => one.trim()).filter(Boolean) });
+  const attributes = { ...labelled("Spellings", spot.path, spot.slot), placeholder: `epoch_s${SPELLINGS_APART}%d/%m/%Y${SPELLINGS_APART}money` };
+  return h("div", { class: "aside quiet" }, "also reads", textBox(attributes, parse.join(SPELLINGS_APART), commit),
+    /^(int|decimal|date)/.test(type)
+      && h("label", {}, checkBox(labelled("Rounding", spot.path, spot.slot), round, (on) => edit("round", { spot, on })), " rounds"));
 }
 
 function sizeBox({ spot, type, length, whole }) {
@@ -95,37 +94,35 @@ function sizeBox({ spot, type, length, whole }) {
 }
 
 /** What a path becomes, a line each: its columns, and its layout with its tables. */
-function targetLines({ path, named, place, layout, layouts, tables, columns }, types) {
+function targetLines(field, types) {
+  const { path, place, layout, tables, columns } = field;
   const note = (...text) => [h("span", { class: "fixed quiet cut" }, text)];
   if (place === "dropped") return [note("dropped")];
   if (place === "inside") return [note("inside its parent's column")];
   if (place === "unmapped") return [[...note("not in the mapping"), h("button", { class: "small", onclick: () => edit("keep", { path, on: true }) }, "Add it")]];
   const lines = tables.map((table) => [tableBox(table)]);
   if (layout) {
-    const onchange = (event) => edit("layout", { path, layout: event.target.value });
-    // An element has no name to put before those of its fields.
-    const text = (name) => (name === "flatten" && !named ? "Columns" : LAYOUTS[name]);
     if (lines.length === 0) lines.push(note("stored as"));
-    lines[0].push(select({ ...labelled("Layout", path), class: "layout", onchange }, layouts.map((name) => [name, text(name)]), layout));
+    lines[0].push(layoutChoice(field));
   }
   const keys = tables.flatMap(keyBoxes);
-  if (keys.length > 0) lines.push([h("div", { class: "keys quiet" }, "keyed by", keys)]);
-  const columnLine = (column) => {
+  if (keys.length > 0) lines.push([h("div", { class: "aside quiet" }, "keyed by", keys)]);
+  const columnLines = (column) => {
     const { spot, key } = column;
-    return [
+    const line = [
       nameBox("Column", spot, column.table, column.name),
       typeChoice(column, types),
       sizeBox(column),
       column.type && checkBox({ ...labelled("NOT NULL", path, spot.slot), disabled: key === true }, column.not_null, (on) => edit("not_null", { spot, on })),
       key !== null && checkBox(labelled("Primary key", path), key, (on) => edit("key", { path, on })),
     ];
+    return column.parse ? [line, [spellingLine(column)]] : [line];
   };
   // A column of the enclosing table must not read as one of the table that the path opens.
   const isInner = (column) => tables.length === 0 || tables.some(({ name }) => name === column.table);
-  return [...columns.filter((column) => !isInner(column)).map(columnLine), ...lines, ...columns.filter(isInner).map(columnLine)];
+  return [...columns.filter((column) => !isInner(column)).flatMap(columnLines), ...lines, ...columns.filter(isInner).flatMap(columnLines)];
 }
 
-const message = ({ fatal, text }) => h("p", { class: fatal ? "message error" : "message warning", role: fatal && "alert" }, prose(text));
 const decision = (what) => h("p", { class: "message" }, prose(`It ${what}.`));
 
 /** Offers the type that the values could have, with the spellings that it would read. */
@@ -133,6 +130,14 @@ function offer({ path, could_be: better }) {
   const how = [better.parse && `read as ${better.parse.join(" or ")}`, better.round && "rounded"].filter(Boolean).join(" and ");
   return h("p", { class: "message" }, `It could be one column of type ${better.type}${how && `, ${how}`}. `,
     h("button", { class: "small", ...labelled("Use the better type", path), onclick: () => edit("adopt", { path }) }, "Use it"));
+}
+
+const mergeOffer = ({ path }) => h("p", { class: "message" }, "Its types have a column each. ",
+  h("button", { class: "small", ...labelled("One text column for the types", path), onclick: () => edit("merge", { path }) }, "Make it one text column"));
+
+function patternRemark({ entry, line, overruled }) {
+  if (overruled) return h("p", { class: "message warning" }, "Its values are exported as they are, as an exception to ", code(line), " in ", code(entry), ".");
+  return h("p", { class: "message" }, "The entry ", code(entry), " has ", code(line), ".");
 }
 
 function fieldRow({ field, types, refusal, notes, flat }) {
@@ -145,22 +150,25 @@ function fieldRow({ field, types, refusal, notes, flat }) {
   const source = [
     h("th", { scope: "row", title: path }, h("div", { class: "path", style: `padding-left:${flat ? 0 : 12 * Math.min(field.depth, 6)}px` },
       field.named && keep, h("span", { class: field.named ? "mono cut" : "mono cut quiet" }, label))),
+    h("td", {}, field.named && place !== "dropped" && maskChoice(field)),
     h("td", { title: shares }, h("div", { class: "kinds cut" }, kinds.join(", ") || "null"),
       meter(field.types.map(({ type, share }) => [share * (1 - nulls), type]))),
     h("td", { class: nulls > 0 ? "number" : "number quiet" }, percent(nulls)),
     h("td", { class: "samples mono quiet cut", title: samples.join("\n") }, samples.join("  ")),
   ];
-  const cells = (line) => line[0].matches(".keys")
+  const cells = (line) => line[0].matches(".aside")
     ? h("td", { colspan: 5 }, line[0])
     : [0, 1, 2, 3, 4].map((at) => h("td", { class: at > 2 && "flag" }, line[at]));
   const remarks = [
     refusal && message({ fatal: true, text: refusal }),
     ...field.problems.map(message),
+    ...field.patterns.map(patternRemark),
     ...notes.map(decision),
     field.could_be && offer(field),
+    field.columns.some(({ split }) => split) && mergeOffer(field),
   ].filter(Boolean);
   return h("tbody", { class: `${place}${field.tables.length > 0 ? " opens" : ""}`, "data-path": path, "data-table": field.table },
-    (lines.length > 0 ? lines : [[h("span")]]).map((line, at) => h("tr", {}, at === 0 ? source : [h("td", { colspan: 3 }), h("td", { class: "samples" })], cells(line))),
-    remarks.length > 0 && h("tr", {}, h("td", { colspan: 9, class: "remarks" }, remarks)));
+    (lines.length > 0 ? lines : [[h("span")]]).map((line, at) => h("tr", {}, at === 0 ? source : [h("td", { colspan: 4 }), h("td", { class: "samples" })], cells(line))),
+    remarks.length > 0 && h("tr", {}, h("td", { colspan: 10, class: "remarks" }, remarks)));
 }
 

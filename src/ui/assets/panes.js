@@ -64,7 +64,7 @@ function showDdl() {
   const statements = [...lines.keys()].filter((at) => lines[at].startsWith("CREATE TABLE"));
   const own = ddl.text.children[statements[view.table - (view.focus.all_ddl ? 0 : view.root.index)]];
   const box = ddl.text.parentElement;
-  if (changed.length > 0) changed[0].scrollIntoView({ block: "nearest" });
+  if (changed.length > 0) box.scrollTop = Math.min(changed[0].offsetTop - 10, Math.max(box.scrollTop, changed[0].offsetTop + 50 - box.clientHeight));
   else if (own && (scope !== ddl.scope || view.table !== ddl.table)) box.scrollTop = own === ddl.text.children[statements[0]] ? 0 : own.offsetTop - 10;
   Object.assign(ddl, { lines, scope, table: view.table });
 }
