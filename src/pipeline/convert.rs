@@ -151,7 +151,8 @@ impl FinishedRun<'_> {
             manifest.add_target(plan, outcome);
         }
 
-        let report = report::html(&manifest, self.schema, self.plans, self.outcomes);
+        let mapping = self.analysis.mapping.as_ref();
+        let report = report::html(&manifest, self.schema, mapping, self.plans, self.outcomes);
         staging.write(report::FILE, report)?;
         for (name, content) in manifest.encode_files() {
             staging.write(&name, content)?;

@@ -5,15 +5,15 @@ use std::ops::ControlFlow;
 use foldhash::HashMap;
 
 use super::analysis::Analysis;
-use crate::document::LegacyUuid;
+use crate::document::json::JsonWriter;
 use crate::error::{Error, Result};
-use crate::mapping::Path;
+use crate::mapping::{CollectionMapping, Path};
 use crate::plan::Shredding;
 use crate::profile::{ChunkKeys, FingerprintStore, KeyCheck, KeyFacts, KeyRun};
 use crate::shred::{Batch, OverflowCounts, Program};
 use crate::sink::{ChunkBatch, Sink};
 use crate::source::Resources;
-use crate::transform::ForPass;
+use crate::transform::{ForPass, Masks, Transforms};
 
 /// A question to one collection's documents.
 #[derive(Debug, Clone, PartialEq)]
@@ -21,6 +21,8 @@ pub struct DryRun {
     /// An index into [`Analysis::collections`].
     pub collection: usize,
     pub shredding: Shredding,
+    /// The collection's choices, if they mask anything.
+    pub masked: Option<CollectionMapping>,
     /// A key to check too.
     pub key: Option<Vec<Path>>,
 }
@@ -45,7 +47,7 @@ struct DryRunSink<'a, F> {
     run_of: HashMap<usize, usize>,
     lenient: Vec<Shredding>,
     strict: Vec<Program<'a>>,
-    legacy_uuid: Option<LegacyUuid>,
+    json: JsonWriter,
     is_stale: F,
 }
 
@@ -54,6 +56,32 @@ struct DryRunChunk {
     findings: DryRunFindings,
     /// With the number of documents.
     keys: Option<(ChunkKeys, u64)>,
+}
+
+impl<F> DryRunSink<'_, F> {
+    /// Shreds a chunk again with its masks, which can fail, and whose tokens may not fit.
+    fn try_masked(
+        &self,
+        run: usize,
+        choices: &CollectionMapping,
+        rows: &ChunkBatch,
+        overflow: &mut OverflowCounts,
+    ) -> Result<()> {
+        let mut bytes = Vec::new();
+        for (_, document) in rows.documents.documents() {
+            bytes.extend(document?.bytes());
+        }
+        let masks = Masks::for_preview(choices, self.json.legacy_uuid);
+        let mut transforms = Transforms::new(ForPass::Shred);
+        if let Some(own) = masks.of(0, ForPass::Shred) {
+            transforms.push(own);
+        }
+        let masked = transforms.apply(rows.documents.first, &bytes)?;
+        let mut batch = Batch::default();
+        Program::new(&self.lenient[run], self.json).shred(masked.documents(), &mut batch)?;
+        overflow.clone_from(&batch.overflow);
+        self.strict[run].shred(masked.documents(), &mut Batch::default())
+    }
 }
 
 impl<F: Fn() -> bool + Sync> Sink for DryRunSink<'_, F> {
@@ -74,15 +102,19 @@ impl<F: Fn() -> bool + Sync> Sink for DryRunSink<'_, F> {
             overflow: rows.batch.overflow.clone(),
             ..DryRunFindings::default()
         };
-        if self.strict[run].may_refuse(rows.batch) {
-            match self.strict[run].shred(rows.documents.documents(), &mut Batch::default()) {
-                Err(Error::Violation { message, .. }) => findings.failure = Some(message),
-                other => other?,
-            }
+        let mut tried = Ok(());
+        if let Some(choices) = &self.runs[run].masked {
+            tried = self.try_masked(run, choices, &rows, &mut findings.overflow);
+        } else if self.strict[run].may_refuse(rows.batch) {
+            tried = self.strict[run].shred(rows.documents.documents(), &mut Batch::default());
+        }
+        match tried {
+            Err(Error::Violation { message, .. }) => findings.failure = Some(message),
+            other => other?,
         }
         let mut keys = None;
         if let Some(paths) = &self.runs[run].key {
-            let mut found = KeyRun::new(paths, self.legacy_uuid);
+            let mut found = KeyRun::new(paths, self.json.legacy_uuid);
             for (_, document) in rows.documents.documents() {
                 found.add(document?)?;
             }
@@ -156,7 +188,7 @@ impl Analysis {
                 .iter()
                 .map(|run| Program::new(&run.shredding, json))
                 .collect(),
-            legacy_uuid: self.options.legacy_uuid,
+            json,
             is_stale,
         };
         let mut state = (

@@ -1,6 +1,7 @@
 //! Says what a column holds, wherever that is more than the values at its path as they are.
 
 use crate::document::Kind;
+use crate::mapping::{Mask, PathRules};
 use crate::plan::{Cell, CollectionSchema, Column, ColumnDraft, Purpose, Role, Source, Table};
 use crate::plan::{Shredding, TREE_COLUMNS};
 use crate::target::Type;
@@ -11,6 +12,7 @@ pub struct TableContext<'a> {
     pub parent: Option<&'a Table>,
     pub schema: &'a CollectionSchema,
     pub shredding: &'a Shredding,
+    pub masks: &'a PathRules<Mask>,
 }
 
 impl TableContext<'_> {
@@ -31,7 +33,10 @@ impl TableContext<'_> {
                 let draft = self.schema.columns.get(cell)?;
                 match of_purpose(draft.purpose) {
                     Some(meaning) => meaning,
-                    None => return of_values(column, draft, &self.shredding.cells[cell]),
+                    None => {
+                        let mask = self.masks.along(&draft.path).last().copied().copied();
+                        return of_values(column, draft, &self.shredding.cells[cell], mask);
+                    }
                 }
             }
         };
@@ -90,8 +95,18 @@ fn of_purpose(purpose: Purpose) -> Option<&'static str> {
     })
 }
 
-fn of_values(column: &Column, draft: &ColumnDraft, cell: &Cell) -> Option<String> {
+fn of_values(
+    column: &Column,
+    draft: &ColumnDraft,
+    cell: &Cell,
+    mask: Option<Mask>,
+) -> Option<String> {
     let mut remarks = Vec::new();
+    match mask {
+        Some(Mask::Hash) => remarks.push("masked with tokens".to_owned()),
+        Some(Mask::Year) => remarks.push("cut to its year".to_owned()),
+        Some(Mask::Off) | None => {}
+    }
     if draft.choice.copy {
         remarks.push("a typed copy of some of the field's values".to_owned());
     } else if draft.choice.placeholders {

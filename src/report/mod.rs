@@ -16,7 +16,7 @@ use serde::Serialize;
 pub use outline::{TableOutline, outlines};
 pub use page::HtmlPage;
 
-use crate::mapping::{DropRule, SchemaOptions};
+use crate::mapping::{DropRule, Mapping, Mask, Path, SchemaOptions};
 use crate::plan::{InferredSchema, TargetPlan};
 use crate::sink::manifest::CollectionEntry;
 use crate::sink::{Manifest, Outcome};
@@ -55,24 +55,33 @@ struct CollectionReport<'a> {
     entry: &'a CollectionEntry,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     dropped: &'a [DropRule],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    masks: Vec<(Path, Mask)>,
 }
 
 /// The report. `outcomes` has one entry for each of `plans`.
 pub fn html(
     manifest: &Manifest,
     schema: &InferredSchema,
+    mapping: Option<&Mapping>,
     plans: &[TargetPlan],
     outcomes: &[Outcome],
 ) -> String {
+    let no_mapping = Mapping::default();
+    let mapping = mapping.unwrap_or(&no_mapping);
     let mut collections = Vec::new();
     for (entry, inferred) in manifest.collections.iter().zip(&schema.collections) {
         let dropped = &inferred.shredding().dropped;
-        collections.push(CollectionReport { entry, dropped });
+        collections.push(CollectionReport {
+            entry,
+            dropped,
+            masks: outline::masks_of(mapping, inferred),
+        });
     }
     let mut pool = Pool::default();
     let mut targets = Vec::new();
     for (plan, outcome) in plans.iter().zip(outcomes) {
-        targets.push(TargetReport::new(schema, plan, outcome, &mut pool));
+        targets.push(TargetReport::new(schema, mapping, plan, outcome, &mut pool));
     }
     // The report is the last piece of its own pool.
     pool.add(&Report {

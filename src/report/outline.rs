@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::meaning::TableContext;
 use crate::document::Kinds;
-use crate::mapping::Path;
-use crate::plan::{InferredSchema, Role, Source, TargetPlan};
+use crate::mapping::{Mapping, Mask, Path, PathRules};
+use crate::plan::{CollectionSchema, InferredSchema, Role, Source, Table, TargetPlan};
 use crate::script;
 use crate::target::Target;
 
@@ -59,9 +59,11 @@ struct ColumnOutline<'a> {
 pub fn outlines<'a>(
     schema: &'a InferredSchema,
     plan: &'a TargetPlan,
+    mapping: &Mapping,
     collection: usize,
 ) -> Vec<TableOutline<'a>> {
     let fitted = &plan.collections[collection];
+    let masks = PathRules::new(&masks_of(mapping, &schema.collections[collection]));
     let mut place_of = foldhash::HashMap::default();
     let mut outlines = Vec::new();
     for place in fitted.tables.clone() {
@@ -73,20 +75,26 @@ pub fn outlines<'a>(
             parent: parent.map(|place| &plan.tables[*place]),
             schema: &schema.collections[collection],
             shredding: &fitted.shredding,
+            masks: &masks,
         };
         outlines.push(TableOutline {
             collection,
             schema: table.schema.as_deref(),
             parent: parent.copied(),
-            design: TableDesign::new(&context, plan.target),
+            design: TableDesign::new(table, &context, plan.target),
         });
     }
     outlines
 }
 
+/// A collection's masks, the most specific first.
+pub fn masks_of(mapping: &Mapping, collection: &CollectionSchema) -> Vec<(Path, Mask)> {
+    let choices = mapping.choices(collection.database.as_deref(), &collection.name);
+    choices.rules(|field| field.mask)
+}
+
 impl<'a> TableDesign<'a> {
-    fn new(context: &TableContext<'a>, target: Target) -> Self {
-        let table = context.table;
+    fn new(table: &'a Table, context: &TableContext, target: Target) -> Self {
         let mut columns = Vec::new();
         for (index, column) in table.columns.iter().enumerate() {
             let in_key = column.shape.in_key;

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::outline::outlines;
 use super::pool::Pool;
+use crate::mapping::Mapping;
 use crate::plan::{InferredSchema, Relations, TargetPlan};
 use crate::script;
 use crate::sink::Outcome;
@@ -41,6 +42,7 @@ pub struct TargetReport {
 impl TargetReport {
     pub fn new(
         schema: &InferredSchema,
+        mapping: &Mapping,
         plan: &TargetPlan,
         outcome: &Outcome,
         pool: &mut Pool,
@@ -51,7 +53,10 @@ impl TargetReport {
             let name = plan.tables_of(collection)[0].schema.as_ref();
             schemas.push(pool.add(&name.map(|name| (name, script::identifier(plan.target, name)))));
             let outcomes = &outcome.tables[fitted.tables.clone()];
-            for (table, counts) in outlines(schema, plan, collection).iter().zip(outcomes) {
+            for (table, counts) in outlines(schema, plan, mapping, collection)
+                .iter()
+                .zip(outcomes)
+            {
                 let values: Vec<_> = counts.totals.iter().map(|it| it.non_null).collect();
                 tables.push((collection, table.parent, pool.add(&(counts.rows, values))));
                 designs.push(pool.add(&table.design));

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::draft::Draft;
 use crate::mapping::{Mapping, Path};
 use crate::pipeline::{Analysis, Control, DryRun, DryRunFindings, Limits};
-use crate::plan::{Profiled, Shredding};
+use crate::plan::Profiled;
 use crate::profile::KeyFacts;
 
 /// The findings that are kept for each collection, so that an undo needs no new pass.
@@ -21,7 +21,7 @@ pub struct Checks {
     /// What the thread is working on.
     asked: Vec<DryRun>,
     /// For each collection, the newest first.
-    findings: Vec<VecDeque<(Shredding, DryRunFindings)>>,
+    findings: Vec<VecDeque<(DryRun, DryRunFindings)>>,
     keys: HashMap<(usize, Vec<Path>), KeyFacts>,
 }
 
@@ -71,9 +71,10 @@ impl Checks {
     /// What a dry run found, if one has ended.
     pub fn findings(&self, draft: &Draft, place: usize) -> Option<&DryRunFindings> {
         let shredding = &draft.plan.collections[place].shredding;
+        let masked = draft.masked(place);
         self.findings[place]
             .iter()
-            .find(|(tried, _)| tried == shredding)
+            .find(|(tried, _)| tried.shredding == *shredding && tried.masked == masked)
             .map(|(_, findings)| findings)
     }
 
@@ -116,6 +117,7 @@ impl Checks {
         (is_open || key.is_some()).then(|| DryRun {
             collection: place,
             shredding: shredding.clone(),
+            masked: draft.masked(place),
             key,
         })
     }
@@ -140,18 +142,13 @@ impl Checks {
             self.asked.clear();
         }
         let has_key = answer.iter().any(|(trial, _)| trial.key.is_some());
-        for (
-            DryRun {
-                collection: place,
-                shredding,
-                key,
-            },
-            findings,
-        ) in answer
-        {
-            self.keys
-                .extend(key.map(|key| ((place, key), findings.key.clone().unwrap_or_default())));
-            self.findings[place].push_front((shredding, findings));
+        for (trial, findings) in answer {
+            let place = trial.collection;
+            if let Some(key) = trial.key.clone() {
+                let facts = findings.key.clone().unwrap_or_default();
+                self.keys.insert((place, key), facts);
+            }
+            self.findings[place].push_front((trial, findings));
             self.findings[place].truncate(REMEMBERED);
         }
         Some(has_key)

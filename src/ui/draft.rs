@@ -72,6 +72,13 @@ impl Draft {
         self.mapping.choices(view.database.as_deref(), &view.name)
     }
 
+    /// A collection's choices, if they mask anything.
+    pub fn masked(&self, place: usize) -> Option<CollectionMapping> {
+        let choices = self.choices(place);
+        let has_masks = !choices.rules(|field| field.mask).is_empty();
+        has_masks.then(|| choices.into_owned())
+    }
+
     /// The name of the entry that takes a collection's edits. It serves no other collection.
     pub fn entry_name(&self, place: usize) -> String {
         let view = &self.views[place];

@@ -4,13 +4,14 @@ use serde::Serialize;
 
 use crate::document::json::JsonWriter;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::mapping::CollectionMapping;
 use crate::pipeline::FirstDocuments;
 use crate::plan::{Column, Shredding, Source, Table};
 use crate::shred::{Batch, Program};
 use crate::sink::plain_text;
 use crate::target::Type;
-use crate::transform::{ForPass, Transformed, Transforms};
+use crate::transform::{ForPass, Masks, Transformed, Transforms};
 
 const ROWS: usize = 25;
 const COLUMNS: usize = 60;
@@ -28,6 +29,7 @@ pub struct Preview {
 pub fn preview(
     head: &FirstDocuments,
     shredding: &Shredding,
+    masked: Option<&CollectionMapping>,
     table: &Table,
     json: JsonWriter,
 ) -> Result<Preview> {
@@ -39,10 +41,16 @@ pub fn preview(
         .filter(|cell| cell.ty.is_native())
         .for_each(|cell| cell.ty = Type::Json);
     let mut batch = Batch::default();
-    let transforms = Transforms::dropping(&shredding.dropped, ForPass::Shred);
+    let masks = masked.map(|choices| Masks::for_preview(choices, json.legacy_uuid));
+    let mut transforms = Transforms::dropping(&shredding.dropped, ForPass::Shred);
+    if let Some(own) = masks.as_ref().and_then(|it| it.of(0, ForPass::Shred)) {
+        transforms.push(own);
+    }
     let kept = head
         .iter()
         .map(|(ordinal, bytes)| transforms.apply(*ordinal, bytes));
+    // A document that a mask cannot take has no rows. The dry run tells of it.
+    let kept = kept.filter(|result| !matches!(result, Err(Error::Violation { .. })));
     let kept = kept.collect::<Result<Vec<_>>>()?;
     let documents = kept.iter().flat_map(Transformed::documents);
     Program::new(&shredding, json).shred(documents, &mut batch)?;

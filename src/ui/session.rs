@@ -301,6 +301,9 @@ impl Session {
                 .filter(|format| *format == plan.format)
                 .map(|format| format!("--format {format}")),
         );
+        if let Some(file) = &self.options.mask_key_file {
+            words.push(format!("--mask-key-file {}", word(file)));
+        }
         words.extend(selection.arguments());
         words.join(" ")
     }

@@ -154,6 +154,7 @@ impl Session {
                 preview: preview(
                     &self.heads[place],
                     &fitted.shredding,
+                    draft.masked(place).as_ref(),
                     &plan.tables[table],
                     options.json_writer(),
                 )?,
@@ -178,7 +179,8 @@ impl Session {
 impl<'a> Outline<'a> {
     fn new(draft: &'a Draft, references: Vec<Reference>) -> Self {
         let collections = 0..draft.views.len();
-        let tables = collections.flat_map(|place| outlines(&draft.schema, &draft.plan, place));
+        let tables = collections
+            .flat_map(|place| outlines(&draft.schema, &draft.plan, &draft.mapping, place));
         let counted = |(table, rows): (_, &u64)| CountedTable { table, rows: *rows };
         Self {
             tables: tables.zip(&draft.row_counts).map(counted).collect(),

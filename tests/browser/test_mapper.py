@@ -1,6 +1,7 @@
 """The Schema Mapper, as people use it."""
 
 import json
+import re
 import shlex
 import signal
 
@@ -302,3 +303,21 @@ def test_a_spelling_can_be_given(page, open_mapper, tmp_path):
     enter(page, "Spellings of born", "%d.%m.%Y")
     expect(page.locator("#rows tbody")).to_contain_text("1999-12-31")
     expect(page.locator("#ddl pre")).to_contain_text('"tags" VARCHAR[]')
+
+
+def test_a_mask_shows_in_the_rows_and_then_in_the_report(page, open_mapper, unbson, tmp_path):
+    (tmp_path / "t.json").write_text('{"_id": 1, "home": {"email": "ida@example.com"}, "paid": true}')
+    (tmp_path / "key").write_text("a key of sixteen letters")
+    open_mapper("t.json", "--mask-key-file", "key")
+    control(page, "Mask of paid").select_option("hash")
+    expect(page.get_by_role("alert")).to_contain_text("cannot take")
+    press(page, "Undo")
+    control(page, "Mask of home").select_option("hash")
+    control(page, "Layout of home").select_option("table")
+    expect(control(page, "Mask of home.email")).to_have_value("hash")
+    click(control(page, "Column of home.email"))
+    expect(page.locator("#rows tbody td").last).to_have_text(re.compile("^[0-9a-f]{20}$"))
+    unbson(*copied_command(page))
+    page.goto((tmp_path / "out/report.html").as_uri())
+    expect(page.locator("#masks tbody tr")).to_have_text("thomereplaced with keyed tokens")
+    expect(page.locator(".cards tr", has_text="home.email")).to_contain_text("masked with tokens")

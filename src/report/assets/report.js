@@ -80,7 +80,7 @@ function showTarget(target) {
   ];
   setChildren(scope, optionsOf(scopes, scope.value));
   setChildren(above, figures(report), RUN.input.notes.map((note) => h("p", { class: "panel empty" }, prose(note))));
-  setChildren(below, [loadSection, referenceSection, treeSection, overflowSection, decisionSection, skippedSection].map((make) => make(report)));
+  setChildren(below, [loadSection, referenceSection, treeSection, maskSection, overflowSection, decisionSection, skippedSection].map((make) => make(report)));
   drawDiagram(isFirst);
   showCards(false);
 }

@@ -67,6 +67,13 @@ const overflowSection = ({ overflow }) =>
 /** `facts` gives a list for one collection, and this gives those of all, each with its collection's place. */
 const ofEachCollection = (facts) => RUN.collections.flatMap((collection, place) => facts(collection).map((fact) => [place, fact]));
 
+function maskSection() {
+  const masks = ofEachCollection(({ masks = [] }) => masks);
+  const words = { hash: "replaced with keyed tokens", year: "cut to their year", false: "not masked, as an exception" };
+  return masks.length > 0 && section("masks", "Masks", ["Collection", "Path", "Its values, where it has any, are"], masks,
+    ([place, [path, mask]]) => [code(collectionName(place)), code(path), words[mask]]);
+}
+
 function decisionSection(report) {
   const decisions = [...ofEachCollection(({ decisions }) => decisions), ...report.decisions].sort(([a], [b]) => a - b);
   const cells = ([place, { path, what, otherwise, entry }]) =>
@@ -93,6 +100,6 @@ function skippedSection(report) {
     ...RUN.input.skipped.map(({ name, reason }) => [name, reason]),
     ...[...ofEachCollection(leftOut), ...report.skipped].map(([place, [what, why]]) => [`${collectionName(place)}: ${what}`, why]),
   ];
-  return section("skipped", "Skipped", ["What", "Why"], items, ([what, why]) => [code(what), prose(why)], "Nothing was skipped.");
+  return section("skipped", "Skipped", ["What", "Why"], items, ([what, why]) => [code(what), prose(why)], RUN.input.notes.length > 0 ? "Nothing was skipped but what the notes at the top say." : "Nothing was skipped.");
 }
 

@@ -84,7 +84,6 @@ impl Masks {
 
     /// For a look at one collection, which has the number 0. Its tokens are not those of any real
     /// key, and no copies are looked for.
-    #[allow(dead_code)]
     pub fn for_preview(choices: &CollectionMapping, legacy_uuid: Option<LegacyUuid>) -> Self {
         let mut own = MaskChoices::default();
         own.rules.push(rules_of(choices));

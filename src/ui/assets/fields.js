@@ -14,6 +14,7 @@ const FIELD_HEADINGS = [
 ];
 const LAYOUTS = { table: "Child table", map: "Key/value table", flatten: "Flattened", json: "JSON column", native: "Struct column" };
 const MASKS = [["", "none"], ["hash", "hash"], ["year", "year"]];
+const HASH_REMARK = "`convert` needs a key for it, in `UNBSON_MASK_KEY` or `--mask-key-file`. The tokens among the first rows are examples.";
 /** The values of the options that are no type's or layout's name. */
 const [AUTOMATIC, CURRENT] = ["auto", "current"];
 const SPELLINGS_APART = " | ";
@@ -162,6 +163,7 @@ function fieldRow({ field, types, refusal, notes, flat }) {
   const remarks = [
     refusal && message({ fatal: true, text: refusal }),
     ...field.problems.map(message),
+    field.mask === "hash" && field.named && place !== "dropped" && h("p", { class: "message" }, prose(HASH_REMARK)),
     ...field.patterns.map(patternRemark),
     ...notes.map(decision),
     field.could_be && offer(field),
