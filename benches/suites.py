@@ -2,7 +2,8 @@
 """Time unbson beside its peers, and along each of its own paths. Prints Markdown tables.
 
 Suites: peers (every workload, as BSON and JSON), paths (formats, layouts, commands, threads, small inputs), arrow
-(the stream, and the parquet crate's writer on it) and scale (0.3 GB upwards, and a cold page cache).
+(the stream, and the parquet crate's writer on it), cat (beside bsondump, which must be on the PATH), python (the
+package beside PyMongoArrow) and scale (0.3 GB upwards, and a cold page cache).
 """
 
 import argparse
@@ -21,7 +22,7 @@ import bson
 import chart
 import repeated
 import workloads
-from peers import PEERS
+from peers import PEERS, SLOW_SECONDS
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 SLOW_PEERS = {"flatterer-tables", "dlt-tables"}
@@ -180,6 +181,50 @@ def arrow_suite(bench: Bench, args: argparse.Namespace) -> None:
         row([workload, *times, *ratios, f"{stream.peak_mib:.0f}"])
 
 
+def cat_suite(bench: Bench, args: argparse.Namespace) -> None:
+    """Output goes to /dev/null. bsondump prints canonical Extended JSON, and runs once."""
+    header("s", "bsondump", "cat --format canonical", "speed-up", "cat", "no match, GB/s", "--limit 1, ms")
+    speedups = []
+    for workload in args.workloads:
+        path = bench.input(workload, "bson")
+        gigabytes = len(path.read_bytes()) / 1e9
+        theirs = bench.time(["bsondump", "--quiet", path], runs=1).seconds
+        canonical, relaxed, unmatched, first = (
+            bench.time([bench.unbson, "cat", path, option]).seconds
+            for option in ("--format=canonical", "--format=relaxed", "--where={absent: 1}", "--limit=1")
+        )
+        speedups.append(theirs / canonical)
+        figures = [f"{theirs:.1f}", f"{canonical:.2f}", f"{speedups[-1]:.0f}x", f"{relaxed:.2f}"]
+        row([workload, *figures, f"{gigabytes / unmatched:.1f}", f"{1000 * first:.0f}"])
+    row(["geometric mean", "", "", f"**{statistics.geometric_mean(speedups):.0f}x**", "", "", ""])
+
+
+def to_arrow(reader: str, path: Path, runs: int) -> Run:
+    """The median of as many processes. One that takes long is not repeated."""
+    measured: list[Run] = []
+    while len(measured) < runs and all(run.seconds < SLOW_SECONDS for run in measured):
+        output = subprocess.check_output([sys.executable, REPOSITORY / "benches/to_arrow.py", reader, path])
+        measured.append(Run(output_mb=0, **json.loads(output)))
+    return sorted(measured, key=lambda run: run.seconds)[len(measured) // 2]
+
+
+def python_suite(bench: Bench, args: argparse.Namespace) -> None:
+    header("s", "PyMongoArrow", "unbson", "speed-up")
+    speedups = []
+    for workload in args.workloads:
+        path = bench.input(workload, "bson")
+        path.read_bytes()
+        theirs, ours = (to_arrow(reader, path, bench.runs).seconds for reader in ("pymongoarrow", "unbson"))
+        speedups.append(theirs / ours)
+        row([workload, f"{theirs:.2f}", f"{ours:.2f}", f"{speedups[-1]:.1f}x"])
+    row(["geometric mean", "", "", f"**{statistics.geometric_mean(speedups):.1f}x**"])
+    unit, large = bench.input("posts", "bson").read_bytes(), bench.data / "large.bson"
+    repeated.write_plain(large, unit, round(5e9 / len(unit)))
+    streamed = to_arrow("stream", large, runs=1)
+    print(f"\n5 GB of posts, opened and streamed: {streamed.seconds:.1f} s, {streamed.peak_mib:.0f} MiB at the peak")
+    large.unlink()
+
+
 def evict(path: Path) -> None:
     with open(path, "rb") as file:
         os.fsync(file.fileno())
@@ -205,7 +250,14 @@ def scale_suite(bench: Bench, args: argparse.Namespace) -> None:
         path.unlink()
 
 
-SUITES = {"peers": peers_suite, "paths": paths_suite, "arrow": arrow_suite, "scale": scale_suite}
+SUITES = {
+    "peers": peers_suite,
+    "paths": paths_suite,
+    "arrow": arrow_suite,
+    "cat": cat_suite,
+    "python": python_suite,
+    "scale": scale_suite,
+}
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 #
 #   scripts/release.sh            a static binary, completions, man pages, licences and a sample
 #   scripts/release.sh --vendor   the sources with those of all dependencies, for `cargo build --offline`
+#   scripts/release.sh --wheel    the Python package, for `pip install --no-index`; this needs maturin
 set -euo pipefail
 cd "$(dirname "$0")/.."
 umask 022
@@ -12,7 +13,7 @@ export PCRE2_SYS_STATIC=1
 target=${CARGO_TARGET_DIR:-target}
 version=$(cargo pkgid | sed 's/.*[#@]//')
 scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+trap 'rm -rf "$scratch" python/THIRD-PARTY-LICENSES' EXIT
 
 fail() {
   echo "release.sh: $1" >&2
@@ -28,11 +29,11 @@ licence() {
   done
 }
 
-# The licences of all that is linked into the binary or embedded in it. Crates' folders hold those of their C code too.
+# The licences of all that is linked into a package or embedded in it. Crates' folders hold those of their C code too.
 third_party_licences() {
   local crate release terms files
   cargo vendor --locked --quiet --versioned-dirs "$scratch/crates" >/dev/null
-  cargo tree --locked --edges normal,no-proc-macro --prefix none --format '{p} {l}' | tail -n +2 |
+  cargo tree --locked --package "$1" --edges normal,no-proc-macro --prefix none --format '{p} {l}' | grep -v '^unbson' |
     sed 's/ (\*)$//' | LC_ALL=C sort -u >"$scratch/linked"
   echo "unbson $version contains the following works of others."
   while read -r crate release terms; do
@@ -46,7 +47,8 @@ third_party_licences() {
   mapfile -t files < <(find src -path '*/vendor/*' -type f -not -name '*.js' | LC_ALL=C sort)
   licence "JavaScript in the report and the Schema Mapper" "${files[@]}"
   licence "The Rust standard library: MIT OR Apache-2.0, as in LICENSE-MIT and LICENSE-APACHE"
-  if [[ $(rustc --print host-tuple) == *-gnu* ]]; then
+  # Only the binary has the C library within it.
+  if [[ $1 == unbson && $(rustc --print host-tuple) == *-gnu* ]]; then
     mapfile -t files < <(find /usr/share/common-licenses /usr/share/licenses/glibc \
       -name LGPL-2.1 -o -name COPYING.LIB 2>/dev/null)
     licence "$(getconf GNU_LIBC_VERSION): LGPL-2.1-or-later. Its source is at https://sourceware.org/glibc/.
@@ -68,7 +70,7 @@ stage_binary() {
   "$1/bin/unbson" completions zsh >"$share/zsh/site-functions/_unbson"
   "$1/bin/unbson" completions fish >"$share/fish/vendor_completions.d/unbson.fish"
   cp -R README.md LICENSE-* docs "$share/doc/unbson"
-  third_party_licences >"$share/doc/unbson/THIRD-PARTY-LICENSES"
+  third_party_licences unbson >"$share/doc/unbson/THIRD-PARTY-LICENSES"
   mkdir "$share/unbson"
   cp -R testdata/sample scripts/spark_convert.py "$share/unbson"
 }
@@ -80,10 +82,24 @@ stage_sources() {
   cat "$scratch/sources.toml" >>"$1/.cargo/config.toml"
 }
 
+build_wheel() {
+  third_party_licences unbson-python >python/THIRD-PARTY-LICENSES
+  maturin build --quiet --release --manifest-path python/Cargo.toml --out "$scratch/wheel" >&2
+  name=$(ls "$scratch/wheel")
+  install -D -m 644 "$scratch/wheel/$name" "$target/dist/$name"
+}
+
+# Writes the digest of a file in dist beside it, and prints its path.
+finish() {
+  (cd "$target/dist" && sha256sum "$1" >"$1.sha256")
+  echo "$target/dist/$1"
+}
+
 case "$*" in
+  --wheel) build_wheel; finish "$name"; exit ;;
   '') name=unbson-$version-$(rustc --print host-tuple) && stage=stage_binary ;;
   --vendor) name=unbson-$version-vendored && stage=stage_sources ;;
-  *) fail "usage: scripts/release.sh [--vendor]" 2 ;;
+  *) fail "usage: scripts/release.sh [--vendor | --wheel]" 2 ;;
 esac
 "$stage" "$scratch/$name"
 
@@ -93,5 +109,4 @@ mkdir -p "$target/dist"
 # The archive says nothing of who packed it, or when.
 tar -c -C "$scratch" --sort=name --owner=0 --group=0 --numeric-owner --mtime="@$(git log -1 --format=%ct)" "$name" |
   gzip -n >"$target/dist/$name.tar.gz"
-(cd "$target/dist" && sha256sum "$name.tar.gz" >"$name.tar.gz.sha256")
-echo "$target/dist/$name.tar.gz"
+finish "$name.tar.gz"

@@ -16,6 +16,8 @@ from typing import Any
 
 import bson
 from bson import Binary, Code, DBRef, Decimal128, Int64, MaxKey, MinKey, ObjectId, Regex, Timestamp, json_util
+from bson.codec_options import CodecOptions
+from bson.raw_bson import RawBSONDocument
 from pymongo.errors import OperationFailure
 from seeds import parse_arguments, run_seeds
 from server import Document, Server, start
@@ -141,7 +143,8 @@ def tool_faults(server: Server, unbson: Path, dump: Path) -> list[str]:
         faults += [f"mongoexport writes {theirs!r}, and cat {ours!r}" for theirs, ours in pairs if theirs != ours][:3]
     restore = server.command("mongorestore", "--db=db", "--collection=restored", "--maintainInsertionOrder", "-")
     subprocess.run(restore, input=output(unbson, "cat", dump, "--format=bson"), check=True, capture_output=True)
-    stored, restored = (b"".join(server.client.db[name].find_raw_batches()) for name in ("stored", "restored"))
+    raw = server.client.db.with_options(CodecOptions(RawBSONDocument))
+    stored, restored = ([document.raw for document in raw[name].find()] for name in ("stored", "restored"))
     return faults + ["mongorestore makes other documents of cat's BSON"] * (stored != restored)
 
 

@@ -76,23 +76,7 @@ pub enum Command {
         input: InputArgs,
     },
     /// Prove that the tables hold what the input holds; without an input, check the files' digests
-    Verify {
-        /// The folder that `convert` wrote
-        out: PathBuf,
-        /// The input that it was converted from
-        #[arg(value_name = "INPUT")]
-        inputs: Vec<PathBuf>,
-        /// The files that `convert` was given with --oplog
-        #[arg(long, value_name = "FILE", num_args = 1.., requires = "inputs")]
-        oplog: Vec<PathBuf>,
-        #[arg(long, value_name = "FILE", help = MASK_KEY_FILE)]
-        mask_key_file: Option<PathBuf>,
-        /// Print the result as JSON
-        #[arg(long)]
-        json: bool,
-        #[command(flatten)]
-        limits: LimitArgs,
-    },
+    Verify(VerifyArgs),
     /// Print documents as lines of Extended JSON, or as BSON
     Cat(CatArgs),
     /// Write the files that the backup holds in GridFS, as DIR/DB/BUCKET/ID/NAME
@@ -184,6 +168,25 @@ impl Conversion {
             input: self.input.clone().into(),
         }
     }
+}
+
+#[derive(Debug, Args)]
+pub struct VerifyArgs {
+    /// The folder that `convert` wrote
+    pub out: PathBuf,
+    /// The input that it was converted from
+    #[arg(value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// The files that `convert` was given with --oplog
+    #[arg(long, value_name = "FILE", num_args = 1.., requires = "inputs")]
+    pub oplog: Vec<PathBuf>,
+    #[arg(long, value_name = "FILE", help = MASK_KEY_FILE)]
+    pub mask_key_file: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub limits: LimitArgs,
 }
 
 #[derive(Debug, Args)]

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::CommandFactory;
 
 use super::Status;
-use super::args::{Cli, Command, OneTarget, StepArgs};
+use super::args::{Cli, Command, OneTarget, StepArgs, VerifyArgs};
 use super::terminal::{present, print, tell, watched};
 use crate::pipeline::cluster::{self, Job};
 use crate::plan::Output;
@@ -15,7 +15,7 @@ use crate::sink::Manifest;
 use crate::words::printable;
 use crate::{
     Choices, Control, Dump, Error, InputOptions, MaskKey, Profile, Result, Schema, Summary,
-    convert, verify_masked,
+    Verification, convert, verify_masked,
 };
 
 pub fn run(command: Command) -> Result<Status> {
@@ -56,20 +56,9 @@ pub fn run(command: Command) -> Result<Status> {
         Command::Files(args) => return args.run(),
         Command::Plan { input } => plan(&input.into())?,
         Command::Ddl { target, input } => ddl(&target, &input.into())?,
-        Command::Verify {
-            out,
-            mut inputs,
-            oplog,
-            mask_key_file,
-            json,
-            limits,
-        } => {
-            check_order(&out, &inputs)?;
-            inputs.extend(oplog);
-            let key = mask_key_file.as_deref().map(MaskKey::read).transpose()?;
-            let verification = watched(|control| {
-                verify_masked(&out, &inputs, key.as_ref(), &limits.into(), control)
-            })?;
+        Command::Verify(args) => {
+            let json = args.json;
+            let verification = watched(|control| args.run(control))?;
             present(&verification, json)?;
             return Ok(if verification.passed() {
                 Status::Done
@@ -116,6 +105,25 @@ fn conclude(summary: &Summary, json: bool) -> Result<Status> {
     } else {
         Status::Done
     })
+}
+
+impl VerifyArgs {
+    pub fn run(self, control: &Control) -> Result<Verification> {
+        check_order(&self.out, &self.inputs)?;
+        let inputs = [self.inputs, self.oplog].concat();
+        let key = self
+            .mask_key_file
+            .as_deref()
+            .map(MaskKey::read)
+            .transpose()?;
+        verify_masked(
+            &self.out,
+            &inputs,
+            key.as_ref(),
+            &self.limits.into(),
+            control,
+        )
+    }
 }
 
 impl StepArgs {

@@ -4,11 +4,12 @@ mod args;
 mod commands;
 #[cfg(unix)]
 mod cut_input;
+pub mod embedded;
 mod extract;
 mod options;
 mod terminal;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use clap::Parser;
 
@@ -24,11 +25,11 @@ enum Status {
     NeedsAttention = 3,
 }
 
-/// Runs the command that the process's arguments give.
-pub fn run() -> ExitCode {
+/// Runs the command that these words give, after the program's name. Gives the exit status.
+pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     #[cfg(unix)]
     cut_input::explain(Status::Failed as i32);
-    let status = commands::run(args::Cli::parse().command).unwrap_or_else(|error| {
+    let status = commands::run(args::Cli::parse_from(words).command).unwrap_or_else(|error| {
         terminal::report(&error);
         if matches!(error, Error::Usage(_)) {
             Status::WrongUsage
@@ -36,5 +37,5 @@ pub fn run() -> ExitCode {
             Status::Failed
         }
     });
-    ExitCode::from(status as u8)
+    status as u8
 }

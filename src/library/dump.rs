@@ -1,13 +1,17 @@
 //! An opened backup, and the passes over it.
 //!
 //! One pass runs at a time. It takes the analysis out of [`SharedDump::idle`], and puts it back at
-//! its end. A second pass is refused and never made to wait: were one thread to read two tables in
-//! turns, it would wait for itself.
+//! its end. The next waits for that. A stream ends only if it is read, so the next pass first has
+//! it set its rest aside.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
+use crossbeam_channel::{Receiver, Sender};
+
+use super::reader::Stream;
 use super::{Batches, Choices, Profile, Schema, TableReader};
 use crate::error::{Error, Result};
 use crate::pipeline::{
@@ -15,11 +19,12 @@ use crate::pipeline::{
     Writing,
 };
 use crate::sink::Destination;
-use crate::source::{Input, Resources, Selection};
+use crate::source::{Input, Resources, Selection, lock};
 
 /// An opened backup: dump folders, archives, JSON exports, or any other input of `unbson convert`.
 ///
-/// It has a pool of threads of its own, and runs one pass at a time.
+/// It has a pool of threads of its own, and runs one pass at a time. If a reader is halfway when
+/// another pass starts, its remaining rows go to a temporary file, from which it then reads.
 pub struct Dump {
     shared: Arc<SharedDump>,
     paths: Vec<PathBuf>,
@@ -30,14 +35,13 @@ pub struct Dump {
 pub(super) struct SharedDump {
     workers: Workers,
     control: Control,
-    /// `None` while a pass is under way.
-    idle: Mutex<Option<Idle>>,
-}
-
-struct Idle {
-    analysis: Analysis,
+    temp_dir: PathBuf,
+    /// Holds the analysis, except while a pass is under way.
+    idle: (Sender<Analysis>, Receiver<Analysis>),
+    /// The stream of the last pass. Whoever waits for the dump holds this lock.
+    last_stream: Mutex<Weak<Mutex<Stream>>>,
     /// How many profiles have been started. The analysis is that of the last.
-    profiles: u64,
+    profiles: AtomicU64,
 }
 
 /// Names one profile of one dump, for the schemas that come from it.
@@ -51,7 +55,7 @@ pub(super) struct ProfileTicket {
 /// The right to run one pass. Dropping it lets the next one start.
 pub(super) struct Lease {
     dump: Arc<SharedDump>,
-    taken: Option<Idle>,
+    taken: Option<Analysis>,
 }
 
 impl Dump {
@@ -82,14 +86,15 @@ impl Dump {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
         let workers = limits.start(&std::env::temp_dir(), control)?;
         let input = workers.run(|resources| Input::open(&paths, selection, resources))?;
-        let idle = Idle {
-            analysis: Analysis::new(input, None, &Default::default()),
-            profiles: 0,
-        };
+        let idle = crossbeam_channel::bounded(1);
+        _ = idle.0.send(Analysis::new(input, None, &Default::default()));
         let shared = SharedDump {
             workers,
             control: control.clone(),
-            idle: Mutex::new(Some(idle)),
+            temp_dir: limits.temp_dir.clone().unwrap_or_else(std::env::temp_dir),
+            idle,
+            last_stream: Mutex::default(),
+            profiles: AtomicU64::new(0),
         };
         Ok(Self {
             shared: Arc::new(shared),
@@ -104,7 +109,7 @@ impl Dump {
     ///
     /// # Errors
     ///
-    /// If the input is damaged, or another pass is under way.
+    /// If the input is damaged.
     pub fn profile(&self, choices: &Choices) -> Result<Profile> {
         self.profile_some(choices, None)
     }
@@ -120,15 +125,12 @@ impl Dump {
     }
 
     fn profile_some(&self, choices: &Choices, first: Option<u64>) -> Result<Profile> {
-        let mut lease = self.shared.lease()?;
-        let Idle { analysis, profiles } = lease.taken.take().expect("a lease holds the analysis");
-        let number = profiles + 1;
+        let mut lease = self.shared.lease(Weak::new());
+        let analysis = lease.taken.take().expect("a lease holds the analysis");
+        let number = self.shared.profiles.fetch_add(1, Ordering::SeqCst) + 1;
         let mut analysis = Analysis::new(analysis.input, choices.mapping.clone(), &choices.options);
         analysis.mask_key = choices.mask_key.clone();
-        lease.taken = Some(Idle {
-            analysis,
-            profiles: number,
-        });
+        lease.taken = Some(analysis);
         let options = ProfileOptions {
             samples: choices.sample_values,
             dropped_fields: false,
@@ -150,23 +152,35 @@ impl Dump {
     ///
     /// # Errors
     ///
-    /// If the schema has no such table or is not this dump's, or another pass is under way.
+    /// If the schema has no such table or is not this dump's.
     pub fn table(&self, schema: &Schema, name: &str) -> Result<TableReader> {
         let index = schema.index_of(name)?;
-        let batches = Batches::start(self.ticket_of(schema)?.lease()?, schema, Some(index))?;
+        let batches = Batches::new(self.ticket_of(schema)?, schema, |other| other == index);
         Ok(TableReader::new(
             batches,
             schema.tables()[index].arrow_schema(),
         ))
     }
 
+    /// Streams all tables of one collection in one pass, as [`Self::batches`] does. `name` is the
+    /// collection's own, or `database.collection` where several have it.
+    ///
+    /// # Errors
+    ///
+    /// If the schema has no such collection or is not this dump's.
+    pub fn collection(&self, schema: &Schema, name: &str) -> Result<Batches> {
+        let tables = schema.tables_of(name)?;
+        let is_wanted = |index| tables.contains(&index);
+        Ok(Batches::new(self.ticket_of(schema)?, schema, is_wanted))
+    }
+
     /// Streams all tables in one pass. Each batch comes with its index in [`Schema::tables`].
     ///
     /// # Errors
     ///
-    /// If the schema is not this dump's, or another pass is under way.
+    /// If the schema is not this dump's.
     pub fn batches(&self, schema: &Schema) -> Result<Batches> {
-        Batches::start(self.ticket_of(schema)?.lease()?, schema, None)
+        Ok(Batches::new(self.ticket_of(schema)?, schema, |_| true))
     }
 
     /// Writes data files, DDL and load scripts. The output folder appears whole or not at all.
@@ -174,7 +188,7 @@ impl Dump {
     /// # Errors
     ///
     /// If the options contradict each other, the data violates the mapping, a file cannot be read
-    /// or written, the run is cancelled, or another pass is under way.
+    /// or written, or the run is cancelled.
     pub fn write(&self, schema: &Schema, options: &OutputOptions) -> Result<Summary> {
         let ticket = self.ticket_of(schema)?;
         let destination = Destination {
@@ -206,50 +220,52 @@ impl Dump {
         let ticket = schema
             .ticket()
             .filter(|ticket| Arc::ptr_eq(&ticket.dump, &self.shared));
-        ticket.ok_or_else(|| {
+        let ticket = ticket.ok_or_else(|| {
             Error::Usage(
                 "the schema does not come from a whole profile of this dump; to apply it here, \
                  profile the dump with Choices::from_toml(&schema.to_toml())"
                     .into(),
             )
-        })
+        })?;
+        ticket.check()?;
+        Ok(ticket)
     }
 }
 
 impl SharedDump {
-    fn idle(&self) -> MutexGuard<'_, Option<Idle>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn lease(self: &Arc<Self>) -> Result<Lease> {
-        let Some(idle) = self.idle().take() else {
-            return Err(Error::Usage(
-                "the dump is being read; read that stream to its end or drop it, or use \
-                 Dump::batches for several tables at once"
-                    .into(),
-            ));
-        };
-        Ok(Lease {
+    /// Waits until the dump is free. `stream` is the one that the pass will feed, if any.
+    fn lease(self: &Arc<Self>, stream: Weak<Mutex<Stream>>) -> Lease {
+        let mut last = lock(&self.last_stream);
+        if let Some(earlier) = std::mem::replace(&mut *last, stream).upgrade() {
+            lock(&earlier).set_aside(&self.temp_dir);
+        }
+        let analysis = self.idle.1.recv().expect("the dump holds the sender too");
+        Lease {
             dump: self.clone(),
-            taken: Some(idle),
-        })
+            taken: Some(analysis),
+        }
     }
 }
 
 impl ProfileTicket {
     pub fn lease(&self) -> Result<Lease> {
-        let lease = self.dump.lease()?;
-        if lease
-            .taken
-            .as_ref()
-            .is_some_and(|idle| idle.profiles != self.number)
-        {
+        self.lease_for(Weak::new())
+    }
+
+    pub fn lease_for(&self, stream: Weak<Mutex<Stream>>) -> Result<Lease> {
+        let lease = self.dump.lease(stream);
+        self.check()?;
+        Ok(lease)
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.dump.profiles.load(Ordering::SeqCst) != self.number {
             return Err(Error::Usage(
                 "the dump has been profiled again since; use the last profile and its schema"
                     .into(),
             ));
         }
-        Ok(lease)
+        Ok(())
     }
 }
 
@@ -259,17 +275,19 @@ impl Lease {
         mut self,
         task: impl FnOnce(&mut Analysis, &Resources, &Control) -> Result<T> + Send,
     ) -> Result<T> {
-        let idle = self.taken.as_mut().expect("a lease holds the analysis");
+        let analysis = self.taken.as_mut().expect("a lease holds the analysis");
         let SharedDump {
             workers, control, ..
         } = &*self.dump;
-        workers.run(|resources| task(&mut idle.analysis, resources, control))
+        workers.run(|resources| task(analysis, resources, control))
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        *self.dump.idle() = self.taken.take();
+        if let Some(analysis) = self.taken.take() {
+            _ = self.dump.idle.0.send(analysis);
+        }
     }
 }
 

@@ -10,6 +10,7 @@ mod inspection;
 mod profile;
 mod reader;
 mod schema;
+mod set_aside;
 
 pub use choices::Choices;
 pub use dump::{Dump, convert};

@@ -11,6 +11,7 @@ use crate::target::{Format, Target};
 pub struct Profile {
     ticket: ProfileTicket,
     collections: Vec<ProfiledCollection>,
+    notes: Vec<String>,
     /// The documents of each collection that were looked at, if not all.
     first: Option<u64>,
 }
@@ -51,6 +52,7 @@ impl Profile {
         Self {
             ticket,
             collections,
+            notes: analysis.input.report().notes,
             first,
         }
     }
@@ -58,6 +60,11 @@ impl Profile {
     /// Sorted by database and name.
     pub fn collections(&self) -> &[ProfiledCollection] {
         &self.collections
+    }
+
+    /// What there is to know of the input, such as the damage that `salvage` skipped.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     /// The tables that the documents become. A pinned mapping holds: what it lacks overflows.

@@ -1,10 +1,12 @@
 //! The consumer's end of a stream of tables. Pass 2 runs on a thread of its own, and sends.
 //!
-//! Memory is bounded by the channel and by the pass's own limit on work in flight. Dropping a
-//! reader closes the channel, which ends the pass, and waits until the dump is free again.
+//! Memory is bounded by the channel and by the pass's own limit on work in flight. A pass starts
+//! with the first batch that is asked for. Dropping a reader closes the channel, which ends the
+//! pass, and waits until the dump is free again.
 
 use std::collections::VecDeque;
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
@@ -12,22 +14,40 @@ use arrow_schema::{ArrowError, SchemaRef};
 use crossbeam_channel::Receiver;
 
 use super::Schema;
-use super::dump::Lease;
+use super::dump::{Lease, ProfileTicket};
+use super::set_aside::SetAside;
 use crate::error::{Error, Result};
 use crate::pipeline::Phase;
-use crate::plan::TableId;
+use crate::plan::{Plan, TableId};
 use crate::sink::arrow::{ArrowSink, ArrowSlices, TableSlices};
+use crate::source::lock;
 
 /// The chunks that wait for the consumer. The workers hold the next ones ready anyway.
 const WAITING_CHUNKS: usize = 1;
 
-/// The record batches of all tables, each with its table's index in [`Schema::tables`].
+/// A record batch, with its table's index in [`Schema::tables`].
+pub(super) type TableItem = Result<(usize, RecordBatch)>;
+
+/// The record batches of several tables, each with its table's index in [`Schema::tables`].
 ///
 /// Each table's rows come in the order of the input. An error is the last item, and dropping the
 /// iterator ends the pass.
 pub struct Batches {
+    /// What the pass needs, until it starts.
+    request: Option<(ProfileTicket, Arc<Plan>, Vec<Option<SchemaRef>>)>,
+    stream: Arc<Mutex<Stream>>,
+}
+
+/// Where a reader's batches come from. The dump knows the last one, so that it can end its pass.
+pub(super) enum Stream {
+    Ended,
+    Running(RunningPass),
+    SetAside(SetAside),
+}
+
+pub(super) struct RunningPass {
     /// `None` once the pass has ended.
-    pass: Option<(Receiver<TableSlices>, JoinHandle<Result<()>>)>,
+    thread: Option<(Receiver<TableSlices>, JoinHandle<Result<()>>)>,
     current: VecDeque<(TableId, ArrowSlices)>,
 }
 
@@ -40,14 +60,55 @@ pub struct TableReader {
 }
 
 impl Batches {
-    /// For the table at index `only`, or else for all.
-    pub(super) fn start(lease: Lease, schema: &Schema, only: Option<usize>) -> Result<Self> {
-        let plan = schema.plan();
+    /// For the tables whose index `is_wanted`.
+    pub(super) fn new(
+        ticket: &ProfileTicket,
+        schema: &Schema,
+        is_wanted: impl Fn(usize) -> bool,
+    ) -> Self {
         let mut wanted = Vec::new();
         for (index, table) in schema.tables().iter().enumerate() {
-            let is_wanted = only.is_none_or(|only| only == index);
-            wanted.push(is_wanted.then(|| table.arrow_schema()));
+            wanted.push(is_wanted(index).then(|| table.arrow_schema()));
         }
+        Self {
+            request: Some((ticket.clone(), schema.plan(), wanted)),
+            stream: Arc::new(Mutex::new(Stream::Ended)),
+        }
+    }
+}
+
+impl Iterator for Batches {
+    type Item = TableItem;
+
+    fn next(&mut self) -> Option<TableItem> {
+        // The lock comes first, so that whoever wants the dump next finds the pass running.
+        let mut stream = lock(&self.stream);
+        if let Some((ticket, plan, wanted)) = self.request.take() {
+            let lease = ticket.lease_for(Arc::downgrade(&self.stream));
+            match lease.and_then(|lease| RunningPass::start(lease, plan, wanted)) {
+                Ok(pass) => *stream = Stream::Running(pass),
+                Err(error) => return Some(Err(error)),
+            }
+        }
+        match &mut *stream {
+            Stream::Ended => None,
+            Stream::Running(pass) => pass.next(),
+            Stream::SetAside(rest) => rest.next(),
+        }
+    }
+}
+
+impl Stream {
+    /// Frees the dump, by running the pass to its end into a temporary file in `folder`.
+    pub fn set_aside(&mut self, folder: &Path) {
+        if let Self::Running(pass) = self {
+            *self = Self::SetAside(SetAside::new(pass, folder));
+        }
+    }
+}
+
+impl RunningPass {
+    fn start(lease: Lease, plan: Arc<Plan>, wanted: Vec<Option<SchemaRef>>) -> Result<Self> {
         let (mut sender, receiver) = crossbeam_channel::bounded(WAITING_CHUNKS);
         let pass = move || {
             lease.run(|analysis, _, control| {
@@ -63,7 +124,7 @@ impl Batches {
             .spawn(pass)
             .map_err(Error::io("start a thread for", Path::new("the stream")))?;
         Ok(Self {
-            pass: Some((receiver, thread)),
+            thread: Some((receiver, thread)),
             current: VecDeque::new(),
         })
     }
@@ -71,7 +132,7 @@ impl Batches {
     /// Closes the channel, and gives the result of the pass.
     fn end(&mut self) -> std::thread::Result<Result<()>> {
         self.current.clear();
-        let Some((receiver, thread)) = self.pass.take() else {
+        let Some((receiver, thread)) = self.thread.take() else {
             return Ok(Ok(()));
         };
         drop(receiver);
@@ -79,10 +140,10 @@ impl Batches {
     }
 }
 
-impl Iterator for Batches {
-    type Item = Result<(usize, RecordBatch)>;
+impl Iterator for RunningPass {
+    type Item = TableItem;
 
-    fn next(&mut self) -> Option<Self::Item> {
+    fn next(&mut self) -> Option<TableItem> {
         loop {
             if let Some((table, slices)) = self.current.front_mut() {
                 match slices.next() {
@@ -95,7 +156,7 @@ impl Iterator for Batches {
                 }
                 continue;
             }
-            match self.pass.as_ref()?.0.recv() {
+            match self.thread.as_ref()?.0.recv() {
                 Ok(tables) => self.current = tables.into(),
                 Err(_) => {
                     let result = self
@@ -108,7 +169,7 @@ impl Iterator for Batches {
     }
 }
 
-impl Drop for Batches {
+impl Drop for RunningPass {
     fn drop(&mut self) {
         _ = self.end();
     }

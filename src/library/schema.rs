@@ -1,5 +1,7 @@
 //! The tables that a dump becomes, with no database in mind.
 
+use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use arrow_schema::SchemaRef;
@@ -34,6 +36,8 @@ pub struct TableSchema {
     pub schema: Option<String>,
     /// Its name.
     pub name: String,
+    /// Its name, with its schema and a dot before it only if another table has the same.
+    pub unique_name: String,
     /// The table whose key its own starts with. A collection's root table has none.
     pub parent: Option<String>,
     /// The names of the first columns, which are the primary key.
@@ -101,6 +105,40 @@ impl Schema {
         Ok(&self.tables()[self.index_of(name)?])
     }
 
+    /// Where [`Self::table`] stands in [`Self::tables`].
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::table`].
+    pub fn index_of(&self, name: &str) -> Result<usize> {
+        let tables = self.tables().iter();
+        find(
+            "table",
+            name,
+            tables.map(|it| (it.schema.as_deref(), &*it.name)),
+        )
+    }
+
+    /// Where a collection's tables stand in [`Self::tables`]. Its name is `database.collection`
+    /// where several have the same.
+    ///
+    /// # Errors
+    ///
+    /// If no collection or several have the name.
+    pub fn tables_of(&self, collection: &str) -> Result<Range<usize>> {
+        let collections = self.inferred.collections.iter();
+        let names = collections.map(|it| (it.database.as_deref(), &*it.name));
+        let index = find("collection", collection, names)?;
+        Ok(self.portable().0.collections[index].tables.clone())
+    }
+
+    /// The table that [`TableSchema::parent`] names.
+    pub fn parent_of(&self, table: &TableSchema) -> Option<&TableSchema> {
+        let parent = table.parent.as_ref()?;
+        let mut tables = self.tables().iter();
+        tables.find(|other| other.name == *parent && other.schema == table.schema)
+    }
+
     /// The CREATE TABLE statements for a target, as `unbson ddl` prints them.
     ///
     /// # Errors
@@ -137,45 +175,63 @@ impl Schema {
         self.portable().0.clone()
     }
 
-    pub(super) fn index_of(&self, name: &str) -> Result<usize> {
-        let tables = self.tables();
-        let qualified: Vec<_> = tables.iter().map(TableSchema::qualified_name).collect();
-        if let Some(index) = qualified.iter().position(|other| other == name) {
-            return Ok(index);
-        }
-        let namesakes: Vec<_> = (0..tables.len())
-            .filter(|index| tables[*index].name == name)
-            .collect();
-        let problem = match namesakes[..] {
-            [only] => return Ok(only),
-            [first, ..] => format!(
-                "several tables are named `{name}`; add the schema, as in `{}`",
-                qualified[first]
-            ),
-            [] => {
-                let hint = suggestion(name, tables.iter().map(|table| table.name.as_str()));
-                format!("there is no table `{name}`{hint}")
-            }
-        };
-        Err(Error::Usage(problem))
-    }
-
     fn portable(&self) -> &(Arc<Plan>, Vec<TableSchema>) {
         self.portable.get_or_init(|| {
             let plan = self.inferred.portable_plan();
-            let tables = plan.tables.iter().map(TableSchema::new).collect();
+            let mut namesakes = HashMap::<&str, usize>::new();
+            for table in &plan.tables {
+                *namesakes.entry(&table.name).or_default() += 1;
+            }
+            let describe = |table: &Table| TableSchema::new(table, namesakes[&*table.name] > 1);
+            let tables = plan.tables.iter().map(describe).collect();
             (Arc::new(plan), tables)
         })
     }
 }
 
+/// The index of the one that `wanted` names, by its own name or with the qualifier before it.
+fn find<'a>(
+    noun: &str,
+    wanted: &str,
+    names: impl Iterator<Item = (Option<&'a str>, &'a str)> + Clone,
+) -> Result<usize> {
+    let is_qualified = |(qualifier, name): (Option<&str>, &str)| {
+        let head = wanted
+            .strip_suffix(name)
+            .and_then(|it| it.strip_suffix('.'));
+        qualifier.is_some() && head == qualifier
+    };
+    if let Some(index) = names.clone().position(is_qualified) {
+        return Ok(index);
+    }
+    let numbered = names.clone().enumerate();
+    let namesakes: Vec<_> = numbered.filter(|(_, (_, name))| *name == wanted).collect();
+    let unqualified = namesakes.iter().find(|(_, (it, _))| it.is_none());
+    let problem = match (&namesakes[..], unqualified) {
+        ([(only, _)], _) | (_, Some((only, _))) => return Ok(*only),
+        ([(_, (qualifier, name)), ..], _) => format!(
+            "several {noun}s are named `{wanted}`; add the database, as in `{}`",
+            qualified_name(*qualifier, name)
+        ),
+        ([], _) => {
+            let known = names.flat_map(|(it, name)| [qualified_name(it, name), name.into()]);
+            let known: Vec<String> = known.collect();
+            let hint = suggestion(wanted, known.iter().map(String::as_str));
+            format!("there is no {noun} `{wanted}`{hint}")
+        }
+    };
+    Err(Error::Usage(problem))
+}
+
 impl TableSchema {
-    fn new(table: &Table) -> Self {
+    fn new(table: &Table, has_namesake: bool) -> Self {
+        let qualifier = table.schema.as_deref().filter(|_| has_namesake);
         Self {
             database: table.database.clone(),
             collection: table.collection.clone(),
             schema: table.schema.clone(),
             name: table.name.clone(),
+            unique_name: qualified_name(qualifier, &table.name),
             parent: table.parent.clone(),
             key: table.key.clone(),
             columns: schema_of(table),

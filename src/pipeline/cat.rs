@@ -1,18 +1,21 @@
 //! `unbson cat`: prints documents, in one pass and in the order of the input.
 //!
-//! Workers spell whole chunks, and only the thread that gathers them writes.
+//! Workers spell whole chunks, and only the thread that gathers them writes. A mapping is checked
+//! in a pass of its own first.
 
 use std::io::{ErrorKind, Write};
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use super::analysis::{Analysis, with_collection_name};
+use super::analysis::{Analysis, ProfileOptions, with_collection_name};
+use super::contents::Contents;
 use super::control::{Control, Phase};
 use super::options::InputOptions;
 use crate::document::{ExportMode, Malformed, validate};
 use crate::error::{Error, Result};
+use crate::plan::OnDrift;
 use crate::pool::Pool;
-use crate::source::{Chunk, Collection};
+use crate::source::{Chunk, Collection, Resources};
 use crate::transform::{ForPass, Transformed};
 
 /// How [`cat`] spells documents.
@@ -68,7 +71,7 @@ pub fn cat(options: &CatOptions, out: impl Write + Send, control: &Control) -> R
     let limits = &options.input.limits;
     limits.run(&std::env::temp_dir(), control, |resources| {
         let mut analysis = Analysis::open(&options.input, resources)?;
-        analysis.gather_masks(resources, control)?;
+        analysis.check_mapping(resources, control)?;
         control.start(Phase::Reading, analysis.input.bytes())?;
         let documents = analysis.print(options, out)?;
         let damaged = analysis.input.report().damaged;
@@ -78,6 +81,21 @@ pub fn cat(options: &CatOptions, out: impl Write + Send, control: &Control) -> R
 }
 
 impl Analysis {
+    /// A misspelled drop or mask would let its values through, and only a profile shows that. It is
+    /// one of all documents, since the few that a query selects can lack any field. Making it also
+    /// gathers the masks.
+    fn check_mapping(&mut self, resources: &Resources, control: &Control) -> Result<()> {
+        if self.mapping.is_none() {
+            return Ok(());
+        }
+        self.options.no_references = true;
+        let filters = self.input.filters.suspend();
+        self.profile(ProfileOptions::default(), resources, control)?;
+        self.input.filters = filters;
+        self.contents.fill_with(Contents::default);
+        self.schema(OnDrift::Extend).map(drop)
+    }
+
     /// Gives the number of documents.
     fn print(&mut self, options: &CatOptions, mut out: impl Write + Send) -> Result<u64> {
         let limit = options.limit.unwrap_or(u64::MAX);

@@ -40,6 +40,12 @@ impl Control {
         self.cancelled.store(true, SeqCst);
     }
 
+    /// Takes [`Self::cancel`] back once the run has ended, so that a [`crate::Dump`] can be read
+    /// again.
+    pub fn resume(&self) {
+        self.cancelled.store(false, SeqCst);
+    }
+
     /// The state of the run.
     pub fn progress(&self) -> Progress {
         let phase = if self.writing.load(SeqCst) {

@@ -32,7 +32,7 @@ pub struct Input {
     ownership: Option<Ownership>,
     /// By collection and chunk, the orphans that were left out. A later pass counts the same.
     pub(super) orphans: BTreeMap<(usize, usize), u64>,
-    pub(super) filters: Filters,
+    pub filters: Filters,
     hints: Vec<String>,
 }
 

@@ -157,6 +157,9 @@ fn cat_keeps_the_order_and_stops_at_its_limit() {
         dir.ok("cat dump --limit 3 --mapping m.toml --where b:{b:{$gt:6}}"),
         "{\"a\":1}\n{\"b\":7}\n{\"b\":8}\n"
     );
+    assert_eq!(dir.ok("cat dump --mapping m.toml --where {a:2}"), "");
+    dir.write("m.toml", "[collections.a.fields]\npim = { drop = true }");
+    dir.fails("cat dump --mapping m.toml", 1, "did you mean `pin`");
     assert_eq!(dir.ok("cat dump --limit 0"), "");
     let bson = dir.ok("cat dump --include b --format bson");
     assert_eq!(bson.as_bytes(), dir.read("dump/db/b.bson"));

@@ -185,17 +185,18 @@ fn dropping_a_reader_ends_its_pass() {
 
     let mut reader = dump.table(&schema, "t").unwrap();
     assert!(reader.next().unwrap().unwrap().num_rows() > 0);
-    let refusal = dump.table(&schema, "t").err().unwrap();
-    assert!(refusal.to_string().contains("is being read"), "{refusal}");
     drop(reader);
     let progress = control.progress();
     assert!(progress.done < progress.total * 3 / 4, "{progress:?}");
 
-    let rows = dump
-        .table(&schema, "t")
-        .unwrap()
-        .map(|batch| batch.unwrap().num_rows());
-    assert_eq!(rows.sum::<usize>(), 40);
+    // The first of two readers in turns has to set its rest aside.
+    let [one, other] = [(); 2].map(|()| dump.table(&schema, "t").unwrap());
+    let mut rows = 0;
+    for (one, other) in one.map(Result::unwrap).zip(other.map(Result::unwrap)) {
+        assert!(one == other);
+        rows += one.num_rows();
+    }
+    assert_eq!(rows, 40);
 }
 
 #[test]

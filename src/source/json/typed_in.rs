@@ -11,7 +11,15 @@ pub fn document(text: &[u8]) -> Parsed<Vec<u8>> {
         return fault(start, "expected a query, as in orders:{status: \"paid\"}");
     }
     let mut bytes = Vec::new();
-    let end = space(text, parse::document(text, start, &mut bytes)?)?;
+    let parsed = parse::document(text, start, &mut bytes).map_err(|mut found| {
+        found.cause += match byte(text, found.at) {
+            b'.' => "; put a dotted path in quotes",
+            b':' => "; use single quotes, or the shell removes an operator such as $gt",
+            _ => "",
+        };
+        found
+    });
+    let end = space(text, parsed?)?;
     if end < text.len() {
         return fault(end, "nothing may follow the query");
     }

@@ -79,6 +79,7 @@ fn a_pattern_ends_at_the_colon_before_the_query() {
 fn a_refusal_points_at_its_cause() {
     for (argument, rest, cause) in [
         ("t:{é: 1 b: 2}", "b: 2}", "expected a comma"),
+        ("{a.b: 1}", ".b: 1}", "dotted path in quotes"),
         ("t:{a: 1", "", "ends inside"),
         ("t:status=paid", "status=paid", "expected a query"),
         ("{a: 1}, {b: 1}", ", {b: 1}", "nothing may follow"),

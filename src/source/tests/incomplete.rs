@@ -72,7 +72,9 @@ fn a_dump_of_recent_tools_without_its_prelude_gets_a_note() {
     let scratch = Scratch::with_fixtures();
     let notes = |name| {
         let input = scratch.read_with(&[name], &Selection::default()).unwrap().1;
-        input.report().notes.concat()
+        let mut notes = input.report().notes;
+        notes.retain(|note| !note.contains("GridFS"));
+        notes.concat()
     };
     assert_eq!(
         notes("dumps/dump") + &notes("dumps/dump/shop") + &notes("dumps/old/tools-4.0/dump"),
