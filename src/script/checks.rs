@@ -1,5 +1,6 @@
 //! The queries that compare what arrived with what the conversion wrote.
 
+use super::ddl::is_required;
 use super::sql::{Sql, join};
 use super::statements::DateUnit;
 use crate::plan::{Column, Table};
@@ -49,10 +50,14 @@ impl Sql<'_> {
         let name = self.identifier(&column.name);
         let should = |what: String| format!("{}.{} should have {what}", table.name, column.name);
         let values = totals.non_null;
-        let mut faults = vec![(
-            format!("{} <> {values}", self.count(&name)),
-            should(format!("{values} values")),
-        )];
+        let mut faults = Vec::new();
+        // A column that is NOT NULL has a value in each row, and the rows are counted.
+        if !is_required(table, column) {
+            faults.push((
+                format!("{} <> {values}", self.count(&name)),
+                should(format!("{values} values")),
+            ));
+        }
         // What a type of the user's choice makes of a text or a date is not known.
         if values == 0 || !column.has_usual_type(self.plan.target) {
             return faults;

@@ -39,6 +39,9 @@ SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', time_zone = '
   group_concat_max_len = 100000;
 ";
 
+/// A literal, since a function such as `FROM_UNIXTIME` would be called for each row.
+const EPOCH: &str = "TIMESTAMP '1970-01-01 00:00:00'";
+
 impl Statements for MySql {
     fn client(&self) -> Client {
         Client {
@@ -98,12 +101,12 @@ impl Statements for MySql {
 
     fn since_1970(&self, date: &str, unit: DateUnit) -> String {
         match unit {
-            DateUnit::Day => format!("DATEDIFF({date}, FROM_UNIXTIME(0))"),
+            DateUnit::Day => format!("DATEDIFF({date}, {EPOCH})"),
             DateUnit::Millisecond => {
-                format!("TIMESTAMPDIFF(MICROSECOND, FROM_UNIXTIME(0), {date}) DIV 1000")
+                format!("TIMESTAMPDIFF(MICROSECOND, {EPOCH}, {date}) DIV 1000")
             }
             DateUnit::Microsecond => {
-                format!("TIMESTAMPDIFF(MICROSECOND, FROM_UNIXTIME(0), {date})")
+                format!("TIMESTAMPDIFF(MICROSECOND, {EPOCH}, {date})")
             }
         }
     }
