@@ -6,6 +6,7 @@ nested file, an easier job. All use every core and Snappy; their start-up time i
 """
 
 import argparse
+import gzip
 import importlib
 import json
 import os
@@ -56,7 +57,7 @@ def clickhouse(path: Path, out: str, normalize: bool = False) -> None:
         joined = f"ARRAY JOIN {array} AS {item}, arrayEnumerate({array}) AS {position}"
         return f"(SELECT {keys}, {item}, {position} FROM {rows} {joined})"
 
-    source = f"file('{path}', {'BSONEachRow' if path.suffix == '.bson' else 'JSONEachRow'})"
+    source = f"file('{path}', {'BSONEachRow' if '.bson' in path.suffixes else 'JSONEachRow'})"
     settings = f"SETTINGS max_threads={CORES}, output_format_parquet_compression_method='snappy'"
     queries: Iterable[str] = [f"SELECT * FROM {source}"]
     if normalize:
@@ -92,7 +93,7 @@ def pymongoarrow(path: Path, out: str) -> None:
     from pymongoarrow.context import PyMongoArrowContext
 
     context = PyMongoArrowContext(None)
-    context.process_bson_stream(path.read_bytes())
+    context.process_bson_stream(gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
     pyarrow.parquet.write_table(context.finish(), f"{out}/0.parquet", compression="snappy")
 
 

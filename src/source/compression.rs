@@ -9,6 +9,7 @@ use lz4_flex::frame::FrameDecoder;
 use super::bson::frame::opening_length;
 use super::file_names::is_never_empty;
 use super::file_range::FileRange;
+use super::inflate::Inflater;
 use super::lookahead::Lookahead;
 use super::s2::{self, S2Decoder};
 use crate::document::validate;
@@ -50,7 +51,7 @@ pub fn decode(range: &FileRange) -> Result<Decoded> {
             {
                 break;
             }
-            [0x1F, 0x8B, 0x08, _] => Lookahead::new(flate2::bufread::MultiGzDecoder::new(reader)),
+            [0x1F, 0x8B, 0x08, _] => Lookahead::new(Inflater::gzip(reader)),
             [0x28, 0xB5, 0x2F, 0xFD] | [0x50..=0x5F, 0x2A, 0x4D, 0x18] => Lookahead::new(
                 zstd::Decoder::with_buffer(reader).map_err(Error::io("read", &range.path))?,
             ),

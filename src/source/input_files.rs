@@ -11,12 +11,13 @@ use std::sync::atomic::Ordering;
 
 use super::collection::Chunk;
 use super::format::{self, FileFormat};
+use super::kept::{KeptFile, KeptFiles};
 use super::part::{Catalog, InputFile, PartRole};
 use super::raw_chunk::{ChunkTerms, END, RawChunk, RawChunks};
 use super::reading::Reading;
 use super::resources::{CHUNK_BYTES, Resources, lock};
 use super::salvage::Losses;
-use super::spool::{Spool, Stored};
+use super::spool::Stored;
 use super::timeseries::split::BucketSplitter;
 use super::window::{Bounds, Until, Window};
 use super::{bson, hints, json, lanes, ordered};
@@ -33,10 +34,8 @@ pub struct InputFiles {
     /// No pass follows the next, and that reads one file after another.
     pub is_read_once: bool,
     resources: Resources,
-    spool: Spool,
     careful: Vec<bool>,
-    /// For each JSON file that has been read to its end, its raw chunks as BSON.
-    parsed: Vec<Option<Vec<RawChunk>>>,
+    pub kept: KeptFiles,
     completed_once: bool,
     /// By file, a note if it is one JSON document around its records.
     wrappers: Mutex<BTreeMap<usize, String>>,
@@ -53,11 +52,21 @@ struct PassState {
     chunks: HashMap<usize, usize>,
     /// By file: the bytes counted as progress, or `None` once there is no more to read.
     counted: Vec<Option<u64>>,
-    parsed: Vec<Vec<RawChunk>>,
+    /// By file, while this pass is keeping it for later ones.
+    keeping: Vec<Option<KeptFile>>,
 }
 
 /// A step of one file: a raw chunk with its collection and index, or else the file's end.
 type ReadJob = (usize, Result<Option<(RawChunk, usize, usize)>>);
+
+/// A raw chunk that has been worked on.
+struct Done<T> {
+    result: T,
+    collection: usize,
+    /// Without its bytes, unless they are kept for a later pass.
+    raw: RawChunk,
+    is_kept: bool,
+}
 
 enum Stop {
     Asked,
@@ -69,10 +78,9 @@ impl InputFiles {
     pub fn new(catalog: Catalog, losses: Option<Losses>, resources: &Resources) -> Self {
         let is_careful = |file: &InputFile| losses.is_some() || is_json_buckets(&catalog, file);
         Self {
-            spool: Spool::new(&resources.temp_dir, resources.memory / 3),
             careful: catalog.files.iter().map(is_careful).collect(),
             wrappers: Mutex::default(),
-            parsed: vec![None; catalog.files.len()],
+            kept: KeptFiles::new(catalog.files.len(), resources),
             resources: resources.clone(),
             completed_once: false,
             is_read_once: false,
@@ -98,13 +106,6 @@ impl InputFiles {
             windows: self.windows.clone().unwrap_or_default(),
             careful,
         }
-    }
-
-    /// Whether a file's raw chunks are kept for later passes, once parsed.
-    fn keeps(&self, file: usize) -> bool {
-        self.catalog.files[file].format == FileFormat::Json
-            && self.windows.is_none()
-            && !self.is_read_once
     }
 
     /// The size of the files that a pass with this choice reads.
@@ -141,14 +142,25 @@ impl InputFiles {
                 .clone()
                 .map(|file| self.wanted_bytes(file, collection_of_part).map(|_| 0))
                 .collect(),
-            parsed: vec![Vec::new(); files.len()],
+            keeping: vec![None; files.len()],
         };
         for window in self.windows.iter().flatten() {
             gathered.resume[self.catalog.files[window.file].parts.start] = window.start;
         }
+        if self.windows.is_none() && !self.is_read_once {
+            for (number, file) in self.catalog.files.iter().enumerate() {
+                if gathered.counted[number].is_some() {
+                    gathered.keeping[number] = self.kept.start(number, file, &gathered.resume);
+                }
+            }
+        }
         loop {
             match self.attempt(collection_of_part, &mut gathered, &work, &mut gather) {
-                Some(Stop::Suspect(file)) => self.careful[file] = true,
+                Some(Stop::Suspect(file)) => {
+                    self.careful[file] = true;
+                    // Only the file itself can tell where the damage is.
+                    self.kept.files[file] = None;
+                }
                 Some(Stop::Failed(error)) => return Err(error),
                 Some(Stop::Asked) => {
                     // The next pass may have side effects, and no one has confirmed the guesses.
@@ -160,10 +172,8 @@ impl InputFiles {
                 None => break,
             }
         }
-        for (kept, raw_chunks) in self.parsed.iter_mut().zip(gathered.parsed) {
-            if !raw_chunks.is_empty() {
-                *kept = Some(raw_chunks);
-            }
+        for (kept, newly_kept) in self.kept.files.iter_mut().zip(gathered.keeping) {
+            *kept = newly_kept.or(kept.take());
         }
         for window in self.windows.iter_mut().flatten() {
             let file = &self.catalog.files[window.file];
@@ -177,11 +187,13 @@ impl InputFiles {
     pub fn ahead<T>(&mut self, passes: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let progress = std::mem::take(&mut self.resources.progress);
         let careful = self.careful.clone();
+        let inflated_room = std::mem::take(&mut self.kept.inflated_room);
         let outcome = passes(self);
+        self.kept.inflated_room = inflated_room;
         self.resources.progress = progress;
         self.careful = careful;
         // A task of a cluster must not find a whole file kept, of which it reads only a window.
-        self.parsed.fill(None);
+        self.kept.files.fill(None);
         self.completed_once = false;
         outcome
     }
@@ -214,44 +226,54 @@ impl InputFiles {
         let run = |(file, step): ReadJob| {
             let run = |(raw, collection, index): (RawChunk, usize, usize)| {
                 let is_whole_file = raw.end == END && before.resume[raw.part] == 0 && index == 0;
-                let (raw, result) = self.run(file, raw, |bytes, part| {
-                    if is_whole_file {
-                        self.look_for_wrapper(file, bytes);
-                    }
-                    work(
-                        Chunk {
-                            collection,
-                            index,
-                            bytes,
-                        },
-                        part,
-                    )
-                })?;
-                Ok((raw, collection, result))
+                self.resources.check_cancel()?;
+                let bytes = raw.bytes.load()?;
+                let mut kept = None;
+                if before.keeping[file].is_some() {
+                    kept = self.kept.keep(&files[file], &bytes)?;
+                }
+                if is_whole_file {
+                    self.look_for_wrapper(file, &bytes);
+                }
+                let chunk = Chunk {
+                    collection,
+                    index,
+                    bytes: &bytes,
+                };
+                Ok(Done {
+                    result: work(chunk, raw.part)?,
+                    collection,
+                    is_kept: kept.is_some(),
+                    raw: RawChunk {
+                        bytes: kept.unwrap_or(Stored::Memory(Default::default())),
+                        ..raw
+                    },
+                })
             };
             (file, step.and_then(|step| step.map(run).transpose()))
         };
         ordered::run(lanes, self.job_limit(), run, |(file, outcome)| {
             let len = self.catalog.files[file].range.len;
             let counted = gathered.counted[file].unwrap_or(len);
-            let Some((raw, collection, result)) = self.judge(file, outcome)? else {
+            let Some(done) = self.judge(file, outcome)? else {
                 gathered.counted[file] = None;
                 self.resources
                     .progress
                     .fetch_add(len - counted, Ordering::Relaxed);
                 return ControlFlow::Continue(());
             };
-            let reached = raw.reached.clamp(counted, len);
+            let reached = done.raw.reached.clamp(counted, len);
             self.resources
                 .progress
                 .fetch_add(reached - counted, Ordering::Relaxed);
             gathered.counted[file] = Some(reached);
-            gathered.resume[raw.part] = raw.end;
-            *gathered.chunks.entry(collection).or_default() += 1;
-            if self.keeps(file) {
-                gathered.parsed[file].push(raw);
+            gathered.resume[done.raw.part] = done.raw.end;
+            *gathered.chunks.entry(done.collection).or_default() += 1;
+            match &mut gathered.keeping[file] {
+                Some(keeping) if done.is_kept => keeping.raw_chunks.push(done.raw),
+                keeping => *keeping = None,
             }
-            gather(result).map_or_else(
+            gather(done.result).map_or_else(
                 |error| ControlFlow::Break(Stop::Failed(error)),
                 |flow| flow.map_break(|()| Stop::Asked),
             )
@@ -288,29 +310,6 @@ impl InputFiles {
             }
             Err(error) => Stop::Failed(error),
         })
-    }
-
-    /// Works on one raw chunk. It comes back with bytes only if a later pass needs them.
-    fn run<T>(
-        &self,
-        file: usize,
-        raw: RawChunk,
-        work: impl Fn(&[u8], usize) -> Result<T>,
-    ) -> Result<(RawChunk, T)> {
-        self.resources.check_cancel()?;
-        let bytes = raw.bytes.load()?;
-        let raw = match (self.keeps(file), &self.parsed[file]) {
-            (true, Some(_)) => raw,
-            (true, None) => RawChunk {
-                bytes: self.spool.keep(bytes.clone())?,
-                ..raw
-            },
-            _ => RawChunk {
-                bytes: Stored::Memory(Default::default()),
-                ..raw
-            },
-        };
-        work(&bytes, raw.part).map(|result| (raw, result))
     }
 
     fn jobs<'a>(
@@ -363,10 +362,8 @@ impl InputFiles {
             losses,
             resources: &self.resources,
         };
-        if let Some(raw_chunks) = &self.parsed[number] {
-            return Ok(Box::new(KeptChunks(
-                &raw_chunks[raw_chunks.partition_point(|raw| raw.end <= resume[raw.part])..],
-            )));
+        if let Some(raw_chunks) = self.kept.open(number, resume) {
+            return Ok(raw_chunks);
         }
         let mut raw_chunks: Box<dyn RawChunks> = match (&file.source, file.format) {
             (Some(source), _) => source.open(ChunkTerms {
@@ -415,13 +412,4 @@ impl InputFiles {
 /// Only the careful reader of JSON can cut buckets by what they will unpack to.
 fn is_json_buckets(catalog: &Catalog, file: &InputFile) -> bool {
     file.format == FileFormat::Json && catalog.parts[file.parts.start].role == PartRole::Buckets
-}
-
-/// The raw chunks that an earlier pass has kept of a JSON file.
-struct KeptChunks<'a>(&'a [RawChunk]);
-
-impl RawChunks for KeptChunks<'_> {
-    fn next(&mut self) -> Result<Option<RawChunk>> {
-        Ok(self.0.split_off_first().cloned())
-    }
 }

@@ -5,11 +5,11 @@ use std::path::{Component, Path};
 use std::sync::atomic::Ordering;
 
 use flate2::CrcReader;
-use flate2::bufread::DeflateDecoder;
 use zip::CompressionMethod;
 
 use crate::error::{Error, Result};
 use crate::source::file_range::FileRange;
+use crate::source::inflate::Inflater;
 use crate::source::lookahead::is_refusal;
 
 const TAR_BLOCK: u64 = 512;
@@ -128,7 +128,7 @@ fn unzipped(stored: &FileRange, is_deflated: bool, len: u64, checksum: u32) -> F
     stored.streamed(len, move || {
         let stored = BufReader::with_capacity(64 << 10, own.reader()?);
         let bytes: Box<dyn Read + Send> = match is_deflated {
-            true => Box::new(DeflateDecoder::new(stored)),
+            true => Box::new(Inflater::deflate(stored)),
             false => Box::new(stored),
         };
         Ok(Box::new(ZipMember {

@@ -195,6 +195,28 @@ fn interleaved_blocks_are_cut_like_their_files() {
 }
 
 #[test]
+fn a_compressed_file_is_inflated_once_if_there_is_room() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise = |id: i32| {
+        let mut bytes = vec![0; 1000];
+        random.fill(&mut bytes[..200]);
+        doc! {"_id": id, "noise": binary(bytes)}
+    };
+    let plain = encode((0..2000).map(noise));
+    let scratch = Scratch::new();
+    let paths = [scratch.path("c.bson.gz")];
+    for room in [plain.len(), plain.len() - 1] {
+        scratch.write("c.bson.gz", gzip(&plain));
+        let mut input = Input::open(&paths, &Selection::default(), &scratch.resources()).unwrap();
+        input.files.kept.inflated_room = (room as u64).into();
+        assert!(only(scan(&mut input, 2).unwrap()) == plain);
+        assert!(only(scan(&mut input, 2).unwrap()) == plain);
+        std::fs::remove_file(&paths[0]).unwrap();
+        assert_eq!(scan(&mut input, 2).is_ok(), room == plain.len());
+    }
+}
+
+#[test]
 fn chunks_hold_the_documents_that_start_in_them_whatever_lies_at_the_boundary() {
     let padding = |len: usize| doc! {"pad": binary(vec![7; len - 15])};
     let small = || (0..2000).map(|n| doc! {"_id": n, "items": [{"_id": n}, {"_id": n}]});
