@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use super::hybrid::varint;
 use super::plain;
-use super::snappy::{BLOCK, Backoff, Snappy, append_object_ids};
+use super::snappy::{Backoff, Snappy, append_object_ids};
+use super::snappy_text::BLOCK;
 use crate::target::{Compression, Type};
 
 const ZSTD_LEVEL: i32 = 1;
@@ -59,11 +60,12 @@ impl Codec {
         match compression {
             Compression::Snappy => {
                 varint(body.size(), out);
-                snappy.append(body.levels, &mut Backoff::default(), out)?;
+                snappy.append(body.levels, false, &mut Backoff::default(), out)?;
                 let mut backoff = Backoff::default();
+                let is_text = matches!(body.ty, Type::String | Type::Json);
                 body.value_blocks(block, |values| {
                     if *body.ty != Type::ObjectId {
-                        return snappy.append(values, &mut backoff, out);
+                        return snappy.append(values, is_text, &mut backoff, out);
                     }
                     append_object_ids(values, out);
                     Ok(())

@@ -43,7 +43,7 @@ impl Dictionary {
     /// Builds the dictionary of `count` records, and gives their number of distinct ones if it is
     /// worth having.
     pub fn build(&mut self, ty: &Type, data: &[u8], count: usize) -> Option<usize> {
-        self.reset();
+        self.reset(count);
         // A constant width lets the loop drop all tests of length.
         let distinct = match width(ty) {
             Some(4) => self.add_small_ints(data).or_else(|| {
@@ -86,7 +86,7 @@ impl Dictionary {
 
     /// Builds the dictionary however little the records repeat, and gives its number of entries.
     pub fn build_whole(&mut self, ty: &Type, data: &[u8]) -> usize {
-        self.reset();
+        self.reset(0);
         let width = width(ty);
         for record in (Records { data, width }) {
             let index = self.add(record, head_of(record, record.len()));
@@ -95,13 +95,13 @@ impl Dictionary {
         self.entries.len()
     }
 
-    fn reset(&mut self) {
+    fn reset(&mut self, count: usize) {
         self.records.clear();
         self.indices.clear();
         self.entries.clear();
         // Clearing costs by capacity, and one large column must not slow all the small ones after
         // it.
-        if self.numbers.len() > FIRST_LOOK {
+        if self.numbers.capacity() > 4 * count.max(FIRST_LOOK) {
             self.numbers = HashTable::with_capacity(FIRST_LOOK);
         } else {
             self.numbers.clear();

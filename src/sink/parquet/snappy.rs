@@ -1,11 +1,12 @@
-//! Snappy streams. The `snap` crate compresses; this decides what is worth its time.
+//! Snappy streams: which compressor a block gets, and whether it is worth the time.
 
 use std::io;
 
+use super::snappy_text::{BLOCK, TextCompressor, long_literal_tag};
 use crate::document::head_of;
 
-/// Snappy never refers back further than this, so blocks of this size can be compressed apart.
-pub const BLOCK: usize = 1 << 16;
+/// For less text, the setting up of its own compressor does not pay.
+const LEAST_TEXT: usize = BLOCK / 16;
 const MAX_SKIPPED_BLOCKS: usize = 32;
 
 /// An ObjectId in a page: a length and 24 digits, of which the first 8 are its time.
@@ -15,6 +16,8 @@ const ID_TIME_END: usize = 12;
 pub struct Snappy {
     encoder: snap::raw::Encoder,
     block: Vec<u8>,
+    /// Made when it is first needed.
+    text: Option<TextCompressor>,
 }
 
 impl Default for Snappy {
@@ -22,6 +25,7 @@ impl Default for Snappy {
         Self {
             encoder: snap::raw::Encoder::new(),
             block: vec![0; snap::raw::max_compress_len(BLOCK)],
+            text: None,
         }
     }
 }
@@ -41,23 +45,27 @@ impl Snappy {
     pub fn append(
         &mut self,
         bytes: &[u8],
+        is_text: bool,
         backoff: &mut Backoff,
         out: &mut Vec<u8>,
     ) -> io::Result<()> {
         for block in bytes.chunks(BLOCK) {
             if backoff.to_skip > 0 {
                 backoff.to_skip -= 1;
-                // A literal whose length follows in two bytes.
-                out.push(61 << 2);
-                out.extend_from_slice(&((block.len() - 1) as u16).to_le_bytes());
+                out.extend(long_literal_tag(block.len()));
                 out.extend_from_slice(block);
                 continue;
             }
-            let size = self.encoder.compress(block, &mut self.block)?;
-            // Each block starts with its length as a varint, which only the whole stream may have.
-            let preamble = 1 + self.block.iter().take_while(|byte| **byte >= 0x80).count();
-            out.extend_from_slice(&self.block[preamble..size]);
-            if 6 * size > 5 * block.len() {
+            let tags = if is_text && block.len() >= LEAST_TEXT {
+                self.text.get_or_insert_default().compress(block)
+            } else {
+                let size = self.encoder.compress(block, &mut self.block)?;
+                // The crate starts with the length as a varint, which only the whole stream may have.
+                let preamble = 1 + self.block.iter().take_while(|byte| **byte >= 0x80).count();
+                &self.block[preamble..size]
+            };
+            out.extend_from_slice(tags);
+            if 6 * tags.len() > 5 * block.len() {
                 backoff.last_skip = (4 * backoff.last_skip).clamp(4, MAX_SKIPPED_BLOCKS);
                 backoff.to_skip = backoff.last_skip;
             }
