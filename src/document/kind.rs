@@ -203,11 +203,12 @@ impl Vector<'_> {
 
 impl<'a> Value<'a> {
     /// A binary as a UUID in standard byte order, if it is one.
+    #[inline]
     pub fn uuid(self, legacy: Option<LegacyUuid>) -> Option<[u8; 16]> {
         let (subtype, content) = self.binary();
         let mut uuid: [u8; 16] = content.try_into().ok()?;
         let reversed = match (subtype, legacy) {
-            (4, _) | (3, Some(LegacyUuid::Python)) => [0..0, 0..0, 0..0],
+            (4, _) | (3, Some(LegacyUuid::Python)) => return Some(uuid),
             (3, Some(LegacyUuid::Java)) => [0..8, 8..16, 0..0],
             (3, Some(LegacyUuid::Csharp)) => [0..4, 4..6, 6..8],
             _ => return None,

@@ -160,10 +160,18 @@ pub fn hex(out: &mut Vec<u8>, bytes: &[u8]) {
     const_hex::encode_to_slice(bytes, &mut out[start..]).expect("room for two digits a byte");
 }
 
+/// Base64 with padding, in the processor's vector instructions where the crate has them.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+pub static BASE64: std::sync::LazyLock<base64::engine::Simd> = std::sync::LazyLock::new(|| {
+    base64::engine::Simd::standard(base64::engine::general_purpose::PAD)
+});
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub use base64::engine::general_purpose::STANDARD as BASE64;
+
 pub fn base64(out: &mut Vec<u8>, bytes: &[u8]) {
     let start = out.len();
     out.resize(start + 4 * bytes.len().div_ceil(3), 0);
-    base64::engine::general_purpose::STANDARD
+    BASE64
         .encode_slice(bytes, &mut out[start..])
         .expect("room for padded base64");
 }

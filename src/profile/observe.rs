@@ -3,6 +3,8 @@
 //! This is a hot loop. Each value costs a count and a few comparisons, and whatever is rare is done
 //! in a function of its own, so that the common path stays small.
 
+use wide::i8x32;
+
 use super::chunk_keys::KeyRun;
 use super::flags::Flags;
 use super::folding::{FEW_PATHS, MAX_PATHS};
@@ -334,7 +336,7 @@ fn observe_text(node: &mut Node, value: Value) {
     let text = value.text();
     node.longest_text = node.longest_text.max(text.len());
     node.text_bytes += text.len() as u64;
-    if !is_short_ascii(value) {
+    if !is_plain_ascii(value) {
         check_encoding(&mut node.flags, text);
     }
     if text.last() == Some(&b' ') {
@@ -345,19 +347,29 @@ fn observe_text(node: &mut Node, value: Value) {
     }
 }
 
-/// Whether the text has at most 32 bytes, all from 32 to 127. It looks at a whole window, so that
-/// no branch depends on the length.
+/// Whether the text is short, with all bytes from 32 to 127. It looks at whole windows, so that for
+/// most texts no branch depends on the length.
 #[inline(always)]
-fn is_short_ascii(value: Value) -> bool {
+fn is_plain_ascii(value: Value) -> bool {
     const WINDOW: usize = 32;
-    const IGNORED: [[u8; WINDOW]; 2] = [[0; WINDOW], [0xFF; WINDOW]];
-    let len = value.text().len();
-    let (Some(window), true) = (value.text_window::<WINDOW>(), len <= WINDOW) else {
-        return false;
+    // As signed numbers, bytes past 127 are below a space too.
+    let plain_start = |window: &[u8; WINDOW]| {
+        let lanes = i8x32::new(window.map(u8::cast_signed));
+        let others = lanes.simd_lt(i8x32::splat(b' '.cast_signed()));
+        others.to_bitmask().trailing_zeros() as usize
     };
-    let ignored = &IGNORED.as_flattened()[WINDOW - len..][..WINDOW];
-    let suspect = |at: usize| (window[at] | window[at].wrapping_sub(b' ')) & !ignored[at];
-    (0..WINDOW).fold(0, |any, at| any | suspect(at)) < 0x80
+    let text = value.text();
+    match text.last_chunk() {
+        None => value
+            .text_window()
+            .is_some_and(|window| plain_start(window) >= text.len()),
+        // The checks of a longer text run on vectors of their own.
+        Some(_) if text.len() > 4 * WINDOW => false,
+        Some(last) => {
+            let mut windows = text.as_chunks().0.iter().chain([last]);
+            windows.all(|window| plain_start(window) == WINDOW)
+        }
+    }
 }
 
 #[inline(never)]

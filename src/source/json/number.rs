@@ -39,29 +39,33 @@ fn digits(text: &[u8], mut at: usize, sum: &mut u64) -> usize {
     at
 }
 
-/// As [`digits`], but eight at a time while there are so many.
+/// As [`digits`], but up to eight at a time, and with no branch on their number.
 #[inline(always)]
 fn many_digits(text: &[u8], mut at: usize, sum: &mut u64) -> usize {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
     while let Some(bytes) = text.get(at..).and_then(<[u8]>::first_chunk) {
-        let eight = u64::from_le_bytes(*bytes) ^ (ONES * u64::from(b'0'));
-        if (eight | eight.wrapping_add(ONES * 6)) & (ONES * 0xF0) != 0 {
-            break;
+        let values = u64::from_le_bytes(*bytes) ^ (ONES * u64::from(b'0'));
+        let others = (values | values.wrapping_add(ONES * 6)) & (ONES * 0xF0);
+        if others == 0 {
+            *sum = sum.wrapping_mul(POWERS[8]).wrapping_add(joined(values));
+            at += 8;
+            continue;
         }
-        let join =
-            |lanes: u64, bits: u32, base: u64, mask: u64| (lanes * base + (lanes >> bits)) & mask;
-        let fours = join(
-            join(eight, 8, 10, 0x00FF_00FF_00FF_00FF),
-            16,
-            100,
-            0x0000_FFFF_0000_FFFF,
-        );
-        *sum = sum
-            .wrapping_mul(POWERS[8])
-            .wrapping_add((fours & 0xFFFF) * 10_000 + (fours >> 32));
-        at += 8;
+        let count = others.trailing_zeros() as usize / 8;
+        // Zeros in front take the place of what follows the digits.
+        let padded = values << 8 << (56 - 8 * count);
+        *sum = sum.wrapping_mul(POWERS[count]).wrapping_add(joined(padded));
+        return at + count;
     }
     digits(text, at, sum)
+}
+
+/// The number that eight digits spell, of which the first is the lowest byte.
+#[inline(always)]
+fn joined(digits: u64) -> u64 {
+    let pairs = digits.wrapping_mul(10 << 8 | 1) >> 8 & 0x00FF_00FF_00FF_00FF;
+    let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_FFFF_0000_FFFF;
+    fours.wrapping_mul(10_000 << 32 | 1) >> 32
 }
 
 /// A number with no exponent and at most 19 digits, a zero before the point aside.

@@ -4,7 +4,6 @@
 //! stay subdocuments.
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 
 use super::date;
 use super::number::{self, ShortNumber};
@@ -91,7 +90,7 @@ fn binary(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<(u8, usize)> {
     let whole = after(text, kind + 2, b"\"}}")?;
     let head = out.len();
     out.extend_from_slice(&[0, 0, 0, 0, subtype]);
-    if STANDARD.decode_vec(&text[start..end], out).is_err() {
+    if spell::BASE64.decode_vec(&text[start..end], out).is_err() {
         out.truncate(head);
         return None;
     }
