@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::document::Kind;
 use crate::error::Result;
@@ -18,6 +18,8 @@ pub struct Draft {
     /// For each table, the number of rows that the profile gives it.
     pub row_counts: Vec<u64>,
     pub views: Vec<CollectionView>,
+    /// The names of collections that several databases have.
+    namesakes: HashSet<String>,
     /// Why `convert` would refuse the first of the choices that do not apply.
     pub idle_choice: Option<String>,
 }
@@ -38,7 +40,12 @@ impl Draft {
         for (collection, view) in views.iter().enumerate() {
             count_rows(plan.tables_of(collection), view, &mut row_counts);
         }
+        let (mut names, mut namesakes) = (HashSet::default(), HashSet::default());
+        for found in profiles.iter().filter(|found| !names.insert(&found.name)) {
+            namesakes.insert(found.name.clone());
+        }
         Ok(Self {
+            namesakes,
             mapping,
             schema,
             plan,
@@ -88,6 +95,16 @@ impl Draft {
         }
     }
 
+    /// The entry that a collection's edits start from. A full one that other databases share is
+    /// copied by the first edit, since nothing is inherited from it.
+    pub fn edited_entry(&self, place: usize) -> Option<&CollectionMapping> {
+        let own = self.layers(place).own.map(|(_, entry)| entry);
+        self.mapping
+            .collections
+            .get(&self.entry_name(place))
+            .or(own)
+    }
+
     /// Whether an entry is for more than the collection at `place`.
     fn is_shared(&self, name: &String, place: usize) -> bool {
         let layers = self.layers(place);
@@ -95,8 +112,7 @@ impl Draft {
         if *name != self.views[place].name {
             return !is_own;
         }
-        let mut namesakes = self.views.iter().filter(|view| view.name == *name);
-        namesakes.nth(1).is_some() || self.mapping.is_for_unread(name)
+        self.namesakes.contains(name) || self.mapping.is_for_unread(name)
     }
 
     pub fn chosen_key(&self, place: usize) -> Option<Vec<Path>> {

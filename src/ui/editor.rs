@@ -30,14 +30,10 @@ pub struct Editor<'a> {
 
 impl<'a> Editor<'a> {
     pub fn new(draft: &'a Draft, place: usize, profiled: &'a Profiled) -> Self {
-        let name = draft.entry_name(place);
-        // A full entry that other databases share is copied, since nothing is inherited from it.
-        let own = draft.layers(place).own.map(|(_, entry)| entry);
-        let entry = draft.mapping.collections.get(&name).or(own);
         let shredding = draft.schema.collections[place].shredding();
         Self {
-            name,
-            entry: entry.cloned().unwrap_or_default(),
+            name: draft.entry_name(place),
+            entry: draft.edited_entry(place).cloned().unwrap_or_default(),
             draft,
             place,
             profiled,

@@ -104,9 +104,8 @@ pub struct Fields<'a> {
 
 impl<'a> Fields<'a> {
     pub fn new(draft: &'a Draft, place: usize) -> Self {
-        let own = draft.layers(place).own.map(|(_, entry)| entry);
         Self {
-            entry: (draft.mapping.collections.get(&draft.entry_name(place))).or(own),
+            entry: draft.edited_entry(place),
             patterns: Patterns::new(draft, place),
             draft,
             place,

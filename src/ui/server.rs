@@ -115,7 +115,10 @@ impl Server {
                 response(
                     200,
                     "text/html",
-                    PAGE.html(&serde_json::json!({ "targets": targets }).to_string()),
+                    PAGE.html(
+                        &serde_json::json!({ "targets": targets, "notes": session.input_notes })
+                            .to_string(),
+                    ),
                 )
             }
             (Method::Get, "/schema.sql") => with(

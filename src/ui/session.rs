@@ -39,6 +39,8 @@ pub struct Session {
     profiles: Vec<Profiled>,
     /// The mapping as it was last read or saved.
     settled: Mapping,
+    /// What the summary would say of the input, such as that `--where` chose among its documents.
+    pub(super) input_notes: Vec<String>,
     pub(super) heads: Vec<FirstDocuments>,
     pub(super) references: References,
     pub(super) draft: Draft,
@@ -115,6 +117,7 @@ impl Session {
                     ..analysis.mapping.take().unwrap_or_default()
                 };
                 let mut profiles = analysis.collections.clone();
+                let input_notes = analysis.input.report().notes;
                 let checks = Checks::start(analysis, &mapping, options.limits.clone());
                 let draft = plan(mapping.clone(), &mut profiles, &checks, output)?;
                 Ok(Self {
@@ -122,6 +125,7 @@ impl Session {
                     format,
                     profiles,
                     settled: mapping,
+                    input_notes,
                     heads,
                     references,
                     draft,

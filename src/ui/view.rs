@@ -116,7 +116,7 @@ impl Session {
                     name: &view.name,
                     documents: view.documents,
                     tables: draft.tables(place).len(),
-                    edited: draft.layers(place).all().any(|(_, entry)| !entry.pinned),
+                    edited: draft.edited_entry(place).is_some_and(|entry| !entry.pinned),
                     found: search.as_ref().map_or(0, |search| {
                         let fields = view.fields.iter();
                         fields.filter(|field| search.finds(view, field)).count()

@@ -130,6 +130,7 @@ function sameColumn(control) {
 
 document.body.append(
   h("header", { class: "bar" }, h("h1", {}, h("b", {}, "unbson"), " Schema Mapper"), Object.values(toolbar)),
+  ...DATA.notes.map((note) => h("p", { class: "message" }, prose(`About the input: ${note}`))),
   banners,
   h("main", {},
     h("nav", { class: "panel", "aria-label": "Collections", onkeydown: moveAmong(() => "input, button") },

@@ -78,11 +78,15 @@ function drawWhenFree() {
   if (answer?.view.checking) timer = setTimeout(send, POLL_MILLISECONDS);
 }
 
+function noteRelease(event) {
+  // A box of text reports its change at the very press that takes its focus.
+  const isHeld = event.buttons > 0 || (event.type === "change" && !event.target.matches("select"));
+  if (!isHeld) pressedUntil = Math.min(pressedUntil, performance.now() + HOLD_MILLISECONDS);
+}
+
 addEventListener("pointerdown", () => (pressedUntil = Infinity), { capture: true });
 // A list or menu that opens keeps the release to itself, so any later sign of life counts as one.
-for (const sign of ["pointerup", "pointercancel", "pointermove", "change", "keydown"]) {
-  addEventListener(sign, (event) => event.buttons || (pressedUntil = Math.min(pressedUntil, performance.now() + HOLD_MILLISECONDS)), { capture: true });
-}
+for (const sign of ["pointerup", "pointercancel", "pointermove", "change", "keydown"]) addEventListener(sign, noteRelease, { capture: true });
 
 /** Notices that the server has stopped, or that another program has written the file. */
 async function feelPulse() {
