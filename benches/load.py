@@ -36,6 +36,8 @@ def by_hand(out: Path, target: str) -> tuple[list[str], str]:
     parts = [(name, path) for name, paths in files.items() for path in paths]
     if target == "postgres":
         settings = "SET maintenance_work_mem = '1GB'; SET work_mem = '256MB'; SET synchronous_commit = off;"
+        # The foreign keys are proved soonest by merging the indexes of the keys.
+        settings += " SET enable_hashjoin = off;"
         options = "FORMAT csv, HEADER true, NULL 'NULL', ENCODING 'UTF8', FREEZE"
         copies = "".join(f"\\copy \"{name}\" FROM '{path}' WITH ({options})\n" for name, path in parts)
         return ["psql", "-Xq", "-vON_ERROR_STOP=1"], f"{settings}\nBEGIN;\n{schema}{copies}{constraints}COMMIT;\n"

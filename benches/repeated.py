@@ -9,6 +9,8 @@ import bson
 
 MAGIC, TERMINATOR = bytes.fromhex("6de29981"), bytes.fromhex("ffffffff")
 NAMESPACE = {"db": "shop", "collection": "orders"}
+# That of gzip and of mongodump.
+GZIP_LEVEL = 6
 POLYNOMIAL, ONE = 0xC96C5795D7870F42, 1 << 63
 
 
@@ -22,7 +24,7 @@ def write_gzipped_archive(path: Path, unit: bytes, copies: int) -> None:
         return bson.encode({**NAMESPACE, "EOF": is_last, "CRC": bson.Int64(crc - (crc >> 63 << 64))})
 
     prelude = bson.encode({"concurrent_collections": 1, "version": "0.1"}) + bson.encode({**NAMESPACE, "metadata": "{}"})
-    block = gzip.compress(header(False, 0) + unit + TERMINATOR, compresslevel=1)
+    block = gzip.compress(header(False, 0) + unit + TERMINATOR, GZIP_LEVEL)
     with open(path, "wb") as file:
         file.write(gzip.compress(MAGIC + prelude + TERMINATOR))
         file.writelines(block for _ in range(copies))

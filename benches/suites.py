@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
 """Time unbson beside its peers, and along each of its own paths. Prints Markdown tables.
 
-Suites: peers (every workload, as BSON and JSON), paths (formats, layouts, commands, threads, small inputs), arrow
-(the stream, and the parquet crate's writer on it), cat (beside bsondump, which must be on the PATH), python (the
-package beside PyMongoArrow) and scale (0.3 GB upwards, and a cold page cache).
+Suites: peers (every workload, as BSON and JSON), gzip (the same, compressed), paths (formats, layouts, commands, threads,
+small inputs), shop (a dump of many collections), arrow (the stream, and the parquet crate's writer on it), cat (beside
+bsondump, which must be on the PATH), python (the package beside PyMongoArrow) and scale (large inputs, from a cold cache).
 """
 
 import argparse
+import gzip
 import json
 import os
 import shutil
@@ -21,6 +22,7 @@ from pathlib import Path
 import bson
 import chart
 import repeated
+import shop
 import workloads
 from peers import PEERS, SLOW_SECONDS
 
@@ -50,7 +52,13 @@ class Bench:
 
     def input(self, name: str, form: str) -> Path:
         path = self.data / f"{name}.{form}"
-        if not path.exists():
+        if path.exists():
+            return path
+        if form == "archive.gz":
+            repeated.write_gzipped_archive(path, self.input(name, "bson").read_bytes(), copies=1)
+        elif form.endswith(".gz"):
+            path.write_bytes(gzip.compress(self.input(name, form.removesuffix(".gz")).read_bytes(), repeated.GZIP_LEVEL))
+        else:
             workloads.write(name, self.data, self.megabytes)
         return path
 
@@ -106,13 +114,17 @@ def against(ours: Run, theirs: tuple[str, Run] | None) -> list[str]:
     return [f"{run.seconds:.2f} {name.removesuffix('-tables')}", f"{run.seconds / ours.seconds:.1f}x"]
 
 
+def peers_of(form: str, args: argparse.Namespace) -> list[str]:
+    names = [name for name, peer in PEERS.items() if f".{form}" in peer.reads]
+    return [name for name in names if args.slow_peers or name not in SLOW_PEERS]
+
+
 def peers_suite(bench: Bench, args: argparse.Namespace) -> None:
     speedups: dict[str, dict[str, float]] = {}
     for form in ("bson", "json"):
         titles = ["unbson, s", "peak MiB", "fastest with tables, s", "speed-up", "fastest nested, s", "speed-up"]
         header(form.upper(), *titles, "size / smallest peer's")
-        names = [name for name, peer in PEERS.items() if f".{form}" in peer.reads]
-        names = [name for name in names if args.slow_peers or name not in SLOW_PEERS]
+        names = peers_of(form, args)
         of_form = speedups[form.upper()] = {}
         for workload in args.workloads:
             path = bench.input(workload, form)
@@ -131,6 +143,51 @@ def peers_suite(bench: Bench, args: argparse.Namespace) -> None:
         args.chart.write_text(chart.speedups(speedups), encoding="utf-8")
 
 
+def gzip_suite(bench: Bench, args: argparse.Namespace) -> None:
+    """No peer reads an archive, so it is set against their time for the same documents as .bson.gz."""
+    for plain_form, forms in {"bson": ["bson.gz", "archive.gz"], "json": ["json.gz"]}.items():
+        titles = (title for form in forms for title in (f"{form}, s", "speed-up", "/ plain"))
+        header("gzip", "fastest with tables, s", *titles)
+        names = [name for name in peers_of(plain_form, args) if name.endswith("-tables")]
+        speedups: dict[str, list[float]] = {form: [] for form in forms}
+        slowdowns: dict[str, list[float]] = {form: [] for form in forms}
+        for workload in args.workloads:
+            plain, *packed = (bench.input(workload, form) for form in (plain_form, *forms))
+            for path in (plain, *packed):
+                path.read_bytes()
+            plain_seconds = bench.convert(plain).seconds
+            ours = [bench.convert(path) for path in packed]
+            best = fastest({name: bench.peer(name, packed[0]) for name in names})
+            cells = [workload, against(ours[0], best)[0]]
+            for form, run in zip(forms, ours, strict=True):
+                slowdowns[form].append(run.seconds / plain_seconds)
+                speedups[form] += [best[1].seconds / run.seconds] if best else []
+                cells += [f"{run.seconds:.2f}", against(run, best)[1], f"{slowdowns[form][-1]:.2f}"]
+            row(cells)
+        mean = statistics.geometric_mean
+        means = (cell for form in forms for cell in ("", f"**{mean(speedups[form]):.1f}x**", f"{mean(slowdowns[form]):.2f}"))
+        row(["geometric mean", "", *means])
+
+
+def shop_suite(bench: Bench, args: argparse.Namespace) -> None:
+    dump = bench.data / "shop"
+    if not dump.exists():
+        shop.write(dump, bench.megabytes)
+    for file in dump.rglob("*.bson"):
+        file.read_bytes()
+    header("shop", "s", "peak MiB")
+    runs = {
+        "convert": bench.convert(dump),
+        "verify": bench.time([bench.unbson, "verify", bench.out, dump]),
+        "inspect": bench.time([bench.unbson, "inspect", dump]),
+        "library": bench.time([bench.unbson.parent / "examples/convert", dump, bench.out]),
+    }
+    for options in (["--union", "tenant_*"], ["--track"], ["--where", "*.orders:{total: {$gt: 100}}"], ["--target", "postgres"]):
+        runs[f"convert {options[0]}"] = bench.convert(dump, *options)
+    for name, run in runs.items():
+        row([name, f"{run.seconds:.2f}", f"{run.peak_mib:.0f}"])
+
+
 def paths_suite(bench: Bench, args: argparse.Namespace) -> None:
     variants = {
         "1 thread": ["--threads", "1"],
@@ -139,18 +196,21 @@ def paths_suite(bench: Bench, args: argparse.Namespace) -> None:
         "zstd": ["--compression", "zstd"],
         **{layout: ["--nested", layout] for layout in ("flatten", "json", "native")},
     }
-    header("time / default's", "default, s", "verify", "inspect", "library", *variants)
+    header("time / default's", "default, s", "verify", "inspect", "library", *variants, "CSV, by byte written")
     for workload in args.workloads:
         path = bench.input(workload, "bson")
         path.read_bytes()
         default = bench.convert(path)
-        others = [
+        commands = [
             bench.time([bench.unbson, "verify", bench.out, path]),
             bench.time([bench.unbson, "inspect", path]),
             bench.time([bench.unbson.parent / "examples/convert", path, bench.out]),
-            *(bench.convert(path, *options) for options in variants.values()),
         ]
-        row([workload, f"{default.seconds:.2f}", *(f"{run.seconds / default.seconds:.2f}" for run in others)])
+        conversions = {title: bench.convert(path, *options) for title, options in variants.items()}
+        ratios = [run.seconds / default.seconds for run in (*commands, *conversions.values())]
+        csv = conversions["CSV"]
+        ratios.append(csv.seconds / csv.output_mb / (default.seconds / default.output_mb))
+        row([workload, f"{default.seconds:.2f}", *(f"{ratio:.2f}" for ratio in ratios)])
 
     many = bench.data / "many"
     if not many.exists():
@@ -252,7 +312,9 @@ def scale_suite(bench: Bench, args: argparse.Namespace) -> None:
 
 SUITES = {
     "peers": peers_suite,
+    "gzip": gzip_suite,
     "paths": paths_suite,
+    "shop": shop_suite,
     "arrow": arrow_suite,
     "cat": cat_suite,
     "python": python_suite,
@@ -270,7 +332,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--slow-peers", action="store_true", help="also time flatterer and dlt")
     parser.add_argument("--chart", type=Path, help="write the speed-ups as an SVG")
-    parser.add_argument("--gigabytes", type=float, nargs="+", default=[0.3, 3, 20], help="for scale")
+    parser.add_argument("--gigabytes", type=float, nargs="+", default=[3, 20], help="for scale")
     parser.add_argument("--forms", nargs="+", default=["bson", "json", "archive.gz"], help="for scale")
     args = parser.parse_args()
     bench = Bench(args.unbson.resolve(), args.data.resolve(), args.runs, args.mb)
