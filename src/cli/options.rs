@@ -116,6 +116,10 @@ pub struct SelectionArgs {
     /// Read all inputs, in order, as one collection of this name
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     collection: Option<String>,
+    /// Join the same-named collections of the databases that match, as in 'tenant_*'; their tables
+    /// gain a column _database
+    #[arg(long, value_name = "GLOB", value_parser = NonEmptyStringValueParser::new())]
+    union: Vec<String>,
     /// Skip damaged input and read every sound document; the exit status is then 3
     #[arg(long)]
     salvage: bool,
@@ -143,6 +147,7 @@ impl From<SelectionArgs> for Selection {
             exclude: args.exclude,
             filters: args.filters,
             collection: args.collection,
+            union: args.union,
             salvage: args.salvage,
             no_oplog: args.no_oplog,
             oplog: args.oplog,

@@ -80,6 +80,7 @@ impl Schema {
             collections.push(Profiled {
                 database: entry.database.clone(),
                 name: entry.collection_in(name).into(),
+                union: entry.union.clone(),
                 ..Profiled::default()
             });
         }

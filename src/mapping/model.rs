@@ -36,6 +36,8 @@ pub type Entries = IndexMap<String, CollectionMapping>;
 pub struct CollectionMapping {
     /// Tells where the database's name ends, for use without an input.
     pub database: Option<String>,
+    /// The `--union` that joins it from several databases.
+    pub union: Option<String>,
     /// The schema of its tables. A full entry without one has them in the connection's default.
     pub schema: Option<String>,
     pub table: Option<String>,
@@ -211,7 +213,7 @@ impl Mapping {
             })
     }
 
-    /// The paths whose values make a collection's key, if the data allows.
+    /// The paths whose values make a collection's key within its database, if the data allows.
     pub fn key_paths(&self, database: Option<&str>, collection: &str) -> Vec<Path> {
         let layers = self.layers(database, collection);
         let chosen = layers.shaping().find_map(|entry| entry.primary_key.clone());

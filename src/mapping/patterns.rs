@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::model::{CollectionMapping, Field, Mapping};
 use super::path::{Path, Step};
@@ -18,6 +18,8 @@ const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 pub struct Reach {
     /// The names that are globs.
     globs: Vec<NamePattern>,
+    /// The databases that each union stands for.
+    unions: BTreeMap<String, BTreeSet<String>>,
     /// The entries for collections that the input has, and the selection leaves out.
     unread: BTreeSet<String>,
 }
@@ -63,14 +65,36 @@ impl Mapping {
         let is_glob = |(name, entry): &Named| name.contains(WILDCARDS) && !entry.is_full();
         let globs = self.collections.iter().filter(is_glob);
         self.reach.globs = globs.map(|(name, _)| NamePattern::new(name)).collect();
+        // Without an input, a union's own pattern must stand for its databases.
+        for entry in self.collections.values() {
+            if let (Some(name), Some(pattern)) = (&entry.database, &entry.union) {
+                self.reach
+                    .unions
+                    .insert(name.clone(), [pattern.clone()].into());
+            }
+        }
     }
 
     /// Notes what the entries mean for this input.
     pub fn meet(&mut self, input: &Input) {
+        let mut unions = BTreeMap::<_, BTreeSet<_>>::new();
+        for collection in input.collections() {
+            if let (Some(name), Some(union)) = (&collection.database, &collection.union) {
+                unions
+                    .entry(name.clone())
+                    .or_default()
+                    .extend(union.members.clone());
+            }
+        }
+        self.reach.unions.extend(unions);
         let mut unread = BTreeSet::new();
         for (database, collection) in input.unread() {
             let layers = self.layers(database, collection);
             unread.extend(layers.all().map(|(name, _)| name.clone()));
+            if let Some(union) = database.and_then(|database| input.union_of(database)) {
+                let layers = self.layers(Some(union), collection);
+                unread.extend(layers.all().map(|(name, _)| name.clone()));
+            }
         }
         self.reach.unread = unread;
     }
@@ -96,15 +120,33 @@ impl Mapping {
                     .split_once('.')
                     .is_some_and(|(_, it)| it == collection)
             };
-            if glob.text != collection
-                && (glob.matches(database, collection) || (database.is_none() && of_export()))
-            {
+            let mut members = self.members(database);
+            let fits = glob.matches(database, collection)
+                || (database.is_none() && of_export())
+                || members.any(|member| glob.matches(Some(member), collection));
+            if fits && glob.text != collection {
                 patterns.extend(self.collections.get_key_value(&glob.text));
             }
         }
         patterns.retain(|(name, _)| own.is_none_or(|(own, _)| own != *name));
         patterns.sort_by_key(|(name, _)| Reverse(specificity(name)));
         Layers { own, patterns }
+    }
+
+    /// The databases that a union joins, if this is one.
+    fn members(&self, database: Option<&str>) -> impl Iterator<Item = &String> {
+        let members = database.and_then(|name| self.reach.unions.get(name));
+        members.into_iter().flatten()
+    }
+
+    /// Whether a pattern is for only some databases of a union.
+    fn is_for_some(&self, name: &str, database: Option<&str>, collection: &str) -> bool {
+        let glob = self.reach.globs.iter().find(|glob| glob.text == name);
+        glob.is_some_and(|glob| {
+            let mut members = self.members(database);
+            !glob.matches(database, collection)
+                && !members.all(|it| glob.matches(Some(it), collection))
+        })
     }
 
     /// A collection's entry, with what its patterns add. Their fields stay apart, in `inherited`,
@@ -116,11 +158,16 @@ impl Mapping {
             .map_or_else(Cow::default, |(_, own)| Cow::Borrowed(own));
         for (name, pattern) in layers.patterns {
             let choices = choices.to_mut();
+            let is_for_some = self.is_for_some(name, database, collection);
             for (path, field) in pattern.fields_by_specificity() {
                 let mut field = field.clone();
                 if pattern.is_full() {
                     let full = std::mem::take(&mut field);
                     field.protect_as(&full);
+                }
+                // The databases share their columns, so one's `false` cannot expose the others.
+                if is_for_some && !field.protects() {
+                    field = field.without_protection();
                 }
                 choices.inherited.push(Inherited {
                     entry: name.clone(),

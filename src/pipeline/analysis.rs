@@ -10,14 +10,14 @@ use serde::{Deserialize, Serialize};
 use super::contents::Contents;
 use super::control::{Control, Phase};
 use super::options::InputOptions;
-use crate::document::{Malformed, documents, validate};
+use crate::document::{Malformed, Value, documents, validate};
 use crate::error::{Error, Result};
 use crate::mapping::{
     DropRule, Duplicates, Mapping, MappingNode, Path, SchemaOptions, qualified_name,
 };
 use crate::plan::{InferredSchema, OnDrift, Profiled, infer};
 use crate::profile::{
-    ChunkKeys, CollectionProfile, FingerprintStore, KeyCheck, KeyRun, Object, Profiler,
+    ChunkKeys, CollectionProfile, FingerprintStore, KeyCheck, KeyRun, KeyScope, Object, Profiler,
 };
 use crate::relate::{KeySets, unique_fields};
 use crate::source::{Chunk, Collection, Input, Resources};
@@ -130,6 +130,7 @@ impl Analysis {
             collections.push(Profiled {
                 database: collection.database.clone(),
                 name: collection.name.clone(),
+                union: collection.union.as_ref().map(|it| it.pattern.clone()),
                 ..Profiled::default()
             });
         }
@@ -266,23 +267,25 @@ impl Analysis {
         let work = |chunk: Chunk, named: &Collection| {
             let collection = self.collection_of[chunk.collection];
             let Goal::Profile(look) = goal else {
-                return stored_ids(collection, chunk.bytes);
+                return stored_ids(collection, named, chunk.bytes);
             };
             let kept = feeds[collection]
                 .documents(chunk)
                 .map_err(|error| with_collection_name(named, error))?;
-            let mut keys = KeyRun::new(&key_paths[collection], legacy_uuid);
-            let root = Profiler::new(legacy_uuid, look.samples)
+            let scope = key_scope(named, kept.documents().map(|(_, document)| document))?;
+            let mut keys = KeyRun::new(&key_paths[collection], legacy_uuid).within(scope);
+            let mut root = Profiler::new(legacy_uuid, look.samples)
                 .run(
                     kept.documents().map(|(_, document)| document),
                     &mut keys,
                     &listed[collection],
                 )
                 .map_err(|error| with_collection_name(named, error))?;
+            scope.apply_to_samples(&mut root);
             let mut unique_values = Vec::new();
             for path in &unique_fields[collection] {
                 let documents = kept.documents().map(|(_, document)| document);
-                unique_values.push(ChunkKeys::at_path(documents, path, legacy_uuid)?);
+                unique_values.push(ChunkKeys::at_path(documents, path, scope, legacy_uuid)?);
             }
             Ok(ObservedChunk {
                 collection,
@@ -401,9 +404,19 @@ impl Observed {
     }
 }
 
+fn key_scope<'d>(
+    collection: &Collection,
+    documents: impl Iterator<Item = Result<Value<'d>, Malformed>>,
+) -> Result<KeyScope, Malformed> {
+    match collection.union {
+        Some(_) => KeyScope::of_chunk(documents),
+        None => Ok(KeyScope::default()),
+    }
+}
+
 /// Looks at nothing but each `_id`. As the first pass, it must still prove that all is BSON.
-fn stored_ids(collection: usize, bytes: &[u8]) -> Result<ObservedChunk> {
-    let mut keys = KeyRun::of_stored_ids();
+fn stored_ids(collection: usize, named: &Collection, bytes: &[u8]) -> Result<ObservedChunk> {
+    let mut keys = KeyRun::of_stored_ids().within(key_scope(named, documents(bytes))?);
     let mut kept = 0;
     for document in documents(bytes) {
         let document = document?;

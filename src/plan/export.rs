@@ -39,6 +39,7 @@ impl CollectionSchema {
         let root = &self.tables[0];
         let named = |rest| CollectionMapping {
             database: self.database.clone(),
+            union: self.union.clone(),
             schema: self.schema.clone(),
             table: Some(root.name.text.clone()),
             avoid_keywords: root.name.is_avoided_somewhere(),
@@ -66,6 +67,7 @@ impl CollectionSchema {
         mapping.primary_key = Some(
             self.key
                 .iter()
+                .filter(|cell| self.shredding.database != Some(**cell))
                 .map(|cell| self.columns[*cell].path.clone())
                 .collect(),
         );

@@ -46,7 +46,8 @@ impl InferredSchema {
         let new: BTreeSet<_> = databases
             .filter(|database| !homes.contains_key(database))
             .collect();
-        if homes.len() + new.len() > 1 {
+        let has_union = self.collections.iter().any(|it| it.union.is_some());
+        if homes.len() + new.len() > 1 || has_union {
             let mut styled: Vec<_> = new
                 .into_iter()
                 .map(|database| (finished(&word(&database, case)), database))

@@ -37,6 +37,9 @@ pub struct Columns {
 pub struct Reference {
     pub from: Columns,
     pub to: Columns,
+    /// Under `--union`, the columns of `from`'s table and of `to`'s that must be equal too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub within: Option<[String; 2]>,
     /// The field that holds the values.
     pub path: Path,
     pub kind: ReferenceKind,
@@ -172,6 +175,9 @@ pub struct Tree {
     /// The table that holds the links: the column that names the row's own node, and then the
     /// link's, one for each of its types.
     pub links: Columns,
+    /// Under `--union`, the column of the database in `nodes` and in `links`. The view has it too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub within: Option<[String; 2]>,
     /// An array of ancestors starts with the parent, not with the root.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub nearest_first: bool,
@@ -188,6 +194,17 @@ pub enum TreeShape {
     Ancestors,
     /// A text of the ancestors' keys, with this between them.
     Path(char),
+}
+
+impl Reference {
+    /// All columns that must be equal: those of `from`'s table, and those of `to`'s.
+    pub fn joined_columns(&self) -> [Vec<String>; 2] {
+        let ends = [&self.from, &self.to];
+        [0, 1].map(|end| {
+            let database = self.within.iter().map(|names| &names[end]);
+            database.chain(&ends[end].columns).cloned().collect()
+        })
+    }
 }
 
 impl Tree {

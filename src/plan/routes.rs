@@ -29,6 +29,9 @@ pub struct Shredding {
     /// says.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dropped: Vec<DropRule>,
+    /// Under `--union`, the text cell that holds the database. It leads any key of fields.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub database: Option<CellId>,
     /// The text cell that holds the whole document as canonical Extended JSON.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub document: Option<CellId>,

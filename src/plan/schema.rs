@@ -28,6 +28,8 @@ pub const TREE_COLUMNS: [&str; 3] = ["parent_node", "depth", "position"];
 pub struct Profiled {
     pub database: Option<String>,
     pub name: String,
+    /// The `--union` that has joined it.
+    pub union: Option<String>,
     pub profile: CollectionProfile,
 }
 
@@ -53,6 +55,8 @@ pub struct InferredSchema {
 pub struct CollectionSchema {
     pub database: Option<String>,
     pub name: String,
+    /// The `--union` that has joined it.
+    pub union: Option<String>,
     pub decisions: Vec<Decision>,
     /// A full mapping does not list it.
     pub unlisted: bool,
@@ -320,7 +324,11 @@ impl CollectionSchema {
             (_, []) => vec![join(root, &generated("row", case))],
             _ => key
                 .iter()
-                .map(|cell| join(root, &self.columns[*cell].name.text))
+                .map(|cell| match &self.columns[*cell].name.text {
+                    // It has one name in all tables, so that one filter or policy fits them all.
+                    name if self.shredding.database == Some(*cell) => name.clone(),
+                    name => join(root, name),
+                })
                 .collect(),
         };
         for (index, level) in table.levels.iter().enumerate() {

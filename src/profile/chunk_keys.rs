@@ -3,6 +3,7 @@
 use super::ascending::AscendingKeys;
 use super::fingerprint;
 use super::fingerprint_store::BucketedRun;
+use super::key_scope::KeyScope;
 use crate::document::{Kind, LegacyUuid, Malformed, Value, tag};
 use crate::mapping::{Path, Step};
 
@@ -14,6 +15,7 @@ pub struct KeyRun<'a> {
     /// `None` for `_id` as the server compares it, rather than as a column spells it.
     paths: Option<&'a [Path]>,
     is_id: bool,
+    scope: KeyScope,
     legacy_uuid: Option<LegacyUuid>,
     fingerprints: KeyCollector,
     keys: u64,
@@ -40,6 +42,7 @@ impl<'a> KeyRun<'a> {
         Self {
             paths: None,
             is_id: false,
+            scope: KeyScope::default(),
             legacy_uuid: None,
             fingerprints: KeyCollector::default(),
             keys: 0,
@@ -48,6 +51,10 @@ impl<'a> KeyRun<'a> {
             longest_json: 0,
             text: Vec::new(),
         }
+    }
+
+    pub fn within(self, scope: KeyScope) -> Self {
+        Self { scope, ..self }
     }
 
     #[inline(always)]
@@ -63,7 +70,8 @@ impl<'a> KeyRun<'a> {
             _ => self.fingerprint(document)?,
         };
         match fingerprint {
-            Some(fingerprint) => self.fingerprints.push(fingerprint),
+            Some(NO_ID) => self.fingerprints.push(NO_ID),
+            Some(fingerprint) => self.fingerprints.push(self.scope.apply(fingerprint)),
             None => self.incomplete = true,
         }
         self.keys += u64::from(fingerprint.is_some());
@@ -186,13 +194,14 @@ impl ChunkKeys {
     pub fn at_path<'d>(
         documents: impl Iterator<Item = Result<Value<'d>, Malformed>>,
         path: &Path,
+        scope: KeyScope,
         legacy_uuid: Option<LegacyUuid>,
     ) -> Result<(Self, u64), Malformed> {
         let mut all = Vec::new();
         let mut text = Vec::new();
         for document in documents {
             if let Some(value) = find(document?, path)? {
-                all.push(fingerprint::of_value(value, legacy_uuid, &mut text)?);
+                all.push(scope.apply(fingerprint::of_value(value, legacy_uuid, &mut text)?));
             }
         }
         Ok((Self::of(&all), all.len() as u64))

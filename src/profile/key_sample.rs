@@ -106,6 +106,19 @@ impl KeySample {
             .for_each(|head| keep(&mut self.heads, head, |head| head.0));
     }
 
+    /// Gives each value another fingerprint.
+    pub(super) fn change(&mut self, changed: impl Fn(u128) -> u128) {
+        let mut all = std::mem::take(self);
+        let values = all
+            .values
+            .iter_mut()
+            .map(|sampled| &mut sampled.fingerprint);
+        for fingerprint in values.chain(all.heads.iter_mut().map(|head| &mut head.0)) {
+            *fingerprint = changed(*fingerprint);
+        }
+        self.merge(all);
+    }
+
     /// Those of values of these kinds.
     pub fn only(&self, kinds: Kinds) -> Self {
         Self {

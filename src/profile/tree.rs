@@ -15,6 +15,7 @@ use super::numbers::{Digits, Doubles, Span};
 use super::texts::Texts;
 use crate::document::{Key, KeyIndex, Kind, Kinds, is_data_key};
 use crate::mapping::DropsAt;
+use crate::source::DATABASE_FIELD;
 
 const MAX_KEYS: usize = 1000;
 const MAX_ROOT_KEYS: usize = 10_000;
@@ -399,7 +400,8 @@ impl Object {
     }
 
     pub(super) fn stays_a_field(&self, key: &[u8]) -> bool {
-        self.collapsed.is_none() || (self.is_root && key == b"_id")
+        self.collapsed.is_none()
+            || (self.is_root && (key == b"_id" || key == DATABASE_FIELD.as_bytes()))
     }
 
     pub(super) fn add_field(&mut self, key: &[u8], node: Node) -> usize {

@@ -29,6 +29,7 @@ pub fn fit(
         Reference {
             from: from.alone(),
             to: to.alone(),
+            within: from.database_columns(to),
             path: from.column.path.clone().unwrap_or_default(),
             kind: link.kind,
             cardinality: link.cardinality,
@@ -39,6 +40,12 @@ pub fn fit(
         }
     };
     links.iter().map(reference).collect()
+}
+
+/// Whether the database, where it leads the key, can lead a foreign key too.
+fn shares_database(from: PlacedColumn, to: PlacedColumn) -> bool {
+    let sql_type = |end: PlacedColumn| end.database_column().map(|it| it.column.sql_type.clone());
+    to.database.is_none() || sql_type(from) == sql_type(to)
 }
 
 struct Fitter<'a> {
@@ -66,6 +73,9 @@ impl<'a> Fitter<'a> {
             _ if orphans_matter && link.orphans > 1 => format!("{} orphans", link.orphans),
             _ if link.partial => "other rows of the column refer to other collections".into(),
             _ if !to.is_key() => format!("{} is not its table's primary key", to.column.name),
+            _ if !shares_database(from, to) => {
+                "its table has no column of the database that matches the key's".into()
+            }
             None => format!("{target} cannot add a foreign key to a table"),
             Some(rules)
                 if !rules.to_any_table

@@ -62,7 +62,9 @@ pub fn fit(
         .flat_map(|collection| field_columns(plan, collection))
         .filter(is_likely);
     for placed in confirmed.chain(likely) {
-        let leads = |columns: &[String]| columns[0] == placed.column.name;
+        let leads = |columns: &[String]| {
+            placed.after_database(columns).first() == Some(&placed.column.name)
+        };
         let others = indexer
             .indexes
             .get(&placed.table_index)
@@ -75,7 +77,8 @@ pub fn fit(
             .any(|columns| leads(columns))
         {
             // No one asked for it, so no one is told if it cannot be.
-            _ = indexer.add(&[(placed, false)], Vec::new());
+            let columns = placed.database_column().into_iter().chain([placed]);
+            _ = indexer.add(&Vec::from_iter(columns.map(|it| (it, false))), Vec::new());
         }
     }
     let mut indexes: Vec<_> = indexer.indexes.into_values().flatten().collect();
@@ -155,12 +158,15 @@ impl Indexer<'_> {
         dumped: &DumpedIndex,
         columns_by_id: &ColumnsById,
     ) -> Result<(), String> {
-        let columns: Vec<_> = dumped
+        let mut columns: Vec<_> = dumped
             .columns
             .clone()?
             .into_iter()
             .map(|(id, down)| (columns_by_id.of(id), down))
             .collect();
+        if let Some(database) = columns[0].0.database_column() {
+            columns.insert(0, (database, false));
+        }
         let longest: Vec<_> = columns
             .iter()
             .map(|(placed, _)| self.draft(*placed).longest(&placed.column.shape.ty))

@@ -57,10 +57,13 @@ pub fn read(indexes: &[Value], plan: &Plan, collection: usize) -> Vec<DumpedInde
             }
         }
         let is_whole = notes.is_empty();
-        let readers = found
-            .iter()
-            .flatten()
-            .map(|(placed, _)| Reader::new(placed.table.row_set, placed.column));
+        let placed = found.iter().flatten().map(|(placed, _)| *placed);
+        let database = placed
+            .clone()
+            .next()
+            .and_then(PlacedColumn::database_column);
+        let readers = (database.into_iter().chain(placed))
+            .map(|placed| Reader::new(placed.table.row_set, placed.column));
         if index.get("expireAfterSeconds").is_some() {
             notes.push("rows do not expire".into());
         }

@@ -46,6 +46,8 @@ struct PlacedColumn<'p> {
     table_index: usize,
     table: &'p Table,
     column: &'p Column,
+    /// Under `--union`, the cell that holds the database.
+    database: Option<CellId>,
 }
 
 /// The columns of a collection that hold the values of a field.
@@ -66,6 +68,7 @@ fn field_columns(plan: &Plan, collection: usize) -> impl Iterator<Item = PlacedC
                 table_index,
                 table,
                 column,
+                database: own.shredding.database,
             })
         })
     })
@@ -103,9 +106,36 @@ impl PlacedColumn<'_> {
         self.beside([&self.column.name])
     }
 
-    /// Whether it is the whole of its table's primary key.
+    /// The column of the database in its table. The children of a root that is keyed by row number
+    /// have none.
+    fn database_column(self) -> Option<Self> {
+        let cell = self.database?;
+        let sources = [Source::Cell(cell), Source::RootKey(cell)];
+        let mut columns = self.table.columns.iter();
+        Some(Self {
+            id: ColumnId { cell, ..self.id },
+            column: columns.find(|column| sources.contains(&column.source))?,
+            ..self
+        })
+    }
+
+    /// The names of the database's column in its table and in another's, if both have one.
+    fn database_columns(self, other: Self) -> Option<[String; 2]> {
+        let both = [self.database_column()?, other.database_column()?];
+        Some(both.map(|placed| placed.column.name.clone()))
+    }
+
+    /// The columns, of a key or an index on its table, that follow the database's.
+    fn after_database(self, names: &[String]) -> &[String] {
+        match (names, self.database_column()) {
+            ([first, rest @ ..], Some(database)) if *first == database.column.name => rest,
+            _ => names,
+        }
+    }
+
+    /// Whether it is the whole of its table's primary key, but for the database.
     fn is_key(self) -> bool {
-        self.table.key == std::slice::from_ref(&self.column.name)
+        self.after_database(&self.table.key) == std::slice::from_ref(&self.column.name)
     }
 
     /// Whether a document can have several rows in its table.

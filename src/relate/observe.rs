@@ -48,13 +48,14 @@ fn fingerprint(name: &str) -> u128 {
 
 impl Candidate {
     /// `own_key` reads the key of each row's document, and is given where the column may refer to
-    /// its own collection.
+    /// its own collection. `member` is the batch's database within a union.
     pub fn observe(
         &self,
         batch: &Batch,
         own_key: Option<&Reader>,
         own: &Referent,
         all: &Directory,
+        member: Option<&[u8]>,
     ) -> (ValuesByCollection, Counts) {
         let mut counts = Counts::default();
         let mut fingerprints = Vec::new();
@@ -65,6 +66,7 @@ impl Candidate {
             } => {
                 let names = collection.prints_by_row(batch);
                 let own_database = own.database.as_deref().map(fingerprint);
+                let member = member.map(fingerprint::of_text);
                 let databases = database
                     .as_ref()
                     .map(|database| database.prints_by_row(batch));
@@ -75,7 +77,7 @@ impl Candidate {
                     let named = databases
                         .as_ref()
                         .and_then(|rows| rows[row])
-                        .filter(|_| own_database.is_some());
+                        .filter(|named| own_database.is_some() && Some(*named) != member);
                     if let Some(parent) =
                         names[row].and_then(|name| all.0.get(&(named.or(own_database), name)))
                     {

@@ -232,7 +232,11 @@ impl<'a> Proposer<'a> {
             .or_else(|| {
                 find(&|other| other.database.is_none() && Some(other.name.as_str()) == unqualified)
             });
+        let is_out_of_scope = |other: &Referent| other.is_scoped && other.database != own.database;
         match found {
+            Some(parent) if is_out_of_scope(&self.referents[parent]) => Err(format!(
+                "nothing outside its union can refer to `{name}`, as its keys repeat between databases"
+            )),
             Some(parent) if self.referents[parent].key.is_some() => Ok(Some(parent)),
             Some(parent) if self.referents[parent].documents == 0 => Ok(None),
             Some(_) => Err(format!(

@@ -105,6 +105,8 @@ pub struct Referent {
     pub name: String,
     pub words: Words,
     pub documents: u64,
+    /// It is of a union, so its keys have a [`crate::profile::KeyScope`].
+    pub is_scoped: bool,
     /// The one column that holds all its values, if there is such a column.
     pub key: Option<ColumnId>,
 }
@@ -120,6 +122,7 @@ pub fn referents(
         Profiled {
             database,
             name,
+            union,
             profile,
         },
     ): (usize, &Profiled)| {
@@ -138,6 +141,7 @@ pub fn referents(
             name: name.clone(),
             words: Words::of(name),
             documents: profile.root.instances,
+            is_scoped: union.is_some(),
             key,
         }
     };

@@ -25,10 +25,12 @@ use super::{ColumnsById, foreign_keys, indexes};
 use crate::error::Result;
 use crate::mapping::{self, Mapping};
 use crate::plan::{
-    InferredSchema, Plan, Profiled, Relations, Shredding, Source, TargetPlan, TreeShape,
+    CollectionPlan, InferredSchema, Plan, Profiled, Relations, Shredding, Source, TargetPlan,
+    TreeShape,
 };
-use crate::profile::{BucketedRun, ChunkKeys, FingerprintStore, KeyCheck};
+use crate::profile::{BucketedRun, ChunkKeys, FingerprintStore, KeyCheck, KeyScope};
 use crate::shred::Batch;
+use crate::target::Type;
 
 /// The runs that are saved as one, whose entries must be countable in 32 bits.
 const SAVED_RUNS: usize = 256;
@@ -56,6 +58,8 @@ pub struct Search {
     candidates: Vec<Vec<Watched>>,
     /// By collection.
     indexes: Vec<Vec<DumpedIndex>>,
+    /// By collection, what reads its database within a union.
+    members: Vec<Option<Reader>>,
 }
 
 struct Watched {
@@ -150,7 +154,15 @@ impl Search {
             .iter()
             .enumerate()
             .map(|(collection, all)| metadata::read(all, plan, collection));
+        let member = |own: &CollectionPlan| {
+            own.shredding.database.map(|cell| Reader {
+                row_set: 0,
+                source: Source::Cell(cell),
+                ty: Type::String,
+            })
+        };
         Ok(Self {
+            members: plan.collections.iter().map(member).collect(),
             directory: Directory::new(&referents[..profiles.len()]),
             indexes: indexes.collect(),
             referents,
@@ -267,6 +279,13 @@ impl Search {
 
     /// The batch must come from the shredding that was chosen.
     pub fn observe(&self, collection: usize, batch: &Batch) -> Seen {
+        let mut member = None;
+        if let Some(reader) = &self.members[collection] {
+            reader.values(batch, |_, name| {
+                _ = member.get_or_insert_with(|| name.to_vec())
+            });
+        }
+        let scope = member.as_deref().map(KeyScope::of_database);
         let observe = |Watched {
                            candidate,
                            own_key,
@@ -277,10 +296,19 @@ impl Search {
                 own_key.as_ref(),
                 &self.referents[collection],
                 &self.directory,
+                member.as_deref(),
             );
             let mut runs = Vec::new();
             let mut matches = Matches::default();
-            for (named, fingerprints) in values {
+            for (named, mut fingerprints) in values {
+                let is_scoped = |parent: &usize| self.referents[*parent].is_scoped;
+                if let Some(scope) = scope
+                    && candidate.parents(named).iter().any(is_scoped)
+                {
+                    fingerprints
+                        .iter_mut()
+                        .for_each(|it| *it = scope.apply(*it));
+                }
                 match lookup {
                     Some(lookup) => matches = lookup.rows(&fingerprints),
                     None => runs.push((named, counted_run(&fingerprints))),

@@ -94,12 +94,12 @@ impl Hierarchy {
             shape: self.shape,
             nodes: key.alone(),
             links: link.beside(
-                link.table
-                    .key
+                link.after_database(&link.table.key)
                     .iter()
                     .take(1)
                     .chain(links.iter().map(|placed| &placed.column.name)),
             ),
+            within: key.database_columns(link),
             nearest_first: alike.map(|other| other.lead_of_firsts).sum::<i64>() > 0,
             // Nothing has counted the children that stand in two columns.
             shared_children: self.shared_children

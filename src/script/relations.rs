@@ -175,9 +175,10 @@ impl Sql<'_> {
                 self.literal(&super::comments::of_column(table, column))
             );
         }
+        let [own, referred] = reference.joined_columns();
         clause += &self.adding(&ForeignKey {
             name: format!("unbson_ref_{}", name_hash(&format!("{from} {to}"))),
-            clause: self.referring(&from.columns, &self.plan.tables[to.place], &to.columns),
+            clause: self.referring(&own, &self.plan.tables[to.place], &referred),
         });
         if reference.orphans > 0 && reference.no_foreign_key.is_none() {
             clause += " NOT VALID";

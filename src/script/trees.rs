@@ -1,4 +1,6 @@
 //! The view `(ancestor, descendant, depth)` of each tree. A node is its own ancestor at depth 0.
+//!
+//! Under `--union` the view starts with the database, and no walk leaves it.
 
 use super::sql::{Sql, join};
 use crate::plan::{Column, Columns, Table, Tree, TreeShape};
@@ -18,6 +20,8 @@ struct View<'a> {
     key: Term<'a>,
     owner: Term<'a>,
     link: Term<'a>,
+    /// Under `--union`, the column of the database in the nodes and the view, and in the links.
+    within: Option<[String; 2]>,
     /// The view's columns.
     names: [String; 3],
 }
@@ -67,6 +71,7 @@ impl<'a> View<'a> {
             key: term(&tree.nodes, 0, "n"),
             owner: term(&tree.links, 0, "l"),
             link: term(&tree.links, 1, "l"),
+            within: (tree.within.as_ref()).map(|it| it.each_ref().map(|name| sql.identifier(name))),
             names: ["ancestor", "descendant", "depth"].map(|name| sql.identifier(name)),
         };
         if tree.links.columns.len() > 2 {
@@ -80,6 +85,30 @@ impl<'a> View<'a> {
         view
     }
 
+    /// Something made of the database's column in the table with this alias, or else nothing.
+    fn with_database(&self, alias: &str, text: impl Fn(&str, &str) -> String) -> String {
+        let Some([name, of_links]) = &self.within else {
+            return String::new();
+        };
+        let own = if alias == "l" { of_links } else { name };
+        text(&format!("{alias}.{own}"), name)
+    }
+
+    fn select_database(&self, alias: &str) -> String {
+        self.with_database(alias, |column, name| format!("{column} AS {name}, "))
+    }
+
+    fn by_database(&self, alias: &str) -> String {
+        self.with_database(alias, |column, _| format!("{column}, "))
+    }
+
+    /// The further condition that a table's rows are of the same database as the walk's.
+    fn and_within(&self, alias: &str, walk: &str) -> String {
+        self.with_database(alias, |column, name| {
+            format!(" AND {column} = {walk}.{name}")
+        })
+    }
+
     fn query(&self) -> String {
         match self.tree.shape {
             TreeShape::Parent | TreeShape::Children => self.walk_down(),
@@ -90,7 +119,7 @@ impl<'a> View<'a> {
                     self.sql.identifiers(position),
                     if self.tree.nearest_first { "" } else { " DESC" }
                 );
-                self.listed(&self.links, &self.owner, &self.link, &order)
+                self.listed(&self.links, "l", &self.owner, &self.link, &order)
             }
             TreeShape::Path(separator) => self.split_path(separator),
         }
@@ -115,15 +144,21 @@ impl<'a> View<'a> {
         let (next, joins) = match self.tree.shape {
             TreeShape::Parent => (
                 owner,
-                format!("JOIN {links} ON {}", self.compare(link, "=", &reached)),
+                format!(
+                    "JOIN {links} ON {}{}",
+                    self.compare(link, "=", &reached),
+                    self.and_within("l", "w")
+                ),
             ),
             _ => (
                 key,
                 format!(
-                    "JOIN {links} ON {} = {} JOIN {nodes} ON {}",
+                    "JOIN {links} ON {} = {}{} JOIN {nodes} ON {}{}",
                     owner.sql,
                     reached.sql,
-                    self.compare(key, "=", link)
+                    self.and_within("l", "w"),
+                    self.compare(key, "=", link),
+                    self.and_within("n", "w")
                 ),
             ),
         };
@@ -150,11 +185,15 @@ impl<'a> View<'a> {
             is_new = format!("{} = 0", self.sql.position(&marked, "w.passed"));
             result = format!(
                 "MIN(w.{depth}) AS {depth} FROM unbson_walk AS w \
-                 GROUP BY w.{ancestor}, w.{descendant}"
+                 GROUP BY {}w.{ancestor}, w.{descendant}",
+                self.by_database("w")
             );
         }
-        let walk = self.recursive(&columns, nodes, &format!("{joins}\n  WHERE {is_new}"));
-        format!("{walk}SELECT w.{ancestor} AS {ancestor}, w.{descendant} AS {descendant}, {result}")
+        let walk = self.recursive(&columns, nodes, "n", &format!("{joins}\n  WHERE {is_new}"));
+        format!(
+            "{walk}SELECT {}w.{ancestor} AS {ancestor}, w.{descendant} AS {descendant}, {result}",
+            self.select_database("w")
+        )
     }
 
     /// Cuts one part off the front of each path at a time.
@@ -180,12 +219,19 @@ impl<'a> View<'a> {
             sql: format!("SUBSTRING(w.tail, 1, {end} - 1)"),
             ty: &Type::String,
         };
-        self.recursive(&columns, &paths, &format!("WHERE {rest} <> ''"))
-            + &self.listed("unbson_walk AS w", &owner, &head, "w.part DESC")
+        self.recursive(&columns, &paths, "l", &format!("WHERE {rest} <> ''"))
+            + &self.listed("unbson_walk AS w", "w", &owner, &head, "w.part DESC")
     }
 
     /// The query for rows that each name one ancestor. A node's list may include itself.
-    fn listed(&self, rows: &str, owner: &Term, link: &Term, nearest_first: &str) -> String {
+    fn listed(
+        &self,
+        rows: &str,
+        alias: &str,
+        owner: &Term,
+        link: &Term,
+        nearest_first: &str,
+    ) -> String {
         let Self {
             nodes,
             key,
@@ -198,12 +244,14 @@ impl<'a> View<'a> {
             String::new()
         };
         format!(
-            "SELECT {key} AS {ancestor}, {key} AS {descendant}, {} AS {depth} FROM {nodes}\n\
+            "SELECT {database}{key} AS {ancestor}, {key} AS {descendant}, {} AS {depth} \
+             FROM {nodes}\n\
              UNION ALL\n\
-             SELECT {key}, s.unbson_node, {} FROM (\n  \
-             SELECT {owner} AS unbson_node, {} AS unbson_above,\n    \
-             ROW_NUMBER() OVER (PARTITION BY {owner} ORDER BY {nearest_first}) AS unbson_steps\n  \
-             FROM {rows} WHERE {}{filled}\n) AS s JOIN {nodes} ON {}",
+             SELECT {database}{key}, s.unbson_node, {} FROM (\n  \
+             SELECT {of_rows}{owner} AS unbson_node, {} AS unbson_above,\n    \
+             ROW_NUMBER() OVER (PARTITION BY {by_rows}{owner} ORDER BY {nearest_first}) \
+             AS unbson_steps\n  \
+             FROM {rows} WHERE {}{filled}\n) AS s JOIN {nodes} ON {}{within}",
             self.integer("0"),
             self.integer("s.unbson_steps"),
             link.sql,
@@ -218,12 +266,27 @@ impl<'a> View<'a> {
             ),
             key = key.sql,
             owner = owner.sql,
+            database = self.select_database("n"),
+            of_rows = self.select_database(alias),
+            by_rows = self.by_database(alias),
+            within = self.and_within("n", "s"),
         )
     }
 
     /// Defines `unbson_walk`. Each column has a name, its first value, and its next from the row
-    /// `w`.
-    fn recursive(&self, columns: &[(&str, String, String)], start: &str, step: &str) -> String {
+    /// `w`. `alias` is that of the table at the `start`.
+    fn recursive(
+        &self,
+        columns: &[(&str, String, String)],
+        start: &str,
+        alias: &str,
+        step: &str,
+    ) -> String {
+        let mut columns = columns.to_vec();
+        if let Some([name, _]) = &self.within {
+            let first = self.with_database(alias, |column, _| column.into());
+            columns.push((name, first, format!("w.{name}")));
+        }
         format!(
             "{} AS (\n  SELECT {} FROM {start}\n  UNION ALL\n  SELECT {}\n  \
              FROM unbson_walk AS w {step}\n)\n",

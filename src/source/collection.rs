@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::union::Union;
+
 /// One collection of the input.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Collection {
@@ -9,6 +11,8 @@ pub struct Collection {
     pub name: String,
     /// The `indexes` of the dump's metadata, as plain JSON.
     pub indexes: Vec<serde_json::Value>,
+    /// Set if `--union` has joined it from several databases, for which `database` then stands.
+    pub union: Option<Union>,
 }
 
 /// A collection's name with its database's, as mappings and messages give it.

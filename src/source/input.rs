@@ -14,12 +14,13 @@ use super::input_files::InputFiles;
 use super::input_report::{Damaged, InputReport};
 use super::oplog::{self, Replay};
 use super::part::CollectionPart;
+use super::patterns::NamePattern;
 use super::query::{Filter, Filters};
 use super::resources::Resources;
 use super::salvage::Losses;
 use super::selection::{Chosen, Selection};
 use super::shards::{self, Ownership};
-use super::{catalog, hints};
+use super::{catalog, hints, union};
 use crate::error::Result;
 use crate::words::counted;
 
@@ -34,6 +35,7 @@ pub struct Input {
     pub(super) orphans: BTreeMap<(usize, usize), u64>,
     pub filters: Filters,
     hints: Vec<String>,
+    unions: Vec<(String, NamePattern)>,
 }
 
 impl Input {
@@ -48,7 +50,7 @@ impl Input {
         if !selection.no_oplog {
             replay = Replay::read(&mut files, selection.until()?, resources)?;
         }
-        let chosen = selection.choose(&files.catalog, files.losses.as_ref())?;
+        let mut chosen = selection.choose(&files.catalog, files.losses.as_ref())?;
         if let Some(replay) = &replay {
             replay.check(&files.catalog.parts, &chosen.collection_of_part)?;
         }
@@ -72,6 +74,13 @@ impl Input {
             &files.catalog,
             &chosen.collection_of_part,
         ));
+        if !selection.union.is_empty() {
+            hints.extend(union::join(
+                &mut chosen,
+                &selection.union,
+                &files.catalog.parts,
+            )?);
+        }
         Ok(Self {
             files,
             chosen,
@@ -80,6 +89,7 @@ impl Input {
             orphans: BTreeMap::new(),
             filters,
             hints,
+            unions: union::named(&selection.union),
         })
     }
 
@@ -94,6 +104,15 @@ impl Input {
         parts
             .filter(|(part, number)| number.is_none() && part.is_held())
             .map(|(part, _)| (part.database.as_deref(), part.name.as_str()))
+    }
+
+    /// The name of the union that a database belongs to.
+    pub fn union_of(&self, database: &str) -> Option<&str> {
+        let union = self
+            .unions
+            .iter()
+            .find(|(_, pattern)| pattern.fits(database));
+        union.map(|(name, _)| name.as_str())
     }
 
     /// Complete once the first scan has ended.
@@ -168,6 +187,8 @@ impl Input {
             .iter()
             .map(CollectionPart::series)
             .collect();
+        let parts = self.files.catalog.parts.iter();
+        let databases: Vec<_> = parts.map(|part| part.database.clone()).collect();
         let prepare = |chunk: Chunk, part: usize| {
             let (mut bytes, orphans) = match &self.ownership {
                 Some(ownership) => ownership.sift(chunk.bytes, part)?,
@@ -177,6 +198,9 @@ impl Input {
                 bytes = series.unpack(&bytes)?.into();
             }
             let collection = &self.chosen.collections[chunk.collection];
+            if let (Some(_), Some(database)) = (&collection.union, &databases[part]) {
+                bytes = union::labelled(&bytes, database)?.into();
+            }
             let result = work(
                 Chunk {
                     bytes: &self.filters.sift(&bytes, part)?,

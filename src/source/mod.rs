@@ -47,6 +47,7 @@ mod store;
 mod tests;
 mod timeline;
 mod timeseries;
+mod union;
 mod unread;
 mod unreadable;
 mod window;
@@ -63,6 +64,7 @@ pub use s2::S2Decoder;
 pub use selection::Selection;
 #[cfg(fuzzing)]
 pub use timeseries::series::Series;
+pub use union::{DATABASE_FIELD, Union};
 pub use window::{Bounds, Ends};
 #[cfg(fuzzing)]
 pub use wiredtiger::fuzzing::{journal, pages};

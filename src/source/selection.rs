@@ -33,6 +33,9 @@ pub struct Selection {
     pub filters: Vec<String>,
     /// Read all inputs, in order, as one collection of this name
     pub collection: Option<String>,
+    /// Join the same-named collections of the databases that match, as in 'tenant_*'
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub union: Vec<String>,
     /// Skip damaged input and read every sound document; the exit status is then 3
     pub salvage: bool,
     /// Do not replay a dump's oplog; the tables then show no single moment
@@ -80,6 +83,7 @@ impl Selection {
             ("exclude", &self.exclude),
             ("where", &self.filters),
             ("collection", self.collection.as_slice()),
+            ("union", &self.union),
             ("records", self.records.as_slice()),
             ("oplog", &oplog),
             ("until", self.until.as_slice()),
@@ -129,6 +133,12 @@ impl Selection {
     pub(super) fn check(&self) -> Result<()> {
         if self.collection.as_deref() == Some("") {
             return Err(Error::Usage("--collection needs a name".into()));
+        }
+        if self.collection.is_some() && !self.union.is_empty() {
+            return Err(Error::Usage(
+                "--collection reads all inputs as one collection, so it does not go with --union"
+                    .into(),
+            ));
         }
         if self.no_oplog && (self.until.is_some() || !self.oplog.is_empty()) {
             return Err(Error::Usage(
@@ -271,6 +281,7 @@ impl PartJoiner {
                 database,
                 name,
                 indexes: part.metadata.indexes(),
+                union: None,
             });
         } else if selection.collection.is_none() && !part.continues {
             let is_rival = |other: &&usize| {

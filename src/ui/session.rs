@@ -341,6 +341,7 @@ fn plan(
             database,
             name,
             profile,
+            ..
         },
     ) in profiles.iter_mut().enumerate()
     {

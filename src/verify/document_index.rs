@@ -17,7 +17,7 @@ use super::repeats::{KeyDigest, KeyDigests, PositionSet};
 use super::subject::OutputCollection;
 use crate::document::{Kind, validate};
 use crate::error::{Error, Result};
-use crate::source::{Chunk, Input, Resources};
+use crate::source::{Chunk, DATABASE_FIELD, Input, Resources};
 
 /// Where the documents of the input's collections are.
 pub struct DocumentIndex {
@@ -226,6 +226,7 @@ impl DigestedKeys {
         let keyed = subject.and_then(OutputCollection::keyed);
         let has_duplicates = subject.is_some_and(|subject| subject.summary.duplicates > 0);
         let mut pruner = keyed.map_or_else(|| Pruner::new(&[], None), Layout::pruner);
+        let is_union = subject.is_some_and(|subject| subject.layouts[0].is_union);
         let mut keys = Self::default();
         let mut key = RowKey::default();
         let mut scratch = Vec::new();
@@ -234,6 +235,9 @@ impl DigestedKeys {
             let document = document?;
             if has_duplicates && let Some(id) = document.field(b"_id")? {
                 digest.add_stored(id)?;
+                if is_union && let Some(database) = document.field(DATABASE_FIELD.as_bytes())? {
+                    digest.add_stored(database)?;
+                }
                 keys.as_stored
                     .push((digest.value(chunk.collection), keys.documents));
             }

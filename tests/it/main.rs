@@ -24,5 +24,6 @@ mod replay;
 mod report;
 mod salvage;
 mod scale;
+mod union;
 mod verify;
 mod version_1;

@@ -75,6 +75,7 @@ impl<'a> InferenceInput<'a> {
         let mut schema = CollectionSchema {
             database: found.database.clone(),
             name: found.name.clone(),
+            union: found.union.clone(),
             drops: Drops::new(&mapping.dropped()),
             pinned: mapping.pinned,
             has_chosen_types: mapping.pinned || mapping.fields.values().any(Field::narrows_values),

@@ -9,11 +9,17 @@ use crate::plan::decision::{Decision, Topic};
 use crate::plan::lints::seen_paths;
 use crate::plan::rules::key::{TEXT_KEY, is_key_type, node_at, usual_key};
 use crate::plan::schema::{DraftId, Purpose};
+use crate::source::DATABASE_FIELD;
 use crate::target::Type;
 
 impl Inference<'_> {
     pub(super) fn choose_key(&mut self, listed: &MappingNode) -> Result<()> {
         let InferenceInput { mapping, root, .. } = self.subject;
+        let database = self.database_path();
+        if let Some(path) = database.as_ref().filter(|it| self.schema.drops.covers(it)) {
+            let problem = format!("`{path}` cannot be dropped, as it tells the databases apart");
+            return Err(self.conflict(mapping.line, problem));
+        }
         let usual = vec![usual_key(root)];
         let paths = mapping.primary_key.clone().unwrap_or(usual);
         if paths.is_empty() {
@@ -37,10 +43,17 @@ impl Inference<'_> {
                         .row_number_for
                         .clone_from(&mapping.row_number_for);
                 }
-                self.key_paths = paths;
+                let own = paths.into_iter().filter(|it| Some(it) != database.as_ref());
+                self.key_paths = database.iter().cloned().chain(own).collect();
             }
         }
         Ok(())
+    }
+
+    /// The field that `--union` has given each document.
+    fn database_path(&self) -> Option<Path> {
+        let union = self.subject.found.union.as_ref();
+        union.map(|_| Path::field(DATABASE_FIELD))
     }
 
     /// Why these paths make no key, and what the user can do about it.
@@ -103,6 +116,12 @@ impl Inference<'_> {
 
     /// Notes the key's cells, once all columns are there.
     pub(super) fn find_key_cells(&mut self) -> Result<()> {
+        if let Some(path) = self.database_path() {
+            let mut columns = self.schema.columns.iter();
+            let cell = columns.position(|it| it.path == path && it.purpose == Purpose::Value);
+            let cells = &self.schema.shredding.cells;
+            self.schema.shredding.database = cell.filter(|cell| cells[*cell].ty == Type::String);
+        }
         for path in &self.key_paths {
             let columns = self.schema.columns.iter().enumerate();
             let mut cells =

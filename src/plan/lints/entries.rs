@@ -6,6 +6,7 @@ use super::paths::reached_paths;
 use crate::error::{Error, Result};
 use crate::mapping::{Mapping, Path, PathRules, Step, qualified_name, suggestion};
 use crate::plan::schema::Profiled;
+use crate::words::shell_word;
 
 /// Gives those entries, which the full mapping carries on, and the names of the ones that apply to
 /// nothing in the input. Refuses such an entry unless `plan` wrote it, or it is a pattern for one
@@ -51,6 +52,14 @@ pub fn absent_entries(
         )));
     }
     for name in &absent {
+        if let Some(pattern) = &mapping.collections[name].union
+            && collections.iter().all(|found| found.union.is_none())
+        {
+            return Err(Error::Usage(format!(
+                "the mapping is for tables that join several databases; pass --union {}",
+                shell_word(pattern)
+            )));
+        }
         check_renamed(mapping, name, collections)?;
     }
     Ok((carried, absent))

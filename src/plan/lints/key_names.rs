@@ -110,7 +110,8 @@ impl CollectionSchema {
             if table.levels.last().is_some_and(|level| level.is_tree) {
                 names.extend(TREE_COLUMNS.map(|name| generated(name, case)));
             }
-            for key in [&self.key[..], id.as_slice(), &[]] {
+            let usual = Vec::from_iter(self.shredding.database.into_iter().chain(id));
+            for key in [&self.key[..], &usual, &[]] {
                 names.extend(self.usual_key_names(table, key, case));
             }
         }

@@ -20,6 +20,8 @@ pub struct Layout<'m> {
     pub tables: Vec<TableFiles<'m>>,
     pub dropped: &'m [DropRule],
     masks: Option<CollectionMasks<'m>>,
+    /// Its documents are of several databases, which `--union` has joined.
+    pub is_union: bool,
     pub(super) speller: Speller,
     pub(super) key: Vec<KeyPart<'m>>,
     /// For each row set, the tables that share it.
@@ -189,6 +191,7 @@ impl<'m> Layout<'m> {
             tables,
             dropped,
             masks,
+            is_union: shredding.database.is_some(),
             speller,
             key,
             row_sets,
