@@ -13,6 +13,7 @@ mod bigquery;
 mod checks;
 mod clickhouse;
 mod comments;
+mod dbt;
 mod ddl;
 mod duckdb;
 mod inventory;
@@ -56,6 +57,7 @@ pub fn files(plan: &TargetPlan, outcome: &Outcome) -> Vec<ScriptFile> {
         ("constraints.sql", sql.constraints()),
         ("check.sql", sql.checks()),
         ("tables.tsv", sql.inventory()),
+        ("sources.yml", sql.dbt_sources()),
     ];
     files.extend(shell::files(&sql));
     files.extend(sql.own_files(&sql));
