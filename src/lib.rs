@@ -97,7 +97,7 @@ pub use mapping::{Case, Duplicates, Mixed, Nested, SchemaOptions};
 pub use pipeline::{CatFormat, CatOptions, FilesOptions, FilesSummary, Printed, cat, files};
 pub use pipeline::{
     Control, ConvertOptions, InputOptions, Limits, Note, OutputOptions, PersonalFields, Phase,
-    Progress, ReferenceSummary, Summary, TableSummary, verify, verify_masked,
+    Progress, ReferenceSummary, Severity, Summary, TableSummary, verify, verify_masked,
 };
 pub use source::Selection;
 pub use target::{Compression, Format, Target};

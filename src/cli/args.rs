@@ -29,6 +29,9 @@ const STEPS: &str = "Give every step the same INPUT, OUT and options:
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+    /// Print no progress and no summary, only warnings and problems
+    #[arg(short, long, global = true, help_heading = "Options")]
+    pub quiet: bool,
 }
 
 #[derive(Debug, Subcommand)]

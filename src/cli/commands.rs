@@ -8,7 +8,7 @@ use clap::CommandFactory;
 
 use super::Status;
 use super::args::{Cli, Command, OneTarget, StepArgs, VerifyArgs};
-use super::terminal::{present, print, tell, watched};
+use super::terminal::{Manner, present, print, summarize, tell, watched};
 use crate::pipeline::cluster::{self, Job};
 use crate::plan::Output;
 use crate::sink::Manifest;
@@ -38,7 +38,7 @@ pub fn run(command: Command) -> Result<Status> {
             step.run(|job, control| cluster::profile_part(job, part, control))?
         }
         Command::MergeProfiles(step) => {
-            present(&step.run(cluster::merge_profiles)?, step.conversion.json)?
+            summarize(&step.run(cluster::merge_profiles)?, step.conversion.json)?
         }
         Command::MergeParts(step) => {
             return conclude(&step.run(cluster::merge_parts)?, step.conversion.json);
@@ -59,12 +59,10 @@ pub fn run(command: Command) -> Result<Status> {
         Command::Verify(args) => {
             let json = args.json;
             let verification = watched(|control| args.run(control))?;
-            present(&verification, json)?;
-            return Ok(if verification.passed() {
-                Status::Done
-            } else {
-                Status::Failed
-            });
+            if !verification.passed() {
+                return present(&verification, json).map(|()| Status::Failed);
+            }
+            summarize(&verification, json)?;
         }
         #[cfg(feature = "ui")]
         Command::Ui {
@@ -99,7 +97,12 @@ fn check_order(out: &Path, inputs: &[PathBuf]) -> Result<()> {
 }
 
 fn conclude(summary: &Summary, json: bool) -> Result<Status> {
-    present(summary, json)?;
+    summarize(summary, json)?;
+    if Manner::current().quiet {
+        for concern in summary.concerns() {
+            tell(format_args!("unbson: {concern}"));
+        }
+    }
     Ok(if summary.salvaged || summary.outgrown {
         Status::NeedsAttention
     } else {
@@ -193,6 +196,7 @@ fn plan(input: &InputOptions) -> Result<()> {
     })?;
     match update.changes.as_deref() {
         None => {}
+        Some(_) if Manner::current().quiet => {}
         Some([]) => tell("The mapping already covers this input."),
         Some(changes) => {
             tell("Changes to the mapping:");

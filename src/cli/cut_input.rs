@@ -12,24 +12,37 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use signal_hook::consts::SIGBUS;
 use signal_hook::low_level;
 
-const MESSAGE: &[u8] =
-    b"\nunbson: an input file was cut, or its device failed, while it was read; \
-                         nothing was written, so run again once the input is complete\n";
+use super::failure;
+use crate::error::Error;
+
+const MESSAGE: &str = "an input file was cut, or its device failed, while it was read; \
+                       nothing was written, so run again once the input is complete";
 
 /// From now on, the signal ends the process with a message and this exit status.
 #[allow(unsafe_code)]
-pub fn explain(status: i32) {
+pub fn explain(status: i32, json: bool) {
     // `io::stderr` takes a lock, which the interrupted thread may hold.
-    let Ok(stderr) = io::stderr().as_fd().try_clone_to_owned().map(File::from) else {
-        return;
-    };
+    let (stderr, stdout) = (io::stderr(), io::stdout());
+    let streams = [stderr.as_fd(), stdout.as_fd()].map(|it| it.try_clone_to_owned());
+    let mut texts = vec![format!("\nunbson: {MESSAGE}\n")];
+    if json {
+        texts.push(format!(
+            "{:#}\n",
+            failure::to_json(&Error::Input(MESSAGE.into()))
+        ));
+    }
+    let last_words: Vec<_> = (streams.into_iter().zip(texts))
+        .filter_map(|(stream, text)| Some((File::from(stream.ok()?), text)))
+        .collect();
     let told = AtomicBool::new(false);
     let handler = move || {
         // Each worker meets the cut, and one of them ends the process for all.
         while told.swap(true, Ordering::SeqCst) {
             std::hint::spin_loop();
         }
-        _ = (&stderr).write_all(MESSAGE);
+        for (stream, text) in &last_words {
+            _ = (&*stream).write_all(text.as_bytes());
+        }
         low_level::exit(status);
     };
     // SAFETY: the handler makes only the system calls `write` and `_exit`, which a signal handler

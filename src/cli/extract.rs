@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::Status;
 use super::options::{LimitArgs, MASK_KEY_FILE, SelectionArgs};
-use super::terminal::{present, tell, watched};
+use super::terminal::{present, summarize, tell, watched};
 use crate::{
     CatFormat, CatOptions, Control, Error, FilesOptions, InputOptions, Result, cat, files,
 };
@@ -89,7 +89,10 @@ impl FilesArgs {
             limits: self.limits.into(),
         };
         let summary = watched(|control| files(&options, control))?;
-        present(&summary, self.json)?;
+        match summary.damage.is_empty() {
+            true => summarize(&summary, self.json)?,
+            false => present(&summary, self.json)?,
+        }
         Ok(status(&summary.damage))
     }
 }

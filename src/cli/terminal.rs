@@ -1,22 +1,38 @@
-//! Deals with the process's surroundings: stdout, the progress bar and Ctrl-C.
+//! Deals with the process's surroundings: stdout, stderr and Ctrl-C.
 //!
 //! Messages can hold names from the input, so they lose their control characters before they reach
 //! a terminal.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::Path;
-use std::time::Duration;
+use std::sync::OnceLock;
 
-use crossbeam_channel::{RecvTimeoutError, bounded};
-use indicatif::{ProgressBar, ProgressStyle};
+use crossbeam_channel::bounded;
 
-use super::Status;
+use super::{Status, failure, progress};
 use crate::error::{Error, Result};
 use crate::pipeline::{Control, Phase};
 use crate::words::printable;
 
-const REDRAW: Duration = Duration::from_millis(100);
+/// How the process was asked to speak. It is global, since a signal's handler speaks too.
+static MANNER: OnceLock<Manner> = OnceLock::new();
+
+#[derive(Clone, Copy, Default)]
+pub struct Manner {
+    pub json: bool,
+    pub quiet: bool,
+}
+
+impl Manner {
+    pub fn adopt(self) {
+        _ = MANNER.set(self);
+    }
+
+    pub fn current() -> Self {
+        MANNER.get().copied().unwrap_or_default()
+    }
+}
 
 /// Prints a result. A reader that has left, as `head` does, is no error.
 pub fn print(text: impl Display) -> Result<()> {
@@ -40,19 +56,30 @@ pub fn present(result: &(impl Display + serde::Serialize), json: bool) -> Result
     )
 }
 
+/// The same for a summary of work that went well, which `--quiet` leaves out.
+pub fn summarize(summary: &(impl Display + serde::Serialize), json: bool) -> Result<()> {
+    if Manner::current().quiet && !json {
+        return Ok(());
+    }
+    present(summary, json)
+}
+
 pub fn tell(message: impl Display) {
     let lines: Vec<_> = message.to_string().split('\n').map(printable).collect();
     _ = writeln!(io::stderr(), "{}", lines.join("\n"));
 }
 
 pub fn report(error: &Error) {
+    if Manner::current().json {
+        _ = print(format_args!("{:#}\n", failure::to_json(error)));
+    }
     match error {
         Error::Interrupted => tell("unbson: interrupted; nothing was written"),
         _ => tell(format_args!("unbson: {error}")),
     }
 }
 
-/// Runs a task that Ctrl-C cancels, with a progress bar on a terminal.
+/// Runs a task that Ctrl-C cancels, and shows its progress.
 pub fn watched<T>(task: impl FnOnce(&Control) -> Result<T>) -> Result<T> {
     let control = Control::default();
     let handle = control.clone();
@@ -75,27 +102,8 @@ pub fn watched<T>(task: impl FnOnce(&Control) -> Result<T>) -> Result<T> {
     );
     let (running, ended) = bounded::<()>(0);
     std::thread::scope(|scope| {
-        if io::stderr().is_terminal() {
-            scope.spawn(|| {
-                let template =
-                    "{msg:7} {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left";
-                let bar = ProgressBar::no_length()
-                    .with_style(ProgressStyle::with_template(template).expect("a valid template"));
-                while ended.recv_timeout(REDRAW) == Err(RecvTimeoutError::Timeout) {
-                    let progress = control.progress();
-                    if progress.done < bar.position() {
-                        bar.reset();
-                    }
-                    bar.set_length(progress.total.max(progress.done));
-                    bar.set_position(progress.done);
-                    bar.set_message(if progress.phase == Phase::Reading {
-                        "Reading"
-                    } else {
-                        "Writing"
-                    });
-                }
-                bar.finish_and_clear();
-            });
+        if !Manner::current().quiet {
+            scope.spawn(|| progress::show(&control, &ended));
         }
         let _running = running;
         task(&control)

@@ -32,5 +32,5 @@ pub(crate) use options::Workers;
 pub use options::{ConvertOptions, InputOptions, Limits, OutputOptions};
 pub use personal::PersonalFields;
 pub use references::{ReferenceSummary, write_references};
-pub use summary::{Note, Summary, TableSummary};
+pub use summary::{Note, Severity, Summary, TableSummary};
 pub use verify::{verify, verify_masked};

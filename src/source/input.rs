@@ -54,11 +54,13 @@ impl Input {
         if let Some(replay) = &replay {
             replay.check(&files.catalog.parts, &chosen.collection_of_part)?;
         }
+        let unions = union::named(&selection.union);
         let filters = Filters::new(
             filters,
             &files.catalog.parts,
             &chosen.collection_of_part,
             selection.collection.as_deref(),
+            &unions,
         )?;
         let mut ownership = None;
         if files.catalog.is_cluster {
@@ -75,11 +77,8 @@ impl Input {
             &chosen.collection_of_part,
         ));
         if !selection.union.is_empty() {
-            hints.extend(union::join(
-                &mut chosen,
-                &selection.union,
-                &files.catalog.parts,
-            )?);
+            let notes = union::join(&mut chosen, &selection.union, &files.catalog.parts)?;
+            files.catalog.notes.extend(notes);
         }
         Ok(Self {
             files,
@@ -89,7 +88,7 @@ impl Input {
             orphans: BTreeMap::new(),
             filters,
             hints,
-            unions: union::named(&selection.union),
+            unions,
         })
     }
 
@@ -117,7 +116,8 @@ impl Input {
 
     /// Complete once the first scan has ended.
     pub fn report(&self) -> InputReport {
-        let mut notes = self.files.catalog.notes.clone();
+        let catalog = &self.files.catalog;
+        let mut notes = [&catalog.doubts[..], &catalog.notes].concat();
         if let Some(replay) = &self.replay {
             notes.extend_from_slice(&replay.notes);
         }
@@ -146,6 +146,7 @@ impl Input {
         InputReport {
             skipped: self.chosen.skipped.clone(),
             notes,
+            doubts: [&catalog.doubts[..], &self.hints, &self.files.wrappers()].concat(),
             damaged,
         }
     }

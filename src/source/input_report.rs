@@ -15,6 +15,9 @@ pub struct InputReport {
     pub skipped: Vec<Skipped>,
     /// Plain sentences for the summary.
     pub notes: Vec<String>,
+    /// Those of `notes` that say that the input may not be what the user thinks.
+    #[serde(skip)]
+    pub doubts: Vec<String>,
     /// What `--salvage` skipped.
     pub damaged: Vec<Damaged>,
 }

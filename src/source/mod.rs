@@ -64,7 +64,7 @@ pub use s2::S2Decoder;
 pub use selection::Selection;
 #[cfg(fuzzing)]
 pub use timeseries::series::Series;
-pub use union::{DATABASE_FIELD, Union};
+pub use union::DATABASE_FIELD;
 pub use window::{Bounds, Ends};
 #[cfg(fuzzing)]
 pub use wiredtiger::fuzzing::{journal, pages};

@@ -35,6 +35,8 @@ pub struct Catalog {
     pub skipped: Vec<Skipped>,
     /// Plain sentences for the summary.
     pub notes: Vec<String>,
+    /// Likewise, but these say that the input may not be what the user thinks.
+    pub doubts: Vec<String>,
     /// What is missing of single parts. It counts only if that part is chosen.
     pub lacks: Vec<(usize, Lack)>,
     /// Of the backups that record their moment. Those of dumps follow from where the files lie.

@@ -100,6 +100,18 @@ pub fn named(texts: &[String]) -> Vec<(String, NamePattern)> {
     texts.iter().map(named).collect()
 }
 
+/// A pattern of collections, with the name of a union replaced by the pattern of its databases.
+pub fn spelled_out(text: &str, unions: &[(String, NamePattern)]) -> String {
+    for (name, databases) in unions {
+        if let Some((database, rest)) = text.split_once('.')
+            && database == name
+        {
+            return format!("{}.{rest}", databases.text);
+        }
+    }
+    text.into()
+}
+
 fn unmatched(text: &str, databases: &BTreeSet<&str>) -> Error {
     let mut nearest = Vec::from_iter(databases.iter().copied());
     nearest.sort_by_cached_key(|name| strsim::levenshtein(name, text));

@@ -34,6 +34,7 @@ impl Input {
                 database: part.database.clone(),
                 name: part.name.clone(),
                 indexes: Vec::new(),
+                union: None,
             };
             if let Some(choice) = choose(None, &collection) {
                 self.chosen.collection_of_part[index] = Some(chosen.len());

@@ -16,6 +16,7 @@ mod mapper;
 mod mapping;
 mod masks;
 mod output;
+mod programs;
 mod properties;
 mod publishing;
 mod references;

@@ -28,8 +28,8 @@ fn lines(dir: &Workdir, table: &str) -> Vec<String> {
     text.lines().map(String::from).collect()
 }
 
-fn relations(dir: &Workdir, target: &str) -> Value {
-    dir.manifest("out")["targets"][target]["relations"].clone()
+fn target(dir: &Workdir, target: &str) -> Value {
+    dir.manifest("out")["targets"][target].clone()
 }
 
 #[test]
@@ -48,8 +48,11 @@ fn the_database_leads_every_key() {
         "_database,orders_id,position,user_id"
     );
     assert_eq!(lines(&dir, "platform/users"), ["_id", "1"]);
-    let ddl = dir.ok("ddl in --union tenant_* -t postgres");
-    assert!(ddl.contains(r#"PRIMARY KEY ("_database", "_id")"#), "{ddl}");
+    let ddl = dir.ok("ddl in --union tenant_* -t postgres --mapping out/mapping.toml");
+    assert_eq!(
+        target(&dir, "duckdb")["tables"][1]["key"],
+        json!(["_database", "_id"])
+    );
     assert_eq!(ddl, dir.ok("ddl --mapping out/mapping.toml -t postgres"));
 }
 
@@ -66,7 +69,7 @@ fn a_reference_stays_within_its_database() {
     for memory in ["", "--memory 1MB"] {
         let dir = tenants();
         dir.ok(&format!("convert in -o out {UNION} -t postgres {memory}"));
-        let references = relations(&dir, "postgres")["references"].clone();
+        let references = target(&dir, "postgres")["references"].clone();
         assert_eq!(references.as_array().unwrap().len(), 1);
         let reference = &references[0];
         assert_eq!(reference["to"]["schema"], "tenant");
@@ -87,7 +90,7 @@ fn an_index_is_led_by_the_database_and_unique_only_if_all_have_it_so() {
             dir.write(&format!("in/{tenant}/users.metadata.json"), metadata);
         }
         dir.ok(&format!("convert in -o out {UNION} -t postgres"));
-        let index = &relations(&dir, "postgres")["indexes"][0];
+        let index = &target(&dir, "postgres")["indexes"][0];
         assert_eq!(index["columns"], json!(["_database", "email"]));
         assert_eq!(index["unique"], is_unique);
     }
@@ -158,9 +161,11 @@ fn the_steps_for_many_machines_join_and_evolve_as_one_does() {
     }
     dir.ok("verify out in");
     assert_eq!(dir.read("out/mapping.toml"), dir.read("one/mapping.toml"));
+    let references = &target(&dir, "duckdb")["references"];
+    assert_eq!(references[0]["orphans"], 1);
     assert_eq!(
-        relations(&dir, "duckdb"),
-        dir.manifest("one")["targets"]["duckdb"]["relations"]
+        *references,
+        dir.manifest("one")["targets"]["duckdb"]["references"]
     );
 }
 
@@ -176,4 +181,17 @@ fn a_pattern_that_cannot_work_is_refused() {
     );
     dir.write("in/tenant/t.json", "{}");
     dir.fails(&format!("{convert} tenant_*"), 2, "would be named `tenant`");
+}
+
+#[test]
+fn a_filter_can_name_the_union_or_one_of_its_databases() {
+    let dir = tenants();
+    let filters = "--where tenant.users:{_id:{$gt:1}} --where tenant_a.users:{_id:3}";
+    dir.ok(&format!("convert in -o out {UNION} {filters}"));
+    let users = lines(&dir, "tenant/users");
+    assert_eq!(
+        users[1..],
+        ["tenant_a,3,3@example.org", "tenant_b,2,2@example.org"]
+    );
+    dir.ok("verify out in");
 }

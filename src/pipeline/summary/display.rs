@@ -5,7 +5,7 @@ use std::fmt;
 use indexmap::{IndexMap, IndexSet};
 use indicatif::{DecimalBytes, HumanCount};
 
-use super::notes::{Note, Rank};
+use super::notes::{Note, Rank, Severity};
 use super::{Summary, TableSummary};
 use crate::mapping::qualified_name;
 use crate::pipeline::references::write_references;
@@ -139,7 +139,17 @@ fn write_mapping_changes(f: &mut fmt::Formatter, changes: &[String]) -> fmt::Res
     Ok(())
 }
 
-fn write_notes(f: &mut fmt::Formatter, notes: &[Note]) -> fmt::Result {
+impl Summary {
+    /// Its warnings and problems, with like ones in one line.
+    pub fn concerns(&self) -> Vec<String> {
+        let concerns = self.notes.iter().filter(|it| it.severity > Severity::Info);
+        let lines = like_notes(concerns);
+        lines.iter().map(|line| joined(line).to_string()).collect()
+    }
+}
+
+/// The notes of each line.
+fn like_notes<'n>(notes: impl IntoIterator<Item = &'n Note>) -> Vec<Vec<&'n Note>> {
     let mut alike = IndexMap::<_, Vec<&Note>>::new();
     for note in notes {
         alike
@@ -154,8 +164,13 @@ fn write_notes(f: &mut fmt::Formatter, notes: &[Note]) -> fmt::Result {
         } else {
             1
         };
-        lines.extend(group.chunks(most));
+        lines.extend(group.chunks(most).map(<[_]>::to_vec));
     }
+    lines
+}
+
+fn write_notes(f: &mut fmt::Formatter, notes: &[Note]) -> fmt::Result {
+    let lines = like_notes(notes);
     if !lines.is_empty() {
         writeln!(f, "\nWorth knowing:")?;
     }

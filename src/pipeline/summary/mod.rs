@@ -11,14 +11,14 @@ use serde::Serialize;
 
 use super::references::ReferenceSummary;
 use crate::mapping::qualified_name;
-use crate::plan::{InferredSchema, Reason, Tree};
+use crate::plan::{InferredSchema, Tree};
 use crate::script;
 use crate::sink::Manifest;
-use crate::sink::manifest::FitEntry;
 use crate::target::Target;
 use crate::words::shell_word;
 
-pub use notes::Note;
+use notes::Rank;
+pub use notes::{Note, Severity};
 
 /// What a conversion did. Its `Display` is the summary that the command line prints.
 #[derive(Debug, Clone, Serialize)]
@@ -80,17 +80,9 @@ impl Summary {
         input_bytes: u64,
         time: Duration,
     ) -> Self {
-        let is_outgrown = |fitted: &FitEntry| {
-            let mut reasons = fitted.overflow.iter().map(|count| count.reason);
-            !fitted.retyped.is_empty()
-                || reasons.any(|reason| {
-                    matches!(
-                        reason,
-                        Reason::Unmapped | Reason::Outgrown | Reason::Inexact
-                    )
-                })
-        };
-        let mut fitted = manifest.targets.values().flat_map(|plan| &plan.collections);
+        let notes = notes::notes(manifest, schema);
+        let is_outgrown =
+            |note: &Note| note.severity == Severity::Problem && note.rank == Rank::Missing;
         let first = || {
             manifest
                 .targets
@@ -129,14 +121,10 @@ impl Summary {
                 .flat_map(|found| &found.trees)
                 .map(Tree::qualified_view)
                 .collect(),
-            notes: notes::notes(manifest, schema),
             mapping_changes: schema.mapping_changes.clone(),
             salvaged: manifest.input.is_damaged(),
-            outgrown: schema
-                .collections
-                .iter()
-                .any(|it| it.unlisted || !it.outgrown.is_empty())
-                || fitted.any(is_outgrown),
+            outgrown: notes.iter().any(is_outgrown),
+            notes,
             next: manifest.targets.keys().map(command).collect(),
         }
     }

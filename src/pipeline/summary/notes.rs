@@ -1,14 +1,16 @@
 //! What the user should know of a conversion, worst first.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::mapping::{Path, qualified_name};
-use crate::plan::{CollectionSchema, Decision, InferredSchema, Topic};
+use crate::plan::{CollectionSchema, Decision, InferredSchema, Reason, Topic};
 use crate::sink::Manifest;
 use crate::sink::manifest::{CollectionEntry, TargetEntry};
+use crate::source::InputReport;
 use crate::target::Target;
 use crate::words::counted;
 
@@ -16,6 +18,12 @@ use crate::words::counted;
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct Note {
+    /// What kind of note it is, such as `overflow`. Codes stay as they are, where words may change.
+    pub code: &'static str,
+    /// How much it matters.
+    pub severity: Severity,
+    /// The numbers in it, by what they count, such as `values` or `documents`.
+    pub counts: BTreeMap<&'static str, u64>,
     /// The collection, path or file concerned.
     pub about: String,
     /// What happened.
@@ -34,7 +42,19 @@ pub struct Note {
     pub(super) likeness: String,
 }
 
-/// How much a note matters. The worst come first.
+/// How much a [`Note`] matters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Something was decided or left out, as the rules or the options have it.
+    Info,
+    /// Something may not be as the user thinks.
+    Warning,
+    /// Data is missing or not in its columns. The exit status is 3.
+    Problem,
+}
+
+/// Where a note stands in the summary. The worst come first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Rank {
     /// What the backup is, and what is wrong with it.
@@ -47,9 +67,17 @@ pub(super) enum Rank {
 }
 
 impl Note {
-    fn new(rank: Rank, about: impl Into<String>, what: impl Into<String>) -> Self {
+    fn new(
+        rank: Rank,
+        code: &'static str,
+        about: impl Into<String>,
+        what: impl Into<String>,
+    ) -> Self {
         let what = what.into();
         Self {
+            code,
+            severity: Severity::Info,
+            counts: BTreeMap::new(),
             about: about.into(),
             likeness: what.clone(),
             what,
@@ -58,6 +86,24 @@ impl Note {
             targets: Vec::new(),
             rank,
         }
+    }
+
+    /// About values or documents that are not where the user expects them.
+    fn missing(
+        severity: Severity,
+        code: &'static str,
+        about: impl Into<String>,
+        what: impl Into<String>,
+    ) -> Self {
+        Self {
+            severity,
+            ..Self::new(Rank::Missing, code, about, what)
+        }
+    }
+
+    fn counting(mut self, unit: &'static str, count: u64) -> Self {
+        self.counts.insert(unit, count);
+        self
     }
 
     fn or(self, otherwise: &str) -> Self {
@@ -82,9 +128,7 @@ struct Notes(IndexMap<Note, Vec<Target>>);
 /// All notes of a run, by rank, and within one rank for the largest collections first.
 pub(super) fn notes(manifest: &Manifest, schema: &InferredSchema) -> Vec<Note> {
     let mut notes = Notes::default();
-    for text in &manifest.input.notes {
-        notes.add(Note::new(Rank::Input, "", text), None);
-    }
+    notes.of_input(&manifest.input);
     let mut by_size: Vec<_> = manifest.collections.iter().enumerate().collect();
     by_size.sort_by_key(|(_, collection)| Reverse(collection.documents));
     for (index, collection) in by_size {
@@ -96,13 +140,18 @@ pub(super) fn notes(manifest: &Manifest, schema: &InferredSchema) -> Vec<Note> {
     }
     for name in &schema.absent {
         notes.add(
-            Note::new(Rank::Missing, name, "is in the mapping, but was not read"),
+            Note::missing(
+                Severity::Warning,
+                "absent_collection",
+                name,
+                "is in the mapping, but was not read",
+            ),
             None,
         );
     }
     for (pattern, path) in &schema.unmatched {
         let what = "is in the mapping, but no document has it";
-        let note = Note::new(Rank::Missing, about(pattern, path), what);
+        let note = Note::missing(Severity::Warning, "absent_path", about(pattern, path), what);
         notes.add(
             note.or("`unbson inspect` shows how each path is spelled"),
             None,
@@ -110,7 +159,7 @@ pub(super) fn notes(manifest: &Manifest, schema: &InferredSchema) -> Vec<Note> {
     }
     for skipped in &manifest.input.skipped {
         notes.add(
-            Note::new(Rank::Skipped, &skipped.name, skipped.what()),
+            Note::new(Rank::Skipped, "skipped", &skipped.name, skipped.what()),
             None,
         );
     }
@@ -129,6 +178,24 @@ pub(super) fn notes(manifest: &Manifest, schema: &InferredSchema) -> Vec<Note> {
     ranked
 }
 
+fn code_of(topic: Topic) -> &'static str {
+    match topic {
+        Topic::NoPlainColumn => "no_plain_column",
+        Topic::Ciphertext => "ciphertext",
+        Topic::NameClash => "name_clash",
+        Topic::RowNumber => "row_number",
+        Topic::Type => "type",
+        Topic::Shapes => "shapes",
+        Topic::Placeholders => "placeholders",
+        Topic::Budget => "budget",
+        Topic::Json => "json",
+        Topic::Map => "map",
+        Topic::Tree => "tree",
+        Topic::Target => "target",
+        Topic::Other => "other",
+    }
+}
+
 fn about(collection: &str, path: &Path) -> String {
     if path.is_root() {
         collection.into()
@@ -143,13 +210,32 @@ impl Notes {
         self.0.entry(note).or_default().extend(target);
     }
 
+    fn of_input(&mut self, input: &InputReport) {
+        for text in &input.notes {
+            let mut note = Note::new(Rank::Input, "input", "", text);
+            if let Some(damage) = input.damaged.iter().find(|it| it.to_string() == *text) {
+                note = note.counting("places", damage.places);
+                note = note.counting("bytes", damage.bytes);
+                (note.code, note.severity) = ("damaged", Severity::Problem);
+            } else if input.doubts.contains(text) {
+                (note.code, note.severity) = ("doubtful_input", Severity::Warning);
+            }
+            self.add(note, None);
+        }
+    }
+
     fn add_decisions(&mut self, collection: &str, decisions: &[Decision], target: Option<Target>) {
         // A field near the root is the likelier one to be queried.
         let mut decisions: Vec<_> = decisions.iter().collect();
         decisions.sort_by_key(|decision| decision.path.0.len());
         for decision in decisions {
             let about = about(collection, &decision.path);
-            let mut note = Note::new(Rank::Decided(decision.topic), about, &decision.what);
+            let mut note = Note::new(
+                Rank::Decided(decision.topic),
+                code_of(decision.topic),
+                about,
+                &decision.what,
+            );
             note.otherwise = decision.remedy();
             if let Some(entry) = &decision.entry {
                 let key = toml_edit::Key::new(collection);
@@ -172,22 +258,31 @@ impl Notes {
         if entry.duplicates > 0 {
             let documents = counted(entry.duplicates, "document");
             let what = format!("has {documents} left out for repeating an earlier _id");
-            let note = Note::new(Rank::Missing, name, what).or("--duplicates keep keeps them");
+            let note = Note::new(Rank::Missing, "duplicates", name, what)
+                .counting("documents", entry.duplicates)
+                .or("--duplicates keep keeps them");
             add(note.like("has documents left out for repeating an earlier _id"));
         }
         if inferred.unlisted {
-            add(Note::new(
-                Rank::Missing,
+            add(Note::missing(
+                Severity::Problem,
+                "new_collection",
                 name,
                 "is not in the mapping, so its tables were inferred",
             ));
         }
         for (path, what) in &inferred.outgrown {
-            add(Note::new(Rank::Missing, about(name, path), *what));
+            add(Note::missing(
+                Severity::Problem,
+                "outgrown",
+                about(name, path),
+                *what,
+            ));
         }
         for path in &inferred.unseen_drops {
-            let note = Note::new(
-                Rank::Missing,
+            let note = Note::missing(
+                Severity::Warning,
+                "absent_path",
                 about(name, path),
                 "is dropped, but no document has it",
             );
@@ -203,18 +298,23 @@ impl Notes {
         for path in &fitted.retyped {
             let what = "has another type than the mapping pins, which would alter its values";
             self.add(
-                Note::new(Rank::Missing, about(name, path), what),
+                Note::missing(Severity::Problem, "retyped", about(name, path), what),
                 Some(target),
             );
         }
         for count in &fitted.overflow {
             let table = &entry.tables[fitted.tables.end - 1].name;
             let (values, reason) = (counted(count.values, "value"), count.reason);
-            let note = Note::new(
-                Rank::Missing,
+            let note = Note::missing(
+                match reason {
+                    Reason::Unmapped | Reason::Outgrown | Reason::Inexact => Severity::Problem,
+                    _ => Severity::Warning,
+                },
+                "overflow",
                 about(name, &count.path),
                 format!("has {values} in {table}: {reason}"),
             );
+            let note = note.counting("values", count.values);
             let note = note.like(format!("has values in its overflow table: {reason}"));
             self.add(note.or("--strict fails instead"), Some(target));
         }
@@ -224,7 +324,10 @@ impl Notes {
         for tree in &entry.relations.skipped_trees {
             let name = qualified_name(tree.database.as_deref(), &tree.collection);
             let what = format!("is a tree, but gets no view: {}", tree.reason);
-            self.add(Note::new(Rank::Skipped, name, what), Some(target));
+            self.add(
+                Note::new(Rank::Skipped, "no_view", name, what),
+                Some(target),
+            );
         }
         // That a database has no indexes at all is not worth a note.
         if target.dialect().indexes().is_none() {
@@ -233,7 +336,7 @@ impl Notes {
         for index in &entry.relations.skipped_indexes {
             let name = qualified_name(index.database.as_deref(), &index.collection);
             let what = format!("does not get its index {}: {}", index.name, index.reason);
-            let note = Note::new(Rank::Skipped, name, what);
+            let note = Note::new(Rank::Skipped, "no_index", name, what);
             let note = note.like("does not get all of its indexes; report.html has the reasons");
             self.add(note, Some(target));
         }

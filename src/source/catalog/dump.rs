@@ -37,7 +37,7 @@ pub fn add(
         let note = "the dump has no prelude.json; mongodump 100.12 and later write it last, so if \
                     they made this dump, it was interrupted or not copied whole";
         if !catalog.notes.iter().any(|other| other == note) {
-            catalog.notes.push(note.into());
+            catalog.doubts.push(note.into());
         }
     }
     for ListedFile { name, content } in entries {

@@ -8,8 +8,8 @@ use crate::document::{Value, tag};
 use crate::error::{Error, Result};
 use crate::source::json::typed_in;
 use crate::source::part::CollectionPart;
-use crate::source::patterns::Patterns;
-use crate::source::sieve;
+use crate::source::patterns::{NamePattern, Patterns};
+use crate::source::{sieve, union};
 
 /// How much of a query a message shows before its fault, and from there on.
 const SHOWN_CHARACTERS: usize = 50;
@@ -89,12 +89,17 @@ impl Filters {
         parts: &[CollectionPart],
         collection_of_part: &[Option<usize>],
         joined: Option<&str>,
+        unions: &[(String, NamePattern)],
     ) -> Result<Self> {
         let mut of_part = vec![Vec::new(); parts.len()];
         for (index, filter) in all.iter().enumerate() {
             let mut patterns = None;
             if filter.pattern.is_some() && filter.pattern.as_deref() != joined {
-                patterns = Some(Patterns::new("--where", filter.pattern.as_slice(), parts)?);
+                let text = filter
+                    .pattern
+                    .as_deref()
+                    .map(|it| union::spelled_out(it, unions));
+                patterns = Some(Patterns::new("--where", text.as_slice(), parts)?);
             }
             for (number, part) in parts.iter().enumerate() {
                 let is_meant = patterns.as_ref().is_none_or(|it| it.matches(part));
