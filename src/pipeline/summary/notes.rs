@@ -182,6 +182,7 @@ fn code_of(topic: Topic) -> &'static str {
     match topic {
         Topic::NoPlainColumn => "no_plain_column",
         Topic::Ciphertext => "ciphertext",
+        Topic::Mask => "mask",
         Topic::NameClash => "name_clash",
         Topic::RowNumber => "row_number",
         Topic::Type => "type",
