@@ -82,6 +82,15 @@ impl<'m> MappingNode<'m> {
         self.child(&Step::Field(key.clone()))
     }
 
+    /// The entry of a key's values, which in a map is that of all its values.
+    pub fn values_of(&self, key: &Key) -> &Self {
+        let own = self.field(key);
+        if own.is_blank() && self.choice.fields_table.is_none() {
+            return self.child(&Step::Values);
+        }
+        own
+    }
+
     /// The entry of the elements of its innermost arrays, or itself if it lists no array.
     pub fn elements(&self) -> &Self {
         self.children

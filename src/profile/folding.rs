@@ -5,7 +5,7 @@
 //! way, and never the healthy siblings. No path is folded that the mapping lists something below.
 
 use super::tree::{Node, Object};
-use crate::document::Key;
+use crate::document::{Key, Kind};
 use crate::error::{Error, Result};
 use crate::mapping::{MappingNode, Nested, Step};
 
@@ -22,6 +22,8 @@ const MAP_KEYS: usize = 20;
 struct Ancestor<'p> {
     key: &'p Key,
     object: &'p Object,
+    /// The mapping lists it as the node of a tree.
+    is_node: bool,
 }
 
 /// The way from the root to a path: at each level, which subdocument's which child to take.
@@ -80,9 +82,7 @@ impl<'p> RepeatSearch<'p> {
             let key = object.keys.keys().get(index);
             let is_tree_step = key.is_some_and(|key| self.is_tree_step(key, child));
             let listed = match key {
-                // The entries of a tree's first level hold for all levels.
-                Some(key) if is_tree_step && !mapping.field(key).lists_structure() => mapping,
-                Some(key) => mapping.field(key),
+                Some(key) => mapping.values_of(key),
                 None => mapping.child(&Step::Values),
             };
             let layout = listed.layout_within(layout);
@@ -92,7 +92,9 @@ impl<'p> RepeatSearch<'p> {
             if is_repeat && layout == Nested::Auto && !listed.lists_structure() {
                 self.found.push(self.way.clone());
             } else {
-                self.within(child, key, listed, layout);
+                // The entries of a tree's first level hold for all levels.
+                let is_level = is_tree_step && !listed.has(&Step::Elements);
+                self.within(child, key, listed, is_level.then_some(mapping), layout);
             }
             self.way.pop();
         }
@@ -103,30 +105,40 @@ impl<'p> RepeatSearch<'p> {
         node: &'p Node,
         key: Option<&'p Key>,
         listed: &MappingNode,
+        first_level: Option<&MappingNode>,
         layout: Nested,
     ) {
-        for (number, object) in node.objects().enumerate() {
-            let above = self.ancestors.len();
-            self.ancestors
-                .extend(key.map(|key| Ancestor { key, object }));
-            let is_element = number > 0 || node.object.is_none();
-            let listed = if is_element {
-                listed.elements()
-            } else {
-                listed
-            };
-            self.object(object, number, listed, listed.layout_within(layout));
-            self.ancestors.truncate(above);
+        let is_below_node = self.ancestors.last().is_some_and(|parent| parent.is_node);
+        let is_tree = listed.choice.tree || (first_level.is_some() && is_below_node);
+        let mut of_elements = first_level.unwrap_or(listed.child(&Step::Elements));
+        let (mut level, mut listed, mut depth) = (Some(node), listed, 0);
+        let mut number = 0;
+        while let Some(node) = level {
+            if let Some(object) = &node.object {
+                let above = self.ancestors.len();
+                let is_node = is_tree && depth == 1;
+                self.ancestors.extend(key.map(|key| Ancestor {
+                    key,
+                    object,
+                    is_node,
+                }));
+                // A lone subdocument has the entries of the elements.
+                let is_lone = listed.choice.lone.is_some_and(|it| it.has(Kind::Document));
+                let listed = if is_lone { of_elements } else { listed };
+                self.object(object, number, listed, listed.layout_within(layout));
+                self.ancestors.truncate(above);
+                number += 1;
+            }
+            level = node.array.as_ref().map(|array| &array.element);
+            (listed, of_elements) = (of_elements, of_elements.child(&Step::Elements));
+            depth += 1;
         }
     }
 
     /// Whether this is `replies[].replies[]`, which grows by one level at a time and gets a table.
     fn is_tree_step(&self, key: &Key, field: &Node) -> bool {
-        field.object.is_none()
-            && self
-                .ancestors
-                .last()
-                .is_some_and(|parent| parent.key == key)
+        let parent = self.ancestors.last();
+        parent.is_some_and(|parent| parent.key == key && (parent.is_node || field.object.is_none()))
     }
 }
 
@@ -173,7 +185,7 @@ impl Object {
         &'o mut self,
         mapping: &'m MappingNode<'m>,
     ) -> Vec<(&'o mut Node, &'m MappingNode<'m>)> {
-        let named = self.keys.keys().iter().map(|key| mapping.field(key));
+        let named = self.keys.keys().iter().map(|key| mapping.values_of(key));
         let entries: Vec<_> = named.collect();
         let unnamed = std::iter::repeat(mapping.child(&Step::Values));
         let entries = entries.into_iter().chain(unnamed);

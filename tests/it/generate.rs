@@ -179,6 +179,37 @@ pub fn drifted_document(rng: &mut Rng, fields: &[(Vec<u8>, Value)]) -> Value {
     Value::Document(changed)
 }
 
+/// A document that has drifted, or whose subdocuments have come to hold themselves.
+pub fn next_night(rng: &mut Rng, document: &Value) -> Value {
+    match document {
+        Value::Document(fields) if rng.f32() < 0.8 => drifted_document(rng, fields),
+        _ => repeated(rng, document),
+    }
+}
+
+fn repeated(rng: &mut Rng, value: &Value) -> Value {
+    match value {
+        Value::Document(fields) => {
+            let mut changed = Vec::new();
+            for (key, inner) in fields {
+                let mut inner = repeated(rng, inner);
+                if let Value::Document(own) = &mut inner
+                    && key != b"_id"
+                    && rng.f32() < 0.3
+                {
+                    own.push((key.clone(), Value::Document(own.clone())));
+                }
+                changed.push((key.clone(), inner));
+            }
+            Value::Document(changed)
+        }
+        Value::Array(elements) => {
+            Value::Array(elements.iter().map(|it| repeated(rng, it)).collect())
+        }
+        scalar => scalar.clone(),
+    }
+}
+
 pub fn pick<T: Copy>(rng: &mut Rng, options: &[T]) -> T {
     options[rng.usize(..options.len())]
 }

@@ -240,6 +240,38 @@ fn a_full_mapping_of_other_documents_holds_every_value() {
     });
 }
 
+/// Night after night: the documents drift, come to hold themselves, or give way to others.
+#[test]
+fn a_mapping_evolves_over_any_change_of_shape() {
+    for_each_seed(|dir, rng, mut documents| {
+        let files = pick(rng, &["", "", "", "-t postgres,mysql", "-t all"]);
+        run(
+            dir,
+            &format!("convert t.bson -o out {files} {}", any_options(rng)),
+        )?;
+        for night in 1..=3 {
+            documents = match rng.usize(..4) {
+                0 => generate::collection(rng),
+                _ => Vec::from_iter(documents.iter().map(|it| generate::next_night(rng, it))),
+            };
+            write(dir, &documents);
+            dir.write("mapping.toml", dir.read("out/mapping.toml"));
+            let evolve = format!(
+                "convert t.bson -o out --overwrite {files} --mapping mapping.toml --evolve"
+            );
+            let outcome = dir.run(&format!("{evolve} --quiet"));
+            if outcome.status != Some(0) {
+                return Err(format!(
+                    "night {night}: unbson {evolve}\n{}",
+                    outcome.stderr
+                ));
+            }
+            run(dir, "verify out t.bson")?;
+        }
+        Ok(true)
+    });
+}
+
 #[test]
 fn a_column_with_a_plain_name_holds_every_value_of_its_field() {
     for_each_seed(|dir, _, documents| {

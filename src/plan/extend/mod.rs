@@ -13,7 +13,7 @@ use super::rules::key::{TEXT_KEY, node_at, usual_key};
 use super::rules::nesting::array_rows;
 use super::rules::shapes::fixed_length;
 use super::rules::types::has_plain_binaries;
-use crate::document::Kinds;
+use crate::document::{Kind, Kinds};
 use crate::mapping::{
     Case, CollectionMapping, Field, MappingNode, Mixed, Path, SchemaOptions, Step, TypeName,
 };
@@ -62,6 +62,11 @@ impl Extension<'_> {
                 continue;
             };
             let kinds = column.from.unwrap_or_default() | node.kinds();
+            // The text of a subdocument or date could equal a text that is a key too.
+            let is_text = column.ty == Some(TypeName::Exactly(Type::String));
+            if is_text && !kinds.is_within(TEXT_KEY) && kinds.iter().count() > 1 {
+                return false;
+            }
             *column = match grown_column(column, node) {
                 Some(grown) => grown,
                 None if kinds.is_within(TEXT_KEY) => column.retyped(Type::String, kinds),
@@ -94,24 +99,30 @@ impl Extension<'_> {
 
     fn path(&mut self, node: &Node, listed: &MappingNode, path: &Path) {
         let key = path.last_key();
-        let is_native = listed.choice.ty == Some(TypeName::Native) && !listed.is_reshaped();
+        if node.is_folded() && listed.lists_structure() && listed.choice.extract.is_empty() {
+            return self.forget(path);
+        }
+        let mut natives = listed
+            .listed_columns()
+            .filter(|(it, _)| it.ty == Some(TypeName::Native));
+        let native = match natives.next() {
+            Some((_, kinds)) if !listed.is_reshaped() => kinds,
+            _ => Kinds::NONE,
+        };
         let lone = lone_kinds(node, listed, false);
-        if is_native {
-            self.native(node, listed, path);
+        if !native.is_empty() {
+            self.native(node, native, listed, path);
         }
         if !self.key.contains(path) {
             self.columns(&node.only(node.kinds().minus(lone)), listed, path);
         }
-        if is_native {
-            return;
-        }
         if listed.choice.pair.len() == 2 {
             self.pair(node, listed.choice, path);
         }
-        if let Some(object) = &node.object {
+        if let Some(object) = node.object.as_ref().filter(|_| !native.has(Kind::Document)) {
             self.object(object, listed, path);
         }
-        if listed.has(&Step::Elements) {
+        if listed.has(&Step::Elements) && !is_part(&Step::Elements, native) {
             let rows = array_rows(node, lone, key.filter(|_| listed.choice.tree));
             self.path(
                 &rows,
@@ -173,21 +184,38 @@ impl Extension<'_> {
     }
 
     /// Widens the parts of a list or struct or, if no such type holds the values, makes it JSON.
-    fn native(&mut self, node: &Node, listed: &MappingNode, path: &Path) {
-        let own = listed.choice.from.unwrap_or_default();
-        let has_other_kinds = self.mixed == Mixed::Auto && !node.kinds().is_within(listed.held());
-        if !has_other_kinds && self.native_parts(&node.only(own), listed, path) {
+    fn native(&mut self, node: &Node, own: Kinds, listed: &MappingNode, path: &Path) {
+        let is_alone = listed.choice.from == Some(own) && listed.structure().is_within(own);
+        let has_other_kinds =
+            self.mixed == Mixed::Auto && is_alone && !node.kinds().is_within(listed.held());
+        if !has_other_kinds && self.native_parts(&node.only(own), own, listed, path) {
             return;
         }
-        self.fields
-            .retain(|other, _| other == path || !other.0.starts_with(&path.0));
+        self.fields.retain(|other, field| {
+            let below = other.0.strip_prefix(&path.0[..]).and_then(<[_]>::first);
+            !field.is_placed() || !below.is_some_and(|step| is_part(step, own))
+        });
         if let Some(entry) = self.fields.get_mut(path) {
-            *entry = entry.retyped(Type::Json, own);
+            let column = match entry.also.iter_mut().find(|it| it.from == Some(own)) {
+                Some(column) => column,
+                None => entry,
+            };
+            *column = column.retyped(Type::Json, own);
         }
     }
 
-    fn native_parts(&mut self, node: &Node, listed: &MappingNode, path: &Path) -> bool {
-        for (step, part) in &listed.children {
+    /// Leaves a path to be inferred afresh, as the profile no longer tells its parts apart.
+    fn forget(&mut self, path: &Path) {
+        self.fields
+            .retain(|other, field| !field.is_placed() || !other.0.starts_with(&path.0));
+    }
+
+    fn native_parts(&mut self, node: &Node, own: Kinds, listed: &MappingNode, path: &Path) -> bool {
+        for (step, part) in listed
+            .children
+            .iter()
+            .filter(|(step, _)| is_part(step, own))
+        {
             let inner = match step {
                 Step::Field(key) => node.field(&key.0),
                 _ => node.elements(),
@@ -195,7 +223,7 @@ impl Extension<'_> {
             let path = path.then(step.clone());
             let Some(TypeName::Exactly(ty)) = &part.choice.ty else {
                 if inner.kinds().is_within(part.structure())
-                    && self.native_parts(inner, part, &path)
+                    && self.native_parts(inner, part.structure(), part, &path)
                 {
                     continue;
                 }
@@ -208,5 +236,13 @@ impl Extension<'_> {
             }
         }
         true
+    }
+}
+
+/// Whether the step leads into a list or struct of these kinds, and not to what stands beside it.
+fn is_part(step: &Step, native: Kinds) -> bool {
+    match step {
+        Step::Elements => native.overlaps(Kinds::of(&[Kind::Array, Kind::Vector])),
+        _ => native.has(Kind::Document),
     }
 }

@@ -43,7 +43,10 @@ impl CollectionSchema {
             mapping
                 .fields
                 .get(&Path(steps.to_vec()))
-                .is_some_and(|above| above.ty == Some(TypeName::Native))
+                .is_some_and(|above| {
+                    let mut columns = [above].into_iter().chain(&above.also);
+                    columns.any(|column| column.ty == Some(TypeName::Native))
+                })
         };
         let mut ineffective = Vec::new();
         for (path, choice) in mapping
