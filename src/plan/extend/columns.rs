@@ -27,9 +27,21 @@ fn widen(column: &mut Field, node: &Node) {
     }
 }
 
+/// Whether it is a column of doubles, and now meets integers that a double would round.
+fn rounds_ints(column: &Field, node: &Node) -> bool {
+    let takes_ints = |(ty, from): (Type, Kinds)| ty == Type::Double && from.has(Kind::Int);
+    listed(column).is_some_and(takes_ints) && node.flags.has(Flags::INEXACT_INT)
+}
+
 /// For `--mixed split`: a new kind joins the column that it would have shared from the start.
 pub fn hold_each_type(entry: &mut Field, node: &Node) {
     let mut others = std::mem::take(&mut entry.also);
+    for column in [&mut *entry].into_iter().chain(&mut others) {
+        // Inference then gives the integers a column of their own.
+        if rounds_ints(column, node) {
+            column.from = Some(Kind::Double.into());
+        }
+    }
     let mut unlisted = node.kinds().minus(Kinds::NESTED);
     for column in others.iter().chain([&*entry]) {
         unlisted = unlisted.minus(column.from.unwrap_or_default());
@@ -66,7 +78,8 @@ pub fn hold_all_in_one(entry: &mut Field, node: &Node, name: &str, case: Case) {
     if matches!(ty, Type::Bool | Type::Date | Type::MicroDate) {
         respelled = respelled | Kinds::NUMBERS;
     }
-    if is_chosen || (seen.is_within(from) && !seen.overlaps(respelled)) {
+    let holds_all = seen.is_within(from) && !seen.overlaps(respelled) && !rounds_ints(entry, node);
+    if is_chosen || holds_all {
         entry.from = Some(from | seen);
         return widen(entry, node);
     }
@@ -131,8 +144,11 @@ fn make_text(entry: &mut Field, kinds: Kinds, node: &Node, case: Case) {
 }
 
 /// Widens the typed copies beside a text or JSON column, and adds those that `new` kinds need.
-fn copy_each_type(entry: &mut Field, node: &Node, new: Kinds, holder: &Type) {
+fn copy_each_type(entry: &mut Field, node: &Node, mut new: Kinds, holder: &Type) {
     for copy in &mut entry.also {
+        if rounds_ints(copy, node) {
+            new = new | Kinds::NUMBERS;
+        }
         widen(copy, node);
     }
     for reading in typed_copies(node, entry.from.unwrap_or_default(), holder) {

@@ -102,16 +102,13 @@ impl Extension<'_> {
         if node.is_folded() && listed.lists_structure() && listed.choice.extract.is_empty() {
             return self.forget(path);
         }
-        let mut natives = listed
-            .listed_columns()
-            .filter(|(it, _)| it.ty == Some(TypeName::Native));
-        let native = match natives.next() {
-            Some((_, kinds)) if !listed.is_reshaped() => kinds,
-            _ => Kinds::NONE,
-        };
         let lone = lone_kinds(node, listed, false);
-        if !native.is_empty() {
-            self.native(node, native, listed, path);
+        let mut native = Kinds::NONE;
+        for (column, kinds) in listed.listed_columns() {
+            if column.ty == Some(TypeName::Native) && !listed.is_reshaped() {
+                self.native(node, kinds, listed, path);
+                native = native | kinds;
+            }
         }
         if !self.key.contains(path) {
             self.columns(&node.only(node.kinds().minus(lone)), listed, path);
@@ -242,7 +239,7 @@ impl Extension<'_> {
 /// Whether the step leads into a list or struct of these kinds, and not to what stands beside it.
 fn is_part(step: &Step, native: Kinds) -> bool {
     match step {
-        Step::Elements => native.overlaps(Kinds::of(&[Kind::Array, Kind::Vector])),
+        Step::Elements => native.has(Kind::Array),
         _ => native.has(Kind::Document),
     }
 }
