@@ -27,12 +27,15 @@ pub fn name(relations: &mut Relations, plan: &TargetPlan, case: Case) {
             .or_default()
             .push(&mut index.name);
     }
+    let mut tables = BTreeMap::<_, Vec<_>>::new();
+    for table in &plan.tables {
+        tables
+            .entry(&table.schema)
+            .or_default()
+            .push(table.name.as_str());
+    }
     for (schema, mut names) in by_schema {
-        let tables = plan
-            .tables
-            .iter()
-            .filter(|table| table.schema == *schema)
-            .map(|table| table.name.as_str());
+        let tables = tables[schema].iter().copied();
         let fitted = fitted_names(
             plan.target.dialect(),
             Named::Table,

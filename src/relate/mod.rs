@@ -16,6 +16,7 @@ mod join;
 mod lookup;
 mod metadata;
 mod name_heuristics;
+mod namesakes;
 mod observe;
 mod propose;
 mod referents;

@@ -240,12 +240,19 @@ impl FieldName {
             || self.words.ends_among(SUPERIORS)
     }
 
+    pub fn words(&self) -> &Words {
+        &self.words
+    }
+
+    /// What the names of the collections end in that it suits as a role, if it is one.
+    pub fn role_endings(&self) -> impl Iterator<Item = String> {
+        let is_role = self.is_role();
+        PEOPLE.split(' ').filter(move |_| is_role).map(stem)
+    }
+
     /// The name of any collection that it suits ends in one of these.
     pub fn suitable_endings(&self) -> impl Iterator<Item = String> {
-        let is_role = self.is_role();
-        self.words
-            .endings()
-            .chain(PEOPLE.split(' ').filter(move |_| is_role).map(stem))
+        self.words.endings().chain(self.role_endings())
     }
 
     pub fn suits(&self, collection: &Words) -> Suits {

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::name_heuristics::{FieldName, Kin, Suits};
+use super::namesakes::Namesakes;
 use super::referents::{Referent, ReferentsByValue, holds_keys};
 use super::values::Reader;
 use super::{ColumnId, PlacedColumn, field_columns};
@@ -68,8 +69,7 @@ pub struct Proposer<'a> {
     referents: &'a [Referent],
     /// Those, and then the unique fields.
     pub(super) all_referents: &'a [Referent],
-    /// The collections whose names end so.
-    by_ending: HashMap<String, Vec<usize>>,
+    namesakes: Namesakes,
 }
 
 impl<'a> Proposer<'a> {
@@ -80,19 +80,13 @@ impl<'a> Proposer<'a> {
         all_referents: &'a [Referent],
     ) -> Self {
         let referents = &all_referents[..plan.collections.len()];
-        let mut by_ending = HashMap::<_, Vec<_>>::default();
-        for (collection, referent) in referents.iter().enumerate() {
-            for ending in referent.words.endings() {
-                by_ending.entry(ending).or_default().push(collection);
-            }
-        }
         Self {
             schema,
             plan,
             mapping,
             referents,
             all_referents,
-            by_ending,
+            namesakes: Namesakes::new(referents),
         }
     }
 
@@ -183,7 +177,7 @@ impl<'a> Proposer<'a> {
             name.kin(&own.words, repeated).is_some()
                 || name
                     .suitable_endings()
-                    .any(|ending| self.by_ending.contains_key(&ending))
+                    .any(|ending| self.namesakes.has_ending(&ending))
         };
         name.unglued().filter(names_something).unwrap_or(name)
     }
@@ -227,7 +221,9 @@ impl<'a> Proposer<'a> {
         let layers = self.mapping.layers(own.database.as_deref(), &own.name);
         let is_shared = !layers.patterns.is_empty();
         let unqualified = name.split_once('.').map(|(_, rest)| rest);
-        let found = find(&|other| other.database == own.database && other.name == name)
+        // The collections are sorted by database and name.
+        let order = |other: &Referent| (&other.database, &*other.name).cmp(&(&own.database, name));
+        let found = (self.referents.binary_search_by(order).ok())
             .or_else(|| find(&|other| qualified(other) == name))
             .or_else(|| {
                 find(&|other| other.database.is_none() && Some(other.name.as_str()) == unqualified)
@@ -265,7 +261,7 @@ impl<'a> Proposer<'a> {
         let is_own = |head: &&(u128, u8)| {
             owners
                 .get(&head.0)
-                .is_some_and(|owners| owners.contains(&collection))
+                .is_some_and(|owners| owners.binary_search(&collection).is_ok())
         };
         let separator = self.referents[collection]
             .key
@@ -302,15 +298,14 @@ impl<'a> Proposer<'a> {
         let mut pool: Vec<_> = match must_suit {
             _ if found.is_empty() => return None,
             true => {
-                let endings = candidate.name.suitable_endings().chain(own.words.starts());
-                let named = endings
-                    .flat_map(|ending| self.by_ending.get(&ending))
-                    .flatten()
-                    .copied();
+                let named = self
+                    .namesakes
+                    .suited(&candidate.name, self.referents, own, &found);
                 let is_in_reach = |other: &usize| {
                     candidate.form != Form::Small || self.referents[*other].database == own.database
                 };
                 named
+                    .into_iter()
                     .chain([candidate.id.collection])
                     .filter(is_in_reach)
                     .collect()
