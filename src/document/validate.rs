@@ -1,5 +1,6 @@
 //! The slow, exact look at one document, which says where and how it is damaged.
 
+use super::data_keys::is_data_key;
 use super::walk::{MAX_DEPTH, MAX_DOCUMENT_BYTES, Value, tag};
 
 /// What is wrong with a document.
@@ -51,6 +52,9 @@ fn check_elements(container: Value, depth: usize) -> Result<(), Damage> {
         };
         let key = cursor.key().unwrap_or_default();
         let field = || {
+            if is_data_key(key) {
+                return "*".into();
+            }
             String::from_utf8_lossy(&key[..key.len().min(80)])
                 .escape_debug()
                 .to_string()

@@ -290,6 +290,17 @@ fn salvage_saves_no_bytes_under_a_mask() {
 }
 
 #[test]
+fn the_place_of_damage_has_no_key_that_is_data() {
+    let dir = Workdir::new();
+    dir.write("c.json", r#"{"seen": {"zq1@example.com": {"$date": "?"}}}"#);
+    dir.fails("convert c.json -o out", 1, "field seen.*:");
+    let mut damaged = encode([doc! { "a": 1 }, doc! { "seen": { "zq1@example.com": 1 } }]);
+    damaged[26] = 0x77;
+    dir.write("c.bson", damaged);
+    dir.fails("convert c.bson -o out", 1, "field seen.* ");
+}
+
+#[test]
 fn a_value_that_is_a_fields_name_does_not_rename_it() {
     let dir = shop();
     dir.write(

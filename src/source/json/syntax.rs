@@ -1,5 +1,6 @@
 //! What all parts of the parser share: white space, and the faults that a text can have.
 
+use crate::document::is_data_key;
 use crate::error::Location;
 use std::borrow::Cow;
 
@@ -50,7 +51,13 @@ impl SyntaxFault {
             .iter()
             .rev()
             .take(12)
-            .map(String::as_str)
+            .map(|key| {
+                if is_data_key(key.as_bytes()) {
+                    "*"
+                } else {
+                    key
+                }
+            })
             .collect();
         Location {
             line: Some(line + line_breaks(&text[..at])),
