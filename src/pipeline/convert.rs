@@ -20,6 +20,7 @@ use crate::script;
 use crate::sink::manifest::{CollectionEntry, RoutesFile};
 use crate::sink::{
     Both, Destination, EmptyTables, FileOptions, FileSink, Manifest, Outcome, Staging,
+    least_output_bytes, require_room,
 };
 use crate::source::{InputReport, Resources, Selection};
 
@@ -51,6 +52,7 @@ impl Writing<'_> {
 
         control.start(Phase::Writing, analysis.input.bytes())?;
         let staging = Staging::create(destination)?;
+        require_room(staging.path(), least_output_bytes(schema, &plans))?;
         let files = FileOptions {
             root: staging.path(),
             temp_dir: &resources.temp_dir,

@@ -113,12 +113,14 @@ impl<F: Fn() -> bool + Sync> Sink for DryRunSink<'_, F> {
             other => other?,
         }
         let mut keys = None;
-        if let Some(paths) = &self.runs[run].key {
+        if let Some(paths) = self.runs[run].key.as_ref().filter(|_| !rows.continues) {
             let mut found = KeyRun::new(paths, self.json.legacy_uuid);
+            let mut documents = 0;
             for (_, document) in rows.documents.documents() {
                 found.add(document?)?;
+                documents += 1;
             }
-            keys = Some((found.finish(), rows.batch.rows(0) as u64));
+            keys = Some((found.finish(), documents));
         }
         Ok(DryRunChunk {
             run,

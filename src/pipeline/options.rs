@@ -169,6 +169,16 @@ impl Limits {
         self.start(temp_dir, control)?.run(task)
     }
 
+    /// No more threads than would have this much memory by default, since each needs its own.
+    fn thread_count(&self) -> usize {
+        let cores = || std::thread::available_parallelism().ok();
+        let wanted = self.threads.or_else(cores).map_or(1, usize::from);
+        let most =
+            |memory: usize| 2 + memory.saturating_sub(DEFAULT_MEMORY) / DEFAULT_MEMORY_A_THREAD;
+        self.memory
+            .map_or(wanted, |memory| wanted.min(most(memory)))
+    }
+
     /// Temporary files go to `temp_dir` unless the user chose a folder.
     pub(crate) fn start(&self, temp_dir: &Path, control: &Control) -> Result<Workers> {
         if self.memory.is_some_and(|bytes| bytes < Self::LEAST_MEMORY) {
@@ -176,7 +186,7 @@ impl Limits {
         }
         // Walks recurse once for each level of a document, and unoptimised frames are large.
         let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(self.threads.map_or(0, Into::into))
+            .num_threads(self.thread_count())
             .stack_size(32 << 20)
             .build();
         let pool = pool.map_err(|error| {

@@ -17,6 +17,9 @@ use crate::sink::{ChunkBatch, Sink};
 use crate::source::{Chunk, Collection};
 use crate::transform::{CollectionMasks, ForPass};
 
+/// A batch ends early once its overflow table is this large, and the chunk goes on in another.
+const BATCH_OVERFLOW_BYTES: usize = 32 << 20;
+
 /// All that is done to the chunks of one collection.
 struct CollectionWork<'a> {
     feed: DocumentFeed<'a>,
@@ -44,7 +47,10 @@ impl Analysis {
         }
 
         let batches = Pool::<Batch>::default();
+        let largest = self.collections.iter().map(|it| it.profile.root.largest);
+        let large_documents = self.input.large_documents(largest.max().unwrap_or(0));
         let encode = |chunk: Chunk, named: &Collection| {
+            let turn = large_documents.wait(chunk.bytes);
             let collection = self.collection_of[chunk.collection];
             let work = all_work[collection]
                 .as_ref()
@@ -54,20 +60,32 @@ impl Analysis {
             let mut batch = batches.take();
             let mut encoded = Vec::new();
             for (program, shreddings) in &work.programs {
-                program
-                    .shred(documents.documents(), &mut batch)
-                    .map_err(|error| with_collection_name(named, error))?;
-                for &shredding in shreddings {
-                    encoded.push(sink.encode(ChunkBatch {
-                        collection,
-                        shredding,
-                        input_bytes,
-                        documents: &documents,
-                        batch: &batch,
-                    })?);
+                let mut left = documents.documents();
+                let mut continues = false;
+                loop {
+                    let was_cut = program
+                        .shred_until(BATCH_OVERFLOW_BYTES, &mut left, &mut batch)
+                        .map_err(|error| with_collection_name(named, error))?;
+                    for &shredding in shreddings {
+                        encoded.push(sink.encode(ChunkBatch {
+                            collection,
+                            shredding,
+                            input_bytes: if continues { 0 } else { input_bytes },
+                            documents: &documents,
+                            batch: &batch,
+                            continues,
+                        })?);
+                    }
+                    if !was_cut {
+                        break;
+                    }
+                    continues = true;
                 }
             }
-            batches.give_back(batch);
+            // The buffers of large documents would stay large, whatever came after them.
+            if turn.is_none() {
+                batches.give_back(batch);
+            }
             Ok((collection, input_bytes, encoded))
         };
         let mut bytes_read = vec![0; all_work.len()];

@@ -79,6 +79,8 @@ pub struct CollectionSchema {
     pub(super) data_key_tables: Vec<DraftId>,
     /// The mapping's clauses for CREATE TABLE, by the path of their table.
     pub(super) sql_clauses: BTreeMap<Path, BTreeMap<Target, String>>,
+    /// For each row set, the rows that the profile foresees.
+    pub rows: Vec<u64>,
     /// One for each cell.
     pub columns: Vec<ColumnDraft>,
     /// Empty where the key is the row number.
@@ -147,6 +149,8 @@ pub struct ColumnDraft {
     pub gaps: Gaps,
     /// Rows with a value.
     pub count: u64,
+    /// The bytes of those that are texts.
+    pub text_bytes: u64,
     /// The profile proves that each value of another kind than the type's own converts.
     pub all_convert: bool,
     /// Every row of its table has a value for it.

@@ -34,7 +34,7 @@ pub struct Node {
     pub dates: Span,
     pub longest_text: usize,
     /// The bytes of all texts together.
-    pub(super) text_bytes: u64,
+    pub text_bytes: u64,
     pub longest_binary: usize,
     /// The BSON size of the largest subdocument, array or special value.
     pub largest: usize,
@@ -77,7 +77,7 @@ pub struct Object {
     pub(super) longest_key: usize,
     pub(super) is_root: bool,
     /// Of a root: the BSON size of the largest document.
-    pub(super) largest: usize,
+    pub largest: usize,
 }
 
 /// The arrays at one path.

@@ -18,9 +18,21 @@ impl Program<'_> {
     /// Fills the batch from documents with their ordinals.
     pub fn shred<'d>(
         &self,
-        documents: impl Iterator<Item = (u64, Result<Value<'d>, Malformed>)>,
+        mut documents: impl Iterator<Item = (u64, Result<Value<'d>, Malformed>)>,
         batch: &mut Batch,
     ) -> Result<()> {
+        self.shred_until(usize::MAX, &mut documents, batch)
+            .map(drop)
+    }
+
+    /// The same, but it stops once the overflow table has this many bytes, and then says so. Only
+    /// that table can be any number of times as large as its input, since each row has a path.
+    pub fn shred_until<'d>(
+        &self,
+        overflow_bytes: usize,
+        documents: &mut impl Iterator<Item = (u64, Result<Value<'d>, Malformed>)>,
+        batch: &mut Batch,
+    ) -> Result<bool> {
         batch.reset(self.shredding);
         let Batch {
             ordinals,
@@ -42,7 +54,9 @@ impl Program<'_> {
         let mut head = Some(0);
         for (ordinal, document) in documents {
             let document = document?;
-            if let Some(read) = head.take_if(|read| *read >= TELLING_BYTES) {
+            if let Some(read) = head.take_if(|read| *read >= TELLING_BYTES)
+                && spill.bytes < TELLING_BYTES
+            {
                 expect_growth(
                     CHUNK_BYTES / read + 2,
                     ordinals,
@@ -67,10 +81,14 @@ impl Program<'_> {
                     walker.cells,
                     walker.row_sets,
                 )?;
+                if spill.bytes >= overflow_bytes {
+                    spill.count(overflow);
+                    return Ok(true);
+                }
             }
         }
         spill.count(overflow);
-        Ok(())
+        Ok(false)
     }
 
     #[cold]

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use super::batch::{ColumnBuffer, OverflowCounts, RowSet, text_record};
 use super::convert::floor_char_boundary;
 use crate::document::json::JsonWriter;
-use crate::document::{Key, Malformed, Value, looks_like_data, spell, tag};
+use crate::document::{Key, Value, looks_like_data, spell, tag};
 use crate::error::{Error, Result};
 use crate::mapping::{Path, Step};
 use crate::plan::{OverflowRoute, Reason, Shredding};
@@ -14,6 +14,9 @@ use crate::plan::{OverflowRoute, Reason, Shredding};
 /// In a chunk, the unmapped keys past this many are counted as one path: they are data rather than
 /// names.
 const MAX_COUNTED_PATHS: usize = 200;
+
+/// The paths of one document's rows. It takes names of hundreds of bytes above a million values.
+const MAX_PATH_BYTES: usize = 128 << 20;
 
 /// A value that is to overflow.
 pub(super) struct Pending<'w> {
@@ -47,6 +50,10 @@ pub(super) struct Spill<'w> {
     json: Vec<u8>,
     /// Of the next value in its document.
     position: u32,
+    /// Of the paths of this document's rows.
+    path_bytes: usize,
+    /// Of all rows' paths and values.
+    pub bytes: usize,
 }
 
 struct OverflowTable<'t> {
@@ -77,6 +84,7 @@ impl<'w> Spill<'w> {
             row_sets,
         };
         self.position = 0;
+        self.path_bytes = 0;
         pending.reverse();
         // One walk finds the values that stand in document order. Those of a tree's nodes do not,
         // since a node's children come after all its fields, and so they can take further walks.
@@ -97,7 +105,7 @@ impl<'w> Spill<'w> {
         container: Value,
         pending: &mut Vec<Pending<'w>>,
         table: &mut OverflowTable,
-    ) -> Result<(), Malformed> {
+    ) -> Result<()> {
         for (index, element) in container.elements().enumerate() {
             let (key, value) = element?;
             let start = value.bytes().as_ptr().addr();
@@ -137,7 +145,7 @@ impl<'w> Spill<'w> {
         key: &[u8],
         value: Value,
         table: &mut OverflowTable,
-    ) -> Result<(), Malformed> {
+    ) -> Result<()> {
         let mut counted = (
             pending.path,
             pending.below.then(|| Step::Field(Key(key.to_vec()))),
@@ -151,7 +159,18 @@ impl<'w> Spill<'w> {
         }
         *self.counts.entry(counted).or_default() += 1;
 
+        self.path_bytes += self.pointer.len();
+        if self.path_bytes > MAX_PATH_BYTES {
+            return Err(Error::Input(format!(
+                "one document has values for the overflow table whose paths take over {} MiB; \
+                 in a mapping, give their field layout = \"json\"",
+                MAX_PATH_BYTES >> 20
+            )));
+        }
+
         self.json.clear();
+        // An escape takes 6 bytes. Room that is never written costs no memory, but growing would.
+        self.json.reserve(6 * value.size());
         if pending.reason == Reason::MapKey {
             let string = [&(key.len() as u32 + 1).to_le_bytes(), key, b"\0"].concat();
             JsonWriter::CANONICAL.write(&mut self.json, Value::read(tag::STRING, &string)?)?;
@@ -178,6 +197,7 @@ impl<'w> Spill<'w> {
             }
             parts += 1;
         }
+        self.bytes += self.pointer.len() + self.json.len();
         let root = table.row_sets[0].len - 1;
         let rows = &mut table.row_sets[route.rows];
         rows.len += parts;

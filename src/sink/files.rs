@@ -1,12 +1,11 @@
 //! The sink that writes the data files of all targets. Each distinct table is encoded once.
 
-use std::io;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use indicatif::DecimalBytes;
 use rayon::prelude::*;
 
+use super::forecast::require_room;
 use super::interface::{ChunkBatch, Sink};
 use super::layout::{SharedShredding, SharedTable, share_files};
 use super::outcome::{Outcome, OverflowCount, TableOutcome};
@@ -17,11 +16,13 @@ use crate::plan::{Shredding, TargetPlan};
 use crate::pool::Pool;
 use crate::shred::OverflowCounts;
 
-/// The encoded bytes of one chunk that may wait in memory. CSV past this waits on disk.
-const CHUNK_OUTPUT_BYTES: usize = 64 << 20;
+/// The encoded bytes of one chunk that may wait in memory. The rest waits on disk.
+const CHUNK_OUTPUT_BYTES: usize = 32 << 20;
+/// The threads share this much more, which a run has whatever their number.
+const SHARED_OUTPUT_BYTES: usize = 64 << 20;
 /// Each table may hold this much all the same, so that small ones never go to disk.
 const LEAST_TABLE_BYTES: usize = 1 << 20;
-/// The output's size is first guessed after this much input, and again each time that has doubled.
+/// The output's size is first guessed after this much input and output, and again at each double.
 const FIRST_FORECAST: u64 = 256 << 20;
 
 /// What becomes of the tables that get no row.
@@ -70,7 +71,8 @@ pub struct EncodedChunk {
 pub struct FileProgress {
     /// It runs beside [`FileSink::collections`].
     collections: Vec<Vec<SetProgress>>,
-    input_bytes: u64,
+    /// Of input and output together.
+    bytes: u64,
     next_forecast: u64,
 }
 
@@ -119,7 +121,7 @@ impl<'a> FileSink<'a> {
         }
         FileProgress {
             collections,
-            input_bytes: 0,
+            bytes: 0,
             next_forecast: FIRST_FORECAST,
         }
     }
@@ -180,21 +182,9 @@ impl<'a> FileSink<'a> {
     /// Fails now, and not hours later, if the rest would not fit even should it shrink by a
     /// quarter.
     fn check_room(&self, progress: &FileProgress) -> Result<()> {
-        let root = self.options.root;
         let sets = progress.collections.iter().flatten();
         let needed: f64 = sets.map(SetProgress::still_to_write).sum();
-        match fs4::available_space(root) {
-            Ok(free) if (free as f64) < 0.75 * needed => {
-                let problem = format!(
-                    "the output needs about {} more, and {} are free",
-                    DecimalBytes(needed as u64),
-                    DecimalBytes(free)
-                );
-                let full = io::Error::new(io::ErrorKind::StorageFull, problem);
-                Err(Error::io("write in", root.parent().unwrap_or(root))(full))
-            }
-            _ => Ok(()),
-        }
+        require_room(self.options.root, (0.75 * needed) as u64)
     }
 }
 
@@ -211,7 +201,11 @@ impl Sink for FileSink<'_> {
 
     fn encode(&self, rows: ChunkBatch) -> Result<EncodedChunk> {
         let sets = &self.collections[rows.collection];
-        let mut room = CHUNK_OUTPUT_BYTES / sets.len();
+        let mut room = if rows.continues {
+            0
+        } else {
+            (CHUNK_OUTPUT_BYTES + SHARED_OUTPUT_BYTES / rayon::current_num_threads()) / sets.len()
+        };
         let mut scratch = self.scratch.take();
         let mut groups = Vec::new();
         let set = &sets[rows.shredding];
@@ -248,14 +242,15 @@ impl Sink for FileSink<'_> {
         written.input_bytes += chunk.input_bytes;
         for (index, group) in chunk.groups {
             let writer = &mut written.writers[index];
-            written.output_bytes +=
-                writer.append(&set.encoders[index], group, chunk.first_document)?;
+            let bytes = writer.append(&set.encoders[index], group, chunk.first_document)?;
+            written.output_bytes += bytes;
+            progress.bytes += bytes;
         }
         if chunk.shredding == 0 {
-            progress.input_bytes += chunk.input_bytes;
+            progress.bytes += chunk.input_bytes;
         }
-        if progress.input_bytes >= progress.next_forecast {
-            progress.next_forecast *= 2;
+        if progress.bytes >= progress.next_forecast {
+            progress.next_forecast = 2 * progress.bytes;
             self.check_room(progress)?;
         }
         Ok(ControlFlow::Continue(()))

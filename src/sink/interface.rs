@@ -17,7 +17,11 @@ pub struct ChunkBatch<'a> {
     /// The size of the chunk before any transform.
     pub input_bytes: u64,
     pub documents: &'a Transformed<'a>,
+    /// The rows of `documents`, or of the next of them where so much overflows that the chunk
+    /// gives several batches.
     pub batch: &'a Batch,
+    /// Whether an earlier batch of the chunk has come before it. Its `input_bytes` are then 0.
+    pub continues: bool,
 }
 
 /// Takes the rows of pass 2.

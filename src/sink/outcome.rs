@@ -43,7 +43,8 @@ pub struct DataFile {
     pub groups: Vec<Group>,
 }
 
-/// The rows that one chunk of input gave. A chunk that gave none has no group.
+/// The rows that one chunk of input gave. A chunk that gave none has no group, and one with very
+/// much overflow has several.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Group {
     /// The ordinal of the chunk's first document.

@@ -1,6 +1,6 @@
 //! Holds encoded bytes on their way to the writer.
 //!
-//! CSV can be far larger than its input, so past a limit it waits in a temporary file.
+//! They can be far more than their input, so past a limit it waits in a temporary file.
 
 use std::fs::File;
 use std::io::{self, Seek, Write};
@@ -22,6 +22,15 @@ impl Payload {
             };
             file.write_all(&self.bytes)?;
             self.bytes.clear();
+        }
+        Ok(())
+    }
+
+    /// The same once all is written. What has gone to the file then gives its memory back.
+    pub fn finish(&mut self, limit: usize, temp_dir: &Path) -> io::Result<()> {
+        self.spill_past(if self.spilled.is_some() { 0 } else { limit }, temp_dir)?;
+        if self.spilled.is_some() {
+            self.bytes = Vec::new();
         }
         Ok(())
     }

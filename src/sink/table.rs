@@ -74,7 +74,7 @@ impl<'p> TableEncoder<'p> {
         })
     }
 
-    /// `None` if the batch has no rows for this table. CSV past `room` bytes waits in `temp_dir`.
+    /// `None` if the batch has no rows for this table. What is past `room` bytes waits in `temp_dir`.
     pub fn encode(
         &self,
         batch: TableBatch,
@@ -88,27 +88,29 @@ impl<'p> TableEncoder<'p> {
         }
         let views = batch.columns();
         let totals = views.iter().map(totals).collect();
+        let twice_the_records: usize = views.iter().map(|view| 2 * view.records().data.len()).sum();
         let mut payload = Payload::default();
         let row_group = match &self.encoding {
             Encoding::Parquet(encoder) => {
-                payload.bytes.reserve(
-                    views
-                        .iter()
-                        .map(|view| 2 * view.records().data.len())
-                        .sum::<usize>()
-                        .min(room),
-                );
+                payload.bytes.reserve(twice_the_records.min(room));
                 encoder
                     .encode(self.columns, &views, rows, scratch, &mut payload.bytes)
                     .map(Some)
                     .map_err(Into::into)
             }
             Encoding::Csv { style, gzip } => {
+                // A few very long lines would else be copied each time that their room doubles.
+                if rows <= csv::BLOCK_ROWS && !gzip {
+                    payload.bytes.reserve(twice_the_records);
+                }
                 let lines = csv::CsvLines::new(style, self.columns, &views);
                 write_lines(lines, rows, *gzip, &mut payload, room, temp_dir).map(|()| None)
             }
         };
         let row_group = row_group.map_err(Error::io("write", &self.root.join(&self.folder)))?;
+        payload
+            .finish(room, temp_dir)
+            .map_err(Error::io("write in", temp_dir))?;
         Ok(Some(EncodedGroup {
             rows: rows as u64,
             payload,

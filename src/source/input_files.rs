@@ -198,6 +198,10 @@ impl InputFiles {
         outcome
     }
 
+    pub fn memory(&self) -> usize {
+        self.resources.memory
+    }
+
     /// How many jobs may be in flight.
     pub fn job_limit(&self) -> usize {
         (self.resources.memory / JOB_BYTES).min(2 * rayon::current_num_threads())

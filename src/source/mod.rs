@@ -23,6 +23,7 @@ mod json;
 mod kept;
 mod lack;
 mod lanes;
+mod large_documents;
 mod lookahead;
 mod metadata;
 mod oplog;

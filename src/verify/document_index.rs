@@ -7,12 +7,11 @@
 use std::hash::{Hash, Hasher};
 use std::ops::ControlFlow;
 
-use bson::spec::ElementType;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::compare::{Layout, RowKey};
 use super::input::spell::Speller;
-use super::input::{InputValue, Number, Pruner, Refused, documents};
+use super::input::{InputValue, Number, Pruner, Refused, ValueType, documents};
 use super::repeats::{KeyDigest, KeyDigests, PositionSet};
 use super::subject::OutputCollection;
 use crate::document::{Kind, validate};
@@ -23,6 +22,8 @@ use crate::source::{Chunk, DATABASE_FIELD, Input, Resources};
 pub struct DocumentIndex {
     /// For each collection.
     pub chunks: Vec<Vec<ChunkExtent>>,
+    /// The size of the largest document.
+    pub largest: usize,
     /// Left out under `--duplicates first`.
     duplicates: PositionSet,
     /// Kept, although an earlier document has the same key in the tables.
@@ -60,6 +61,7 @@ impl DocumentIndex {
             KeyDigests::new(total(|subject| subject.keyed().is_some()), resources)?;
         let mut chunks = vec![Vec::<ChunkExtent>::new(); subjects.len()];
         let mut position = 0;
+        let mut largest = 0;
         let mut orders = vec![KeyOrder::default(); subjects.len()];
         let work = |chunk: Chunk, _: &_| {
             let subject = subjects[chunk.collection];
@@ -69,6 +71,7 @@ impl DocumentIndex {
         };
         input.scan(work, |(collection, keys)| {
             orders[collection].add(&keys);
+            largest = largest.max(keys.largest);
             as_stored.extend(numbered(keys.as_stored, position))?;
             as_written.extend(numbered(keys.as_written, position))?;
             let first = chunks[collection]
@@ -115,6 +118,7 @@ impl DocumentIndex {
         )?;
         Ok(Self {
             chunks,
+            largest,
             duplicates,
             ambiguous,
         })
@@ -184,6 +188,7 @@ impl KeyOrder {
 #[derive(Default)]
 struct DigestedKeys {
     documents: u32,
+    largest: usize,
     /// As the server compares them.
     as_stored: Vec<(u128, u32)>,
     /// As the tables spell them.
@@ -204,12 +209,17 @@ impl DigestedKeys {
         let mut first = None;
         let mut last = RowKey::default();
         let mut key = RowKey::default();
+        // It is these references that trade places, which is quicker than the keys doing so.
+        let (mut last, mut key) = (&mut last, &mut key);
         let mut documents = 0;
+        let mut largest = 0;
         for document in validated(chunk.bytes) {
-            key.set(layout, pruner.prune(document?)?, 0, &mut scratch)?;
+            let document = document?;
+            largest = largest.max(document.bytes.len());
+            key.set(layout, pruner.prune(document)?, 0, &mut scratch)?;
             if first.is_none() {
                 first = Some(key.clone());
-            } else if !last.precedes(&key) {
+            } else if !last.precedes(key) {
                 return Ok(None);
             }
             std::mem::swap(&mut last, &mut key);
@@ -217,7 +227,8 @@ impl DigestedKeys {
         }
         Ok(Some(Self {
             documents,
-            ends: first.map(|first| (first, last)),
+            largest,
+            ends: first.map(|first| (first, last.clone())),
             ..Self::default()
         }))
     }
@@ -233,6 +244,7 @@ impl DigestedKeys {
         let mut digest = Digest(Vec::new());
         for document in validated(chunk.bytes) {
             let document = document?;
+            keys.largest = keys.largest.max(document.bytes.len());
             if has_duplicates && let Some(id) = document.field(b"_id")? {
                 digest.add_stored(id)?;
                 if is_union && let Some(database) = document.field(DATABASE_FIELD.as_bytes())? {
@@ -271,7 +283,7 @@ fn validated(mut rest: &[u8]) -> impl Iterator<Item = Result<InputValue<'_>>> {
         let bytes;
         (bytes, rest) = rest.split_at(length);
         Some(Ok(InputValue {
-            ty: ElementType::EmbeddedDocument,
+            ty: ValueType::EmbeddedDocument,
             bytes,
         }))
     })
@@ -299,7 +311,7 @@ impl Digest {
                     (b"double", Speller::CANONICAL.text(value, &mut Vec::new())?).hash(self)
                 }
             },
-            Kind::String if value.ty != ElementType::JavaScriptCode => {
+            Kind::String if value.ty != ValueType::JavaScriptCode => {
                 (b"string", value.text()).hash(self)
             }
             Kind::Document | Kind::Array => {

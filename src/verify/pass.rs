@@ -12,6 +12,7 @@ use super::input::InputValue;
 use super::outcome::{Difference, Differences};
 use super::subject::OutputCollection;
 use crate::error::{Error, Result};
+use crate::sink::Group;
 use crate::source::{Chunk, Input};
 use crate::words::counted;
 
@@ -46,7 +47,9 @@ pub fn compare(
         .map(|(collection, by_chunk)| layouts(collection).zip(by_chunk).map(Tally::new).collect())
         .collect();
 
+    let large_documents = input.large_documents(document_index.largest);
     let work = |chunk: Chunk, _: &_| {
+        let _turn = large_documents.wait(chunk.bytes);
         let changed = || Error::Input("the input changed while it was read".into());
         let extent = *document_index.chunks[chunk.collection]
             .get(chunk.index)
@@ -110,12 +113,15 @@ fn is_cut_at(layout: &Layout, chunks: &[ChunkExtent], document_index: &DocumentI
                     .into_iter()
                     .all(|start| filled.binary_search_by_key(&start, |it| it.0).is_ok())
         })
-    }) && layout.tables[0]
-        .groups
-        .iter()
-        .flatten()
-        .map(|group| (group.first_document, group.rows))
-        .eq(filled)
+    }) && {
+        // A chunk with much overflow has several groups.
+        let groups = layout.tables[0].groups.as_deref().unwrap_or_default();
+        let by_chunk = groups.chunk_by(|one, next| one.first_document == next.first_document);
+        let rows = |groups: &[Group]| groups.iter().map(|group| group.rows).sum::<u64>();
+        by_chunk
+            .map(|groups| (groups[0].first_document, rows(groups)))
+            .eq(filled)
+    }
 }
 
 impl<'m> Tally<'m> {

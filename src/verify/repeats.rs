@@ -16,6 +16,7 @@ pub type KeyDigest = [u64; 3];
 
 /// Each shard is an open file.
 const MAX_SHARDS: u64 = 200;
+const BUFFER_BYTES: usize = 64 << 10;
 
 /// The keys of an input.
 pub struct KeyDigests<'r> {
@@ -30,13 +31,17 @@ impl<'r> KeyDigests<'r> {
         let count = expected
             .saturating_mul(size_of::<KeyDigest>() as u64)
             .div_ceil(resources.memory as u64 / 4 + 1);
-        let shard = |_| tempfile::tempfile_in(&resources.temp_dir).map(BufWriter::new);
+        let shard = |_| {
+            tempfile::tempfile_in(&resources.temp_dir)
+                .map(|file| BufWriter::with_capacity(BUFFER_BYTES, file))
+        };
         let shards = (0..if count > 1 { count.min(MAX_SHARDS) } else { 0 })
             .map(shard)
             .collect::<io::Result<_>>();
         Ok(Self {
             resources,
-            held: Vec::new(),
+            // A manifest's count is not trusted further than the memory goes.
+            held: Vec::with_capacity(if count > 1 { 0 } else { expected as usize }),
             shards: shards.map_err(Error::io("write in", &resources.temp_dir))?,
         })
     }
@@ -48,7 +53,7 @@ impl<'r> KeyDigests<'r> {
             return Ok(());
         }
         let write = |digest: KeyDigest| {
-            self.shards[(digest[1] % count) as usize]
+            self.shards[(((digest[1] >> 32) * count) >> 32) as usize]
                 .write_all(digest.map(u64::to_ne_bytes).as_flattened())
         };
         digests
@@ -61,12 +66,13 @@ impl<'r> KeyDigests<'r> {
     pub fn repeats(self, counted: impl Fn(u64) -> bool, mut repeat: impl FnMut(u64)) -> Result<()> {
         let mut search = |mut digests: Vec<KeyDigest>| {
             digests.retain(|digest| counted(digest[2]));
+            // Sorting is slow, so only those that may have a twin take part.
+            keep_likely_twins(&mut digests);
             digests.par_sort_unstable();
-            for pair in digests
-                .windows(2)
-                .filter(|pair| pair[0][..2] == pair[1][..2])
-            {
-                repeat(pair[1][2]);
+            for pair in digests.windows(2) {
+                if pair[0][..2] == pair[1][..2] {
+                    repeat(pair[1][2]);
+                }
             }
         };
         search(self.held);
@@ -77,16 +83,37 @@ impl<'r> KeyDigests<'r> {
     }
 }
 
+/// Keeps every digest that stands twice, and few others.
+fn keep_likely_twins(digests: &mut Vec<KeyDigest>) {
+    // Each word has 32 pairs of bits: whether one digest has fallen there, and whether two have.
+    let mut seen = vec![0_u64; digests.len().div_ceil(2).next_power_of_two()];
+    let last = seen.len() - 1;
+    let place = |digest: &KeyDigest| {
+        (
+            (digest[0] >> 5) as usize & last,
+            1 << (2 * (digest[0] % 32)),
+        )
+    };
+    for digest in digests.iter() {
+        let (word, once) = place(digest);
+        seen[word] |= once | (seen[word] & once) << 1;
+    }
+    digests.retain(|digest| {
+        let (word, once) = place(digest);
+        seen[word] & once << 1 != 0
+    });
+}
+
 fn read_back(shard: BufWriter<File>) -> io::Result<Vec<KeyDigest>> {
     let mut file = shard.into_inner()?;
     let count = file.stream_position()? as usize / size_of::<KeyDigest>();
     file.rewind()?;
-    let mut file = io::BufReader::new(file);
     let mut digests = Vec::with_capacity(count);
-    let mut words = [[0; 8]; 3];
-    for _ in 0..count {
-        file.read_exact(words.as_flattened_mut())?;
-        digests.push(words.map(u64::from_ne_bytes));
+    let mut block = vec![[[0; 8]; 3]; BUFFER_BYTES / size_of::<KeyDigest>()];
+    while digests.len() < count {
+        block.truncate(count - digests.len());
+        file.read_exact(block.as_flattened_mut().as_flattened_mut())?;
+        digests.extend(block.iter().map(|words| words.map(u64::from_ne_bytes)));
     }
     Ok(digests)
 }

@@ -145,3 +145,70 @@ fn a_hundred_thousand_ids_that_each_come_eight_times_are_stored_once() {
     );
     assert!(dir.read("out/parquet/t_seen/part-00000.parquet").len() < 6_000_000);
 }
+
+/// A field's name with no digit, which would make it look like a map's key.
+fn name(number: usize) -> String {
+    let letter = |digit: u8| char::from(digit - b'0' + b'g');
+    number.to_string().bytes().map(letter).collect()
+}
+
+#[test]
+fn rare_subdocuments_are_json_where_the_columns_would_be_too_many() {
+    let document = |id: usize| {
+        let fields = (0..30).map(|field| (name(30 * id + field), Bson::Int32(1)));
+        doc! {"_id": id as i32, "usual": {"a": 1}, name(id): fields.collect::<Document>()}
+    };
+    let tables = of_bytes(crate::harness::encode((0..400).map(document)), "");
+    let names: Vec<_> = tables[0].split(' ').collect();
+    assert_eq!((tables.len(), names.len()), (1, 403));
+    assert!(names.contains(&"usual_a"));
+}
+
+#[test]
+fn a_struct_that_is_nearly_all_null_is_json() {
+    let wide: Document = (0..200).map(|it| (name(it), Bson::Int32(1))).collect();
+    let dir = Workdir::new();
+    let documents = [
+        doc! {"_id": 1, "sparse": [&wide], "full": [&wide]},
+        doc! {"_id": 2, "sparse": vec![doc! {}; 5000]},
+    ];
+    dir.write_bson("t.bson", documents);
+    converted(&dir, "t.bson", "--nested native");
+    let columns = &output::tables(&dir)[0]["columns"];
+    assert_eq!(columns[1]["type"], "json");
+    assert_ne!(columns[2]["type"], "json");
+}
+
+/// Dates that no table holds, below a name of 100,000 bytes.
+fn overflowing(id: i32, values: usize) -> Document {
+    doc! {"_id": id, "k".repeat(100_000): vec![bson::DateTime::from_millis(1 << 60); values]}
+}
+
+#[test]
+fn a_chunk_with_very_much_overflow_gives_several_row_groups() {
+    let dir = Workdir::new();
+    dir.write_bson("t.bson", (0..5).map(|id| overflowing(id, 100)));
+    converted(&dir, "t.bson", "");
+    let root = &output::tables(&dir)[0];
+    let groups = dir.groups("out", &root["files"][0]);
+    let rows: Vec<_> = groups.iter().map(|group| &group["rows"]).collect();
+    assert_eq!(rows, [4, 1]);
+}
+
+#[test]
+fn a_document_whose_overflow_cannot_be_held_is_refused() {
+    let dir = Workdir::new();
+    dir.write_bson("t.bson", [overflowing(1, 100_000)]);
+    dir.fails("convert t.bson -o out", 1, "paths take over 128 MiB");
+    dir.ok("convert t.bson -o out --nested json");
+}
+
+#[test]
+fn csv_that_no_disk_holds_is_refused_before_it_is_written() {
+    // Each of the million rows would repeat the key of 10 MB.
+    let dir = Workdir::new();
+    let document = doc! {"_id": "k".repeat(10_000_000), "a": vec![true; 1_000_000]};
+    dir.write_bson("t.bson", [document]);
+    let convert = "convert t.bson -o out --format csv";
+    dir.fails(convert, 1, "the output needs over 10.00 TB");
+}

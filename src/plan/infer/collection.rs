@@ -11,7 +11,7 @@ use crate::mapping::{
 use crate::plan::case_style::{generated, join};
 use crate::plan::decision::Decision;
 use crate::plan::routes::{Cell, CellId, RowSetId};
-use crate::plan::rules::budget::{Instead, MAX_TABLES, Weighed, over_budget};
+use crate::plan::rules::budget::{Instead, MAX_COLUMNS, MAX_TABLES, Weighed, over_budget};
 use crate::plan::schema::{
     CollectionSchema, ColumnDraft, DraftId, KeyLevel, Name, NameClaim, Profiled, Purpose,
     TableDraft,
@@ -42,26 +42,33 @@ pub(super) struct Inference<'a> {
     /// Empty where the key is the row number.
     pub key_paths: Vec<Path>,
     pub over_budget: &'a OverBudget,
+    /// The collection would have more than [`MAX_COLUMNS`].
+    pub is_crowded: bool,
     pub schema: CollectionSchema,
     /// One for each of the schema's tables.
     weights: Vec<Weighed<'static>>,
 }
 
 impl InferenceInput<'_> {
-    /// Infers the tables and, if they are too many, does so again without those that must give way.
+    /// Infers the tables and, if they or their columns are too many, does so again without those
+    /// that must give way.
     pub fn infer(self) -> Result<CollectionSchema> {
         let none = OverBudget::default();
-        let first = self.walk(&none)?;
+        let mut first = self.walk(&none, false)?;
+        let is_crowded = first.schema.columns.len() > MAX_COLUMNS;
+        if is_crowded {
+            first = self.walk(&none, true)?;
+        }
         let over_budget = first.tables_over_budget();
         if over_budget.is_empty() {
             return Ok(first.schema);
         }
-        Ok(self.walk(&over_budget)?.schema)
+        Ok(self.walk(&over_budget, is_crowded)?.schema)
     }
 }
 
 impl<'a> InferenceInput<'a> {
-    fn walk(self, over_budget: &'a OverBudget) -> Result<Inference<'a>> {
+    fn walk(self, over_budget: &'a OverBudget, is_crowded: bool) -> Result<Inference<'a>> {
         let Self {
             found,
             root,
@@ -83,6 +90,7 @@ impl<'a> InferenceInput<'a> {
         };
         schema.shredding.dropped = mapping.dropped();
         schema.shredding.row_sets.push(0);
+        schema.rows.push(root.instances);
         schema.tables.push(TableDraft {
             parent: None,
             role: Role::Root,
@@ -105,6 +113,7 @@ impl<'a> InferenceInput<'a> {
             mixed: options.mixed.unwrap_or_default(),
             key_paths: Vec::new(),
             over_budget,
+            is_crowded,
             schema,
             weights: vec![Weighed::default()],
         };
@@ -188,6 +197,7 @@ impl Inference<'_> {
     /// `rows` is how many the data will give it.
     pub fn give_rows(&mut self, table: DraftId, rows: u64) -> RowSetId {
         self.weights[table.0].cells = rows;
+        self.schema.rows.push(rows);
         let (table, row_sets) = (
             &mut self.schema.tables[table.0],
             &mut self.schema.shredding.row_sets,
@@ -213,6 +223,7 @@ impl Inference<'_> {
             key_sample: Default::default(),
             gaps: Default::default(),
             count: 0,
+            text_bytes: 0,
             all_convert: false,
             is_in_every_row: false,
             choice: Field::default(),

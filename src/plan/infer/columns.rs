@@ -226,6 +226,9 @@ impl Inference<'_> {
         draft.copy = is_copy;
         draft.extremes = node.extremes(kinds);
         draft.count = node.count(kinds);
+        if kinds.has(Kind::String) && !choice.placeholders {
+            draft.text_bytes = node.text_bytes;
+        }
         draft.all_convert = proven.is_some();
         draft.extremes.dates.join(proven.unwrap_or_default());
         // The text of a date would pass for a path of keys.

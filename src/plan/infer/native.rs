@@ -11,6 +11,7 @@ use crate::mapping::{Field, MappingNode, Nested, Path, Step, TypeName};
 use crate::plan::case_style::{finished, sibling_words};
 use crate::plan::decision::{Decision, Topic};
 use crate::plan::namespace::Namespace;
+use crate::plan::rules::budget::is_sparse_struct;
 use crate::plan::rules::maps::map_evidence;
 use crate::plan::rules::types::{groups, has_plain_binaries};
 use crate::profile::Node;
@@ -48,7 +49,7 @@ impl Inference<'_> {
         if ty.is_some() {
             self.schema.entries.extend(parts.entries);
         } else if !self.over_budget.contains_key(&site.path) {
-            let what = "is too irregular for a list or struct, so it is JSON";
+            let what = "is too irregular or sparse for a list or struct, so it is JSON";
             let otherwise = Field::with_layout(Nested::Auto);
             self.decide(Decision::new(Topic::Json, &site.path, what).or_map(otherwise));
         }
@@ -115,10 +116,10 @@ impl Inference<'_> {
             fields.push(StructField { name, key, ty });
         }
         if fields.is_empty() {
-            None
-        } else {
-            Some(Type::Struct { fields })
+            return None;
         }
+        let ty = Type::Struct { fields };
+        (are_listed || !is_sparse_struct(node, ty.leaves().len())).then_some(ty)
     }
 
     /// The mapping's names come first, then those that are spelled so already, then the others.

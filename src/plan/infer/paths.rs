@@ -9,7 +9,7 @@ use crate::mapping::{Field, MappingNode, Mixed, Nested, Spelling};
 use crate::plan::decision::{Decision, Topic};
 use crate::plan::listed_shape::lone_kinds;
 use crate::plan::routes::{ArrayRoute, Route};
-use crate::plan::rules::budget::{Instead, MAX_TABLES};
+use crate::plan::rules::budget::{Instead, MAX_COLUMNS, MAX_TABLES, is_rare_subdocument};
 use crate::plan::rules::nesting::are_strays;
 use crate::plan::rules::shapes::{is_embedding, is_geometry};
 use crate::profile::Node;
@@ -117,6 +117,15 @@ impl Inference<'_> {
             );
             return Ok(Kinds::NESTED);
         }
+        if self.gives_way_to_json(node, listed, site) {
+            let what =
+                format!("is JSON, as it is rare and its collection has over {MAX_COLUMNS} fields");
+            self.decide(
+                Decision::new(Topic::Budget, &site.path, what)
+                    .or_map(Field::with_layout(Nested::Flatten)),
+            );
+            return Ok(Kinds::NESTED);
+        }
         let whole = match listed.layout() {
             Some(Nested::Json | Nested::Native) => return Ok(Kinds::NESTED),
             Some(Nested::Tables | Nested::Flatten) => Kinds::NONE,
@@ -134,6 +143,16 @@ impl Inference<'_> {
             }
         };
         Ok(whole | self.too_deep(node, listed, site, whole))
+    }
+
+    /// Whether the subdocuments here are too rare for columns, in a collection that has too many.
+    fn gives_way_to_json(&self, node: &Node, listed: &MappingNode, site: &Site) -> bool {
+        self.is_crowded
+            && site.layout == Nested::Auto
+            && !site.is_closed
+            && !site.owns_row
+            && listed.is_blank()
+            && is_rare_subdocument(node, site.rows.unwrap_or(self.subject.root.instances))
     }
 
     /// The profile has nothing of the paths within a folded one, so they can have no columns.

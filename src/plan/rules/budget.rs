@@ -1,4 +1,4 @@
-//! Keeps the tables of one collection few enough to read.
+//! Keeps the tables of one collection few enough to read, and its columns from being mostly NULL.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -8,6 +8,10 @@ use crate::profile::Node;
 
 /// The most tables of one collection, unless the mapping asks for more.
 pub const MAX_TABLES: usize = 20;
+
+/// A collection with more columns has its rare subdocuments as JSON. Each column costs in every row
+/// group and in every line of CSV, however few its values.
+pub const MAX_COLUMNS: usize = 10_000;
 
 /// One of a collection's tables. Each stands after its parent.
 #[derive(Debug, Clone, Default)]
@@ -82,4 +86,21 @@ pub fn makes_a_list(elements: &Node, name: &str) -> bool {
         || (elements.longest_text >= SHORTEST_ID && elements.has_texts_of_one_length());
     let is_named_ids = matches!(name.rsplit('_').next(), Some("id" | "ids"));
     kinds.is_within(Kinds::SCALARS) && !has_ids && !is_named_ids
+}
+
+/// Whether these are subdocuments that under a hundredth of the rows have.
+pub fn is_rare_subdocument(node: &Node, rows: u64) -> bool {
+    node.kinds() & Kinds::NESTED == Kind::Document.into() && 100 * node.count(Kind::Document) < rows
+}
+
+/// Whether a struct with this many scalar parts would be NULL in all but a twentieth of them. A
+/// struct costs by its parts, and JSON by its values.
+pub fn is_sparse_struct(node: &Node, parts: usize) -> bool {
+    parts as u64 * node.total() > 20 * (node.total() + values_within(node))
+}
+
+fn values_within(node: &Node) -> u64 {
+    let fields = node.object.iter().flat_map(|object| &object.fields);
+    let inner = fields.chain(node.array.iter().map(|array| &array.element));
+    inner.map(|it| it.total() + values_within(it)).sum()
 }

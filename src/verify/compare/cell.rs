@@ -1,13 +1,11 @@
 //! Whether a cell holds a value exactly.
 
-use bson::spec::ElementType;
-
 use super::respelled;
 use crate::document::Kind;
 use crate::plan::Cell;
 use crate::target::{StructField, Type};
 use crate::verify::input::spell::Speller;
-use crate::verify::input::{InputValue, Number, Refused};
+use crate::verify::input::{InputValue, Number, Refused, ValueType};
 use crate::verify::tables::{Datum, StoredCells};
 
 /// What a scalar column of this type holds for a value, if it can hold it exactly.
@@ -19,17 +17,17 @@ pub fn expected<'a>(
     scratch: &'a mut Vec<u8>,
 ) -> Result<Option<Datum<'a>>, Refused> {
     Ok(Some(match (ty, value.ty) {
-        (Type::String, _) | (Type::ObjectId, ElementType::ObjectId) => {
+        (Type::String, _) | (Type::ObjectId, ValueType::ObjectId) => {
             Datum::Bytes(speller.text(value, scratch)?)
         }
-        (Type::Int { .. }, ElementType::Int32 | ElementType::Int64) => Datum::Int(value.integer()),
-        (Type::Double, ElementType::Double) => Datum::double(value.double()),
-        (Type::Bool, ElementType::Boolean) => Datum::Int(value.bytes[0].into()),
-        (Type::Date, ElementType::DateTime) => {
+        (Type::Int { .. }, ValueType::Int32 | ValueType::Int64) => Datum::Int(value.integer()),
+        (Type::Double, ValueType::Double) => Datum::double(value.double()),
+        (Type::Bool, ValueType::Boolean) => Datum::Int(value.bytes[0].into()),
+        (Type::Date, ValueType::DateTime) => {
             return Ok(value.integer().checked_mul(1000).map(Datum::Int));
         }
-        (Type::Binary, ElementType::Binary) => Datum::Bytes(value.content()),
-        (Type::Uuid, ElementType::Binary) if value.uuid(speller.legacy_uuid).is_some() => {
+        (Type::Binary, ValueType::Binary) => Datum::Bytes(value.content()),
+        (Type::Uuid, ValueType::Binary) if value.uuid(speller.legacy_uuid).is_some() => {
             Datum::Bytes(speller.text(value, scratch)?)
         }
         (Type::Json, _) => Datum::Bytes(json(value, speller, scratch)?),
@@ -43,7 +41,7 @@ fn json<'a>(
     out: &'a mut Vec<u8>,
 ) -> Result<&'a [u8], Refused> {
     out.clear();
-    let Some(numbers) = (value.ty == ElementType::Binary)
+    let Some(numbers) = (value.ty == ValueType::Binary)
         .then(|| value.vector())
         .flatten()
     else {
@@ -60,7 +58,7 @@ fn json<'a>(
         .json(
             out,
             InputValue {
-                ty: ElementType::Double,
+                ty: ValueType::Double,
                 bytes: &bytes,
             },
         )?;
@@ -125,7 +123,7 @@ pub fn holds(
 pub fn is_same(expected: Datum, found: Datum, value: InputValue) -> bool {
     // A decimal or a string that is -0 is a number like any other, and equals 0.
     let is_zero = |datum| matches!(datum, Datum::Double(bits) if bits << 1 == 0);
-    expected == found || (value.ty != ElementType::Double && is_zero(found) && is_zero(expected))
+    expected.equals(found) || (value.ty != ValueType::Double && is_zero(found) && is_zero(expected))
 }
 
 struct Native<'s> {
@@ -142,7 +140,7 @@ impl Native<'_> {
         ty: &Type,
     ) -> Result<bool, Refused> {
         match (ty, found, value.ty) {
-            (Type::List { element }, Datum::List(start, end), ElementType::Array) => {
+            (Type::List { element }, Datum::List(start, end), ValueType::Array) => {
                 let mut rows = start..end;
                 for field in value.fields() {
                     let Some(row) = rows.next() else {
@@ -154,7 +152,7 @@ impl Native<'_> {
                 }
                 Ok(rows.is_empty())
             }
-            (Type::List { element }, Datum::List(start, end), ElementType::Binary) => {
+            (Type::List { element }, Datum::List(start, end), ValueType::Binary) => {
                 let Some(numbers) = value
                     .vector()
                     .filter(|numbers| numbers.len() == end - start)
@@ -166,7 +164,7 @@ impl Native<'_> {
                         &cells.children[0],
                         row,
                         InputValue {
-                            ty: ElementType::Double,
+                            ty: ValueType::Double,
                             bytes: &bytes,
                         },
                         element,
@@ -176,7 +174,7 @@ impl Native<'_> {
                 }
                 Ok(true)
             }
-            (Type::Struct { fields }, Datum::Struct(row), ElementType::EmbeddedDocument) => {
+            (Type::Struct { fields }, Datum::Struct(row), ValueType::EmbeddedDocument) => {
                 self.members(&cells.children, row, value, fields)
             }
             _ => Ok(false),
@@ -234,7 +232,7 @@ impl Native<'_> {
         }
         // Nothing records the subtype of a binary inside a native value.
         let keeps_subtype =
-            || *ty != Type::Binary || (value.ty == ElementType::Binary && value.subtype() == 0);
+            || *ty != Type::Binary || (value.ty == ValueType::Binary && value.subtype() == 0);
         Ok(holds((cells, found), value, ty, self.speller, self.scratch)? && keeps_subtype())
     }
 }

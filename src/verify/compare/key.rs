@@ -3,7 +3,9 @@
 use super::Layout;
 use super::cell::expected;
 use super::layout::KeyPart;
-use crate::verify::input::{InputValue, Refused};
+use crate::target::Type;
+use crate::verify::input::spell::push_object_id;
+use crate::verify::input::{InputValue, Refused, ValueType};
 use crate::verify::tables::{Datum, Kept, StoredRows};
 
 /// The values of the root table's key columns, which every table starts with.
@@ -27,17 +29,27 @@ impl RowKey {
         self.parts.clear();
         self.store.clear();
         for part in &layout.key {
-            let datum = match part {
-                KeyPart::Ordinal => Some(Datum::Int(ordinal as i64)),
-                KeyPart::Field(path, ty) => {
-                    match document.at(path)?.filter(|value| !value.is_null()) {
-                        Some(value) => expected(value, ty, layout.speller, scratch)?,
-                        None => None,
-                    }
-                }
+            let KeyPart::Field(path, ty) = part else {
+                self.parts.push(Kept::Plain(Datum::Int(ordinal as i64)));
+                continue;
             };
-            if let Some(datum) = datum {
-                self.parts.push(datum.keep(&mut self.store));
+            let Some(value) = document.at(path)?.filter(|value| !value.is_null()) else {
+                continue;
+            };
+            // Each usual case is stored on its own, which spares a copy of the datum.
+            match (ty, value.ty) {
+                (Type::Int { .. }, ValueType::Int32 | ValueType::Int64) => {
+                    self.parts.push(Kept::Plain(Datum::Int(value.integer())));
+                }
+                (Type::ObjectId, ValueType::ObjectId) => {
+                    let start = self.store.len();
+                    push_object_id(&mut self.store, value.word());
+                    self.parts.push(Kept::Bytes(start..self.store.len()));
+                }
+                _ => {
+                    let datum = expected(value, ty, layout.speller, scratch)?;
+                    self.parts.extend(datum.map(|it| it.keep(&mut self.store)));
+                }
             }
         }
         self.incomplete = self.parts.len() < layout.key.len();
@@ -59,9 +71,14 @@ impl RowKey {
     /// Whether both have the same type in their first part, and this one's is less.
     #[inline]
     pub fn precedes(&self, next: &Self) -> bool {
-        match [self, next].map(|key| key.parts().and_then(|mut parts| parts.next())) {
-            [Some(Datum::Int(own)), Some(Datum::Int(next))] => own < next,
-            [Some(Datum::Bytes(own)), Some(Datum::Bytes(next))] => own < next,
+        match (self.parts.first(), next.parts.first()) {
+            _ if self.incomplete || next.incomplete => false,
+            (Some(Kept::Plain(Datum::Int(own))), Some(Kept::Plain(Datum::Int(later)))) => {
+                own < later
+            }
+            (Some(Kept::Bytes(own)), Some(Kept::Bytes(later))) => {
+                self.store[own.clone()] < next.store[later.clone()]
+            }
             _ => false,
         }
     }
@@ -75,10 +92,10 @@ impl RowKey {
                 .parts
                 .iter()
                 .zip(own)
-                .all(|(part, cells)| cells.get(row) == part.datum(&self.store))
+                .all(|(part, cells)| cells.get(row).equals(part.datum(&self.store)))
             && positions
                 .iter()
                 .zip(rest)
-                .all(|(position, cells)| cells.get(row) == Datum::Int(*position))
+                .all(|(position, cells)| cells.get(row).equals(Datum::Int(*position)))
     }
 }

@@ -19,7 +19,6 @@ struct Entry {
     pieces: usize,
     position: Option<i64>,
     reason: Option<Reason>,
-    json: Vec<u8>,
 }
 
 impl Comparer<'_> {
@@ -60,7 +59,7 @@ impl Comparer<'_> {
         };
         let checks = [
             (
-                entry.json == canonical(value)?,
+                self.next_entry_holds(overflow, &entry, value)?,
                 overflow.value,
                 "the overflow table holds another value",
             ),
@@ -99,7 +98,9 @@ impl Comparer<'_> {
             .entry(overflow, 0, &trail.pointer())
             .filter(|entry| entry.reason == Some(Reason::Unmapped));
         match entry {
-            Some(entry) if entry.json == canonical(value)? => self.take_entry(overflow, &entry),
+            Some(entry) if self.next_entry_holds(overflow, &entry, value)? => {
+                self.take_entry(overflow, &entry)
+            }
             _ => return Ok(false),
         }
         Ok(true)
@@ -112,7 +113,6 @@ impl Comparer<'_> {
             pieces: 0,
             position: None,
             reason: None,
-            json: Vec::new(),
         };
         while let Some((batch, row)) = self.cursors[overflow.table].peek(distance + entry.pieces)
             && self.key.opens(&[], batch, row)
@@ -123,7 +123,7 @@ impl Comparer<'_> {
             {
                 break;
             }
-            let (Datum::Int(position), Datum::Bytes(reason), Datum::Bytes(piece @ [_, ..])) = (
+            let (Datum::Int(position), Datum::Bytes(reason), Datum::Bytes([_, ..])) = (
                 cell(overflow.position),
                 cell(overflow.reason),
                 cell(overflow.value),
@@ -139,9 +139,29 @@ impl Comparer<'_> {
             }
             (entry.position, entry.reason, entry.pieces) =
                 (Some(position), reason, entry.pieces + 1);
-            entry.json.extend_from_slice(piece);
         }
         (entry.pieces > 0).then_some(entry)
+    }
+
+    /// Whether the pieces of the entry that comes next add up to the value's JSON.
+    fn next_entry_holds(
+        &mut self,
+        overflow: Overflow,
+        entry: &Entry,
+        value: InputValue,
+    ) -> Result<bool, Refused> {
+        // An escape takes 6 bytes, and room that is never written costs no memory.
+        let mut json = Vec::with_capacity(6 * value.bytes.len() + 64);
+        Speller::CANONICAL.json(&mut json, value)?;
+        let mut rest = Some(&json[..]);
+        for distance in 0..entry.pieces {
+            let row = self.cursors[overflow.table].peek(distance);
+            rest = match row.map(|(batch, row)| batch.columns[overflow.value].get(row)) {
+                Some(Datum::Bytes(piece)) => rest.and_then(|rest| rest.strip_prefix(piece)),
+                _ => None,
+            };
+        }
+        Ok(rest.is_some_and(<[u8]>::is_empty))
     }
 
     fn take_entry(&mut self, overflow: Overflow, entry: &Entry) {
@@ -149,10 +169,4 @@ impl Comparer<'_> {
         self.overflowed += 1;
         self.findings.values += 1;
     }
-}
-
-fn canonical(value: InputValue) -> Result<Vec<u8>, Refused> {
-    let mut json = Vec::new();
-    Speller::CANONICAL.json(&mut json, value)?;
-    Ok(json)
 }

@@ -3,7 +3,6 @@
 //! Conversion has quick readers of its own for these. Here libraries and plain arithmetic do the
 //! same work, so that the two share no fault.
 
-use bson::spec::ElementType;
 use jiff::civil::DateTime;
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::temporal::Pieces;
@@ -13,7 +12,7 @@ use crate::document::Kind;
 use crate::mapping::Spelling;
 use crate::plan::Cell;
 use crate::target::Type;
-use crate::verify::input::{InputValue, Number};
+use crate::verify::input::{InputValue, Number, ValueType};
 use crate::verify::tables::Datum;
 
 /// The nanoseconds since 1970 in UTC, and the minutes of the offset that their spelling names.
@@ -34,7 +33,7 @@ pub fn expected(value: InputValue, cell: &Cell) -> Option<(Datum<'static>, Optio
     if cell.ty.micros_a_unit().is_some() {
         return date(value, &cell.ty, &cell.parse, cell.round);
     }
-    if cell.ty == Type::Double && value.ty == ElementType::Double {
+    if cell.ty == Type::Double && value.ty == ValueType::Double {
         return Some((Datum::double(value.double()), None));
     }
     let amount = || Number::parse(plain_amount(text(value)?)?.as_bytes());
@@ -68,7 +67,7 @@ pub fn date(
     round: bool,
 ) -> Option<(Datum<'static>, Option<i64>)> {
     let (mut nanos, offset) = match value.ty {
-        ElementType::DateTime => (i128::from(value.integer()) * 1_000_000, None),
+        ValueType::DateTime => (i128::from(value.integer()) * 1_000_000, None),
         _ => {
             let mut readings = parse.iter().filter_map(|it| instant(value, it, round));
             let spelled = readings.find(|it| is_between(it, 1, 10_000));
@@ -171,7 +170,7 @@ fn patterned(pattern: &str, text: &str) -> Option<Instant> {
 /// Ticks count from the year 1, in the local time of the offset that may follow them.
 fn ticks(value: InputValue) -> Option<Instant> {
     let (mut count, mut offset) = (value, None);
-    if value.ty == ElementType::Array {
+    if value.ty == ValueType::Array {
         let parts: Vec<_> = value.fields().collect::<Result<_, _>>().ok()?;
         let [(_, first), (_, minutes)] = parts[..] else {
             return None;

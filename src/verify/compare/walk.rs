@@ -1,7 +1,5 @@
 //! Follows each value of a document along its route, and looks for it there.
 
-use bson::spec::ElementType;
-
 use super::cell::{expected, holds, is_nearest_text, is_same, must_fit};
 use super::key::RowKey;
 use super::layout::{Array, Layout, Node, Object, Rows, Slot, TreeSlots};
@@ -13,7 +11,7 @@ use crate::mapping::Spelling;
 use crate::plan::{Empty, Place, Reason, Subtype};
 use crate::target::Type;
 use crate::verify::input::spell::Speller;
-use crate::verify::input::{InputValue, Refused};
+use crate::verify::input::{InputValue, Refused, ValueType};
 use crate::verify::outcome::{Difference, Differences};
 use crate::verify::tables::{Datum, RowCursor};
 
@@ -309,7 +307,7 @@ impl<'m> Comparer<'m> {
                 this.value(&rows.value, element, &here)
             })?;
             if let Some(children) = element.field(tree.key)?
-                && children.ty == ElementType::Array
+                && children.ty == ValueType::Array
             {
                 let below = Trail::Key(&here, tree.key);
                 self.nodes((rows, tree), children, Some((number, depth)), next, &below)?;
@@ -426,7 +424,7 @@ impl<'m> Comparer<'m> {
             slot,
             key,
             InputValue {
-                ty: ElementType::String,
+                ty: ValueType::String,
                 bytes: &string,
             },
             Some(Reason::MapKey),

@@ -4,7 +4,9 @@ mod number;
 mod prune;
 pub mod spell;
 mod value;
+mod value_type;
 
 pub use number::Number;
 pub use prune::Pruner;
 pub use value::{InputValue, Refused, documents};
+pub use value_type::ValueType;

@@ -1,8 +1,6 @@
 //! Finite numbers of any type, in one form that compares exactly.
 
-use bson::spec::ElementType;
-
-use super::InputValue;
+use super::{InputValue, ValueType};
 
 /// `digits` × 10^`exponent`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -16,15 +14,15 @@ impl Number {
     #[inline]
     pub fn of(value: InputValue) -> Option<Self> {
         match value.ty {
-            ElementType::Int32 | ElementType::Int64 => Some(Self {
+            ValueType::Int32 | ValueType::Int64 => Some(Self {
                 digits: value.integer().into(),
                 exponent: 0,
             }),
-            ElementType::Decimal128 => Self::of_decimal(u128::from_le_bytes(value.word())),
-            ElementType::Double => {
+            ValueType::Decimal128 => Self::of_decimal(u128::from_le_bytes(value.word())),
+            ValueType::Double => {
                 Self::whole(value.double()).or_else(|| Self::shortest(value.double()))
             }
-            ElementType::String | ElementType::Symbol | ElementType::JavaScriptCode => {
+            ValueType::String | ValueType::Symbol | ValueType::JavaScriptCode => {
                 Self::parse(value.text())
             }
             _ => None,
@@ -36,7 +34,7 @@ impl Number {
         /// No double has more significant digits.
         const DIGITS: usize = 767;
         match value.ty {
-            ElementType::Double => Self::parse(format!("{:.DIGITS$e}", value.double()).as_bytes()),
+            ValueType::Double => Self::parse(format!("{:.DIGITS$e}", value.double()).as_bytes()),
             _ => Self::of(value),
         }
     }

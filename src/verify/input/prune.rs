@@ -2,9 +2,7 @@
 //!
 //! A token is whatever the conversion's own code makes of a value, so that code is used here too.
 
-use bson::spec::ElementType;
-
-use super::{InputValue, Refused};
+use super::{InputValue, Refused, ValueType};
 use crate::document::{Value, tag};
 use crate::error::Result;
 use crate::mapping::{DropRule, Step};
@@ -94,8 +92,7 @@ impl<'m> Pruner<'m> {
 }
 
 fn copy_without(out: &mut Vec<u8>, value: InputValue, dropped: &[Ahead]) -> Result<(), Refused> {
-    if dropped.is_empty() || !matches!(value.ty, ElementType::EmbeddedDocument | ElementType::Array)
-    {
+    if dropped.is_empty() || !matches!(value.ty, ValueType::EmbeddedDocument | ValueType::Array) {
         out.extend_from_slice(value.bytes);
         return Ok(());
     }

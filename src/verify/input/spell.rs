@@ -4,13 +4,12 @@
 use std::io::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use bson::spec::ElementType;
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
 use jiff::fmt::temporal::{DateTimePrinter, Pieces};
 use serde::Serialize;
 
-use super::{InputValue, Refused};
+use super::{InputValue, Refused, ValueType};
 use crate::document::LegacyUuid;
 
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
@@ -48,7 +47,7 @@ impl Speller {
     };
 
     /// What a text column holds for a value. A string's own bytes may be invalid UTF-8.
-    #[inline]
+    #[inline(always)]
     pub fn text<'a>(
         self,
         value: InputValue<'a>,
@@ -56,11 +55,14 @@ impl Speller {
     ) -> Result<&'a [u8], Refused> {
         scratch.clear();
         match value.ty {
-            ElementType::String | ElementType::Symbol | ElementType::JavaScriptCode => {
+            ValueType::String | ValueType::Symbol | ValueType::JavaScriptCode => {
                 return Ok(value.text());
             }
-            ElementType::ObjectId => push_object_id(scratch, value.word()),
-            ElementType::Double => push_double(scratch, value.double()),
+            ValueType::ObjectId => {
+                push_object_id(scratch, value.word());
+                return Ok(scratch);
+            }
+            ValueType::Double => push_double(scratch, value.double()),
             _ => Self {
                 extended: false,
                 ..self
@@ -94,37 +96,33 @@ impl Speller {
     fn try_json(self, out: &mut Vec<u8>, value: InputValue) -> Result<(), Failure> {
         let plain = !self.extended;
         match value.ty {
-            ElementType::EmbeddedDocument | ElementType::Array => self.members(out, value)?,
-            ElementType::String => push_string(out, value.text())?,
-            ElementType::Symbol | ElementType::JavaScriptCode if plain => {
+            ValueType::EmbeddedDocument | ValueType::Array => self.members(out, value)?,
+            ValueType::String => push_string(out, value.text())?,
+            ValueType::Symbol | ValueType::JavaScriptCode if plain => {
                 push_string(out, value.text())?
             }
-            ElementType::Int32 | ElementType::Int64 if plain => push_json(out, value.integer()),
-            ElementType::Double if plain && value.double().is_finite() => {
+            ValueType::Int32 | ValueType::Int64 if plain => push_json(out, value.integer()),
+            ValueType::Double if plain && value.double().is_finite() => {
                 push_json(out, value.double())
             }
-            ElementType::Boolean => push_json(out, value.bytes == [1]),
-            ElementType::Null => push_json(out, ()),
-            ElementType::Undefined if plain => push_json(out, ()),
-            ElementType::Int32 => {
-                self.bare(out, "$numberInt", |out| push_json(out, value.integer()))
-            }
-            ElementType::Int64 => {
+            ValueType::Boolean => push_json(out, value.bytes == [1]),
+            ValueType::Null => push_json(out, ()),
+            ValueType::Undefined if plain => push_json(out, ()),
+            ValueType::Int32 => self.bare(out, "$numberInt", |out| push_json(out, value.integer())),
+            ValueType::Int64 => {
                 self.bare(out, "$numberLong", |out| push_json(out, value.integer()))
             }
-            ElementType::Double => {
+            ValueType::Double => {
                 Self::CANONICAL.bare(out, "$numberDouble", |out| push_double(out, value.double()))
             }
-            ElementType::ObjectId => {
-                self.bare(out, "$oid", |out| push_object_id(out, value.word()))
-            }
-            ElementType::Decimal128 => self.bare(out, "$numberDecimal", |out| {
+            ValueType::ObjectId => self.bare(out, "$oid", |out| push_object_id(out, value.word())),
+            ValueType::Decimal128 => self.bare(out, "$numberDecimal", |out| {
                 push_format(
                     out,
                     format_args!("{}", bson::Decimal128::from_bytes(value.word())),
                 );
             }),
-            ElementType::DateTime => match civil(value.integer()).filter(|_| plain) {
+            ValueType::DateTime => match civil(value.integer()).filter(|_| plain) {
                 Some(time) => self.bare(out, "", |out| {
                     let printed = DateTimePrinter::new()
                         .precision(Some(3))
@@ -137,7 +135,7 @@ impl Speller {
                     format_args!(r#"{{"$date":{{"$numberLong":"{}"}}}}"#, value.integer()),
                 ),
             },
-            ElementType::Binary => match value.uuid(self.legacy_uuid).filter(|_| plain) {
+            ValueType::Binary => match value.uuid(self.legacy_uuid).filter(|_| plain) {
                 Some(uuid) => push_format(out, format_args!(r#""{uuid}""#)),
                 None => {
                     let (base64, subtype) = (
@@ -150,7 +148,7 @@ impl Speller {
                     );
                 }
             },
-            ElementType::JavaScriptCodeWithScope => {
+            ValueType::JavaScriptCodeWithScope => {
                 let (code, scope) = value.text_at(4);
                 out.extend_from_slice(br#"{"$code":"#);
                 push_string(out, code)?;
@@ -158,7 +156,7 @@ impl Speller {
                 self.json(
                     out,
                     InputValue {
-                        ty: ElementType::EmbeddedDocument,
+                        ty: ValueType::EmbeddedDocument,
                         bytes: scope,
                     },
                 )?;
@@ -221,12 +219,12 @@ impl Speller {
 fn rare_wrapper(value: InputValue) -> Result<serde_json::Value, Failure> {
     use serde_json::json;
     Ok(match value.ty {
-        ElementType::Symbol => json!({"$symbol": str::from_utf8(value.text())?}),
-        ElementType::JavaScriptCode => json!({"$code": str::from_utf8(value.text())?}),
-        ElementType::Undefined => json!({"$undefined": true}),
-        ElementType::MinKey => json!({"$minKey": 1}),
-        ElementType::MaxKey => json!({"$maxKey": 1}),
-        ElementType::Timestamp => {
+        ValueType::Symbol => json!({"$symbol": str::from_utf8(value.text())?}),
+        ValueType::JavaScriptCode => json!({"$code": str::from_utf8(value.text())?}),
+        ValueType::Undefined => json!({"$undefined": true}),
+        ValueType::MinKey => json!({"$minKey": 1}),
+        ValueType::MaxKey => json!({"$maxKey": 1}),
+        ValueType::Timestamp => {
             let (increment, time) = (
                 value.word(),
                 InputValue {
@@ -237,11 +235,11 @@ fn rare_wrapper(value: InputValue) -> Result<serde_json::Value, Failure> {
             );
             json!({"$timestamp": {"t": u32::from_le_bytes(time), "i": u32::from_le_bytes(increment)}})
         }
-        ElementType::RegularExpression => {
+        ValueType::RegularExpression => {
             let mut texts = str::from_utf8(value.bytes)?.split('\0');
             json!({"$regularExpression": {"pattern": texts.next(), "options": texts.next()}})
         }
-        ElementType::DbPointer => {
+        ValueType::DbPointer => {
             let (namespace, id) = value.text_at(0);
             json!({"$dbPointer": {"$ref": str::from_utf8(namespace)?, "$id": {"$oid": const_hex::encode(id)}}})
         }
@@ -283,9 +281,24 @@ fn push_string(out: &mut Vec<u8>, text: &[u8]) -> Result<(), Failure> {
     Ok(())
 }
 
-#[inline]
-fn push_object_id(out: &mut Vec<u8>, id: [u8; 12]) {
-    out.extend_from_slice(const_hex::Buffer::<12>::new().format(&id).as_bytes());
+/// The digits are put together in words, as they are next read in words.
+#[inline(always)]
+pub fn push_object_id(out: &mut Vec<u8>, id: [u8; 12]) {
+    const DIGITS: &[u8; 16] = b"0123456789abcdef";
+    const PAIRS: [u16; 256] = {
+        let mut pairs = [0; 256];
+        let mut byte = 0;
+        while byte < 256 {
+            pairs[byte] = u16::from_le_bytes([DIGITS[byte / 16], DIGITS[byte % 16]]);
+            byte += 1;
+        }
+        pairs
+    };
+    let words: [[u8; 8]; 3] = std::array::from_fn(|word| {
+        let pair = |at: usize| u64::from(PAIRS[usize::from(id[4 * word + at])]) << (16 * at);
+        (pair(0) | pair(1) | pair(2) | pair(3)).to_le_bytes()
+    });
+    out.extend_from_slice(words.as_flattened());
 }
 
 fn push_double(out: &mut Vec<u8>, double: f64) {

@@ -1,8 +1,8 @@
 //! BSON values, framed by the `bson` crate. Text stays bytes, since real dumps hold invalid UTF-8.
 
 use bson::raw::{RawDocument, RawIter};
-use bson::spec::ElementType;
 
+use super::ValueType;
 use crate::document::{Kind, LegacyUuid};
 use crate::error::Error;
 use crate::mapping::{Path, Step};
@@ -20,7 +20,7 @@ impl From<Refused> for Error {
 /// One value of a document that has been validated.
 #[derive(Debug, Clone, Copy)]
 pub struct InputValue<'a> {
-    pub ty: ElementType,
+    pub ty: ValueType,
     /// As it stands in BSON, with any length prefix.
     pub bytes: &'a [u8],
 }
@@ -30,7 +30,7 @@ pub fn documents(mut rest: &[u8]) -> impl Iterator<Item = InputValue<'_>> + Clon
     std::iter::from_fn(move || {
         let bytes = rest.split_off(..stated_length(rest)?.max(1))?;
         Some(InputValue {
-            ty: ElementType::EmbeddedDocument,
+            ty: ValueType::EmbeddedDocument,
             bytes,
         })
     })
@@ -46,29 +46,29 @@ impl<'a> InputValue<'a> {
     #[inline]
     pub fn kind(self, legacy: Option<LegacyUuid>) -> Kind {
         match self.ty {
-            ElementType::Int32 | ElementType::Int64 => Kind::Int,
-            ElementType::Double => Kind::Double,
-            ElementType::Decimal128 => Kind::Decimal,
-            ElementType::DateTime => Kind::Date,
-            ElementType::Boolean => Kind::Bool,
-            ElementType::ObjectId => Kind::ObjectId,
-            ElementType::String | ElementType::Symbol | ElementType::JavaScriptCode => Kind::String,
-            ElementType::EmbeddedDocument => Kind::Document,
-            ElementType::Array => Kind::Array,
-            ElementType::Null | ElementType::Undefined => Kind::Null,
-            ElementType::Binary if self.uuid(legacy).is_some() => Kind::Uuid,
-            ElementType::Binary if self.vector().is_some() => Kind::Vector,
-            ElementType::Binary => Kind::Binary,
+            ValueType::Int32 | ValueType::Int64 => Kind::Int,
+            ValueType::Double => Kind::Double,
+            ValueType::Decimal128 => Kind::Decimal,
+            ValueType::DateTime => Kind::Date,
+            ValueType::Boolean => Kind::Bool,
+            ValueType::ObjectId => Kind::ObjectId,
+            ValueType::String | ValueType::Symbol | ValueType::JavaScriptCode => Kind::String,
+            ValueType::EmbeddedDocument => Kind::Document,
+            ValueType::Array => Kind::Array,
+            ValueType::Null | ValueType::Undefined => Kind::Null,
+            ValueType::Binary if self.uuid(legacy).is_some() => Kind::Uuid,
+            ValueType::Binary if self.vector().is_some() => Kind::Vector,
+            ValueType::Binary => Kind::Binary,
             _ => Kind::Special,
         }
     }
 
     pub fn is_null(self) -> bool {
-        matches!(self.ty, ElementType::Null | ElementType::Undefined)
+        matches!(self.ty, ValueType::Null | ValueType::Undefined)
     }
 
     pub fn is_document(self) -> bool {
-        self.ty == ElementType::EmbeddedDocument
+        self.ty == ValueType::EmbeddedDocument
     }
 
     #[inline]
@@ -80,7 +80,7 @@ impl<'a> InputValue<'a> {
     #[inline]
     pub fn integer(self) -> i64 {
         match self.ty {
-            ElementType::Int32 => i32::from_le_bytes(self.word()).into(),
+            ValueType::Int32 => i32::from_le_bytes(self.word()).into(),
             _ => i64::from_le_bytes(self.word()),
         }
     }
@@ -161,14 +161,41 @@ impl<'a> InputValue<'a> {
     }
 
     /// The value at a path of field names.
-    #[inline]
+    #[inline(always)]
     pub fn at(self, path: &Path) -> Result<Option<Self>, Refused> {
-        path.0
-            .iter()
-            .try_fold(Some(self), |value, step| match (value, step) {
-                (Some(value), Step::Field(key)) => value.field(&key.0),
-                _ => Ok(None),
-            })
+        if let ([Step::Field(key)], Some(id)) = (&path.0[..], self.usual_id())
+            && key.0 == b"_id"
+        {
+            return Ok(Some(id));
+        }
+        let mut value = self;
+        for step in &path.0 {
+            let Step::Field(key) = step else {
+                return Ok(None);
+            };
+            match value.field(&key.0)? {
+                Some(inner) => value = inner,
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(value))
+    }
+
+    /// A document's first field, if that is an `_id` of a fixed size. Every key is looked up twice,
+    /// and the walk has the `bson` crate frame it once more in any case.
+    #[inline(always)]
+    fn usual_id(self) -> Option<Self> {
+        let [_, _, _, _, tag, b'_', b'i', b'd', 0, rest @ ..] = self.bytes else {
+            return None;
+        };
+        let sizes = [
+            (ValueType::ObjectId, 12),
+            (ValueType::Int32, 4),
+            (ValueType::Int64, 8),
+        ];
+        let (ty, size) = sizes.into_iter().find(|(ty, _)| *ty as u8 == *tag)?;
+        let bytes = rest.get(..size)?;
+        Some(Self { ty, bytes })
     }
 
     /// The first field with this key, if this is a document.
@@ -198,14 +225,14 @@ impl Fields<'_> {
     /// The `bson` crate refuses invalid UTF-8 in a key or a regex. From there on it frames each
     /// element in a copy that starts just before it and has that text masked.
     #[cold]
-    fn frame_masked(&mut self) -> Option<(usize, ElementType, usize)> {
+    fn frame_masked(&mut self) -> Option<(usize, ValueType, usize)> {
         if self.masked.is_empty() {
             self.masked.extend_from_slice(self.bytes);
         }
         let rest = &mut self.masked[self.at - 4..];
         let (length, texts) = (
             rest.len() as u32,
-            if rest[4] == ElementType::RegularExpression as u8 {
+            if rest[4] == ValueType::RegularExpression as u8 {
                 3
             } else {
                 1
@@ -221,7 +248,11 @@ impl Fields<'_> {
             .iter_elements()
             .next()?
             .ok()?;
-        Some((element.key().len(), element.element_type(), element.size()))
+        Some((
+            element.key().len(),
+            element.element_type().into(),
+            element.size(),
+        ))
     }
 }
 
@@ -234,9 +265,11 @@ impl<'a> Iterator for Fields<'a> {
             return None;
         }
         let framed = match self.elements.as_mut().and_then(Iterator::next) {
-            Some(Ok(element)) => {
-                Some((element.key().len(), element.element_type(), element.size()))
-            }
+            Some(Ok(element)) => Some((
+                element.key().len(),
+                element.element_type().into(),
+                element.size(),
+            )),
             _ => self.frame_masked(),
         };
         let Some((key_length, ty, size)) = framed else {

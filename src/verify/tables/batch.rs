@@ -17,8 +17,10 @@ use super::sparse::Sparse;
 use crate::target::Type;
 use crate::verify::input::Number;
 
-/// A value in a form that is `==` for equal values of one column.
+/// A value in a form that is `==` for equal values of one column. Its tag is a whole word, for the
+/// reason that [`crate::verify::input::ValueType`] is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(u64)]
 pub enum Datum<'a> {
     Null,
     /// An integer, a boolean, or a date's microseconds.
@@ -52,8 +54,19 @@ impl<'a> Datum<'a> {
         Number::parse(text).map_or(Self::Unreadable, |number| Self::Wide(number.reduced()))
     }
 
+    /// As `==`, which is too long to be inlined, with the usual cases first.
+    #[inline(always)]
+    pub fn equals(self, other: Datum) -> bool {
+        match (self, other) {
+            (Self::Int(own), Datum::Int(other)) => own == other,
+            (Self::Double(own), Datum::Double(other)) => own == other,
+            (Self::Bytes(own), Datum::Bytes(other)) => own == other,
+            _ => self == other,
+        }
+    }
+
     /// Appends any bytes to `store`, so that the rest borrows nothing.
-    #[inline]
+    #[inline(always)]
     pub fn keep(self, store: &mut Vec<u8>) -> Kept {
         Kept::Plain(match self {
             Self::Bytes(bytes) => {

@@ -5,18 +5,21 @@
 //! `"NULL"`. It also forgives stray quotes and blank lines, which a database would not, so each
 //! field's bytes must be just what its text needs.
 
-use std::io::{self, BufRead};
+use std::io::{self, BufRead, Read};
 
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder, Terminator};
 
 use crate::target::CsvStyle;
+
+/// A longer line is read in pieces, and a longer field's room is given back.
+const LONG_BYTES: usize = 1 << 20;
 
 pub struct FieldReader<'m> {
     text: Box<dyn BufRead + Send>,
     parser: Reader,
     columns: usize,
     style: &'m CsvStyle,
-    /// Up to the next line break, which may be within a field.
+    /// Up to the next line break, which may be within a field, or a piece of a long line.
     line: Vec<u8>,
     /// Room for the current field's text.
     field: Vec<u8>,
@@ -53,8 +56,9 @@ impl<'m> FieldReader<'m> {
         let mut so_far = FieldSoFar::default();
         while self.next_line(length > 0)? {
             length += self.line.len();
-            if self.field.len() <= length {
-                self.field.resize(length + 1, 0);
+            let room = so_far.text_bytes + self.line.len() + 1;
+            if self.field.len() < room {
+                self.field.resize(room, 0);
             }
             let mut rest = &self.line[..];
             while let [first, ..] = rest {
@@ -76,6 +80,9 @@ impl<'m> FieldReader<'m> {
                 let is_null = !so_far.is_quoted && text == self.style.null.as_bytes();
                 take(column, if is_null { None } else { Some(text) });
                 if record_end {
+                    if length > LONG_BYTES {
+                        self.field = Vec::new();
+                    }
                     return Ok(length);
                 }
                 column += 1;
@@ -91,10 +98,20 @@ impl<'m> FieldReader<'m> {
 
     /// Says whether there is a line. `in_field` tells that it continues a quoted text.
     fn next_line(&mut self, in_field: bool) -> io::Result<bool> {
+        let starts_line = self.line.ends_with(b"\n");
         self.line.clear();
-        self.text.read_until(b'\n', &mut self.line)?;
+        let mut most = LONG_BYTES as u64;
+        // After a digit or letter, a cut parts neither a character nor a field's closing signs.
+        while (&mut self.text)
+            .take(most)
+            .read_until(b'\n', &mut self.line)?
+            > 0
+            && !matches!(self.line[..], [.., b'\n' | b'0'..=b'9' | b'a'..=b'z'])
+        {
+            most = 1;
+        }
         simdutf8::basic::from_utf8(&self.line).map_err(|_| invalid("a line is not UTF-8"))?;
-        if in_field && self.style.guard_end_marker {
+        if in_field && starts_line && self.style.guard_end_marker {
             if matches!(&self.line[..], b"\\.\n" | b"\\.\r\n") {
                 return Err(invalid(
                     "a value has a line that psql takes for the end of the data",
