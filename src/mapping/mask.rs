@@ -3,7 +3,7 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::model::Mapping;
+use super::model::{Field, Mapping};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mask {
@@ -11,7 +11,7 @@ pub enum Mask {
     Hash,
     /// The start of a date's year.
     Year,
-    /// `mask = false`, which takes back the mask of a pattern or of an enclosing field.
+    /// `mask = false`, which leaves the values alone, whatever masks them elsewhere.
     Off,
 }
 
@@ -40,8 +40,18 @@ impl<'de> Deserialize<'de> for Mask {
 impl Mapping {
     /// Whether any of its entries masks a field.
     pub fn has_masks(&self) -> bool {
-        let entries = self.collections.values();
-        let mut fields = entries.flat_map(|entry| entry.fields.values());
-        fields.any(|field| field.mask.is_some_and(|mask| mask != Mask::Off))
+        self.all_fields()
+            .any(|field| field.mask.is_some_and(|mask| mask != Mask::Off))
+    }
+
+    /// Whether any of its entries masks or drops a field.
+    pub fn protects(&self) -> bool {
+        self.all_fields().any(Field::protects)
+    }
+
+    fn all_fields(&self) -> impl Iterator<Item = &Field> {
+        self.collections
+            .values()
+            .flat_map(|entry| entry.fields.values())
     }
 }

@@ -208,12 +208,14 @@ impl Analysis {
     }
 
     pub fn schema(&self, on_drift: OnDrift) -> Result<InferredSchema> {
-        infer(
+        let schema = infer(
             &self.collections,
             self.mapping.as_ref(),
             &self.options,
             on_drift,
-        )
+        )?;
+        self.masks.refuse_unseen()?;
+        Ok(schema)
     }
 
     /// For each collection, the fields beside its key that a reference may lead to.

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use crate::mapping::PathRules;
 use crate::plan::{Decision, Plan, Topic};
-use crate::target::Type;
 use crate::transform::{ForPass, Masks};
 
 /// For one collection, once pass 2 has run.
@@ -15,10 +14,11 @@ pub(super) fn mask_decisions(masks: &Masks, plan: &Plan, collection: usize) -> V
     let tables = plan.tables_of(collection);
     let mut decisions = Vec::new();
     for column in tables[0].columns.iter().filter(|it| it.shape.in_key) {
-        if let (Some(path), Type::Int { .. }) = (&column.path, &column.shape.ty)
-            && own.is_masked(path)
+        if let Some(path) = &column.path
+            && own.has_unsought_values(path)
         {
-            let what = "is a masked key of integers, so only masked fields still join with it";
+            let what = "is a masked key with integers or short texts, which stay in clear elsewhere \
+                        and so no longer join";
             let remedy = "give the fields that refer to it mask = \"hash\" too";
             decisions.push(Decision::new(Topic::Mask, path, what).or(remedy));
         }
@@ -36,8 +36,9 @@ pub(super) fn mask_decisions(masks: &Masks, plan: &Plan, collection: usize) -> V
         with_copies.extend(columns.along(&copy).pop().copied());
     }
     for path in with_copies {
-        let what = "has copies of masked values, which got the same tokens";
-        decisions.push(Decision::new(Topic::Mask, path, what));
+        let what = "has copies of masked values, or words of their shape, which are now tokens";
+        let remedy = "report.html and --json list all such fields, and mask = false exempts one";
+        decisions.push(Decision::new(Topic::Mask, path, what).or(remedy));
     }
     decisions
 }

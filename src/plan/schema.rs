@@ -60,7 +60,7 @@ pub struct CollectionSchema {
     pub decisions: Vec<Decision>,
     /// A full mapping does not list it.
     pub unlisted: bool,
-    /// The dropped paths that no document has.
+    /// The dropped and masked paths that no document has.
     pub unseen_drops: Vec<Path>,
     /// How the data has outgrown the mapping at some paths, where no overflow shows it.
     pub outgrown: BTreeMap<Path, &'static str>,

@@ -10,6 +10,11 @@ use super::part::PartRole;
 use crate::error::Result;
 
 impl Input {
+    /// Whether `--where` leaves out documents.
+    pub fn is_filtered(&self) -> bool {
+        self.filters.note().is_some()
+    }
+
     /// As [`Self::scan`], over each collection for which `choose` gives something. `choose` is told
     /// the number of those that are selected, and `work` gets what it gave.
     pub fn scan_with_unread<C: Sync, T: Send>(

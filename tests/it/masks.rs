@@ -333,7 +333,7 @@ fn personal_fields_are_found_and_their_mapping_leaves_none() {
     let report: Value = dir.ok("inspect dump --personal --json").parse().unwrap();
     let mut found = BTreeSet::new();
     for field in report["fields"].as_array().unwrap() {
-        if field["collection"] == "shop.users" {
+        if field["collection"] == "users" {
             found.insert(format!("{} {}", field["path"], field["looks_like"]).replace('"', ""));
         }
     }
@@ -352,4 +352,149 @@ fn personal_fields_are_found_and_their_mapping_leaves_none() {
     dir.write("m.toml", mapping);
     let rest = dir.ok(&format!("inspect dump --personal --mapping m.toml {KEY}"));
     assert!(rest.contains("No field looks personal"), "{rest}");
+}
+
+/// The text as it is after `users` has had these values hashed, with `<N>` for the token of each.
+fn with_copies_masked(values: &[&str], text: &str) -> String {
+    let dir = shop();
+    dir.write(
+        "m.toml",
+        "[collections.users.fields]\nv = { mask = \"hash\" }",
+    );
+    dir.write_bson("d/s/users.bson", [doc! { "v": values }]);
+    dir.write_bson("d/s/logs.bson", [doc! { "text": text }]);
+    let [logs, users] = &cat(&dir, "d")[..] else {
+        panic!("there are two documents");
+    };
+    let mut masked = logs["text"].as_str().unwrap().to_owned();
+    for (number, token) in users["v"].as_array().unwrap().iter().enumerate() {
+        masked = masked.replace(token.as_str().unwrap(), &format!("<{number}>"));
+    }
+    masked
+}
+
+#[test]
+fn escaped_copies_get_the_token_of_what_they_stand_for() {
+    let values = [
+        "josé@example.com",
+        "info@münchen.de",
+        "bob+shop@example.com",
+        "+15557770003",
+        "Ida 𠮷 Bergström",
+        "030 1234567",
+    ];
+    let cases = [
+        (
+            r#"["jos\u00e9@example.com","info@m\u00fcnchen.de"]"#,
+            r#"["<0>","<1>"]"#,
+        ),
+        (
+            r"Bob \u003cbob\u002Bshop@example.com\u003e",
+            r"Bob \u003c<2>\u003e",
+        ),
+        (
+            r#""\"Ida \\ud842\\udfb7 Bergstr\\u00f6m\\n\"""#,
+            r#""\"<4>\\n\"""#,
+        ),
+        (r"all,\njosé@example.com", r"all,\n<0>"),
+        (
+            "To=%2B15557770003&cc=bob%2Bshop%40example.com",
+            "To=<3>&cc=<2>",
+        ),
+        (
+            "q=Ida+%F0%A0%AE%B7+Bergstr%C3%B6m&n=030+1234567",
+            "q=<4>&n=<5>",
+        ),
+        (
+            "/r?to=%252B15557770003&x=bob+shop@example.com",
+            "/r?to=<3>&x=<2>",
+        ),
+        (
+            "01-02-2024 1030, +12345678.90, 100%",
+            "01-02-2024 1030, +12345678.90, 100%",
+        ),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(with_copies_masked(&values, text), expected);
+    }
+}
+
+#[test]
+fn a_mask_that_matches_no_document_is_refused_wherever_it_stands() {
+    let dir = shop();
+    let problem = "masks `emial`, but no document has it";
+    let convert = format!("convert dump -o out --mapping m.toml {KEY}");
+    dir.write(
+        "m.toml",
+        "[collections.\"shop.users\".fields]\nemial = { mask = \"hash\" }",
+    );
+    dir.fails(&format!("{convert} --include orders"), 1, problem);
+
+    // The users stand last in the full mapping, so the line is theirs.
+    let full = dir.ok("plan dump");
+    dir.write("m.toml", format!("{full}emial = {{ mask = \"hash\" }}"));
+    dir.fails(&convert, 1, problem);
+    dir.write("m.toml", format!("{full}bron = {{ mask = \"year\" }}"));
+    assert!(
+        dir.ok(&convert)
+            .contains("bron is dropped or masked, but no document has it")
+    );
+}
+
+#[test]
+fn a_pattern_passes_over_flags_and_false_exempts_a_field() {
+    let dir = shop();
+    let fields = r#"
+        "**.email" = { mask = "hash" }
+        support = { mask = false }
+        contacts = { mask = "hash" }"#;
+    dir.write("m.toml", format!("[collections.c.fields]{fields}"));
+    let document = doc! {
+        "email": "zq0@example.com",
+        "notify": { "email": true },
+        "support": "help@example.com",
+        "contacts": { "Zq1 Hansson": "brother", "kind": "family" },
+    };
+    dir.write_bson("c.bson", [document]);
+    let masked = &cat(&dir, "c.bson")[0];
+    assert_no_secret("cat", masked.to_string().as_bytes());
+    assert_eq!(masked["notify"]["email"], true);
+    assert_eq!(masked["support"], "help@example.com");
+    assert!(masked["contacts"]["kind"].is_string());
+}
+
+#[test]
+fn a_masked_key_whose_copies_stay_gets_a_note() {
+    let dir = shop();
+    dir.write(
+        "m.toml",
+        "[collections.c.fields]\n_id = { mask = \"hash\" }",
+    );
+    let cases: [(Bson, _); 3] = [
+        ("ida".into(), true),
+        (7.into(), true),
+        ("alexandra".into(), false),
+    ];
+    for (id, has_note) in cases {
+        dir.write_bson("c.bson", [doc! { "_id": id }]);
+        let summary = dir.ok(&format!(
+            "convert c.bson -o out --overwrite --mapping m.toml {KEY}"
+        ));
+        assert_eq!(summary.contains("no longer join"), has_note, "{summary}");
+    }
+}
+
+#[test]
+fn a_key_keeps_the_query_secret_where_nothing_is_hashed() {
+    let dir = shop();
+    dir.write(
+        "m.toml",
+        "[collections.users.fields]\nssn = { drop = true }",
+    );
+    let filter = r#"--where users:{ssn:"912-34-5671"}"#;
+    dir.ok(&format!(
+        "convert dump -o out --mapping m.toml {filter} {KEY}"
+    ));
+    assert_no_secret("the routes", &dir.read("out/routes.json"));
+    dir.ok(&format!("verify out dump {KEY}"));
 }

@@ -10,6 +10,9 @@ use crate::document::{Malformed, Value, tag};
 use crate::mapping::{Path, Step};
 use crate::transform::{PersonalShape, is_text_token};
 
+/// A smaller integer tells something only under a telling name.
+const LEAST_CARD: i64 = 2_000_000_000_000;
+
 /// The paths of one collection as a tree, without their arrays. The root is the first.
 pub struct PathTree {
     pub nodes: Vec<PathNode>,
@@ -118,7 +121,9 @@ impl PathTree {
                 }
             }
             tag::STRING => self.count_text(value.text().trim_ascii(), at, repeats, counts),
-            tag::INT32 | tag::INT64 if self.nodes[at].hint != NameHint::None => {
+            tag::INT32 | tag::INT64
+                if self.nodes[at].hint != NameHint::None || value.int() >= LEAST_CARD =>
+            {
                 let mut digits = itoa::Buffer::new();
                 self.count_text(digits.format(value.int()).as_bytes(), at, repeats, counts);
             }

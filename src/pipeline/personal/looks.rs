@@ -12,6 +12,7 @@ pub enum Look {
     Phone,
     Identity,
     Card,
+    Iban,
     PasswordHash,
     Token,
 }
@@ -82,11 +83,12 @@ impl NameHint {
 }
 
 impl Look {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::Email,
         Self::Phone,
         Self::Identity,
         Self::Card,
+        Self::Iban,
         Self::PasswordHash,
         Self::Token,
     ];
@@ -94,11 +96,7 @@ impl Look {
     /// The look of a whole text.
     pub fn of(text: &[u8], hint: NameHint) -> Option<Self> {
         if let Some(shape) = PersonalShape::of(text) {
-            // Without spaces or a telling name, a leading 0 is as likely a code's.
-            let is_code = shape == PersonalShape::NationalPhone && digits(text) == text.len();
-            if !is_code {
-                return Some(Self::of_shape(shape));
-            }
+            return Some(Self::of_shape(shape));
         }
         let is_word = !text.contains(&b' ');
         let is_hash = |prefix: &&str| text.starts_with(prefix.as_bytes());
@@ -113,6 +111,7 @@ impl Look {
             }
             NameHint::Identity if digits(text) >= 6 && text.len() <= 20 => Some(Self::Identity),
             _ if is_card(text) => Some(Self::Card),
+            _ if is_iban(text) => Some(Self::Iban),
             _ if text.starts_with(b"eyJ") && text.contains(&b'.') && is_word => Some(Self::Token),
             NameHint::None if is_long_and_random(text) => Some(Self::Token),
             _ => None,
@@ -133,6 +132,7 @@ impl Look {
             Self::Phone => "phone numbers",
             Self::Identity => "identity numbers",
             Self::Card => "card numbers",
+            Self::Iban => "bank accounts",
             Self::PasswordHash => "passwords or their hashes",
             Self::Token => "tokens",
         }
@@ -162,6 +162,28 @@ fn is_card(text: &[u8]) -> bool {
     (13..=19).contains(&digits(text)) && sum % 10 == 0
 }
 
+/// A country, two check digits and an account, which leave 1 modulo 97 in the standard's order.
+fn is_iban(text: &[u8]) -> bool {
+    let [
+        b'A'..=b'Z',
+        b'A'..=b'Z',
+        b'0'..=b'9',
+        b'0'..=b'9',
+        account @ ..,
+    ] = text
+    else {
+        return false;
+    };
+    let mut remainder = 0;
+    for byte in account.iter().chain(&text[..4]).filter(|it| **it != b' ') {
+        let Some(worth) = char::from(*byte).to_digit(36) else {
+            return false;
+        };
+        remainder = (remainder * if worth < 10 { 10 } else { 100 } + worth) % 97;
+    }
+    (15..=42).contains(&text.len()) && remainder == 1
+}
+
 /// Shorter ones, and UUIDs, are far more often ids.
 fn is_long_and_random(text: &[u8]) -> bool {
     (32..=512).contains(&text.len())
@@ -180,6 +202,8 @@ mod tests {
             ("contact", "ida@example.com", Some(Look::Email)),
             ("n", "4111 1111 1111 1111", Some(Look::Card)),
             ("n", "4111 1111 1111 1112", None),
+            ("n", "DE89 3704 0044 0532 0130 00", Some(Look::Iban)),
+            ("n", "DE88370400440532013000", None),
             ("homePhone", "5557770001", Some(Look::Phone)),
             ("order", "5557770001", None),
             ("sku", "0123456789", None),

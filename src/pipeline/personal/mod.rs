@@ -9,18 +9,19 @@ mod looks;
 use std::fmt;
 use std::ops::ControlFlow;
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::analysis::Analysis;
 use super::control::{Control, Phase};
 use crate::error::Result;
-use crate::mapping::{Field, Mapping, Mask, Path, Step, qualified_name};
+use crate::mapping::{Field, Mapping, Mask, Path, Step};
 use crate::plan::OnDrift;
 use crate::source::{Chunk, Collection};
 use crate::transform::ForPass;
 use crate::words::{counted, printable};
 use census::{LookCounts, PathTree};
-use looks::Look;
+use looks::{Look, NameHint};
 
 /// The fields of a dump that look personal. Its `Display` is a mapping that masks them, as
 /// `unbson inspect --personal` prints it, and it serializes as `--json` does.
@@ -31,6 +32,7 @@ pub struct PersonalFields {
 
 #[derive(Debug, Serialize)]
 struct PersonalField {
+    /// Without its database, so that the entry also holds for a tenant that comes later.
     collection: String,
     path: Path,
     looks_like: Look,
@@ -88,24 +90,37 @@ impl Analysis {
             }
         }
 
-        let mut fields = Vec::new();
+        let mut fields = IndexMap::<_, PersonalField>::new();
         for ((view, tree), totals) in views.iter().zip(&trees).zip(&totals) {
-            let name = qualified_name(view.database.as_deref(), &view.name);
             for (node, counts) in tree.nodes.iter().zip(totals) {
-                fields.extend(PersonalField::new(&name, &node.path, counts));
+                let Some(field) = PersonalField::new(&view.name, &node.path, counts) else {
+                    continue;
+                };
+                let place = (&view.name, field.path.clone());
+                match fields.get_mut(&place) {
+                    Some(known) if known.whole == field.whole => known.count += field.count,
+                    Some(known) if known.whole => {}
+                    _ => _ = fields.insert(place, field),
+                }
             }
         }
+        let mut fields: Vec<_> = fields.into_values().collect();
+        fields.sort_by(|one, other| one.collection.cmp(&other.collection));
         Ok(PersonalFields { fields })
     }
 }
 
 impl PersonalField {
     fn new(collection: &str, path: &Path, counts: &LookCounts) -> Option<Self> {
-        let whole = counts.values > 0 && 2 * counts.whole.iter().sum::<u64>() >= counts.values;
+        let path = &without_persons(path);
+        // A mask for `*` would be one for all fields of the document.
+        let whole = path.0 != [Step::Values]
+            && counts.values > 0
+            && 2 * counts.whole.iter().sum::<u64>() >= counts.values;
         let count_of = |look: &Look| match look {
             _ if whole => counts.whole[*look as usize],
             // A few numbers pass for a card's by chance, and a few ids for tokens.
-            Look::Card | Look::Token => 0,
+            Look::Card | Look::Iban | Look::Token => 0,
             _ => counts.whole[*look as usize] + counts.within[*look as usize],
         };
         let looks_like = Look::ALL.into_iter().max_by_key(count_of)?;
@@ -127,6 +142,21 @@ impl PersonalField {
     }
 }
 
+/// Below the root, a key of several words may be a person's name, unless one says what it holds.
+fn without_persons(path: &Path) -> Path {
+    let mut shown = path.clone();
+    for step in shown.0.iter_mut().skip(1) {
+        if let Step::Field(key) = step {
+            let name = key.lossy().to_lowercase();
+            if name.contains(' ') && !name.contains("mail") && NameHint::of(&name) == NameHint::None
+            {
+                *step = Step::Values;
+            }
+        }
+    }
+    shown
+}
+
 impl fmt::Display for PersonalFields {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         if self.fields.is_empty() {
@@ -144,8 +174,7 @@ impl fmt::Display for PersonalFields {
         for fields in self.fields.chunk_by(|a, b| a.collection == b.collection) {
             let name = toml_edit::Key::new(&fields[0].collection);
             writeln!(f, "\n[collections.{name}.fields]")?;
-            let mut shown = foldhash::HashSet::default();
-            for field in fields.iter().filter(|field| shown.insert(&field.path)) {
+            for field in fields {
                 let (path, what) = (&field.path, field.looks_like.words());
                 let count = counted(field.count, "value");
                 let line = match field.whole {

@@ -285,7 +285,7 @@ impl Notes {
                 Severity::Warning,
                 "absent_path",
                 about(name, path),
-                "is dropped, but no document has it",
+                "is dropped or masked, but no document has it",
             );
             add(note.or("`unbson inspect` shows how each path is spelled"));
         }

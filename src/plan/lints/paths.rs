@@ -62,7 +62,7 @@ pub fn unseen_drops(mapping: &CollectionMapping, root: &Object) -> Vec<Path> {
     let expected = mapping
         .fields
         .iter()
-        .filter(|(_, choice)| choice.is_dropped() && !choice.optional);
+        .filter(|(_, choice)| choice.protects() && !choice.optional);
     let drops = Drops::new(&mapping.dropped());
     expected
         .map(|(path, _)| path.clone())

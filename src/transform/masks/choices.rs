@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::key::MaskKey;
 use crate::error::{Error, Result};
-use crate::mapping::{CollectionMapping, Field, Mapping, Mask, Path, PathRules, Spelling};
+use crate::mapping::{CollectionMapping, Field, Mapping, Mask, Path, PathRules, Spelling, Step};
 use crate::source::{Input, Selection, qualified_name};
 
 /// The mask of one path, which holds for all values below it that have none of their own.
@@ -16,12 +16,21 @@ pub struct MaskRule {
     /// The further spellings of its dates.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parse: Vec<Spelling>,
+    /// Its path has `**`, and so meets flags of the same name, such as `notify.email`.
+    #[serde(default)]
+    pub is_anywhere: bool,
+    /// No document need have its path.
+    #[serde(skip)]
+    pub is_optional: bool,
+    /// The number of its path among those of the run. [`super::Masks`] gives it.
+    #[serde(skip)]
+    pub number: usize,
 }
 
 /// The masks of a run. It holds neither the key nor a value.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct MaskChoices {
-    /// Tells the key from another. `None` if nothing is hashed.
+    /// Tells the key from another. `None` if the run had no use for one.
     key_check: Option<String>,
     /// Each distinct list of rules, the most specific rule first.
     pub(super) rules: Vec<Vec<(Path, MaskRule)>>,
@@ -40,7 +49,7 @@ impl MaskChoices {
         input: &Input,
         key: Option<&MaskKey>,
     ) -> Result<Option<Self>> {
-        if !mapping.has_masks() {
+        if !mapping.protects() {
             return Ok(None);
         }
         let mut choices = Self::default();
@@ -55,8 +64,15 @@ impl MaskChoices {
                 unread.push((database, name, choices.add(rules)));
             }
         }
-        if choices.rules.iter().any(|rules| has_hash(rules)) {
-            let key = MaskKey::required(key)?;
+        // Where nothing is hashed, a key that is at hand still keeps the queries secret.
+        let key = match MaskKey::given_or_in_environment(key) {
+            found if choices.rules.iter().any(|rules| has_hash(rules)) => {
+                Some(found?.ok_or_else(MaskKey::missing)?)
+            }
+            found if input.is_filtered() => found?,
+            _ => None,
+        };
+        if let Some(key) = key {
             choices.key_check = Some(key.check_value());
             for (database, name, index) in unread {
                 choices
@@ -65,7 +81,7 @@ impl MaskChoices {
             }
         }
         let masks_any = choices.rules.iter().any(|rules| !rules.is_empty());
-        Ok(masks_any.then_some(choices))
+        Ok((masks_any || choices.has_key()).then_some(choices))
     }
 
     fn add(&mut self, rules: Vec<(Path, MaskRule)>) -> usize {
@@ -95,7 +111,7 @@ impl MaskChoices {
         let Some(check) = &self.key_check else {
             return Ok(MaskKey::public());
         };
-        let key = MaskKey::required(given)?;
+        let key = MaskKey::given_or_in_environment(given)?.ok_or_else(MaskKey::missing)?;
         if key.check_value() != *check {
             return Err(Error::Conflict(
                 "the output was masked with another key; give the one that `convert` had".into(),
@@ -128,11 +144,17 @@ pub(super) fn rules_of(choices: &CollectionMapping) -> Vec<(Path, MaskRule)> {
         let columns = [field].into_iter().chain(&field.also);
         let spellings = columns.flat_map(Field::spellings).cloned();
         let parse = spellings.filter(|_| mask == Mask::Year).collect();
-        MaskRule { mask, parse }
+        MaskRule {
+            mask,
+            parse,
+            is_anywhere: false,
+            is_optional: field.optional,
+            number: 0,
+        }
     };
     let mut rules = choices.rules(|field| Some(rule(field.mask?, field)));
-    if rules.iter().all(|(_, rule)| rule.mask == Mask::Off) {
-        return Vec::new();
+    for (path, rule) in &mut rules {
+        rule.is_anywhere = path.0.contains(&Step::Anywhere);
     }
     // A field can say how its dates are spelled, and leave its mask to a pattern or its parent.
     let masks = PathRules::new(&rules);

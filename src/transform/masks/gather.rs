@@ -7,69 +7,123 @@ use std::ops::ControlFlow;
 
 use super::choices::MaskRule;
 use super::known::{FoundValues, KnownValues};
+use super::rewrite::is_personal_key;
 use super::tokens::{Tokens, whole};
 use crate::document::{Malformed, Value, documents, spell, tag, validate};
 use crate::error::Result;
-use crate::mapping::{Mask, PathRules, RulesAt};
+use crate::mapping::{Mask, Path, PathRules, RulesAt};
 use crate::source::{Chunk, Collection, Input};
+
+/// What the pass has seen at the path of one rule.
+#[derive(Clone, Copy, Default)]
+pub(super) struct PathSighting {
+    pub is_seen: bool,
+    /// It holds integers or short texts, whose copies are not looked for.
+    pub has_unsought: bool,
+}
+
+/// The rules of one collection, as a list and ready to walk.
+pub(super) type RuleSet<'r> = (&'r [(Path, MaskRule)], &'r PathRules<MaskRule>);
+
+struct Gatherer<'t> {
+    tokens: &'t Tokens,
+    found: FoundValues,
+    sightings: Sightings,
+}
+
+/// By the number of the path, for the rules of collections that have documents.
+pub(super) type Sightings = foldhash::HashMap<usize, PathSighting>;
 
 /// `rules_of` gives the rules of each collection that has hashed fields. It is told the number of
 /// those that are selected.
 pub(super) fn gather<'r>(
     input: &mut Input,
-    rules_of: impl Fn(Option<usize>, &Collection) -> Option<&'r PathRules<MaskRule>>,
+    rules_of: impl Fn(Option<usize>, &Collection) -> Option<RuleSet<'r>>,
     tokens: &Tokens,
     memory: usize,
-) -> Result<KnownValues> {
-    let mut known = KnownValues::default();
-    let work = |chunk: Chunk, rules: &&PathRules<MaskRule>| {
-        let mut found = FoundValues::default();
+) -> Result<(KnownValues, Sightings)> {
+    let work = |chunk: Chunk, (listed, rules): &RuleSet| {
+        let listed = listed.iter().filter(|_| !chunk.bytes.is_empty());
+        let mut gatherer = Gatherer {
+            tokens,
+            found: FoundValues::default(),
+            sightings: listed
+                .map(|(_, rule)| (rule.number, PathSighting::default()))
+                .collect(),
+        };
         for document in documents(chunk.bytes) {
             let document = document?;
             validate(document.bytes()).map_err(|_| Malformed)?;
-            look_at(document, Some(rules.root()), false, tokens, &mut found)?;
+            gatherer.look_at(document, Some(rules.root()), None)?;
         }
-        Ok(found)
+        Ok((gatherer.found, gatherer.sightings))
     };
-    input.scan_with_unread(rules_of, work, |found| {
+    let mut known = KnownValues::default();
+    let mut all = Sightings::default();
+    input.scan_with_unread(rules_of, work, |(found, sightings)| {
+        for (number, more) in sightings {
+            let sighting = all.entry(number).or_default();
+            sighting.is_seen |= more.is_seen;
+            sighting.has_unsought |= more.has_unsought;
+        }
         known.add(found, memory).map(ControlFlow::Continue)
     })?;
     known.finish(memory)?;
-    Ok(known)
+    Ok((known, all))
 }
 
-fn look_at(
-    value: Value,
-    rules: Option<RulesAt<MaskRule>>,
-    is_within_hashed: bool,
-    tokens: &Tokens,
-    found: &mut FoundValues,
-) -> Result<(), Malformed> {
-    let own = rules.and_then(RulesAt::rule);
-    let is_hashed = own.map_or(is_within_hashed, |rule| rule.mask == Mask::Hash);
-    match value.tag {
-        tag::DOCUMENT | tag::ARRAY if is_hashed || rules.is_some() => {
+impl Gatherer<'_> {
+    fn look_at(
+        &mut self,
+        value: Value,
+        rules: Option<RulesAt<MaskRule>>,
+        above: Option<&MaskRule>,
+    ) -> Result<(), Malformed> {
+        let own = rules.and_then(RulesAt::rule);
+        if let Some(rule) = own {
+            self.sightings.entry(rule.number).or_default().is_seen = true;
+        }
+        let rule = own.or(above);
+        let hashed = rule.filter(|rule| rule.mask == Mask::Hash);
+        if !matches!(value.tag, tag::DOCUMENT | tag::ARRAY) {
+            if let Some(rule) = hashed
+                && !self.add(value)
+            {
+                self.sightings.entry(rule.number).or_default().has_unsought = true;
+            }
+        } else if hashed.is_some() || rules.is_some() {
             for element in value.elements() {
                 let (key, inner) = element?;
-                let below = match value.tag {
-                    tag::ARRAY => rules,
-                    _ => rules.and_then(|rules| rules.below(key)),
-                };
-                look_at(inner, below, is_hashed, tokens, found)?;
+                if value.tag == tag::ARRAY {
+                    self.look_at(inner, rules, rule)?;
+                    continue;
+                }
+                if hashed.is_some() && is_personal_key(key) {
+                    self.found.add_text(key);
+                }
+                self.look_at(inner, rules.and_then(|rules| rules.below(key)), rule)?;
             }
         }
-        _ if !is_hashed => {}
-        tag::STRING | tag::SYMBOL | tag::CODE => found.add_text(value.text()),
-        tag::OBJECT_ID => found.add_text(&spell::object_id(value.fixed())),
-        tag::BINARY => match tokens.as_uuid(value) {
-            Some(id) => found.add_text(&spell::uuid(id)),
-            None => found.add_binary(value.binary().1),
-        },
-        _ => {
-            if let Some(integer) = whole(value) {
+        Ok(())
+    }
+
+    /// Tells whether all copies of the value can be found.
+    fn add(&mut self, value: Value) -> bool {
+        let found = &mut self.found;
+        match value.tag {
+            tag::STRING | tag::SYMBOL | tag::CODE => found.add_text(value.text()),
+            tag::OBJECT_ID => found.add_text(&spell::object_id(value.fixed())),
+            tag::BINARY => match self.tokens.as_uuid(value) {
+                Some(id) => found.add_text(&spell::uuid(id)),
+                None => found.add_binary(value.binary().1),
+            },
+            _ => {
+                let Some(integer) = whole(value) else {
+                    return true;
+                };
                 found.add_text(itoa::Buffer::new().format(integer).as_bytes());
+                false
             }
         }
     }
-    Ok(())
 }

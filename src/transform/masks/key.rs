@@ -44,18 +44,21 @@ impl MaskKey {
         Self::new(std::fs::read(path).map_err(Error::io("read", path))?)
     }
 
-    /// The key that was given, or else the one in the environment.
-    pub(super) fn required(given: Option<&Self>) -> Result<Self> {
-        if let Some(key) = given {
-            return Ok(key.clone());
+    pub(super) fn given_or_in_environment(given: Option<&Self>) -> Result<Option<Self>> {
+        if given.is_some() {
+            return Ok(given.cloned());
         }
-        match std::env::var_os(Self::VARIABLE) {
-            Some(secret) => Self::new(secret.as_encoded_bytes()),
-            None => Err(Error::Usage(format!(
-                "mask = \"hash\" needs its secret key; set {} or pass --mask-key-file FILE",
-                Self::VARIABLE
-            ))),
-        }
+        let secret = std::env::var_os(Self::VARIABLE);
+        secret
+            .map(|it| Self::new(it.as_encoded_bytes()))
+            .transpose()
+    }
+
+    pub(super) fn missing() -> Error {
+        Error::Usage(format!(
+            "the masks need their secret key; set {} or pass --mask-key-file FILE",
+            Self::VARIABLE
+        ))
     }
 
     /// For tokens that nobody keeps, as in a preview.

@@ -36,6 +36,12 @@ pub(super) struct Sorts {
     pub binaries: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sought {
+    Values,
+    ValuesAndShapes,
+}
+
 #[derive(Default)]
 pub(super) struct KnownValues {
     pub sorts: Sorts,
@@ -51,13 +57,14 @@ pub(super) struct KnownValues {
 }
 
 impl FoundValues {
-    pub fn add_text(&mut self, text: &[u8]) {
+    /// Tells whether its copies can be found, which those of a short text cannot.
+    pub fn add_text(&mut self, text: &[u8]) -> bool {
         if let Some(shape) = PersonalShape::of(text.trim_ascii()) {
             self.sorts.shapes[shape as usize] = true;
             // Where a number with spaces in it ends, only its fingerprint can tell.
             let is_compact = text[0] == b'+' && text[1..].iter().all(u8::is_ascii_digit);
             if shape == PersonalShape::Address || is_compact {
-                return;
+                return true;
             }
         }
         match SpelledId::read(text) {
@@ -65,28 +72,19 @@ impl FoundValues {
             Some(SpelledId::Uuid(_)) => self.sorts.binaries = true,
             None => {}
         }
-        let Ok(valid) = str::from_utf8(text) else {
-            return self.add(text);
-        };
-        if valid.trim().chars().nth(SHORTEST - 1).is_none() {
-            return;
+        let starts_letter = |byte: &&u8| !matches!(byte, 0x80..=0xBF);
+        let mut letters = text.trim_ascii().iter().filter(starts_letter);
+        let is_long = letters.nth(SHORTEST - 1).is_some();
+        if is_long {
+            self.add(text);
         }
-        self.add(text);
-        // JSON that is held as text escapes some letters always, and some in some programs.
-        if text
-            .iter()
-            .any(|byte| matches!(byte, ..0x20 | b'"' | b'\\' | 0x80..))
-        {
-            let quoted = serde_json::Value::from(valid).to_string();
-            let escaped = &quoted[1..quoted.len() - 1];
-            self.add(escaped.as_bytes());
-            self.add(ascii_only(escaped).as_bytes());
-        }
+        is_long
     }
 
-    pub fn add_binary(&mut self, content: &[u8]) {
+    pub fn add_binary(&mut self, content: &[u8]) -> bool {
         self.sorts.binaries = true;
         self.add(content);
+        content.len() >= SHORTEST
     }
 
     fn add(&mut self, bytes: &[u8]) {
@@ -183,41 +181,54 @@ impl KnownValues {
         }
     }
 
-    /// Fills `found` with the stretches of a text that must be masked, in order and apart.
-    #[inline]
-    pub fn find(&self, text: &[u8], found: &mut Vec<Range<usize>>) {
-        found.clear();
+    /// As [`Self::find`], unless the text may have escapes. Then it finds nothing, and says so.
+    #[inline(always)]
+    pub fn find_in_plain(&self, text: &[u8], found: &mut Vec<Range<usize>>) -> bool {
         if text.len() < SHORTEST_SHAPE {
-            return;
+            return false;
         }
+        let signs = signs_of(text);
+        // A plus stands for a space in the values of a form, which follow an equals sign.
+        let has_escapes = signs & ESCAPE != 0 || signs & (PLUS | EQUALS) == PLUS | EQUALS;
+        if !has_escapes {
+            self.find_by_signs(text, signs, Sought::ValuesAndShapes, found);
+        }
+        has_escapes
+    }
+
+    /// Adds the stretches of a text that must be masked to `found`. They can overlap.
+    pub fn find(&self, text: &[u8], sought: Sought, found: &mut Vec<Range<usize>>) {
+        self.find_by_signs(text, signs_of(text), sought, found);
+    }
+
+    #[inline(always)]
+    fn find_by_signs(&self, text: &[u8], signs: u8, sought: Sought, found: &mut Vec<Range<usize>>) {
         if self.contains(text) {
             return found.push(0..text.len());
         }
-        let signs = text
-            .iter()
-            .fold(0, |signs, byte| signs | SIGNS[usize::from(*byte)]);
-        if signs & AT != 0 && self.has_shape(PersonalShape::Address) {
+        // One word has now been looked up, and has no shape.
+        if signs & BREAK == 0 {
+            return;
+        }
+        let has_shapes = sought == Sought::ValuesAndShapes;
+        if has_shapes && signs & AT != 0 && self.has_shape(PersonalShape::Address) {
             found.extend(addresses(text));
         }
-        let may_have_number = signs & DIGIT != 0 && self.sorts.shapes[1..].contains(&true);
-        // A text that is one word has been looked up, and can only be a number without spaces.
-        if signs & BREAK == 0 {
-            if may_have_number {
-                found.extend(self.shaped_number_at(text, 0).map(|end| 0..end));
-            }
-        } else if may_have_number || self.distinct > 0 {
-            self.find_words(text, found);
-        }
-        if found.len() > 1 {
-            join_overlaps(found);
+        let has_numbers =
+            has_shapes && signs & DIGIT != 0 && self.sorts.shapes[1..].contains(&true);
+        if has_numbers || self.distinct > 0 {
+            self.find_words(text, has_numbers, found);
         }
     }
 
-    fn find_words(&self, text: &[u8], found: &mut Vec<Range<usize>>) {
+    fn find_words(&self, text: &[u8], has_numbers: bool, found: &mut Vec<Range<usize>>) {
         let mut at = 0;
         while at + SHORTEST <= text.len() {
-            let known = self.known_value_at(text, at);
-            if let Some(end) = known.or_else(|| self.shaped_number_at(text, at)) {
+            let mut end = self.known_value_at(text, at);
+            if end.is_none() && has_numbers {
+                end = self.shaped_number_at(text, at);
+            }
+            if let Some(end) = end {
                 found.push(at..end);
                 at = end;
                 continue;
@@ -256,6 +267,9 @@ impl KnownValues {
 const AT: u8 = 1;
 const DIGIT: u8 = 2;
 const BREAK: u8 = 4;
+const ESCAPE: u8 = 8;
+const PLUS: u8 = 16;
+const EQUALS: u8 = 32;
 
 /// What each byte says of the text that has it.
 const SIGNS: [u8; 256] = {
@@ -263,7 +277,10 @@ const SIGNS: [u8; 256] = {
     let mut byte = 0;
     while byte < 256 {
         signs[byte] = match byte as u8 {
-            b'@' | b'%' => AT | BREAK,
+            b'@' => AT | BREAK,
+            b'\\' | b'%' => ESCAPE | BREAK,
+            b'+' => PLUS | BREAK,
+            b'=' => EQUALS | BREAK,
             b'0'..=b'9' => DIGIT,
             b'a'..=b'z' | b'A'..=b'Z' => 0,
             _ => BREAK,
@@ -273,15 +290,10 @@ const SIGNS: [u8; 256] = {
     signs
 };
 
-fn join_overlaps(found: &mut Vec<Range<usize>>) {
-    found.sort_unstable_by_key(|range| range.start);
-    found.dedup_by(|later, earlier| {
-        let overlaps = later.start < earlier.end;
-        if overlaps {
-            earlier.end = earlier.end.max(later.end);
-        }
-        overlaps
-    });
+#[inline(always)]
+fn signs_of(text: &[u8]) -> u8 {
+    text.iter()
+        .fold(0, |signs, byte| signs | SIGNS[usize::from(*byte)])
 }
 
 /// An id is the same in capitals.
@@ -298,16 +310,4 @@ fn fingerprint(bytes: &[u8]) -> u64 {
 fn start_slot(start: &[u8; SHORTEST]) -> usize {
     let folded = u64::from_le_bytes(*start) | 0x2020_2020_2020_2020;
     (folded.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 48) as usize
-}
-
-/// With `\uXXXX` for each letter beyond ASCII, as Python and PHP write JSON.
-fn ascii_only(text: &str) -> String {
-    let mut escaped = String::new();
-    for unit in text.encode_utf16() {
-        match u8::try_from(unit) {
-            Ok(byte) if byte.is_ascii() => escaped.push(byte.into()),
-            _ => escaped += &format!("\\u{unit:04x}"),
-        }
-    }
-    escaped
 }

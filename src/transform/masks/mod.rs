@@ -13,6 +13,7 @@ mod known;
 mod rewrite;
 mod shapes;
 mod tokens;
+mod words;
 mod year;
 
 pub use choices::MaskChoices;
@@ -22,14 +23,16 @@ pub use tokens::is_text_token;
 
 use super::{Change, ForPass, Transform};
 use crate::document::{LegacyUuid, Value};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::mapping::{CollectionMapping, Mask, Path, PathRules, Step};
 use crate::source::{Collection, Input, Resources, Selection};
 use choices::{MaskRule, has_hash, rules_of};
 use copies::CopyPaths;
+use gather::Sightings;
 use known::KnownValues;
 use rewrite::DocumentRewriter;
 use tokens::Tokens;
+use words::MaskedWords;
 
 /// The gathered values may take one part in this many of the memory.
 const MEMORY_SHARE: usize = 3;
@@ -44,6 +47,7 @@ pub struct Masks {
     field_names: foldhash::HashSet<Vec<u8>>,
     tokens: Tokens,
     known: KnownValues,
+    sightings: Sightings,
     /// One for each collection of the output.
     copies: Vec<CopyPaths>,
 }
@@ -75,10 +79,11 @@ impl Masks {
                 Some(in_input) => *choices.collections.get(collection_of(in_input)?)?,
                 None => choices.of_unread(&masks.tokens.key, database, &named.name)?,
             };
-            has_hash(choices.rules.get(index)?).then(|| &masks.rules[index])
+            let listed = choices.rules.get(index)?;
+            has_hash(listed).then(|| (&listed[..], &masks.rules[index]))
         };
         let memory = resources.memory / MEMORY_SHARE;
-        masks.known = gather::gather(input, rules_of, &masks.tokens, memory)?;
+        (masks.known, masks.sightings) = gather::gather(input, rules_of, &masks.tokens, memory)?;
         Ok(masks)
     }
 
@@ -92,9 +97,11 @@ impl Masks {
         Self::new(own, Tokens { key, legacy_uuid })
     }
 
-    fn new(choices: MaskChoices, tokens: Tokens) -> Self {
+    fn new(mut choices: MaskChoices, tokens: Tokens) -> Self {
         let mut field_names = foldhash::HashSet::default();
-        for (path, _) in choices.rules.iter().flatten() {
+        let mut paths = indexmap::IndexSet::new();
+        for (path, rule) in choices.rules.iter_mut().flatten() {
+            rule.number = paths.insert_full(path.without_arrays()).0;
             for step in &path.0 {
                 if let Step::Field(name) = step {
                     field_names.insert(name.0.clone());
@@ -106,6 +113,7 @@ impl Masks {
             field_names,
             tokens,
             known: KnownValues::default(),
+            sightings: Sightings::default(),
             copies: choices
                 .collections
                 .iter()
@@ -127,6 +135,30 @@ impl Masks {
             // Pass 1 can be given bytes that prove to be no documents of the collection.
             copies: (pass == ForPass::Shred).then(|| &self.copies[collection]),
         })
+    }
+
+    /// Refuses a hashed path that no document has, in any collection that hashes it. Its values
+    /// are then likely to stand in clear under another path, and so are their copies.
+    pub fn refuse_unseen(&self) -> Result<()> {
+        let rules = || self.choices.rules.iter().flatten();
+        let is_seen = |rule: &MaskRule| self.sightings.get(&rule.number).map(|it| it.is_seen);
+        for (path, rule) in rules() {
+            if rule.mask != Mask::Hash || rule.is_optional || is_seen(rule) != Some(false) {
+                continue;
+            }
+            // A more specific rule can have taken all that a pattern matches.
+            let pattern = PathRules::new(&[(path.clone(), ())]);
+            let is_match = |(other, rule): &(Path, MaskRule)| {
+                is_seen(rule) == Some(true) && !pattern.along(other).is_empty()
+            };
+            if !rules().any(is_match) {
+                return Err(Error::Conflict(format!(
+                    "the mapping masks `{path}`, but no document has it; correct the path, or give \
+                     it optional = true"
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// `None` if it masks nothing.
@@ -152,15 +184,22 @@ impl Masks {
 
     /// A text with tokens for the masked values in it.
     fn hide_in_text(&self, text: &str) -> String {
-        let (mut found, mut hidden) = (Vec::new(), Vec::new());
-        self.known.find(text.as_bytes(), &mut found);
-        found.retain(|range| !self.field_names.contains(&text.as_bytes()[range.clone()]));
-        self.write_words(text.as_bytes(), &found, &mut hidden);
+        let (mut words, mut hidden) = (MaskedWords::default(), Vec::new());
+        words.find(&self.known, text.as_bytes());
+        words.spare(text.as_bytes(), |word| self.field_names.contains(word));
+        words.write(&self.tokens, text.as_bytes(), &mut hidden);
         String::from_utf8_lossy(&hidden).into()
     }
 }
 
 impl CollectionMasks<'_> {
+    /// Whether the path is hashed, and has values whose copies are not looked for.
+    pub fn has_unsought_values(&self, path: &Path) -> bool {
+        let rule = self.rules.along(path).pop();
+        let sighting = rule.and_then(|rule| self.masks.sightings.get(&rule.number));
+        sighting.is_some_and(|it| it.has_unsought)
+    }
+
     /// Whether the path has a mask, of its own or from a field above it.
     pub fn is_masked(&self, path: &Path) -> bool {
         let rules = self.rules.along(path);

@@ -2,14 +2,12 @@
 //!
 //! Nothing is copied until the first replacement, and then all between two replacements at once.
 
-use std::borrow::Cow;
-use std::ops::Range;
-
 use super::Masks;
 use super::choices::MaskRule;
 use super::copies::{CopyPaths, KeyTrail};
-use super::shapes::PersonalShape;
+use super::shapes::{PersonalShape, SHORTEST_SHAPE};
 use super::tokens::write_string;
+use super::words::MaskedWords;
 use super::year::{ticks_with_offset, write_year};
 use crate::document::{Kind, Value, is_address, looks_like_data, spell, tag};
 use crate::error::{Error, Location, Result};
@@ -17,13 +15,13 @@ use crate::mapping::{Mask, RulesAt};
 
 pub(super) struct DocumentRewriter<'a> {
     masks: &'a Masks,
+    root: RulesAt<'a, MaskRule>,
     copies: Option<&'a CopyPaths>,
     source: &'a [u8],
     /// How much of `source` has been copied or replaced.
     done: usize,
     out: &'a mut Vec<u8>,
-    /// The stretches to mask in the latest text.
-    found: Vec<Range<usize>>,
+    words: MaskedWords,
 }
 
 /// Where a value stands, and what holds there.
@@ -39,18 +37,19 @@ impl<'a> DocumentRewriter<'a> {
     /// Gives whether anything was masked. If so, the new document is in `out`.
     pub fn run(
         masks: &'a Masks,
-        rules: RulesAt<MaskRule>,
+        rules: RulesAt<'a, MaskRule>,
         copies: Option<&'a CopyPaths>,
         document: Value<'a>,
         out: &'a mut Vec<u8>,
     ) -> Result<bool> {
         let mut rewriter = Self {
             masks,
+            root: rules,
             copies,
             source: document.bytes(),
             done: 0,
             out,
-            found: Vec::new(),
+            words: MaskedWords::default(),
         };
         let root = MaskedPlace {
             rules: Some(rules),
@@ -114,13 +113,14 @@ impl<'a> DocumentRewriter<'a> {
 
     #[inline(always)]
     fn value(&mut self, value: Value, place: MaskedPlace) -> Result<()> {
-        let rule = place.rule.filter(|rule| rule.mask != Mask::Off);
-        match (value.tag, rule) {
+        match (value.tag, place.rule) {
             (tag::NULL | tag::UNDEFINED, _) => Ok(()),
             (tag::ARRAY, Some(rule)) if ticks_with_offset(value, &rule.parse).is_some() => {
                 self.mask(value, rule, place)
             }
             (tag::DOCUMENT | tag::ARRAY, _) => self.container(value, place),
+            (_, Some(rule)) if rule.mask == Mask::Off => Ok(()),
+            (tag::BOOL, Some(rule)) if rule.is_anywhere => Ok(()),
             (_, Some(rule)) => self.mask(value, rule, place),
             (_, None) if self.masks.known.is_empty() => Ok(()),
             (_, None) => self.mask_if_copy(value, place),
@@ -133,7 +133,18 @@ impl<'a> DocumentRewriter<'a> {
             Mask::Year => write_year(value, &rule.parse, self.out),
             _ => self.masks.tokens.write_value(value, self.out),
         };
-        written.ok_or_else(|| refusal(value, rule.mask, place))
+        written.ok_or_else(|| refusal(value, rule.mask, place, self.shown_id()))
+    }
+
+    /// The document's `_id` for a message, if it is of a sort that says nothing and is not masked.
+    fn shown_id(&self) -> Option<String> {
+        let id = Value::read(tag::DOCUMENT, self.source).ok()?.leading_id()?;
+        match id.tag {
+            _ if self.root.below(b"_id").and_then(RulesAt::rule).is_some() => None,
+            tag::INT32 => Some(id.int().to_string()),
+            tag::OBJECT_ID if !self.is_known_id(id.fixed()) => Some(const_hex::encode(id.bytes())),
+            _ => None,
+        }
     }
 
     #[inline(always)]
@@ -180,28 +191,24 @@ impl<'a> DocumentRewriter<'a> {
             let id = Value::read(tag::OBJECT_ID, &value.bytes()[value.size() - 12..])?;
             return self.mask_if_copy(id, place);
         }
-        // A pattern that searches for a value has backslashes before its dots.
         let pattern = value
             .bytes()
             .split(|byte| *byte == 0)
             .next()
             .unwrap_or_default();
-        let plain: Vec<u8> = pattern.iter().copied().filter(|it| *it != b'\\').collect();
-        self.masks.known.find(&plain, &mut self.found);
-        if !self.found.is_empty() {
+        if self.words.find(&self.masks.known, pattern) {
             self.replacing_copy(pattern, place.trail);
-            self.masks.write_words(&plain, &self.found, self.out);
+            self.words.write(&self.masks.tokens, pattern, self.out);
         }
         Ok(())
     }
 
     #[inline(always)]
     fn string(&mut self, value: Value, place: MaskedPlace) {
-        self.masks.known.find(value.text(), &mut self.found);
-        if !self.found.is_empty() {
+        if self.words.find(&self.masks.known, value.text()) {
             self.replacing_copy(value.bytes(), place.trail);
             write_string(self.out, |out| {
-                self.masks.write_words(value.text(), &self.found, out);
+                self.words.write(&self.masks.tokens, value.text(), out)
             });
         }
     }
@@ -209,21 +216,32 @@ impl<'a> DocumentRewriter<'a> {
     /// Gives whether the key was masked.
     #[inline(always)]
     fn key(&mut self, key: &[u8], place: MaskedPlace) -> bool {
-        let known = &self.masks.known;
-        if known.is_empty() {
+        let Masks {
+            known,
+            tokens,
+            field_names,
+            ..
+        } = self.masks;
+        let mask = place.rule.map(|rule| rule.mask);
+        if mask == Some(Mask::Hash) && is_personal_key(key) && !field_names.contains(key) {
+            self.skip(key);
+            tokens.write_text(key, self.out);
+            return true;
+        }
+        if known.is_empty() || mask == Some(Mask::Off) {
             return false;
         }
-        known.find(key, &mut self.found);
-        let is_escaped_address = self.found.is_empty()
+        let has_words = self.words.find(known, key);
+        let is_escaped_address = !has_words
             && known.has_shape(PersonalShape::Address)
-            && key.iter().any(|byte| b"@%_[(".contains(byte))
+            && may_be_escaped_address(key)
             && is_address(key);
-        if self.found.is_empty() && !is_escaped_address {
+        if !has_words && !is_escaped_address {
             return false;
         }
         // Somebody's password is "password", and that must not rename the field.
         let is_name = place.trail.is_none() && key.iter().all(u8::is_ascii_alphabetic);
-        if (is_name && !looks_like_data(key)) || self.masks.field_names.contains(key) {
+        if (is_name && !looks_like_data(key)) || field_names.contains(key) {
             return false;
         }
         let trail = KeyTrail {
@@ -232,9 +250,9 @@ impl<'a> DocumentRewriter<'a> {
         };
         self.replacing_copy(key, Some(&trail));
         if is_escaped_address {
-            self.masks.tokens.write_text(&plain_address(key), self.out);
+            tokens.write_text(&plain_address(key), self.out);
         } else {
-            self.masks.write_words(key, &self.found, self.out);
+            self.words.write(tokens, key, self.out);
         }
         true
     }
@@ -247,33 +265,16 @@ impl<'a> DocumentRewriter<'a> {
     }
 }
 
-impl Masks {
-    /// Appends the text with a token for each of the stretches.
-    pub(super) fn write_words(&self, text: &[u8], found: &[Range<usize>], out: &mut Vec<u8>) {
-        let mut done = 0;
-        for range in found {
-            out.extend_from_slice(&text[done..range.start]);
-            self.tokens
-                .write_text(&unescaped(&text[range.clone()]), out);
-            done = range.end;
-        }
-        out.extend_from_slice(&text[done..]);
-    }
+/// Whether a key within a hashed subdocument is hashed too, as it is no programmer's name.
+pub(super) fn is_personal_key(key: &[u8]) -> bool {
+    key.contains(&b' ') || looks_like_data(key)
 }
 
-/// A value that stands in a URL or in JSON must get the token of the value itself.
-fn unescaped(word: &[u8]) -> Cow<'_, [u8]> {
-    if memchr::memchr2(b'\\', b'%', word).is_none() {
-        return word.into();
-    }
-    let decoded: Cow<[u8]> = percent_encoding::percent_decode(word).into();
-    if PersonalShape::of(&decoded) == Some(PersonalShape::Address) {
-        return decoded;
-    }
-    match serde_json::from_slice::<String>(&[b"\"", word, b"\""].concat()) {
-        Ok(text) => text.into_bytes().into(),
-        Err(_) => word.into(),
-    }
+/// A quick test that nearly all names fail.
+#[inline(always)]
+fn may_be_escaped_address(key: &[u8]) -> bool {
+    let is_sign = |byte: &u8| matches!(byte, b'@' | b'%' | b'_' | b'[' | b'(');
+    key.len() >= SHORTEST_SHAPE && key.iter().any(is_sign)
 }
 
 /// An address that is a key, with the dots back that an application has replaced.
@@ -288,20 +289,22 @@ fn plain_address(key: &[u8]) -> Vec<u8> {
 
 /// It names the value's type, and never the value.
 #[cold]
-fn refusal(value: Value, mask: Mask, place: MaskedPlace) -> Error {
+fn refusal(value: Value, mask: Mask, place: MaskedPlace, id: Option<String>) -> Error {
     let path = KeyTrail::path(place.trail);
     let kind = Kind::of(value, None);
     let (name, remedy) = match (mask, kind) {
         (Mask::Year, Kind::String | Kind::Int | Kind::Double) => {
             ("year", "say with `parse` how its dates are spelled")
         }
-        (Mask::Year, _) => ("year", "give it mask = \"hash\" or false"),
+        (Mask::Year, Kind::ObjectId | Kind::Uuid) => ("year", "give it mask = \"hash\""),
+        (Mask::Year, _) => ("year", "give it mask = false"),
         (_, Kind::Date) => ("hash", "give it mask = \"year\""),
         _ => ("hash", "give it mask = false"),
     };
+    let document = id.map_or_else(String::new, |id| format!(", in the document with _id {id}"));
     Error::Violation {
         message: format!(
-            "`{path}` has a value of type {kind} that mask = \"{name}\" cannot take; {remedy}, or \
+            "`{path}` has a value of type {kind} that mask = \"{name}\" cannot take{document}; {remedy}, or \
              drop it"
         ),
         location: Box::new(Location {

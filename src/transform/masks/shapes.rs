@@ -54,34 +54,21 @@ impl PersonalShape {
     }
 }
 
-/// Whether a word can start or end here. JSON that is held as text has `\n` between its words.
+/// Whether a word can start or end here.
 #[inline(always)]
 pub(super) fn is_boundary(text: &[u8], at: usize) -> bool {
-    match (&text[..at], text.get(at)) {
-        ([.., b'\\', b'n' | b'r' | b't'], _) => true,
-        ([.., before], Some(next)) if before.is_ascii_alphanumeric() => {
-            !next.is_ascii_alphanumeric() || is_percent_escape(&text[..at])
+    match (text[..at].last(), text.get(at)) {
+        (Some(before), Some(next)) => {
+            !(before.is_ascii_alphanumeric() && next.is_ascii_alphanumeric())
         }
         _ => true,
     }
 }
 
-/// Whether the text ends as a URL spells a space or another sign: `%20`, `%3D`.
-#[inline(always)]
-fn is_percent_escape(text: &[u8]) -> bool {
-    matches!(text, [.., b'%', b'2' | b'3', digit] if digit.is_ascii_hexdigit())
-}
-
-/// The addresses in a text, also those whose `@` is `%40`, as in a URL.
 #[inline]
 pub(super) fn addresses(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    memchr::memchr2_iter(b'@', b'%', text).filter_map(|at| {
-        let domain = match text[at..] {
-            [b'@', ..] => at + 1,
-            [b'%', b'4', b'0', ..] => at + 3,
-            _ => return None,
-        };
-        let end = domain + domain_length(&text[domain..])?;
+    memchr::memchr_iter(b'@', text).filter_map(|at| {
+        let end = at + 1 + domain_length(&text[at + 1..])?;
         Some(at - local_length(&text[..at])?..end)
     })
 }
@@ -102,9 +89,6 @@ fn local_length(text: &[u8]) -> Option<usize> {
     let mut at = text.len();
     while text.len() - at < LONGEST_PART {
         at -= match text[..at] {
-            [.., b'\\', b'n' | b'r' | b't'] => break,
-            [.., b'%', b'2', b'B' | b'b'] => 3,
-            _ if is_percent_escape(&text[..at]) => break,
             [.., 0xC3..=0xDF, 0x80..=0xBF] => 2,
             [.., byte] if byte.is_ascii_alphanumeric() || b"._+-'".contains(&byte) => 1,
             _ => break,
@@ -170,12 +154,15 @@ fn local_number_at(text: &[u8], start: usize) -> Option<(PersonalShape, usize)> 
         None => (PersonalShape::NationalPhone, national_length(rest)?),
     };
     // Digits that go on, after a sign or without one, are part of something longer.
-    let follows_digits = matches!(text[..start], [.., b'0'..=b'9', b'.' | b':']);
+    let follows_digits = matches!(text[..start], [.., b'0'..=b'9', b'.' | b':' | b'-' | b'/']);
     let goes_on = match rest[length..] {
         [b'-' | b'.' | b':', next, ..] => next.is_ascii_digit(),
         [next, ..] => next.is_ascii_alphanumeric(),
         [] => false,
     };
+    // An American number can follow its country's 1, and an identity number can stand in a list.
+    let follows_digits = follows_digits
+        && (shape == PersonalShape::NationalPhone || !matches!(text[start - 1], b'-' | b'/'));
     (!follows_digits && !goes_on).then_some((shape, start + length))
 }
 
@@ -202,7 +189,9 @@ fn international_length(text: &[u8]) -> Option<usize> {
     for (group, (digits, end)) in groups(text, b" -./()").enumerate() {
         // One dot makes a fraction, such as a latitude.
         let is_fraction = group == 1 && text[..end].contains(&b'.');
-        if digits >= 8 && !is_fraction {
+        let is_amount =
+            group == 0 && digits <= 10 && matches!(text[end..], [b'.', b'0'..=b'9', ..]);
+        if digits >= 8 && !is_fraction && !is_amount {
             length = Some(end);
             // A number without spaces is whole, and what follows it is another.
             if group == 0 {
@@ -237,7 +226,7 @@ fn national_length(text: &[u8]) -> Option<usize> {
         ]
     );
     let (digits, end) = groups(text, b" -/()").find(|(digits, _)| *digits >= 10)?;
-    (digits <= 12 && !is_date).then_some(end)
+    (digits <= 12 && digits < end && !is_date).then_some(end)
 }
 
 #[cfg(test)]
@@ -251,7 +240,6 @@ mod tests {
             ("ida@example.com", Some(Address)),
             ("o'neil+news.1@mail.example.co.uk", Some(Address)),
             ("josé@exämple.org", Some(Address)),
-            ("ida%40example.com", Some(Address)),
             ("+15557770001", Some(InternationalPhone)),
             ("+49 (0) 30 1234-567", Some(InternationalPhone)),
             ("(555) 777-0001", Some(AmericanPhone)),
@@ -275,6 +263,9 @@ mod tests {
             "2024-03-01T08:00:00+01:00",
             "Tue Mar 05 2024 08:00:00 GMT+0100 (CET)",
             "01/02/2024 10:30",
+            "01-02-2024 1030",
+            "+12345678.90",
+            "0532013000",
             "+52.520008,+13.404954",
             "0.0123456789",
             "203.100.113.250",
@@ -292,9 +283,8 @@ mod tests {
         let texts = [
             "Write to <ida@example.com>.",
             "Or to 'ida@example.com'.",
-            r#"{"to":"all,\nida@example.com"}"#,
             "宛先ida@example.comまで",
-            "?q=from%20ida@example.com&page=2",
+            "?to=ida@example.com&page=2",
         ];
         for text in texts {
             let found: Vec<_> = addresses(text.as_bytes()).map(|at| &text[at]).collect();

@@ -12,6 +12,7 @@ use crate::document::{Moment, Value, close_document, open_document, spell, tag};
 use crate::mapping::Spelling;
 
 const UNIX_EPOCH: Date = date(1970, 1, 1);
+const LONGEST_PLACEHOLDER: usize = "not specified".len();
 const DOTNET_EPOCH: Date = date(1, 1, 1);
 
 /// Appends the cut value as it stands in BSON. `None` if it is no date in any of these spellings,
@@ -31,6 +32,10 @@ pub(super) fn write_year(value: Value, parse: &[Spelling], out: &mut Vec<u8>) ->
         tag::STRING | tag::SYMBOL => {
             let cut = cut_text(str::from_utf8(value.text()).ok()?, parse)?;
             write_string(out, |out| out.extend(cut.as_bytes()));
+        }
+        tag::TIMESTAMP => {
+            let seconds = (value.int() as u64 >> 32) as i64;
+            out.extend(((cut_count(seconds, UNIX_EPOCH, 1)? as u64) << 32).to_le_bytes());
         }
         tag::ARRAY => {
             let cut = cut_number(ticks_with_offset(value, parse)?, &[Spelling::Ticks])?;
@@ -64,6 +69,8 @@ fn cut_number(number: i64, parse: &[Spelling]) -> Option<i64> {
         Spelling::EpochMillis => cut_count(number, UNIX_EPOCH, 1000),
         Spelling::EpochMicros => cut_count(number, UNIX_EPOCH, 1_000_000),
         Spelling::Ticks => cut_count(number, DOTNET_EPOCH, 10_000_000),
+        // 0 is a placeholder, and such a small number is a year already.
+        Spelling::Epoch if number == 0 || (1800..=2100).contains(&number) => Some(number),
         Spelling::Epoch if (first..=last).contains(&number) => cut_count(number, UNIX_EPOCH, 1),
         Spelling::Epoch if (1000 * first..=1000 * last).contains(&number) => {
             cut_count(number, UNIX_EPOCH, 1000)
@@ -86,7 +93,11 @@ fn cut_count(count: i64, epoch: Date, units_a_second: i64) -> Option<i64> {
 }
 
 fn cut_text(text: &str, parse: &[Spelling]) -> Option<String> {
-    if text.trim().is_empty() {
+    // A placeholder such as `n/a` or `0000-00-00` tells nothing, and a year is cut already.
+    let is_placeholder =
+        text.trim().len() <= LONGEST_PLACEHOLDER && !text.contains(char::is_numeric);
+    let is_zero = text.chars().all(|it| "0-/.: TZ".contains(it));
+    if is_placeholder || is_zero || (text.len() == 4 && text.parse::<u16>().is_ok()) {
         return Some(text.into());
     }
     for spelling in parse {
@@ -144,7 +155,10 @@ mod tests {
                 Some("638396640000000000"),
             ),
             ("06/05/1990", None, None),
-            ("1990", None, None),
+            ("1990", None, Some("1990")),
+            ("n/a", None, Some("n/a")),
+            ("0000-00-00", None, Some("0000-00-00")),
+            ("the sixth of May", None, None),
         ];
         for (text, spelling, expected) in cases {
             let parse: Vec<Spelling> = spelling.iter().map(|it| it.parse().unwrap()).collect();

@@ -56,7 +56,7 @@ fn a_drop_beside_a_full_mapping_is_never_ignored() {
     pin(&dir, "in", "emial.drop = true");
     assert!(
         dir.ok(&format!("{convert} --exclude none"))
-            .contains("emial is dropped, but no document has it")
+            .contains("emial is dropped or masked, but no document has it")
     );
 }
 
