@@ -63,6 +63,8 @@ mod relate;
 
 mod sink;
 
+mod changes;
+
 mod script;
 
 mod verify;
@@ -99,6 +101,7 @@ pub use pipeline::{
     Control, ConvertOptions, InputOptions, Limits, Note, OutputOptions, PersonalFields, Phase,
     Progress, ReferenceSummary, Severity, Summary, TableSummary, verify, verify_masked,
 };
+pub use sink::manifest::{ChangeExtent, CollectionChanges};
 pub use source::Selection;
 pub use target::{Compression, Format, Target};
 pub use transform::MaskKey;

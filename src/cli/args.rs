@@ -11,7 +11,8 @@ use crate::pipeline::cluster::Part;
 use crate::{Compression, ConvertOptions, Format, Target};
 
 const EXIT_STATUS: &str = "Exit status: 0 done; 1 failed; 2 wrong usage; \
-3 done, but --salvage skipped damaged input or the data has outgrown --mapping.";
+3 done, but --salvage skipped damaged input, the data has outgrown --mapping, or the backup \
+lacks a collection of --since.";
 
 #[cfg(feature = "ui")]
 const EDITED_MAPPING: &str = "The mapping to edit, or to create (default: a new mapping.toml)";
@@ -125,14 +126,8 @@ pub enum Command {
 #[derive(Debug, Args)]
 #[command(about = None, long_about = None)]
 pub struct Conversion {
-    /// The databases to load into, with commas between them
-    #[arg(
-        short,
-        long,
-        value_name = "TARGET",
-        value_delimiter = ',',
-        default_value = "duckdb"
-    )]
+    /// The databases to load into, with commas between them (default: duckdb)
+    #[arg(short, long, value_name = "TARGET", value_delimiter = ',')]
     #[arg(value_parser = target_or_all())]
     target: Vec<Vec<Target>>,
     /// Print the summary as JSON
@@ -155,6 +150,12 @@ pub struct Conversion {
     /// Replace an earlier output in OUT once the new one is complete
     #[arg(long)]
     overwrite: bool,
+    /// Add each document's key and digest to OUT, so that a later run can write only the changes
+    #[arg(long)]
+    track: bool,
+    /// Write only the changes since this tracked output, with its targets, options and mapping
+    #[arg(long, value_name = "EARLIER_OUT")]
+    since: Option<PathBuf>,
     #[command(flatten)]
     input: InputArgs,
 }
@@ -168,6 +169,8 @@ impl Conversion {
             compression: self.compression,
             strict: self.strict,
             overwrite: self.overwrite,
+            track: self.track,
+            since: self.since.clone(),
             input: self.input.clone().into(),
         }
     }

@@ -103,7 +103,8 @@ fn conclude(summary: &Summary, json: bool) -> Result<Status> {
             tell(format_args!("unbson: {concern}"));
         }
     }
-    Ok(if summary.salvaged || summary.outgrown {
+    let has_problem = summary.salvaged || summary.outgrown || summary.lacks_collections();
+    Ok(if has_problem {
         Status::NeedsAttention
     } else {
         Status::Done

@@ -1,10 +1,11 @@
 //! How documents become tables: the options, and a mapping if there is one.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::mapping::{Mapping, SchemaOptions};
-use crate::pipeline::InputOptions;
+use crate::pipeline::{InputOptions, Tracking};
 use crate::transform::MaskKey;
 
 /// How documents become tables. The default makes no choice, as `convert` with no options does.
@@ -20,6 +21,8 @@ pub struct Choices {
     pub mask_key: Option<MaskKey>,
     pub(super) mapping: Option<Mapping>,
     pub(super) mapping_file: Option<PathBuf>,
+    /// Only [`crate::convert`] tracks, since that has all options that later runs take over.
+    pub(super) tracking: Option<Arc<Tracking>>,
 }
 
 impl Choices {

@@ -15,8 +15,8 @@ use super::reader::Stream;
 use super::{Batches, Choices, Profile, Schema, TableReader};
 use crate::error::{Error, Result};
 use crate::pipeline::{
-    Analysis, Control, ConvertOptions, Limits, OutputOptions, ProfileOptions, Summary, Workers,
-    Writing,
+    Analysis, Control, ConvertOptions, Limits, OutputOptions, ProfileOptions, Summary, Tracker,
+    Tracking, Workers, Writing,
 };
 use crate::sink::Destination;
 use crate::source::{Input, Resources, Selection, lock};
@@ -142,6 +142,10 @@ impl Dump {
             mapping_file: choices.mapping_file.clone(),
         };
         lease.run(|analysis, resources, control| {
+            if let Some(tracking) = choices.tracking.clone() {
+                let collections = analysis.collections.len();
+                analysis.tracker = Some(Tracker::new(tracking, collections, resources)?);
+            }
             analysis.profile(options, resources, control)?;
             Ok(Profile::new(ticket, analysis, first))
         })
@@ -300,10 +304,12 @@ impl Drop for Lease {
 /// file cannot be read or written, or `control` cancels the run.
 pub fn convert(options: &ConvertOptions, control: &Control) -> Result<Summary> {
     // What can be refused without reading the input is refused first.
+    let (options, tracking) = Tracking::start(options)?;
     let output = options.output();
     output.outputs()?;
     let near_out = options.destination().check()?;
-    let choices = options.input.choices()?;
+    let mut choices = options.input.choices()?;
+    choices.tracking = tracking.map(Arc::new);
 
     let mut limits = options.input.limits.clone();
     limits.temp_dir.get_or_insert(near_out);

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::contents::Contents;
 use super::control::{Control, Phase};
 use super::options::InputOptions;
+use super::tracking::{EntryFeed, Tracker};
+use crate::changes::{EncodedBlock, KeyFields};
 use crate::document::{Malformed, Value, documents, validate};
 use crate::error::{Error, Result};
 use crate::mapping::{
@@ -65,6 +67,8 @@ pub struct Analysis {
     pub mask_key: Option<MaskKey>,
     /// It masks nothing until [`Self::gather_masks`] has run.
     pub(super) masks: Masks,
+    /// Only in a tracked run.
+    pub tracker: Option<Tracker>,
 }
 
 /// What one pass saw of a collection, before its keys are compared.
@@ -88,6 +92,8 @@ struct ObservedChunk {
     kept: u64,
     removed: Vec<u64>,
     bytes: u64,
+    /// Only in a tracked run.
+    entries: Option<EncodedBlock>,
 }
 
 impl Analysis {
@@ -145,6 +151,7 @@ impl Analysis {
             profiled_with: None,
             mask_key: None,
             masks: Masks::default(),
+            tracker: None,
         }
     }
 
@@ -252,6 +259,7 @@ impl Analysis {
         let mapping = self.mapping.as_ref().unwrap_or(&no_mapping);
         let mut key_paths = Vec::new();
         let mut feeds = Vec::new();
+        let mut entry_feeds = Vec::new();
         let mut found = Vec::new();
         let unique_fields = self.unique_fields();
         let listed = listed_paths(Some(mapping), &self.collections);
@@ -263,6 +271,10 @@ impl Analysis {
             let masks = self.masks.of(feeds.len(), ForPass::Profile);
             feeds.push(contents.feed(&dropped, masks, ForPass::Profile));
             key_paths.push(mapping.key_paths(collection.database.as_deref(), &collection.name));
+            entry_feeds.push(self.tracker.is_some().then(|| EntryFeed {
+                key: KeyFields::new(&key_paths[found.len()], collection.union.is_some()),
+                feed: (!dropped.is_empty()).then(|| contents.feed(&dropped, masks, ForPass::Shred)),
+            }));
             found.push(Observed::new(unique_fields[found.len()].len()));
         }
 
@@ -289,8 +301,10 @@ impl Analysis {
                 let documents = kept.documents().map(|(_, document)| document);
                 unique_values.push(ChunkKeys::at_path(documents, path, scope, legacy_uuid)?);
             }
+            let entry_feed = entry_feeds[collection].as_ref();
             Ok(ObservedChunk {
                 collection,
+                entries: entry_feed.map(|it| it.entries(chunk, &kept)).transpose()?,
                 unique_values,
                 kept: root.instances,
                 root: Some(root),
@@ -301,6 +315,9 @@ impl Analysis {
         };
         let mut gather = |chunk: ObservedChunk| {
             let collection = chunk.collection;
+            if let (Some(tracker), Some(entries)) = (&mut self.tracker, &chunk.entries) {
+                tracker.add(collection, entries, found[collection].contents.documents)?;
+            }
             found[collection].add(chunk, &listed[collection], store)
         };
         match first {
@@ -429,6 +446,7 @@ fn stored_ids(collection: usize, named: &Collection, bytes: &[u8]) -> Result<Obs
     Ok(ObservedChunk {
         collection,
         root: None,
+        entries: None,
         keys: keys.finish(),
         unique_values: Vec::new(),
         kept,

@@ -11,6 +11,8 @@ use super::empty_overflow::remove_empty_overflow;
 use super::mask_decisions::mask_decisions;
 use super::options::OutputOptions;
 use super::relating::{DumpIndexes, Relating};
+use super::tracked_output::TrackedOutput;
+use super::tracking::Tracker;
 use crate::error::Result;
 use crate::mapping::Field;
 use crate::plan::{InferredSchema, TargetPlan};
@@ -47,22 +49,35 @@ impl Writing<'_> {
             destination,
         } = self;
         let mut plans = make_plans(schema, options)?;
+        let tracker = analysis.tracker.take();
+        let (verdicts, only) = match &tracker {
+            Some(tracker) => tracker.judge(analysis, &plans, resources)?,
+            None => Default::default(),
+        };
         let mut relating =
             analysis.start_relating_alone(schema, DumpIndexes::Check, resources, control)?;
 
         control.start(Phase::Writing, analysis.input.bytes())?;
         let staging = Staging::create(destination)?;
-        require_room(staging.path(), least_output_bytes(schema, &plans))?;
+        require_room(staging.path(), least_output_bytes(schema, &plans, &only))?;
         let files = FileOptions {
             root: staging.path(),
             temp_dir: &resources.temp_dir,
             strict: options.strict,
             empty_tables: EmptyTables::GetAFile,
+            only: &only,
         };
         let mut outcomes = analysis.write_tables(&plans, &mut relating, files)?;
-        remove_empty_overflow(schema, &mut plans, &mut outcomes, staging.path())?;
+        // In an output of changes, an overflow table without rows may have some in the database.
+        if tracker.as_ref().and_then(Tracker::earlier).is_none() {
+            remove_empty_overflow(schema, &mut plans, &mut outcomes, staging.path())?;
+        }
         add_relations(&relating.finish()?, schema, &plans, &mut outcomes);
+        let tracked = tracker.as_ref().map(|tracker| {
+            TrackedOutput::write(tracker, verdicts, analysis, &plans, &staging, resources)
+        });
         let run = FinishedRun {
+            tracked: tracked.transpose()?,
             analysis,
             selection,
             schema,
@@ -126,6 +141,7 @@ pub(super) struct FinishedRun<'a> {
     pub plans: &'a [TargetPlan],
     /// One for each of `plans`.
     pub outcomes: &'a [Outcome],
+    pub tracked: Option<TrackedOutput<'a>>,
 }
 
 impl FinishedRun<'_> {
@@ -145,10 +161,14 @@ impl FinishedRun<'_> {
             files: Default::default(),
             other_files: staging.files_outside(&["parquet", "csv", "data"])?,
             mapping_xxh128: mapping_xxh128?,
+            tracked: None,
             targets: Default::default(),
             more_targets: Default::default(),
         };
         manifest.other_files.insert(report::FILE.into());
+        if let Some(tracked) = &self.tracked {
+            tracked.add_to(&mut manifest);
+        }
         for (plan, outcome) in self.plans.iter().zip(self.outcomes) {
             manifest.add_target(plan, outcome);
         }
@@ -166,8 +186,10 @@ impl FinishedRun<'_> {
         self.plans
             .par_iter()
             .zip(self.outcomes)
-            .try_for_each(|(plan, outcome)| {
-                for (name, content) in script::files(plan, outcome) {
+            .enumerate()
+            .try_for_each(|(number, (plan, outcome))| {
+                let tracked = self.tracked.as_ref().map(|it| it.load(number, plan));
+                for (name, content) in script::files(plan, outcome, tracked.as_ref()) {
                     staging.write(&format!("{}/{name}", plan.target), &content)?;
                 }
                 Ok(())

@@ -19,7 +19,10 @@ mod personal;
 mod references;
 mod relating;
 mod second_pass;
+mod since;
 mod summary;
+mod tracked_output;
+mod tracking;
 mod verify;
 
 pub use analysis::{Analysis, ProfileOptions};
@@ -32,5 +35,7 @@ pub(crate) use options::Workers;
 pub use options::{ConvertOptions, InputOptions, Limits, OutputOptions};
 pub use personal::PersonalFields;
 pub use references::{ReferenceSummary, write_references};
+pub use since::Tracking;
 pub use summary::{Note, Severity, Summary, TableSummary};
+pub use tracking::Tracker;
 pub use verify::{verify, verify_masked};

@@ -37,6 +37,10 @@ pub struct ConvertOptions {
     pub strict: bool,
     /// Replace an earlier output in OUT once the new one is complete
     pub overwrite: bool,
+    /// Add each document's key and digest to OUT, so that a later run can write only the changes
+    pub track: bool,
+    /// Write only the changes since this tracked output, with its targets, options and mapping
+    pub since: Option<PathBuf>,
     /// What to read, and how it becomes tables
     pub input: InputOptions,
 }

@@ -10,10 +10,9 @@ use super::analysis::{Analysis, with_collection_name};
 use super::contents::{Contents, DocumentFeed};
 use crate::document::json::JsonWriter;
 use crate::error::{Error, Result};
-use crate::plan::Shredding;
 use crate::pool::Pool;
 use crate::shred::{Batch, Program};
-use crate::sink::{ChunkBatch, Sink};
+use crate::sink::{ChunkBatch, Sink, Subset};
 use crate::source::{Chunk, Collection};
 use crate::transform::{CollectionMasks, ForPass};
 
@@ -23,8 +22,9 @@ const BATCH_OVERFLOW_BYTES: usize = 32 << 20;
 /// All that is done to the chunks of one collection.
 struct CollectionWork<'a> {
     feed: DocumentFeed<'a>,
-    /// One for each distinct shredding, with the indices under which the sink asked for it.
-    programs: Vec<(Program<'a>, Vec<usize>)>,
+    /// One for each distinct shredding and subset, with the indices under which the sink asked for
+    /// it.
+    programs: Vec<(Program<'a>, Subset<'a>, Vec<usize>)>,
 }
 
 impl Analysis {
@@ -39,14 +39,15 @@ impl Analysis {
         let all_work: Vec<_> = (self.contents.par_iter().enumerate())
             .map(|(collection, contents)| {
                 let masks = self.masks.of(collection, ForPass::Shred);
-                CollectionWork::new(&sink.shreddings(collection), contents, masks, json)
+                CollectionWork::new(sink, collection, contents, masks, json)
             })
             .collect();
         if all_work.iter().all(Option::is_none) {
             return Ok(ControlFlow::Continue(()));
         }
 
-        let batches = Pool::<Batch>::default();
+        // A batch lets go of the buffers that it has not filled, so subsets have their own.
+        let [whole_batches, subset_batches] = <[Pool<Batch>; 2]>::default();
         let largest = self.collections.iter().map(|it| it.profile.root.largest);
         let large_documents = self.input.large_documents(largest.max().unwrap_or(0));
         let encode = |chunk: Chunk, named: &Collection| {
@@ -57,10 +58,15 @@ impl Analysis {
                 .expect("no other collection is read");
             let input_bytes = chunk.bytes.len() as u64;
             let documents = work.feed.documents(chunk)?;
-            let mut batch = batches.take();
             let mut encoded = Vec::new();
-            for (program, shreddings) in &work.programs {
-                let mut left = documents.documents();
+            for (program, subset, shreddings) in &work.programs {
+                let batches = match subset {
+                    Subset::All => &whole_batches,
+                    _ => &subset_batches,
+                };
+                let mut batch = batches.take();
+                let all = documents.documents();
+                let mut left = all.filter(|(ordinal, _)| subset.contains(*ordinal));
                 let mut continues = false;
                 loop {
                     let was_cut = program
@@ -81,10 +87,10 @@ impl Analysis {
                     }
                     continues = true;
                 }
-            }
-            // The buffers of large documents would stay large, whatever came after them.
-            if turn.is_none() {
-                batches.give_back(batch);
+                // The buffers of large documents would stay large, whatever came after them.
+                if turn.is_none() {
+                    batches.give_back(batch);
+                }
             }
             Ok((collection, input_bytes, encoded))
         };
@@ -120,21 +126,24 @@ impl Analysis {
 impl<'a> CollectionWork<'a> {
     /// `None` if the sink wants nothing of the collection.
     fn new(
-        wanted: &[&'a Shredding],
+        sink: &'a impl Sink,
+        collection: usize,
         contents: &'a Contents,
         masks: Option<CollectionMasks<'a>>,
         json: JsonWriter,
     ) -> Option<Self> {
+        let wanted = sink.shreddings(collection);
         // Drops come from the mapping, so every shredding of a collection has the same.
         let feed = contents.feed(&wanted.first()?.dropped, masks, ForPass::Shred);
-        let mut programs: Vec<(Program, Vec<usize>)> = Vec::new();
+        let mut programs: Vec<(Program, Subset, Vec<usize>)> = Vec::new();
         for (index, shredding) in wanted.iter().enumerate() {
+            let subset = sink.subset(collection, index);
             match programs
                 .iter_mut()
-                .find(|(_, indices)| wanted[indices[0]] == *shredding)
+                .find(|(_, other, indices)| other.is(subset) && wanted[indices[0]] == *shredding)
             {
-                Some((_, indices)) => indices.push(index),
-                None => programs.push((Program::new(shredding, json), vec![index])),
+                Some((.., indices)) => indices.push(index),
+                None => programs.push((Program::new(shredding, json), subset, vec![index])),
             }
         }
         Some(Self { feed, programs })

@@ -1,7 +1,8 @@
 //! BigQuery's statements. A line `# load TABLE FILE...` in them tells `load.sh` to run load jobs.
 
+use super::patches::Patch;
 use super::sql::{Sql, Stage, column_lines, join, parses_json, staged_name, standard_view};
-use super::statements::{Client, DateUnit, Keys, ScriptFile, Statements};
+use super::statements::{Client, DateUnit, Keys, ScriptFile, StagingTables, Statements};
 use crate::mapping::qualified_name;
 use crate::plan::{Column, Table, Tree};
 use crate::target::{Format, Type, quote};
@@ -81,6 +82,21 @@ impl Statements for BigQuery {
             join(values, ", "),
             sql.table(table, Stage::Raw)
         )
+    }
+
+    fn staging(&self) -> StagingTables {
+        StagingTables::WITH_RAW
+    }
+
+    /// A transaction takes at most 100 tables, and must be within one request.
+    fn apply(&self, sql: &Sql, patches: &[Patch]) -> String {
+        sql.for_each_patch(patches, |patch| {
+            let mut text = sql.apply_patch(patch);
+            if patch.tables.len() <= 100 {
+                text = format!("BEGIN TRANSACTION;\n{text}COMMIT TRANSACTION;\n");
+            }
+            text + &sql.check_patched(patch)
+        })
     }
 
     fn fail_if(&self, query: &str) -> String {

@@ -16,10 +16,15 @@ type Fault = (String, String);
 impl Sql<'_> {
     /// Fails at the first table that does not hold what its files should.
     pub fn checks(&self) -> String {
-        self.for_each(|table| self.check(table))
+        self.for_each(|table| {
+            if self.is_patched(table) {
+                return String::new();
+            }
+            self.check(table)
+        })
     }
 
-    fn check(&self, table: &Table) -> String {
+    pub(super) fn check(&self, table: &Table) -> String {
         let written = self.outcome.table(table);
         let rows = (
             format!("{} <> {}", self.count("*"), written.rows),
@@ -39,7 +44,7 @@ impl Sql<'_> {
             format!(
                 "SELECT CASE\n{}\nEND AS unbson_problem FROM {}",
                 join(cases, "\n"),
-                self.table(table, self.client().fills)
+                self.filled(table)
             )
         });
         queries.map(|query| self.fail_if(&query) + "\n").collect()

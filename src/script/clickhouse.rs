@@ -1,7 +1,10 @@
 //! ClickHouse's statements.
 
+use super::patches::Patch;
 use super::sql::{Sql, Stage, column_lines, file_line, literal_with_backslashes, mentions};
-use super::statements::{Client, DateUnit, Keys, NEXT_TABLE, PrimaryKey, ScriptFile, Statements};
+use super::statements::{
+    Client, DateUnit, Keys, NEXT_TABLE, PrimaryKey, ScriptFile, StagingTables, Statements,
+};
 use crate::plan::{Column, Table};
 use crate::target::{Format, Type, quote};
 
@@ -80,6 +83,25 @@ impl Statements for ClickHouse {
              {}INSERT INTO {new} ({}) SELECT\n{values}\nFROM {raw};\nDROP TABLE {raw};\n\n",
             insert(Stage::Raw, "CSVWithNames"),
             sql.column_names(table)
+        )
+    }
+
+    fn staging(&self) -> StagingTables {
+        StagingTables::WITH_RAW
+    }
+
+    /// A replicated table would refuse the subquery, and skip the rows of a second try.
+    fn apply(&self, sql: &Sql, patches: &[Patch]) -> String {
+        let settings = "SET allow_nondeterministic_mutations = 1, insert_deduplicate = 0;\n";
+        settings.to_owned() + &sql.apply_in_turn(patches)
+    }
+
+    fn delete(&self, sql: &Sql, patch: &Patch, table: &Table) -> String {
+        format!(
+            "ALTER TABLE {} DELETE WHERE ({}) IN (SELECT * FROM {});\n",
+            sql.table(table, Stage::Final),
+            patch.root_key(sql, table),
+            patch.keys()
         )
     }
 

@@ -13,10 +13,11 @@ impl Sql<'_> {
         for schema in self.schemas().into_iter().flatten() {
             text += &self.create_schema(schema);
         }
-        text + &self.for_each(|table| self.create_table(table))
+        text + &self.for_each(|table| self.creation("TABLE", table, Stage::Final) + ";\n\n")
     }
 
-    fn create_table(&self, table: &Table) -> String {
+    /// CREATE TABLE, without its semicolon. `kind` stands for the word TABLE.
+    pub fn creation(&self, kind: &str, table: &Table, stage: Stage) -> String {
         let mut lines = column_lines(table, |column| {
             let declaration = self.column_type(self, column, is_required(table, column));
             format!("{} {declaration}", self.identifier(&column.name))
@@ -24,11 +25,8 @@ impl Sql<'_> {
         if self.keys().primary == PrimaryKey::InTable {
             lines += &format!(",\n  PRIMARY KEY ({})", self.identifiers(&table.key));
         }
-        let name = self.table(table, Stage::Final);
-        format!(
-            "CREATE TABLE {name} (\n{lines}\n){};\n\n",
-            self.options(table)
-        )
+        let name = self.table(table, stage);
+        format!("CREATE {kind} {name} (\n{lines}\n){}", self.options(table))
     }
 
     /// What follows the closing parenthesis of CREATE TABLE.

@@ -43,8 +43,11 @@ impl Statements for DuckDb {
     }
 
     fn load(&self, sql: &Sql, table: &Table) -> String {
-        let name = sql.table(table, Stage::Final);
-        format!("INSERT INTO {name} {};\n", reading(sql, table))
+        format!(
+            "INSERT INTO {} {};\n",
+            sql.filled(table),
+            reading(sql, table)
+        )
     }
 
     fn fail_if(&self, query: &str) -> String {

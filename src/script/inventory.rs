@@ -1,26 +1,31 @@
 //! `tables.tsv`: all that a load makes, which `awk/read.awk` compares with the database.
 //!
 //! Names stand as the catalog lists them, and an empty schema is the default one. The first field
-//! says what a line is. The last four kinds belong to the table above them.
+//! says what a line is. The kinds after `table` belong to the table above them.
 //!
 //! | Kind | Further fields |
 //! |---|---|
-//! | `view` | schema, name, root table |
+//! | `changes` | none; it starts the inventory of an output of changes |
+//! | `earlier` | schema, name and root of a table that the database must have, and its state |
+//! | `view` | schema, name, root table, definition |
 //! | `table` | schema, name, root, parent, hash, definition, comment, options, contents, query |
 //! | `column` | name, type, listed type, declaration, definition, NOT NULL, in the key, comment |
 //! | `index` | name, `UNIQUE ` or nothing, columns and filter |
 //! | `parent_key` | name, clause |
 //! | `reference` | first column, the other table's schema and name |
+//! | `patched` | a query for the rows that it will have, if the target's steps need one |
+//! | `foreign_key` | name, first column, the other's schema and name, has no orphans, clause |
 //!
 //! A *definition* is stored in the database's `unbson_loaded`, and the next load compares its own
-//! with it. *Contents* is a digest of the table's files, which says what rows the table was given.
+//! with it. *Contents* is a digest of the table's files, which says what rows the table was given;
+//! in a tracked output it is that output's state.
 
 use foldhash::HashSet;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::comments;
 use super::ddl::is_required;
-use super::relations::{by_table, uniqueness};
+use super::relations::{by_table, reference_name, uniqueness};
 use super::sql::{Sql, name_hash};
 use crate::plan::{Reference, Table};
 
@@ -50,11 +55,21 @@ impl Sql<'_> {
         let indexes = by_table(&relations.indexes, |index| &index.on);
         let references = by_table(&relations.references, |reference| &reference.from);
         let mut lines = Lines::default();
+        self.list_earlier_tables(&mut lines);
+        let mut patches = self.patches().into_iter().peekable();
         for collection in &self.plan.collections {
             let tables = &self.plan.tables[collection.tables.clone()];
+            let patch = patches.next_if(|patch| patch.tables[0].id == tables[0].id);
             for table in tables {
                 let references = references.get(&table.id.0).map_or(&[][..], Vec::as_slice);
                 self.list_table(table, &tables[0], &mut lines);
+                match patch.as_ref().filter(|_| self.is_patched(table)) {
+                    Some(patch) if patch.changes_rows() => {
+                        lines.add(&["patched", &self.rows_after(self, patch, table)])
+                    }
+                    Some(_) => lines.add(&["patched"]),
+                    None => {}
+                }
                 self.list_columns(table, references, &mut lines);
                 for index in indexes.get(&table.id.0).into_iter().flatten() {
                     let name = self.listed(&index.name);
@@ -66,9 +81,29 @@ impl Sql<'_> {
         for tree in &relations.trees {
             let root = &self.plan.tables[tree.nodes.place];
             let (view, root_name) = (self.listed(&tree.view), self.listed(&root.name));
-            lines.add(&["view", &self.listed_schema(root), &view, &root_name]);
+            let query = name_hash(&self.view_query(tree));
+            lines.add(&["view", &self.listed_schema(root), &view, &root_name, &query]);
         }
         lines.0
+    }
+
+    fn list_earlier_tables(&self, lines: &mut Lines) {
+        if self.has_only_changes() {
+            lines.add(&["changes"]);
+        }
+        let collections = self.tracked.iter().flat_map(|it| &it.collections);
+        for earlier in collections.filter_map(|it| it.earlier.as_ref()) {
+            let tables = &earlier.layout.tables;
+            for table in tables {
+                lines.add(&[
+                    "earlier",
+                    &self.listed(table.schema.as_deref().unwrap_or_default()),
+                    &self.listed(&table.name),
+                    &self.listed(&tables[0].name),
+                    earlier.state,
+                ]);
+            }
+        }
     }
 
     fn listed_schema(&self, table: &Table) -> String {
@@ -84,6 +119,7 @@ impl Sql<'_> {
         for file in &self.outcome.table(table).files {
             contents.update(file.xxh128.as_bytes());
         }
+        let contents = format!("{:032x}", contents.digest128());
         lines.add(&[
             "table",
             &self.listed_schema(table),
@@ -94,7 +130,7 @@ impl Sql<'_> {
             &definition,
             &comments::of_table(table),
             &self.options(table),
-            &format!("{:032x}", contents.digest128()),
+            self.tracked.map_or(&contents, |tracked| tracked.state),
             &self.filling_query(self, table),
         ]);
     }
@@ -144,8 +180,23 @@ impl Sql<'_> {
             lines.add(&["parent_key", &self.listed(&key.name), &key.clause]);
             targets.extend(self.parent(table).map(|parent| (&table.key[0], parent)));
         }
-        for Reference { from, to, .. } in references {
-            targets.push((&from.columns[0], &self.plan.tables[to.place]));
+        for reference in references {
+            let (column, other) = (
+                &reference.from.columns[0],
+                &self.plan.tables[reference.to.place],
+            );
+            targets.push((column, other));
+            if self.has_only_changes() && self.why_no_foreign_key(table, reference).is_none() {
+                lines.add(&[
+                    "foreign_key",
+                    &self.listed(&reference_name(reference)),
+                    &self.listed(column),
+                    &self.listed_schema(other),
+                    &self.listed(&other.name),
+                    if reference.orphans == 0 { "1" } else { "0" },
+                    &self.reference_clause(table, reference),
+                ]);
+            }
         }
         for (column, other) in targets {
             let (column, name) = (self.listed(column), self.listed(&other.name));

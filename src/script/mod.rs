@@ -18,6 +18,7 @@ mod ddl;
 mod duckdb;
 mod inventory;
 mod mysql;
+mod patches;
 mod postgres;
 mod redshift;
 mod relations;
@@ -28,6 +29,7 @@ mod sqlserver;
 mod statements;
 mod trees;
 
+pub use patches::{CollectionLoad, EarlierLoad, TrackedLoad};
 use sql::Sql;
 use statements::{ScriptFile, Statements};
 
@@ -50,8 +52,15 @@ fn statements(target: Target) -> &'static dyn Statements {
 }
 
 /// The files of `OUT/TARGET/`: each one's name and content.
-pub fn files(plan: &TargetPlan, outcome: &Outcome) -> Vec<ScriptFile> {
-    let sql = Sql::new(plan, outcome);
+pub fn files(
+    plan: &TargetPlan,
+    outcome: &Outcome,
+    tracked: Option<&TrackedLoad>,
+) -> Vec<ScriptFile> {
+    let key_plan = tracked.and_then(TrackedLoad::key_plan);
+    let keys = key_plan.as_ref().zip(tracked.and_then(|it| it.deleted));
+    let deleted = keys.map(|(plan, keys)| Sql::all_staged(plan, &keys.outcome));
+    let sql = Sql::new(plan, outcome).tracked(tracked, deleted.as_ref());
     let mut files = vec![
         ("schema.sql", sql.schema()),
         ("constraints.sql", sql.constraints()),
@@ -61,6 +70,7 @@ pub fn files(plan: &TargetPlan, outcome: &Outcome) -> Vec<ScriptFile> {
     ];
     files.extend(shell::files(&sql));
     files.extend(sql.own_files(&sql));
+    files.extend(sql.patch_files());
     for (name, content) in [
         ("foreign_keys.sql", sql.foreign_keys()),
         ("views.sql", sql.views()),

@@ -1,5 +1,6 @@
 //! The statements of MySQL and MariaDB.
 
+use super::patches::Patch;
 use super::sql::{Sql, Stage, file_line, literal_with_backslashes, mentions};
 use super::statements::{Client, DateUnit, Keys, PrimaryKey, ScriptFile, Statements};
 use crate::plan::{Column, Table};
@@ -88,6 +89,37 @@ impl Statements for MySql {
             )
         };
         sql.files(table).map(load).collect()
+    }
+
+    fn apply(&self, sql: &Sql, patches: &[Patch]) -> String {
+        format!(
+            "START TRANSACTION;\n{}COMMIT;\n",
+            sql.apply_in_turn(patches)
+        )
+    }
+
+    /// With a subquery, MariaDB would read the whole table.
+    fn delete(&self, sql: &Sql, patch: &Patch, table: &Table) -> String {
+        let name = sql.table(table, Stage::Final);
+        format!(
+            "DELETE {name} FROM {} STRAIGHT_JOIN {name} ON {};\n",
+            patch.keys(),
+            patch.matching(sql, table, &name)
+        )
+    }
+
+    fn rows_after(&self, sql: &Sql, patch: &Patch, table: &Table) -> String {
+        let columns = patch.earlier_columns(sql, table);
+        let mut query = format!(
+            "SELECT {columns} FROM {} AS was WHERE NOT {}",
+            sql.table(table, Stage::Final),
+            patch.containing(sql, table, "was")
+        );
+        if sql.rows(table) > 0 {
+            let staged = sql.table(table, Stage::New);
+            query += &format!(" UNION ALL SELECT {columns} FROM {staged}");
+        }
+        format!("({query})")
     }
 
     /// Outside a stored program, only an invalid setting raises an error that has a message.

@@ -1,7 +1,8 @@
 //! PostgreSQL's statements, for psql.
 
-use super::sql::{Sql, Stage};
-use super::statements::{Client, DateUnit, ScriptFile, Statements};
+use super::patches::Patch;
+use super::sql::{Sql, Stage, join};
+use super::statements::{Client, DateUnit, ScriptFile, StagingTables, Statements};
 use crate::plan::{Column, Table};
 use crate::target::Compression;
 
@@ -43,11 +44,7 @@ impl Statements for Postgres {
 
     /// FREEZE spares the first reader of each page from writing it again.
     fn load(&self, sql: &Sql, table: &Table) -> String {
-        let name = format!(
-            "{} ({})",
-            sql.table(table, Stage::Final),
-            sql.column_names(table)
-        );
+        let name = format!("{} ({})", sql.filled(table), sql.column_names(table));
         let source = if sql.plan.compression == Compression::Gzip {
             "PROGRAM 'gzip -dc "
         } else {
@@ -57,6 +54,37 @@ impl Statements for Postgres {
         sql.files(table)
             .map(|file| format!("\\copy {name} FROM {source}{file}' WITH ({options})\n"))
             .collect()
+    }
+
+    fn staging(&self) -> StagingTables {
+        StagingTables {
+            kind: "UNLOGGED TABLE",
+            ..StagingTables::PLAIN
+        }
+    }
+
+    /// All is one statement, at whose end the foreign keys are checked. So they can stay, as
+    /// dropping one would lock out the readers of both its tables.
+    fn apply(&self, sql: &Sql, patches: &[Patch]) -> String {
+        if patches.is_empty() {
+            return String::new();
+        }
+        // At the default cost, a table is read whole to find a hundredth of its rows.
+        let mut text = String::from("SET LOCAL random_page_cost = 1;\n");
+        let mut changes = Vec::new();
+        for patch in patches {
+            for (_, table) in sql.staged(patch) {
+                let key = sql.identifiers(&table.key);
+                text += &format!("ANALYZE {} ({key});\n", sql.table(table, Stage::New));
+            }
+            changes.extend(patch.tables.iter().map(|table| change(sql, patch, table)));
+        }
+        text += &format!("WITH {}\nSELECT WHERE false;\n", changes.join(",\n"));
+        text + &sql.for_each_patch(patches, |patch| sql.check_patched(patch))
+    }
+
+    fn refills_in_place(&self) -> bool {
+        true
     }
 
     fn fail_if(&self, query: &str) -> String {
@@ -81,6 +109,39 @@ impl Statements for Postgres {
     fn listed_type(&self, column: &Column) -> String {
         listed_type(column).replace("TIMESTAMPTZ", "timestamp with time zone")
     }
+}
+
+/// The parts of a WITH that patch one table. A row that would come back as it is stays, since a
+/// changed document mostly has the same children, and writing a row costs far more than reading it.
+fn change(sql: &Sql, patch: &Patch, table: &Table) -> String {
+    let [name, staged] = [Stage::Final, Stage::New].map(|stage| sql.table(table, stage));
+    let row = |alias: &str| {
+        let names = table.columns.iter().map(|it| sql.identifier(&it.name));
+        join(names.map(|name| format!("{alias}.{name}")), ", ")
+    };
+    let mut is_same = String::new();
+    for column in table.key.iter().map(|name| sql.identifier(name)) {
+        is_same += &format!("was.{column} = now.{column} AND ");
+    }
+    is_same += &format!("record_image_eq(ROW({}), ROW({}))", row("was"), row("now"));
+
+    let mut leaves = "true".to_owned();
+    if !patch.is_whole() {
+        leaves = patch.containing(sql, table, "was");
+    }
+    let number = table.id.0;
+    let delete = format!("unbson_delete_{number} AS (DELETE FROM {name} AS was WHERE {leaves}");
+    if sql.rows(table) == 0 {
+        return delete + ")";
+    }
+    // Counting the deleted rows makes them go first, which frees their unique values.
+    format!(
+        "{delete}\n  AND NOT EXISTS (SELECT FROM {staged} AS now WHERE {is_same}) RETURNING 1),\n\
+         unbson_insert_{number} AS (INSERT INTO {name} ({}) SELECT * FROM {staged} AS now\n  \
+         WHERE (SELECT COUNT(*) FROM unbson_delete_{number}) >= 0\n  \
+         AND NOT EXISTS (SELECT FROM {name} AS was WHERE {is_same}))",
+        sql.column_names(table)
+    )
 }
 
 /// As `format_type` spells it, here and in Redshift.

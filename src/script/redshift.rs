@@ -74,7 +74,7 @@ impl Statements for Redshift {
             "CREATE TEMPORARY TABLE unbson_raw (\n{raw_columns}\n);\n\
              COPY unbson_raw FROM{files}\nIAM_ROLE :role FORMAT AS {format};\n\
              INSERT INTO {} ({}) SELECT\n{}\nFROM unbson_raw;\nDROP TABLE unbson_raw;\n\n",
-            sql.table(table, Stage::Final),
+            sql.filled(table),
             sql.column_names(table),
             column_lines(table, value)
         )

@@ -134,10 +134,7 @@ impl Sql<'_> {
             let (mut clauses, mut comments) = (Vec::new(), String::new());
             for reference in references {
                 let clause = self.reference_clause(table, reference);
-                let ends = [table, &self.plan.tables[reference.to.place]];
-                let is_barred = ends.iter().any(|end| !self.takes_foreign_keys(end));
-                let barred = is_barred.then_some("a table's sql_clause rules it out");
-                match reference.no_foreign_key.as_deref().or(barred) {
+                match self.why_no_foreign_key(table, reference) {
                     None => clauses.push(clause),
                     Some(reason) => {
                         // A mapping's SQL type can hold a line break, which would end the comment.
@@ -158,7 +155,19 @@ impl Sql<'_> {
         self.for_each_on(references, |reference| &reference.from, statements)
     }
 
-    fn reference_clause(&self, table: &Table, reference: &Reference) -> String {
+    pub fn why_no_foreign_key<'r>(
+        &self,
+        table: &Table,
+        reference: &'r Reference,
+    ) -> Option<&'r str> {
+        let ends = [table, &self.plan.tables[reference.to.place]];
+        let is_barred = ends.iter().any(|end| !self.takes_foreign_keys(end));
+        let barred = is_barred.then_some("a table's sql_clause rules it out");
+        reference.no_foreign_key.as_deref().or(barred)
+    }
+
+    /// The clause of ALTER TABLE that makes the reference a foreign key.
+    pub fn reference_clause(&self, table: &Table, reference: &Reference) -> String {
         let Reference { from, to, .. } = reference;
         let mut clause = String::new();
         if let Some(sql_type) = &reference.retype {
@@ -177,7 +186,7 @@ impl Sql<'_> {
         }
         let [own, referred] = reference.joined_columns();
         clause += &self.adding(&ForeignKey {
-            name: format!("unbson_ref_{}", name_hash(&format!("{from} {to}"))),
+            name: reference_name(reference),
             clause: self.referring(&own, &self.plan.tables[to.place], &referred),
         });
         if reference.orphans > 0 && reference.no_foreign_key.is_none() {
@@ -185,6 +194,10 @@ impl Sql<'_> {
         }
         clause
     }
+}
+
+pub fn reference_name(Reference { from, to, .. }: &Reference) -> String {
+    format!("unbson_ref_{}", name_hash(&format!("{from} {to}")))
 }
 
 /// The things on each table, by that table's place in the plan.

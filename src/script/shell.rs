@@ -13,6 +13,8 @@ const AWK: &str = concat!(
     "\n",
     include_str!("awk/compare.awk"),
     "\n",
+    include_str!("awk/changes.awk"),
+    "\n",
     include_str!("awk/render.awk")
 );
 
@@ -52,7 +54,8 @@ fn load_script(sql: &Sql) -> String {
 /// A line for each data file: its bytes, its hash and its path.
 fn data_files(sql: &Sql) -> String {
     let mut lines = String::new();
-    for file in sql.outcome.files() {
+    let deleted = sql.deleted.iter().flat_map(|keys| keys.outcome.files());
+    for file in sql.outcome.files().chain(deleted) {
         _ = writeln!(lines, "{}\t{}\t{}", file.bytes, file.xxh128, file.name);
     }
     lines
@@ -62,7 +65,12 @@ fn data_files(sql: &Sql) -> String {
 fn progress(sql: &Sql) -> String {
     let mut lines = String::new();
     for table in &sql.plan.tables {
-        if sql.rows(table) > 0 {
+        if sql.rows(table) > 0 && !sql.is_patched(table) {
+            _ = writeln!(lines, "{}", progress_line(sql, table));
+        }
+    }
+    for patch in sql.patches() {
+        for (sql, table) in sql.staged(&patch) {
             _ = writeln!(lines, "{}", progress_line(sql, table));
         }
     }

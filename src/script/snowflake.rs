@@ -1,7 +1,8 @@
 //! Snowflake's statements.
 
+use super::patches::Patch;
 use super::sql::{Sql, Stage, file_line, join, literal_with_backslashes, parses_json};
-use super::statements::{Client, DateUnit, NEXT_TABLE, ScriptFile, Statements};
+use super::statements::{Client, DateUnit, NEXT_TABLE, ScriptFile, StagingTables, Statements};
 use crate::plan::{Table, Tree};
 use crate::target::{Compression, Format, Type, quote};
 
@@ -39,12 +40,11 @@ impl Statements for Snowflake {
     }
 
     fn own_files(&self, sql: &Sql) -> Vec<ScriptFile> {
+        let plans = [sql].into_iter().chain(sql.deleted);
+        let uploads = plans.map(|sql| sql.for_each_filled(|table| upload(sql, table)));
         vec![
             ("session.sql", SESSION.into()),
-            (
-                "upload.sql",
-                sql.for_each_filled(|table| upload(sql, table)),
-            ),
+            ("upload.sql", uploads.collect()),
             ("load.sql", sql.loads()),
         ]
     }
@@ -87,6 +87,17 @@ impl Statements for Snowflake {
             join(values, ",\n"),
             sql.folder(table)
         )
+    }
+
+    fn staging(&self) -> StagingTables {
+        StagingTables {
+            kind: "TEMPORARY TABLE",
+            ..StagingTables::PLAIN
+        }
+    }
+
+    fn apply(&self, sql: &Sql, patches: &[Patch]) -> String {
+        format!("BEGIN;\n{}COMMIT;\n", sql.apply_in_turn(patches))
     }
 
     fn fail_if(&self, query: &str) -> String {

@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::patches::TrackedLoad;
 use super::statements::Statements;
 use crate::plan::{Column, Table, TargetPlan};
 use crate::sink::Outcome;
@@ -25,6 +26,11 @@ pub struct Sql<'a> {
     pub plan: &'a TargetPlan,
     /// It is empty where only `schema` is asked for.
     pub outcome: &'a Outcome,
+    pub tracked: Option<&'a TrackedLoad<'a>>,
+    /// The tables of the deleted keys, in an output of changes.
+    pub deleted: Option<&'a Sql<'a>>,
+    /// For each table, whether its rows are staged, to change those that it has.
+    patched: Vec<bool>,
     statements: &'static dyn Statements,
 }
 
@@ -41,7 +47,46 @@ impl<'a> Sql<'a> {
         Self {
             plan,
             outcome,
+            tracked: None,
+            deleted: None,
+            patched: vec![false; plan.tables.len()],
             statements: super::statements(plan.target),
+        }
+    }
+
+    /// For tables that exist only while a load runs.
+    pub fn all_staged(plan: &'a TargetPlan, outcome: &'a Outcome) -> Self {
+        Self {
+            patched: vec![true; plan.tables.len()],
+            ..Self::new(plan, outcome)
+        }
+    }
+
+    pub fn tracked(mut self, load: Option<&'a TrackedLoad>, deleted: Option<&'a Sql>) -> Self {
+        if let Some(load) = load {
+            self.patched = load.patched_tables(self.plan, self.refills_in_place());
+        }
+        Self {
+            tracked: load,
+            deleted,
+            ..self
+        }
+    }
+
+    pub fn has_only_changes(&self) -> bool {
+        self.deleted.is_some()
+    }
+
+    pub fn is_patched(&self, table: &Table) -> bool {
+        self.patched[table.id.0]
+    }
+
+    /// The name under which the table's files are loaded and checked, quoted and qualified.
+    pub fn filled(&self, table: &Table) -> String {
+        if self.is_patched(table) {
+            self.table(table, Stage::New)
+        } else {
+            self.table(table, self.client().fills)
         }
     }
 
@@ -115,9 +160,14 @@ impl<'a> Sql<'a> {
         })
     }
 
-    /// The statements that fill every table.
+    /// The statements that fill every table that is not patched.
     pub fn loads(&self) -> String {
-        self.for_each_filled(|table| self.announce_table() + &self.load(self, table))
+        self.for_each_filled(|table| {
+            if self.is_patched(table) {
+                return String::new();
+            }
+            self.announce_table() + &self.load(self, table)
+        })
     }
 
     /// The names of a table's columns. A table that was loaded before may have them in any order.

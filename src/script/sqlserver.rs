@@ -45,7 +45,7 @@ impl Statements for SqlServer {
     fn own_files(&self, sql: &Sql) -> Vec<ScriptFile> {
         let whole_load = without_shell::statements(sql);
         let mut session = SESSION.to_owned();
-        if !whole_load.is_ascii() {
+        if !whole_load.is_ascii() || !sql.schema().is_ascii() {
             session += ENCODING_GUARD;
         }
         vec![
@@ -101,7 +101,7 @@ impl Statements for SqlServer {
                 file_type(column)
             )),
             sql.files(table).map(insert).collect::<String>(),
-            sql.table(table, Stage::Final),
+            sql.filled(table),
             sql.column_names(table),
             column_lines(table, value)
         )

@@ -1,5 +1,6 @@
 //! What each database spells in its own way, in the statements that are known at conversion.
 
+use super::patches::Patch;
 use super::sql::{Sql, Stage, standard_view};
 use crate::plan::{Column, Table, Tree};
 use crate::target::quote;
@@ -29,6 +30,33 @@ pub trait Statements: Sync {
     /// Statements that fail with the query's one value as their message, unless it is NULL. The
     /// query calls that value `unbson_problem`.
     fn fail_if(&self, query: &str) -> String;
+
+    fn staging(&self) -> StagingTables {
+        StagingTables::PLAIN
+    }
+
+    /// The statements that patch these collections and check them, once their rows are staged.
+    fn apply(&self, sql: &Sql, patches: &[Patch]) -> String {
+        sql.apply_in_turn(patches)
+    }
+
+    /// Deletes the rows of a patch's keys from one of its tables.
+    fn delete(&self, sql: &Sql, patch: &Patch, table: &Table) -> String {
+        let has_key = patch.containing(sql, table, &self.identifier(&table.name));
+        let name = sql.table(table, Stage::Final);
+        format!("DELETE FROM {name} WHERE {has_key};\n")
+    }
+
+    /// A query for the rows that a patched table will have, where the steps ask for one.
+    fn rows_after(&self, _sql: &Sql, _patch: &Patch, _table: &Table) -> String {
+        String::new()
+    }
+
+    /// Whether a load of changes also patches the collections that it replaces whole, if their
+    /// columns stay. That is slower than filling them anew, but locks no reader out.
+    fn refills_in_place(&self) -> bool {
+        false
+    }
 
     fn identifier(&self, name: &str) -> String {
         quote::doubling('"', name)
@@ -175,6 +203,26 @@ pub struct Client {
     pub steps: &'static str,
     /// The name under which its tables are filled and checked.
     pub fills: Stage,
+}
+
+/// The tables that hold the rows of a patch until they are applied.
+pub struct StagingTables {
+    /// What follows CREATE.
+    pub kind: &'static str,
+    /// The names that loading one of them makes.
+    pub stages: &'static [Stage],
+}
+
+impl StagingTables {
+    pub const PLAIN: Self = Self {
+        kind: "TABLE",
+        stages: &[Stage::New],
+    };
+
+    pub const WITH_RAW: Self = Self {
+        stages: &[Stage::New, Stage::Raw],
+        ..Self::PLAIN
+    };
 }
 
 /// The keys that a database takes.

@@ -33,12 +33,16 @@ struct Term<'a> {
 }
 
 impl Sql<'_> {
+    pub fn view_query(&self, tree: &Tree) -> String {
+        View::new(self, tree).query()
+    }
+
     pub fn views(&self) -> String {
         let create = |table: &Table, trees: &[&Tree]| {
             let mut text = String::new();
             for tree in trees {
                 let name = self.qualified(table.schema.as_deref(), &tree.view);
-                text += &self.create_view(tree, &name, &View::new(self, tree).query());
+                text += &self.create_view(tree, &name, &self.view_query(tree));
             }
             text
         };

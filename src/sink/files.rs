@@ -6,7 +6,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::forecast::require_room;
-use super::interface::{ChunkBatch, Sink};
+use super::interface::{ChunkBatch, Sink, Subset};
 use super::layout::{SharedShredding, SharedTable, share_files};
 use super::outcome::{Outcome, OverflowCount, TableOutcome};
 use super::table::{EncodedGroup, EncoderBuffers, TableEncoder, TableWriter};
@@ -15,6 +15,7 @@ use crate::mapping::qualified_name;
 use crate::plan::{Shredding, TargetPlan};
 use crate::pool::Pool;
 use crate::shred::OverflowCounts;
+use crate::transform::DocumentSet;
 
 /// The encoded bytes of one chunk that may wait in memory. The rest waits on disk.
 const CHUNK_OUTPUT_BYTES: usize = 32 << 20;
@@ -39,6 +40,8 @@ pub struct FileOptions<'a> {
     /// Fail at the first value that overflows.
     pub strict: bool,
     pub empty_tables: EmptyTables,
+    /// For each collection that has a set here, the only documents that get rows.
+    pub only: &'a [Option<DocumentSet>],
 }
 
 pub struct FileSink<'a> {
@@ -193,10 +196,18 @@ impl Sink for FileSink<'_> {
     type State = FileProgress;
 
     fn shreddings(&self, collection: usize) -> Vec<&Shredding> {
+        if matches!(self.subset(collection, 0), Subset::Only(set) if set.is_empty()) {
+            return Vec::new();
+        }
         self.collections[collection]
             .iter()
             .map(|set| set.shared.shredding)
             .collect()
+    }
+
+    fn subset(&self, collection: usize, _: usize) -> Subset<'_> {
+        let only = self.options.only.get(collection).and_then(Option::as_ref);
+        only.map_or(Subset::All, Subset::Only)
     }
 
     fn encode(&self, rows: ChunkBatch) -> Result<EncodedChunk> {

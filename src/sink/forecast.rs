@@ -12,16 +12,26 @@ use super::layout::share_files;
 use crate::error::{Error, Result};
 use crate::plan::{CollectionSchema, InferredSchema, Role, Source, Table, TargetPlan};
 use crate::target::{Compression, Type};
+use crate::transform::DocumentSet;
 
-/// The bytes that the data files of these plans take at least.
-pub fn least_output_bytes(schema: &InferredSchema, plans: &[TargetPlan]) -> u64 {
+/// The bytes that the data files of these plans take at least. A collection that has a set in
+/// `only` gets rows for just those documents, and does not count.
+pub fn least_output_bytes(
+    schema: &InferredSchema,
+    plans: &[TargetPlan],
+    only: &[Option<DocumentSet>],
+) -> u64 {
     let is_plain_csv =
         |plan: &TargetPlan| plan.csv.is_some() && plan.compression != Compression::Gzip;
     if !plans.iter().any(is_plain_csv) {
         return 0;
     }
     let mut bytes = 0.0;
-    for (collection, sets) in schema.collections.iter().zip(share_files(plans)) {
+    for (number, sets) in share_files(plans).iter().enumerate() {
+        if only.get(number).is_some_and(Option::is_some) {
+            continue;
+        }
+        let collection = &schema.collections[number];
         for shared in sets.iter().flat_map(|set| &set.tables) {
             if let Some(style) = &shared.plan.csv
                 && is_plain_csv(shared.plan)

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use crate::error::Result;
 use crate::plan::Shredding;
 use crate::shred::Batch;
-use crate::transform::Transformed;
+use crate::transform::{DocumentSet, Transformed};
 
 /// The rows that one chunk gave under one shredding.
 #[derive(Clone, Copy)]
@@ -24,6 +24,36 @@ pub struct ChunkBatch<'a> {
     pub continues: bool,
 }
 
+/// Some documents of a collection, by their ordinals.
+#[derive(Clone, Copy)]
+pub enum Subset<'a> {
+    All,
+    Only(&'a DocumentSet),
+    Except(&'a DocumentSet),
+}
+
+impl Subset<'_> {
+    #[inline]
+    pub fn contains(self, ordinal: u64) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(set) => set.contains(ordinal),
+            Self::Except(set) => !set.contains(ordinal),
+        }
+    }
+
+    /// Whether both were made of the same.
+    pub fn is(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::All, Self::All) => true,
+            (Self::Only(own), Self::Only(other)) | (Self::Except(own), Self::Except(other)) => {
+                std::ptr::eq(own, other)
+            }
+            _ => false,
+        }
+    }
+}
+
 /// Takes the rows of pass 2.
 pub trait Sink: Sync {
     /// What a worker makes of a batch.
@@ -33,6 +63,11 @@ pub trait Sink: Sync {
 
     /// The ways in which it wants a collection shredded. A collection with none is not read.
     fn shreddings(&self, collection: usize) -> Vec<&Shredding>;
+
+    /// The documents whose rows it wants under one of those shreddings.
+    fn subset(&self, _collection: usize, _shredding: usize) -> Subset<'_> {
+        Subset::All
+    }
 
     /// Runs on any worker, in any order.
     fn encode(&self, rows: ChunkBatch) -> Result<Self::Encoded>;
@@ -55,6 +90,13 @@ impl<A: Sink, B: Sink> Sink for Both<'_, A, B> {
 
     fn shreddings(&self, collection: usize) -> Vec<&Shredding> {
         [self.0.shreddings(collection), self.1.shreddings(collection)].concat()
+    }
+
+    fn subset(&self, collection: usize, shredding: usize) -> Subset<'_> {
+        match shredding.checked_sub(self.0.shreddings(collection).len()) {
+            None => self.0.subset(collection, shredding),
+            Some(shredding) => self.1.subset(collection, shredding),
+        }
     }
 
     fn encode(&self, rows: ChunkBatch) -> Result<Self::Encoded> {

@@ -24,7 +24,7 @@ pub use csv::plain_text;
 pub use files::{EmptyTables, FileOptions, FileSink};
 pub use folder::{Destination, refuse_url};
 pub use forecast::{least_output_bytes, require_room};
-pub use interface::{Both, ChunkBatch, Sink};
+pub use interface::{Both, ChunkBatch, Sink, Subset};
 pub use manifest::Manifest;
 pub use outcome::{Group, Outcome, OverflowCount, TableOutcome, Totals};
 pub use staging::Staging;

@@ -65,7 +65,7 @@ pub use s2::S2Decoder;
 pub use selection::Selection;
 #[cfg(fuzzing)]
 pub use timeseries::series::Series;
-pub use union::DATABASE_FIELD;
+pub use union::{DATABASE_FIELD, labelled};
 pub use window::{Bounds, Ends};
 #[cfg(fuzzing)]
 pub use wiredtiger::fuzzing::{journal, pages};

@@ -17,6 +17,7 @@ use super::subject::OutputCollection;
 use crate::document::{Kind, validate};
 use crate::error::{Error, Result};
 use crate::source::{Chunk, DATABASE_FIELD, Input, Resources};
+use crate::transform::DocumentSet;
 
 /// Where the documents of the input's collections are.
 pub struct DocumentIndex {
@@ -28,6 +29,8 @@ pub struct DocumentIndex {
     duplicates: PositionSet,
     /// Kept, although an earlier document has the same key in the tables.
     ambiguous: PositionSet,
+    /// Left out of an output of changes.
+    unchanged: PositionSet,
 }
 
 /// The documents of one chunk.
@@ -121,7 +124,22 @@ impl DocumentIndex {
             largest,
             duplicates,
             ambiguous,
+            unchanged: PositionSet::default(),
         })
+    }
+
+    /// Expects only the documents with these ordinals in a collection's tables.
+    pub fn keep_only(&mut self, collection: usize, written: &DocumentSet) {
+        for extent in &self.chunks[collection] {
+            for index in (0..extent.count).filter(|index| !written.contains(extent.first + index)) {
+                self.unchanged.insert(extent.position + index);
+            }
+        }
+    }
+
+    #[inline]
+    fn is_kept(&self, position: u64) -> bool {
+        !self.duplicates.contains(position) && !self.unchanged.contains(position)
     }
 
     /// The documents of a chunk that must be in the tables, with their ordinals.
@@ -130,15 +148,19 @@ impl DocumentIndex {
         extent: ChunkExtent,
         bytes: &'c [u8],
     ) -> impl Iterator<Item = (u64, InputValue<'c>)> + Clone {
-        let is_kept = move |(ordinal, _): &(u64, _)| {
-            !self
-                .duplicates
-                .contains(extent.position + ordinal - extent.first)
-        };
+        let is_kept =
+            move |(ordinal, _): &(u64, _)| self.is_kept(extent.position + ordinal - extent.first);
         (extent.first..).zip(documents(bytes)).filter(is_kept)
     }
 
     pub fn count_kept(&self, extent: ChunkExtent) -> u64 {
+        (extent.position..extent.position + extent.count)
+            .filter(|position| self.is_kept(*position))
+            .count() as u64
+    }
+
+    /// The documents of a chunk that are no duplicates.
+    pub fn count_distinct(&self, extent: ChunkExtent) -> u64 {
         (extent.position..extent.position + extent.count)
             .filter(|position| !self.duplicates.contains(*position))
             .count() as u64

@@ -2,6 +2,7 @@
 //!
 //! It takes the manifest's routes as data, and has its own code for all that it expects of a value.
 
+mod changes;
 mod compare;
 mod digest;
 mod document_index;
@@ -25,6 +26,7 @@ use crate::sink::Manifest;
 use crate::source::{Input, Resources};
 use crate::transform::{MaskKey, Masks};
 use crate::words::counted;
+use changes::TrackedProof;
 use document_index::DocumentIndex;
 use stored::StoredCollection;
 use subject::OutputCollection;
@@ -53,7 +55,10 @@ pub fn verify(
         files: problems.len() as u64,
         ..Verification::default()
     };
-    if let Some(mut input) = input {
+    let tracked = TrackedProof::open(out, &manifest, &problems, &mut verification.differences)?;
+    // Without its state, nothing says which documents an output of changes should have.
+    let is_unprovable = tracked.is_none() && !manifest.changes().is_empty();
+    if let Some(mut input) = input.filter(|_| !is_unprovable) {
         announce(2 * input.bytes())?;
         let stored: Vec<_> = (0..manifest.collections.len())
             .map(|collection| StoredCollection::distinct(&manifest, &routes, collection))
@@ -66,7 +71,14 @@ pub fn verify(
             masks = Masks::gather(choices, key, legacy_uuid, &mut input, number, resources)?;
         }
         let subjects = OutputCollection::all(out, &manifest, &stored, &problems, &masks)?;
-        compare_values(input, &subjects, &numbers, resources, &mut verification)?;
+        compare_values(
+            input,
+            &subjects,
+            &numbers,
+            tracked,
+            resources,
+            &mut verification,
+        )?;
     }
     for (file, problem) in problems {
         if let Some(problem) = problem {
@@ -86,6 +98,7 @@ fn compare_values(
     mut input: Input,
     subjects: &[OutputCollection],
     numbers: &[Option<usize>],
+    tracked: Option<TrackedProof>,
     resources: &Resources,
     found: &mut Verification,
 ) -> Result<()> {
@@ -93,7 +106,17 @@ fn compare_values(
         .iter()
         .map(|it| it.map(|number| &subjects[number]))
         .collect();
-    let document_index = DocumentIndex::take(&mut input, &paired, resources)?;
+    let mut document_index = DocumentIndex::take(&mut input, &paired, resources)?;
+    if let Some(tracked) = tracked {
+        let differences = tracked.check(
+            &mut input,
+            subjects,
+            numbers,
+            &mut document_index,
+            resources,
+        )?;
+        found.differences.append(differences);
+    }
     let (values, in_values) = pass::compare(&mut input, &paired, &document_index)?;
 
     let mut documents = 0;
@@ -121,7 +144,7 @@ fn compare_values(
         let all: u64 = chunks.iter().map(|chunk| chunk.count).sum();
         let kept: u64 = chunks
             .iter()
-            .map(|chunk| document_index.count_kept(*chunk))
+            .map(|chunk| document_index.count_distinct(*chunk))
             .sum();
         documents += kept;
         for (noun, count, listed) in [

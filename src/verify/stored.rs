@@ -13,6 +13,7 @@ pub struct StoredCollection<'m> {
     pub tables: Vec<StoredTable>,
 }
 
+#[derive(Clone)]
 pub struct StoredTable {
     pub name: String,
     pub role: Role,
@@ -26,6 +27,7 @@ pub struct StoredTable {
     pub columns: Vec<StoredColumn>,
 }
 
+#[derive(Clone)]
 pub struct StoredColumn {
     pub name: String,
     pub ty: Type,
@@ -115,6 +117,22 @@ impl StoredTable {
             groups: groups.collect::<Option<_>>()?,
             columns,
         })
+    }
+
+    /// A table with only the key columns of a root table.
+    pub fn of_keys(root: &Self, files: &[String], rows: u64) -> Self {
+        let columns = root.columns[..root.key.len()].iter();
+        let filled = |column: &StoredColumn| StoredColumn {
+            non_null: rows,
+            ..column.clone()
+        };
+        Self {
+            rows,
+            files: files.into(),
+            groups: vec![Vec::new(); files.len()],
+            columns: columns.map(filled).collect(),
+            ..root.clone()
+        }
     }
 
     fn reads_as(&self, other: &Self) -> bool {

@@ -81,15 +81,14 @@ class Dbt:
 
 def test_dbt_builds_on_the_sources_of_two_nights(convert, tmp_path):
     dbt = Dbt(tmp_path / "dbt", "tenant")
-    first = convert(shop(tmp_path / "monday", "ab"), "duckdb", *UNION)
+    first = convert(shop(tmp_path / "monday", "ab"), "duckdb", "--track", *UNION)
     dbt.load(first)
     statuses = dbt.build()
     assert set(statuses.values()) == {"pass", "success"}
     assert [sum(name.startswith(test) for name in statuses) for test in ("unique", "relationships")] == [3, 2]
     assert dbt.sql("SELECT n FROM sold") == "20"
 
-    evolve = ["--mapping", first.folder / "mapping.toml", "--evolve"]
-    dbt.load(convert(shop(tmp_path / "tuesday", "abc", plan="pro"), "duckdb", *UNION, *evolve), "--replace")
+    dbt.load(convert(shop(tmp_path / "tuesday", "abc", plan="pro"), "duckdb", "--since", first.folder))
     assert set(dbt.build().values()) == {"pass", "success"}
     assert dbt.sql("SELECT n FROM sold") == "30"
 

@@ -102,12 +102,20 @@ def rendered(output):
     return every_step(output, re.search("(?m)^rules='(.*)'", output.script("load.sh").read_text())[1])
 
 
+def split(sql):
+    return [s.strip() for s in re.sub(r"(?m)^# .*\n", "", sql).split(";\n") if s.strip()]
+
+
+def assert_zetasql_parses(sql):
+    for statement in set(split(sql)):
+        ZetaSqlLocalService.get_instance().parse(sql_statement=statement, options=bigquery_language())
+
+
 @pytest.mark.parametrize("file_format", ["parquet", "csv"])
 def test_zetasql_resolves_every_name_and_type_of_bigquerys_load(sample, file_format):
     """The queries of the catalog are only parsed, as are the statements that need the earlier tables."""
     output = sample("bigquery", "--format", file_format)
     first_load, replacement = (sql.replace("`main`.", "") for sql in rendered(output))
-    split = lambda sql: [s.strip() for s in re.sub(r"(?m)^# .*\n", "", sql).split(";\n") if s.strip()]
     statements = split(first_load)
     if file_format == "parquet":
         uploads = re.findall(r"(?m)^# load (\S+) (\S+)", first_load)
@@ -115,8 +123,7 @@ def test_zetasql_resolves_every_name_and_type_of_bigquerys_load(sample, file_for
 
     service, language = ZetaSqlLocalService.get_instance(), bigquery_language()
     options = types.AnalyzerOptions(language_options=language)
-    for statement in {*statements, *split(replacement)}:
-        service.parse(sql_statement=statement, options=language)
+    assert_zetasql_parses(first_load + replacement)
     functions = types.ZetaSQLBuiltinFunctionOptions(language_options=language)
     catalog = CatalogBuilder("root").with_builtin_functions(functions).build()
     creations = [s for s in statements if re.match(r"CREATE TABLE [^\n]* \(", s)]
@@ -142,30 +149,34 @@ def as_the_server_sees(sql, target):
     return sql.replace("IAM_ROLE :role", "IAM_ROLE 'arn'")
 
 
+def assert_sqlfluff_parses(sql, target):
+    config = sqlfluff.core.FluffConfig(overrides={"dialect": target.replace("sqlserver", "tsql"), "templater": "raw"})
+    parsed = sqlfluff.core.Linter(config).parse_string(as_the_server_sees(sql, target))
+    assert [violation.desc() for violation in parsed.violations] == []
+    assert "should have" in parsed.tree.raw
+
+
 @pytest.mark.parametrize(
-    ("target", "dialect", "options"),
+    ("target", "options"),
     [
-        ("sqlserver", "tsql", []),
-        ("redshift", "redshift", []),
-        ("redshift", "redshift", ["--format", "csv", "--compression", "gzip"]),
-        ("snowflake", "snowflake", []),
-        ("snowflake", "snowflake", ["--format", "csv", "--compression", "gzip"]),
+        ("sqlserver", []),
+        ("redshift", []),
+        ("redshift", ["--format", "csv", "--compression", "gzip"]),
+        ("snowflake", []),
+        ("snowflake", ["--format", "csv", "--compression", "gzip"]),
     ],
 )
 @pytest.mark.parametrize("source", ["types", "hostile"])
-def test_sqlfluff_parses_the_load(convert, hostile, target, dialect, options, source, tmp_path):
+def test_sqlfluff_parses_the_load(convert, hostile, target, options, source, tmp_path):
     every_type = {"_id": "a", **{name: values[0] for name, values in documents.VALUES.items()}, "inner": {"a": [1]}}
     if source == "types":
         output = convert(documents.write(tmp_path / "in", every_type=[every_type]), target, *options)
     else:
         output = convert(hostile, target, "--case", "preserve", "--nested", "json", "--include", "*.plain", *options)
-    config = sqlfluff.core.FluffConfig(overrides={"dialect": dialect, "templater": "raw"})
     first_load, replacement = rendered(output)
     # The parser is slow, so it sees the statements for earlier tables only once.
     scripts = [first_load] if options or source == "hostile" else [first_load, replacement]
     if target == "sqlserver":
         scripts.append(output.script("load.sql").read_text())
     for sql in scripts:
-        parsed = sqlfluff.core.Linter(config).parse_string(as_the_server_sees(sql, target))
-        assert [violation.desc() for violation in parsed.violations] == []
-        assert "should have" in parsed.tree.raw
+        assert_sqlfluff_parses(sql, target)

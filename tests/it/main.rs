@@ -1,6 +1,7 @@
 //! End-to-end tests of the binary, a module for each topic.
 
 mod cases;
+mod changes;
 mod cluster;
 mod convert;
 mod data_folders;

@@ -59,6 +59,7 @@ pub fn convert_part(job: Job, part: Part, control: &Control) -> Result<()> {
             temp_dir: &step.resources.temp_dir,
             strict: step.options.strict,
             empty_tables,
+            only: &[],
         };
         let outcomes = analysis.write_tables(&plans, &mut relating, files)?;
         draft.create(VALUES, |file| {
@@ -108,6 +109,7 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
             schema: &schema,
             plans: &plans,
             outcomes: &outcomes,
+            tracked: None,
         };
         let manifest = run.write_metadata(&staging)?;
         let draft = step.work.draft()?;

@@ -125,6 +125,13 @@ impl Job<'_> {
                  storage",
             );
         }
+        if self.options.track || self.options.since.is_some() {
+            let name = if self.options.track { "track" } else { "since" };
+            return refuse(&format!(
+                "--{name} needs one machine, which has all documents' digests; run `unbson \
+                 convert` without --part"
+            ));
+        }
         if input.selection.salvage {
             return refuse(
                 "--salvage needs one machine; convert the damaged collection there, and \

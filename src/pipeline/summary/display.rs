@@ -5,6 +5,7 @@ use std::fmt;
 use indexmap::{IndexMap, IndexSet};
 use indicatif::{DecimalBytes, HumanCount};
 
+use super::changes::write_changes;
 use super::notes::{Note, Rank, Severity};
 use super::{Summary, TableSummary};
 use crate::mapping::qualified_name;
@@ -52,6 +53,7 @@ impl fmt::Display for Summary {
             self.seconds,
             self.mb_per_second
         )?;
+        write_changes(f, &self.changes)?;
         write_references(f, &self.references, &self.trees, SHOWN_LINES)?;
         write_mapping_changes(f, &self.mapping_changes)?;
         write_notes(f, &self.notes)?;

@@ -1,5 +1,6 @@
 //! What a conversion did, for people and for programs.
 
+mod changes;
 mod display;
 mod notes;
 
@@ -14,6 +15,7 @@ use crate::mapping::qualified_name;
 use crate::plan::{InferredSchema, Tree};
 use crate::script;
 use crate::sink::Manifest;
+use crate::sink::manifest::CollectionChanges;
 use crate::target::Target;
 use crate::words::shell_word;
 
@@ -50,6 +52,9 @@ pub struct Summary {
     pub salvaged: bool,
     /// The data has fields, types or collections that the mapping lacks.
     pub outgrown: bool,
+    /// Under `--since`, what changed in each collection.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<CollectionChanges>,
     /// For each target, the command that loads it.
     pub next: IndexMap<Target, String>,
 }
@@ -73,6 +78,11 @@ pub struct TableSummary {
 }
 
 impl Summary {
+    /// Whether the backup lacks a collection of the earlier output, or a database's part of one.
+    pub fn lacks_collections(&self) -> bool {
+        self.changes.iter().any(CollectionChanges::is_incomplete)
+    }
+
     pub(crate) fn new(
         manifest: &Manifest,
         schema: &InferredSchema,
@@ -125,6 +135,7 @@ impl Summary {
             salvaged: manifest.input.is_damaged(),
             outgrown: notes.iter().any(is_outgrown),
             notes,
+            changes: manifest.changes().into(),
             next: manifest.targets.keys().map(command).collect(),
         }
     }

@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::mapping::{Path, qualified_name};
 use crate::plan::{CollectionSchema, Decision, InferredSchema, Reason, Topic};
 use crate::sink::Manifest;
-use crate::sink::manifest::{CollectionEntry, TargetEntry};
+use crate::sink::manifest::{ChangeExtent, CollectionChanges, CollectionEntry, TargetEntry};
 use crate::source::InputReport;
 use crate::target::Target;
 use crate::words::counted;
@@ -138,7 +139,13 @@ pub(super) fn notes(manifest: &Manifest, schema: &InferredSchema) -> Vec<Note> {
             notes.of_fitting(&name, index, *target, entry);
         }
     }
-    for name in &schema.absent {
+    let mut told_absent = HashSet::default();
+    for changes in manifest.changes() {
+        let name = qualified_name(changes.database.as_deref(), &changes.name);
+        notes.of_changes(&name, changes);
+        told_absent.insert(name);
+    }
+    for name in schema.absent.iter().filter(|it| !told_absent.contains(*it)) {
         notes.add(
             Note::missing(
                 Severity::Warning,
@@ -222,6 +229,27 @@ impl Notes {
                 (note.code, note.severity) = ("doubtful_input", Severity::Warning);
             }
             self.add(note, None);
+        }
+    }
+
+    fn of_changes(&mut self, name: &str, changes: &CollectionChanges) {
+        let mut absent = Vec::new();
+        for database in &changes.absent_databases {
+            absent.push(qualified_name(Some(database), &changes.name));
+        }
+        if changes.extent == ChangeExtent::Absent {
+            absent.push(name.into());
+        }
+        for name in absent {
+            let what = "is not in the backup, so its rows stay as they are";
+            let mut note = Note::new(Rank::Input, "rows_kept", name, what);
+            note.severity = Severity::Problem;
+            self.add(note.or("to let it go, start anew with --track"), None);
+        }
+        if let Some(reason) = &changes.reason {
+            let what = format!("is replaced whole, because {reason}");
+            let note = Note::new(Rank::Input, "replaced_whole", name, what);
+            self.add(note.counting("documents", changes.new), None);
         }
     }
 

@@ -5,6 +5,7 @@
 #   new       it is not in the database
 #   kept      it is there, and gets other rows and perhaps other columns
 #   rebuilt   it is there, but with a key or clause that no statement can change
+#   patched   it is there, and keeps the rows of the documents that did not change
 #   leftover  an earlier load made it for a collection that no longer has it
 
 function compare(    n) {
@@ -20,10 +21,12 @@ function compare(    n) {
   for (n = 1; n <= answers["reference"]; n++) judge_reference(n)
   for (n = 1; n <= answers["index"]; n++) judge_index(n)
   for (n = 1; n <= answers["reader"]; n++) judge_reader(n)
+  if (views_stand()) option["standing_views"] = 1
   for (n = 1; n <= answers["aside"]; n++) note_aside(n)
   for (n = 1; n <= planned_tables; n++) judge_exposure(planned_table[n])
   for (n = 1; n <= planned_tables; n++) note_table(planned_table[n])
   for (n = 1; n <= planned_views; n++) note_view(planned_view[n])
+  note_references()
 }
 
 function problem(text) {
@@ -59,12 +62,20 @@ function is_marked(table) {
   return table in loaded_run
 }
 
+function stays(table) {
+  return table in fate && (fate[table] == "kept" || fate[table] == "patched")
+}
+
 function judge_table(table) {
   if (!(table in found_type)) {
     fate[table] = "new"
     return
   }
-  if (!("replace" in option) && !(table in loaded_unfinished)) {
+  if (table in planned_patch) {
+    judge_patched(table)
+    return
+  }
+  if (!may_replace(table, planned_root[table])) {
     problem(shown(table) " exists already: pass --replace to replace it")
     return
   }
@@ -160,7 +171,7 @@ function judge_view(view,    root) {
   root = planned_root[view]
   if (!(view in found_type)) {
     fate[view] = "new"
-  } else if (!("replace" in option) && !(view in loaded_unfinished)) {
+  } else if (!may_replace(view, root)) {
     problem(shown(view) " exists already: pass --replace to replace it")
   } else if (found_type[view] != "view" || (is_marked(root) && !(view in loaded_root))) {
     problem(shown(view) " is not unbson's, and the output has a view of that name: rename it")
@@ -176,7 +187,7 @@ function judge_loaded(table, name,    root) {
   note("forgotten", table, name)
   group(schema_of[table])
   if (table in planned_as || table in fate || !(table in found_type)) return
-  if (!("replace" in option) && !(root in loaded_unfinished)) {
+  if (!may_replace(root, root)) {
     problem(shown(table) " is left from an earlier load: pass --replace to remove it")
   }
   fate[table] = "leftover"
@@ -218,9 +229,13 @@ function judge_namesake(table,    name, root, key) {
 #   defined   as typed, and with its column's NOT NULL
 #   fixed     by any load
 #   blocks    by any load, which would make it change other rows
+#   follows   as blocks, but only where the table is patched
 function harm(table, name, effect,    n, column, found) {
   if (!(table in fate) || fate[table] == "new") return ""
-  if (effect == "blocks") return "would act on the replaced rows of " shown(table)
+  if (effect == "blocks" || (effect == "follows" && is_patched(table))) {
+    return "would act on the replaced rows of " shown(table)
+  }
+  if (effect == "follows" || is_patched(table)) return ""
   if (effect == "fixed") return "cannot be kept when " shown(table) " is replaced"
   if (fate[table] == "leftover") {
     if (effect == "pins" || effect == "attached") return ""
@@ -281,24 +296,31 @@ function judge_reference(n,    row, child, parent, name, effect, object, is_new)
   is_new = !((child, name) in seen_reference)
   if (is_new) seen_reference[child, name] = is_own_reference(child, row[3], name, parent)
   if (seen_reference[child, name]) {
-    if (is_new) note("old_reference", child, name)
+    if (is_new && !reference_stands(child, name, parent)) note("old_reference", child, name)
     if (tolower(name) ~ /^unbson_ref_/) option["foreign_keys"] = 1
     return
   }
   object = "foreign key " name " of " shown(child)
   effect = row[8]
   # A cascade within the replaced tables reaches no row of the user's.
-  if (effect == "blocks" && child in fate) effect = "typed"
+  if (effect == "blocks" && is_replaced(child)) effect = "typed"
   protect(parent, row[7], effect, object)
   protect(child, row[3], effect == "typed" ? "typed" : "attached", object)
   holds["pinned", parent] = holds["pinned", child] = 1
+  if ("keeps_references" in rule && !is_replaced(child) && !is_replaced(parent)) return
   if (is_new) {
     note("user_reference", child, name)
     set("BEFORE", row[9])
     set("AFTER", row[10])
-    set("CHILD_ROWS", child in planned_as ? staged(child, "new") : qualified(child))
-    set("PARENT_ROWS", parent in planned_as ? staged(parent, "new") : qualified(parent))
+    set("CHILD_ROWS", rows_after(child))
+    set("PARENT_ROWS", rows_after(parent))
   }
+}
+
+# What a query reads for the rows that a table will have, before it has them.
+function rows_after(table) {
+  if (table in planned_patch && planned_patch[table] != "") return planned_patch[table]
+  return table in planned_as && !is_patched(table) ? staged(table, "new") : qualified(table)
 }
 
 function is_own_reference(child, column, name, parent) {
@@ -317,19 +339,21 @@ function judge_index(n,    row, table, name, key, is_new) {
   seen_index[key] = 1
   if (key in loaded_index || tolower(name) ~ /^unbson_/ ||
       (!is_marked(table) && ("index", key) in planned_name)) {
-    if (is_new && fate[table] == "kept") own_index[table, ++own_indexes[table]] = name
+    if (is_new && stays(table)) own_index[table, ++own_indexes[table]] = name
     if (is_new) index_stands[key] = is_planned_index(table, key)
     if (change[column_key(table, row[3])] != "") index_stands[key] = 0
     return
   }
   protect(table, row[3], "attached", "index " name)
-  if (is_new) {
+  if (is_new && !is_patched(table)) {
     note("user_index", table, name)
     set("AFTER", row[5])
   }
 }
 
 function is_planned_index(table, key) {
+  # MySQL makes an index for a foreign key, and takes it again when the key is added anew.
+  if (is_patched(table) && key in planned_sound) return 1
   if (!(key in planned_indexed)) return 0
   return !is_marked(table) || loaded_index[key] == planned_unique[key] planned_indexed[key]
 }
@@ -368,6 +392,7 @@ function note_aside(n,    row, table) {
   take("aside", n, row)
   table = table_key(row[1], row[2])
   if (!(table in fate) || fate[table] == "leftover") return
+  if ("standing_views" in option && found_type[table] == "view") return
   note("aside", table)
   set("BEFORE", row[3])
   set("AFTER", row[4])
@@ -388,9 +413,10 @@ function judge_exposure(table,    above) {
 }
 
 function note_table(table,    n, name, schema) {
-  note("table", table)
-  set("MADE_TYPE", "views" in option ? "VIEW" : "TABLE")
   if ("keys" in option) holds["keyed", table] = 1
+  if (is_patched(planned_root[table]) && ("keyed", planned_root[table]) in holds) {
+    holds["keyed", table] = 1
+  }
   schema = named_table(schema_of[table], spelled("unbson_loaded"))
   if (!(("schema", schema) in holds)) {
     note("schema", schema)
@@ -398,6 +424,12 @@ function note_table(table,    n, name, schema) {
     note(schema in found_type ? "registry" : "no_registry", schema)
   }
   if (table in found_type || schema in found_type) option["found"] = 1
+  if (is_patched(table)) {
+    note_patched(table)
+    return
+  }
+  note("table", table)
+  set("MADE_TYPE", "views" in option ? "VIEW" : "TABLE")
   if (!(table in fate)) return
   if (fate[table] != "new") note("existing", table)
   if (fate[table] == "rebuilt") {
@@ -411,7 +443,7 @@ function note_table(table,    n, name, schema) {
     note("unkeyed", table)
   }
   if (fate[table] != "kept" || found_comment[table] != comment(table)) note("described", table)
-  if (fate[table] == "new" && table in planned_parent && fate[planned_parent[table]] == "kept") {
+  if (fate[table] == "new" && table in planned_parent && stays(planned_parent[table])) {
     note("new_child", table)
   }
   if (table in planned_parent_key) {
@@ -471,9 +503,14 @@ function note_indexes(table,    n, name, key) {
     key = column_key(table, name)
     note("index", table, name)
     if (!index_stands[key]) note("missing_index", table, name)
-    record(table, "index", name, "")
-    set("definition", planned_unique[key] planned_indexed[key])
+    record_index(table, name)
   }
+}
+
+function record_index(table, name,    key) {
+  key = column_key(table, name)
+  record(table, "index", name, "")
+  set("definition", planned_unique[key] planned_indexed[key])
 }
 
 # The staging tables that an interrupted load left.
@@ -500,7 +537,7 @@ function note_rename(table, from, to) {
 function note_view(view) {
   if (!(view in fate)) return
   if (fate[view] == "new" && planned_root[view] in policy_of) note("guarded_view", view)
-  record(view, "view", "", "")
+  record(view, "view", "", view)
 }
 
 # A row for the registry. Databases limit the rows of one statement.

@@ -1,7 +1,7 @@
 # Reads what the output holds (tables.tsv) and what the database has answered so far.
 #
-# This file, compare.awk and render.awk are one program, which load.sh runs for each step. It keeps
-# to POSIX awk. As is usual there, parameters after a gap are local variables.
+# The files of this folder are one program, which load.sh runs for each step. It keeps to POSIX awk.
+# As is usual there, parameters after a gap are local variables.
 #
 # A table's key is its schema and name; a column's adds its own name. Keys ignore case where the
 # database does. Arrays named planned_* describe the output, found_* the database, and loaded_*
@@ -31,7 +31,7 @@ function named_table(schema, name,    table) {
 #   current    catalog, schema, whether names of tables ignore case
 #   table      schema, name, type (table, view or other), comment
 #   column     schema, table, name, type, is NOT NULL, is in the primary key, comment
-#   loaded     schema, and the columns of unbson_loaded but for contents
+#   loaded     schema, and the columns of unbson_loaded, with contents last
 #   filled     schema, table that has a row
 #   index      schema, table, column, name, statement that creates it
 #   reference  schema, table, column, name, the parent's schema, table and column, effect, SQL, SQL
@@ -143,13 +143,19 @@ function read_registry(    n, row, table, object) {
     # An unfinished load leaves two rows for a thing, and the database may be as either says.
     if (object in loaded_definition && loaded_definition[object] != row[6]) row[6] = "?"
     loaded_definition[object] = row[6]
-    if (row[9] != "loaded") loaded_unfinished[table] = 1
-    else loaded_run[table] = row[8]
+    if (object != table) continue
+    if (row[9] == "loaded") {
+      loaded_run[table] = row[8]
+      loaded_contents[table] = row[10]
+    } else {
+      if (table in loaded_unfinished && loaded_unfinished[table] != row[10]) row[10] = "?"
+      loaded_unfinished[table] = row[10]
+    }
   }
 }
 
 # The kinds of line in tables.tsv are described where they are written, in script/inventory.rs.
-function read_plan(file,    line, row, table, column) {
+function read_plan(file,    line, row, table, column, earlier) {
   while ((getline line < file) > 0) {
     split(line, row, "\t")
     if (row[1] == "table" || row[1] == "view") {
@@ -158,6 +164,7 @@ function read_plan(file,    line, row, table, column) {
       planned_root[table] = table_key(row[2], row[4])
       if (row[1] == "view") {
         planned_view[++planned_views] = table
+        planned_definition[table] = row[5] ""
         continue
       }
       planned_table[++planned_tables] = table
@@ -167,7 +174,7 @@ function read_plan(file,    line, row, table, column) {
       planned_definition[table] = row[7] ""
       planned_comment[table] = row[8]
       planned_options[table] = row[9]
-      planned_contents[table] = row[10]
+      planned_contents[table] = row[10] ""
       planned_select[table] = row[11]
     } else if (row[1] == "column") {
       column = column_key(table, row[2])
@@ -193,6 +200,20 @@ function read_plan(file,    line, row, table, column) {
       planned_reference[column_key(table, ""), table_key(row[3], row[4])] = 1
       # MySQL makes an index for a foreign key, and names it after the column.
       planned_name["index", column_key(table, row[2])] = 1
+    } else if (row[1] == "changes") {
+      option["changes"] = 1
+    } else if (row[1] == "earlier") {
+      earlier = earlier_table[++earlier_tables] = named_table(row[2], row[3])
+      earlier_root[earlier] = table_key(row[2], row[4])
+      earlier_state[earlier] = row[5] ""
+    } else if (row[1] == "patched") {
+      planned_patch[table] = row[2]
+    } else if (row[1] == "foreign_key") {
+      foreign_key_table[++planned_foreign_keys] = table
+      foreign_key_name[planned_foreign_keys] = row[2]
+      foreign_key_clause[planned_foreign_keys] = row[7]
+      planned_sound[column_key(table, row[2])] = row[6] == "1"
+      planned_referent[column_key(table, row[3])] = table_key(row[4], row[5])
     }
   }
   close(file)

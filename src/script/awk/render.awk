@@ -34,7 +34,14 @@ function words(text, found,    count, list) {
   for (count = split(text, list, " "); count > 0; count--) found[list[count]] = 1
 }
 
-function print_problems(    n) {
+# Gives 0 if the load can go on, 1 if it cannot, and 4 if there is nothing left to do.
+function print_problems(    n, text) {
+  if (is_loaded_already()) return 4
+  # All else that is wrong with such a database follows from this.
+  if (answers["current"] == 1 && (text = state_problem()) != "") {
+    print "load.sh: " text
+    return 1
+  }
   for (n = 1; n <= problems && n <= 50; n++) print "load.sh: " told[n]
   if (problems > 50) print "load.sh: and " (problems - 50) " more"
   return problems > 0

@@ -13,6 +13,10 @@ pub const USAGE: &str = "-- Run with: sqlcmd -b -i load.sql -v UNBSON_SERVER_OUT
 const REPLACING: &str = include_str!("replacing.sql");
 
 pub fn statements(sql: &Sql) -> String {
+    if sql.has_only_changes() {
+        return "THROW 50001, N'this output has only changes: load it with load.sh', 1;\nGO\n"
+            .into();
+    }
     let mut names = Vec::new();
     for table in &sql.plan.tables {
         let name = sql.qualified(table.schema.as_deref(), &table.name);

@@ -22,7 +22,8 @@ FROM @SCHEMA@.INFORMATION_SCHEMA.TABLES;
 
 --: step recall
 --: each registry
-SELECT 'loaded', @'schema'@, kind, root_table, table_name, name, declared_as, description, run, state
+SELECT 'loaded', @'schema'@, kind, root_table, table_name, name, declared_as, description, run, state,
+  contents
 FROM @REGISTRY@;
 # send
 --: end
@@ -69,6 +70,7 @@ CREATE TABLE @NEW@ (
 DROP TABLE IF EXISTS @RAW@;
 --: end
 --: include check.sql
+--: include stage.sql
 -- Without billing this fails here, before any change.
 --: each kept
 DELETE FROM @NEW@ WHERE FALSE;
@@ -77,6 +79,11 @@ DELETE FROM @NEW@ WHERE FALSE;
 --: step finish
 --: do marked_unfinished
 --: each old_reference if kept
+ALTER TABLE @TABLE@
+--: item
+  DROP CONSTRAINT @NAME@
+--: end
+--: each old_reference if patched
 ALTER TABLE @TABLE@
 --: item
   DROP CONSTRAINT @NAME@
@@ -106,13 +113,22 @@ TRUNCATE TABLE @TABLE@;
 INSERT INTO @TABLE@ (@COLUMNS@) SELECT @COLUMNS@ FROM @NEW@;
 COMMIT TRANSACTION;
 --: end
+--: do patch
 --: do relate
 --: each table
 DROP TABLE @NEW@;
 --: end
 --: do marked_loaded
 
+--: step reshape_patched
+--: each grown
+ALTER TABLE @TABLE@
+--: item
+  ADD COLUMN @NAME@ @TYPE@ OPTIONS (description = @'comment'@)
+--: end
+
 --: step cleanup
+--: include unstage.sql
 --: each table
 DROP TABLE IF EXISTS @NEW@;
 DROP TABLE IF EXISTS @RAW@;

@@ -15,7 +15,8 @@ FROM system.tables WHERE database IN (@SCHEMAS@) FORMAT CSV;
 
 --: step recall
 --: each registry
-SELECT 'loaded', @'schema'@, kind, root_table, table_name, name, declared_as, description, run, state
+SELECT 'loaded', @'schema'@, kind, root_table, table_name, name, declared_as, description, run, state,
+  contents
 FROM @REGISTRY@ FORMAT CSV;
 --: end
 --: if found
@@ -28,6 +29,8 @@ WHERE database IN (@SCHEMAS@) AND (default_kind != '' OR compression_codec != ''
 SELECT 'uses', database, name, '', 'attached', lower(object[1]), '', object[2] FROM system.tables
 ARRAY JOIN extractAllGroupsVertical(create_table_query, ', (INDEX|PROJECTION|CONSTRAINT) ([^ ]+)') AS object
 WHERE database IN (@SCHEMAS@) FORMAT CSV;
+SELECT 'uses', database, name, '', 'follows', 'materialized view', '', dependent FROM system.tables
+ARRAY JOIN dependencies_table AS dependent WHERE database IN (@SCHEMAS@) FORMAT CSV;
 SELECT 'reader', database, name, create_table_query FROM system.tables
 WHERE engine IN ('View', 'MaterializedView', 'Dictionary')
   AND lower(database) NOT IN ('system', 'information_schema') FORMAT CSV;
@@ -72,6 +75,7 @@ ALTER TABLE @NEW@ ADD COLUMN @NAME@ @DECLARATION@ COMMENT @'comment'@ AFTER @PRE
 --: end
 --: include load.sql
 --: include check.sql
+--: include stage.sql
 
 --: step finish
 --: do marked_unfinished
@@ -84,6 +88,7 @@ RENAME TABLE @NEW@ TO @TABLE@;
 --: each existing
 DROP TABLE @NEW@;
 --: end
+--: do patch
 --: each old_view
 DROP VIEW @TABLE@;
 --: end
@@ -93,7 +98,13 @@ DROP TABLE @TABLE@;
 --: include views.sql
 --: do marked_loaded
 
+--: step reshape_patched
+--: each grown
+ALTER TABLE @TABLE@ ADD COLUMN @NAME@ @DECLARATION@ COMMENT @'comment'@ AFTER @PREVIOUS@;
+--: end
+
 --: step cleanup
+--: include unstage.sql
 --: each table
 DROP TABLE IF EXISTS @NEW@;
 DROP TABLE IF EXISTS @RAW@;

@@ -43,6 +43,12 @@ SELECT 'reader', schema_name, view_name, sql FROM duckdb_views()
 WHERE database_name = current_database() AND NOT internal;
 
 --: step prepare
+-- A dropped index goes on refusing repeated values until its transaction ends.
+--: each spent_index
+DROP INDEX @SCHEMA@.@NAME@;
+COMMIT;
+BEGIN;
+--: end
 --: do create_schemas
 --: each old_view
 DROP VIEW @TABLE@;
@@ -59,6 +65,8 @@ DROP @FOUND_TYPE@ @TABLE@;
 --: unless views
 --: do load_tables
 --: end
+--: include stage.sql
+--: do patch
 --: include views.sql
 --: each table
 COMMENT ON @MADE_TYPE@ @TABLE@ IS @'comment'@;
@@ -66,7 +74,7 @@ COMMENT ON @MADE_TYPE@ @TABLE@ IS @'comment'@;
 --: each column
 COMMENT ON COLUMN @TABLE@.@NAME@ IS @'comment'@;
 --: end
---: each aside
+--: each aside unless patched
 ALTER TABLE @TABLE@ @AFTER@;
 --: end
 --: each user_required
@@ -86,6 +94,20 @@ CREATE TABLE @TABLE@ (
 --: end
 --: include load.sql
 --: include check.sql
+
+--: step reshape_patched
+--: each grown
+ALTER TABLE @TABLE@ ADD COLUMN @NAME@ @DECLARATION@;
+COMMENT ON COLUMN @TABLE@.@NAME@ IS @'comment'@;
+--: end
+
+--: step index_patched
+--: each newly_keyed
+ALTER TABLE @TABLE@ ADD PRIMARY KEY (@KEY@);
+--: end
+--: each lacking_index if keyed
+CREATE @UNIQUE@INDEX @NAME@ ON @TABLE@ @INDEXED@;
+--: end
 
 -- A table that had a key gets it again.
 --: step create_indexes

@@ -108,6 +108,7 @@ ALTER TABLE @NEW@ ALGORITHM = COPY,
 -- Rounding is reported only as a note.
 SET sql_notes = 1;
 --: include load.sql
+--: include stage.sql
 SET sql_notes = 0;
 --: include check.sql
 --: each unkeyed if kept
@@ -131,6 +132,9 @@ SET sql_mode = COALESCE(@problem, @@sql_mode);
 --: each old_reference if refilled
 ALTER TABLE @TABLE@ DROP FOREIGN KEY @NAME@;
 --: end
+--: each old_reference if patched
+ALTER TABLE @TABLE@ DROP FOREIGN KEY @NAME@;
+--: end
 --: each rename
 RENAME TABLE
 --: item
@@ -140,6 +144,7 @@ RENAME TABLE
 DROP TABLE @OLD@;
 --: end
 --: do refill
+--: do patch
 --: each old_view
 DROP VIEW @TABLE@;
 --: end
@@ -190,7 +195,25 @@ ALTER TABLE @TABLE@
   ADD @UNIQUE@INDEX @NAME@ @INDEXED@
 --: end
 
+--: step reshape_patched
+--: each spent_index
+ALTER TABLE @TABLE@
+--: item
+  DROP INDEX @NAME@
+--: end
+--: each restored
+ALTER TABLE @TABLE@
+--: item
+  MODIFY COLUMN @NAME@ @DECLARATION@ COMMENT @'comment'@
+--: end
+--: each grown
+ALTER TABLE @TABLE@
+--: item
+  ADD COLUMN @NAME@ @DECLARATION@ COMMENT @'comment'@ AFTER @PREVIOUS@
+--: end
+
 --: step cleanup
+--: include unstage.sql
 --: each table
 DROP TABLE IF EXISTS @NEW@;
 --: end

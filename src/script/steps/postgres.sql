@@ -134,6 +134,8 @@ WHERE oid = @'TABLE'@::REGCLASS AND privilege_type = 'SELECT' AND grantee <> rel
 --: end
 --: include load.sql
 --: include check.sql
+--: include stage.sql
+--: do patch
 --: do add_primary_keys
 --: each index
 CREATE @UNIQUE@INDEX @NAME@ ON @TABLE@ @INDEXED@;

@@ -74,6 +74,8 @@ ALTER TABLE @TABLE@ ADD COLUMN @NAME@ @TYPE@;
 --: do create_tables
 --: include load.sql
 --: include check.sql
+--: include stage.sql
+--: do patch
 --: do add_primary_keys
 --: each table
 ANALYZE @TABLE@;

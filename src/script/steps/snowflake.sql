@@ -76,6 +76,7 @@ CREATE TEMPORARY STAGE unbson_files;
 --: end
 --: include load.sql
 --: include check.sql
+--: include stage.sql
 
 --: step finish
 --: do marked_unfinished
@@ -109,5 +110,11 @@ COMMIT;
 --: each required
 ALTER TABLE @TABLE@ ALTER COLUMN @NAME@ SET NOT NULL;
 --: end
+--: do patch
 --: do relate
 --: do marked_loaded
+
+--: step reshape_patched
+--: each grown
+ALTER TABLE @TABLE@ ADD COLUMN @NAME@ @TYPE@ COMMENT @'comment'@;
+--: end

@@ -50,8 +50,9 @@ WHERE t.type IN ('U', 'V') AND SCHEMA_NAME(t.schema_id) IN (@SCHEMAS@);
 --: do find_objects
 --: end
 --: each registry
-INSERT INTO #answers (a, b, c, d, e, f, g, h, i, j)
-SELECT N'loaded', @'schema'@, kind, root_table, table_name, name, declared_as, description, run, state
+INSERT INTO #answers (a, b, c, d, e, f, g, h, i, j, k)
+SELECT N'loaded', @'schema'@, kind, root_table, table_name, name, declared_as, description, run, state,
+  contents
 FROM @REGISTRY@;
 --: end
 --: if found
@@ -200,6 +201,9 @@ ALTER TABLE @TABLE@ ALTER COLUMN @NAME@ @DECLARATION@;
 GO
 --: include rows.sql
 --: include check.sql
+--: include stage.sql
+--: do patch
+GO
 --: do add_primary_keys
 --: each index
 CREATE @UNIQUE@INDEX @NAME@ ON @TABLE@ @INDEXED@;
@@ -229,6 +233,15 @@ EXEC sp_addextendedproperty N'MS_Description', @'comment'@, N'SCHEMA', @'schema'
 --: end
 --: do marked_unfinished
 --: do marked_loaded
+GO
+
+--: step reshape_patched
+--: each spent_index
+DROP INDEX @NAME@ ON @TABLE@;
+--: end
+--: each grown
+ALTER TABLE @TABLE@ ADD @NAME@ @DECLARATION@;
+--: end
 GO
 
 --: step finish

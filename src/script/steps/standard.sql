@@ -3,7 +3,8 @@
 
 --: step recall
 --: each registry
-SELECT 'loaded', @'schema'@, kind, root_table, table_name, name, declared_as, description, run, state
+SELECT 'loaded', @'schema'@, kind, root_table, table_name, name, declared_as, description, run, state,
+  contents
 FROM @REGISTRY@;
 --: end
 --: if found
@@ -51,9 +52,35 @@ ALTER TABLE @TABLE@ ADD PRIMARY KEY (@KEY@);
 --: each parent_key
 ALTER TABLE @TABLE@ ADD CONSTRAINT @NAME@ @CLAUSE@;
 --: end
+--: unless standing_views
 --: include views.sql
+--: end
 --: if foreign_keys
 --: include foreign_keys.sql
+--: end
+--: each lacking_reference
+ALTER TABLE @TABLE@ @CLAUSE@;
+--: end
+
+-- Changes the tables that are there, from the rows that stage.sql has loaded and checked. Only an
+-- output of changes has these files.
+--: step patch
+--: do reshape_patched
+--: include apply.sql
+--: do index_patched
+--: include unstage.sql
+
+--: step reshape_patched
+--: each spent_index
+DROP INDEX @SCHEMA@.@NAME@;
+--: end
+--: each grown
+ALTER TABLE @TABLE@ ADD COLUMN @NAME@ @DECLARATION@;
+--: end
+
+--: step index_patched
+--: each lacking_index
+CREATE @UNIQUE@INDEX @NAME@ ON @TABLE@ @INDEXED@;
 --: end
 
 --: step describe

@@ -5,6 +5,7 @@
 //! values, timings or absolute paths. What only `verify` needs is in a file of its own.
 
 mod routes;
+mod tracking;
 mod version_1;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,6 +30,7 @@ use crate::plan::{
 use crate::source::InputReport;
 use crate::target::{Compression, CsvStyle, Format, Target, Type};
 pub use routes::{RoutesFile, TableRoutes};
+pub use tracking::{ChangeExtent, CollectionChanges, TrackedEntry};
 
 /// The most columns, over all targets, of a manifest that stays one file. That is about 20 MB.
 const MOST_COLUMNS: usize = 100_000;
@@ -48,6 +50,9 @@ pub struct Manifest {
     pub other_files: BTreeSet<String>,
     /// Of `mapping.toml` as it was written, to tell whether someone has edited it since.
     pub mapping_xxh128: String,
+    /// Only under `--track` or `--since`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tracked: Option<TrackedEntry>,
     pub targets: BTreeMap<Target, TargetEntry>,
     /// Only in the file of a very large manifest: the files that have the other targets' entries.
     /// Reading puts those back among `targets`.
@@ -156,13 +161,7 @@ impl Manifest {
                 overflow: overflow.clone(),
             });
         }
-        for file in outcome.files() {
-            let entry = FileEntry {
-                bytes: file.bytes,
-                xxh128: file.xxh128.clone(),
-            };
-            self.files.insert(file.name.clone(), entry);
-        }
+        self.add_files(outcome);
         let entry = TargetEntry {
             format: plan.format,
             compression: plan.compression,
@@ -172,6 +171,16 @@ impl Manifest {
             relations: outcome.relations.clone(),
         };
         self.targets.insert(plan.target, entry);
+    }
+
+    pub fn add_files(&mut self, outcome: &Outcome) {
+        for file in outcome.files() {
+            let entry = FileEntry {
+                bytes: file.bytes,
+                xxh128: file.xxh128.clone(),
+            };
+            self.files.insert(file.name.clone(), entry);
+        }
     }
 
     /// The name and content of each file that holds it, its own last.
@@ -195,6 +204,11 @@ impl Manifest {
         files.push((Self::FILE.into(), to_json(self).into()));
         self.targets.append(&mut apart);
         files
+    }
+
+    /// Empty unless the output has only changes.
+    pub fn changes(&self) -> &[CollectionChanges] {
+        self.tracked.as_ref().map_or(&[], |it| &it.changes)
     }
 
     /// The size of a table's files.

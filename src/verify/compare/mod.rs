@@ -1,6 +1,7 @@
 //! Compares documents with the rows of one set of files, in both directions.
 
 mod cell;
+mod deleted;
 mod key;
 mod layout;
 mod overflow;
@@ -9,6 +10,7 @@ mod rows;
 mod trail;
 mod walk;
 
+pub use deleted::first_other_key;
 pub use key::RowKey;
 pub use layout::Layout;
 pub use walk::{Comparer, Findings};
