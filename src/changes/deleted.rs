@@ -42,7 +42,7 @@ impl DeletedKeys {
             empty_tables: EmptyTables::GetAFile,
             only: &[],
         };
-        let sink = FileSink::new(&plans, options)?;
+        let sink = FileSink::new(&plans, options);
         let mut progress = sink.start(ledgers.iter().map(|_| 0));
         let mut batch = Batch::default();
         for (collection, (_, ledger)) in ledgers.iter().enumerate() {
@@ -75,7 +75,7 @@ impl DeletedKeys {
         drop(sink);
         let mut all = Vec::new();
         for (plan, mut outcome) in plans.into_iter().zip(outcomes) {
-            for file in outcome.tables.iter_mut().flat_map(|it| &mut it.files) {
+            for file in outcome.tables.iter_mut().flat_map(|it| it.files.iter_mut()) {
                 file.name = format!("{FOLDER}/{}", file.name);
             }
             all.push(Self { plan, outcome });
@@ -92,13 +92,13 @@ fn key_plan(whole: &TargetPlan, ledgers: &[(usize, &Ledger)]) -> TargetPlan {
         let key: Vec<_> = columns.iter().map(|column| column.source).collect();
         plan.collections.push(CollectionPlan {
             tables: place..place + 1,
-            shredding: key_shredding(&whole.collections[*collection].shredding, &key),
+            shredding: key_shredding(&whole.collections[*collection].shredding, &key).into(),
             decisions: Vec::new(),
             retyped: Vec::new(),
         });
         plan.tables.push(Table {
             id: TableId(place),
-            columns,
+            columns: columns.into(),
             sql_clause: None,
             ..root.clone()
         });

@@ -39,7 +39,7 @@ impl TrackedLayout {
     pub fn of(plan: &Plan, collection: usize) -> Self {
         let tables = plan.tables_of(collection).iter();
         Self {
-            shredding: plan.collections[collection].shredding.clone(),
+            shredding: Shredding::clone(&plan.collections[collection].shredding),
             tables: tables.map(TrackedTable::of).collect(),
         }
     }

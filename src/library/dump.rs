@@ -194,6 +194,16 @@ impl Dump {
     /// If the options contradict each other, the data violates the mapping, a file cannot be read
     /// or written, or the run is cancelled.
     pub fn write(&self, schema: &Schema, options: &OutputOptions) -> Result<Summary> {
+        self.write_output(schema, options, false)
+    }
+
+    /// After the last use of the dump, its profile is no longer whole.
+    fn write_output(
+        &self,
+        schema: &Schema,
+        options: &OutputOptions,
+        is_last: bool,
+    ) -> Result<Summary> {
         let ticket = self.ticket_of(schema)?;
         let destination = Destination {
             out: &options.out,
@@ -207,6 +217,7 @@ impl Dump {
             selection: &self.selection,
             options,
             destination,
+            is_last,
         };
         ticket.lease()?.run(|analysis, resources, control| {
             let manifest = writing.run(analysis, resources, control)?;
@@ -320,5 +331,5 @@ pub fn convert(options: &ConvertOptions, control: &Control) -> Result<Summary> {
         control,
     )?;
     let schema = dump.profile(&choices)?.infer()?;
-    dump.write(&schema, &output)
+    dump.write_output(&schema, &output, true)
 }

@@ -161,7 +161,7 @@ impl Schema {
 
     /// The full mapping, which pins these tables for later dumps.
     pub fn to_toml(&self) -> String {
-        self.inferred.to_mapping().to_toml()
+        self.inferred.to_toml()
     }
 
     pub(super) fn inferred(&self) -> &plan::InferredSchema {

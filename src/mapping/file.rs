@@ -6,6 +6,7 @@ use serde::Serialize;
 use toml::de::{DeTable, DeValue};
 
 use super::model::{CollectionMapping, Field, Line, Mapping};
+use super::options::SchemaOptions;
 use super::path::Path;
 use super::suggestion::suggestion;
 use crate::error::{Error, Result};
@@ -79,14 +80,19 @@ impl Mapping {
     }
 
     pub fn to_toml(&self) -> String {
+        Self::toml_of(&self.options, self.collections.clone())
+    }
+
+    /// The text of a mapping with these options and entries.
+    pub fn toml_of(
+        options: &SchemaOptions,
+        entries: impl IntoIterator<Item = (String, CollectionMapping)>,
+    ) -> String {
         let mut text = format!("{HEADER}\nformat_version = {}\n", Self::FORMAT_VERSION);
-        section(&mut text, "options", lines(&self.options));
-        for (name, collection) in &self.collections {
+        section(&mut text, "options", lines(options));
+        for (name, mut settings) in entries {
             let name = format!("collections.{}", toml_edit::Key::new(name));
-            let settings = CollectionMapping {
-                fields: Default::default(),
-                ..collection.clone()
-            };
+            let fields = std::mem::take(&mut settings.fields);
             section(
                 &mut text,
                 &name,
@@ -95,11 +101,7 @@ impl Mapping {
                     .filter(|(key, _)| key != "fields")
                     .collect(),
             );
-            section(
-                &mut text,
-                &format!("{name}.fields"),
-                lines(&collection.fields),
-            );
+            section(&mut text, &format!("{name}.fields"), lines(&fields));
         }
         text
     }

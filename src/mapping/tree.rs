@@ -21,6 +21,8 @@ pub struct MappingNode<'m> {
     pub children: IndexMap<Step, MappingNode<'m>>,
     /// It is from a full mapping, where `plan` has written down what it inferred.
     pub is_pinned: bool,
+    /// A field that it had a place for has been dropped since, so there is a subdocument here.
+    has_lost_field: bool,
 }
 
 impl Default for MappingNode<'_> {
@@ -29,6 +31,7 @@ impl Default for MappingNode<'_> {
             choice: &NO_CHOICE,
             children: IndexMap::new(),
             is_pinned: false,
+            has_lost_field: false,
         }
     }
 }
@@ -46,12 +49,23 @@ impl<'m> MappingNode<'m> {
         };
         let mut root = blank();
         let fields = entries.iter().flat_map(|entry| &entry.fields);
-        for (path, choice) in fields.filter(|(path, it)| it.is_placed() && !path.is_pattern()) {
+        for (path, choice) in fields.filter(|(path, _)| !path.is_pattern()) {
+            let lost_from = match path.0.split_last() {
+                _ if choice.is_placed() => None,
+                Some((Step::Field(_), above))
+                    if root.is_pinned && choice.without_protection() != *NO_CHOICE =>
+                {
+                    Some(above)
+                }
+                _ => continue,
+            };
             let mut node = &mut root;
-            for step in &path.0 {
+            for step in lost_from.unwrap_or(&path.0) {
                 node = node.children.entry(step.clone()).or_insert_with(blank);
             }
-            if *node.choice == *NO_CHOICE {
+            if lost_from.is_some() {
+                node.has_lost_field = true;
+            } else if *node.choice == *NO_CHOICE {
                 node.choice = choice;
             }
         }
@@ -169,6 +183,7 @@ impl<'m> MappingNode<'m> {
     pub fn lists_object(&self) -> bool {
         let choice = self.choice;
         self.has_fields()
+            || self.has_lost_field
             || self.has(&Step::Values)
             || choice.map.is_some()
             || choice.object_table.is_some()

@@ -14,6 +14,7 @@ mod dry_run;
 mod empty_overflow;
 mod gridfs;
 mod mask_decisions;
+mod metadata;
 mod options;
 mod personal;
 mod references;

@@ -65,7 +65,7 @@ impl Relating {
         for (collection, own) in self.portable.collections.iter().enumerate() {
             let running = plans
                 .iter()
-                .map(|plan| &plan.collections[collection].shredding);
+                .map(|plan| &*plan.collections[collection].shredding);
             shreddings.push(self.search.choose_shredding(
                 collection,
                 &own.shredding,

@@ -3,13 +3,14 @@
 //! This is the only loop that makes rows. What becomes of them is up to the [`Sink`].
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
-use rayon::prelude::*;
+use foldhash::HashMap;
 
 use super::analysis::{Analysis, with_collection_name};
 use super::contents::{Contents, DocumentFeed};
-use crate::document::json::JsonWriter;
 use crate::error::{Error, Result};
+use crate::plan::Shredding;
 use crate::pool::Pool;
 use crate::shred::{Batch, Program};
 use crate::sink::{ChunkBatch, Sink, Subset};
@@ -24,7 +25,7 @@ struct CollectionWork<'a> {
     feed: DocumentFeed<'a>,
     /// One for each distinct shredding and subset, with the indices under which the sink asked for
     /// it.
-    programs: Vec<(Program<'a>, Subset<'a>, Vec<usize>)>,
+    programs: Vec<(Arc<Program<'a>>, Subset<'a>, Vec<usize>)>,
 }
 
 impl Analysis {
@@ -36,10 +37,16 @@ impl Analysis {
         state: &mut S::State,
     ) -> Result<ControlFlow<()>> {
         let json = self.options.json_writer();
-        let all_work: Vec<_> = (self.contents.par_iter().enumerate())
+        // Like collections have the very same shredding, and so need only one program.
+        let mut compiled = HashMap::default();
+        let mut compile = |shredding| {
+            let program = compiled.entry(std::ptr::from_ref(shredding));
+            Arc::clone(program.or_insert_with(|| Arc::new(Program::new(shredding, json))))
+        };
+        let all_work: Vec<_> = (self.contents.iter().enumerate())
             .map(|(collection, contents)| {
                 let masks = self.masks.of(collection, ForPass::Shred);
-                CollectionWork::new(sink, collection, contents, masks, json)
+                CollectionWork::new(sink, collection, contents, masks, &mut compile)
             })
             .collect();
         if all_work.iter().all(Option::is_none) {
@@ -130,12 +137,12 @@ impl<'a> CollectionWork<'a> {
         collection: usize,
         contents: &'a Contents,
         masks: Option<CollectionMasks<'a>>,
-        json: JsonWriter,
+        compile: &mut impl FnMut(&'a Shredding) -> Arc<Program<'a>>,
     ) -> Option<Self> {
         let wanted = sink.shreddings(collection);
         // Drops come from the mapping, so every shredding of a collection has the same.
         let feed = contents.feed(&wanted.first()?.dropped, masks, ForPass::Shred);
-        let mut programs: Vec<(Program, Subset, Vec<usize>)> = Vec::new();
+        let mut programs: Vec<(Arc<Program>, Subset, Vec<usize>)> = Vec::new();
         for (index, shredding) in wanted.iter().enumerate() {
             let subset = sink.subset(collection, index);
             match programs
@@ -143,7 +150,7 @@ impl<'a> CollectionWork<'a> {
                 .find(|(_, other, indices)| other.is(subset) && wanted[indices[0]] == *shredding)
             {
                 Some((.., indices)) => indices.push(index),
-                None => programs.push((Program::new(shredding, json), subset, vec![index])),
+                None => programs.push((compile(shredding), subset, vec![index])),
             }
         }
         Some(Self { feed, programs })

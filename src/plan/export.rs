@@ -14,23 +14,27 @@ const RANKED_FROM: usize = 60;
 
 impl InferredSchema {
     pub fn to_mapping(&self) -> Mapping {
-        let entry = |collection: &CollectionSchema| {
-            (
-                qualified_name(collection.database.as_deref(), &collection.name),
-                collection.to_mapping(self.case()),
-            )
-        };
-        let mut mapping = Mapping {
+        Mapping {
             format_version: Some(Mapping::FORMAT_VERSION),
             options: self.options.clone(),
-            collections: self.collections.iter().map(entry).collect(),
+            collections: self.mapping_entries().collect(),
             reach: self.carried.reach.clone(),
-        };
-        for (name, entry) in &self.carried.collections {
-            let slot = mapping.collections.entry(name.clone());
-            slot.or_insert_with(|| entry.clone());
         }
-        mapping
+    }
+
+    /// The text of [`Self::to_mapping`], which never holds more than one entry.
+    pub fn to_toml(&self) -> String {
+        Mapping::toml_of(&self.options, self.mapping_entries())
+    }
+
+    fn mapping_entries(&self) -> impl Iterator<Item = (String, CollectionMapping)> {
+        let name = |own: &CollectionSchema| qualified_name(own.database.as_deref(), &own.name);
+        let taken: foldhash::HashSet<_> = self.collections.iter().map(name).collect();
+        let carried = self.carried.collections.iter();
+        let carried = carried.filter(move |(name, _)| !taken.contains(*name));
+        let own = self.collections.iter();
+        own.map(move |own| (name(own), own.to_mapping(self.case())))
+            .chain(carried.map(|(name, entry)| (name.clone(), entry.clone())))
     }
 }
 
@@ -71,11 +75,14 @@ impl CollectionSchema {
                 .map(|cell| self.columns[*cell].path.clone())
                 .collect(),
         );
-        mapping.fields = self.entries.clone();
+        for (path, entry) in &self.entries {
+            mapping.fields.insert(path.clone(), Field::clone(entry));
+        }
         self.add_tables(&mut mapping.fields);
         self.add_columns(&mut mapping.fields, case);
         // A path with nothing to say is implied by those below it.
         mapping.fields.retain(|_, field| *field != Field::default());
+        mapping.fields.shrink_to_fit();
         mapping
     }
 

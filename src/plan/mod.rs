@@ -19,6 +19,7 @@ mod relations;
 mod routes;
 mod rules;
 mod schema;
+mod shared;
 mod tables;
 
 pub use case_style::{generated, word};
@@ -31,4 +32,5 @@ pub use relations::*;
 pub use routes::*;
 pub use rules::key::usual_key;
 pub use schema::{CollectionSchema, ColumnDraft, InferredSchema, Profiled, Purpose, TREE_COLUMNS};
+pub use shared::Shared;
 pub use tables::*;

@@ -1,12 +1,14 @@
 //! The tables and columns that hold for every target, before any target's limits apply.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
 use super::case_style::{finished, generated, join};
 use super::decision::Decision;
 use super::routes::{Cell, CellId, RowSetId, Shredding};
+use super::shared::{PartPool, Shared};
 use super::tables::{Role, Source, Table};
 use crate::mapping::{Case, CollectionMapping, Drops, Field, Line, Mapping, Path, SchemaOptions};
 use crate::profile::{CollectionProfile, Extremes, KeySample};
@@ -49,6 +51,8 @@ pub struct InferredSchema {
     pub mapping_changes: Vec<String>,
     /// Some text may have a line that psql takes for the end of the data.
     pub(super) has_end_marker: bool,
+    /// What its collections, and the plans that are fitted from it, have in common.
+    pub(super) parts: Arc<PartPool>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -71,7 +75,7 @@ pub struct CollectionSchema {
     pub(super) ineffective: Vec<IneffectiveSetting>,
     pub(super) schema: Option<String>,
     /// Its cells have no limits yet, and it has no overflow route.
-    pub(super) shredding: Shredding,
+    pub(super) shredding: Shared<Shredding>,
     pub(super) drops: Drops,
     /// The root first, and each parent before its children.
     pub(super) tables: Vec<TableDraft>,
@@ -98,7 +102,7 @@ pub struct CollectionSchema {
     /// The user's choices as they came, if the collection has no documents to pin it by.
     pub(super) unsettled: Option<CollectionMapping>,
     /// Every path in order, with the choices that are neither a table's nor a column's.
-    pub(super) entries: IndexMap<Path, Field>,
+    pub(super) entries: IndexMap<Path, Shared<Field>>,
 }
 
 /// A setting of the mapping that does not show in the tables.
@@ -156,7 +160,7 @@ pub struct ColumnDraft {
     /// Every row of its table has a value for it.
     pub is_in_every_row: bool,
     /// The user's choices.
-    pub choice: Field,
+    pub choice: Shared<Field>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -286,6 +290,17 @@ impl CollectionSchema {
     /// overflow table, so that its tables are the same every night.
     pub fn omits_if_empty(&self, table: &Table) -> bool {
         table.role == Role::Overflow && !self.pinned
+    }
+
+    /// Lets go of what another collection has too, once nothing more is inferred.
+    pub(super) fn compact(&mut self, parts: &PartPool) {
+        parts.share_shredding(&mut self.shredding);
+        let choices = self.columns.iter_mut().map(|column| &mut column.choice);
+        for field in choices.chain(self.entries.values_mut()) {
+            parts.share_field(field);
+        }
+        self.columns.shrink_to_fit();
+        self.tables.shrink_to_fit();
     }
 
     /// The usual name of the column with each whole document.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::decision::Decision;
 use super::routes::{CellId, RowSetId, Shredding};
+use super::shared::{PartPool, Shared};
 use crate::mapping::Path;
 use crate::target::{Compression, CsvStyle, Format, Shape, Target};
 
@@ -49,7 +50,7 @@ pub struct TableId(pub usize);
 pub struct CollectionPlan {
     /// Its part of [`Plan::tables`]. The first is the root table.
     pub tables: Range<usize>,
-    pub shredding: Shredding,
+    pub shredding: Shared<Shredding>,
     /// What the user should know of this target's tables, beyond what holds for every target.
     pub decisions: Vec<Decision>,
     /// The pinned columns that have a plainer type than the mapping says, to hold the values.
@@ -73,7 +74,7 @@ pub struct Table {
     pub path: Path,
     /// The names of the first columns, which are the primary key.
     pub key: Vec<String>,
-    pub columns: Vec<Column>,
+    pub columns: Shared<Vec<Column>>,
     pub row_set: RowSetId,
     /// What the mapping puts after its columns in CREATE TABLE.
     pub sql_clause: Option<String>,
@@ -122,7 +123,7 @@ impl Plan {
         &mut self,
         is_needless: impl Fn(usize, &Table) -> bool,
     ) -> Vec<TableId> {
-        let mut removed = Vec::new();
+        let (mut removed, parts) = (Vec::new(), PartPool::default());
         let mut earlier = std::mem::take(&mut self.tables).into_iter();
         for (index, collection) in self.collections.iter_mut().enumerate() {
             let first = self.tables.len();
@@ -130,6 +131,7 @@ impl Plan {
                 if is_needless(index, &table) {
                     removed.push(table.id);
                     collection.shredding.overflow = None;
+                    parts.share_shredding(&mut collection.shredding);
                 } else {
                     table.id = TableId(self.tables.len());
                     self.tables.push(table);

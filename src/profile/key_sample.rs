@@ -14,7 +14,9 @@ const LONGEST_TEXT: usize = 1024;
 /// What may stand between the keys of a materialized path. The first that a text has is its own.
 const SEPARATORS: &[u8] = b",/|>;#:.";
 
+/// Every path has many, and padding would nearly double their size.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[repr(C, packed)]
 pub struct SampledKey {
     pub fingerprint: u128,
     pub kind: Kind,
@@ -109,25 +111,21 @@ impl KeySample {
     /// Gives each value another fingerprint.
     pub(super) fn change(&mut self, changed: impl Fn(u128) -> u128) {
         let mut all = std::mem::take(self);
-        let values = all
-            .values
-            .iter_mut()
-            .map(|sampled| &mut sampled.fingerprint);
-        for fingerprint in values.chain(all.heads.iter_mut().map(|head| &mut head.0)) {
-            *fingerprint = changed(*fingerprint);
+        for sampled in &mut all.values {
+            sampled.fingerprint = changed(sampled.fingerprint);
+        }
+        for head in &mut all.heads {
+            head.0 = changed(head.0);
         }
         self.merge(all);
     }
 
     /// Those of values of these kinds.
     pub fn only(&self, kinds: Kinds) -> Self {
+        let mut values = self.values.clone();
+        values.retain(|sampled| kinds.has(sampled.kind));
         Self {
-            values: self
-                .values
-                .iter()
-                .filter(|sampled| kinds.has(sampled.kind))
-                .copied()
-                .collect(),
+            values,
             heads: if kinds.has(Kind::String) {
                 self.heads.clone()
             } else {

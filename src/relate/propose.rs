@@ -280,7 +280,7 @@ impl<'a> Proposer<'a> {
         let key_sample = &self.draft(candidate.id).key_sample.values;
         let found: Vec<_> = key_sample
             .iter()
-            .filter_map(|sampled| owners.get(&sampled.fingerprint))
+            .filter_map(|sampled| owners.get(&{ sampled.fingerprint }))
             .map(|owners| &owners[..owners.partition_point(|it| *it < self.referents.len())])
             .filter(|owners| !owners.is_empty())
             .collect();

@@ -59,7 +59,7 @@ impl Proposer<'_> {
         let mut pool = Vec::new();
         for sampled in &self.draft(candidate.id).key_sample.values {
             let having = owners
-                .get(&sampled.fingerprint)
+                .get(&{ sampled.fingerprint })
                 .map_or(&[][..], Vec::as_slice);
             let near = &having[having.partition_point(|it| *it < start)..];
             let near = &near[..near.partition_point(|it| *it < end)];

@@ -59,38 +59,47 @@ struct CollectionReport<'a> {
     masks: Vec<(Path, Mask)>,
 }
 
-/// The report. `outcomes` has one entry for each of `plans`.
-pub fn html(
-    manifest: &Manifest,
-    schema: &InferredSchema,
-    mapping: Option<&Mapping>,
-    plans: &[TargetPlan],
-    outcomes: &[Outcome],
-) -> String {
-    let no_mapping = Mapping::default();
-    let mapping = mapping.unwrap_or(&no_mapping);
-    let mut collections = Vec::new();
-    for (entry, inferred) in manifest.collections.iter().zip(&schema.collections) {
-        let dropped = &inferred.shredding().dropped;
-        collections.push(CollectionReport {
-            entry,
-            dropped,
-            masks: outline::masks_of(mapping, inferred),
+/// Gathers the report one target at a time.
+pub struct ReportWriter<'a> {
+    schema: &'a InferredSchema,
+    mapping: &'a Mapping,
+    pool: Pool,
+    targets: Vec<TargetReport>,
+}
+
+impl<'a> ReportWriter<'a> {
+    pub fn new(schema: &'a InferredSchema, mapping: &'a Mapping) -> Self {
+        Self {
+            schema,
+            mapping,
+            pool: Pool::default(),
+            targets: Vec::new(),
+        }
+    }
+
+    pub fn add_target(&mut self, plan: &TargetPlan, outcome: &Outcome) {
+        let report = TargetReport::new(self.schema, self.mapping, plan, outcome, &mut self.pool);
+        self.targets.push(report);
+    }
+
+    pub fn into_html(mut self, manifest: &Manifest) -> String {
+        let mut collections = Vec::new();
+        for (entry, inferred) in manifest.collections.iter().zip(&self.schema.collections) {
+            collections.push(CollectionReport {
+                entry,
+                dropped: &inferred.shredding().dropped,
+                masks: outline::masks_of(self.mapping, inferred),
+            });
+        }
+        // The report is the last piece of its own pool.
+        self.pool.add(&Report {
+            version: env!("CARGO_PKG_VERSION"),
+            options: &manifest.options,
+            input: &manifest.input,
+            collections,
+            absent: &self.schema.absent,
+            targets: self.targets,
         });
+        PAGE.html(&self.pool.into_json())
     }
-    let mut pool = Pool::default();
-    let mut targets = Vec::new();
-    for (plan, outcome) in plans.iter().zip(outcomes) {
-        targets.push(TargetReport::new(schema, mapping, plan, outcome, &mut pool));
-    }
-    // The report is the last piece of its own pool.
-    pool.add(&Report {
-        version: env!("CARGO_PKG_VERSION"),
-        options: &manifest.options,
-        input: &manifest.input,
-        collections,
-        absent: &schema.absent,
-        targets,
-    });
-    PAGE.html(&pool.into_json())
 }

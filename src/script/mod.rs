@@ -33,6 +33,7 @@ pub use patches::{CollectionLoad, EarlierLoad, TrackedLoad};
 use sql::Sql;
 use statements::{ScriptFile, Statements};
 
+use crate::error::Result;
 use crate::plan::TargetPlan;
 use crate::sink::Outcome;
 use crate::target::Target;
@@ -51,35 +52,35 @@ fn statements(target: Target) -> &'static dyn Statements {
     }
 }
 
-/// The files of `OUT/TARGET/`: each one's name and content.
-pub fn files(
+/// Makes the files of `OUT/TARGET/` one after another, and gives `write` each name and content.
+pub fn write_files(
     plan: &TargetPlan,
     outcome: &Outcome,
     tracked: Option<&TrackedLoad>,
-) -> Vec<ScriptFile> {
+    write: impl Fn(&str, &str) -> Result<()>,
+) -> Result<()> {
     let key_plan = tracked.and_then(TrackedLoad::key_plan);
     let keys = key_plan.as_ref().zip(tracked.and_then(|it| it.deleted));
     let deleted = keys.map(|(plan, keys)| Sql::all_staged(plan, &keys.outcome));
     let sql = Sql::new(plan, outcome).tracked(tracked, deleted.as_ref());
-    let mut files = vec![
-        ("schema.sql", sql.schema()),
-        ("constraints.sql", sql.constraints()),
-        ("check.sql", sql.checks()),
-        ("tables.tsv", sql.inventory()),
-        ("sources.yml", sql.dbt_sources()),
-    ];
-    files.extend(shell::files(&sql));
-    files.extend(sql.own_files(&sql));
-    files.extend(sql.patch_files());
-    for (name, content) in [
+    let write_all = |files: Vec<ScriptFile>| {
+        let mut files = files.iter();
+        files.try_for_each(|(name, content)| write(name, content))
+    };
+    write("schema.sql", &sql.schema())?;
+    write("constraints.sql", &sql.constraints())?;
+    write("check.sql", &sql.checks())?;
+    write("tables.tsv", &sql.inventory())?;
+    write("sources.yml", &sql.dbt_sources())?;
+    write_all(shell::files(&sql).into())?;
+    write_all(sql.own_files(&sql))?;
+    write_all(sql.patch_files())?;
+    let mut optional = vec![
         ("foreign_keys.sql", sql.foreign_keys()),
         ("views.sql", sql.views()),
-    ] {
-        if !content.is_empty() {
-            files.push((name, content));
-        }
-    }
-    files
+    ];
+    optional.retain(|(_, content)| !content.is_empty());
+    write_all(optional)
 }
 
 /// The CREATE TABLE statements.

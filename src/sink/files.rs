@@ -77,6 +77,8 @@ pub struct FileProgress {
     /// Of input and output together.
     bytes: u64,
     next_forecast: u64,
+    /// The collection whose last chunk has come, if its files are still open.
+    ended: Option<usize>,
 }
 
 struct SetProgress {
@@ -89,24 +91,24 @@ struct SetProgress {
 }
 
 impl<'a> FileSink<'a> {
-    pub fn new(plans: &'a [TargetPlan], options: FileOptions<'a>) -> Result<Self> {
+    pub fn new(plans: &'a [TargetPlan], options: FileOptions<'a>) -> Self {
         let encoder = |shared: &SharedTable<'a>| {
             TableEncoder::new(shared.plan, shared.table, options.root, &shared.folder)
         };
         let table_set = |shared: SharedShredding<'a>| {
-            let encoders = shared.tables.iter().map(encoder).collect::<Result<_>>()?;
-            Ok(TableSet { shared, encoders })
+            let encoders = shared.tables.iter().map(encoder).collect();
+            TableSet { shared, encoders }
         };
         let collections = share_files(plans)
-            .into_par_iter()
+            .into_iter()
             .map(|sets| sets.into_iter().map(table_set).collect())
-            .collect::<Result<_>>()?;
-        Ok(Self {
+            .collect();
+        Self {
             plans,
             options,
             collections,
             scratch: Pool::default(),
-        })
+        }
     }
 
     /// `input_bytes` has the size of each collection, from which the output's is forecast.
@@ -126,6 +128,7 @@ impl<'a> FileSink<'a> {
             collections,
             bytes: 0,
             next_forecast: FIRST_FORECAST,
+            ended: None,
         }
     }
 
@@ -164,6 +167,19 @@ impl<'a> FileSink<'a> {
             }
         }
         Ok(outcomes)
+    }
+
+    /// An open file holds its footer in memory, which adds up over thousands of collections.
+    fn close_files(&self, collection: usize, progress: &mut FileProgress) -> Result<()> {
+        let sets = self.collections[collection].iter();
+        for (set, written) in sets.zip(&mut progress.collections[collection]) {
+            for (writer, encoder) in written.writers.iter_mut().zip(&set.encoders) {
+                if !writer.is_empty() {
+                    writer.finish(encoder)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     fn refuse_overflow(&self, set: &TableSet, count: &OverflowCount) -> Error {
@@ -242,6 +258,10 @@ impl Sink for FileSink<'_> {
     }
 
     fn append(&self, progress: &mut FileProgress, chunk: EncodedChunk) -> Result<ControlFlow<()>> {
+        // A chunk can come in several batches, so its collection has ended only once another comes.
+        if let Some(ended) = progress.ended.take_if(|it| *it != chunk.collection) {
+            self.close_files(ended, progress)?;
+        }
         let set = &self.collections[chunk.collection][chunk.shredding];
         let written = &mut progress.collections[chunk.collection][chunk.shredding];
         for count in chunk.overflow {
@@ -256,6 +276,9 @@ impl Sink for FileSink<'_> {
             let bytes = writer.append(&set.encoders[index], group, chunk.first_document)?;
             written.output_bytes += bytes;
             progress.bytes += bytes;
+        }
+        if chunk.input_bytes > 0 && written.input_bytes == written.expected_bytes {
+            progress.ended = Some(chunk.collection);
         }
         if chunk.shredding == 0 {
             progress.bytes += chunk.input_bytes;

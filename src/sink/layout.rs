@@ -44,7 +44,7 @@ fn share_collection<'p>(
 ) -> Vec<SharedShredding<'p>> {
     let mut all: Vec<SharedShredding> = Vec::new();
     for (number, plan) in plans.iter().enumerate() {
-        let shredding = &plan.collections[collection].shredding;
+        let shredding = &*plan.collections[collection].shredding;
         let known = all.iter().position(|other| other.shredding == shredding);
         let index = known.unwrap_or(all.len());
         if known.is_none() {

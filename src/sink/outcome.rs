@@ -1,12 +1,12 @@
 //! What a conversion produced for one target: rows, files, counts and relations.
 //!
-//! Its lists run beside those of the target's plan. Where targets share a table's files, each has a
-//! copy of that table's outcome.
+//! Its lists run beside those of the target's plan. Targets that share a table's files share its
+//! outcome too.
 
 use serde::{Deserialize, Serialize};
 
 use crate::mapping::{Path, Step};
-use crate::plan::{Reason, Relations, Table};
+use crate::plan::{Reason, Relations, Shared, Table};
 use crate::shred::OverflowCounts;
 
 /// The paths that are counted apart in one collection's overflow.
@@ -26,9 +26,9 @@ pub struct Outcome {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct TableOutcome {
     pub rows: u64,
-    pub files: Vec<DataFile>,
+    pub files: Shared<Vec<DataFile>>,
     /// One for each column.
-    pub totals: Vec<Totals>,
+    pub totals: Shared<Vec<Totals>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -57,6 +57,15 @@ impl<'a> Staging<'a> {
 
     /// Writes a small file, and its folder. A shell script becomes executable.
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        self.write_with(name, |file| io::Write::write_all(file, content.as_ref()))
+    }
+
+    /// The same, for content that is too large to be made in memory first.
+    pub fn write_with(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&mut io::BufWriter<File>) -> io::Result<()>,
+    ) -> Result<()> {
         let path = self.path().join(name);
         let mut options = File::options();
         #[cfg(unix)]
@@ -64,10 +73,12 @@ impl<'a> Staging<'a> {
             &mut options,
             if name.ends_with(".sh") { 0o777 } else { 0o666 },
         );
-        let mut write = || {
+        let write = || {
             fs::create_dir_all(path.parent().unwrap_or(self.path()))?;
-            let mut file = options.write(true).create_new(true).open(&path)?;
-            io::Write::write_all(&mut file, content.as_ref())
+            let file = options.write(true).create_new(true).open(&path)?;
+            let mut file = io::BufWriter::with_capacity(1 << 16, file);
+            fill(&mut file)?;
+            io::Write::flush(&mut file)
         };
         write().map_err(Error::io("write", &path))
     }

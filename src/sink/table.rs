@@ -28,15 +28,19 @@ const PART_COLUMN_CHUNKS: usize = 30_000;
 pub struct TableEncoder<'p> {
     columns: &'p [Column],
 
-    encoding: Encoding,
+    encoding: Encoding<'p>,
     /// Relative to the output folder.
     folder: String,
-    root: PathBuf,
+    root: &'p Path,
 }
 
-enum Encoding {
-    Parquet(ParquetEncoder),
-    Csv { style: CsvStyle, gzip: bool },
+enum Encoding<'p> {
+    /// The schema is made for each group, as thousands of tables may be waiting for their turn.
+    Parquet(Compression),
+    Csv {
+        style: &'p CsvStyle,
+        gzip: bool,
+    },
 }
 
 /// The rows that one chunk gave a table.
@@ -55,23 +59,20 @@ impl EncodedGroup {
 }
 
 impl<'p> TableEncoder<'p> {
-    pub fn new(plan: &TargetPlan, table: &'p Table, root: &Path, folder: &str) -> Result<Self> {
+    pub fn new(plan: &'p TargetPlan, table: &'p Table, root: &'p Path, folder: &str) -> Self {
         let encoding = match &plan.csv {
             Some(style) => Encoding::Csv {
-                style: style.clone(),
+                style,
                 gzip: plan.compression == Compression::Gzip,
             },
-            None => ParquetEncoder::new(&table.columns, plan.compression)
-                .map(Encoding::Parquet)
-                .map_err(|error| Error::io("write", &root.join(folder))(error.into()))?,
+            None => Encoding::Parquet(plan.compression),
         };
-        Ok(Self {
+        Self {
             columns: &table.columns,
-
             encoding,
             folder: folder.into(),
-            root: root.into(),
-        })
+            root,
+        }
     }
 
     /// `None` if the batch has no rows for this table. What is past `room` bytes waits in `temp_dir`.
@@ -91,10 +92,12 @@ impl<'p> TableEncoder<'p> {
         let twice_the_records: usize = views.iter().map(|view| 2 * view.records().data.len()).sum();
         let mut payload = Payload::default();
         let row_group = match &self.encoding {
-            Encoding::Parquet(encoder) => {
+            Encoding::Parquet(compression) => {
                 payload.bytes.reserve(twice_the_records.min(room));
-                encoder
-                    .encode(self.columns, &views, rows, scratch, &mut payload.bytes)
+                ParquetEncoder::new(self.columns, *compression)
+                    .and_then(|encoder| {
+                        encoder.encode(self.columns, &views, rows, scratch, &mut payload.bytes)
+                    })
                     .map(Some)
                     .map_err(Into::into)
             }
@@ -131,14 +134,8 @@ impl<'p> TableEncoder<'p> {
     fn head(&self) -> io::Result<Vec<u8>> {
         match self.encoding {
             Encoding::Parquet(_) => Ok(parquet::MAGIC.into()),
-            Encoding::Csv {
-                gzip: false,
-                ref style,
-            } => Ok(csv::header(style, self.columns)),
-            Encoding::Csv {
-                gzip: true,
-                ref style,
-            } => {
+            Encoding::Csv { gzip: false, style } => Ok(csv::header(style, self.columns)),
+            Encoding::Csv { gzip: true, style } => {
                 let mut member = gzip_member();
                 member.write_all(&csv::header(style, self.columns))?;
                 member.finish()
@@ -323,8 +320,8 @@ impl TableWriter {
         let groups = self.parts.iter().flat_map(|part| &part.groups);
         TableOutcome {
             rows: groups.map(|group| group.rows).sum(),
-            files: self.parts,
-            totals: self.totals,
+            files: self.parts.into(),
+            totals: self.totals.into(),
         }
     }
 
@@ -350,16 +347,15 @@ impl TableWriter {
     }
 
     fn close_part(&mut self, encoder: &TableEncoder, mut open: OpenPart) -> Result<()> {
-        if let Encoding::Parquet(parquet) = &encoder.encoding {
-            let footer = parquet.footer(
-                open.part
-                    .groups
-                    .iter()
-                    .map(|group| group.offset)
-                    .zip(open.row_groups.drain(..)),
-            );
+        if let Encoding::Parquet(compression) = encoder.encoding {
+            let offsets = open.part.groups.iter().map(|group| group.offset);
+            let footer = ParquetEncoder::new(encoder.columns, compression)
+                .and_then(|parquet| parquet.footer(offsets.zip(open.row_groups.drain(..))));
             open.append(|file| file.write_all(&footer?))?;
         }
+        // Most tables have one part of one group, and there can be very many.
+        open.part.groups.shrink_to_fit();
+        self.parts.reserve_exact(1);
         self.parts.push(DataFile {
             xxh128: format!("{:032x}", open.digest.digest128()),
             ..open.part

@@ -70,7 +70,7 @@ impl Checks {
 
     /// What a dry run found, if one has ended.
     pub fn findings(&self, draft: &Draft, place: usize) -> Option<&DryRunFindings> {
-        let shredding = &draft.plan.collections[place].shredding;
+        let shredding = &*draft.plan.collections[place].shredding;
         let masked = draft.masked(place);
         self.findings[place]
             .iter()
@@ -106,7 +106,7 @@ impl Checks {
     }
 
     fn trial(&self, draft: &Draft, place: usize) -> Option<DryRun> {
-        let shredding = &draft.plan.collections[place].shredding;
+        let shredding = &*draft.plan.collections[place].shredding;
         let key = draft.chosen_key(place);
         let key = key.filter(|key| !key.is_empty() && self.key(place, key.clone()).is_none());
         // Where neither the mapping nor the target sets a limit, the profile has ruled out all but

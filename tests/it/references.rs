@@ -174,3 +174,21 @@ fn an_index_on_a_maps_key_does_not_show_the_key() {
         );
     }
 }
+
+#[test]
+fn a_reference_is_found_among_many_collections_of_like_names() {
+    let dir = Workdir::new();
+    for number in 0..40 {
+        let user = |id| format!(r#"{{"_id":{id}}}"#);
+        let users: String = (0..5).map(user).collect();
+        dir.write(&format!("in/shop/team{number}_users.json"), &users);
+        dir.write(&format!("in/copy{number}/users.json"), &users);
+    }
+    dir.write("in/shop/posts.json", r#"{"_id":"a","team7UserId":3}"#);
+    dir.write("in/copy9/posts.json", r#"{"_id":"a","userId":3}"#);
+    let summary = dir.ok("convert in -o out --json");
+    let summary: serde_json::Value = serde_json::from_str(&summary).unwrap();
+    let references = summary["references"].as_array().unwrap().iter();
+    let keys: Vec<_> = references.map(|it| it["to"].as_str().unwrap()).collect();
+    assert_eq!(keys, ["copy9.users._id", "shop.team7_users._id"]);
+}

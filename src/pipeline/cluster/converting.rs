@@ -12,8 +12,9 @@ use super::profiling::{all_keys, keep_part, restore, start_relating};
 use super::work::damaged;
 use crate::error::{Error, Result};
 use crate::pipeline::control::{Control, Phase};
-use crate::pipeline::convert::{FinishedRun, add_relations, make_plans};
+use crate::pipeline::convert::make_plans;
 use crate::pipeline::empty_overflow::remove_empty_overflow;
+use crate::pipeline::metadata::FinishedRun;
 use crate::pipeline::summary::Summary;
 use crate::plan::OnDrift;
 use crate::shred::OverflowCounts;
@@ -102,16 +103,14 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
         relating.keys = Some(all_keys(step, &analysis)?);
         let connections = relating.finish()?;
         remove_empty_overflow(&schema, &mut plans, &mut outcomes, staging.path())?;
-        add_relations(&connections, &schema, &plans, &mut outcomes);
         let run = FinishedRun {
             analysis: &analysis,
             selection: &step.options.input.selection,
             schema: &schema,
-            plans: &plans,
-            outcomes: &outcomes,
+            connections,
             tracked: None,
         };
-        let manifest = run.write_metadata(&staging)?;
+        let manifest = run.write_metadata(plans, outcomes, &staging)?;
         let draft = step.work.draft()?;
         let from = staging.path().join(Manifest::FILE);
         fs::copy(&from, draft.path().join(Manifest::FILE)).map_err(Error::io("copy", &from))?;
@@ -129,7 +128,7 @@ fn join(step: &RunningStep, root: &Path) -> Result<Vec<Outcome>> {
         let mut written: Vec<Outcome> = step.work.read(&part, WRITTEN)?;
         // Until a file is linked, its name is its path in the work folder.
         for table in written.iter_mut().flat_map(|outcome| &mut outcome.tables) {
-            for file in &mut table.files {
+            for file in table.files.iter_mut() {
                 file.name = format!("{part}/{}", file.name);
             }
         }
@@ -177,7 +176,7 @@ fn add_table(sum: &mut TableOutcome, more: TableOutcome) {
         sum.files.clear();
     }
     sum.rows += more.rows;
-    sum.files.extend(more.files);
+    sum.files.extend_from_slice(&more.files);
     for (totals, more) in sum.totals.iter_mut().zip(&more.totals) {
         totals.add(more);
     }

@@ -39,7 +39,7 @@ pub fn fit(
         schema,
         fitter,
         case: all.case(),
-        shredding: schema.shredding.clone(),
+        shredding: Shredding::clone(&schema.shredding),
         shapes: Vec::new(),
         key: schema.key.clone(),
         decisions: Vec::new(),
@@ -79,6 +79,11 @@ pub fn fit(
     let cells = schema.shredding.cells.iter().zip(&schema.columns);
     let retyped =
         cells.filter(|(cell, column)| schema.pinned && fitter.newly_falls_back(cell, column));
+    let mut shredding = shredding.into();
+    all.parts.share_shredding(&mut shredding);
+    for table in &mut plan.tables[root..] {
+        all.parts.share_columns(&mut table.columns);
+    }
     plan.collections.push(CollectionPlan {
         tables: root..plan.tables.len(),
         shredding,
@@ -266,8 +271,7 @@ impl Fitting<'_> {
                 .filter(|column| column.shape.in_key)
                 .map(|column| column.name.clone())
                 .collect(),
-
-            columns,
+            columns: columns.into(),
             row_set: draft.row_set.unwrap_or_default(),
             sql_clause: match (role, self.fitter.target) {
                 (Role::More | Role::Overflow, _) | (_, None) => None,

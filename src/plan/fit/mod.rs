@@ -107,6 +107,7 @@ impl InferredSchema {
         for collection in &self.collections {
             collection::fit(self, collection, fitter, &mut plan, &mut parents);
         }
+        plan.tables.shrink_to_fit();
         for (index, table) in plan.tables.iter_mut().enumerate() {
             table.id = TableId(index);
         }

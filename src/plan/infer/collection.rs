@@ -3,10 +3,11 @@
 use foldhash::HashMap;
 
 use super::site::Site;
+use crate::document::Key;
 use crate::error::{Error, Result};
 use crate::mapping::{
     Case, CollectionMapping, Drops, Field, Line, MappingNode, Mixed, Nested, Path, SchemaOptions,
-    qualified_name,
+    Step, qualified_name,
 };
 use crate::plan::case_style::{generated, join};
 use crate::plan::decision::Decision;
@@ -226,7 +227,7 @@ impl Inference<'_> {
             text_bytes: 0,
             all_convert: false,
             is_in_every_row: false,
-            choice: Field::default(),
+            choice: Default::default(),
         });
         self.schema.columns.len() - 1
     }
@@ -240,6 +241,16 @@ impl Inference<'_> {
     /// The path's entry in the full mapping.
     pub fn entry(&mut self, path: &Path) -> &mut Field {
         self.schema.entries.entry(path.clone()).or_default()
+    }
+
+    /// Whether this field of the subdocuments at a path is dropped.
+    pub fn is_dropped(&self, path: &Path, key: &Key) -> bool {
+        let has_drops = !self.schema.shredding.dropped.is_empty();
+        has_drops
+            && self
+                .schema
+                .drops
+                .covers(&path.then(Step::Field(key.clone())))
     }
 
     pub fn decide(&mut self, decision: Decision) {

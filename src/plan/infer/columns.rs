@@ -267,7 +267,8 @@ impl Inference<'_> {
             also: Vec::new(),
             pair: Vec::new(),
             ..choice
-        };
+        }
+        .into();
         cell
     }
 

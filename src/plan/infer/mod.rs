@@ -83,6 +83,7 @@ fn infer_once(
         unmatched: Vec::new(),
         mapping_changes: Vec::new(),
         has_end_marker: false,
+        parts: Default::default(),
     };
     let is_pinned = mapping.is_pinned();
     let mut uses = PatternUses::default();
@@ -95,6 +96,7 @@ fn infer_once(
         if found.profile.root.instances == 0 && !choices.pinned {
             collection.unsettled = Some(own.map(|(_, own)| own.clone()).unwrap_or_default());
         }
+        collection.compact(&schema.parts);
         schema.collections.push(collection);
         schema.has_end_marker |= found.profile.root.has_anywhere(Flags::BACKSLASH_LINE);
     }
@@ -137,7 +139,7 @@ fn infer_collection(
     // These are for the next input too, whatever became of them in this one.
     for (path, choice) in &choices.fields {
         if choice.is_dropped() || path.is_pattern() {
-            schema.entries.insert(path.clone(), choice.clone());
+            schema.entries.insert(path.clone(), choice.clone().into());
         } else if choice.speaks_of_protection() {
             let entry = schema.entries.entry(path.clone()).or_default();
             entry.protect_as(choice);

@@ -47,7 +47,10 @@ impl Inference<'_> {
         };
         let ty = self.part(node, kinds, listed, &site.path, &mut parts);
         if ty.is_some() {
-            self.schema.entries.extend(parts.entries);
+            let entries = parts.entries.into_iter();
+            self.schema
+                .entries
+                .extend(entries.map(|(path, part)| (path, part.into())));
         } else if !self.over_budget.contains_key(&site.path) {
             let what = "is too irregular or sparse for a list or struct, so it is JSON";
             let otherwise = Field::with_layout(Nested::Auto);
@@ -107,7 +110,8 @@ impl Inference<'_> {
         if (is_map && !are_listed) || (has_data_keys && !is_closed) {
             return None;
         }
-        let keys = keys_in_order(object, listed, is_closed);
+        let mut keys = keys_in_order(object, listed, is_closed);
+        keys.retain(|key| !self.is_dropped(path, key));
         let names = self.member_names(&keys, listed);
         let mut fields = Vec::new();
         for (key, name) in keys.into_iter().zip(names) {

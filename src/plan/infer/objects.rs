@@ -115,6 +115,7 @@ impl Inference<'_> {
             return Err(self.conflict(choice.line, problem));
         }
         let mut keys = keys_in_order(object, listed, site.is_closed);
+        keys.retain(|key| !self.is_dropped(&site.path, key));
         if let InTree::Node(children) = &site.in_tree {
             keys.insert(children.clone());
         }

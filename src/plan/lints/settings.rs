@@ -55,7 +55,7 @@ impl CollectionSchema {
             .filter(|(path, _)| !self.drops.covers(path) && !path.is_pattern())
         {
             let fate = Fate {
-                entry: self.entries.get(path),
+                entry: self.entries.get(path).map(|entry| &**entry),
                 cells: cells.get(path).map_or(&[], Vec::as_slice),
                 has_table: tables.contains(path),
                 has_elements: self.entries.contains_key(&path.then(Step::Elements)),

@@ -32,7 +32,7 @@ impl Sink for ArrowSink<'_> {
     fn shreddings(&self, collection: usize) -> Vec<&Shredding> {
         let own = &self.plan.collections[collection];
         if self.wanted[own.tables.clone()].iter().any(Option::is_some) {
-            vec![&own.shredding]
+            vec![&*own.shredding]
         } else {
             Vec::new()
         }

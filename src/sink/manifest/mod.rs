@@ -10,13 +10,12 @@ mod version_1;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::ops::{Not, Range};
 use std::path::Path;
 
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
-use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
@@ -147,7 +146,13 @@ impl Manifest {
         format!("{:032x}", xxh3_128(text))
     }
 
-    pub fn add_target(&mut self, plan: &TargetPlan, outcome: &Outcome) {
+    /// Whether the entries of these targets would make it too large to read at ease.
+    pub fn is_too_large_for(plans: &[TargetPlan]) -> bool {
+        let tables = plans.iter().flat_map(|plan| &plan.tables);
+        tables.map(|table| table.columns.len()).sum::<usize>() > MOST_COLUMNS
+    }
+
+    pub fn add_target(&mut self, plan: &TargetPlan, outcome: Outcome) {
         let mut tables = Vec::new();
         let mut collections = Vec::new();
         for (own, overflow) in plan.collections.iter().zip(&outcome.overflow) {
@@ -161,14 +166,14 @@ impl Manifest {
                 overflow: overflow.clone(),
             });
         }
-        self.add_files(outcome);
+        self.add_files(&outcome);
         let entry = TargetEntry {
             format: plan.format,
             compression: plan.compression,
             csv: plan.csv.clone(),
             tables,
             collections,
-            relations: outcome.relations.clone(),
+            relations: outcome.relations,
         };
         self.targets.insert(plan.target, entry);
     }
@@ -183,27 +188,29 @@ impl Manifest {
         }
     }
 
-    /// The name and content of each file that holds it, its own last.
-    ///
-    /// Targets repeat each other's tables with small differences. Where that makes the manifest too
-    /// large to read at ease, all but the first go to compressed files in their own folders.
-    pub fn encode_files(&mut self) -> Vec<(String, Vec<u8>)> {
-        let tables = self.targets.values().flat_map(|target| &target.tables);
-        let columns: usize = tables.map(|table| table.columns.len()).sum();
-        let mut apart = match self.targets.keys().nth(1).copied() {
-            Some(second) if columns > MOST_COLUMNS => self.targets.split_off(&second),
-            _ => BTreeMap::new(),
-        };
-        let name = |target: &Target| format!("{target}/{}.gz", Self::FILE);
-        let mut files: Vec<_> = apart
-            .par_iter()
-            .map(|(target, entry)| (name(target), gzipped_json(entry)))
-            .collect();
-        self.more_targets = apart.keys().map(|target| (*target, name(target))).collect();
-        self.other_files.extend(self.more_targets.values().cloned());
-        files.push((Self::FILE.into(), to_json(self).into()));
+    /// Gives a target's entry as a compressed file for its own folder, with that file's name. Only
+    /// what a summary needs then stays here.
+    pub fn set_apart(&mut self, target: Target) -> Option<(String, Vec<u8>)> {
+        let entry = self.targets.get_mut(&target)?;
+        let (name, content) = (format!("{target}/{}.gz", Self::FILE), gzipped_json(entry));
+        self.more_targets.insert(target, name.clone());
+        (entry.relations.references, entry.relations.indexes) = Default::default();
+        for table in &mut entry.tables {
+            (table.columns, table.key, table.path) = Default::default();
+            (table.database, table.collection, table.parent) = Default::default();
+        }
+        Some((name, content))
+    }
+
+    /// Writes its own file, without the targets that are set apart.
+    pub fn write(&mut self, file: &mut impl Write) -> io::Result<()> {
+        let is_apart = |(target, _): &(Target, TargetEntry)| self.more_targets.contains_key(target);
+        let all = std::mem::take(&mut self.targets).into_iter();
+        let (mut apart, own): (BTreeMap<_, _>, _) = all.partition(is_apart);
+        self.targets = own;
+        let written = write_json(self, file);
         self.targets.append(&mut apart);
-        files
+        written
     }
 
     /// Empty unless the output has only changes.
@@ -317,11 +324,16 @@ fn to_json(content: &impl Serialize) -> String {
     serde_json::to_string(content).expect("these files have only strings as keys") + "\n"
 }
 
+fn write_json(content: &impl Serialize, file: &mut impl Write) -> io::Result<()> {
+    serde_json::to_writer(&mut *file, content)?;
+    file.write_all(b"\n")
+}
+
 fn gzipped_json(content: &impl Serialize) -> Vec<u8> {
-    let mut file = GzEncoder::new(Vec::new(), flate2::Compression::new(2));
-    let written = file.write_all(to_json(content).as_bytes());
-    written
-        .and_then(|()| file.finish())
+    let file = GzEncoder::new(Vec::new(), flate2::Compression::new(2));
+    let mut file = BufWriter::with_capacity(1 << 16, file);
+    write_json(content, &mut file)
+        .and_then(|()| file.into_inner()?.finish())
         .expect("writing to memory does not fail")
 }
 

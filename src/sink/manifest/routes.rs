@@ -4,6 +4,7 @@
 //! shredded alike share one entry.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -57,7 +58,7 @@ impl RoutesFile {
             let mut indices = Vec::new();
             for (collection, own) in plan.collections.iter().enumerate() {
                 let routes = CollectionRoutes {
-                    shredding: own.shredding.clone(),
+                    shredding: Shredding::clone(&own.shredding),
                     tables: plan
                         .tables_of(collection)
                         .iter()
@@ -86,8 +87,8 @@ impl RoutesFile {
         file
     }
 
-    pub fn to_json(&self) -> String {
-        super::to_json(self)
+    pub fn write(&self, file: &mut impl Write) -> io::Result<()> {
+        super::write_json(self, file)
     }
 }
 

@@ -131,3 +131,22 @@ fn an_optional_drop_waits_for_its_path() {
         "1,0,0,/cards,not in the mapping,[{kind:a}]"
     );
 }
+
+#[test]
+fn a_subdocument_that_a_later_drop_empties_has_not_outgrown_the_mapping() {
+    let dir = Workdir::new();
+    dir.write("t.json", r#"{"_id":1,"a":{"pin":1},"b":[{"pin":2}]}"#);
+    let full = dir.ok("plan t.json");
+    let in_place = full.replace("pin\" = { ", "pin\" = { drop = true, ");
+    let by_pattern = format!("{full}[collections.'*'.fields]\n'**.pin'.drop = true");
+    for mapping in [in_place, by_pattern] {
+        dir.write("m.toml", mapping);
+        // The mapping that the first run writes must hold too.
+        for _ in 0..2 {
+            dir.ok("convert t.json -o out --overwrite --strict --mapping m.toml");
+            dir.ok("verify out t.json");
+            dir.write("m.toml", dir.read("out/mapping.toml"));
+        }
+        assert!(!dir.ok("ddl --mapping m.toml").contains("pin"));
+    }
+}
