@@ -263,7 +263,9 @@ def to_arrow(reader: str, path: Path, runs: int) -> Run:
     """The median of as many processes. One that takes long is not repeated."""
     measured: list[Run] = []
     while len(measured) < runs and all(run.seconds < SLOW_SECONDS for run in measured):
-        output = subprocess.check_output([sys.executable, REPOSITORY / "benches/to_arrow.py", reader, path])
+        # Importing PyMongoArrow warns of each pyarrow class that has grown since it was built.
+        python = [sys.executable, "-Wignore::RuntimeWarning"]
+        output = subprocess.check_output([*python, REPOSITORY / "benches/to_arrow.py", reader, path])
         measured.append(Run(output_mb=0, **json.loads(output)))
     return sorted(measured, key=lambda run: run.seconds)[len(measured) // 2]
 

@@ -108,6 +108,19 @@ impl Error {
         self
     }
 
+    /// Names only the root's field of a damaged place, and none of the keys below it.
+    pub(crate) fn with_outermost_field(mut self) -> Self {
+        if let Self::Damaged { message, location } = &mut self
+            && let Some(path) = &mut location.field
+            && let Some(dot) = path.find('.')
+        {
+            *message =
+                message.replace(&format!("field {path}"), &format!("field {}", &path[..dot]));
+            path.truncate(dot);
+        }
+        self
+    }
+
     /// For `map_err`: attaches the action and the path to a system error.
     pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io {

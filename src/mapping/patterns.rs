@@ -22,6 +22,8 @@ pub struct Reach {
     unions: BTreeMap<String, BTreeSet<String>>,
     /// The entries for collections that the input has, and the selection leaves out.
     unread: BTreeSet<String>,
+    /// One of those collections that no entry names.
+    unknown_unread: Option<String>,
 }
 
 impl PartialEq for Reach {
@@ -88,20 +90,32 @@ impl Mapping {
         }
         self.reach.unions.extend(unions);
         let mut unread = BTreeSet::new();
+        let mut unknown = None;
         for (database, collection) in input.unread() {
             let layers = self.layers(database, collection);
             unread.extend(layers.all().map(|(name, _)| name.clone()));
+            let is_named = |(name, _): Named| !name.contains(WILDCARDS);
+            let is_internal = matches!(database, Some("admin" | "config" | "local"));
+            if !is_internal && !layers.all().any(is_named) {
+                unknown.get_or_insert_with(|| qualified_name(database, collection));
+            }
             if let Some(union) = database.and_then(|database| input.union_of(database)) {
                 let layers = self.layers(Some(union), collection);
                 unread.extend(layers.all().map(|(name, _)| name.clone()));
             }
         }
         self.reach.unread = unread;
+        self.reach.unknown_unread = unknown;
     }
 
     /// Whether this entry applies to a collection that `--include` or `--exclude` leaves out.
     pub fn is_for_unread(&self, entry: &str) -> bool {
         self.reach.unread.contains(entry)
+    }
+
+    /// A collection that the selection leaves out, and that the mapping does not know.
+    pub fn unknown_unread(&self) -> Option<&str> {
+        self.reach.unknown_unread.as_deref()
     }
 
     pub fn layers(&self, database: Option<&str>, collection: &str) -> Layers<'_> {

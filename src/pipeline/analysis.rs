@@ -161,6 +161,27 @@ impl Analysis {
         resources: &Resources,
         control: &Control,
     ) -> Result<()> {
+        let outcome = self.profile_in_passes(look, resources, control);
+        outcome.map_err(|error| self.discreet(error))
+    }
+
+    /// The keys below a dropped or masked field can be data, and damage is met before any mapping
+    /// applies.
+    pub(super) fn discreet(&self, error: Error) -> Error {
+        let mut entries = self.mapping.iter().flat_map(|it| it.collections.values());
+        if entries.any(|entry| entry.fields.values().any(|field| field.protects())) {
+            error.with_outermost_field()
+        } else {
+            error
+        }
+    }
+
+    fn profile_in_passes(
+        &mut self,
+        look: ProfileOptions,
+        resources: &Resources,
+        control: &Control,
+    ) -> Result<()> {
         if !look.dropped_fields && self.profiled_with.is_none() {
             self.gather_masks(resources, control)?;
         }
@@ -269,7 +290,13 @@ impl Analysis {
                 _ => Vec::new(),
             };
             let masks = self.masks.of(feeds.len(), ForPass::Profile);
-            feeds.push(contents.feed(&dropped, masks, ForPass::Profile));
+            let mut feed = contents.feed(&dropped, masks, ForPass::Profile);
+            if matches!(goal, Goal::Profile(look) if !look.dropped_fields) {
+                feed.check_texts(
+                    &mapping.choices(collection.database.as_deref(), &collection.name),
+                );
+            }
+            feeds.push(feed);
             key_paths.push(mapping.key_paths(collection.database.as_deref(), &collection.name));
             entry_feeds.push(self.tracker.is_some().then(|| EntryFeed {
                 key: KeyFields::new(&key_paths[found.len()], collection.union.is_some()),

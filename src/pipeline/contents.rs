@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::mapping::DropRule;
+use crate::mapping::{CollectionMapping, DropRule};
 use crate::source::Chunk;
 use crate::transform::{
-    CollectionMasks, DocumentSet, ForPass, SkipDuplicates, Transformed, Transforms,
+    CollectionMasks, DocumentSet, ForPass, RefuseWithinText, SkipDuplicates, Transformed,
+    Transforms,
 };
 
 /// Counts and ordinals are those of the input, so they include what the transforms remove.
@@ -61,6 +62,13 @@ impl Contents {
 }
 
 impl DocumentFeed<'_> {
+    /// Also makes sure that no text holds, as JSON, what these choices drop or mask.
+    pub fn check_texts(&mut self, choices: &CollectionMapping) {
+        if let Some(check) = RefuseWithinText::new(choices) {
+            self.transforms.push(check);
+        }
+    }
+
     /// Ordinals are known only once a pass has counted the documents. Before, each chunk's start at
     /// 0.
     pub fn documents<'c>(&self, chunk: Chunk<'c>) -> Result<Transformed<'c>> {

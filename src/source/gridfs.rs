@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::collection::qualified_name;
 use super::input::Input;
+use crate::error::{Error, Result};
 
 impl Input {
     /// For each collection `NAME.files`: its index, `NAME`, and the index of `NAME.chunks`.
@@ -18,6 +20,27 @@ impl Input {
         ending_in(".files")
             .map(|(bucket, index)| (index, bucket.1, chunks.get(&bucket).copied()))
             .collect()
+    }
+
+    /// Makes sure that the selection takes no chunk from a file that it chooses.
+    pub fn keep_gridfs_chunks(&mut self) -> Result<()> {
+        for (number, part) in self.files.catalog.parts.iter().enumerate() {
+            if part.name.ends_with(".chunks") {
+                self.filters.spare(number);
+            }
+        }
+        for (files, bucket, chunks) in self.gridfs_buckets() {
+            let database = self.collections()[files].database.as_deref();
+            let name = format!("{bucket}.chunks");
+            if chunks.is_none() && self.unread().any(|unread| unread == (database, &name)) {
+                return Err(Error::Usage(format!(
+                    "{} is left out, but holds the bytes of the files; choose it too, or leave out \
+                     {bucket}.files as well",
+                    qualified_name(database, &name)
+                )));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn gridfs_note(&self) -> Option<String> {

@@ -57,6 +57,7 @@ mod wiredtiger;
 pub use collection::{Chunk, Collection, qualified_name};
 pub use input::Input;
 pub use input_report::InputReport;
+pub use json::typed_in::json_in_text;
 pub use patterns::NamePattern;
 pub use query::Filter;
 pub use resources::{CHUNK_BYTES, Resources, lock};

@@ -9,6 +9,7 @@ mod document_set;
 mod drops;
 mod duplicates;
 mod masks;
+mod within_text;
 
 use std::borrow::Cow;
 
@@ -16,6 +17,7 @@ pub use document_set::DocumentSet;
 use drops::DropFields;
 pub use duplicates::SkipDuplicates;
 pub use masks::{CollectionMasks, MaskChoices, MaskKey, Masks, PersonalShape, is_text_token};
+pub use within_text::RefuseWithinText;
 
 use crate::document::{Malformed, Value, documents, tag, validate};
 use crate::error::Result;

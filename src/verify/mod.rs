@@ -17,6 +17,7 @@ mod tables;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
+use indexmap::IndexMap;
 
 pub use outcome::{Difference, Differences, Verification};
 
@@ -120,6 +121,7 @@ fn compare_values(
     let (values, in_values) = pass::compare(&mut input, &paired, &document_index)?;
 
     let mut documents = 0;
+    let mut dropped_from = IndexMap::<_, Vec<String>>::new();
     let about = |name, problem: String| Difference {
         collection: Some(name),
         problem,
@@ -176,13 +178,19 @@ fn compare_values(
                 counted(all - kept, "duplicate")
             ));
         }
-        found.not_verified.extend(
-            layouts[0]
-                .dropped
-                .iter()
-                .filter_map(|rule| rule.dropped())
-                .map(|path| format!("{}: the dropped field {path}", name())),
-        );
+        for path in layouts[0].dropped.iter().filter_map(|rule| rule.dropped()) {
+            dropped_from.entry(path).or_default().push(name());
+        }
+    }
+    for (path, names) in dropped_from {
+        let place = match &names[..] {
+            [only] => only.clone(),
+            _ => format!(
+                "wherever {} have it",
+                counted(names.len() as u64, "collection")
+            ),
+        };
+        (found.not_verified).push(format!("{place}: the dropped field {path}"));
     }
     let met: HashSet<_> = numbers.iter().flatten().collect();
     for (number, subject) in subjects.iter().enumerate() {

@@ -267,5 +267,8 @@ fn a_file_that_is_not_whole_is_named() {
     assert_eq!(dir.run("files dump -o out --salvage").status, Some(3));
     let expected = [("db/fs/1/good".into(), "abcdef".into())];
     assert_eq!(tree(&dir, "out"), expected.into());
-    dir.fails("files dump -o more --include fs.files", 1, "2 files cannot");
+    dir.fails("files dump -o more --include fs.files", 2, "is left out");
+    dir.ok("files dump -o more --where db.*:{filename:'good'}");
+    std::fs::remove_file(dir.path("dump/db/fs.chunks.bson")).unwrap();
+    dir.fails("files dump -o none", 1, "2 files cannot");
 }

@@ -129,7 +129,8 @@ fn profile(
         Round::FindDuplicates => Goal::FindDuplicates,
         _ => Goal::Profile(ProfileOptions::default()),
     };
-    let mut collections = analysis.observe(goal, None, &mut store, step.control)?;
+    let observed = analysis.observe(goal, None, &mut store, step.control);
+    let mut collections = observed.map_err(|error| analysis.discreet(error))?;
     let draft = step.work.draft()?;
     draft.create(KEYS, |file| {
         KeyCheck::save(

@@ -59,12 +59,9 @@ impl StoredFile {
     pub fn described_by(description: Value) -> Result<Self, Malformed> {
         let name = description.field("filename", tag::STRING);
         let uploaded = description.field("uploadDate", tag::DATE);
-        let millis = uploaded.and_then(|date| u64::try_from(date.int()).ok());
         let mut file = Self {
             name: String::from_utf8_lossy(name.map_or(&[], Value::text)).into(),
-            uploaded: millis.and_then(|millis| {
-                SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(millis))
-            }),
+            uploaded: uploaded.and_then(|date| time_of(date.int())),
             chunk_size: 1,
             ..Self::default()
         };
@@ -151,6 +148,15 @@ impl StoredFile {
 
     fn fail(&mut self, fault: String) {
         self.fault.get_or_insert(fault);
+    }
+}
+
+fn time_of(millis: i64) -> Option<SystemTime> {
+    let distance = Duration::from_millis(millis.unsigned_abs());
+    if millis < 0 {
+        SystemTime::UNIX_EPOCH.checked_sub(distance)
+    } else {
+        SystemTime::UNIX_EPOCH.checked_add(distance)
     }
 }
 

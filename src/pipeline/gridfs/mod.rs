@@ -96,6 +96,7 @@ pub fn files(options: &FilesOptions, control: &Control) -> Result<FilesSummary> 
     }
     options.limits.run(&near_out, control, |resources| {
         let mut input = Input::open(&options.paths, &selection, resources)?;
+        input.keep_gridfs_chunks()?;
         let buckets = read_buckets(&mut input, control)?;
         control.start(Phase::Writing, input.bytes())?;
         let staging = Staging::create(destination)?;

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::paths::reached_paths;
 use crate::error::{Error, Result};
-use crate::mapping::{Mapping, Path, PathRules, Step, qualified_name, suggestion};
+use crate::mapping::{Mapping, Mask, Path, PathRules, Step, qualified_name, suggestion};
 use crate::plan::schema::Profiled;
 use crate::words::shell_word;
 
@@ -16,8 +16,12 @@ pub fn absent_entries(
     collections: &[Profiled],
 ) -> Result<(Mapping, Vec<String>)> {
     let (mut owned, mut applied) = (HashSet::default(), HashSet::default());
+    let mut with_documents = HashSet::default();
     for found in collections {
         let layers = mapping.layers(found.database.as_deref(), &found.name);
+        if found.profile.root.instances > 0 {
+            with_documents.extend(layers.all().map(|(name, _)| name));
+        }
         owned.extend(layers.own.map(|(name, _)| name));
         applied.extend(layers.all().map(|(name, _)| name));
     }
@@ -60,13 +64,36 @@ pub fn absent_entries(
                 shell_word(pattern)
             )));
         }
-        check_renamed(mapping, name, collections)?;
+        check_renamed_and_unread(mapping, name)?;
+    }
+    // After a rename, an application that ensures its indexes makes the old collection again.
+    for name in mapping.collections.keys() {
+        if !with_documents.contains(name) && !mapping.is_for_unread(name) {
+            check_renamed(mapping, name, collections)?;
+        }
     }
     Ok((carried, absent))
 }
 
 fn full_name(found: &Profiled) -> String {
     qualified_name(found.database.as_deref(), &found.name)
+}
+
+/// Masks find copies by the values of their collection, even where that is left out. If it is left
+/// out under another name, no profile shows that it has the masked paths.
+fn check_renamed_and_unread(mapping: &Mapping, name: &str) -> Result<()> {
+    let entry = &mapping.collections[name];
+    let mut fields = entry.fields.iter();
+    let hashed = fields.find(|(_, field)| field.mask == Some(Mask::Hash));
+    match (hashed, mapping.unknown_unread()) {
+        (Some((path, _)), Some(other)) => Err(Error::Conflict(format!(
+            "{}: `{path}` is masked in `{name}`, which the input lacks, so its copies would stay; \
+             if `{other}` or another collection that is left out is the same, give the entry that \
+             name, or else remove the mask",
+            entry.line
+        ))),
+        _ => Ok(()),
+    }
 }
 
 /// Refuses a path that an absent entry protects, in what may be its collection under another name.

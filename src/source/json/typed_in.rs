@@ -1,4 +1,4 @@
-//! One document that a user has typed, such as a query, and where its values stand in the text.
+//! JSON that is no file: a query that a user has typed, or the text of a string.
 
 use super::syntax::{Parsed, byte, fault, space};
 use super::{parse, string};
@@ -62,4 +62,14 @@ fn find(wanted: Value, container: Value, text: &[u8], mut at: usize) -> Parsed<u
         (_, at) = parse::member(text, at, &mut Vec::new(), closer)?;
     }
     Ok(at)
+}
+
+/// The object or array that a string holds as JSON, with its type.
+pub fn json_in_text(text: &[u8]) -> Option<(u8, Vec<u8>)> {
+    if !matches!(text.trim_ascii(), [b'{', .., b'}'] | [b'[', .., b']']) {
+        return None;
+    }
+    let mut bytes = Vec::new();
+    let (tag, _) = parse::member(&[text, b"]"].concat(), 0, &mut bytes, b']').ok()?;
+    Some((tag, bytes))
 }

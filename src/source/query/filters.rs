@@ -128,6 +128,11 @@ impl Filters {
         std::mem::replace(self, none)
     }
 
+    /// Lets all documents of this part through.
+    pub fn spare(&mut self, part: usize) {
+        self.of_part[part].clear();
+    }
+
     /// The documents of a part's chunk that match.
     pub fn sift<'b>(&self, bytes: &'b [u8], part: usize) -> Result<Cow<'b, [u8]>> {
         if self.of_part[part].is_empty() {

@@ -4,6 +4,7 @@ mod advice;
 mod by_hand;
 mod drops;
 mod evolving;
+mod leaks;
 mod patterns;
 mod pinned;
 mod refusals;
