@@ -102,6 +102,14 @@ def write(path: Path, pool: list[Document], megabytes: float) -> None:
             file.write(document[:9] + number.to_bytes(12) + document[21:])
 
 
+def convert_and_verify(bench: Bench, path: Path, options: str) -> list[str]:
+    """The seconds and the peak MiB of each, on 2 threads."""
+    runs = [bench.convert(path, "--threads=2", *options.split())]
+    runs.append(bench.time([bench.unbson, "verify", bench.out, path, "--threads=2"]))
+    shutil.rmtree(bench.out)
+    return [figure for run in runs for figure in (f"{run.seconds:.1f}", f"{run.peak_mib:.0f}")]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("unbson", type=Path, help="a release build")
@@ -115,10 +123,7 @@ def main() -> None:
             if args.only and shape.__name__ not in args.only:
                 continue
             write(path, shape(random.Random(1)), args.times * megabytes)
-            runs = [bench.convert(path, "--threads=2", *options.split())]
-            runs.append(bench.time([bench.unbson, "verify", bench.out, path, "--threads=2"]))
-            shutil.rmtree(bench.out)
-            figures = [figure for run in runs for figure in (f"{run.seconds:.1f}", f"{run.peak_mib:.0f}")]
+            figures = convert_and_verify(bench, path, options)
             row([shape.__doc__, options and f"`{options}`", f"{path.stat().st_size / 1e6:.0f}", *figures])
 
 
