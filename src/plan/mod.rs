@@ -32,5 +32,5 @@ pub use relations::*;
 pub use routes::*;
 pub use rules::key::usual_key;
 pub use schema::{CollectionSchema, ColumnDraft, InferredSchema, Profiled, Purpose, TREE_COLUMNS};
-pub use shared::Shared;
+pub use shared::{KnownParts, Shared, likeness};
 pub use tables::*;

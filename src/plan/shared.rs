@@ -65,10 +65,11 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Shared<T> {
 
 /// The parts that have been met, by a hash of what equal ones have in common.
 #[derive(Debug, Default)]
-struct KnownParts<T>(Mutex<HashMap<u64, Vec<Shared<T>>>>);
+pub struct KnownParts<T>(Mutex<HashMap<u64, Vec<Shared<T>>>>);
 
 impl<T: Clone + PartialEq> KnownParts<T> {
-    fn share(&self, likeness: u64, part: &mut Shared<T>) {
+    /// Puts an equal part that it has met in the place of this one.
+    pub fn share(&self, likeness: u64, part: &mut Shared<T>) {
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let like = known.entry(likeness).or_default();
         match like
@@ -83,11 +84,12 @@ impl<T: Clone + PartialEq> KnownParts<T> {
     }
 }
 
-fn hash(value: impl Hash) -> u64 {
+/// The hash under which a part is looked for.
+pub fn likeness(value: impl Hash) -> u64 {
     FixedState::default().hash_one(value)
 }
 
-/// Each method puts an equal part that it has met in the place of the given one.
+/// The known parts of one schema, and of the plans that are fitted from it.
 #[derive(Debug, Default)]
 pub struct PartPool {
     fields: KnownParts<Field>,
@@ -100,18 +102,18 @@ impl PartPool {
     pub fn share_field(&self, field: &mut Shared<Field>) {
         if field.line.0.is_none() {
             self.fields
-                .share(hash((&field.column, &field.table)), field);
+                .share(likeness((&field.column, &field.table)), field);
         }
     }
 
     pub fn share_shredding(&self, shredding: &mut Shared<Shredding>) {
-        let likeness = hash((shredding.root.keys.keys(), shredding.cells.len()));
+        let likeness = likeness((shredding.root.keys.keys(), shredding.cells.len()));
         self.shreddings.share(likeness, shredding);
     }
 
     pub fn share_columns(&self, columns: &mut Shared<Vec<Column>>) {
         let declared = columns.iter().map(|it| (&it.name, &it.sql_type));
-        let likeness = hash(Vec::from_iter(declared));
+        let likeness = likeness(Vec::from_iter(declared));
         self.columns.share(likeness, columns);
     }
 }

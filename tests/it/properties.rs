@@ -273,6 +273,35 @@ fn a_mapping_evolves_over_any_change_of_shape() {
 }
 
 #[test]
+fn tenants_of_any_shapes_join_and_gain_another() {
+    for_each_seed(|dir, rng, documents| {
+        let mut options = format!("{} --union tenant_*", any_options(rng));
+        for tenant in ["a", "b", "c"] {
+            let own = match rng.bool() {
+                true => generate::collection(rng),
+                false => documents.clone(),
+            };
+            let bytes = Vec::from_iter(own.iter().flat_map(Value::encode));
+            dir.write(&format!("in/tenant_{tenant}/t.bson"), bytes);
+            if tenant == "a" {
+                continue;
+            }
+            let outcome = dir.run(&format!("convert in -o out --overwrite --quiet {options}"));
+            if outcome.status != Some(0) {
+                return Err(format!(
+                    "with tenant_{tenant}, {options}\n{}",
+                    outcome.stderr
+                ));
+            }
+            run(dir, "verify out in")?;
+            dir.write("mapping.toml", dir.read("out/mapping.toml"));
+            options = "--union tenant_* --mapping mapping.toml --evolve".into();
+        }
+        Ok(true)
+    });
+}
+
+#[test]
 fn a_column_with_a_plain_name_holds_every_value_of_its_field() {
     for_each_seed(|dir, _, documents| {
         run(dir, "convert t.bson -o out")?;

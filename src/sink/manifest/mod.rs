@@ -24,7 +24,8 @@ use super::outcome::{Outcome, OverflowCount, TableOutcome};
 use crate::error::{Error, Result};
 use crate::mapping::{self, SchemaOptions};
 use crate::plan::{
-    Column, Decision, Relations, Role, Shredding, Source, Subtype, Table, TargetPlan,
+    Column, Decision, KnownParts, Relations, Role, Shared, Shredding, Source, Subtype, Table,
+    TargetPlan, likeness,
 };
 use crate::source::InputReport;
 use crate::target::{Compression, CsvStyle, Format, Target, Type};
@@ -119,10 +120,10 @@ pub struct TableEntry {
     pub key: Vec<String>,
     pub rows: u64,
     pub files: Vec<String>,
-    pub columns: Vec<ColumnEntry>,
+    pub columns: Shared<Vec<ColumnEntry>>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ColumnEntry {
     pub name: String,
     #[serde(flatten)]
@@ -263,24 +264,44 @@ impl Manifest {
             )));
         }
         let mut manifest: Self = parse(&path, &text)?;
-        for (target, name) in &manifest.more_targets {
-            let path = out.join(name);
-            let mut text = Vec::new();
-            let read =
-                File::open(&path).and_then(|file| GzDecoder::new(file).read_to_end(&mut text));
-            read.map_err(Error::io("read", &path))?;
-            manifest.targets.insert(*target, parse(&path, &text)?);
-        }
         if version > 1 {
+            drop(text);
+            manifest.read_more_targets(out)?;
             return Ok((manifest, None));
         }
         let routes = version_1::migrate(&mut manifest, parse(&path, &text)?);
         Ok((manifest, Some(routes)))
     }
+
+    /// Reads the targets that are set apart, but for their references and indexes, which no reader
+    /// here needs.
+    fn read_more_targets(&mut self, out: &Path) -> Result<()> {
+        let known = KnownParts::default();
+        let share_columns = |entry: &mut TargetEntry| {
+            for table in &mut entry.tables {
+                let declared = table.columns.iter().map(|it| (&it.name, &it.sql_type));
+                known.share(likeness(Vec::from_iter(declared)), &mut table.columns);
+            }
+        };
+        self.targets.values_mut().for_each(share_columns);
+        for (target, name) in &self.more_targets {
+            let path = out.join(name);
+            let mut text = Vec::new();
+            let read =
+                File::open(&path).and_then(|file| GzDecoder::new(file).read_to_end(&mut text));
+            read.map_err(Error::io("read", &path))?;
+            let mut entry: TargetEntry = parse(&path, &text)?;
+            (entry.relations.references, entry.relations.indexes) = Default::default();
+            share_columns(&mut entry);
+            self.targets.insert(*target, entry);
+        }
+        Ok(())
+    }
 }
 
 impl TableEntry {
     fn new(table: &Table, shredding: &Shredding, outcome: &TableOutcome) -> Self {
+        let entry = |column| ColumnEntry::new(column, shredding);
         Self {
             database: table.database.clone(),
             collection: table.collection.clone(),
@@ -292,11 +313,7 @@ impl TableEntry {
             key: table.key.clone(),
             rows: outcome.rows,
             files: outcome.files.iter().map(|file| file.name.clone()).collect(),
-            columns: table
-                .columns
-                .iter()
-                .map(|column| ColumnEntry::new(column, shredding))
-                .collect(),
+            columns: Vec::from_iter(table.columns.iter().map(entry)).into(),
         }
     }
 }

@@ -182,7 +182,10 @@ impl<'m> TableFiles<'m> {
             return Ok(footer.clone());
         }
         let footer = parquet::footer(&self.out.join(&self.table.files[part]), self.table)?;
-        *last = Some((part, footer.clone()));
+        // A part of one group is read once, and there can be many thousands of them.
+        if footer.metadata().num_row_groups() > 1 {
+            *last = Some((part, footer.clone()));
+        }
         Ok(footer)
     }
 }
