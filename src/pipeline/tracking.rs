@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::mapping::{Path, qualified_name};
 use crate::plan::{Source, TargetPlan};
 use crate::source::{Chunk, Resources, labelled};
-use crate::transform::{DocumentSet, ForPass, Transformed, Transforms};
+use crate::transform::{DocumentSet, ForPass, MaskChoices, Transformed, Transforms};
 
 const EMPTY_DOCUMENT: &[u8] = &[5, 0, 0, 0, 0];
 
@@ -93,6 +93,7 @@ impl Tracker {
         let mut verdicts = Vec::new();
         let mut written = Vec::new();
         let mut members = members(analysis)?;
+        let has_new_mask = self.has_new_mask(analysis);
         for (collection, earlier) in self.pair(analysis, plans)?.into_iter().enumerate() {
             let mut verdict = Verdict {
                 earlier,
@@ -106,6 +107,11 @@ impl Tracker {
                         Some(reason) => Err(reason),
                         None => Ok(self.delta(stored, earlier, &verdict, collection, resources)?),
                     };
+            }
+            // The earlier keys would show what the mask is to hide.
+            if has_new_mask && (verdict.changes.as_ref()).is_ok_and(|it| it.deleted.documents() > 0)
+            {
+                verdict.changes = Err("the mapping has a new mask".into());
             }
             let delta = verdict.changes.as_ref().ok();
             written.push(
@@ -123,6 +129,17 @@ impl Tracker {
         }
         verdicts.iter().try_for_each(Verdict::refuse_losing_rows)?;
         Ok((verdicts, written))
+    }
+
+    fn has_new_mask(&self, analysis: &Analysis) -> bool {
+        let earlier = self.tracking.terms.masks.iter();
+        let earlier: Vec<_> = earlier.flat_map(MaskChoices::masked_paths).collect();
+        let mut paths = analysis
+            .masks
+            .choices()
+            .into_iter()
+            .flat_map(MaskChoices::masked_paths);
+        paths.any(|path| !earlier.contains(&path))
     }
 
     /// Finds each collection among the earlier ones by its root table, which the mapping has pinned

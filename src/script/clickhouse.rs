@@ -97,11 +97,20 @@ impl Statements for ClickHouse {
     }
 
     fn delete(&self, sql: &Sql, patch: &Patch, table: &Table) -> String {
-        format!(
-            "ALTER TABLE {} DELETE WHERE ({}) IN (SELECT * FROM {});\n",
-            sql.table(table, Stage::Final),
+        let [name, copy] = [Stage::Final, Stage::Raw].map(|stage| sql.table(table, stage));
+        let has_key = format!(
+            "({}) IN (SELECT * FROM {})",
             patch.root_key(sql, table),
             patch.keys()
+        );
+        // A mutation fails on a column that has the name of these virtual ones.
+        if !(table.key.iter()).any(|column| column == "_database" || column == "_table") {
+            return format!("ALTER TABLE {name} DELETE WHERE {has_key};\n");
+        }
+        format!(
+            "DROP TABLE IF EXISTS {copy};\nCREATE TABLE {copy} AS {name};\n\
+             INSERT INTO {copy} SELECT * FROM {name} WHERE NOT ({has_key});\n\
+             EXCHANGE TABLES {copy} AND {name};\nDROP TABLE {copy};\n"
         )
     }
 

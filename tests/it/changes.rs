@@ -201,6 +201,41 @@ fn masks_and_filters_are_taken_over_and_need_the_same_key() {
 }
 
 #[test]
+fn a_key_that_gets_a_mask_is_not_written_among_the_deleted() {
+    let dir = Workdir::new();
+    dir.write_bson("dump/app/users.bson", [doc! { "_id": "ada@example.com" }]);
+    dir.write("key", "a key that is long enough for a mask");
+    dir.ok("convert dump -o mon --track");
+    let mask = b"[collections.\"*\".fields]\n_id = { mask = \"hash\" }\n";
+    dir.write(
+        "mon/mapping.toml",
+        [&dir.read("mon/mapping.toml")[..], mask].concat(),
+    );
+    dir.ok("convert dump -o tue --since mon --mask-key-file key");
+    assert_eq!(counts(&dir, "tue", "users"), json!(["whole", 1, 0, 0]));
+    dir.write_bson("dump/app/users.bson", [doc! { "_id": "bob@example.com" }]);
+    dir.ok("convert dump -o wed --since tue --mask-key-file key");
+    assert_eq!(counts(&dir, "wed", "users"), json!(["changes", 1, 0, 1]));
+}
+
+/// `testdata/tracked-1.tar.gz` holds two backups, and the output of changes of the first, with a
+/// state of version 1. It must never be written again by a later release.
+#[test]
+fn a_state_of_version_1_still_opens() {
+    let dir = Workdir::unpacked(include_bytes!("../../testdata/tracked-1.tar.gz"));
+    dir.ok("verify tue tuesday");
+    dir.ok("convert wednesday -o wed --since tue");
+    dir.ok("verify wed wednesday");
+    // One of the changed orders is that of a tenant which Tuesday's backup lacks.
+    assert_eq!(counts(&dir, "wed", "orders"), json!(["changes", 1, 2, 3]));
+    assert_eq!(counts(&dir, "wed", "users"), json!(["changes", 0, 0, 1]));
+    assert_eq!(counts(&dir, "wed", "log"), json!(["whole", 1, 0, 0]));
+    let [tue, wed] = ["tue", "wed"].map(|out| dir.manifest(out));
+    assert_eq!(wed["tracked"]["since"], tue["tracked"]["state"]);
+    assert!(wed["targets"]["postgres"].is_object());
+}
+
+#[test]
 fn a_collection_is_replaced_whole_only_where_unchanged_rows_would_differ() {
     let with = |id: i32, value: Bson| doc! { "_id": id, "total": 1, "more": value };
     let cases = [

@@ -22,9 +22,8 @@ pub fn write_changes(f: &mut fmt::Formatter, all: &[CollectionChanges]) -> fmt::
         total(|it| it.deleted)
     )?;
     if !whole.is_empty() {
-        let documents = counted(whole.iter().map(|it| it.new).sum(), "document");
         let collections = counted(whole.len() as u64, "collection");
-        write!(f, ", and all {documents} of {collections}")?;
+        write!(f, ", and {collections} whole")?;
     }
     writeln!(f, ".")
 }

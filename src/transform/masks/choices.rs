@@ -96,6 +96,14 @@ impl MaskChoices {
         self.key_check.is_some()
     }
 
+    /// The paths that have a mask, in any collection.
+    pub fn masked_paths(&self) -> impl Iterator<Item = &Path> {
+        let rules = self.rules.iter().flatten();
+        rules
+            .filter(|(_, rule)| rule.mask != Mask::Off)
+            .map(|(path, _)| path)
+    }
+
     /// Undoes [`super::Masks::sealed`].
     pub fn unseal(&self, selection: &mut Selection, key: Option<&MaskKey>) -> Result<()> {
         let key = self.key(key)?;
