@@ -5,7 +5,7 @@
 //!
 //! | Kind | Further fields |
 //! |---|---|
-//! | `changes` | none; it starts the inventory of an output of changes |
+//! | `tracked`, `changes` | none; they say that the output is tracked, and has only changes |
 //! | `earlier` | schema, name and root of a table that the database must have, and its state |
 //! | `view` | schema, name, root table, definition |
 //! | `table` | schema, name, root, parent, hash, definition, comment, options, contents, query |
@@ -88,6 +88,9 @@ impl Sql<'_> {
     }
 
     fn list_earlier_tables(&self, lines: &mut Lines) {
+        if self.tracked.is_some() {
+            lines.add(&["tracked"]);
+        }
         if self.has_only_changes() {
             lines.add(&["changes"]);
         }

@@ -88,6 +88,7 @@ def test_changes_twice_out_of_order_or_in_the_wrong_database_harm_nothing(week, 
     convert(tmp_path / "night0/shop", target).load(database)
     assert_refused(tuesday, database, "load the outputs in their order")
     monday.load(database, "--replace")
+    assert "loaded already" in monday.load(database).stderr
     assert_refused(wednesday, database, "load the outputs in their order", "--replace")
     assert_holds(monday, database)
 

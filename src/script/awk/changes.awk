@@ -28,7 +28,7 @@ function is_loaded_already(    n, table) {
     table = planned_table[n]
     if (table in loaded_unfinished || !has_later_state(table) || !(table in found_type)) return 0
   }
-  return "changes" in option
+  return "changes" in option || ("tracked" in option && !("replace" in option))
 }
 
 # Why the changes do not belong into this database; or "" if they do.

@@ -200,8 +200,8 @@ function read_plan(file,    line, row, table, column, earlier) {
       planned_reference[column_key(table, ""), table_key(row[3], row[4])] = 1
       # MySQL makes an index for a foreign key, and names it after the column.
       planned_name["index", column_key(table, row[2])] = 1
-    } else if (row[1] == "changes") {
-      option["changes"] = 1
+    } else if (row[1] == "tracked" || row[1] == "changes") {
+      option[row[1]] = 1
     } else if (row[1] == "earlier") {
       earlier = earlier_table[++earlier_tables] = named_table(row[2], row[3])
       earlier_root[earlier] = table_key(row[2], row[4])
