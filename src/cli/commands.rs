@@ -225,6 +225,11 @@ fn ui(target: &OneTarget, opens: bool, port: u16, input: &InputOptions) -> Resul
     use crate::Phase;
     use crate::ui::{MappingFile, Server, Session};
 
+    if input.schema.evolve {
+        return Err(Error::Usage(
+            "the Mapper does not take --evolve; update the mapping with `unbson plan` first".into(),
+        ));
+    }
     let mut server = Server::bind(port)?;
     let file = MappingFile::open(input.mapping.as_deref())?;
     if input.mapping.is_none() && file.mapping().is_some() {

@@ -9,7 +9,7 @@ use crate::document::json::JsonWriter;
 use crate::error::{Error, Result};
 use crate::mapping::{CollectionMapping, Path};
 use crate::plan::Shredding;
-use crate::profile::{ChunkKeys, FingerprintStore, KeyCheck, KeyFacts, KeyRun};
+use crate::profile::{ChunkKeys, FingerprintStore, KeyCheck, KeyFacts, KeyRun, KeyScope};
 use crate::shred::{Batch, OverflowCounts, Program};
 use crate::sink::{ChunkBatch, Sink};
 use crate::source::Resources;
@@ -115,6 +115,10 @@ impl<F: Fn() -> bool + Sync> Sink for DryRunSink<'_, F> {
         let mut keys = None;
         if let Some(paths) = self.runs[run].key.as_ref().filter(|_| !rows.continues) {
             let mut found = KeyRun::new(paths, self.json.legacy_uuid);
+            if self.runs[run].shredding.database.is_some() {
+                let documents = rows.documents.documents().map(|(_, document)| document);
+                found = found.within(KeyScope::of_chunk(documents)?);
+            }
             let mut documents = 0;
             for (_, document) in rows.documents.documents() {
                 found.add(document?)?;

@@ -179,6 +179,11 @@ fn a_pattern_that_cannot_work_is_refused() {
         2,
         "does not go with --union",
     );
+    dir.fails(
+        "files in -o out --union tenant_*",
+        2,
+        "does not take --union",
+    );
     dir.write("in/tenant/t.json", "{}");
     dir.fails(&format!("{convert} tenant_*"), 2, "would be named `tenant`");
 }

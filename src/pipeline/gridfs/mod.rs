@@ -72,6 +72,11 @@ struct Bucket {
 /// If the backup has no GridFS, a file lacks a chunk or has one of the wrong size, or the folder
 /// is not empty. Nothing is written then.
 pub fn files(options: &FilesOptions, control: &Control) -> Result<FilesSummary> {
+    if !options.selection.union.is_empty() {
+        return Err(Error::Usage(
+            "files have a folder for each database, so `files` does not take --union".into(),
+        ));
+    }
     let destination = Destination {
         out: &options.out,
         overwrite: false,

@@ -114,7 +114,7 @@ impl Extension<'_> {
             self.columns(&node.only(node.kinds().minus(lone)), listed, path);
         }
         if listed.choice.pair.len() == 2 {
-            self.pair(node, listed.choice, path);
+            self.pair(node, listed, path);
         }
         if let Some(object) = node.object.as_ref().filter(|_| !native.has(Kind::Document)) {
             self.object(object, listed, path);
@@ -152,7 +152,8 @@ impl Extension<'_> {
 
     /// Widens the two columns of a pair or, if the arrays are no pairs any more, gives them a
     /// table.
-    fn pair(&mut self, node: &Node, choice: &Field, path: &Path) {
+    fn pair(&mut self, node: &Node, listed: &MappingNode, path: &Path) {
+        let choice = listed.choice;
         if node.array.is_none() {
             return;
         }
@@ -177,7 +178,9 @@ impl Extension<'_> {
         };
         let path = path.then(Step::Elements);
         self.fields.insert(path.clone(), element);
-        self.columns(node.elements(), &MappingNode::default(), &path);
+        let blank = MappingNode::default();
+        let lone = lone_kinds(node, &blank, false).minus(listed.held());
+        self.columns(&array_rows(node, lone, None), &blank, &path);
     }
 
     /// Widens the parts of a list or struct or, if no such type holds the values, makes it JSON.
