@@ -18,12 +18,17 @@ pub struct TableContext<'a> {
 impl TableContext<'_> {
     /// What the column at `index` holds. Names stand in backticks.
     pub fn meaning(&self, index: usize) -> Option<String> {
+        let column = &self.table.columns[index];
+        if let Source::Cell(cell) | Source::RootKey(cell) = column.source
+            && self.shredding.database == Some(cell)
+        {
+            return Some("the database that the document is from".into());
+        }
         if let Some(parent) = self.parent
             && let Some(key) = parent.key.get(index)
         {
             return Some(format!("the `{key}` of its row in `{}`", parent.name));
         }
-        let column = &self.table.columns[index];
         let generated = match column.source {
             Source::Ordinal => "the document's number in its collection, from 0",
             Source::RootKey(_) => "its document's key",

@@ -53,6 +53,9 @@ struct Report<'a> {
 struct CollectionReport<'a> {
     #[serde(flatten)]
     entry: &'a CollectionEntry,
+    /// The `--union` that has joined it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    union: Option<&'a str>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     dropped: &'a [DropRule],
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -87,6 +90,7 @@ impl<'a> ReportWriter<'a> {
         for (entry, inferred) in manifest.collections.iter().zip(&self.schema.collections) {
             collections.push(CollectionReport {
                 entry,
+                union: inferred.union.as_deref(),
                 dropped: &inferred.shredding().dropped,
                 masks: outline::masks_of(self.mapping, inferred),
             });

@@ -8,7 +8,8 @@ use crate::document::Kind;
 use crate::error::Result;
 use crate::mapping::{CollectionMapping, Layers, Mapping, Path, Step, qualified_name};
 use crate::plan::{
-    CollectionView, InferredSchema, OnDrift, Output, Profiled, Role, Table, TargetPlan, infer,
+    CollectionView, InferredSchema, OnDrift, Output, Profiled, Role, Source, Table, TargetPlan,
+    infer,
 };
 
 pub struct Draft {
@@ -124,8 +125,11 @@ impl Draft {
     pub fn key(&self, place: usize) -> Vec<Path> {
         self.chosen_key(place).unwrap_or_else(|| {
             let columns = self.tables(place)[0].columns.iter();
+            // The planner puts a union's database first, whatever key is chosen.
+            let database = self.plan.collections[place].shredding.database;
             columns
                 .filter(|column| column.shape.in_key)
+                .filter(|column| database.map(Source::Cell) != Some(column.source))
                 .filter_map(|column| column.path.clone())
                 .collect()
         })

@@ -12,6 +12,7 @@ use super::search::Search;
 use crate::document::{Kind, Kinds};
 use crate::mapping::{CollectionMapping, Field, Mask, Path, Spelling, Step, TypeName};
 use crate::plan::{Column, FieldView, Role, Source, Table, TypeShare};
+use crate::source::DATABASE_FIELD;
 use crate::target::Type;
 
 #[derive(Serialize)]
@@ -26,6 +27,8 @@ pub struct FieldRow<'a> {
     place: Placed,
     /// It is a field, rather than the elements of an array or the values of a map.
     named: bool,
+    /// `--union` has added it, to tell the databases apart, so only its name can be chosen.
+    of_union: bool,
     layout: Option<Layout>,
     layouts: Vec<Layout>,
     /// The collection's entry chooses the layout.
@@ -188,6 +191,7 @@ impl<'a> Fields<'a> {
                 nulls: field.null_fraction,
                 samples: &field.samples,
                 place,
+                of_union: self.is_of_union(path),
                 named: matches!(path.0.last(), Some(Step::Field(_))),
                 layout,
                 layouts: layout
@@ -206,6 +210,11 @@ impl<'a> Fields<'a> {
         };
         let is_found = |field: &&FieldView| search.is_none_or(|search| search.finds(view, field));
         fields.iter().filter(is_found).map(row).collect()
+    }
+
+    fn is_of_union(&self, path: &Path) -> bool {
+        let union = &self.draft.schema.collections[self.place].union;
+        union.is_some() && *path == Path::field(DATABASE_FIELD)
     }
 
     fn own_choices(&self, path: &Path) -> Option<&'a Field> {
@@ -257,7 +266,7 @@ impl<'a> Fields<'a> {
                 .iter()
                 .find(|choice| choice.is_column_of(&listed)),
         });
-        let is_value = matches!(spot.slot, NamedPart::Value(_));
+        let is_value = matches!(spot.slot, NamedPart::Value(_)) && !self.is_of_union(&spot.path);
         let can_be_key = spot
             .path
             .0

@@ -230,9 +230,11 @@ impl Session {
         let mut mapping = file.mapping().cloned().unwrap_or_default();
         mapping.options = self.options.schema.or(&mapping.options);
         let (new, old) = (&mapping.options, &self.draft.mapping.options);
-        if (new.duplicates, new.legacy_uuid) != (old.duplicates, old.legacy_uuid) {
-            let problem =
-                "the file's options change how the input is read; start `unbson ui` again";
+        // What a pattern reaches of a union is settled as the input is opened.
+        let needs_reading = !self.options.selection.union.is_empty()
+            || (new.duplicates, new.legacy_uuid) != (old.duplicates, old.legacy_uuid);
+        if needs_reading {
+            let problem = "the input must be read again under that file; start `unbson ui` anew";
             return Err(Error::Conflict(problem.into()));
         }
         let before = self.replan(mapping.clone())?;

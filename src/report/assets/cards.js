@@ -9,9 +9,10 @@ function joinOf(table, parent) {
 
 function originOf(table) {
   const source = code([collectionName(table.collection), table.path].filter(Boolean).join(": "));
+  const { union } = RUN.collections[table.collection];
   if (table.tree) return ["a row for each node of ", source, ", at every depth"];
   return {
-    root: ["a row for each document of ", source],
+    root: ["a row for each document of ", source, union && [", joined from the databases ", code(union)]],
     subdocument: ["a row for each ", source],
     array: ["a row for each element of ", source],
     map: ["a row for each key of ", source],

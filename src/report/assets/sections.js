@@ -46,8 +46,8 @@ const loadSection = () =>
 
 function referenceSection({ references, tables }) {
   const end = ({ place, columns }) => [tableLink(tables[place]), code(`.${columns.join(", ")}`)];
-  const cells = ({ from, to, cardinality, values, orphans, no_foreign_key: obstacle }) => [
-    end(from), end(to), cardinality, grouped(values),
+  const cells = ({ from, to, cardinality, values, orphans, no_foreign_key: obstacle, within_database: isWithin }) => [
+    end(from), [end(to), isWithin && h("span", { class: "quiet" }, " of the same database")], cardinality, grouped(values),
     orphans > 0 ? h("span", { class: "badge warning" }, grouped(orphans)) : "0",
     h("span", { class: "quiet" }, obstacle ? `none: ${obstacle}` : "with --foreign-keys"),
   ];

@@ -150,8 +150,8 @@ function fieldRow({ field, types, refusal, notes, flat }) {
   const label = flat ? path : { "[]": "[ ] elements", "*": "* values" }[field.label] ?? field.label;
   const source = [
     h("th", { scope: "row", title: path }, h("div", { class: "path", style: `padding-left:${flat ? 0 : 12 * Math.min(field.depth, 6)}px` },
-      field.named && keep, h("span", { class: field.named ? "mono cut" : "mono cut quiet" }, label))),
-    h("td", {}, field.named && place !== "dropped" && maskChoice(field)),
+      field.named && !field.of_union && keep, h("span", { class: field.named ? "mono cut" : "mono cut quiet" }, label))),
+    h("td", {}, field.named && !field.of_union && place !== "dropped" && maskChoice(field)),
     h("td", { title: shares }, h("div", { class: "kinds cut" }, kinds.join(", ") || "null"),
       meter(field.types.map(({ type, share }) => [share * (1 - nulls), type]))),
     h("td", { class: nulls > 0 ? "number" : "number quiet" }, percent(nulls)),
@@ -164,6 +164,7 @@ function fieldRow({ field, types, refusal, notes, flat }) {
     refusal && message({ fatal: true, text: refusal }),
     ...field.problems.map(message),
     field.mask === "hash" && field.named && place !== "dropped" && h("p", { class: "message" }, prose(HASH_REMARK)),
+    field.of_union && decision("is added by `--union`, and holds the name of the database that a document is from"),
     ...field.patterns.map(patternRemark),
     ...notes.map(decision),
     field.could_be && offer(field),
