@@ -15,7 +15,7 @@ const EXIT_STATUS: &str = "Exit status: 0 done; 1 failed; 2 wrong usage; \
 lacks a collection of --since.";
 
 #[cfg(feature = "ui")]
-const EDITED_MAPPING: &str = "The mapping to edit, or to create (default: a new mapping.toml)";
+const EDITED_MAPPING: &str = "The mapping to edit, or to create (default: mapping.toml)";
 const CLUSTER: &str = "Many machines";
 const WORK: &str = "The folder in which the steps meet, on storage that all machines share";
 const STEPS: &str = "Give every step the same INPUT, OUT and options:
