@@ -43,7 +43,7 @@ def time_edits(page: Page, label: str, values: list[str]) -> str:
 
 
 def main() -> None:
-    unbson = sys.argv[1] if len(sys.argv) > 1 else "target/release/unbson"
+    unbson = str(Path(sys.argv[1] if len(sys.argv) > 1 else "target/release/unbson").resolve())
     wide = [fields("f", 2000, number) for number in range(100)]
     deep = [{f"t{table}": fields(f"t{table}f", 10, number) for table in range(200)} for number in range(100)]
     cases = [
@@ -55,8 +55,8 @@ def main() -> None:
         page, file = browser.new_page(viewport={"width": 1440, "height": 900}), Path(folder, "t.json")
         for name, documents, edits in cases:
             file.write_text(json.dumps(documents))
-            command = [unbson, "ui", str(file), "--no-open", "--target", "postgres"]
-            with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+            command = [unbson, "ui", str(file), "--no-open", "--target", "postgres", "--nested", "tables"]
+            with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, cwd=folder) as server:
                 try:
                     assert server.stdout
                     page.goto(server.stdout.readline())

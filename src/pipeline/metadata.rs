@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::analysis::Analysis;
 use super::mask_decisions::mask_decisions;
+use super::summary::pressing_notes;
 use super::tracked_output::TrackedOutput;
 use crate::error::Result;
 use crate::mapping::{Field, Mapping};
@@ -82,7 +83,8 @@ impl FinishedRun<'_> {
             }
         }
 
-        staging.write(report::FILE, report.into_html(&manifest))?;
+        let notes = pressing_notes(&manifest, self.schema);
+        staging.write(report::FILE, report.into_html(&manifest, &notes))?;
         manifest.other_files = staging.files_outside(&["parquet", "csv", "data"])?;
         staging.write_with(Manifest::FILE, |file| manifest.write(file))?;
         Ok(manifest)

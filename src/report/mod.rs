@@ -18,7 +18,7 @@ pub use page::HtmlPage;
 
 use crate::mapping::{DropRule, Mapping, Mask, Path, SchemaOptions};
 use crate::plan::{InferredSchema, TargetPlan};
-use crate::sink::manifest::CollectionEntry;
+use crate::sink::manifest::{CollectionChanges, CollectionEntry};
 use crate::sink::{Manifest, Outcome};
 use crate::source::InputReport;
 use pool::Pool;
@@ -39,13 +39,16 @@ const PAGE: HtmlPage = HtmlPage {
 };
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct Report<'a, Note> {
     version: &'static str,
     options: &'a SchemaOptions,
     input: &'a InputReport,
     collections: Vec<CollectionReport<'a>>,
     /// The collections that the mapping lists and the input lacks.
     absent: &'a [String],
+    notes: &'a [Note],
+    /// Empty unless the output has only changes.
+    changes: &'a [CollectionChanges],
     targets: Vec<TargetReport>,
 }
 
@@ -85,7 +88,8 @@ impl<'a> ReportWriter<'a> {
         self.targets.push(report);
     }
 
-    pub fn into_html(mut self, manifest: &Manifest) -> String {
+    /// `notes` are the summary's warnings and problems.
+    pub fn into_html(mut self, manifest: &Manifest, notes: &[impl Serialize]) -> String {
         let mut collections = Vec::new();
         for (entry, inferred) in manifest.collections.iter().zip(&self.schema.collections) {
             collections.push(CollectionReport {
@@ -102,6 +106,8 @@ impl<'a> ReportWriter<'a> {
             input: &manifest.input,
             collections,
             absent: &self.schema.absent,
+            notes,
+            changes: manifest.changes(),
             targets: self.targets,
         });
         PAGE.html(&self.pool.into_json())

@@ -83,6 +83,11 @@ impl Session {
         format: Option<Format>,
         control: &Control,
     ) -> Result<Self> {
+        if options.schema.evolve {
+            let problem =
+                "`ui` does not take --evolve; extend the mapping with `unbson plan` first";
+            return Err(Error::Usage(problem.into()));
+        }
         let output = Output::choose(target, format, None)?;
         let options = InputOptions {
             mapping: file.mapping().map(|_| file.path().into()),

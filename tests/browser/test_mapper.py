@@ -321,3 +321,21 @@ def test_a_mask_shows_in_the_rows_and_then_in_the_report(page, open_mapper, unbs
     page.goto((tmp_path / "out/report.html").as_uri())
     expect(page.locator("#masks tbody tr")).to_have_text("thomereplaced with keyed tokens")
     expect(page.locator(".cards tr", has_text="home.email")).to_contain_text("masked with tokens")
+
+
+def test_tenants_are_edited_as_one(page, open_mapper, unbson, tmp_path):
+    for tenant in ["t_a", "t_b"]:
+        (tmp_path / "dump" / tenant).mkdir(parents=True)
+        (tmp_path / "dump" / tenant / "users.json").write_text('{"_id": 1, "login": "ida", "pin": 1}{"_id": 2, "login": "x"}')
+    (tmp_path / "mapping.toml").write_text('[collections."t_*.users".fields]\npin.drop = true')
+    open_mapper("dump", "--union", "t_*", "--where", "{_id: 1}")
+    expect(page.locator("body > .message").first).to_be_visible()
+    expect(row(page, "_database").get_by_role("checkbox")).to_have_count(0)
+    expect(row(page, "pin")).to_contain_text("The entry t_*.users has")
+    click(control(page, "Primary key of login"))
+    click(control(page, "Primary key of _id"))
+    unbson(*copied_command(page))
+    expect(page.get_by_role("status")).to_have_text("mapping.toml: saved")
+    assert page.locator("#ddl pre").text_content() == (tmp_path / "out/duckdb/schema.sql").read_text()
+    table = json.loads((tmp_path / "out/manifest.json").read_text())["targets"]["duckdb"]["tables"][0]
+    assert (table["key"], table["rows"]) == (["_database", "login"], 2)

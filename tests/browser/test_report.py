@@ -1,6 +1,7 @@
 """The report, as people read it."""
 
 import json
+import subprocess
 
 import duckdb
 import pytest
@@ -142,3 +143,27 @@ def test_the_search_takes_qualified_names(page, open_report, sample):
     expect(page.locator(".cards .found th code")).to_have_text(["customer_id"])
     search.fill("nothing")
     expect(page.get_by_role("status")).to_contain_text("No table or column matches")
+
+
+def test_it_tells_of_tenants_changes_and_problems(page, unbson, tmp_path):
+    def write(night, tenant, collection, documents):
+        (tmp_path / night / tenant).mkdir(parents=True, exist_ok=True)
+        (tmp_path / night / tenant / f"{collection}.json").write_text(json.dumps(documents))
+
+    users = [{"_id": {"$oid": f"{number:024x}"}} for number in range(1, 5)]
+    orders = [{"_id": number, "userId": user["_id"], "tags": ["a"]} for number, user in enumerate(users)]
+    for tenant in ["t_a", "t_b"]:
+        write("monday", tenant, "orders", orders)
+        write("monday", tenant, "gone", [{"_id": 1}])
+        write("tuesday", tenant, "orders", [{**orders[0], "tags": ["b"]}, orders[1]])
+        for night in ["monday", "tuesday"]:
+            write(night, tenant, "users", users)
+    unbson("convert", "monday", "-o", "first", "--union", "t_*", "--track")
+    with pytest.raises(subprocess.CalledProcessError, match="exit status 3"):
+        unbson("convert", "tuesday", "-o", "out", "--since", "first")
+    page.goto((tmp_path / "out/report.html").as_uri())
+    expect(page.locator("#changes tr", has_text="t.orders").locator(".number")).to_have_text(["0", "2", "4"])
+    expect(page.locator("#attention tr", has_text="t.gone").first).to_contain_text("problem")
+    expect(page.locator("#references tbody")).to_contain_text("t.orders.user_idt.users._id of the same database")
+    expect(card(page, "t.orders")).to_contain_text("joined from the databases t_*")
+    expect(card(page, "t.orders_tags")).to_contain_text('c."_database" = p."_database" AND c."orders_id" = p."_id"')

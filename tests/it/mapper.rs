@@ -231,6 +231,7 @@ fn only_its_own_page_with_the_token_is_answered() {
         "only the input and the mapping"
     );
     assert_ne!(Mapper::start(&dir, "").query, *query);
+    dir.fails("ui people.json --no-open --evolve", 2, "unbson plan");
     dir.fails(
         &format!("ui people.json --no-open --port {port}"),
         2,

@@ -77,6 +77,13 @@ pub struct TableSummary {
     pub targets: Vec<Target>,
 }
 
+/// The warnings and problems among a run's notes, which the report repeats.
+pub(super) fn pressing_notes(manifest: &Manifest, schema: &InferredSchema) -> Vec<Note> {
+    let mut notes = notes::notes(manifest, schema);
+    notes.retain(|note| note.severity > Severity::Info);
+    notes
+}
+
 impl Summary {
     /// Whether the backup lacks a collection of the earlier output, or a database's part of one.
     pub fn lacks_collections(&self) -> bool {

@@ -79,7 +79,7 @@ function showTarget(target) {
     ...RUN.collections.map((_, place) => [String(place), collectionName(place)]),
   ];
   setChildren(scope, optionsOf(scopes, scope.value));
-  setChildren(above, figures(report), RUN.input.notes.map((note) => h("p", { class: "panel empty" }, prose(note))));
+  setChildren(above, figures(report), attentionSection(report), inputNotes(), changeSection());
   setChildren(below, [loadSection, referenceSection, treeSection, maskSection, overflowSection, decisionSection, skippedSection].map((make) => make(report)));
   drawDiagram(isFirst);
   showCards(false);

@@ -32,12 +32,44 @@ function figures(report) {
   const overflow = sum(report.overflow, ([, { values }]) => values);
   return h("div", { class: "figures" },
     figure(RUN.collections.length, "collection"),
-    figure(sum(report.tables, ({ role, rows }) => (role === "root" ? rows : 0)), "document"),
+    figure(sum(report.tables, ({ role, rows }) => (role === "root" ? rows : 0)), RUN.changes.length > 0 ? "written document" : "document"),
     figure(report.tables.length, "table"),
     figure(sum(report.tables, ({ rows }) => rows), "row"),
     !RUN.options.no_references && figure(report.references.length, "reference"),
     figure(overflow, "overflow value", overflow > 0),
     h("div", { class: "panel" }, h("b", {}, size(report.bytes)), report.format === "csv" ? "of CSV" : "of Parquet"));
+}
+
+/** The summary's warnings and problems that hold for this target. */
+function attentionSection({ target }) {
+  const notes = RUN.notes.filter(({ targets }) => targets.length === 0 || targets.includes(target));
+  const cells = ({ severity, code: kind, about, what, otherwise }) => [
+    h("span", { class: severity === "problem" ? "badge error" : "badge warning" }, severity), code(kind),
+    [about && [code(about), " "], prose(what)], h("span", { class: "quiet" }, prose(otherwise)),
+  ];
+  return notes.length > 0 && section("attention", "Needs attention", ["Severity", "Code", "Note", "Remedy"], notes, cells);
+}
+
+const inputNotes = () => RUN.input.notes
+  .filter((text) => !RUN.notes.some(({ what }) => what === text))
+  .map((text) => h("p", { class: "panel empty" }, prose(`About the input: ${text}`)));
+
+function changeSection() {
+  const extents = {
+    changes: "its new and changed documents",
+    whole: "all its documents, which replace the earlier ones",
+    new: "all its documents, as it is new",
+    absent: "nothing, as the backup lacks it; its rows stay",
+  };
+  const cells = ({ database, name, extent, reason, absent_databases: absent, ...counts }) => [
+    code(qualified(database, name)),
+    [extents[extent], reason && prose(`: ${reason}`), absent && `; the backup lacks ${counted(absent.length, "database")}, whose rows stay`],
+    ...[counts.new, counts.changed, counts.deleted].map(grouped),
+  ];
+  return RUN.changes.length > 0 && [
+    h("p", { class: "panel empty" }, "This output has only what changed since an earlier one. Rows, nulls and overflow are counted in the changes, and references in all documents."),
+    section("changes", "Changes", ["Collection", "The tables have", numeric("New"), numeric("Changed"), numeric("Deleted")], RUN.changes, cells),
+  ];
 }
 
 const loadSection = () =>
