@@ -96,11 +96,10 @@ impl TargetReport {
 fn references(relations: &Relations, pool: &mut Pool) -> Vec<(usize, usize, Pooled)> {
     let mut references = Vec::new();
     for reference in &relations.references {
-        // Under `--union`, the database's column stands before the one that refers.
         let rest = json!({
-            "from": reference.from.columns.last(),
-            "to": reference.to.columns.last(),
-            "within_database": reference.to.columns.len() > 1,
+            "from": reference.from.columns,
+            "to": reference.to.columns,
+            "within_database": reference.within.is_some(),
             "cardinality": reference.cardinality,
             "values": reference.values,
             "orphans": reference.orphans,

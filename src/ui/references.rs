@@ -62,12 +62,10 @@ impl End {
         let collection = plan
             .collections
             .partition_point(|fitted| fitted.tables.end <= columns.place);
-        // Under `--union`, the database's column stands before the one that refers.
-        let name = columns.columns.last()?;
         let column = plan.tables[columns.place]
             .columns
             .iter()
-            .find(|column| column.name == *name)?;
+            .find(|column| columns.columns.contains(&column.name))?;
         Some(Self {
             collection,
             path: column.path.clone()?,

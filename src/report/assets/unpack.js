@@ -14,7 +14,7 @@ function unpacked(target) {
   });
   const references = DATA[target.references].map(([from, to, piece]) => {
     const rest = DATA[piece];
-    return { ...rest, from: { place: from, columns: [rest.from] }, to: { place: to, columns: [rest.to] } };
+    return { ...rest, from: { place: from, columns: rest.from }, to: { place: to, columns: rest.to } };
   });
   return {
     ...target,
