@@ -321,7 +321,9 @@ pub fn documents(mut bytes: &[u8]) -> impl Iterator<Item = Result<Value<'_>, Mal
 #[inline(always)]
 fn prefetch(bytes: &[u8], size: usize) {
     const AHEAD: usize = 4096;
-    for line in (0..size.min(AHEAD)).step_by(64) {
+    let mut line = 0;
+    // Unlike a `for` loop, this one is not unrolled, which would cost small documents more.
+    loop {
         // SAFETY: a prefetch is only a hint, and reads nothing, so any address will do.
         #[cfg(target_arch = "x86_64")]
         #[allow(unsafe_code)]
@@ -329,6 +331,10 @@ fn prefetch(bytes: &[u8], size: usize) {
             std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
                 bytes.as_ptr().wrapping_add(AHEAD + line).cast(),
             );
+        }
+        line += 64;
+        if line >= size.min(AHEAD) {
+            break;
         }
     }
 }

@@ -49,7 +49,7 @@ impl Profiler {
         let mut next_check = FEW_PATHS;
         for document in documents {
             let document = document?;
-            self.object(&mut root, document, 1)?;
+            self.inlined_object(&mut root, document, 1)?;
             root.largest = root.largest.max(document.size());
             keys.add(document)?;
             if self.paths > next_check {
@@ -61,7 +61,14 @@ impl Profiler {
         Ok(root)
     }
 
+    #[inline(never)]
     fn object(&mut self, object: &mut Object, value: Value, depth: usize) -> Walked {
+        self.inlined_object(object, value, depth)
+    }
+
+    /// For a small document, a call would cost as much as its fields.
+    #[inline(always)]
+    fn inlined_object(&mut self, object: &mut Object, value: Value, depth: usize) -> Walked {
         if depth > MAX_DEPTH {
             return Err(Malformed);
         }

@@ -54,7 +54,7 @@ impl<'w> Walker<'w> {
     pub(super) fn document(&mut self, document: Value) -> Result<(), Malformed> {
         let (program, row) = (self.program, self.row_sets[0].len);
         self.row_sets[0].len += 1;
-        self.fields(&program.root, document, row)?;
+        self.inlined_fields(&program.root, document, row)?;
         if let Some(cell) = program.shredding.document {
             let (spec, cells) = (&program.shredding.cells[cell], &mut self.cells[cell]);
             cells.mark(row);
@@ -80,7 +80,19 @@ impl<'w> Walker<'w> {
             .map(|(.., path)| path)
     }
 
+    #[inline(never)]
     fn fields(
+        &mut self,
+        object: &'w ObjectDispatch,
+        value: Value,
+        row: u32,
+    ) -> Result<(), Malformed> {
+        self.inlined_fields(object, value, row)
+    }
+
+    /// For a small document, a call would cost as much as its fields.
+    #[inline(always)]
+    fn inlined_fields(
         &mut self,
         object: &'w ObjectDispatch,
         value: Value,
