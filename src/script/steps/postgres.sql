@@ -143,7 +143,10 @@ CREATE @UNIQUE@INDEX @NAME@ ON @TABLE@ @INDEXED@;
 --: each table
 ANALYZE @TABLE@;
 --: end
+-- Merging the indexes of two keys proves a foreign key in half the time, which the planner misses.
+SET LOCAL enable_hashjoin = off;
 --: do relate
+RESET enable_hashjoin;
 -- A view reads with its owner's rights unless it is told otherwise.
 --: each guarded_view
 ALTER VIEW @TABLE@ SET (security_invoker = true);
