@@ -122,7 +122,7 @@ pub fn date(millis: i64, separator: u8) -> [u8; 23] {
 
 /// The lower-case hex digits of four bytes, without a branch or a table.
 #[inline(always)]
-fn hex_word(bytes: [u8; 4]) -> [u8; 8] {
+pub fn hex_word(bytes: [u8; 4]) -> [u8; 8] {
     let mut word = u64::from(u32::from_le_bytes(bytes));
     word = (word | word << 16) & 0x0000_FFFF_0000_FFFF;
     word = (word | word << 8) & 0x00FF_00FF_00FF_00FF;

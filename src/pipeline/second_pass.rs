@@ -72,12 +72,12 @@ impl Analysis {
                     _ => &subset_batches,
                 };
                 let mut batch = batches.take();
-                let all = documents.documents();
-                let mut left = all.filter(|(ordinal, _)| subset.contains(*ordinal));
+                let mut left = documents.documents();
+                let is_wanted = |ordinal| subset.contains(ordinal);
                 let mut continues = false;
                 loop {
                     let was_cut = program
-                        .shred_until(BATCH_OVERFLOW_BYTES, &mut left, &mut batch)
+                        .shred_until(BATCH_OVERFLOW_BYTES, &mut left, is_wanted, &mut batch)
                         .map_err(|error| with_collection_name(named, error))?;
                     for &shredding in shreddings {
                         encoded.push(sink.encode(ChunkBatch {

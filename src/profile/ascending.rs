@@ -23,11 +23,10 @@ impl AscendingKeys {
         let Some(step @ 1..) = fingerprint.checked_sub(self.last) else {
             return false;
         };
-        let (len, mut record) = (16 - step.leading_zeros() as usize / 8, [0; 17]);
-        record[0] = len as u8;
-        record[1..].copy_from_slice(&step.to_le_bytes());
-        let end = self.steps.len() + 1 + len;
-        self.steps.extend_from_slice(&record);
+        let len = 16 - step.leading_zeros() as usize / 8;
+        self.steps.push(len as u8);
+        let end = self.steps.len() + len;
+        self.steps.extend_from_slice(&step.to_le_bytes());
         self.steps.truncate(end);
         self.last = fingerprint;
         true

@@ -86,8 +86,8 @@ pub struct ColumnBuffer {
 }
 
 const SPARSE: u32 = u32::MAX;
-/// Texts up to this long are copied in one fixed-size move, with their length.
-const SHORT_TEXT: usize = 28;
+/// Texts up to this long are copied in one fixed-size move.
+const SHORT_TEXT: usize = 32;
 
 impl ColumnBuffer {
     /// Notes that a row, which is past all earlier ones, has a value.
@@ -116,10 +116,10 @@ impl ColumnBuffer {
         match value.text_window::<SHORT_TEXT>() {
             Some(window) if text.len() <= SHORT_TEXT => {
                 let end = self.data.len() + 4 + text.len();
-                let mut record = [0; 4 + SHORT_TEXT];
-                record[..4].copy_from_slice(&(text.len() as u32).to_le_bytes());
-                record[4..].copy_from_slice(window);
-                self.data.extend_from_slice(&record);
+                // To join the two on the stack first would make the copy wait for both.
+                self.data
+                    .extend_from_slice(&(text.len() as u32).to_le_bytes());
+                self.data.extend_from_slice(window);
                 self.data.truncate(end);
             }
             _ => text_record(&mut self.data, text),

@@ -21,16 +21,20 @@ impl Program<'_> {
         mut documents: impl Iterator<Item = (u64, Result<Value<'d>, Malformed>)>,
         batch: &mut Batch,
     ) -> Result<()> {
-        self.shred_until(usize::MAX, &mut documents, batch)
+        self.shred_until(usize::MAX, &mut documents, |_| true, batch)
             .map(drop)
     }
 
     /// The same, but it stops once the overflow table has this many bytes, and then says so. Only
     /// that table can be any number of times as large as its input, since each row has a path.
+    ///
+    /// `is_wanted` chooses by ordinal. A `filter` on the documents would pass each through memory,
+    /// which halves the speed on small ones.
     pub fn shred_until<'d>(
         &self,
         overflow_bytes: usize,
         documents: &mut impl Iterator<Item = (u64, Result<Value<'d>, Malformed>)>,
+        is_wanted: impl Fn(u64) -> bool,
         batch: &mut Batch,
     ) -> Result<bool> {
         batch.reset(self.shredding);
@@ -53,6 +57,9 @@ impl Program<'_> {
         // The bytes read, until the buffers have been sized.
         let mut head = Some(0);
         for (ordinal, document) in documents {
+            if !is_wanted(ordinal) {
+                continue;
+            }
             let document = document?;
             if let Some(read) = head.take_if(|read| *read >= TELLING_BYTES)
                 && spill.bytes < TELLING_BYTES

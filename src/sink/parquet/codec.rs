@@ -61,14 +61,14 @@ impl Codec {
             Compression::Snappy => {
                 varint(body.size(), out);
                 snappy.append(body.levels, false, &mut Backoff::default(), out)?;
+                if *body.ty == Type::ObjectId {
+                    append_object_ids(body.records, out);
+                    return Ok(());
+                }
                 let mut backoff = Backoff::default();
                 let is_text = matches!(body.ty, Type::String | Type::Json);
                 body.value_blocks(block, |values| {
-                    if *body.ty != Type::ObjectId {
-                        return snappy.append(values, is_text, &mut backoff, out);
-                    }
-                    append_object_ids(values, out);
-                    Ok(())
+                    snappy.append(values, is_text, &mut backoff, out)
                 })
             }
             Compression::Zstd => {

@@ -26,6 +26,7 @@ struct DictionaryEntry {
     head: u128,
     hash: u64,
     start: u32,
+    number: u32,
 }
 
 #[derive(Default)]
@@ -34,9 +35,7 @@ pub struct Dictionary {
     pub records: Vec<u8>,
     /// For each value, the number of its record.
     pub indices: Vec<u32>,
-    entries: Vec<DictionaryEntry>,
-    /// Finds the number of an entry by its hash.
-    numbers: HashTable<u32>,
+    entries: HashTable<DictionaryEntry>,
 }
 
 impl Dictionary {
@@ -98,13 +97,12 @@ impl Dictionary {
     fn reset(&mut self, count: usize) {
         self.records.clear();
         self.indices.clear();
-        self.entries.clear();
         // Clearing costs by capacity, and one large column must not slow all the small ones after
         // it.
-        if self.numbers.capacity() > 4 * count.max(FIRST_LOOK) {
-            self.numbers = HashTable::with_capacity(FIRST_LOOK);
+        if self.entries.capacity() > 4 * count.max(FIRST_LOOK) {
+            self.entries = HashTable::with_capacity(FIRST_LOOK);
         } else {
-            self.numbers.clear();
+            self.entries.clear();
         }
     }
 
@@ -175,10 +173,7 @@ impl Dictionary {
     #[inline(always)]
     fn add(&mut self, record: &[u8], head: u128) -> u32 {
         let Self {
-            records,
-            entries,
-            numbers,
-            ..
+            records, entries, ..
         } = self;
         let is_short = record.len() <= 16;
         let hash = if is_short {
@@ -187,21 +182,20 @@ impl Dictionary {
             FixedState::default().hash_one(record)
         };
         // Equal heads mean equal lengths, as a length is part of its record.
-        let is_it = |number: &u32| {
-            let entry = &entries[*number as usize];
+        let is_it = |entry: &DictionaryEntry| {
             entry.head == head && (is_short || records[entry.start as usize..].starts_with(record))
         };
-        if let Some(number) = numbers.find(hash, is_it) {
-            return *number;
+        if let Some(entry) = entries.find(hash, is_it) {
+            return entry.number;
         }
-        let number = entries.len() as u32;
-        entries.push(DictionaryEntry {
+        let entry = DictionaryEntry {
             head,
             hash,
             start: records.len() as u32,
-        });
+            number: entries.len() as u32,
+        };
         records.extend_from_slice(record);
-        numbers.insert_unique(hash, number, |number| entries[*number as usize].hash);
-        number
+        entries.insert_unique(hash, entry, |entry| entry.hash);
+        entry.number
     }
 }

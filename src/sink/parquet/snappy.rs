@@ -1,17 +1,22 @@
 //! Snappy streams: which compressor a block gets, and whether it is worth the time.
 
 use std::io;
+use std::ops::Range;
 
 use super::snappy_text::{BLOCK, TextCompressor, long_literal_tag};
-use crate::document::head_of;
+use crate::document::spell;
 
 /// For less text, the setting up of its own compressor does not pay.
 const LEAST_TEXT: usize = BLOCK / 16;
 const MAX_SKIPPED_BLOCKS: usize = 32;
 
-/// An ObjectId in a page: a length and 24 digits, of which the first 8 are its time.
-const ID: usize = 28;
-const ID_TIME_END: usize = 12;
+/// An ObjectId in a page has a length and then its digits, of which the first are its time.
+const ID: usize = LENGTH + DIGITS;
+const LENGTH: usize = 4;
+const DIGITS: usize = 24;
+const TIME_DIGITS: usize = 8;
+/// A shorter copy has no tag.
+const LEAST_COPY: usize = 4;
 
 pub struct Snappy {
     encoder: snap::raw::Encoder,
@@ -81,34 +86,37 @@ impl Snappy {
 /// Leaving them to the crate takes 21% more CPU time on the benchmark's `votes`, and gives files
 /// that are 10% larger. Over all its shapes it takes 2% more.
 pub fn append_object_ids(records: &[u8], out: &mut Vec<u8>) {
-    let Some(first) = records.first_chunk::<ID>() else {
+    let Some((first, others)) = records.as_chunks().0.split_first() else {
         return;
     };
     out.push((ID as u8 - 1) << 2);
-    out.extend_from_slice(first);
-    for start in (ID..records.len()).step_by(ID) {
-        let before = &records[start - ID..];
-        let id = &records[start..];
-        let shared = |from: usize| {
-            (head_of(&before[from..], 16) ^ head_of(&id[from..], 16)).trailing_zeros() as usize / 8
-        };
-        match (shared(0), ID_TIME_END + shared(ID_TIME_END)) {
-            (ID_TIME_END.., in_all) => copy_then_literal(id, 0, in_all, ID, out),
-            (in_time, in_all) if in_all >= ID_TIME_END + 4 => {
-                copy_then_literal(id, 0, in_time, ID_TIME_END, out);
-                copy_then_literal(id, ID_TIME_END, in_all, ID, out);
-            }
-            (in_time, _) => copy_then_literal(id, 0, in_time, ID, out),
+    out.extend((DIGITS as u32).to_le_bytes());
+    out.extend(spell::object_id(*first));
+    // The next digit of an id is always the highest of its number.
+    let number = |[a, b, c, d, rest @ ..]: [u8; 12]| {
+        u128::from(u32::from_be_bytes([a, b, c, d])) << 96
+            | u128::from(u64::from_be_bytes(rest)) << 32
+    };
+    let mut before = number(*first);
+    for id in others {
+        let id = number(*id);
+        // The lowest bits stop the count after the last digit.
+        let changed = id ^ std::mem::replace(&mut before, id) | u128::from(u32::MAX);
+        let shared_from = |digit: usize| (changed << (4 * digit)).leading_zeros() as usize / 4;
+        let (in_front, after_time) = (shared_from(0), shared_from(TIME_DIGITS));
+        if in_front < TIME_DIGITS && after_time >= LEAST_COPY {
+            copy_then_spell(LENGTH + in_front, id, in_front..TIME_DIGITS, out);
+            copy_then_spell(after_time, id, TIME_DIGITS + after_time..DIGITS, out);
+        } else {
+            copy_then_spell(LENGTH + in_front, id, in_front..DIGITS, out);
         }
     }
 }
 
-/// Copies `from..differs`, which has at least four bytes, from the id before, and spells out
-/// `differs..to`.
+/// Copies so many bytes from the id before, and spells out these digits of this one.
 #[inline(always)]
-fn copy_then_literal(id: &[u8], from: usize, differs: usize, to: usize, out: &mut Vec<u8>) {
-    let copied = differs - from;
-    let spelled = to - differs;
+fn copy_then_spell(copied: usize, id: u128, digits: Range<usize>, out: &mut Vec<u8>) {
+    let spelled = digits.len();
     let literal = u32::from((spelled as u8).wrapping_sub(1) << 2);
     // Snappy has a copy tag of two bytes for under 12 bytes, and one of three for more. Both end
     // in the distance back, and the literal's tag of one byte follows in the same word.
@@ -119,9 +127,10 @@ fn copy_then_literal(id: &[u8], from: usize, differs: usize, to: usize, out: &mu
     let literal_start = out.len() + tag_bytes + usize::from(spelled > 0);
     out.extend_from_slice(&tags.to_le_bytes());
     out.truncate(literal_start);
-    match id[differs..].first_chunk::<24>() {
-        Some(window) => out.extend_from_slice(window),
-        None => out.extend_from_slice(&id[differs..]),
+    let mut rest = id << (4 * digits.start);
+    while out.len() < literal_start + spelled {
+        out.extend_from_slice(&spell::hex_word(((rest >> 96) as u32).to_be_bytes()));
+        rest <<= 32;
     }
     out.truncate(literal_start + spelled);
 }
@@ -133,20 +142,26 @@ mod tests {
     #[test]
     fn object_ids_decompress_wherever_they_differ() {
         let mut records = Vec::new();
-        let mut id = *b"\x18\x00\x00\x0065a1b2c3d4e5f60718293a4b";
-        for (one, other) in (4..ID).flat_map(|one| (4..ID).map(move |other| (one, other))) {
-            id[one] ^= 1;
-            id[other] ^= 1;
-            records.extend(id);
-            id[one] ^= 2;
-            records.extend(id);
+        let mut id = *b"\x65\xa1\xb2\xc3\xd4\xe5\xf6\x07\x18\x29\x3a\x4b";
+        let flip = |id: &mut [u8; 12], digit: usize| id[digit / 2] ^= 0x10 >> (digit % 2 * 4);
+        for one in 0..DIGITS {
+            for other in 0..DIGITS {
+                flip(&mut id, one);
+                flip(&mut id, other);
+                records.extend(id);
+                flip(&mut id, one);
+                records.extend(id);
+            }
         }
+        let mut buffer = Vec::new();
+        let plain =
+            super::super::plain::encode(&crate::target::Type::ObjectId, &records, &mut buffer);
         let mut stream = Vec::new();
-        super::super::hybrid::varint(records.len(), &mut stream);
+        super::super::hybrid::varint(plain.len(), &mut stream);
         append_object_ids(&records, &mut stream);
         assert_eq!(
             snap::raw::Decoder::new().decompress_vec(&stream).unwrap(),
-            records
+            plain
         );
     }
 }
