@@ -58,7 +58,7 @@ impl Analysis {
         let largest = self.collections.iter().map(|it| it.profile.root.largest);
         let large_documents = self.input.large_documents(largest.max().unwrap_or(0));
         let encode = |chunk: Chunk, named: &Collection| {
-            let turn = large_documents.wait(chunk.bytes);
+            let _turn = large_documents.wait(chunk.bytes);
             let collection = self.collection_of[chunk.collection];
             let work = all_work[collection]
                 .as_ref()
@@ -94,10 +94,7 @@ impl Analysis {
                     }
                     continues = true;
                 }
-                // The buffers of large documents would stay large, whatever came after them.
-                if turn.is_none() {
-                    batches.give_back(batch);
-                }
+                batches.give_back(batch);
             }
             Ok((collection, input_bytes, encoded))
         };

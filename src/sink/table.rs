@@ -25,6 +25,9 @@ const PART_BYTES: u64 = 250_000_000;
 /// A footer lists every column of every group, and is held in memory until its part is done.
 const PART_COLUMN_CHUNKS: usize = 30_000;
 
+/// Long rows are written in smaller blocks, since CSV can go to disk only between two.
+const BLOCK_BYTES: usize = 4 << 20;
+
 pub struct TableEncoder<'p> {
     columns: &'p [Column],
 
@@ -89,11 +92,11 @@ impl<'p> TableEncoder<'p> {
         }
         let views = batch.columns();
         let totals = views.iter().map(totals).collect();
-        let twice_the_records: usize = views.iter().map(|view| 2 * view.records().data.len()).sum();
+        let record_bytes: usize = views.iter().map(|view| view.records().data.len()).sum();
         let mut payload = Payload::default();
         let row_group = match &self.encoding {
             Encoding::Parquet(compression) => {
-                payload.bytes.reserve(twice_the_records.min(room));
+                payload.bytes.reserve((2 * record_bytes).min(room));
                 ParquetEncoder::new(self.columns, *compression)
                     .and_then(|encoder| {
                         encoder.encode(self.columns, &views, rows, scratch, &mut payload.bytes)
@@ -102,12 +105,15 @@ impl<'p> TableEncoder<'p> {
                     .map_err(Into::into)
             }
             Encoding::Csv { style, gzip } => {
-                // A few very long lines would else be copied each time that their room doubles.
-                if rows <= csv::BLOCK_ROWS && !gzip {
-                    payload.bytes.reserve(twice_the_records);
+                let row_bytes = record_bytes / rows + 1;
+                let block_rows = (BLOCK_BYTES / row_bytes).clamp(1, csv::BLOCK_ROWS);
+                // A very long line would else be copied each time that its room doubles.
+                if !gzip {
+                    payload.bytes.reserve(2 * row_bytes * block_rows.min(rows));
                 }
                 let lines = csv::CsvLines::new(style, self.columns, &views);
-                write_lines(lines, rows, *gzip, &mut payload, room, temp_dir).map(|()| None)
+                write_lines(lines, rows, block_rows, *gzip, &mut payload, room, temp_dir)
+                    .map(|()| None)
             }
         };
         let row_group = row_group.map_err(Error::io("write", &self.root.join(&self.folder)))?;
@@ -162,6 +168,7 @@ fn gzip_member() -> GzEncoder<Vec<u8>> {
 fn write_lines(
     mut lines: csv::CsvLines,
     rows: usize,
+    block_rows: usize,
     gzip: bool,
     payload: &mut Payload,
     room: usize,
@@ -169,8 +176,8 @@ fn write_lines(
 ) -> io::Result<()> {
     let mut member = gzip.then(gzip_member);
     let mut text = Vec::new();
-    for start in (0..rows).step_by(csv::BLOCK_ROWS) {
-        let block = start..rows.min(start + csv::BLOCK_ROWS);
+    for start in (0..rows).step_by(block_rows) {
+        let block = start..rows.min(start + block_rows);
         if let Some(member) = &mut member {
             text.clear();
             lines.write(block, &mut text);
@@ -179,13 +186,13 @@ fn write_lines(
         } else {
             lines.write(block, &mut payload.bytes);
         }
+        payload.spill_past(room, temp_dir)?;
         // The first lines tell about how long all will be, which saves the copies of doubling.
         if start == 0 {
-            payload.bytes.reserve(
-                (payload.bytes.len() * (rows / csv::BLOCK_ROWS) / 4 * 5).min(room + room / 8),
-            );
+            payload
+                .bytes
+                .reserve((payload.bytes.len() * (rows / block_rows) / 4 * 5).min(room + room / 8));
         }
-        payload.spill_past(room, temp_dir)?;
     }
     if let Some(member) = member {
         payload.bytes.append(&mut member.finish()?);

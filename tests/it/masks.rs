@@ -62,7 +62,10 @@ fn shop() -> Workdir {
         }
     };
     dir.write_bson("dump/shop/orders.bson", (0..4).map(order));
-    let index = |name, filter| json!({"key": {"ssn": 1}, "name": name, "unique": true, "partialFilterExpression": filter});
+    let index = |name, filter| {
+        let key = json!({"ssn": 1});
+        json!({"key": key, "name": name, "unique": true, "partialFilterExpression": filter})
+    };
     let indexes = [
         index("not zq1@example.com", json!({"name": "Zq"})),
         index("born", json!({"born": {"$in": ["1987-06-04"]}})),
@@ -497,4 +500,21 @@ fn a_key_keeps_the_query_secret_where_nothing_is_hashed() {
     ));
     assert_no_secret("the routes", &dir.read("out/routes.json"));
     dir.ok(&format!("verify out dump {KEY}"));
+}
+
+#[test]
+fn the_tracked_state_has_only_tokens_and_serves_the_next_night() {
+    let dir = shop();
+    let filter = r#"--where users:{email:{$ne:"zq1@example.com"}}"#;
+    dir.ok(&format!(
+        "convert dump -o mon -t postgres --track --mapping m.toml {filter} {KEY}"
+    ));
+    dir.write_bson("dump/shop/users.bson", (1..5).map(user));
+    dir.ok(&format!("convert dump -o tue --since mon {KEY}"));
+    for night in ["mon", "tue"] {
+        assert_no_secret_in(&dir, night);
+    }
+    dir.write("other", "another secret of enough length");
+    let other = "convert dump -o wed --since tue --mask-key-file other";
+    dir.fails(other, 1, "another key");
 }

@@ -72,7 +72,7 @@ impl MaskKey {
     }
 
     /// Encrypts a text, as hex digits. It starts with a keyed hash of the text, which seeds the
-    /// stream that hides the rest. So equal texts give equal results, and outputs stay reproducible.
+    /// stream that hides the rest. So equal texts give equal results, and outputs are reproducible.
     pub(super) fn seal(&self, text: &str) -> String {
         let seed = blake3::keyed_hash(&self.sealing_key("seed"), text.as_bytes());
         let seed = &seed.as_bytes()[..SEED_BYTES];

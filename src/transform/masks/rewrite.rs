@@ -304,8 +304,8 @@ fn refusal(value: Value, mask: Mask, place: MaskedPlace, id: Option<String>) -> 
     let document = id.map_or_else(String::new, |id| format!(", in the document with _id {id}"));
     Error::Violation {
         message: format!(
-            "`{path}` has a value of type {kind} that mask = \"{name}\" cannot take{document}; {remedy}, or \
-             drop it"
+            "`{path}` has a value of type {kind} that mask = \"{name}\" cannot take{document}; \
+             {remedy}, or drop it"
         ),
         location: Box::new(Location {
             field: Some(path.to_string()),
