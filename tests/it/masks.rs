@@ -509,7 +509,7 @@ fn the_tracked_state_has_only_tokens_and_serves_the_next_night() {
     dir.ok(&format!(
         "convert dump -o mon -t postgres --track --mapping m.toml {filter} {KEY}"
     ));
-    dir.write_bson("dump/shop/users.bson", (1..5).map(user));
+    dir.write_bson("dump/shop/users.bson", (0..5).map(user));
     dir.ok(&format!("convert dump -o tue --since mon {KEY}"));
     for night in ["mon", "tue"] {
         assert_no_secret_in(&dir, night);
