@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::byte_classes::{for_each_start, is_short_word};
 use super::shapes::{PersonalShape, SHORTEST_SHAPE, addresses, is_boundary, number_at};
 use super::tokens::SpelledId;
 use crate::document::spell;
@@ -51,6 +52,8 @@ pub(super) struct KnownValues {
     distinct: usize,
     /// Where the fingerprints of each of [`Self::bucket`]'s ranges start.
     buckets: Vec<usize>,
+    /// Two bits for each fingerprint. It is small, and spares most searches the list.
+    sieve: Vec<u64>,
     /// By the slot of a value's first bytes: a bit for its length, modulo 64.
     starts: Vec<u64>,
     longest: usize,
@@ -77,6 +80,10 @@ impl FoundValues {
         let is_long = letters.nth(SHORTEST - 1).is_some();
         if is_long {
             self.add(text);
+        }
+        // Within a text, a value is found without the spaces around it.
+        if is_long && text.trim_ascii().len() < text.len() {
+            self.add(text.trim_ascii());
         }
         is_long
     }
@@ -136,7 +143,10 @@ impl KnownValues {
         self.count_distinct(memory)?;
         self.fingerprints.shrink_to_fit();
         self.buckets = vec![0; self.distinct / 16 + 2];
+        self.sieve = vec![0; (self.distinct / 8).next_power_of_two()];
         for index in 0..self.distinct {
+            let (word, bits) = self.in_sieve(self.fingerprints[index]);
+            self.sieve[word] |= bits;
             let bucket = self.bucket(self.fingerprints[index]);
             self.buckets[bucket + 1] += 1;
         }
@@ -152,6 +162,13 @@ impl KnownValues {
         ((u128::from(fingerprint) * (self.buckets.len() - 1) as u128) >> 64) as usize
     }
 
+    #[inline(always)]
+    fn in_sieve(&self, fingerprint: u64) -> (usize, u64) {
+        let word = (fingerprint >> 12) as usize & (self.sieve.len() - 1);
+        (word, 1 << (fingerprint % 64) | 1 << (fingerprint / 64 % 64))
+    }
+
+    #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.distinct == 0 && !self.sorts.shapes.contains(&true)
     }
@@ -161,13 +178,18 @@ impl KnownValues {
     }
 
     /// Whether a hashed field holds exactly these bytes.
-    #[inline]
+    #[inline(always)]
     pub fn contains(&self, bytes: &[u8]) -> bool {
         let length = bytes.len().min(LONGEST_WITHIN);
-        if self.lengths_at(bytes) >> (length % 64) & 1 == 0 {
+        self.lengths_at(bytes) >> (length % 64) & 1 == 1 && self.has_fingerprint_of(bytes)
+    }
+
+    fn has_fingerprint_of(&self, bytes: &[u8]) -> bool {
+        let wanted = fingerprint(bytes);
+        let (word, bits) = self.in_sieve(wanted);
+        if self.sieve[word] & bits != bits {
             return false;
         }
-        let wanted = fingerprint(bytes);
         let bucket = self.bucket(wanted);
         self.fingerprints[self.buckets[bucket]..self.buckets[bucket + 1]].contains(&wanted)
     }
@@ -187,7 +209,11 @@ impl KnownValues {
         if text.len() < SHORTEST_SHAPE {
             return false;
         }
-        let signs = signs_of(text);
+        let signs = if is_short_word(text) {
+            0
+        } else {
+            signs_of(text)
+        };
         // A plus stands for a space in the values of a form, which follow an equals sign.
         let has_escapes = signs & ESCAPE != 0 || signs & (PLUS | EQUALS) == PLUS | EQUALS;
         if !has_escapes {
@@ -222,22 +248,20 @@ impl KnownValues {
     }
 
     fn find_words(&self, text: &[u8], has_numbers: bool, found: &mut Vec<Range<usize>>) {
-        let mut at = 0;
-        while at + SHORTEST <= text.len() {
+        let mut done = 0;
+        for_each_start(text, |at| {
+            if at < done {
+                return;
+            }
             let mut end = self.known_value_at(text, at);
             if end.is_none() && has_numbers {
                 end = self.shaped_number_at(text, at);
             }
             if let Some(end) = end {
                 found.push(at..end);
-                at = end;
-                continue;
+                done = end;
             }
-            at += 1;
-            while !is_boundary(text, at) {
-                at += 1;
-            }
-        }
+        });
     }
 
     #[inline(always)]
@@ -253,14 +277,22 @@ impl KnownValues {
         if lengths == 0 {
             return None;
         }
+        self.longest_value_at(text, start, lengths)
+    }
+
+    fn longest_value_at(&self, text: &[u8], start: usize, lengths: u64) -> Option<usize> {
         let longest = self.longest.min(text.len() - start);
-        let is_known = |length: &usize| {
-            lengths >> (length % 64) & 1 == 1
-                && is_boundary(text, start + length)
-                && self.contains(&text[start..start + length])
-        };
-        let length = (SHORTEST..=longest).rev().find(is_known)?;
-        Some(start + length)
+        for base in (0..=longest / 64).rev().map(|block| 64 * block) {
+            let mut lengths = lengths & u64::MAX >> (63 - (longest - base).min(63));
+            while lengths != 0 {
+                let end = start + base + lengths.ilog2() as usize;
+                lengths ^= 1 << lengths.ilog2();
+                if is_boundary(text, end) && self.contains(&text[start..end]) {
+                    return Some(end);
+                }
+            }
+        }
+        None
     }
 }
 

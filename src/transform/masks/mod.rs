@@ -4,6 +4,7 @@
 //! depend on nothing but the document, so both passes and `verify` see the same. No type here can
 //! show the key or a value.
 
+mod byte_classes;
 mod choices;
 mod copies;
 mod gather;

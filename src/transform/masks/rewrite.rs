@@ -3,6 +3,7 @@
 //! Nothing is copied until the first replacement, and then all between two replacements at once.
 
 use super::Masks;
+use super::byte_classes::is_short_word;
 use super::choices::MaskRule;
 use super::copies::{CopyPaths, KeyTrail};
 use super::shapes::{PersonalShape, SHORTEST_SHAPE};
@@ -274,7 +275,7 @@ pub(super) fn is_personal_key(key: &[u8]) -> bool {
 #[inline(always)]
 fn may_be_escaped_address(key: &[u8]) -> bool {
     let is_sign = |byte: &u8| matches!(byte, b'@' | b'%' | b'_' | b'[' | b'(');
-    key.len() >= SHORTEST_SHAPE && key.iter().any(is_sign)
+    key.len() >= SHORTEST_SHAPE && !is_short_word(key) && key.iter().any(is_sign)
 }
 
 /// An address that is a key, with the dots back that an application has replaced.
