@@ -34,9 +34,10 @@ pub fn extended(
         mixed: options.mixed.unwrap_or_default(),
         case: options.case.unwrap_or_default(),
     };
-    let holds_key = extension.key(root);
     // The usual key may give way to the row number, as it could have from the start.
-    if extension.key == [usual_key(root)] || extension.key == [Path::field("_id")] {
+    let is_usual = extension.key == [usual_key(root)] || extension.key == [Path::field("_id")];
+    let holds_key = extension.key(root, is_usual);
+    if is_usual {
         extended.primary_key = if holds_key { None } else { Some(Vec::new()) };
     }
     if !holds_key {
@@ -55,7 +56,7 @@ struct Extension<'m> {
 
 impl Extension<'_> {
     /// Makes each column of the key take all kinds of its field, and says whether each can.
-    fn key(&mut self, root: &Object) -> bool {
+    fn key(&mut self, root: &Object, may_give_way: bool) -> bool {
         for path in &self.key {
             let node = node_at(root, path);
             let Some(column) = self.fields.get_mut(path) else {
@@ -67,9 +68,17 @@ impl Extension<'_> {
             if is_text && !kinds.is_within(TEXT_KEY) && kinds.iter().count() > 1 {
                 return false;
             }
+            let is_integer = matches!(column.ty, Some(TypeName::Exactly(Type::Int { .. })));
             *column = match grown_column(column, node) {
                 Some(grown) => grown,
                 None if kinds.is_within(TEXT_KEY) => column.retyped(Type::String, kinds),
+                // A chosen key has no other way: each number must equal an integer, or the run fails.
+                None if !may_give_way
+                    && is_integer
+                    && kinds.is_within(TEXT_KEY | Kinds::NUMBERS) =>
+                {
+                    column.retyped(Type::INT64, kinds)
+                }
                 None => return false,
             };
         }

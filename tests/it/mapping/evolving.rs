@@ -23,3 +23,17 @@ fn new_fields_types_and_collections_get_their_places() {
     assert!(!String::from_utf8_lossy(&dir.read("m.toml")).contains("evolve ="));
     assert!(!dir.ok(&format!("{convert} m.toml")).contains("Changes to"));
 }
+
+#[test]
+fn a_chosen_key_of_integers_takes_the_doubles_that_equal_them() {
+    let dir = Workdir::new();
+    dir.write("t.json", r#"{"k":"1"}"#);
+    dir.write(
+        "m.toml",
+        "[collections.t]\nprimary_key = ['k']\nfields.k.type = 'int64'",
+    );
+    dir.ok("convert t.json -o first --mapping m.toml");
+    dir.write("t.json", r#"{"k":{"$numberDouble":"2.0"}}"#);
+    dir.ok("convert t.json -o out --format csv --evolve --mapping first/mapping.toml");
+    assert_eq!(table(&dir, "t"), ["k", "2"]);
+}
