@@ -43,16 +43,15 @@ impl Statements for SqlServer {
     }
 
     fn own_files(&self, sql: &Sql) -> Vec<ScriptFile> {
-        let whole_load = without_shell::statements(sql);
+        let mut whole_load = without_shell::statements(sql);
         let mut session = SESSION.to_owned();
         if !whole_load.is_ascii() || !sql.schema().is_ascii() {
             session += ENCODING_GUARD;
         }
+        // In place, as this is the largest of all scripts.
+        whole_load.insert_str(0, &format!("{}{session}", without_shell::USAGE));
         vec![
-            (
-                "load.sql",
-                [without_shell::USAGE, &session, &whole_load].concat(),
-            ),
+            ("load.sql", whole_load),
             ("session.sql", session),
             ("rows.sql", sql.loads()),
         ]

@@ -55,7 +55,7 @@ impl<'m> StoredCollection<'m> {
             if entries.len() != own.tables.len() {
                 return None;
             }
-            let mut tables = Vec::new();
+            let mut tables = Vec::with_capacity(entries.len());
             for (entry, own) in entries.iter().zip(&own.tables) {
                 tables.push(StoredTable::new(entry, own, routes)?);
             }
@@ -92,7 +92,7 @@ impl StoredTable {
         if own.sources.len() != entry.columns.len() {
             return None;
         }
-        let mut columns = Vec::new();
+        let mut columns = Vec::with_capacity(entry.columns.len());
         for (index, column) in entry.columns.iter().enumerate() {
             columns.push(StoredColumn {
                 name: column.name.clone(),
@@ -102,10 +102,10 @@ impl StoredTable {
                 non_null: *non_null.get(index)?,
             });
         }
-        let groups = entry
-            .files
-            .iter()
-            .map(|file| routes.groups.get(file).cloned());
+        let mut groups = Vec::with_capacity(entry.files.len());
+        for file in &entry.files {
+            groups.push(routes.groups.get(file)?.clone());
+        }
         Some(Self {
             name: entry.name.clone(),
             role: entry.role,
@@ -114,7 +114,7 @@ impl StoredTable {
             row_set: own.row_set,
             rows: entry.rows,
             files: entry.files.clone(),
-            groups: groups.collect::<Option<_>>()?,
+            groups,
             columns,
         })
     }

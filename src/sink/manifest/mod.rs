@@ -154,11 +154,14 @@ impl Manifest {
     }
 
     pub fn add_target(&mut self, plan: &TargetPlan, outcome: Outcome) {
-        let mut tables = Vec::new();
-        let mut collections = Vec::new();
+        let mut tables = Vec::with_capacity(plan.tables.len());
+        let mut collections = Vec::with_capacity(plan.collections.len());
+        let known = KnownParts::default();
         for (own, overflow) in plan.collections.iter().zip(&outcome.overflow) {
             for table in &plan.tables[own.tables.clone()] {
-                tables.push(TableEntry::new(table, &own.shredding, outcome.table(table)));
+                let mut entry = TableEntry::new(table, &own.shredding, outcome.table(table));
+                entry.compact(&known);
+                tables.push(entry);
             }
             collections.push(FitEntry {
                 tables: own.tables.clone(),
@@ -277,13 +280,9 @@ impl Manifest {
     /// here needs.
     fn read_more_targets(&mut self, out: &Path) -> Result<()> {
         let known = KnownParts::default();
-        let share_columns = |entry: &mut TargetEntry| {
-            for table in &mut entry.tables {
-                let declared = table.columns.iter().map(|it| (&it.name, &it.sql_type));
-                known.share(likeness(Vec::from_iter(declared)), &mut table.columns);
-            }
-        };
-        self.targets.values_mut().for_each(share_columns);
+        for entry in self.targets.values_mut() {
+            entry.compact(&known);
+        }
         for (target, name) in &self.more_targets {
             let path = out.join(name);
             let mut text = Vec::new();
@@ -292,14 +291,31 @@ impl Manifest {
             read.map_err(Error::io("read", &path))?;
             let mut entry: TargetEntry = parse(&path, &text)?;
             (entry.relations.references, entry.relations.indexes) = Default::default();
-            share_columns(&mut entry);
+            entry.compact(&known);
             self.targets.insert(*target, entry);
         }
         Ok(())
     }
 }
 
+impl TargetEntry {
+    /// Lets go of spare room, and of the columns that a known table has too.
+    fn compact(&mut self, known: &KnownParts<Vec<ColumnEntry>>) {
+        self.tables.shrink_to_fit();
+        for table in &mut self.tables {
+            table.compact(known);
+        }
+    }
+}
+
 impl TableEntry {
+    fn compact(&mut self, known: &KnownParts<Vec<ColumnEntry>>) {
+        let declared = self.columns.iter().map(|it| (&it.name, &it.sql_type));
+        known.share(likeness(Vec::from_iter(declared)), &mut self.columns);
+        // Shrinking in place would keep the block that the parser has made.
+        (self.key, self.files) = (self.key.clone(), self.files.clone());
+    }
+
     fn new(table: &Table, shredding: &Shredding, outcome: &TableOutcome) -> Self {
         let entry = |column| ColumnEntry::new(column, shredding);
         Self {

@@ -284,10 +284,12 @@ impl<'m> Builder<'m> {
 
     fn node(&mut self, route: &'m Route, rows: RowSetId) -> Option<Node<'m>> {
         let slots = |cells: &[CellId]| {
-            cells
-                .iter()
-                .map(|cell| self.slot(*cell, rows))
-                .collect::<Option<_>>()
+            // Nearly every path has one cell, and there can be very many paths.
+            let mut slots = Vec::with_capacity(cells.len());
+            for cell in cells {
+                slots.push(self.slot(*cell, rows)?);
+            }
+            Some(slots)
         };
         let (cells, typed_copies) = (slots(&route.cells)?, slots(&route.typed_copies)?);
         let placeholders = self.optional_slot(route.placeholders, rows)?;
@@ -394,9 +396,10 @@ impl<'m> Builder<'m> {
                 return None;
             }
         }
-        let fields: Vec<_> = named
-            .map(|(key, field)| Some((&key.0[..], self.node(field, rows)?)))
-            .collect::<Option<_>>()?;
+        let mut fields = Vec::with_capacity(route.fields.len());
+        for (key, field) in named {
+            fields.push((&key.0[..], self.node(field, rows)?));
+        }
         let map = match &route.map {
             Some(map) => Some((
                 self.rows(map.rows, &map.value, map.empty, rows)?,

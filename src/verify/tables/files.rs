@@ -59,13 +59,14 @@ impl<'m> TableFiles<'m> {
     ) -> Self {
         let csv = target.csv.as_ref();
         let gzip = target.compression == Compression::Gzip;
-        let groups = Some(Vec::new());
+        let listed = table.groups.iter().map(Vec::len).sum();
+        let groups = Some(Vec::with_capacity(listed));
         let mut files = Self {
             table,
             out,
             csv,
             gzip,
-            runs: Vec::new(),
+            runs: Vec::with_capacity(listed),
             groups,
             fault: None,
             footer: Mutex::default(),
