@@ -31,7 +31,7 @@ pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
     /// Print no progress and no summary, only warnings and problems
-    #[arg(short, long, global = true, help_heading = "Options")]
+    #[arg(short, long, global = true)]
     pub quiet: bool,
 }
 

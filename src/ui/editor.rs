@@ -205,8 +205,8 @@ impl<'a> Editor<'a> {
                 .is_some_and(|name| *name != TypeName::Exactly(Type::String))
         });
         // Spellings and rounding belong to the type that they were chosen for.
-        let is_same_sort = matches!((&column.ty, &name), (Some(old), Some(new)) if old.is_decimal() && new.is_decimal());
-        if !is_same_sort {
+        let is_decimal = |name: &Option<TypeName>| name.as_ref().is_some_and(TypeName::is_decimal);
+        if !is_decimal(&column.ty) || !is_decimal(&name) {
             (column.parse, column.round) = (None, None);
         }
         column.ty = name;

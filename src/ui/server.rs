@@ -1,4 +1,4 @@
-//! HTTP on the loopback interface: the page, its view, the state of its file, and the DDL as a file.
+//! HTTP on the loopback interface: the page, its view, the state of its file, and the DDL.
 
 use std::io::{self, Cursor, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
