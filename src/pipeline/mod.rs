@@ -24,6 +24,7 @@ mod since;
 mod summary;
 mod tracked_output;
 mod tracking;
+mod verdicts;
 mod verify;
 
 pub use analysis::{Analysis, ProfileOptions};

@@ -6,7 +6,8 @@ use std::fs;
 use foldhash::{HashMap, HashSet};
 
 use super::analysis::Analysis;
-use super::tracking::{Tracker, Verdict};
+use super::tracking::Tracker;
+use super::verdicts::Verdict;
 use crate::changes::{
     DeletedKeys, Ledger, LedgerFile, RunTerms, State, TrackedCollection, TrackedLayout, Transition,
 };
@@ -139,6 +140,11 @@ impl<'t> TrackedOutput<'t> {
 
     pub fn add_to(&self, manifest: &mut Manifest) {
         manifest.tracked = Some(self.entry.clone());
+        if self.entry.since.is_some() {
+            let note =
+                "this output has only changes, so its counts of rows are those of the changes";
+            manifest.input.notes.push(note.into());
+        }
         for keys in &self.deleted {
             manifest.add_files(&keys.outcome);
         }

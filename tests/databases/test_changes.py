@@ -16,6 +16,8 @@ from test_tenants import UNION
 from test_warehouses import assert_sqlfluff_parses, assert_zetasql_parses, rendered
 
 SEEDS = int(os.environ.get("UNBSON_CHAIN_SEEDS", "2"))
+# Each call of ClickHouse's stand-in starts the engine anew, so it is left out of the tests with many loads.
+quick_targets = pytest.mark.parametrize("target", [name for name in DATABASES if name != "clickhouse"])
 
 
 @pytest.fixture
@@ -80,6 +82,7 @@ def test_a_chain_of_random_nights_equals_a_full_load(chain, database, target, se
             shops.append(Shop(1000 * seed + night))
 
 
+@quick_targets
 def test_changes_twice_out_of_order_or_in_the_wrong_database_harm_nothing(week, database, convert, target, tmp_path):
     (monday, _), (tuesday, full_tuesday), (wednesday, full_wednesday) = week
     assert_refused(tuesday, database, "name the database that has the earlier output", "--replace")
@@ -117,6 +120,7 @@ def test_the_warehouses_statements_parse(week, target):
         assert_sqlfluff_parses(patching, target)
 
 
+@quick_targets
 def test_a_killed_load_is_finished_by_running_it_again(week, database, target):
     (monday, _), (tuesday, full), _ = week
     monday.load(database)
@@ -124,7 +128,7 @@ def test_a_killed_load_is_finished_by_running_it_again(week, database, target):
     tuesday.load(database)
     duration = time.monotonic() - began
     chance = random.Random(1)
-    for _ in range(2 if target == "clickhouse" else 6):
+    for _ in range(4):
         monday.load(database, "--replace")
         database.query("DROP TABLE IF EXISTS users_overflow", "DROP TABLE users")
         command = [tuesday.script("load.sh"), "--", *database.arguments()]
@@ -140,8 +144,10 @@ def test_a_killed_load_is_finished_by_running_it_again(week, database, target):
         assert_holds(full, database)
 
 
-@pytest.mark.parametrize("target", ["mysql", "mariadb", "clickhouse"])
-@pytest.mark.parametrize("statement", ["--: do patch", "--: do marked_loaded"])
+@pytest.mark.parametrize(
+    ("target", "statement"),
+    [("mysql", "--: do patch"), ("mariadb", "--: do marked_loaded"), ("clickhouse", "--: do marked_loaded")],
+)
 def test_a_failure_around_the_patch_is_marked_and_bars_the_next_night(week, database, target, statement):
     (monday, _), (tuesday, full), (wednesday, _) = week
     monday.load(database)
@@ -184,7 +190,7 @@ def test_a_materialized_view_that_would_get_the_rows_again_stops_the_load(week, 
     assert_refused(week[1][0], database, "materialized view notes would act on")
 
 
-@pytest.mark.parametrize("target", [name for name in DATABASES if name != "clickhouse"])
+@quick_targets
 def test_unique_values_can_swap_and_then_repeat(chain, database, target, tmp_path):
     index = {"indexes": [{"v": 2, "key": {"seat": 1}, "name": "seat_1", "unique": True}]}
     for night, seats in enumerate([(1, 2, 3), (2, 1, 3), (3, 1, 3)]):

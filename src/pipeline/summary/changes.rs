@@ -16,7 +16,7 @@ pub fn write_changes(f: &mut fmt::Formatter, all: &[CollectionChanges]) -> fmt::
     let total = |count: fn(&&CollectionChanges) -> u64| HumanCount(others.iter().map(count).sum());
     write!(
         f,
-        "The tables have only changes: {} new, {} changed, {} deleted",
+        "Documents since the earlier output: {} new, {} changed, {} deleted",
         total(|it| it.new),
         total(|it| it.changed),
         total(|it| it.deleted)
