@@ -200,6 +200,15 @@ impl LedgerFile {
         Ok(copy)
     }
 
+    /// Copies only the keys, so that no document will match its entry.
+    pub fn copy_without_digests(&self, ledger: &Ledger, from: &Self) -> Result<Ledger> {
+        let (mut reader, mut writer) = (from.reader(ledger), self.writer());
+        while let Some(entry) = reader.advance()? {
+            writer.push(LedgerEntry { digest: 0, ..entry })?;
+        }
+        writer.finish()
+    }
+
     /// Fails unless the file has all blocks of the ledger as they were written.
     pub fn check(&self, ledger: &Ledger) -> Result<()> {
         let mut bytes = Vec::new();

@@ -72,6 +72,9 @@ pub struct TrackedCollection {
 pub struct Transition {
     pub earlier_documents: u64,
     pub earlier_sum: u64,
+    /// The sum that the absent documents had, where their digests have been taken away since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub absent_sum: Option<u64>,
     pub written: Ledger,
     pub replaced: Ledger,
     pub deleted: Ledger,

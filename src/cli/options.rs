@@ -154,6 +154,7 @@ impl From<SelectionArgs> for Selection {
             until: args.until,
             shards: args.shards,
             records: args.records,
+            allow_unmatched: false,
         }
     }
 }

@@ -20,6 +20,8 @@ pub struct Reach {
     globs: Vec<NamePattern>,
     /// The databases that each union stands for.
     unions: BTreeMap<String, BTreeSet<String>>,
+    /// The input is read with `--union`, whether or not a database matches.
+    has_union_option: bool,
     /// The entries for collections that the input has, and the selection leaves out.
     unread: BTreeSet<String>,
     /// One of those collections that no entry names.
@@ -77,6 +79,11 @@ impl Mapping {
         }
     }
 
+    /// Whether the input that it has met is read with `--union`.
+    pub fn has_met_unions(&self) -> bool {
+        self.reach.has_union_option
+    }
+
     /// Notes what the entries mean for this input.
     pub fn meet(&mut self, input: &Input) {
         let mut unions = BTreeMap::<_, BTreeSet<_>>::new();
@@ -89,6 +96,7 @@ impl Mapping {
             }
         }
         self.reach.unions.extend(unions);
+        self.reach.has_union_option = input.has_unions();
         let mut unread = BTreeSet::new();
         let mut unknown = None;
         for (database, collection) in input.unread() {

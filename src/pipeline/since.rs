@@ -51,6 +51,7 @@ impl Tracking {
         options.compression = terms.compression;
         options.strict |= terms.strict;
         options.input.selection = for_backup(&terms.selection, &given.input.selection);
+        options.input.selection.allow_unmatched = true;
         stored.check()?;
         let earlier = Some((folder.clone(), stored));
         Ok((options, Some(Self { terms, earlier })))

@@ -213,10 +213,16 @@ fn write_ledgers(
             tracked.present = copy(ledger)?;
         }
         if let (Some(earlier), Ok(delta)) = (verdict.earlier, &verdict.changes) {
-            tracked.absent = copy(&delta.absent)?;
+            // Nothing shows that absent documents keep their rows, so they are written on return.
+            tracked.absent = if verdict.is_reshaped {
+                file.copy_without_digests(&delta.absent, &tracker.file)?
+            } else {
+                copy(&delta.absent)?
+            };
             tracked.transition = Some(Transition {
                 earlier_documents: earlier.documents().documents(),
                 earlier_sum: earlier.documents().sum(),
+                absent_sum: verdict.is_reshaped.then(|| delta.absent.sum()),
                 written: copy(&delta.written)?,
                 replaced: copy(&delta.replaced)?,
                 deleted: copy(&delta.deleted)?,
@@ -226,12 +232,8 @@ fn write_ledgers(
     }
 
     if let Some(stored) = tracker.earlier() {
-        // A collection whose root table has another name starts anew, and is not absent.
-        let mut met = HashSet::default();
-        for (found, verdict) in analysis.collections.iter().zip(verdicts) {
-            met.insert((&found.database, &found.name));
-            met.extend(verdict.earlier.map(|it| (&it.database, &it.name)));
-        }
+        let met = verdicts.iter().filter_map(|verdict| verdict.earlier);
+        let met: HashSet<_> = met.map(|it| (&it.database, &it.name)).collect();
         for earlier in &stored.state.collections {
             if met.contains(&(&earlier.database, &earlier.name)) {
                 continue;

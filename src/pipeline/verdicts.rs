@@ -3,7 +3,7 @@
 //! Pass 2 still shows every document to the search for references, so that references and indexes
 //! are those of a full conversion. Only the data files are limited to the changes.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::analysis::Analysis;
 use super::tracking::Tracker;
@@ -26,6 +26,8 @@ pub(super) struct Verdict<'t> {
     pub key: Vec<Path>,
     /// The databases of a union that the backup has.
     pub members: Vec<String>,
+    /// Its tables or routes have changed, so that the rows of a document may have too.
+    pub is_reshaped: bool,
     /// Its changes, or why the tables have all its documents.
     pub changes: Result<Delta, String>,
 }
@@ -47,6 +49,7 @@ impl Tracker {
                 earlier,
                 key: key_paths(plans, collection),
                 members: std::mem::take(&mut members[collection]),
+                is_reshaped: false,
                 changes: Err(String::new()),
             };
             if let Some((stored, earlier)) = self.earlier().zip(earlier) {
@@ -56,9 +59,9 @@ impl Tracker {
                         None => Ok(self.delta(stored, earlier, &verdict, collection, resources)?),
                     };
             }
-            // The earlier keys would show what the mask is to hide.
-            if has_new_mask && (verdict.changes.as_ref()).is_ok_and(|it| it.deleted.documents() > 0)
-            {
+            // The earlier keys, or the rows that stay, would show what the mask is to hide.
+            let has_old_values = |it: &Delta| it.deleted.documents() + it.absent.documents() > 0;
+            if has_new_mask && verdict.changes.as_ref().is_ok_and(has_old_values) {
                 verdict.changes = Err("the mapping has a new mask".into());
             }
             let delta = verdict.changes.as_ref().ok();
@@ -66,7 +69,7 @@ impl Tracker {
             written.push(ordinals.transpose()?);
             verdicts.push(verdict);
         }
-        let columns = self.columns_that_change(analysis, plans, &verdicts, &written)?;
+        let columns = self.columns_that_change(analysis, plans, &mut verdicts, &written)?;
         for (collection, column) in columns {
             let reason = format!("documents that did not change have other values for {column}");
             verdicts[collection].changes = Err(reason);
@@ -87,8 +90,8 @@ impl Tracker {
         paths.any(|path| !earlier.contains(&path))
     }
 
-    /// Finds each collection among the earlier ones by its root table, which the mapping has pinned
-    /// to it, and which is what a database knows it by.
+    /// Finds each collection among the earlier ones. Where one of the backups names no database,
+    /// the root table tells, which the mapping has pinned to the collection.
     fn pair(
         &self,
         analysis: &Analysis,
@@ -97,15 +100,22 @@ impl Tracker {
         let Some((folder, stored)) = &self.tracking.earlier else {
             return Ok(vec![None; analysis.collections.len()]);
         };
-        let mut by_table = HashMap::default();
+        let (mut by_name, mut by_table) = (HashMap::default(), HashMap::default());
         for earlier in &stored.state.collections {
             let root = &stored.layout(earlier, plans[0].target).tables[0];
-            by_table.insert((&root.schema, &root.name), earlier);
+            by_name.insert((&earlier.database, &earlier.name), earlier);
+            by_table.insert((&earlier.name, &root.schema, &root.name), earlier);
         }
         let mut paired = Vec::new();
-        for collection in 0..analysis.collections.len() {
+        for (collection, found) in analysis.collections.iter().enumerate() {
             let root = &plans[0].tables_of(collection)[0];
-            paired.push(by_table.get(&(&root.schema, &root.name)).copied());
+            let by_table = by_table.get(&(&found.name, &root.schema, &root.name));
+            let by_table = by_table.filter(|it| it.database.is_none() || found.database.is_none());
+            let by_name = by_name.get(&(&found.database, &found.name));
+            paired.push(by_name.or(by_table).copied());
+        }
+        for plan in plans {
+            refuse_taken_tables(stored, &paired, plan)?;
         }
         if paired.iter().all(Option::is_none) && !by_table.is_empty() {
             let first = &stored.state.collections[0];
@@ -149,14 +159,14 @@ impl Tracker {
         &self,
         analysis: &mut Analysis,
         plans: &[TargetPlan],
-        verdicts: &[Verdict],
+        verdicts: &mut [Verdict],
         written: &[Option<DocumentSet>],
     ) -> Result<Vec<(usize, String)>> {
         let Some(stored) = self.earlier() else {
             return Ok(Vec::new());
         };
         let mut changed_layouts = Vec::new();
-        for (collection, verdict) in verdicts.iter().enumerate() {
+        for (collection, verdict) in verdicts.iter_mut().enumerate() {
             let mut own = Vec::new();
             if let (Some(earlier), Ok(_)) = (verdict.earlier, &verdict.changes) {
                 for plan in plans {
@@ -167,6 +177,7 @@ impl Tracker {
                     }
                 }
             }
+            verdict.is_reshaped = !own.is_empty();
             changed_layouts.push(own);
         }
         let mut sink = RowDigests(Vec::new());
@@ -209,6 +220,49 @@ impl Verdict<'_> {
             earlier.name
         )))
     }
+}
+
+/// Fails if a collection's load would miss its earlier tables, or replace those of an absent one.
+fn refuse_taken_tables(
+    stored: &StoredState,
+    paired: &[Option<&TrackedCollection>],
+    plan: &TargetPlan,
+) -> Result<()> {
+    let name_of = |it: &TrackedCollection| qualified_name(it.database.as_deref(), &it.name);
+    let mut present = HashSet::default();
+    for (collection, earlier) in paired.iter().enumerate() {
+        let Some(earlier) = earlier else { continue };
+        present.insert(name_of(earlier));
+        let schema = &stored.layout(earlier, plan.target).tables[0].schema;
+        if *schema != plan.tables_of(collection)[0].schema {
+            return Err(Error::Conflict(format!(
+                "the mapping moves {} to another schema, which would leave its tables behind; undo \
+                 that, or start anew with --track",
+                name_of(earlier)
+            )));
+        }
+    }
+    let tables = plan.tables.iter();
+    let taken: HashSet<_> = tables
+        .map(|it| (&it.schema, it.name.to_lowercase()))
+        .collect();
+    for earlier in &stored.state.collections {
+        if present.contains(&name_of(earlier)) {
+            continue;
+        }
+        for table in &stored.layout(earlier, plan.target).tables {
+            if taken.contains(&(&table.schema, table.name.to_lowercase())) {
+                return Err(Error::Conflict(format!(
+                    "the table {} has the rows of {}, which the backup lacks, and another \
+                     collection would replace it; give that one's table another name in the \
+                     mapping, or start anew with --track",
+                    table.name,
+                    name_of(earlier)
+                )));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// For each collection, the databases that `--union` has joined in it. They are spelled as in the

@@ -11,7 +11,7 @@ use super::namespace::Namespace;
 use super::routes::CellId;
 use super::schema::{CollectionSchema, DraftId, InferredSchema, Name, NameClaim};
 use crate::error::{Error, Result};
-use crate::mapping::{Case, Mapping, qualified_name};
+use crate::mapping::{Case, CollectionMapping, Mapping, qualified_name};
 
 impl InferredSchema {
     pub(super) fn settle_names(&mut self, mapping: &Mapping) -> Result<()> {
@@ -24,9 +24,11 @@ impl InferredSchema {
                 .or_default()
                 .push(collection);
         }
-        by_schema
-            .values_mut()
-            .try_for_each(|collections| name_tables(collections, case))?;
+        for (schema, collections) in &mut by_schema {
+            let absent = self.carried.collections.values();
+            let absent = absent.filter(|entry| entry.is_full() && entry.schema == *schema);
+            name_tables(collections, absent, case)?;
+        }
         self.collections
             .iter_mut()
             .try_for_each(|collection| collection.name_columns(case))
@@ -81,7 +83,12 @@ impl InferredSchema {
 }
 
 /// Names the tables of one schema level by level, so that a collection outranks a child table.
-fn name_tables(collections: &mut [&mut CollectionSchema], case: Case) -> Result<()> {
+/// `absent` has the schema's full entries whose collections the input lacks.
+fn name_tables<'m>(
+    collections: &mut [&mut CollectionSchema],
+    absent: impl Iterator<Item = &'m CollectionMapping>,
+    case: Case,
+) -> Result<()> {
     let mut namespace = Namespace::default();
     let mut chosen_by_hand = Vec::new();
     let mut levels = BTreeMap::<usize, Vec<_>>::new();
@@ -105,6 +112,13 @@ fn name_tables(collections: &mut [&mut CollectionSchema], case: Case) -> Result<
     // Earlier loads have these under their names, which nothing new may take.
     for collection in collections.iter().filter(|collection| collection.pinned) {
         namespace.claim_generated(&collection.overflow_draft(case).name.text);
+    }
+    for entry in absent {
+        let fields = entry.fields.values();
+        let children = fields.flat_map(|it| [&it.table, &it.object_table, &it.fields_table]);
+        for name in children.chain([&entry.table]).flatten() {
+            namespace.claim(name);
+        }
     }
     for mut wishes in levels.into_values() {
         wishes.sort();

@@ -1,7 +1,7 @@
 //! DuckDB's statements.
 
 use super::sql::{Sql, Stage, column_lines, file_line, join};
-use super::statements::{Client, DateUnit, ScriptFile, Statements};
+use super::statements::{Client, DateUnit, ScriptFile, StagingTables, Statements};
 use crate::plan::{Column, Table};
 use crate::target::{Compression, Format, Type};
 
@@ -48,6 +48,14 @@ impl Statements for DuckDb {
             sql.filled(table),
             reading(sql, table)
         )
+    }
+
+    /// No failure leaves any, and a name that its schema lacks would find another schema's table.
+    fn staging(&self) -> StagingTables {
+        StagingTables {
+            drops_strays: false,
+            ..StagingTables::PLAIN
+        }
     }
 
     fn fail_if(&self, query: &str) -> String {

@@ -6,7 +6,7 @@
 //! | Kind | Further fields |
 //! |---|---|
 //! | `tracked`, `changes` | none; they say that the output is tracked, and has only changes |
-//! | `earlier` | schema, name and root of a table that the database must have, and its state |
+//! | `earlier` | schema and name of a table that must be there, its root from now on, its state |
 //! | `view` | schema, name, root table, definition |
 //! | `table` | schema, name, root, parent, hash, definition, comment, options, contents, query |
 //! | `column` | name, type, listed type, declaration, definition, NOT NULL, in the key, comment |
@@ -95,14 +95,16 @@ impl Sql<'_> {
             lines.add(&["changes"]);
         }
         let collections = self.tracked.iter().flat_map(|it| &it.collections);
-        for earlier in collections.filter_map(|it| it.earlier.as_ref()) {
-            let tables = &earlier.layout.tables;
-            for table in tables {
+        for (collection, load) in collections.enumerate() {
+            let Some(earlier) = &load.earlier else {
+                continue;
+            };
+            for table in &earlier.layout.tables {
                 lines.add(&[
                     "earlier",
                     &self.listed(table.schema.as_deref().unwrap_or_default()),
                     &self.listed(&table.name),
-                    &self.listed(&tables[0].name),
+                    &self.listed(&self.plan.tables_of(collection)[0].name),
                     earlier.state,
                 ]);
             }

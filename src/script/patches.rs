@@ -175,7 +175,7 @@ impl<'a> Sql<'a> {
             return Vec::new();
         }
         let unstage = self.for_each_patch(&patches, |patch| self.unstage(patch));
-        let stage = self.for_each_patch(&patches, |patch| self.unstage(patch) + &self.stage(patch));
+        let stage = self.for_each_patch(&patches, |patch| self.stage(patch));
         let changing: Vec<_> = patches.into_iter().filter(Patch::changes_rows).collect();
         vec![
             ("stage.sql", stage),
@@ -203,6 +203,9 @@ impl<'a> Sql<'a> {
 
     fn stage(&self, patch: &Patch) -> String {
         let mut text = String::new();
+        if self.staging().drops_strays {
+            text = self.unstage(patch);
+        }
         for (sql, table) in self.staged(patch) {
             let create = sql.creation(self.staging().kind, table, Stage::New);
             let load = sql.announce_table() + &sql.load(sql, table);

@@ -211,12 +211,15 @@ pub struct StagingTables {
     pub kind: &'static str,
     /// The names that loading one of them makes.
     pub stages: &'static [Stage],
+    /// Whether to drop first those that an interrupted load may have left.
+    pub drops_strays: bool,
 }
 
 impl StagingTables {
     pub const PLAIN: Self = Self {
         kind: "TABLE",
         stages: &[Stage::New],
+        drops_strays: true,
     };
 
     pub const WITH_RAW: Self = Self {

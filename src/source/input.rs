@@ -59,7 +59,7 @@ impl Input {
             filters,
             &files.catalog.parts,
             &chosen.collection_of_part,
-            selection.collection.as_deref(),
+            selection,
             &unions,
         )?;
         let mut ownership = None;
@@ -77,7 +77,7 @@ impl Input {
             &chosen.collection_of_part,
         ));
         if !selection.union.is_empty() {
-            let notes = union::join(&mut chosen, &selection.union, &files.catalog.parts)?;
+            let notes = union::join(&mut chosen, selection, &files.catalog.parts)?;
             files.catalog.notes.extend(notes);
         }
         Ok(Self {
@@ -103,6 +103,11 @@ impl Input {
         parts
             .filter(|(part, number)| number.is_none() && part.is_held())
             .map(|(part, _)| (part.database.as_deref(), part.name.as_str()))
+    }
+
+    /// Whether a union was asked for, even if no database matches.
+    pub fn has_unions(&self) -> bool {
+        !self.unions.is_empty()
     }
 
     /// The name of the union that a database belongs to.

@@ -45,12 +45,14 @@ impl NamePattern {
 pub struct Patterns(Vec<NamePattern>);
 
 impl Patterns {
-    /// Fails if a pattern matches nothing, which is mostly a slip.
-    pub fn new(option: &str, texts: &[String], parts: &[CollectionPart]) -> Result<Self> {
+    /// Fails if a pattern matches none of the `parts` given, which is mostly a slip.
+    pub fn new(option: &str, texts: &[String], parts: Option<&[CollectionPart]>) -> Result<Self> {
         let mut patterns = Vec::new();
         for text in texts {
             let pattern = NamePattern::new(text);
-            if !parts.iter().any(|part| pattern.matches_part(part)) {
+            if let Some(parts) = parts
+                && !parts.iter().any(|part| pattern.matches_part(part))
+            {
                 return Err(unmatched(option, text, pattern.glob.as_ref(), parts));
             }
             patterns.push(pattern);

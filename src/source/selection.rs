@@ -49,6 +49,9 @@ pub struct Selection {
     pub shards: bool,
     /// Take the array or map at this path of each JSON file as its documents; . is the whole file
     pub records: Option<String>,
+    /// Accept a pattern that matches nothing, as `--since` does of those that it takes over
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allow_unmatched: bool,
 }
 
 /// A manifest says that there were such files, but not where they lay.
@@ -159,9 +162,17 @@ impl Selection {
         self.until.as_deref().map(parse_until).transpose()
     }
 
+    /// The parts of which each pattern must match one, if it must.
+    pub(super) fn must_match<'p>(
+        &self,
+        parts: &'p [CollectionPart],
+    ) -> Option<&'p [CollectionPart]> {
+        (!self.allow_unmatched).then_some(parts)
+    }
+
     pub(super) fn choose(&self, catalog: &Catalog, losses: Option<&Losses>) -> Result<Chosen> {
-        let include = Patterns::new("--include", &self.include, &catalog.parts)?;
-        let exclude = Patterns::new("--exclude", &self.exclude, &catalog.parts)?;
+        let include = Patterns::new("--include", &self.include, self.must_match(&catalog.parts))?;
+        let exclude = Patterns::new("--exclude", &self.exclude, self.must_match(&catalog.parts))?;
         let mut chosen = Chosen {
             collection_of_part: vec![None; catalog.parts.len()],
             ..Chosen::default()

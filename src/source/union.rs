@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::collection::Collection;
 use super::part::CollectionPart;
 use super::patterns::NamePattern;
-use super::selection::Chosen;
+use super::selection::{Chosen, Selection};
 use crate::document::{Malformed, close_document, documents, open_document, tag};
 use crate::error::{Error, Result};
 use crate::words::counted;
@@ -31,9 +31,10 @@ pub struct Union {
 /// Joins the chosen collections whose databases match a pattern. Gives a note for each pattern.
 pub fn join(
     chosen: &mut Chosen,
-    texts: &[String],
+    selection: &Selection,
     parts: &[CollectionPart],
 ) -> Result<Vec<String>> {
+    let texts = &selection.union;
     let (names, patterns): (Vec<_>, Vec<_>) = named(texts).into_iter().unzip();
     let pattern_of = |database: &str| patterns.iter().position(|it| it.fits(database));
     let databases: BTreeSet<_> = parts
@@ -41,7 +42,7 @@ pub fn join(
         .filter_map(|it| it.database.as_deref())
         .collect();
     for (index, (text, name)) in texts.iter().zip(&names).enumerate() {
-        if !databases.iter().any(|it| pattern_of(it) == Some(index)) {
+        if !selection.allow_unmatched && !databases.iter().any(|it| pattern_of(it) == Some(index)) {
             return Err(unmatched(text, &databases));
         }
         let is_rival = |it: &Collection| it.database.as_ref() == Some(name);
@@ -49,7 +50,8 @@ pub fn join(
         if has_rival || names[..index].contains(name) {
             return Err(Error::Usage(format!(
                 "--union '{text}' would be named `{name}`, as another database or union is; \
-                 change the pattern, or leave that one out with --exclude"
+                 change the pattern, or leave that one out with --exclude (under --since, start \
+                 anew with --track)"
             )));
         }
     }

@@ -126,7 +126,9 @@ impl<'m> TrackedProof<'m> {
         resources: &Resources,
     ) -> Result<Option<&'static str>> {
         let mut earlier = unchanged;
-        for ledger in [&tracked.absent, &transition.replaced, &transition.deleted] {
+        let absent_sum = transition.absent_sum.unwrap_or(tracked.absent.sum());
+        earlier.add(DigestSum(tracked.absent.documents(), absent_sum));
+        for ledger in [&transition.replaced, &transition.deleted] {
             earlier.add(DigestSum(ledger.documents(), ledger.sum()));
         }
         if earlier != DigestSum(transition.earlier_documents, transition.earlier_sum) {

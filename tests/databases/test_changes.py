@@ -240,3 +240,36 @@ def test_postgres_readers_go_on_and_see_the_earlier_rows(chain, database, target
         assert reader.execute("SELECT a FROM log").fetchall() == [(0,)]
     full.assert_loaded(database)
     assert database.rows(counted) == [(2,)]
+
+
+@pytest.mark.parametrize("target", ["duckdb", "postgres", "mariadb"])
+def test_a_renamed_root_table_replaces_the_earlier_one(chain, database, target, tmp_path):
+    source = documents.write(tmp_path / "shop", orders=[order(1)])
+    monday, _ = chain(source)
+    monday.load(database)
+    mapping = monday.folder / "mapping.toml"
+    mapping.write_text(mapping.read_text().replace('table = "orders"', 'table = "sales"'))
+    changes, full = chain(source)
+    changes.load(database)
+    assert "sales" in database.tables()
+    assert_holds(full, database)
+
+
+@pytest.mark.parametrize("target", ["duckdb"])
+@pytest.mark.parametrize("keys_from", [0, 2])
+def test_duckdb_takes_keys_on_any_night_and_a_second_database(chain, database, target, keys_from, tmp_path):
+    for night, value in enumerate([1, 1.5, 2.5, 3.5]):
+        for name in ["first", "second"][: night + 1]:
+            documents.write(tmp_path / f"{night}/{name}", c=[{"_id": 1, "v": value} | ({"a": [{"x": 1}]} if night else {})])
+        changes, full = chain(tmp_path / str(night))
+        changes.load(database, *(["--keys"] if night == keys_from else []))
+        full.assert_loaded(database)
+    keyed = "SELECT table_name FROM duckdb_constraints() WHERE constraint_type = 'PRIMARY KEY' AND schema_name = 'main'"
+    assert {"c", "c_a"} <= {name for (name,) in database.rows(keyed)}
+
+
+@pytest.mark.parametrize("target", ["postgres"])
+def test_a_rule_that_would_act_on_the_changes_is_named(week, database, target):
+    week[0][0].load(database)
+    database.query("CREATE TABLE mine (id INT)", "CREATE RULE tidy AS ON DELETE TO orders DO ALSO DELETE FROM mine")
+    assert_refused(week[1][0], database, "rule tidy would act on")

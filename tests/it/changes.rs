@@ -361,6 +361,80 @@ fn a_tenant_that_is_absent_keeps_its_rows_and_one_that_is_new_needs_no_edit() {
     assert_eq!(warehouse, Warehouse::of(&dir, "full"));
 }
 
+/// A backup with a line of JSON for each document of each `database/collection`.
+fn write_night(dir: &Workdir, night: &str, collections: &[(&str, &str)]) {
+    for (name, documents) in collections {
+        let parsed = documents.lines().map(|line| {
+            let value: Value = serde_json::from_str(line).unwrap();
+            Document::try_from(value.as_object().unwrap().clone()).unwrap()
+        });
+        dir.write_bson(&format!("{night}/{name}.bson"), parsed);
+    }
+}
+
+/// Converts `nights` in a chain, each with its exit status, and compares the end with a full load.
+fn assert_chain(dir: &Workdir, options: &str, nights: &[(&str, i32)]) {
+    let mut warehouse = Warehouse::default();
+    let mut start = format!("--track {options}");
+    for (number, (night, status)) in nights.iter().enumerate() {
+        let outcome = dir.run(&format!("convert {night} -o out{number} {start}"));
+        assert_eq!(outcome.status, Some(*status), "{outcome:?}");
+        dir.ok(&format!("verify out{number} {night}"));
+        warehouse.load(dir, &format!("out{number}"));
+        start = format!("--since out{number}");
+    }
+    let (night, last) = (nights[nights.len() - 1].0, nights.len() - 1);
+    dir.ok(&format!(
+        "convert {night} -o full --mapping out{last}/mapping.toml {options}"
+    ));
+    assert_eq!(warehouse, Warehouse::of(dir, "full"));
+}
+
+const ONE: &str = r#"{"_id": 1}"#;
+
+#[test]
+fn a_tenant_that_was_absent_when_a_column_appeared_fills_it_on_return() {
+    let dir = Workdir::new();
+    let absent = ("t_b/c", r#"{"_id": 1, "a": [{"x": 1}, {"x": 2}]}"#);
+    let later = ("t_a/c", "{\"_id\": 1}\n{\"_id\": 2, \"a\": []}");
+    write_night(&dir, "n0", &[("t_a/c", ONE), absent]);
+    write_night(&dir, "n1", &[later]);
+    write_night(&dir, "n2", &[later, absent]);
+    assert_chain(
+        &dir,
+        "--union t_*",
+        &[("n0", 0), ("n1", 3), ("n1", 3), ("n2", 0)],
+    );
+}
+
+#[test]
+fn no_new_table_takes_the_name_of_an_absent_one() {
+    let with_notes = "{\"_id\": 1}\n{\"_id\": 2, \"notes\": [{\"y\": 1}]}";
+    for new in [("s/orders", with_notes), ("s/ordersNotes", ONE)] {
+        let dir = Workdir::new();
+        let (orders, absent) = (("s/orders", ONE), ("s/orders_notes", ONE));
+        write_night(&dir, "n0", &[orders, absent]);
+        write_night(&dir, "n1", &[orders, new]);
+        write_night(&dir, "n2", &[orders, new, absent]);
+        assert_chain(&dir, "", &[("n0", 0), ("n1", 3), ("n2", 0)]);
+    }
+}
+
+#[test]
+fn a_pattern_that_was_taken_over_need_not_match_every_night() {
+    for (options, status) in [
+        ("--exclude c", 0),
+        ("--include c --include d", 3),
+        ("--where c:{_id:1}", 3),
+        ("--union t_*", 3),
+    ] {
+        let dir = Workdir::new();
+        write_night(&dir, "n0", &[("t_a/c", ONE), ("s/d", ONE)]);
+        write_night(&dir, "n1", &[("s/d", ONE)]);
+        assert_chain(&dir, options, &[("n0", 0), ("n1", status), ("n0", 0)]);
+    }
+}
+
 #[test]
 fn other_options_are_refused_by_name_and_the_same_are_taken() {
     let options = "-t postgres --include shop.* --nested tables --mapping drop.toml";

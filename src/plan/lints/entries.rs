@@ -58,6 +58,7 @@ pub fn absent_entries(
     for name in &absent {
         if let Some(pattern) = &mapping.collections[name].union
             && collections.iter().all(|found| found.union.is_none())
+            && !mapping.has_met_unions()
         {
             return Err(Error::Usage(format!(
                 "the mapping is for tables that join several databases; pass --union {}",

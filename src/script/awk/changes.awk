@@ -14,8 +14,9 @@ function is_replaced(table) {
 
 # The state was checked, so changes need no --replace for the tables of the collections they follow.
 function may_replace(table, root) {
-  return "replace" in option || table in loaded_unfinished || root in earlier_state ||
-    ("changes" in option && has_later_state(root))
+  if ("replace" in option || table in loaded_unfinished) return 1
+  if (table in earlier_state || root in earlier_state) return 1
+  return "changes" in option && has_later_state(root)
 }
 
 function has_later_state(table) {

@@ -181,9 +181,10 @@ function judge_view(view,    root) {
 }
 
 # What the registry lists of these collections is replaced. What they no longer have goes.
-function judge_loaded(table, name,    root) {
+function judge_loaded(table, name,    root, is_ours) {
   root = loaded_root[table]
-  if (!(table in planned_as) && !(root in planned_as && planned_root[root] == root)) return
+  is_ours = root in earlier_state || (root in planned_as && planned_root[root] == root)
+  if (!(table in planned_as) && !is_ours) return
   note("forgotten", table, name)
   group(schema_of[table])
   if (table in planned_as || table in fate || !(table in found_type)) return
@@ -233,7 +234,7 @@ function judge_namesake(table,    name, root, key) {
 function harm(table, name, effect,    n, column, found) {
   if (!(table in fate) || fate[table] == "new") return ""
   if (effect == "blocks" || (effect == "follows" && is_patched(table))) {
-    return "would act on the replaced rows of " shown(table)
+    return "would act on the replaced rows of " shown(table) ": drop or disable it for the load"
   }
   if (effect == "follows" || is_patched(table)) return ""
   if (effect == "fixed") return "cannot be kept when " shown(table) " is replaced"
@@ -414,9 +415,7 @@ function judge_exposure(table,    above) {
 
 function note_table(table,    n, name, schema) {
   if ("keys" in option) holds["keyed", table] = 1
-  if (is_patched(planned_root[table]) && ("keyed", planned_root[table]) in holds) {
-    holds["keyed", table] = 1
-  }
+  if ("changes" in option && planned_root[table] in found_key_columns) holds["keyed", table] = 1
   schema = named_table(schema_of[table], spelled("unbson_loaded"))
   if (!(("schema", schema) in holds)) {
     note("schema", schema)

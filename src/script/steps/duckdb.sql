@@ -102,6 +102,10 @@ COMMENT ON COLUMN @TABLE@.@NAME@ IS @'comment'@;
 --: end
 
 --: step index_patched
+
+-- An index that is built in the transaction of a DELETE gets the deleted rows too.
+--: step finish
+COMMIT;
 --: each newly_keyed
 ALTER TABLE @TABLE@ ADD PRIMARY KEY (@KEY@);
 --: end

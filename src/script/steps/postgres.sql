@@ -66,6 +66,8 @@ FROM pg_class AS t JOIN pg_namespace AS s ON s.oid = relnamespace, LATERAL (
   SELECT 'blocks', 'delete trigger ' || tgname FROM pg_trigger
   WHERE tgrelid = t.oid AND NOT tgisinternal AND tgenabled <> 'D' AND tgtype & 8 <> 0
   UNION ALL
+  SELECT 'follows', 'rule ' || rulename FROM pg_rewrite WHERE ev_class = t.oid AND ev_type IN ('3', '4')
+  UNION ALL
   SELECT 'blocks', 'the inheritance of ' || inhrelid::REGCLASS FROM pg_inherits
   WHERE t.oid IN (inhparent, inhrelid)
 ) AS objects (effect, object)

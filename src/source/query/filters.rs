@@ -6,6 +6,7 @@ use super::compile::Compiler;
 use super::condition::{Condition, Matched};
 use crate::document::{Value, tag};
 use crate::error::{Error, Result};
+use crate::source::Selection;
 use crate::source::json::typed_in;
 use crate::source::part::CollectionPart;
 use crate::source::patterns::{NamePattern, Patterns};
@@ -88,18 +89,24 @@ impl Filters {
         all: Vec<Filter>,
         parts: &[CollectionPart],
         collection_of_part: &[Option<usize>],
-        joined: Option<&str>,
+        selection: &Selection,
         unions: &[(String, NamePattern)],
     ) -> Result<Self> {
         let mut of_part = vec![Vec::new(); parts.len()];
         for (index, filter) in all.iter().enumerate() {
             let mut patterns = None;
-            if filter.pattern.is_some() && filter.pattern.as_deref() != joined {
+            if filter.pattern.is_some()
+                && filter.pattern.as_deref() != selection.collection.as_deref()
+            {
                 let text = filter
                     .pattern
                     .as_deref()
                     .map(|it| union::spelled_out(it, unions));
-                patterns = Some(Patterns::new("--where", text.as_slice(), parts)?);
+                patterns = Some(Patterns::new(
+                    "--where",
+                    text.as_slice(),
+                    selection.must_match(parts),
+                )?);
             }
             for (number, part) in parts.iter().enumerate() {
                 let is_meant = patterns.as_ref().is_none_or(|it| it.matches(part));
