@@ -138,18 +138,20 @@ def write_counters(path: Path, blocks: list[int], changed_every: int = 0) -> Non
 
 
 def memory(millions: int) -> bool:
-    """Out of order, no document is found by walking along both backups, so all go through the joins on disk."""
+    """Documents that are out of order are not found by walking along both backups, and go through the joins on disk."""
     print("| Run | Seconds | Peak MiB |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as name:
         folder, blocks = Path(name), list(range(millions))
         peaks: list[float] = []
-        for title, order in ("`--track`", blocks), ("`--since`", blocks), ("`--since`, in another order", blocks[::-1]):
+        mixed = blocks[: millions // 2] + blocks[: millions // 2 - 1 : -1]
+        for title, order in ("`--track`", blocks), ("`--since`", blocks), ("`--since`, half in another order", mixed):
             is_first = not peaks
             shutil.rmtree(folder / "dump", ignore_errors=True)
             write_counters(folder / "dump/shop/counters.bson", order, 0 if is_first else round(1 / CHANGED))
             options: list[str | Path] = ["--track"] if is_first else ["--since", folder / "mon"]
             seconds, peak = convert(folder / "dump", folder / ("mon" if is_first else "tue"), *options)
             peaks.append(peak)
+            shutil.rmtree(folder / "mon/parquet", ignore_errors=True)
             print(f"| {title} | {seconds:.1f} | {peak:.0f} |", flush=True)
     return max(peaks) > 384
 

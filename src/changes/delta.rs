@@ -10,7 +10,6 @@ use super::join::{MEMORY_SHARE, of_version, shared, shared_keys};
 use super::ledger::{Ledger, LedgerEntry, LedgerFile, LedgerReader, LedgerWriter};
 use crate::error::Result;
 use crate::source::Resources;
-use crate::transform::DocumentSet;
 
 /// About what an entry takes while it waits for its match, besides its key.
 const WAITING_BYTES: usize = 160;
@@ -40,10 +39,11 @@ impl Delta {
         let room = resources.memory / MEMORY_SHARE / 2;
         let [old, new, absent] = cancel_in_order(earlier, later, file, is_absent, room)?;
         let [same_old, same_new] = shared(file, [&old, &new], of_version, resources)?;
-        let [_, old] = split(file, &old, &same_old)?;
-        let [_, written] = split(file, &new, &same_new)?;
+        let old = select(file, &old, |place| !same_old.contains(place))?;
+        let written = select(file, &new, |place| !same_new.contains(place))?;
         let [still_there, _] = shared_keys(file, [&old, &written], resources)?;
-        let [replaced, deleted] = split(file, &old, &still_there)?;
+        let replaced = select(file, &old, |place| still_there.contains(place))?;
+        let deleted = select(file, &old, |place| !still_there.contains(place))?;
         Ok(Self {
             written,
             replaced,
@@ -53,20 +53,17 @@ impl Delta {
     }
 }
 
-/// The entries at these places, and the others.
-fn split(file: &LedgerFile, ledger: &Ledger, places: &DocumentSet) -> Result<[Ledger; 2]> {
-    let (mut inside, mut outside) = (file.writer(), file.writer());
-    let mut reader = file.reader(ledger);
+/// The entries whose places, from 0, are wanted.
+fn select(file: &LedgerFile, ledger: &Ledger, is_wanted: impl Fn(u64) -> bool) -> Result<Ledger> {
+    let (mut reader, mut writer) = (file.reader(ledger), file.writer());
     let mut place = 0;
     while let Some(entry) = reader.advance()? {
-        if places.contains(place) {
-            inside.push(entry)?;
-        } else {
-            outside.push(entry)?;
+        if is_wanted(place) {
+            writer.push(entry)?;
         }
         place += 1;
     }
-    Ok([inside.finish()?, outside.finish()?])
+    writer.finish()
 }
 
 /// Gives what is left of the earlier entries and of the later, and the absent ones.
