@@ -1,12 +1,10 @@
 //! Finds what two ledgers have in common, in any order and within a budget of memory.
 
-use std::sync::atomic::Ordering;
-
 use foldhash::HashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::ledger::{Ledger, LedgerEntry, LedgerFile};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::profile::{BUCKETS, BucketedRun, FingerprintStore};
 use crate::source::Resources;
 use crate::transform::DocumentSet;
@@ -48,9 +46,7 @@ pub fn shared(
 
     let mut places = HashMap::default();
     for bucket in 0..BUCKETS {
-        if resources.cancel.load(Ordering::Relaxed) {
-            return Err(Error::Interrupted);
-        }
+        resources.check_cancel()?;
         for slice in store.slices(left.iter().map(|run| run.len(bucket)).sum()) {
             places.clear();
             for (number, run) in left.iter().enumerate() {

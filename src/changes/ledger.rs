@@ -7,13 +7,14 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::document::{close_document, open_document};
 use crate::error::{Error, Result};
+use crate::source::lock;
 use crate::transform::DocumentSet;
 
 /// A [`LedgerWriter`] ends a block at this size.
@@ -170,10 +171,6 @@ impl LedgerFile {
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, File> {
-        self.file.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Adds a block to a ledger of this file. Its ordinals count from `first`.
     pub fn append(&self, ledger: &mut Ledger, block: &EncodedBlock, first: u64) -> Result<()> {
         if block.documents > 0 {
@@ -227,7 +224,7 @@ impl LedgerFile {
 
     /// Gives the offset at which the bytes stand.
     fn write(&self, bytes: &[u8]) -> Result<u64> {
-        let mut file = self.lock();
+        let mut file = lock(&self.file);
         let written = file
             .seek(SeekFrom::End(0))
             .and_then(|offset| file.write_all(bytes).map(|()| offset));
@@ -235,7 +232,7 @@ impl LedgerFile {
     }
 
     fn read(&self, block: &LedgerBlock, bytes: &mut Vec<u8>) -> Result<()> {
-        let mut file = self.lock();
+        let mut file = lock(&self.file);
         bytes.clear();
         let mut read = || -> io::Result<usize> {
             file.seek(SeekFrom::Start(block.offset))?;

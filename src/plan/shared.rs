@@ -5,7 +5,7 @@
 
 use std::hash::{BuildHasher, Hash};
 use std::ops::{Deref, DerefMut};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
@@ -14,6 +14,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::routes::Shredding;
 use super::tables::Column;
 use crate::mapping::Field;
+use crate::source::lock;
 
 /// The like parts that a new one is compared with, which keeps the search short.
 const COMPARED: usize = 32;
@@ -70,7 +71,7 @@ pub struct KnownParts<T>(Mutex<HashMap<u64, Vec<Shared<T>>>>);
 impl<T: Clone + PartialEq> KnownParts<T> {
     /// Puts an equal part that it has met in the place of this one.
     pub fn share(&self, likeness: u64, part: &mut Shared<T>) {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&self.0);
         let like = known.entry(likeness).or_default();
         match like
             .iter()

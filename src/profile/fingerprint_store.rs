@@ -5,11 +5,12 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::source::lock;
 
 pub const BUCKETS: usize = 256;
 /// A fingerprint, then a 32-bit tag that the caller gives meaning to.
@@ -228,7 +229,7 @@ impl FingerprintStore {
         action: &'static str,
         task: impl FnOnce(&mut File) -> io::Result<T>,
     ) -> Result<T> {
-        let outcome = match &mut *self.file.lock().unwrap_or_else(PoisonError::into_inner) {
+        let outcome = match &mut *lock(&self.file) {
             Some(file) => task(file),
             none => tempfile::tempfile_in(&self.temp_dir).and_then(|file| task(none.insert(file))),
         };

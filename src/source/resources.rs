@@ -24,7 +24,7 @@ pub struct Resources {
 }
 
 impl Resources {
-    pub(super) fn check_cancel(&self) -> Result<()> {
+    pub fn check_cancel(&self) -> Result<()> {
         if self.cancel.load(Ordering::Relaxed) {
             Err(Error::Interrupted)
         } else {

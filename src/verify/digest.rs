@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
-use std::sync::atomic::Ordering;
 
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
@@ -67,9 +66,7 @@ pub fn check<'m>(
     resources: &Resources,
 ) -> Result<BTreeMap<&'m str, Option<String>>> {
     let problems = manifest.files.par_iter().map(|(name, part)| {
-        if resources.cancel.load(Ordering::Relaxed) {
-            return Err(Error::Interrupted);
-        }
+        resources.check_cancel()?;
         let path = out.join(name);
         let problem = match problem(&path, part) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Some(MISSING.to_owned()),

@@ -6,7 +6,7 @@
 use std::io;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use ::parquet::arrow::arrow_reader::ArrowReaderMetadata;
 
@@ -15,6 +15,7 @@ use super::span::FileSpan;
 use super::{StoredRows, parquet};
 use crate::sink::Group;
 use crate::sink::manifest::TargetEntry;
+use crate::source::lock;
 use crate::target::{Compression, CsvStyle};
 use crate::verify::outcome::Difference;
 use crate::verify::stored::StoredTable;
@@ -178,7 +179,7 @@ impl<'m> TableFiles<'m> {
     }
 
     fn footer(&self, part: usize) -> io::Result<ArrowReaderMetadata> {
-        let mut last = self.footer.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = lock(&self.footer);
         if let Some((_, footer)) = last.as_ref().filter(|(known, _)| *known == part) {
             return Ok(footer.clone());
         }
