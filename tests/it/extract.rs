@@ -65,18 +65,9 @@ fn many_machines_filter_as_one_does() {
     dir.write_bson("dump/shop/orders.bson", orders(30));
     dir.write_bson("dump/shop/returns.bson", orders(20));
     dir.ok("convert dump -o alone --where {status:'paid'}");
-    for step in [
-        "profile --part 1/2",
-        "profile --part 2/2",
-        "merge-profiles",
-        "convert --part 1/2",
-        "convert --part 2/2",
-        "merge-parts",
-    ] {
-        dir.ok(&format!(
-            "{step} dump -o shared --work work --where {{status:'paid'}}"
-        ));
-    }
+    let job = "dump -o shared --work work --where {status:'paid'}";
+    dir.convert_two_parts(job);
+    dir.ok(&format!("merge-parts {job}"));
     assert_eq!(
         dir.manifest("shared")["collections"],
         dir.manifest("alone")["collections"]

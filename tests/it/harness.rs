@@ -99,6 +99,20 @@ impl Workdir {
         outcome.stdout
     }
 
+    /// Runs the steps for two machines with these arguments, all but `merge-parts`.
+    #[track_caller]
+    pub fn convert_two_parts(&self, job: &str) {
+        for step in [
+            "profile --part 1/2",
+            "profile --part 2/2",
+            "merge-profiles",
+            "convert --part 1/2",
+            "convert --part 2/2",
+        ] {
+            self.ok(&format!("{step} {job}"));
+        }
+    }
+
     /// Runs a command that must end with `status`, and have `message` in its stderr.
     #[track_caller]
     pub fn fails(&self, arguments: &str, status: i32, message: &str) {

@@ -132,15 +132,7 @@ fn a_field_with_a_unique_index_can_be_referred_to() {
     assert_eq!(references(&dir, "inspect in"), expected);
 
     let job = "in -o merged --work work";
-    for step in [
-        "profile --part 1/2",
-        "profile --part 2/2",
-        "merge-profiles",
-        "convert --part 1/2",
-        "convert --part 2/2",
-    ] {
-        dir.ok(&format!("{step} {job}"));
-    }
+    dir.convert_two_parts(job);
     assert_eq!(references(&dir, &format!("merge-parts {job}")), expected);
 }
 
