@@ -7,11 +7,9 @@ and so must copies of their data folders. It needs a server of 5.1 or later, wit
 """
 
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -24,7 +22,7 @@ from typing import Any
 from bson import Binary, Decimal128, Int64, ObjectId, Timestamp
 from run import clear, differences, save_contents, unbson_contents
 from seeds import parse_arguments, run_seeds
-from server import Document, Server, connect, start, wait_for_port
+from server import Document, Server, become_primary, connect, free_port, start, wait_for_port
 
 DOCUMENTS = 150
 SHARD_KEYS: dict[str, Document] = {
@@ -44,14 +42,9 @@ def cluster(folder: Path, mongod: Path) -> Iterator[tuple[Server, dict[str, Serv
             options = [role, f"--replSet={name}", "--wiredTigerCacheSizeGB=0.25", "--journalCommitInterval=1"]
             options.append("--setParameter=orphanCleanupDelaySecs=86400")
             member = stack.enter_context(start(folder / name, *options, mongod=str(mongod)))
-            hosts = [{"_id": 0, "host": f"127.0.0.1:{member.port}"}]
-            member.client.admin.command("replSetInitiate", {"_id": name, "members": hosts})
-            while not member.client.admin.command("isMaster")["ismaster"]:
-                time.sleep(0.1)
+            become_primary(member.port, name)
             members[name] = member
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
+        port = free_port()
         command = [str(mongod.with_name("mongos")), f"--configdb=cfg/127.0.0.1:{members['cfg'].port}"]
         command += ["--bind_ip=127.0.0.1", f"--port={port}", "--nounixsocket"]
         process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))

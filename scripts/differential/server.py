@@ -35,6 +35,12 @@ def connect(port: int) -> MongoClient[Document]:
     return MongoClient("127.0.0.1", port, directConnection=True, w=1, datetime_conversion="DATETIME_MS")
 
 
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
 def wait_for_port(port: int, process: subprocess.Popen[bytes]) -> None:
     """A client would try only twice a second, and not notice that the server has failed."""
     while process.poll() is None:
@@ -45,6 +51,17 @@ def wait_for_port(port: int, process: subprocess.Popen[bytes]) -> None:
     raise subprocess.CalledProcessError(process.returncode, process.args, stderr="the server did not start")
 
 
+def become_primary(port: int, new_set: str | None) -> None:
+    """Waits until a lone member takes writes. `new_set` names its replica set, if that must be started first."""
+    # A connection from before the set exists would never offer sessions, so this one is closed.
+    with connect(port) as client:
+        if new_set:
+            members = [{"_id": 0, "host": f"127.0.0.1:{port}"}]
+            client.admin.command("replSetInitiate", {"_id": new_set, "members": members})
+        while not client.admin.command("isMaster")["ismaster"]:
+            time.sleep(0.1)
+
+
 @contextmanager
 def start(
     folder: Path, *options: str, mongod: str = "mongod", replica_set: bool = False, port: int = 0
@@ -52,22 +69,13 @@ def start(
     """Runs a server with its data in `folder`. A replica set's member needs the `port` that it had before."""
     is_new = not folder.exists()
     folder.mkdir(exist_ok=True)
-    if not port:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
+    port = port or free_port()
     command = [mongod, f"--dbpath={folder}", "--bind_ip=127.0.0.1", f"--port={port}", "--nounixsocket", *options]
     process = subprocess.Popen(command + ["--replSet=one"] * replica_set, stdout=subprocess.DEVNULL)
     try:
         wait_for_port(port, process)
         if replica_set:
-            # A connection from before the set exists would never offer sessions.
-            with connect(port) as client:
-                if is_new:
-                    members = [{"_id": 0, "host": f"127.0.0.1:{port}"}]
-                    client.admin.command("replSetInitiate", {"_id": "one", "members": members})
-                while not client.admin.command("isMaster")["ismaster"]:
-                    time.sleep(0.1)
+            become_primary(port, "one" if is_new else None)
         client = connect(port)
         version = tuple(client.server_info()["versionArray"][:2])
         yield Server(client, client.start_session(causal_consistency=False), port, version, process)
