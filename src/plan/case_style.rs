@@ -4,12 +4,18 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use crate::mapping::{Case, Path};
+use crate::document::Key;
+use crate::mapping::{Case, Path, Step};
 
-/// The last key of a path in snake case, which the rules judge a field's name by.
+/// What the rules judge a field's name by: its key in snake case, after that of the subdocument
+/// that holds it. So `version.name` counts as `version_name` does.
 pub fn source_word(path: &Path) -> String {
-    let key = path.last_key();
-    key.map_or_else(String::new, |key| word(&key.lossy(), Case::Snake))
+    let in_snake_case = |key: &Key| word(&key.lossy(), Case::Snake);
+    let own = path.last_key().map_or_else(String::new, in_snake_case);
+    match &path.0[..] {
+        [.., Step::Field(holder), Step::Field(_)] => format!("{}_{own}", in_snake_case(holder)),
+        _ => own,
+    }
 }
 
 /// A field's or collection's name in the chosen style. It may start with a digit until it is

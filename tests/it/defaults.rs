@@ -307,4 +307,7 @@ fn versions_and_codes_stay_text_and_are_offered_as_text() {
         assert!(column_names(&dir, "duckdb")[1].ends_with("_text"), "{name}");
         assert!(summary.contains(r#"{ type = "string" }"#), "{summary}");
     }
+    let versions = json!([{"name": 1.1}, {"name": 2}, {"name": "1.10"}]);
+    let (dir, _) = converted(with_values("version", &versions), "");
+    assert_eq!(column_names(&dir, "duckdb")[1], "version_name_text");
 }
