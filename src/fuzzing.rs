@@ -7,8 +7,8 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, LazyLock};
 
 use crate::document::json::JsonWriter;
-use crate::document::{Value, documents, tag, validate};
-use crate::error::{Error, Result};
+use crate::document::{Value, tag, valid_documents, validate};
+use crate::error::Result;
 use crate::profile::{KeyRun, Profiler};
 use crate::source::{Filter, Input, Resources, S2Decoder, Selection, Series};
 
@@ -70,9 +70,7 @@ pub fn bucket(bytes: &[u8]) {
         let measurements = series
             .chunk_length(bytes)
             .and_then(|_| series.unpack(bytes));
-        let valid = |bytes: Vec<u8>| {
-            documents(&bytes).all(|one| one.is_ok_and(|one| validate(one.bytes()).is_ok()))
-        };
+        let valid = |bytes: Vec<u8>| valid_documents(&bytes).all(|one| one.is_ok());
         assert_eq!(measurements.is_ok_and(valid), sound);
     }
 }
@@ -146,8 +144,8 @@ fn chunks(input: &mut Input) -> Result<BTreeMap<(usize, usize), Vec<u8>>> {
     let mut chunks = BTreeMap::new();
     input.scan(
         |chunk, _| {
-            for document in documents(chunk.bytes) {
-                validate(document?.bytes()).map_err(|_| Error::Malformed)?;
+            for document in valid_documents(chunk.bytes) {
+                document?;
             }
             Ok(((chunk.collection, chunk.index), chunk.bytes.to_vec()))
         },

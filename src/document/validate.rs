@@ -1,7 +1,7 @@
 //! The slow, exact look at one document, which says where and how it is damaged.
 
 use super::data_keys::is_data_key;
-use super::walk::{MAX_DEPTH, MAX_DOCUMENT_BYTES, Value, tag};
+use super::walk::{MAX_DEPTH, MAX_DOCUMENT_BYTES, Malformed, Value, documents, tag};
 
 /// What is wrong with a document.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -41,6 +41,14 @@ pub fn validate(bytes: &[u8]) -> Result<usize, Damage> {
         .map_err(|_| frame("the document lacks its closing byte".into()))?;
     check_elements(document, 1)?;
     Ok(stated)
+}
+
+/// The documents that stand back to back in `bytes`, each checked whole.
+pub fn valid_documents(bytes: &[u8]) -> impl Iterator<Item = Result<Value<'_>, Malformed>> {
+    documents(bytes).map(|document| {
+        validate(document?.bytes()).map_err(|_| Malformed)?;
+        document
+    })
 }
 
 fn check_elements(container: Value, depth: usize) -> Result<(), Damage> {

@@ -189,16 +189,6 @@ impl<'a> Value<'a> {
         }
         Ok(None)
     }
-
-    /// The first field with this key, if this is a document and the field has this type.
-    pub fn field(self, key: &str, tag: u8) -> Option<Self> {
-        if self.tag != tag::DOCUMENT {
-            return None;
-        }
-        self.get(key.as_bytes())
-            .ok()?
-            .filter(|value| value.tag == tag)
-    }
 }
 
 /// A place among the elements of one document or array.

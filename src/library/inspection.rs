@@ -71,7 +71,8 @@ impl fmt::Display for Inspection {
             .iter()
             .try_for_each(|note| writeln!(f, "{}", printable(note)))?;
         for skipped in &self.input.skipped {
-            writeln!(f, "{} {}", printable(&skipped.name), skipped.what())?;
+            let name = printable(&skipped.name);
+            writeln!(f, "{name} was skipped: {}", skipped.reason)?;
         }
         self.sample.map_or(Ok(()), |first| {
             let first = counted(first, "document");

@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 use super::collection::{Chunk, Collection};
 use super::input::Input;
 use super::resources::CHUNK_BYTES;
-use crate::document::{Malformed, documents, validate};
+use crate::document::{Malformed, valid_documents};
 use crate::error::Result;
 
 impl Input {
@@ -68,8 +68,8 @@ impl Input {
 fn first_documents(bytes: &[u8], wanted: u64) -> Result<(&[u8], u64), Malformed> {
     let mut end = 0;
     let mut count = 0;
-    for (_, document) in (0..wanted).zip(documents(bytes)) {
-        end += validate(document?.bytes()).map_err(|_| Malformed)?;
+    for (_, document) in (0..wanted).zip(valid_documents(bytes)) {
+        end += document?.size();
         count += 1;
     }
     Ok((&bytes[..end], count))

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::collection::qualified_name;
 use super::format::FileFormat;
 use super::part::Catalog;
 use crate::document::{Value, tag};
@@ -29,30 +30,24 @@ pub fn empty_exports(catalog: &Catalog, collection_of_part: &[Option<usize>]) ->
 /// Says so if files such as `Patient.000.ndjson` and `Patient.001.ndjson` became a collection each.
 pub fn numbered_files(catalog: &Catalog, collection_of_part: &[Option<usize>]) -> Option<String> {
     let is_number = |letter: char| letter.is_ascii_digit() || "._- ".contains(letter);
-    // By the start that their names share, the collections.
-    let mut groups = BTreeMap::<String, Vec<usize>>::new();
+    // By the start that their names share, with and without the database: the collections.
+    let mut groups = BTreeMap::<(String, &str), Vec<usize>>::new();
     for (part, collection) in catalog.parts.iter().zip(collection_of_part) {
-        let start = part.name.trim_end_matches(is_number);
+        let own = part.name.trim_end_matches(is_number);
         if let Some(collection) = collection
             && part.metadata.0.is_null()
             && part.name.ends_with(|letter: char| letter.is_ascii_digit())
-            && !start.is_empty()
+            && !own.is_empty()
         {
-            let mut name = part.full_name();
-            name.truncate(name.len() - part.name.len() + start.len());
-            groups.entry(name).or_default().push(*collection);
+            let start = qualified_name(part.database.as_deref(), own);
+            groups.entry((start, own)).or_default().push(*collection);
         }
     }
     groups.retain(|_, collections| {
         collections.dedup();
         collections.len() > 1
     });
-    let (start, collections) = groups.first_key_value()?;
-    let own = catalog.parts[collection_of_part
-        .iter()
-        .position(|it| *it == Some(collections[0]))?]
-    .name
-    .trim_end_matches(is_number);
+    let ((start, own), collections) = groups.first_key_value()?;
     let mut note = format!(
         "{} numbered files of {start} became a collection each; to read them as one, pass \
          --include {} --collection {}",

@@ -20,6 +20,7 @@ use super::resources::Resources;
 use super::salvage::Losses;
 use super::selection::{Chosen, Selection};
 use super::shards::{self, Ownership};
+use super::timeseries::series::Series;
 use super::{catalog, hints, union};
 use crate::error::Result;
 use crate::words::counted;
@@ -33,6 +34,10 @@ pub struct Input {
     ownership: Option<Ownership>,
     /// By collection and chunk, the orphans that were left out. A later pass counts the same.
     pub(super) orphans: BTreeMap<(usize, usize), u64>,
+    /// By part, what unpacks its buckets.
+    series: Vec<Option<Series>>,
+    /// By part, the database that its documents are labelled with, as those of a union are.
+    labels: Vec<Option<String>>,
     pub filters: Filters,
     hints: Vec<String>,
     unions: Vec<(String, NamePattern)>,
@@ -76,11 +81,12 @@ impl Input {
             &files.catalog,
             &chosen.collection_of_part,
         ));
-        if !selection.union.is_empty() {
-            let notes = union::join(&mut chosen, selection, &files.catalog.parts)?;
-            files.catalog.notes.extend(notes);
-        }
+        let parts = &files.catalog.parts;
+        let notes = union::join(&mut chosen, selection, &unions, parts)?;
+        files.catalog.notes.extend(notes);
         Ok(Self {
+            series: parts.iter().map(CollectionPart::series).collect(),
+            labels: union::labels(&chosen, parts),
             files,
             chosen,
             replay,
@@ -103,6 +109,11 @@ impl Input {
         parts
             .filter(|(part, number)| number.is_none() && part.is_held())
             .map(|(part, _)| (part.database.as_deref(), part.name.as_str()))
+    }
+
+    /// Whether `--where` leaves out documents.
+    pub fn is_filtered(&self) -> bool {
+        self.filters.note().is_some()
     }
 
     /// Whether a union was asked for, even if no database matches.
@@ -133,25 +144,22 @@ impl Input {
                 count => format!("{} were", counted(count, "orphan")),
             };
             notes.push(format!(
-                "each shard gave the documents that the config server assigns to \
-                                it; {left_out} left out"
+                "each shard gave the documents that the config server assigns to it; {left_out} \
+                 left out"
             ));
         }
         notes.extend(self.filters.note());
         notes.extend_from_slice(&self.hints);
         notes.extend(self.gridfs_note());
-        notes.extend(self.files.wrappers());
-        let damaged = self
-            .files
-            .losses
-            .as_ref()
-            .map(Losses::summary)
-            .unwrap_or_default();
+        let wrappers = self.files.wrappers();
+        notes.extend_from_slice(&wrappers);
+        let damaged = self.files.losses.as_ref().map(Losses::summary);
+        let damaged = damaged.unwrap_or_default();
         notes.extend(damaged.iter().map(Damaged::to_string));
         InputReport {
             skipped: self.chosen.skipped.clone(),
             notes,
-            doubts: [&catalog.doubts[..], &self.hints, &self.files.wrappers()].concat(),
+            doubts: [&catalog.doubts[..], &self.hints, &wrappers].concat(),
             damaged,
         }
     }
@@ -160,7 +168,7 @@ impl Input {
     /// the bytes are never saved, as they can be of documents that do not match.
     pub fn write_salvage(&self, folder: &Path, with_bytes: bool) -> Result<()> {
         match &self.files.losses {
-            Some(losses) => losses.write(folder, with_bytes && self.filters.note().is_none()),
+            Some(losses) => losses.write(folder, with_bytes && !self.is_filtered()),
             None => Ok(()),
         }
     }
@@ -186,34 +194,20 @@ impl Input {
         let collection_of_part: Vec<_> = chosen
             .map(|number| number.filter(|number| wanted(*number)))
             .collect();
-        let series: Vec<_> = self
-            .files
-            .catalog
-            .parts
-            .iter()
-            .map(CollectionPart::series)
-            .collect();
-        let parts = self.files.catalog.parts.iter();
-        let databases: Vec<_> = parts.map(|part| part.database.clone()).collect();
         let prepare = |chunk: Chunk, part: usize| {
             let (mut bytes, orphans) = match &self.ownership {
                 Some(ownership) => ownership.sift(chunk.bytes, part)?,
                 None => (Cow::Borrowed(chunk.bytes), 0),
             };
-            if let Some(series) = &series[part] {
+            if let Some(series) = &self.series[part] {
                 bytes = series.unpack(&bytes)?.into();
             }
-            let collection = &self.chosen.collections[chunk.collection];
-            if let (Some(_), Some(database)) = (&collection.union, &databases[part]) {
+            if let Some(database) = &self.labels[part] {
                 bytes = union::labelled(&bytes, database)?.into();
             }
-            let result = work(
-                Chunk {
-                    bytes: &self.filters.sift(&bytes, part)?,
-                    ..chunk
-                },
-                collection,
-            )?;
+            let bytes = &self.filters.sift(&bytes, part)?;
+            let collection = &self.chosen.collections[chunk.collection];
+            let result = work(Chunk { bytes, ..chunk }, collection)?;
             Ok((result, (chunk.collection, chunk.index), orphans))
         };
         let count = |(result, chunk, orphans)| {

@@ -17,7 +17,6 @@ use super::raw_chunk::{ChunkTerms, END, RawChunk, RawChunks};
 use super::reading::Reading;
 use super::resources::{CHUNK_BYTES, Resources, lock};
 use super::salvage::Losses;
-use super::spool::Stored;
 use super::timeseries::split::BucketSplitter;
 use super::window::{Bounds, Until, Window};
 use super::{bson, hints, json, lanes, ordered};
@@ -63,9 +62,12 @@ type ReadJob = (usize, Result<Option<(RawChunk, usize, usize)>>);
 struct Done<T> {
     result: T,
     collection: usize,
-    /// Without its bytes, unless they are kept for a later pass.
-    raw: RawChunk,
-    is_kept: bool,
+    /// These three are the raw chunk's.
+    part: usize,
+    end: u64,
+    reached: u64,
+    /// The raw chunk as it is kept for a later pass, if it is.
+    kept: Option<RawChunk>,
 }
 
 enum Stop {
@@ -110,17 +112,9 @@ impl InputFiles {
 
     /// The size of the files that a pass with this choice reads.
     pub fn bytes(&self, collection_of_part: &[Option<usize>]) -> u64 {
-        (0..self.catalog.files.len())
-            .filter_map(|file| self.wanted_bytes(file, collection_of_part))
-            .sum()
-    }
-
-    fn wanted_bytes(&self, file: usize, collection_of_part: &[Option<usize>]) -> Option<u64> {
-        let file = &self.catalog.files[file];
-        file.parts
-            .clone()
-            .any(|part| collection_of_part[part].is_some())
-            .then_some(file.range.len)
+        let files = self.catalog.files.iter();
+        let wanted = files.filter(|file| file.is_wanted(collection_of_part));
+        wanted.map(|file| file.range.len).sum()
     }
 
     /// Reads the parts that `collection_of_part` gives a collection. `work` gets each chunk with
@@ -131,7 +125,7 @@ impl InputFiles {
         work: impl Fn(Chunk, usize) -> Result<T> + Sync,
         mut gather: impl FnMut(T) -> Result<ControlFlow<()>> + Send,
     ) -> Result<ControlFlow<()>> {
-        let files = 0..self.catalog.files.len();
+        let files = &self.catalog.files;
         let mut gathered = PassState {
             resume: collection_of_part
                 .iter()
@@ -139,16 +133,16 @@ impl InputFiles {
                 .collect(),
             chunks: HashMap::new(),
             counted: files
-                .clone()
-                .map(|file| self.wanted_bytes(file, collection_of_part).map(|_| 0))
+                .iter()
+                .map(|file| file.is_wanted(collection_of_part).then_some(0))
                 .collect(),
             keeping: vec![None; files.len()],
         };
         for window in self.windows.iter().flatten() {
-            gathered.resume[self.catalog.files[window.file].parts.start] = window.start;
+            gathered.resume[files[window.file].parts.start] = window.start;
         }
         if self.windows.is_none() && !self.is_read_once {
-            for (number, file) in self.catalog.files.iter().enumerate() {
+            for (number, file) in files.iter().enumerate() {
                 if gathered.counted[number].is_some() {
                     gathered.keeping[number] = self.kept.start(number, file, &gathered.resume);
                 }
@@ -228,7 +222,7 @@ impl InputFiles {
             .map(|files| self.jobs(files, collection_of_part, &before))
             .collect();
         let run = |(file, step): ReadJob| {
-            let run = |(raw, collection, index): (RawChunk, usize, usize)| {
+            let work_on = |(raw, collection, index): (RawChunk, usize, usize)| {
                 let is_whole_file = raw.end == END && before.resume[raw.part] == 0 && index == 0;
                 self.resources.check_cancel()?;
                 let bytes = raw.bytes.load()?;
@@ -247,14 +241,13 @@ impl InputFiles {
                 Ok(Done {
                     result: work(chunk, raw.part)?,
                     collection,
-                    is_kept: kept.is_some(),
-                    raw: RawChunk {
-                        bytes: kept.unwrap_or(Stored::Memory(Default::default())),
-                        ..raw
-                    },
+                    part: raw.part,
+                    end: raw.end,
+                    reached: raw.reached,
+                    kept: kept.map(|bytes| RawChunk { bytes, ..raw }),
                 })
             };
-            (file, step.and_then(|step| step.map(run).transpose()))
+            (file, step.and_then(|step| step.map(work_on).transpose()))
         };
         ordered::run(lanes, self.job_limit(), run, |(file, outcome)| {
             let len = self.catalog.files[file].range.len;
@@ -266,16 +259,16 @@ impl InputFiles {
                     .fetch_add(len - counted, Ordering::Relaxed);
                 return ControlFlow::Continue(());
             };
-            let reached = done.raw.reached.clamp(counted, len);
+            let reached = done.reached.clamp(counted, len);
             self.resources
                 .progress
                 .fetch_add(reached - counted, Ordering::Relaxed);
             gathered.counted[file] = Some(reached);
-            gathered.resume[done.raw.part] = done.raw.end;
+            gathered.resume[done.part] = done.end;
             *gathered.chunks.entry(done.collection).or_default() += 1;
-            match &mut gathered.keeping[file] {
-                Some(keeping) if done.is_kept => keeping.raw_chunks.push(done.raw),
-                keeping => *keeping = None,
+            match (&mut gathered.keeping[file], done.kept) {
+                (Some(keeping), Some(kept)) => keeping.raw_chunks.push(kept),
+                (keeping, _) => *keeping = None,
             }
             gather(done.result).map_or_else(
                 |error| ControlFlow::Break(Stop::Failed(error)),

@@ -58,12 +58,3 @@ pub struct Skipped {
     pub name: String,
     pub reason: String,
 }
-
-impl Skipped {
-    /// The rest of a sentence that starts with its name, which may be a count of collections.
-    pub fn what(&self) -> String {
-        let is_plural = self.name.ends_with(" collections");
-        let verb = if is_plural { "were" } else { "was" };
-        format!("{verb} skipped: {}", self.reason)
-    }
-}

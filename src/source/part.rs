@@ -78,6 +78,12 @@ impl InputFile {
             seal: None,
         }
     }
+
+    /// Whether any of its parts goes to a collection.
+    pub fn is_wanted(&self, collection_of_part: &[Option<usize>]) -> bool {
+        let own = &collection_of_part[self.parts.clone()];
+        own.iter().any(Option::is_some)
+    }
 }
 
 /// The documents that one file holds of one collection.

@@ -89,18 +89,14 @@ impl Input {
         self.files.bounds()
     }
 
-    /// For each file, the shares that read it and the bytes that each gets. Partitions never go
+    /// For each file, the partitions that read it and the bytes that each gets. Partitions never go
     /// backwards, and are about equal in work.
     fn partitions(&self, count: usize) -> Vec<Vec<(usize, Range<u64>)>> {
-        let (files, collection_of_part) =
-            (&self.files.catalog.files, &self.chosen.collection_of_part);
-        let is_wanted = |file: &InputFile| {
-            collection_of_part[file.parts.clone()]
-                .iter()
-                .any(Option::is_some)
-        };
-        let work = |file: &InputFile| {
-            file.range.len * if file.mappable { 1 } else { INFLATION } * u64::from(is_wanted(file))
+        let files = &self.files.catalog.files;
+        let work = |file: &InputFile| match file.is_wanted(&self.chosen.collection_of_part) {
+            false => 0,
+            true if file.mappable => file.range.len,
+            true => file.range.len * INFLATION,
         };
         let total = files.iter().map(work).sum::<u64>().max(1);
         let partition_at = |done: u64| {
@@ -109,14 +105,9 @@ impl Input {
 
         let mut partitions = vec![Vec::new(); files.len()];
         let mut done = 0;
-        for Unit {
-            files: together,
-            is_divisible,
-            is_last,
-        } in self.units()
-        {
-            let size: u64 = files[together.clone()].iter().map(work).sum();
-            let stretches = if is_divisible && size > 0 {
+        for unit in self.units() {
+            let size: u64 = files[unit.files.clone()].iter().map(work).sum();
+            let stretches = if unit.is_divisible && size > 0 {
                 let mut stretches: Vec<(usize, Range<u64>)> = Vec::new();
                 for start in (0..size).step_by(CHUNK_BYTES) {
                     let end = size.min(start + CHUNK_BYTES as u64);
@@ -127,17 +118,12 @@ impl Input {
                     }
                 }
                 stretches
+            } else if unit.is_last {
+                vec![(count - 1, 0..size)]
             } else {
-                vec![(
-                    if is_last {
-                        count - 1
-                    } else {
-                        partition_at(done + size / 2)
-                    },
-                    0..size,
-                )]
+                vec![(partition_at(done + size / 2), 0..size)]
             };
-            partitions[together].fill(stretches);
+            partitions[unit.files].fill(stretches);
             done += size;
         }
         partitions
@@ -155,15 +141,11 @@ impl Input {
         }
         // By collection. One with a part that has no file reaches past them all.
         let mut reach = vec![0; is_replayed.len()];
-        for (part, collection) in collection_of_part
-            .iter()
-            .enumerate()
-            .filter_map(|(part, chosen)| Some((part, (*chosen)?)))
-        {
-            is_replayed[collection] |= self
-                .replay
-                .as_ref()
-                .is_some_and(|replay| replay.writes_to(part));
+        for (part, collection) in collection_of_part.iter().enumerate() {
+            let Some(collection) = *collection else {
+                continue;
+            };
+            is_replayed[collection] |= self.replay.as_ref().is_some_and(|it| it.writes_to(part));
             reach[collection] = reach[collection].max(last_file[part]);
         }
 

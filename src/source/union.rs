@@ -32,11 +32,12 @@ pub struct Union {
 pub fn join(
     chosen: &mut Chosen,
     selection: &Selection,
+    unions: &[(String, NamePattern)],
     parts: &[CollectionPart],
 ) -> Result<Vec<String>> {
     let texts = &selection.union;
-    let (names, patterns): (Vec<_>, Vec<_>) = named(texts).into_iter().unzip();
-    let pattern_of = |database: &str| patterns.iter().position(|it| it.fits(database));
+    let names: Vec<String> = unions.iter().map(|(name, _)| name.clone()).collect();
+    let pattern_of = |database: &str| unions.iter().position(|(_, it)| it.fits(database));
     let databases: BTreeSet<_> = parts
         .iter()
         .filter_map(|it| it.database.as_deref())
@@ -94,6 +95,16 @@ pub fn join(
         format!("{name} joins {count}, which its column {DATABASE_FIELD} tells apart")
     };
     Ok(names.iter().zip(&members).map(note).collect())
+}
+
+/// For each part that goes to a union, its database.
+pub fn labels(chosen: &Chosen, parts: &[CollectionPart]) -> Vec<Option<String>> {
+    let label = |(part, collection): (&CollectionPart, &Option<usize>)| {
+        chosen.collections[(*collection)?].union.as_ref()?;
+        part.database.clone()
+    };
+    let parts = parts.iter().zip(&chosen.collection_of_part);
+    parts.map(label).collect()
 }
 
 /// The names of the unions, each with the pattern of its databases.

@@ -6,15 +6,9 @@ use std::ops::ControlFlow;
 
 use super::collection::{Chunk, Collection};
 use super::input::Input;
-use super::part::PartRole;
 use crate::error::Result;
 
 impl Input {
-    /// Whether `--where` leaves out documents.
-    pub fn is_filtered(&self) -> bool {
-        self.filters.note().is_some()
-    }
-
     /// As [`Self::scan`], over each collection for which `choose` gives something. `choose` is told
     /// the number of those that are selected, and `work` gets what it gave.
     pub fn scan_with_unread<C: Sync, T: Send>(
@@ -31,8 +25,7 @@ impl Input {
         }
         // For the time of this pass, each wanted part that is left out is a collection of its own.
         for (index, part) in self.files.catalog.parts.iter().enumerate() {
-            let has_documents = matches!(part.role, PartRole::Documents | PartRole::Buckets);
-            if collection_of_part[index].is_some() || !has_documents || part.internal().is_some() {
+            if collection_of_part[index].is_some() || !part.is_held() || part.internal().is_some() {
                 continue;
             }
             let collection = Collection {

@@ -165,8 +165,9 @@ pub(super) fn notes(manifest: &Manifest, schema: &InferredSchema) -> Vec<Note> {
         );
     }
     for skipped in &manifest.input.skipped {
+        let what = format!("was skipped: {}", skipped.reason);
         notes.add(
-            Note::new(Rank::Skipped, "skipped", &skipped.name, skipped.what()),
+            Note::new(Rank::Skipped, "skipped", &skipped.name, what),
             None,
         );
     }

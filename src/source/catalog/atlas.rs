@@ -10,7 +10,7 @@ use super::glance::{Content, or_no_metadata, read_metadata};
 use super::listing::{ListedFile, Lister, Listing, file_name, join};
 use crate::error::Result;
 use crate::source::file_names::{split, stem};
-use crate::source::format::{self, FileFormat};
+use crate::source::format::FileFormat;
 use crate::source::metadata::Metadata;
 use crate::source::part::{Catalog, CollectionPart};
 
@@ -67,7 +67,7 @@ fn read_descriptions(listing: &Listing, lister: &Lister) -> Result<BTreeMap<Stri
         if let ((folder, METADATA_FILE), Content::File(file, _)) =
             (split(&entry.name), &entry.content)
         {
-            let mut parsed = read_metadata(format::open(&file.range)?.reader, file)?;
+            let mut parsed = read_metadata(file)?;
             if is_in_bucket(listing, folder) {
                 parsed = Ok(or_no_metadata(parsed, file, lister.losses)?);
             }
@@ -114,7 +114,7 @@ fn check_end(listing: &mut Listing, root: &str, count: usize, lister: &Lister) -
         .next();
     let problem = match mark.map(|entry| entry.content) {
         Some(Content::File(file, _)) => {
-            let stated = read_metadata(format::open(&file.range)?.reader, &file)?;
+            let stated = read_metadata(&file)?;
             match stated
                 .ok()
                 .and_then(|stated| stated.0["totalFiles"].as_u64())

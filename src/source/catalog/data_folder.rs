@@ -9,7 +9,6 @@ use crate::source::compression;
 use crate::source::file_names::{split, uncompressed};
 use crate::source::file_range::FileRange;
 use crate::source::format::FileFormat;
-
 use crate::source::part::{Catalog, CollectionPart, InputFile};
 use crate::source::recovered::DataFolder;
 use crate::source::resources::Resources;

@@ -36,7 +36,7 @@ pub fn add(
     if dump.may_be_interrupted(&entries) {
         let note = "the dump has no prelude.json; mongodump 100.12 and later write it last, so if \
                     they made this dump, it was interrupted or not copied whole";
-        if !catalog.notes.iter().any(|other| other == note) {
+        if !catalog.doubts.iter().any(|other| other == note) {
             catalog.doubts.push(note.into());
         }
     }

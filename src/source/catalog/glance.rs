@@ -126,7 +126,7 @@ pub fn glance(range: FileRange, name: &str, losses: Option<&Losses>) -> Result<G
         FileFormat::Archive | FileFormat::Tar | FileFormat::Zip
     );
     if stem(base, METADATA).is_some() && !is_container {
-        return Ok(match read_metadata(reader, &file)? {
+        return Ok(match parse_metadata(reader, &file)? {
             Ok(metadata) if metadata.is_evident() => Glance::Sure(Content::Metadata(metadata)),
             parsed => Glance::Doubtful(file, parsed),
         });
@@ -163,7 +163,11 @@ pub fn glance(range: FileRange, name: &str, losses: Option<&Losses>) -> Result<G
 
 /// Reads a file that describes a backup or a collection. The inner error says why it is no such
 /// file.
-pub fn read_metadata(reader: Lookahead, file: &InputFile) -> Result<Result<Metadata, String>> {
+pub fn read_metadata(file: &InputFile) -> Result<Result<Metadata, String>> {
+    parse_metadata(format::open(&file.range)?.reader, file)
+}
+
+fn parse_metadata(reader: Lookahead, file: &InputFile) -> Result<Result<Metadata, String>> {
     let mut text = Vec::new();
     match reader.take(MAX_METADATA_BYTES).read_to_end(&mut text) {
         Err(failure) if is_refusal(&failure) => Err(Error::io("read", &file.range.path)(failure)),

@@ -39,15 +39,11 @@ impl<'a> EntryReader<'a> {
     /// Takes the next entry, which is valid BSON, and stands at `offset`.
     pub fn push(&mut self, entry: Value, offset: u64) -> Result<()> {
         self.count += 1;
-        let is_command = entry
-            .field("op", tag::STRING)
-            .is_some_and(|operation| operation.text() == b"c");
-        let (true, Some(command)) = (is_command, entry.field("o", tag::DOCUMENT)) else {
+        let Some(command) = command_of(entry) else {
             return self.apply(entry, offset);
         };
-        let is_set = |key| command.field(key, tag::BOOL).is_some_and(Value::bool);
         match command.elements().flatten().next().map(|(name, _)| name) {
-            Some(b"applyOps") if is_set("partialTxn") || is_set("prepare") => {
+            Some(b"applyOps") if command.is_set("partialTxn") || command.is_set("prepare") => {
                 let stored = self.write_log.keep(offset, entry.bytes())?;
                 self.open
                     .entry(transaction(entry))
@@ -107,9 +103,7 @@ impl<'a> EntryReader<'a> {
                 Refusal("it lacks an operation, a namespace or a document"),
             ));
         };
-        let uuid = operation
-            .field("ui", tag::BINARY)
-            .and_then(|uuid| uuid.uuid(None));
+        let uuid = operation.uuid_field("ui");
         if kind == b"c" {
             let Some(batch) = body.field("applyOps", tag::ARRAY) else {
                 return self.namespaces.command(database, uuid, body, offset);
@@ -127,11 +121,11 @@ impl<'a> EntryReader<'a> {
             self.namespaces.refuse(part, offset, Refusal(cause));
             return Ok(());
         }
-        let id = |document: Value<'_>| document.get(b"_id").is_ok_and(|id| id.is_some());
+        let is_whole = || matches!(body.get(b"_id"), Ok(Some(_)));
         let (effect, target) = match kind {
             b"i" => (Effect::Put, Some(body)),
             b"d" => (Effect::Delete, Some(body)),
-            b"u" if id(body) => (Effect::Put, operation.field("o2", tag::DOCUMENT)),
+            b"u" if is_whole() => (Effect::Put, operation.field("o2", tag::DOCUMENT)),
             b"u" => (Effect::Update, operation.field("o2", tag::DOCUMENT)),
             _ => {
                 self.namespaces
@@ -149,30 +143,23 @@ impl<'a> EntryReader<'a> {
     }
 }
 
+/// What an entry says, if it is a command.
+pub fn command_of(entry: Value) -> Option<Value> {
+    entry.text_field("op").filter(|kind| *kind == "c")?;
+    entry.field("o", tag::DOCUMENT)
+}
+
 /// The prepared transaction that this entry commits, if it does.
 pub fn committed_transaction(entry: Value) -> Option<Vec<u8>> {
-    entry
-        .field("op", tag::STRING)
-        .filter(|operation| operation.text() == b"c")?;
-    entry
-        .field("o", tag::DOCUMENT)?
-        .get(b"commitTransaction")
-        .ok()??;
+    command_of(entry)?.get(b"commitTransaction").ok()??;
     Some(transaction(entry))
 }
 
 /// Empty for a batch outside any session, whose parts follow one another directly.
 fn transaction(entry: Value) -> Vec<u8> {
-    let session = entry
-        .field("lsid", tag::DOCUMENT)
-        .map_or(&[][..], Value::bytes);
-    [
-        session,
-        entry
-            .get(b"txnNumber")
-            .ok()
-            .flatten()
-            .map_or(&[], Value::bytes),
-    ]
-    .concat()
+    let session = entry.field("lsid", tag::DOCUMENT);
+    let number = entry.get(b"txnNumber").ok().flatten();
+    [session, number]
+        .map(|value| value.map_or(&[][..], Value::bytes))
+        .concat()
 }

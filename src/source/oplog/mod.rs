@@ -16,6 +16,7 @@ mod tree;
 mod update;
 mod write_log;
 
+pub use entry::command_of;
 pub use index::IdHasher;
 pub use pass::pass;
 pub use replay::Replay;

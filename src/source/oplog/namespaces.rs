@@ -248,13 +248,8 @@ impl<'a> Namespaces<'a> {
         command: Value,
         offset: u64,
     ) -> Result<()> {
-        let to = command
-            .field("to", tag::STRING)
-            .map(|to| String::from_utf8_lossy(to.text()));
-        let (Some(from), Some((database, name))) = (
-            from.split_once('.'),
-            to.as_ref().and_then(|to| to.split_once('.')),
-        ) else {
+        let to = command.text_field("to").and_then(|to| to.split_once('.'));
+        let (Some(from), Some((database, name))) = (from.split_once('.'), to) else {
             return Err(self.error(offset, Refusal("it is a rename that lacks a name")));
         };
         let source = self.find(from.0, from.1, uuid);
@@ -269,10 +264,7 @@ impl<'a> Namespaces<'a> {
             return Ok(());
         };
         self.holders(source).retain(|holder| *holder != source);
-        let target = match command
-            .field("dropTarget", tag::BINARY)
-            .and_then(|target| target.uuid(None))
-        {
+        let target = match command.uuid_field("dropTarget") {
             Some(target) => self.find(database, name, Some(target)),
             None => self.find_named(database, name, uuid.is_some()),
         };
@@ -284,11 +276,7 @@ impl<'a> Namespaces<'a> {
         part.database = Some(database.into());
         part.name = name.into();
         // A rename is how the result of an aggregation stops being temporary.
-        if part.metadata.is_temporary()
-            && !command
-                .field("stayTemp", tag::BOOL)
-                .is_some_and(Value::bool)
-        {
+        if part.metadata.is_temporary() && !command.is_set("stayTemp") {
             part.metadata.0["options"]["temp"] = false.into();
         }
         self.register(source, None);
@@ -298,14 +286,8 @@ impl<'a> Namespaces<'a> {
     /// The indexes of buckets are named by the buckets' fields, so a time series keeps those of its
     /// metadata.
     fn change_indexes(&mut self, part: usize, command: Value) {
-        let (
-            CollectionPart {
-                metadata,
-                role: PartRole::Documents,
-                ..
-            },
-            Ok(Metadata(mut command)),
-        ) = (&mut self.parts[part], Metadata::of(command))
+        let CollectionPart { metadata, role, .. } = &mut self.parts[part];
+        let (PartRole::Documents, Ok(Metadata(mut command))) = (*role, Metadata::of(command))
         else {
             return;
         };

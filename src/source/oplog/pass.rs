@@ -67,37 +67,20 @@ impl Replay {
             } else {
                 (chunk.bytes.into(), Vec::new())
             };
-            Ok((
-                work(
-                    Chunk {
-                        bytes: &bytes,
-                        ..chunk
-                    },
-                    part,
-                )?,
-                chunk.collection,
-                part,
-                originals,
-            ))
+            let bytes = &bytes;
+            let result = work(Chunk { bytes, ..chunk }, part)?;
+            Ok((result, chunk.collection, part, originals))
         };
-        let flow = files.pass(
-            collection_of_part,
-            sift,
-            |(result, collection, part, originals): (T, usize, usize, Vec<u8>)| {
-                *chunks.entry(collection).or_default() += 1;
-                for original in documents(&originals) {
-                    let original = original?;
-                    self.write_log.write(
-                        part,
-                        original.get(b"_id")?.ok_or(Malformed)?,
-                        Effect::Put,
-                        0,
-                        original,
-                    )?;
-                }
-                gather(result)
-            },
-        )?;
+        let keep_originals = |(result, collection, part, originals): (T, usize, usize, Vec<u8>)| {
+            *chunks.entry(collection).or_default() += 1;
+            for original in documents(&originals) {
+                let original = original?;
+                let id = original.get(b"_id")?.ok_or(Malformed)?;
+                self.write_log.write(part, id, Effect::Put, 0, original)?;
+            }
+            gather(result)
+        };
+        let flow = files.pass(collection_of_part, sift, keep_originals)?;
         if flow.is_break() {
             return Ok(());
         }
@@ -173,20 +156,13 @@ impl Replay {
                 else {
                     continue;
                 };
-                unpacked += match &series {
-                    Some(series) => (series
-                        .check(&document)
-                        .ok()
-                        .and_then(|_| series.unpacked_size(&document).ok()))
-                    .ok_or_else(|| {
-                        refuse(
-                            offset,
-                            Refusal("it leaves a bucket that cannot be unpacked"),
-                        )
-                    })?,
-                    None => validate(&document)
-                        .map_err(|_| refuse(offset, Refusal("it nests too deeply")))?,
+                let size = match &series {
+                    Some(series) => (series.check(&document).ok())
+                        .and_then(|_| series.unpacked_size(&document).ok())
+                        .ok_or(Refusal("it leaves a bucket that cannot be unpacked")),
+                    None => validate(&document).or(Err(Refusal("it nests too deeply"))),
                 };
+                unpacked += size.map_err(|refusal| refuse(offset, refusal))?;
                 raw.extend_from_slice(&document);
             }
             let raw_chunks = rewritten.entry(number).or_default();
@@ -232,12 +208,10 @@ impl Replay {
             (offset, update) = self.write_log.read(write.stored)?;
             update::apply(&mut document, &update).map_err(|refusal| refuse(offset, refusal))?;
         }
-        Ok(Some((
-            offset,
-            document
-                .into_bytes()
-                .map_err(|refusal| refuse(offset, refusal))?,
-        )))
+        match document.into_bytes() {
+            Ok(bytes) => Ok(Some((offset, bytes))),
+            Err(refusal) => Err(refuse(offset, refusal)),
+        }
     }
 
     fn refusal(

@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 
 use super::refusal::{OFFSET_BITS, REMEDY};
 use super::timelines::without_moment;
-use crate::document::{Malformed, Value, documents, tag, validate};
+use crate::document::{Value, documents, tag, valid_documents};
 use crate::error::{Error, Result};
 use crate::source::collection::Chunk;
 use crate::source::input_files::InputFiles;
@@ -144,8 +144,8 @@ fn read_entries(
     let mut only = vec![None; files.catalog.parts.len()];
     only[part] = Some(0);
     let work = |chunk: Chunk, _| {
-        for entry in documents(chunk.bytes) {
-            validate(entry?.bytes()).map_err(|_| Malformed)?;
+        for entry in valid_documents(chunk.bytes) {
+            entry?;
         }
         Ok(chunk.bytes.to_vec())
     };

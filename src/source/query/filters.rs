@@ -84,7 +84,6 @@ pub struct Filters {
 }
 
 impl Filters {
-    /// `joined` is the name that `--collection` gives to all parts.
     pub fn new(
         all: Vec<Filter>,
         parts: &[CollectionPart],
@@ -95,16 +94,14 @@ impl Filters {
         let mut of_part = vec![Vec::new(); parts.len()];
         for (index, filter) in all.iter().enumerate() {
             let mut patterns = None;
-            if filter.pattern.is_some()
-                && filter.pattern.as_deref() != selection.collection.as_deref()
+            // The name of `--collection` stands for all parts.
+            if let Some(pattern) = &filter.pattern
+                && filter.pattern != selection.collection
             {
-                let text = filter
-                    .pattern
-                    .as_deref()
-                    .map(|it| union::spelled_out(it, unions));
+                let texts = [union::spelled_out(pattern, unions)];
                 patterns = Some(Patterns::new(
                     "--where",
-                    text.as_slice(),
+                    &texts,
                     selection.must_match(parts),
                 )?);
             }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use crate::document::{Malformed, Value, documents, tag, validate};
+use crate::document::{Value, documents, tag, valid_documents};
 use crate::error::{Error, Result};
 use crate::source::collection::Chunk;
 use crate::source::input_files::InputFiles;
@@ -121,24 +121,17 @@ fn read_system_documents(
     }
     let mut system = SystemDocuments::new();
     let work = |chunk: Chunk, _| {
-        for document in documents(chunk.bytes) {
-            validate(document?.bytes()).map_err(|_| Malformed)?;
+        for document in valid_documents(chunk.bytes) {
+            document?;
         }
         Ok((chunk.collection, chunk.bytes.to_vec()))
     };
-    oplog::pass(
-        files,
-        replay,
-        &collection_of_part,
-        work,
-        |(number, bytes): (usize, Vec<u8>)| {
-            system
-                .entry(names[number].clone())
-                .or_default()
-                .extend(bytes);
-            Ok(ControlFlow::Continue(()))
-        },
-    )?;
+    let gather = |(number, bytes): (usize, Vec<u8>)| {
+        let name = names[number].clone();
+        system.entry(name).or_default().extend(bytes);
+        Ok(ControlFlow::Continue(()))
+    };
+    oplog::pass(files, replay, &collection_of_part, work, gather)?;
     Ok(system)
 }
 
@@ -162,14 +155,10 @@ fn sharded_collections<'a>(
     let mut sharded = HashMap::new();
     let mut name_of_uuid = HashMap::new();
     for collection in collections {
-        let is_dropped = collection
-            .field("dropped", tag::BOOL)
-            .is_some_and(Value::bool);
-        if let (Some(name), Some(key), false) = (
-            text(collection, "_id"),
-            collection.field("key", tag::DOCUMENT),
-            is_dropped,
-        ) {
+        if let Some(name) = text(collection, "_id")
+            && let Some(key) = collection.field("key", tag::DOCUMENT)
+            && !collection.is_set("dropped")
+        {
             if let Some(uuid) = collection.field("uuid", tag::BINARY) {
                 name_of_uuid.insert(uuid.bytes(), name.clone());
             }
@@ -201,6 +190,5 @@ fn sharded_collections<'a>(
 }
 
 fn text(document: Value, key: &str) -> Option<String> {
-    let value = document.field(key, tag::STRING)?;
-    Some(String::from_utf8_lossy(value.text()).into())
+    document.text_field(key).map(String::from)
 }

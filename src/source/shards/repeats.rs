@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
 
-use crate::document::{Malformed, documents, validate};
+use crate::document::valid_documents;
 use crate::error::{Error, Result};
 use crate::source::collection::Chunk;
 use crate::source::input_files::InputFiles;
@@ -38,10 +38,8 @@ pub fn refuse(
     let work = |chunk: Chunk, part: usize| {
         let mut records = Vec::new();
         let mut scratch = Vec::new();
-        for document in documents(chunk.bytes) {
-            let document = document?;
-            validate(document.bytes()).map_err(|_| Malformed)?;
-            if let Some(id) = document.get(b"_id")? {
+        for document in valid_documents(chunk.bytes) {
+            if let Some(id) = document?.get(b"_id")? {
                 records.extend(hasher.of(chunk.collection, id, &mut scratch)?.to_be_bytes());
                 records.extend((part as u64).to_be_bytes());
             }
@@ -58,12 +56,8 @@ pub fn refuse(
     let part_of = |record: &[u8; RECORD_BYTES]| u64::from_be_bytes(array(record, 16)) as usize;
     let parts = &files.catalog.parts;
     let mut repeats = HashMap::<(usize, usize), u64>::new();
-    for [one, other] in sorted
-        .as_chunks()
-        .0
-        .windows(2)
-        .map(|pair| [&pair[0], &pair[1]])
-    {
+    let records = sorted.as_chunks().0;
+    for (one, other) in records.iter().zip(records.iter().skip(1)) {
         let pair = (part_of(one), part_of(other));
         if one[..16] == other[..16] && parts[pair.0].origin != parts[pair.1].origin {
             *repeats.entry(pair).or_default() += 1;

@@ -82,6 +82,10 @@ fn a_dump_of_recent_tools_without_its_prelude_gets_a_note() {
     );
     fs::remove_file(scratch.path("dumps/dump/prelude.json")).unwrap();
     assert_says(&notes("dumps/dump"), &["no prelude.json", "interrupted"]);
+    scratch.write("other/db/c.bson", numbered([1]));
+    scratch.write("other/db/c.metadata.json", r#"{"type": "collection"}"#);
+    let both = scratch.read_with(&["dumps/dump", "other"], &Selection::default());
+    assert_eq!(both.unwrap().1.report().doubts.len(), 1);
 }
 
 #[test]

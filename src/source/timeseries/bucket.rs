@@ -34,11 +34,6 @@ pub struct Bucket<'a> {
 
 impl<'a> Bucket<'a> {
     pub fn read(whole: Value<'a>, special: &'a SpecialFields) -> Result<Self, Damage> {
-        let damage = |cause: &str| Damage {
-            offset: 0,
-            field: String::new(),
-            cause: cause.into(),
-        };
         let control = whole
             .field("control", tag::DOCUMENT)
             .ok_or_else(|| damage("it is no time-series bucket"))?;
@@ -71,12 +66,9 @@ impl<'a> Bucket<'a> {
                 "the bucket's measurements times its fields pass the limit of {MAX_CELLS}"
             )));
         }
-        let meta = match (
-            whole
-                .get(b"meta")
-                .map_err(|_| damage(ColumnFault::Malformed.cause()))?,
-            &special.meta,
-        ) {
+        let meta = whole.get(b"meta");
+        let meta = meta.map_err(|_| damage(ColumnFault::Malformed.cause()))?;
+        let meta = match (meta, &special.meta) {
             (Some(meta), Some(name)) => Some((ElementName::new(name.as_bytes()), meta)),
             (Some(_), None) => {
                 return Err(damage(
@@ -116,7 +108,7 @@ impl<'a> Bucket<'a> {
     /// bucket's order.
     pub fn unpack(&self, out: &mut Vec<u8>) -> Result<(), Damage> {
         let open = |&(key, column): &(&'a [u8], Value<'a>)| {
-            BucketField::open(key, column).map_err(|fault| self.damage(key, fault))
+            BucketField::open(key, column).map_err(|fault| self.column_damage(key, fault))
         };
         let mut time = open(&self.time)?;
         let mut others = self
@@ -128,9 +120,9 @@ impl<'a> Bucket<'a> {
         for row in 0..self.count {
             let start = open_document(out);
             time.write(row, out)
-                .map_err(|fault| self.damage(self.time.0, fault))?;
+                .map_err(|fault| self.column_damage(self.time.0, fault))?;
             if out.get(start + 4) != Some(&tag::DATE) {
-                return Err(self.damage(self.time.0, ColumnFault::Time));
+                return Err(self.column_damage(self.time.0, ColumnFault::Time));
             }
             if let Some((name, value)) = &self.meta {
                 name.write_element(out, *value);
@@ -138,7 +130,7 @@ impl<'a> Bucket<'a> {
             for field in &mut others {
                 field
                     .write(row, out)
-                    .map_err(|fault| self.damage(field.key(), fault))?;
+                    .map_err(|fault| self.column_damage(field.key(), fault))?;
             }
             close_document(out, start);
             if out.len() > limit || out.len() - start > MAX_DOCUMENT_BYTES {
@@ -146,24 +138,20 @@ impl<'a> Bucket<'a> {
                     "the bucket unpacks to more than the limit of {} MiB",
                     MAX_BUCKET_BYTES >> 20
                 );
-                return Err(Damage {
-                    offset: 0,
-                    field: String::new(),
-                    cause,
-                });
+                return Err(damage(&cause));
             }
         }
         let mut fields = [&mut time].into_iter().chain(&mut others);
         fields.try_for_each(|field| {
             field
                 .finish()
-                .map_err(|fault| self.damage(field.key(), fault))
+                .map_err(|fault| self.column_damage(field.key(), fault))
         })
     }
 
     /// `key` lies within the bucket.
     #[cold]
-    fn damage(&self, key: &[u8], fault: ColumnFault) -> Damage {
+    fn column_damage(&self, key: &[u8], fault: ColumnFault) -> Damage {
         Damage {
             offset: key.as_ptr().addr() - self.whole.bytes().as_ptr().addr() - 1,
             field: format!(
@@ -176,6 +164,15 @@ impl<'a> Bucket<'a> {
                 fault.cause()
             ),
         }
+    }
+}
+
+/// What is wrong with a bucket as a whole.
+fn damage(cause: &str) -> Damage {
+    Damage {
+        offset: 0,
+        field: String::new(),
+        cause: cause.into(),
     }
 }
 

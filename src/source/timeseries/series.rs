@@ -1,7 +1,7 @@
 //! One time series: checks its buckets, and unpacks them to measurements.
 
 use super::bucket::{Bucket, MAX_BUCKET_BYTES, SpecialFields};
-use crate::document::{Damage, Malformed, Value, documents, tag, validate};
+use crate::document::{Damage, Malformed, Value, documents, tag, valid_documents, validate};
 use crate::source::resources::CHUNK_BYTES;
 
 /// What unpacking needs of a time series' options.
@@ -35,14 +35,12 @@ impl Series {
                 .saturating_mul(64)
                 .min(CHUNK_BYTES + CHUNK_BYTES / 8),
         );
-        for bucket in documents(buckets) {
+        for bucket in valid_documents(buckets) {
             // Only buckets made to deceive the estimate come to this.
             if out.len() > MAX_BUCKET_BYTES {
                 return Err(Malformed);
             }
-            let bucket = bucket?;
-            validate(bucket.bytes()).map_err(|_| Malformed)?;
-            Bucket::read(bucket, &self.fields)
+            Bucket::read(bucket?, &self.fields)
                 .and_then(|bucket| bucket.unpack(&mut out))
                 .map_err(|_| Malformed)?;
         }
@@ -69,11 +67,8 @@ impl Series {
 
     /// About how many bytes the bucket at the start of `bytes` unpacks to.
     pub fn unpacked_size(&self, bytes: &[u8]) -> Result<usize, Malformed> {
-        Ok(
-            Bucket::read(Value::read(tag::DOCUMENT, bytes)?, &self.fields)
-                .map_err(|_| Malformed)?
-                .estimate_size(),
-        )
+        let bucket = Bucket::read(Value::read(tag::DOCUMENT, bytes)?, &self.fields);
+        Ok(bucket.map_err(|_| Malformed)?.estimate_size())
     }
 
     /// The length of the first buckets, whose measurements fill about one chunk.

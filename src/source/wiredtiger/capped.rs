@@ -9,7 +9,7 @@ use std::ops::Bound;
 use bson::{RawArrayBuf, RawBson, RawDocument, RawDocumentBuf, rawdoc};
 use serde_json::Value as Json;
 
-use super::collections::{CatalogEntry, for_each_document, text};
+use super::collections::{CatalogEntry, for_each_document};
 use super::engine::Engine;
 use super::recovered_tree::RecoveredTree;
 use super::scan::TreeScan;
@@ -62,21 +62,18 @@ impl<'a> Evictions<'a> {
 
     /// If the entry evicts documents, a batch that has it and their deletes, to stand in its place.
     pub fn add_to(&mut self, entry: Value) -> Result<Option<RawDocumentBuf>> {
-        let uuid = entry
-            .field("ui", tag::BINARY)
-            .and_then(|uuid| uuid.uuid(None));
-        let (Some(uuid), Some(body)) =
-            (uuid.map(const_hex::encode), entry.field("o", tag::DOCUMENT))
-        else {
+        let uuid = entry.uuid_field("ui").map(const_hex::encode);
+        let (Some(uuid), Some(body)) = (uuid, entry.field("o", tag::DOCUMENT)) else {
             return Ok(None);
         };
-        if text(entry, "op") == Some("c") && text(body, "create").is_some() {
+        if entry.text_field("op") == Some("c") && body.text_field("create").is_some() {
             let Metadata(options) = Metadata::of(body).unwrap_or_default();
             self.collections
                 .extend(CappedCollection::new(&options).map(|capped| (uuid, capped)));
             return Ok(None);
         }
-        let (Some("i"), Some(capped)) = (text(entry, "op"), self.collections.get_mut(&uuid)) else {
+        let (Some("i"), Some(capped)) = (entry.text_field("op"), self.collections.get_mut(&uuid))
+        else {
             return Ok(None);
         };
         let evicted = capped.insert(body, self.engine)?;

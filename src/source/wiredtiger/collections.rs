@@ -40,7 +40,8 @@ pub fn read_catalog(engine: &Engine) -> Result<Vec<CatalogEntry>> {
 pub fn read_views(engine: &Engine, tree: &RecoveredTree) -> Result<Vec<CollectionPart>> {
     let mut views = Vec::new();
     for_each_document(engine, tree, |view| {
-        let (Some(namespace), Some(base)) = (text(view, "_id"), text(view, "viewOn")) else {
+        let (Some(namespace), Some(base)) = (view.text_field("_id"), view.text_field("viewOn"))
+        else {
             return;
         };
         if let Some((database, name)) = namespace.split_once('.')
@@ -91,13 +92,9 @@ pub fn for_each_within(
     Ok(())
 }
 
-pub fn text<'a>(document: Value<'a>, key: &str) -> Option<&'a str> {
-    str::from_utf8(document.field(key, tag::STRING)?.text()).ok()
-}
-
 /// Gives the metadata the form that it has in a dump. An entry without a name is no collection.
 fn catalog_entry(entry: Value) -> Option<CatalogEntry> {
-    let (database, name) = text(entry, "ns")?.split_once('.')?;
+    let (database, name) = entry.text_field("ns")?.split_once('.')?;
     let described = entry.field("md", tag::DOCUMENT)?;
     let plain = |value: Option<Value>| {
         value
@@ -106,7 +103,7 @@ fn catalog_entry(entry: Value) -> Option<CatalogEntry> {
             .0
     };
     let stored_options = described.field("options", tag::DOCUMENT);
-    let uuid = stored_options.and_then(|options| options.field("uuid", tag::BINARY)?.uuid(None));
+    let uuid = stored_options.and_then(|options| options.uuid_field("uuid"));
     let options = plain(stored_options);
     let series = options.get("timeseries");
 
@@ -116,7 +113,7 @@ fn catalog_entry(entry: Value) -> Option<CatalogEntry> {
     }
     let listed = described.field("indexes", tag::ARRAY);
     for (_, index) in listed.into_iter().flat_map(Value::elements).flatten() {
-        if index.tag == tag::DOCUMENT && index.field("ready", tag::BOOL).is_some_and(Value::bool) {
+        if index.is_set("ready") {
             let spec = plain(index.field("spec", tag::DOCUMENT));
             indexes.push(match series {
                 Some(series) => on_measurements(spec, series),
@@ -133,7 +130,7 @@ fn catalog_entry(entry: Value) -> Option<CatalogEntry> {
             own_name.unwrap_or(name).into(),
             Metadata(metadata),
         ),
-        file: format!("{}.wt", text(entry, "ident")?),
+        file: format!("{}.wt", entry.text_field("ident")?),
     })
 }
 
@@ -148,10 +145,8 @@ fn on_measurements(mut spec: Json, series: &Json) -> Json {
     let meta = series["metaField"].as_str().unwrap_or_default();
     let mut own = Map::new();
     for (path, direction) in key.iter() {
-        let bounded = ["control.min.", "control.max.", "data."].into_iter();
-        let field = bounded
-            .filter_map(|prefix| path.strip_prefix(prefix))
-            .next();
+        let prefixes = ["control.min.", "control.max.", "data."];
+        let field = prefixes.iter().find_map(|prefix| path.strip_prefix(prefix));
         let path = match (field, path.strip_prefix("meta")) {
             (Some(field), _) => field.into(),
             (None, Some(rest)) => format!("{meta}{rest}"),

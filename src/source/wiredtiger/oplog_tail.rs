@@ -10,13 +10,14 @@ use std::ops::Bound;
 use super::capped::Evictions;
 use super::changes::KeyRange;
 use super::checkpoint::ASK_A_SERVER;
-use super::collections::{CatalogEntry, for_each_document, for_each_within, text};
+use super::collections::{CatalogEntry, for_each_document, for_each_within};
 use super::engine::Engine;
 use super::packed::pack;
 use super::recovered_tree::RecoveredTree;
 use crate::document::{Value, tag};
 use crate::error::Result;
 use crate::source::file_range::FileRange;
+use crate::source::oplog::command_of;
 use crate::source::spool::Spool;
 
 pub const OPLOG: &str = "local.oplog.rs";
@@ -32,7 +33,7 @@ impl Member<'_> {
     pub fn moment(&self) -> Result<Option<u64>> {
         let (mut is_syncing, mut applied) = (false, None);
         self.for_each("local.replset.minvalid", |state| {
-            is_syncing |= is_set(state, "doingInitialSync");
+            is_syncing |= state.is_set("doingInitialSync");
             applied = time_of(state, "begin");
         })?;
         if is_syncing {
@@ -92,8 +93,10 @@ impl Member<'_> {
     fn evictions(&self) -> Result<Option<Evictions<'_>>> {
         let mut is_old = false;
         self.for_each("admin.system.version", |setting| {
-            is_old |= text(setting, "_id") == Some("featureCompatibilityVersion")
-                && text(setting, "version").is_some_and(|version| version.starts_with("4."));
+            is_old |= setting.text_field("_id") == Some("featureCompatibilityVersion")
+                && setting
+                    .text_field("version")
+                    .is_some_and(|version| version.starts_with("4."));
         })?;
         Ok(is_old.then(|| Evictions::new(self.engine, self.catalog)))
     }
@@ -124,12 +127,12 @@ impl Member<'_> {
         let mut wanted = BTreeSet::new();
         // A transaction that the tail does not end can still commit in an oplog given beside it.
         self.for_each("config.transactions", |session| {
-            if matches!(text(session, "state"), Some("prepared" | "inProgress")) {
+            if matches!(session.text_field("state"), Some("prepared" | "inProgress")) {
                 wanted.extend(time_of(session, "lastWriteOpTime").filter(|time| *time <= moment));
             }
         })?;
         for_each_within(self.engine, oplog, tail.clone(), |entry| {
-            if text(entry, "op") == Some("c") {
+            if entry.text_field("op") == Some("c") {
                 wanted.extend(time_of(entry, "prevOpTime").filter(|time| *time <= moment));
             }
             Ok(())
@@ -137,10 +140,8 @@ impl Member<'_> {
         let mut parts = BTreeSet::new();
         while let Some(time) = wanted.pop_last() {
             for_each_within(self.engine, oplog, only(time), |entry| {
-                let command = entry
-                    .field("o", tag::DOCUMENT)
-                    .filter(|_| text(entry, "op") == Some("c"));
-                if command.is_some_and(|it| is_set(it, "partialTxn") || is_set(it, "prepare")) {
+                let command = command_of(entry);
+                if command.is_some_and(|it| it.is_set("partialTxn") || it.is_set("prepare")) {
                     parts.insert(time);
                     wanted.extend(time_of(entry, "prevOpTime").filter(|before| *before < time));
                 }
@@ -171,10 +172,6 @@ impl Member<'_> {
 
 fn only(time: u64) -> KeyRange {
     (Bound::Included(pack(time)), Bound::Included(pack(time)))
-}
-
-fn is_set(document: Value, key: &str) -> bool {
-    document.field(key, tag::BOOL).is_some_and(Value::bool)
 }
 
 /// A timestamp of 0 stands for none.

@@ -5,7 +5,6 @@ use serde_json::Value;
 use crate::error::Result;
 use crate::source::catalog::glance::read_metadata;
 use crate::source::catalog::listing::{Listing, join};
-use crate::source::format;
 use crate::source::metadata::Metadata;
 use crate::source::part::{Catalog, InputFile};
 use crate::source::timeline::{self, OplogMoment};
@@ -13,7 +12,7 @@ use crate::source::timeline::{self, OplogMoment};
 pub const DESCRIPTION: &str = ".pbm.json";
 
 pub fn read_description(listing: &Listing, file: &InputFile) -> Result<Value> {
-    match read_metadata(format::open(&file.range)?.reader, file)? {
+    match read_metadata(file)? {
         Ok(Metadata(description)) => Ok(description),
         Err(cause) => Err(listing
             .lack(&file.name, format!("is damaged: {cause}; get a good copy"))

@@ -11,7 +11,7 @@ use crate::source::catalog::listing::join;
 use crate::source::format::FileFormat;
 use crate::source::metadata::Metadata;
 use crate::source::part::{BUCKETS, Catalog, CollectionPart, InputFile, PartRole};
-use crate::source::timeline::{OplogMoment, OplogSlice, Timeline};
+use crate::source::timeline::{OplogMoment, Timeline};
 
 impl Storage<'_> {
     pub fn add_logical(&mut self, catalog: &mut Catalog, folder: &str) -> Result<Timeline> {
@@ -115,17 +115,8 @@ impl Storage<'_> {
         folder: &str,
         end: Option<OplogMoment>,
     ) -> Result<()> {
-        if let (
-            [
-                OplogSlice {
-                    covers: covers @ None,
-                    ..
-                },
-            ],
-            Some(end),
-        ) = (&mut timeline.own[..], end)
-        {
-            *covers = Some((0, end));
+        if let ([only], Some(end)) = (&mut timeline.own[..], end) {
+            only.covers.get_or_insert((0, end));
         }
         let reached = timeline
             .own

@@ -16,7 +16,6 @@ use super::glance::{Content, read_metadata};
 use super::listing::{ListedFile, Lister, Listing, file_name, join};
 use crate::error::Result;
 use crate::source::file_names::split;
-use crate::source::format;
 use crate::source::metadata::Metadata;
 use crate::source::part::Catalog;
 use crate::source::timeline::{self, OplogMoment};
@@ -124,7 +123,7 @@ fn add_undescribed(catalog: &mut Catalog, listing: &mut Listing, lister: &Lister
     for entry in &listing.entries {
         if let ((folder, "metadata.json"), Content::File(file, _)) =
             (split(&entry.name), &entry.content)
-            && let Ok(Metadata(metadata)) = read_metadata(format::open(&file.range)?.reader, file)?
+            && let Ok(Metadata(metadata)) = read_metadata(file)?
             && metadata["namespaces"].is_array()
             && metadata.get("concurrent_collections").is_some()
         {

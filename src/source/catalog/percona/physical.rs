@@ -6,14 +6,14 @@ use std::io::Read;
 use serde_json::Value;
 
 use super::storage::{Storage, WHOLE};
-use crate::document::{documents, tag};
+use crate::document::documents;
 use crate::error::{Error, Result};
 use crate::source::catalog::data_folder;
 use crate::source::catalog::listing::{ListedFile, join};
 use crate::source::file_names::with_compression;
 use crate::source::format;
 use crate::source::part::Catalog;
-use crate::source::timeline::{OplogMoment, OplogSlice, Timeline};
+use crate::source::timeline::{OplogMoment, Timeline};
 
 impl Storage<'_> {
     pub fn add_physical(
@@ -43,15 +43,8 @@ impl Storage<'_> {
         let mut timeline =
             data_folder::add_one(catalog, self.listing, folder, entries, self.lister)?;
         // Percona waits until the journal has every write up to the backup's end.
-        if let (
-            [
-                OplogSlice {
-                    covers: Some((_, to)),
-                    ..
-                },
-            ],
-            Some(end),
-        ) = (&mut timeline.own[..], end)
+        if let ([only], Some(end)) = (&mut timeline.own[..], end)
+            && let Some((_, to)) = &mut only.covers
         {
             *to = end.max(*to);
         }
@@ -75,8 +68,7 @@ impl Storage<'_> {
             let outcome = format::open(&file.range)?.reader.read_to_end(&mut bytes);
             outcome.map_err(Error::io("read", &file.range.path))?;
             for listed in documents(&bytes).flatten() {
-                let name = listed.field("filename", tag::STRING);
-                names.extend(name.map(|name| String::from_utf8_lossy(name.text()).into_owned()));
+                names.extend(listed.text_field("filename").map(String::from));
             }
         }
         Ok(names)
