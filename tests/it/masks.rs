@@ -319,6 +319,64 @@ fn a_value_that_is_a_fields_name_does_not_rename_it() {
 }
 
 #[test]
+fn the_words_that_key_a_hashed_map_are_hashed_and_names_are_not() {
+    let dir = shop();
+    let fields =
+        ["profile", "user", "\"social.*\""].map(|it| format!("{it} = {{ mask = \"hash\" }}"));
+    dir.write(
+        "m.toml",
+        format!("[collections.c.fields]\n{}", fields.join("\n")),
+    );
+    for count in [3, 26] {
+        let document = |letter: char| {
+            let user = format!("zq1{letter}");
+            let mut name = doc! { "first": "Ida", "last": "Berg" };
+            if letter == 'a' {
+                name.insert("title", "Dr");
+            }
+            let friends = doc! { &user: { "since": "school" } };
+            let profile = doc! { "name": name, "circles": [{ "friends": friends }] };
+            doc! { "user": user, "profile": profile, "social": { format!("net_{letter}"): "x" } }
+        };
+        dir.write_bson("c.bson", ('a'..='z').take(count).map(document));
+        let first = &cat(&dir, "c.bson")[0];
+        let friends = &first["profile"]["circles"][0]["friends"];
+        assert!(friends[first["user"].as_str().unwrap()]["since"].is_string());
+        assert!(first["profile"]["name"]["title"].is_string());
+        assert!(first["social"]["net_a"].is_string());
+        dir.ok(&format!(
+            "convert c.bson -o {count} --format csv --mapping m.toml {KEY}"
+        ));
+        assert_no_secret_in(&dir, &count.to_string());
+        dir.ok(&format!("verify {count} c.bson {KEY}"));
+    }
+}
+
+#[test]
+fn the_masks_of_a_union_hold_for_its_members_that_are_left_out() {
+    let dir = shop();
+    dir.write("m.toml", USERS.replace("users", "\"sho.users\""));
+    let selection = "--union sho* --exclude users";
+    dir.ok(&format!(
+        "convert dump -o out {selection} --format csv --mapping m.toml {KEY}"
+    ));
+    assert_no_secret_in(&dir, "out");
+    dir.ok(&format!("verify out dump {KEY}"));
+}
+
+#[test]
+fn a_key_file_gives_the_same_tokens_however_it_was_saved() {
+    let dir = shop();
+    let expected = cat(&dir, "dump --include users");
+    let text = "\u{FEFF}a secret of enough length\r\n";
+    let wide: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for saved in [text.as_bytes(), &wide] {
+        dir.write("key", saved);
+        assert_eq!(cat(&dir, "dump --include users"), expected);
+    }
+}
+
+#[test]
 fn more_values_than_the_memory_holds_are_refused() {
     let dir = shop();
     dir.write("m.toml", "[collections.c.fields]\nv = { mask = \"hash\" }");

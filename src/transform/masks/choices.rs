@@ -59,7 +59,13 @@ impl MaskChoices {
         }
         let mut unread = Vec::new();
         for (database, name) in input.unread() {
-            let rules = rules_of(&mapping.choices(database, name));
+            // What the mapping says of a union holds for its members that are left out too.
+            let union = database.and_then(|database| input.union_of(database));
+            let mut rules = Vec::new();
+            if union.is_some() {
+                rules = rules_of(&mapping.choices(union, name));
+            }
+            rules.extend(rules_of(&mapping.choices(database, name)));
             if has_hash(&rules) {
                 unread.push((database, name, choices.add(rules)));
             }

@@ -9,7 +9,8 @@ use super::choices::MaskRule;
 use super::known::{FoundValues, KnownValues};
 use super::rewrite::is_personal_key;
 use super::tokens::{Tokens, whole};
-use crate::document::{Malformed, Value, documents, spell, tag, validate};
+use super::word_maps::{PlaceId, WordMaps};
+use crate::document::{Malformed, Value, spell, tag, valid_documents};
 use crate::error::Result;
 use crate::mapping::{Mask, Path, PathRules, RulesAt};
 use crate::source::{Chunk, Collection, Input};
@@ -25,10 +26,13 @@ pub(super) struct PathSighting {
 /// The rules of one collection, as a list and ready to walk.
 pub(super) type RuleSet<'r> = (&'r [(Path, MaskRule)], &'r PathRules<MaskRule>);
 
-struct Gatherer<'t> {
-    tokens: &'t Tokens,
+/// Looks at one chunk.
+struct Gatherer<'c> {
+    tokens: &'c Tokens,
     found: FoundValues,
     sightings: Sightings,
+    /// The subdocuments and arrays that have a hash of their own.
+    nested: foldhash::HashMap<PlaceId, Vec<Value<'c>>>,
 }
 
 /// By the number of the path, for the rules of collections that have documents.
@@ -41,7 +45,7 @@ pub(super) fn gather<'r>(
     rules_of: impl Fn(Option<usize>, &Collection) -> Option<RuleSet<'r>>,
     tokens: &Tokens,
     memory: usize,
-) -> Result<(KnownValues, Sightings)> {
+) -> Result<(KnownValues, Sightings, WordMaps)> {
     let work = |chunk: Chunk, (listed, rules): &RuleSet| {
         let listed = listed.iter().filter(|_| !chunk.bytes.is_empty());
         let mut gatherer = Gatherer {
@@ -50,32 +54,38 @@ pub(super) fn gather<'r>(
             sightings: listed
                 .map(|(_, rule)| (rule.number, PathSighting::default()))
                 .collect(),
+            nested: Default::default(),
         };
-        for document in documents(chunk.bytes) {
-            let document = document?;
-            validate(document.bytes()).map_err(|_| Malformed)?;
-            gatherer.look_at(document, Some(rules.root()), None)?;
+        for document in valid_documents(chunk.bytes) {
+            gatherer.look_at(document?, Some(rules.root()), None)?;
         }
-        Ok((gatherer.found, gatherer.sightings))
+        let mut word_maps = WordMaps::default();
+        for (place, values) in gatherer.nested {
+            word_maps.weigh(place, values);
+        }
+        Ok((gatherer.found, gatherer.sightings, word_maps))
     };
     let mut known = KnownValues::default();
     let mut all = Sightings::default();
-    input.scan_with_unread(rules_of, work, |(found, sightings)| {
+    let mut all_maps = WordMaps::default();
+    input.scan_with_unread(rules_of, work, |(found, sightings, word_maps)| {
         for (number, more) in sightings {
             let sighting = all.entry(number).or_default();
             sighting.is_seen |= more.is_seen;
             sighting.has_unsought |= more.has_unsought;
         }
+        all_maps.add(word_maps);
         known.add(found, memory).map(ControlFlow::Continue)
     })?;
+    all_maps.finish();
     known.finish(memory)?;
-    Ok((known, all))
+    Ok((known, all, all_maps))
 }
 
-impl Gatherer<'_> {
+impl<'c> Gatherer<'c> {
     fn look_at(
         &mut self,
-        value: Value,
+        value: Value<'c>,
         rules: Option<RulesAt<MaskRule>>,
         above: Option<&MaskRule>,
     ) -> Result<(), Malformed> {
@@ -101,7 +111,15 @@ impl Gatherer<'_> {
                 if hashed.is_some() && is_personal_key(key) {
                     self.found.add_text(key);
                 }
-                self.look_at(inner, rules.and_then(|rules| rules.below(key)), rule)?;
+                let below = rules.and_then(|rules| rules.below(key));
+                if let Some(own) = below.and_then(RulesAt::rule)
+                    && own.mask == Mask::Hash
+                    && matches!(inner.tag, tag::DOCUMENT | tag::ARRAY)
+                {
+                    let place = PlaceId::of_field(own.number, key);
+                    self.nested.entry(place).or_default().push(inner);
+                }
+                self.look_at(inner, below, rule)?;
             }
         }
         Ok(())

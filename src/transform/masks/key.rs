@@ -1,7 +1,11 @@
 //! The secret from which tokens are made. It is never written or shown.
 
 use std::fmt;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytes;
 
 use crate::error::{Error, Result};
 
@@ -23,9 +27,7 @@ impl MaskKey {
     ///
     /// If the secret is shorter.
     pub fn new(secret: impl AsRef<[u8]>) -> Result<Self> {
-        let secret = secret.as_ref();
-        let secret = secret.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(secret);
-        let secret = secret.trim_ascii();
+        let secret = secret.as_ref().trim_ascii();
         if secret.len() < Self::SHORTEST {
             return Err(Error::Usage(format!(
                 "the mask key must have {} characters or more; `openssl rand -hex 32` makes one",
@@ -35,13 +37,17 @@ impl MaskKey {
         Ok(Self(blake3::derive_key("unbson mask key 1", secret)))
     }
 
-    /// From the secret in this file.
+    /// From the secret in this file, which can be text with a byte order mark.
     ///
     /// # Errors
     ///
     /// If the file cannot be read, or the secret is too short.
     pub fn read(path: &Path) -> Result<Self> {
-        Self::new(std::fs::read(path).map_err(Error::io("read", path))?)
+        let mut secret = Vec::new();
+        File::open(path)
+            .and_then(|file| DecodeReaderBytes::new(file).read_to_end(&mut secret))
+            .map_err(Error::io("read", path))?;
+        Self::new(secret)
     }
 
     pub(super) fn given_or_in_environment(given: Option<&Self>) -> Result<Option<Self>> {

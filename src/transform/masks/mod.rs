@@ -14,6 +14,7 @@ mod known;
 mod rewrite;
 mod shapes;
 mod tokens;
+mod word_maps;
 mod words;
 mod year;
 
@@ -33,6 +34,7 @@ use gather::Sightings;
 use known::KnownValues;
 use rewrite::DocumentRewriter;
 use tokens::Tokens;
+use word_maps::WordMaps;
 use words::MaskedWords;
 
 /// The gathered values may take one part in this many of the memory.
@@ -49,6 +51,7 @@ pub struct Masks {
     tokens: Tokens,
     known: KnownValues,
     sightings: Sightings,
+    word_maps: WordMaps,
     /// One for each collection of the output.
     copies: Vec<CopyPaths>,
 }
@@ -74,7 +77,7 @@ impl Masks {
     ) -> Result<Self> {
         let key = choices.key(key)?;
         let mut masks = Self::new(choices, Tokens { key, legacy_uuid });
-        let rules_of = |selected: Option<usize>, named: &Collection| {
+        let hashing = |selected: Option<usize>, named: &Collection| {
             let (choices, database) = (&masks.choices, named.database.as_deref());
             let index = match selected {
                 Some(in_input) => *choices.collections.get(collection_of(in_input)?)?,
@@ -84,7 +87,8 @@ impl Masks {
             has_hash(listed).then(|| (&listed[..], &masks.rules[index]))
         };
         let memory = resources.memory / MEMORY_SHARE;
-        (masks.known, masks.sightings) = gather::gather(input, rules_of, &masks.tokens, memory)?;
+        (masks.known, masks.sightings, masks.word_maps) =
+            gather::gather(input, hashing, &masks.tokens, memory)?;
         Ok(masks)
     }
 
@@ -115,6 +119,7 @@ impl Masks {
             tokens,
             known: KnownValues::default(),
             sightings: Sightings::default(),
+            word_maps: WordMaps::default(),
             copies: choices
                 .collections
                 .iter()

@@ -8,6 +8,7 @@ use super::choices::MaskRule;
 use super::copies::{CopyPaths, KeyTrail};
 use super::shapes::{PersonalShape, SHORTEST_SHAPE};
 use super::tokens::write_string;
+use super::word_maps::PlaceId;
 use super::words::MaskedWords;
 use super::year::{ticks_with_offset, write_year};
 use crate::document::{Kind, Value, is_address, looks_like_data, spell, tag};
@@ -32,6 +33,8 @@ struct MaskedPlace<'p> {
     /// The place's own rule, or else that of the nearest field above it.
     rule: Option<&'p MaskRule>,
     trail: Option<&'p KeyTrail<'p>>,
+    /// Set within a masked field, unless the run has no map of words.
+    id: Option<PlaceId>,
 }
 
 impl<'a> DocumentRewriter<'a> {
@@ -56,12 +59,15 @@ impl<'a> DocumentRewriter<'a> {
             rules: Some(rules),
             rule: rules.rule(),
             trail: None,
+            id: None,
         };
         rewriter.container(document, root)?;
         Ok(rewriter.done > 0)
     }
 
     fn container(&mut self, container: Value, place: MaskedPlace) -> Result<()> {
+        let word_maps = &self.masks.word_maps;
+        let is_map = place.id.is_some_and(|id| word_maps.contains(id));
         self.framed(container.bytes(), |this| {
             for element in container.elements() {
                 let (key, value) = element?;
@@ -69,15 +75,22 @@ impl<'a> DocumentRewriter<'a> {
                     this.value(value, place)?;
                     continue;
                 }
-                let is_masked = this.key(key, place);
+                let is_masked = this.key(key, is_map, place);
                 let rules = place.rules.and_then(|rules| rules.below(key));
                 let trail = KeyTrail {
                     key: (!is_masked).then_some(key),
                     above: place.trail,
                 };
+                let own = rules.and_then(RulesAt::rule);
+                let id = match own {
+                    _ if word_maps.is_empty() => None,
+                    Some(own) => Some(PlaceId::of_field(own.number, key)),
+                    None => place.id.map(|id| id.below((!is_map).then_some(key))),
+                };
                 let below = MaskedPlace {
                     rules,
-                    rule: rules.and_then(RulesAt::rule).or(place.rule),
+                    id,
+                    rule: own.or(place.rule),
                     trail: Some(&trail),
                 };
                 this.value(value, below)?;
@@ -216,7 +229,7 @@ impl<'a> DocumentRewriter<'a> {
 
     /// Gives whether the key was masked.
     #[inline(always)]
-    fn key(&mut self, key: &[u8], place: MaskedPlace) -> bool {
+    fn key(&mut self, key: &[u8], is_of_map: bool, place: MaskedPlace) -> bool {
         let Masks {
             known,
             tokens,
@@ -224,7 +237,10 @@ impl<'a> DocumentRewriter<'a> {
             ..
         } = self.masks;
         let mask = place.rule.map(|rule| rule.mask);
-        if mask == Some(Mask::Hash) && is_personal_key(key) && !field_names.contains(key) {
+        if mask == Some(Mask::Hash)
+            && (is_of_map || is_personal_key(key))
+            && !field_names.contains(key)
+        {
             self.skip(key);
             tokens.write_text(key, self.out);
             return true;
