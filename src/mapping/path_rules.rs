@@ -14,24 +14,33 @@ use crate::document::Key;
 /// What holds at each place of a document.
 #[derive(Debug, Clone)]
 pub struct PathRules<T> {
-    /// The root's is the first.
-    states: Vec<MatchState<T>>,
+    rules: Vec<T>,
+    states: Vec<MatchState>,
+    root: Arrival,
 }
 
+/// Where each key of a place leads.
 #[derive(Debug, Clone)]
-struct MatchState<T> {
-    rule: Option<T>,
-    /// The state below each key that some rule names.
-    named: BTreeMap<Vec<u8>, usize>,
-    /// The state below all other keys.
-    any: Option<usize>,
+struct MatchState {
+    /// For the keys that some rule names.
+    named: BTreeMap<Vec<u8>, Arrival>,
+    /// For all other keys.
+    any: Option<Arrival>,
+}
+
+/// The rule that holds at a place stands apart from its state, so that any number of rules such as
+/// `**.email` need only one state.
+#[derive(Debug, Clone, Copy)]
+struct Arrival {
+    rule: Option<usize>,
+    state: usize,
 }
 
 /// What holds at and below one place.
 #[derive(Debug)]
 pub struct RulesAt<'r, T> {
-    states: &'r [MatchState<T>],
-    here: &'r MatchState<T>,
+    all: &'r PathRules<T>,
+    here: &'r Arrival,
 }
 
 /// What is left of one rule's path, part of the way down.
@@ -43,34 +52,52 @@ struct Remainder<'p> {
     tree: Option<&'p Key>,
 }
 
-type Remainders<'p> = BTreeSet<Remainder<'p>>;
+/// The rules that reach a place.
+#[derive(Default)]
+struct Reaching<'p> {
+    /// Those whose paths end there.
+    ended: BTreeSet<usize>,
+    /// Those that go on below it.
+    open: BTreeSet<Remainder<'p>>,
+}
 
 impl<T: Clone> PathRules<T> {
     pub fn new(rules: &[(Path, T)]) -> Self {
-        let mut whole = Remainders::new();
+        let mut whole = Reaching::default();
         for (rule, (path, _)) in rules.iter().enumerate() {
             let (steps, tree) = (&path.0[..], None);
-            Remainder { rule, steps, tree }.add_to(&mut whole);
+            whole.add(Remainder { rule, steps, tree });
         }
-        let mut places = IndexSet::from([whole]);
+        let root = Arrival {
+            rule: whole.ended.first().copied(),
+            state: 0,
+        };
+        let mut places = IndexSet::from([whole.open]);
         let mut states = Vec::new();
-        while let Some(place) = places.get_index(states.len()).cloned() {
-            let mut state_below = |key| {
-                let below = after(&place, key);
-                (!below.is_empty()).then(|| places.insert_full(below).0)
+        while let Some(place) = places.get_index(states.len()) {
+            let (any, by_name) = one_step_down(place);
+            let for_any = Arrival {
+                rule: any.ended.first().copied(),
+                state: places.insert_full(any.open.clone()).0,
             };
             let mut named = BTreeMap::new();
-            for key in named_keys(&place) {
-                named.extend(state_below(Some(key)).map(|state| (key.0.clone(), state)));
+            for (key, own) in by_name {
+                let mut state = for_any.state;
+                if !own.open.is_subset(&any.open) {
+                    state = places.insert_full(&own.open | &any.open).0;
+                }
+                let rule = own.ended.union(&any.ended).next().copied();
+                named.insert(key.0.clone(), Arrival { rule, state });
             }
-            let ended = place.iter().find(|path| path.steps.is_empty());
-            states.push(MatchState {
-                rule: ended.map(|path| rules[path.rule].1.clone()),
-                named,
-                any: state_below(None),
-            });
+            let reaches_any = !any.ended.is_empty() || !any.open.is_empty();
+            let any = reaches_any.then_some(for_any);
+            states.push(MatchState { named, any });
         }
-        Self { states }
+        Self {
+            rules: rules.iter().map(|(_, rule)| rule.clone()).collect(),
+            states,
+            root,
+        }
     }
 }
 
@@ -83,8 +110,8 @@ impl<T: Clone> Default for PathRules<T> {
 impl<T> PathRules<T> {
     pub fn root(&self) -> RulesAt<'_, T> {
         RulesAt {
-            states: &self.states,
-            here: &self.states[0],
+            all: self,
+            here: &self.root,
         }
     }
 
@@ -107,21 +134,19 @@ impl<T> PathRules<T> {
 
 impl<'r, T> RulesAt<'r, T> {
     pub fn rule(self) -> Option<&'r T> {
-        self.here.rule.as_ref()
+        Some(&self.all.rules[self.here.rule?])
     }
 
     /// `None` if no rule reaches that far.
     pub fn below(self, key: &[u8]) -> Option<Self> {
-        self.go_to(self.here.named.get(key).copied().or(self.here.any))
+        let state = &self.all.states[self.here.state];
+        let here = state.named.get(key).or(state.any.as_ref())?;
+        Some(Self { here, ..self })
     }
 
     /// What holds below a key that no rule names.
     pub fn below_any(self) -> Option<Self> {
-        self.go_to(self.here.any)
-    }
-
-    fn go_to(self, state: Option<usize>) -> Option<Self> {
-        let here = &self.states[state?];
+        let here = self.all.states[self.here.state].any.as_ref()?;
         Some(Self { here, ..self })
     }
 }
@@ -135,15 +160,22 @@ impl<T> Clone for RulesAt<'_, T> {
     }
 }
 
-impl<'p> Remainder<'p> {
-    /// `**` can stand for no key at all, so what follows it is added too.
-    fn add_to(self, set: &mut Remainders<'p>) {
-        set.insert(self);
-        if let [Step::Anywhere, steps @ ..] = self.steps {
-            Self { steps, ..self }.add_to(set);
+impl<'p> Reaching<'p> {
+    fn add(&mut self, path: Remainder<'p>) {
+        if path.steps.is_empty() {
+            self.ended.insert(path.rule);
+        }
+        if !path.steps.is_empty() || path.tree.is_some() {
+            self.open.insert(path);
+        }
+        // `**` can stand for no key at all, so what follows it is added too.
+        if let [Step::Anywhere, steps @ ..] = path.steps {
+            self.add(Remainder { steps, ..path });
         }
     }
+}
 
+impl Remainder<'_> {
     /// What is left after the first step, which must be a name or `*`.
     fn advanced(self) -> Self {
         let arrays = self.steps[1..]
@@ -162,30 +194,34 @@ impl<'p> Remainder<'p> {
     }
 }
 
-fn named_keys<'p>(paths: &Remainders<'p>) -> BTreeSet<&'p Key> {
-    let mut keys = BTreeSet::new();
+/// The rules that reach below every key, and those that reach only below the key that they name.
+fn one_step_down<'p>(
+    paths: &BTreeSet<Remainder<'p>>,
+) -> (Reaching<'p>, BTreeMap<&'p Key, Reaching<'p>>) {
+    let (mut any, mut by_name) = (Reaching::default(), BTreeMap::<_, Reaching>::new());
     for path in paths {
-        keys.extend(path.tree);
-        if let Some(Step::Field(key)) = path.steps.first() {
-            keys.insert(key);
-        }
-    }
-    keys
-}
-
-/// What is left of the paths below one key or, for `None`, below a key that none of them names.
-fn after<'p>(paths: &Remainders<'p>, key: Option<&Key>) -> Remainders<'p> {
-    let mut below = Remainders::new();
-    for path in paths {
-        if key.is_some() && path.tree == key {
-            path.add_to(&mut below);
+        if let Some(key) = path.tree {
+            by_name.entry(key).or_default().add(*path);
         }
         match path.steps.first() {
             None => {}
-            Some(Step::Field(name)) if Some(name) != key => {}
-            Some(Step::Anywhere) => path.add_to(&mut below),
-            Some(_) => path.advanced().add_to(&mut below),
+            Some(Step::Field(key)) => by_name.entry(key).or_default().add(path.advanced()),
+            Some(Step::Anywhere) => any.add(*path),
+            Some(_) => any.add(path.advanced()),
         }
     }
-    below
+    (any, by_name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rules_for_any_depth_share_one_state() {
+        let rule = |number| (format!("**.k{number}").parse().unwrap(), number);
+        let rules = PathRules::new(&Vec::from_iter((0..500).map(rule)));
+        assert_eq!(rules.states.len(), 1);
+        assert_eq!(rules.along(&"a.k7[].k499.b".parse().unwrap()), [&7, &499]);
+    }
 }
