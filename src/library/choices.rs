@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::mapping::{Mapping, SchemaOptions};
 use crate::pipeline::{InputOptions, Tracking};
 use crate::transform::MaskKey;
@@ -46,10 +46,8 @@ impl Choices {
     ///
     /// If it is no valid mapping.
     pub fn from_toml(text: &str) -> Result<Self> {
-        let mapping = Mapping::parse(text)
-            .map_err(|problem| Error::Conflict(format!("the mapping, {problem}")))?;
         Ok(Self {
-            mapping: Some(mapping),
+            mapping: Some(Mapping::from_text(text, "the mapping")?),
             ..Self::default()
         })
     }

@@ -31,8 +31,14 @@ impl Mapping {
     /// Reads a mapping file.
     pub fn read(path: &std::path::Path) -> Result<Self> {
         let text = std::fs::read_to_string(path).map_err(Error::io("read", path))?;
-        Self::parse(&text)
-            .map_err(|problem| Error::Conflict(format!("{}, {problem}", path.display())))
+        Self::from_text(&text, &path.display().to_string())
+    }
+
+    /// Reads and validates a mapping. Messages call its text by `name`.
+    pub fn from_text(text: &str, name: &str) -> Result<Self> {
+        let mapping = Self::parse(text).map_err(|it| Error::Conflict(format!("{name}, {it}")))?;
+        mapping.validate()?;
+        Ok(mapping)
     }
 
     /// Reads a mapping's text. An error starts with its line.
@@ -61,16 +67,18 @@ impl Mapping {
                 continue;
             };
             collection.line = Line(Some(line(name.span().start)));
-            for (path, _) in entry
+            let fields = entry
                 .get_ref()
                 .as_table()
-                .and_then(|entry| table(entry, "fields"))
-                .into_iter()
-                .flatten()
-            {
-                let parsed: Option<Path> = path.get_ref().parse().ok();
-                if let Some(field) = parsed.and_then(|parsed| collection.fields.get_mut(&parsed)) {
-                    field.line = Line(Some(line(path.span().start)));
+                .and_then(|it| table(it, "fields"));
+            for (path, _) in fields.into_iter().flatten() {
+                let (line, path) = (line(path.span().start), path.get_ref().parse::<Path>()?);
+                let field = collection.fields.get_mut(&path);
+                // The later entry has taken the place of the earlier, which may have been a drop.
+                if let Some(other) = field.and_then(|field| field.line.0.replace(line)) {
+                    return Err(format!(
+                        "line {line}: `{path}` is on line {other} too, in another spelling"
+                    ));
                 }
             }
         }

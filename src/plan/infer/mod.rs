@@ -71,9 +71,7 @@ fn infer_once(
     on_drift: OnDrift,
 ) -> Result<InferredSchema> {
     mapping.check_case(options.case)?;
-    for entry in mapping.collections.values() {
-        entry.validate()?;
-    }
+    mapping.validate()?;
     let (carried, absent) = absent_entries(mapping, collections)?;
     let mut schema = InferredSchema {
         options: options.clone(),

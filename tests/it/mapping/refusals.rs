@@ -176,3 +176,19 @@ fn a_faulty_key_is_named_for_what_it_is() {
             .contains("`_id.ssn` is dropped, without which `_id`")
     );
 }
+
+#[test]
+fn a_drop_or_mask_that_would_not_hold_is_refused() {
+    let cases = [
+        ("e.also = [{ from = ['string'], drop = true }]", "move it"),
+        ("e.pair = [{}, { mask = 'hash' }]", "move it"),
+        ("'a*'.drop = true\n'a\\*'.column = 'a'", "another spelling"),
+    ];
+    for (fields, message) in cases {
+        let dir = Workdir::new();
+        dir.write("t.json", r#"{"e":1,"a*":1} {"e":"ida@example.com"}"#);
+        dir.write("m.toml", format!("[collections.t.fields]\n{fields}"));
+        dir.fails("convert t.json -o out --mapping m.toml", 1, message);
+        dir.fails("cat t.json --mapping m.toml", 1, message);
+    }
+}
