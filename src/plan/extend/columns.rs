@@ -188,7 +188,7 @@ pub fn grown_type(ty: &Type, node: &Node) -> Option<Type> {
 pub fn grown_column(column: &Field, node: &Node) -> Option<Field> {
     let mut grown = column.clone();
     match listed(column) {
-        Some((ty, from)) if !node.kinds().is_within(from) => {
+        Some((ty, from)) if !node.kinds().is_within(from) || rounds_ints(column, node) => {
             grown = column.retyped(grown_type(&ty, node)?, from | node.kinds());
         }
         _ => widen(&mut grown, node),

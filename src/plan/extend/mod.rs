@@ -12,7 +12,7 @@ use super::listed_shape::lone_kinds;
 use super::rules::key::{TEXT_KEY, node_at, usual_key};
 use super::rules::nesting::array_rows;
 use super::rules::shapes::fixed_length;
-use super::rules::types::has_plain_binaries;
+use super::rules::types::{groups, has_plain_binaries, natural_type};
 use crate::document::{Kind, Kinds};
 use crate::mapping::{
     Case, CollectionMapping, Field, MappingNode, Mixed, Path, SchemaOptions, Step, TypeName,
@@ -69,14 +69,19 @@ impl Extension<'_> {
                 return false;
             }
             let is_integer = matches!(column.ty, Some(TypeName::Exactly(Type::Int { .. })));
+            let are_numbers = kinds.is_within(Kinds::NUMBERS);
+            // A chosen key has no other way: each value must equal an integer, or the run fails.
+            let must_stay = !may_give_way && is_integer;
             *column = match grown_column(column, node) {
                 Some(grown) => grown,
                 None if kinds.is_within(TEXT_KEY) => column.retyped(Type::String, kinds),
-                // A chosen key has no other way: each number must equal an integer, or the run fails.
-                None if !may_give_way
-                    && is_integer
-                    && kinds.is_within(TEXT_KEY | Kinds::NUMBERS) =>
-                {
+                None if are_numbers && are_integers(node, kinds) => {
+                    column.retyped(Type::INT64, kinds)
+                }
+                None if are_numbers && groups(node, kinds).len() == 1 => {
+                    column.retyped(natural_type(node, kinds), kinds)
+                }
+                None if must_stay && kinds.is_within(TEXT_KEY | Kinds::NUMBERS) => {
                     column.retyped(Type::INT64, kinds)
                 }
                 None => return false,
@@ -246,6 +251,13 @@ impl Extension<'_> {
         }
         true
     }
+}
+
+/// Whether each of these numbers equals an integer of 64 bits.
+fn are_integers(node: &Node, numbers: Kinds) -> bool {
+    let doubles = node.doubles;
+    let are_in_range = doubles.low > i64::MIN as f64 && doubles.high < i64::MAX as f64;
+    !numbers.has(Kind::Decimal) && doubles.places() == Some(0) && are_in_range
 }
 
 /// Whether the step leads into a list or struct of these kinds, and not to what stands beside it.

@@ -37,3 +37,26 @@ fn a_chosen_key_of_integers_takes_the_doubles_that_equal_them() {
     dir.ok("convert t.json -o out --format csv --evolve --mapping first/mapping.toml");
     assert_eq!(table(&dir, "t"), ["k", "2"]);
 }
+
+#[test]
+fn a_key_of_numbers_stays_the_key_where_one_type_holds_them() {
+    const LONG: &str = r#"{"$numberLong":"1"}"#;
+    let cases = [
+        (LONG, "2.0", "2"),
+        (LONG, "2.5", "2.5"),
+        (LONG, r#"{"$numberDecimal":"2.50"}"#, "2.50"),
+        (r#"1} {"KEY":1.5"#, "9007199254740993", "9007199254740993"),
+    ];
+    for (key, (old, new, expected)) in ["_id", "k"].into_iter().flat_map(|k| cases.map(|c| (k, c)))
+    {
+        let dir = Workdir::new();
+        let documents = |value| format!(r#"{{"KEY":{value}}}"#).replace("KEY", key);
+        dir.write("t.json", documents(old));
+        dir.write("m.toml", format!("collections.t.primary_key = ['{key}']"));
+        dir.ok("convert t.json -o first --mapping m.toml");
+        dir.write("t.json", documents(new));
+        dir.ok("convert t.json -o out --format csv --evolve --mapping first/mapping.toml");
+        assert_eq!(table(&dir, "t"), [key, expected]);
+        dir.ok("verify out t.json");
+    }
+}
