@@ -3,7 +3,7 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::model::{Field, Mapping};
+use super::model::{CollectionMapping, Field, Mapping};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mask {
@@ -37,11 +37,18 @@ impl<'de> Deserialize<'de> for Mask {
     }
 }
 
+impl CollectionMapping {
+    /// Whether it, or a pattern that it inherits, masks a field.
+    pub fn has_masks(&self) -> bool {
+        let inherited = self.inherited.iter().map(|it| &it.field);
+        self.fields.values().chain(inherited).any(Field::is_masked)
+    }
+}
+
 impl Mapping {
     /// Whether any of its entries masks a field.
     pub fn has_masks(&self) -> bool {
-        self.all_fields()
-            .any(|field| field.mask.is_some_and(|mask| mask != Mask::Off))
+        self.all_fields().any(Field::is_masked)
     }
 
     /// Whether any of its entries masks or drops a field.

@@ -24,8 +24,7 @@ pub use model::{CollectionMapping, Field, Line, Mapping, References};
 pub use options::{Case, Duplicates, Mixed, Nested, SchemaOptions};
 pub use path::{Path, Step};
 pub use path_rules::{PathRules, RulesAt};
-#[cfg(feature = "ui")]
-pub use patterns::Layers;
+pub use patterns::{InputNames, Layers};
 pub use spelling::Spelling;
 pub use suggestion::suggestion;
 pub use tree::MappingNode;

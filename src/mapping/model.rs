@@ -215,8 +215,7 @@ impl Mapping {
 
     /// The paths whose values make a collection's key within its database, if the data allows.
     pub fn key_paths(&self, database: Option<&str>, collection: &str) -> Vec<Path> {
-        let layers = self.layers(database, collection);
-        let chosen = layers.shaping().find_map(|entry| entry.primary_key.clone());
+        let chosen = self.layers(database, collection).chosen_key();
         chosen
             .filter(|paths| !paths.is_empty())
             .unwrap_or_else(|| vec![Path::field("_id")])
@@ -242,6 +241,10 @@ impl Field {
         self.drop == Some(true)
     }
 
+    pub fn is_masked(&self) -> bool {
+        self.mask.is_some_and(|mask| mask != Mask::Off)
+    }
+
     pub fn rounds(&self) -> bool {
         self.round == Some(true)
     }
@@ -252,7 +255,7 @@ impl Field {
 
     /// Whether it keeps values from the output.
     pub fn protects(&self) -> bool {
-        self.is_dropped() || self.mask.is_some_and(|mask| mask != Mask::Off)
+        self.is_dropped() || self.is_masked()
     }
 
     /// Whether it protects values, or says that they are not to be protected.

@@ -34,6 +34,36 @@ impl PartialEq for Reach {
     }
 }
 
+/// What a mapping must know of an input, beyond the collections that are read.
+#[derive(Default)]
+pub struct InputNames {
+    unions: BTreeMap<String, BTreeSet<String>>,
+    has_union_option: bool,
+    /// Each collection that the selection leaves out: its database, its union and its name.
+    unread: Vec<(Option<String>, Option<String>, String)>,
+}
+
+impl InputNames {
+    pub fn of(input: &Input) -> Self {
+        let mut names = Self {
+            has_union_option: input.has_unions(),
+            ..Self::default()
+        };
+        for collection in input.collections() {
+            if let (Some(name), Some(union)) = (&collection.database, &collection.union) {
+                let members = names.unions.entry(name.clone()).or_default();
+                members.extend(union.members.clone());
+            }
+        }
+        for (database, collection) in input.unread() {
+            let union = database.and_then(|database| input.union_of(database));
+            let [database, union] = [database, union].map(|name| name.map(String::from));
+            names.unread.push((database, union, collection.into()));
+        }
+        names
+    }
+}
+
 /// One path's choices in a pattern.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Inherited {
@@ -62,6 +92,11 @@ impl<'m> Layers<'m> {
         let patterns = self.patterns.iter().filter(|(_, entry)| !entry.is_full());
         self.own.iter().chain(patterns).map(|(_, entry)| *entry)
     }
+
+    /// The `primary_key` that holds, if one is chosen.
+    pub fn chosen_key(&self) -> Option<Vec<Path>> {
+        self.shaping().find_map(|entry| entry.primary_key.clone())
+    }
 }
 
 impl Mapping {
@@ -85,21 +120,13 @@ impl Mapping {
     }
 
     /// Notes what the entries mean for this input.
-    pub fn meet(&mut self, input: &Input) {
-        let mut unions = BTreeMap::<_, BTreeSet<_>>::new();
-        for collection in input.collections() {
-            if let (Some(name), Some(union)) = (&collection.database, &collection.union) {
-                unions
-                    .entry(name.clone())
-                    .or_default()
-                    .extend(union.members.clone());
-            }
-        }
-        self.reach.unions.extend(unions);
-        self.reach.has_union_option = input.has_unions();
+    pub fn meet(&mut self, input: &InputNames) {
+        self.reach.unions.extend(input.unions.clone());
+        self.reach.has_union_option = input.has_union_option;
         let mut unread = BTreeSet::new();
         let mut unknown = None;
-        for (database, collection) in input.unread() {
+        for (database, union, collection) in &input.unread {
+            let database = database.as_deref();
             let layers = self.layers(database, collection);
             unread.extend(layers.all().map(|(name, _)| name.clone()));
             let is_named = |(name, _): Named| !name.contains(WILDCARDS);
@@ -107,7 +134,7 @@ impl Mapping {
             if !is_internal && !layers.all().any(is_named) {
                 unknown.get_or_insert_with(|| qualified_name(database, collection));
             }
-            if let Some(union) = database.and_then(|database| input.union_of(database)) {
+            if let Some(union) = union {
                 let layers = self.layers(Some(union), collection);
                 unread.extend(layers.all().map(|(name, _)| name.clone()));
             }

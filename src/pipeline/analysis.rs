@@ -15,7 +15,7 @@ use crate::changes::{EncodedBlock, KeyFields};
 use crate::document::{Malformed, Value, documents, validate};
 use crate::error::{Error, Result};
 use crate::mapping::{
-    DropRule, Duplicates, Mapping, MappingNode, Path, SchemaOptions, qualified_name,
+    DropRule, Duplicates, InputNames, Mapping, MappingNode, Path, SchemaOptions, qualified_name,
 };
 use crate::plan::{InferredSchema, OnDrift, Profiled, infer};
 use crate::profile::{
@@ -121,7 +121,7 @@ impl Analysis {
 
     pub fn new(input: Input, mut mapping: Option<Mapping>, options: &SchemaOptions) -> Self {
         if let Some(mapping) = &mut mapping {
-            mapping.meet(&input);
+            mapping.meet(&InputNames::of(&input));
         }
         let options = match &mapping {
             Some(mapping) => options.or(&mapping.options),

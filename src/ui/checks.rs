@@ -1,4 +1,7 @@
-//! Dry runs on a thread of their own, so that no edit waits for a pass over a large input.
+//! Passes on a thread of their own, so that no edit waits for a large input.
+//!
+//! A collection with masks is first profiled under them, since its types are those of the tokens.
+//! Its dry run follows once the plan has those types.
 
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -7,60 +10,76 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
 use foldhash::HashMap;
 
 use super::draft::Draft;
-use crate::mapping::{Mapping, Path};
-use crate::pipeline::{Analysis, Control, DryRun, DryRunFindings, Limits};
-use crate::plan::Profiled;
-use crate::profile::KeyFacts;
+use crate::error::Result;
+use crate::mapping::{CollectionMapping, Field, Mapping, Path};
+use crate::pipeline::{Analysis, Control, DryRun, DryRunFindings, Limits, MaskedRoot};
+use crate::profile::{KeyFacts, Object};
+use crate::source::Resources;
 
 /// The findings that are kept for each collection, so that an undo needs no new pass.
 const REMEMBERED: usize = 8;
 
 pub struct Checks {
-    requests: Sender<Vec<DryRun>>,
-    answers: Receiver<Vec<(DryRun, DryRunFindings)>>,
+    questions: Sender<Question>,
+    answers: Receiver<Answer>,
     /// What the thread is working on.
-    asked: Vec<DryRun>,
+    asked: Question,
     /// For each collection, the newest first.
     findings: Vec<VecDeque<(DryRun, DryRunFindings)>>,
     keys: HashMap<(usize, Vec<Path>), KeyFacts>,
+    /// Each collection's last profile under masks, or the failure that it met.
+    masked: HashMap<usize, (Masking, Result<Object, DryRunFindings>)>,
+}
+
+/// The choices that decide what a collection's masks make of its documents.
+type Masking = Vec<(Path, Field)>;
+
+#[derive(Clone, Default, PartialEq)]
+struct Question {
+    dry_runs: Vec<DryRun>,
+    /// The collections to profile, under the masks of `mapping`.
+    profiles: Vec<(usize, Masking)>,
+    mapping: Mapping,
+}
+
+struct Answer {
+    question: Question,
+    findings: Vec<DryRunFindings>,
+    roots: Vec<MaskedRoot>,
 }
 
 impl Checks {
     /// `analysis` was made under `mapping`.
     pub fn start(mut analysis: Analysis, mapping: &Mapping, limits: Limits) -> Self {
-        let known = |(place, found): (usize, &Profiled)| {
-            (
-                (
-                    place,
-                    mapping.key_paths(found.database.as_deref(), &found.name),
-                ),
-                found.profile.key.clone(),
-            )
-        };
-        let keys = analysis.collections.iter().enumerate().map(known).collect();
+        let mut keys = HashMap::default();
+        for (place, found) in analysis.collections.iter().enumerate() {
+            let paths = mapping.key_paths(found.database.as_deref(), &found.name);
+            keys.insert((place, paths), found.profile.key.clone());
+        }
         let findings = vec![VecDeque::new(); analysis.collections.len()];
-        let ((requests, inbox), (outbox, answers)) = (unbounded::<Vec<DryRun>>(), unbounded());
+        let ((questions, inbox), (outbox, answers)) = (unbounded::<Question>(), unbounded());
         std::thread::spawn(move || {
             while let Ok(first) = inbox.recv() {
-                let trials = inbox.try_iter().last().unwrap_or(first);
-                if trials.is_empty() {
+                let question = inbox.try_iter().last().unwrap_or(first);
+                if question.is_empty() {
                     continue;
                 }
-                let outcome = limits.run(&std::env::temp_dir(), &Control::default(), |resources| {
-                    analysis.dry_run(&trials, resources, || !inbox.is_empty())
+                let answer = limits.run(&std::env::temp_dir(), &Control::default(), |resources| {
+                    question.answer(&mut analysis, resources, || !inbox.is_empty())
                 });
-                let findings = outcome
-                    .unwrap_or_else(|error| Some(vec![failed(error.to_string()); trials.len()]));
-                _ = findings
-                    .map(|findings| outbox.send(trials.into_iter().zip(findings).collect()));
+                let answer = answer.unwrap_or_else(|it| Some(question.failed(&it.to_string())));
+                if let Some(answer) = answer {
+                    _ = outbox.send(answer);
+                }
             }
         });
         Self {
-            requests,
+            questions,
             answers,
-            asked: Vec::new(),
+            asked: Question::default(),
             findings,
             keys,
+            masked: HashMap::default(),
         }
     }
 
@@ -68,10 +87,20 @@ impl Checks {
         !self.asked.is_empty()
     }
 
-    /// What a dry run found, if one has ended.
+    /// The collection's last profile under masks. It serves until that for the next masks is there.
+    pub fn masked_root(&self, place: usize) -> Option<&Object> {
+        self.masked.get(&place)?.1.as_ref().ok()
+    }
+
+    /// What a pass found, if one has ended.
     pub fn findings(&self, draft: &Draft, place: usize) -> Option<&DryRunFindings> {
         let shredding = &*draft.plan.collections[place].shredding;
         let masked = draft.masked(place);
+        if let Some((tried, Err(failure))) = self.masked.get(&place)
+            && masked.as_ref().is_some_and(|it| masking(it) == *tried)
+        {
+            return Some(failure);
+        }
         self.findings[place]
             .iter()
             .find(|(tried, _)| tried.shredding == *shredding && tried.masked == masked)
@@ -90,19 +119,34 @@ impl Checks {
         self.keys.get(&(place, paths))
     }
 
-    /// Starts the dry runs that the draft needs, those of the collection at `first` before the
+    /// Starts the passes that the draft needs, those of the collection at `first` before the
     /// others.
     pub fn ask(&mut self, draft: &Draft, first: usize) {
-        let wanted = match self.trial(draft, first) {
-            Some(trial) => vec![trial],
-            None => (0..self.findings.len())
-                .filter_map(|place| self.trial(draft, place))
-                .collect(),
-        };
+        let mut wanted = self.question(draft, first..first + 1);
+        if wanted.is_empty() {
+            wanted = self.question(draft, 0..self.findings.len());
+        }
         if wanted != self.asked {
-            _ = self.requests.send(wanted.clone());
+            _ = self.questions.send(wanted.clone());
             self.asked = wanted;
         }
+    }
+
+    fn question(&self, draft: &Draft, places: std::ops::Range<usize>) -> Question {
+        let mut question = Question::default();
+        for place in places {
+            let wanted = draft.masked(place).as_ref().map(masking);
+            let known = self.masked.get(&place);
+            match (known.filter(|it| Some(&it.0) == wanted.as_ref()), wanted) {
+                (None, Some(wanted)) => question.profiles.push((place, wanted)),
+                (Some((_, Err(_))), _) => {}
+                _ => question.dry_runs.extend(self.trial(draft, place)),
+            }
+        }
+        if !question.profiles.is_empty() {
+            question.mapping = draft.mapping.clone();
+        }
+        question
     }
 
     fn trial(&self, draft: &Draft, place: usize) -> Option<DryRun> {
@@ -122,37 +166,82 @@ impl Checks {
         })
     }
 
-    /// Takes in the next answer, if it comes by the deadline. Then says whether it tells of a key.
-    pub fn receive(&mut self, deadline: Instant) -> Option<bool> {
-        let answer = match self.answers.recv_deadline(if self.is_busy() {
-            deadline
-        } else {
-            Instant::now()
-        }) {
+    /// Takes in the next answer, if it comes by the deadline. Then says whether the plan depends on
+    /// it.
+    pub fn receive(&mut self, mut deadline: Instant) -> Option<bool> {
+        if !self.is_busy() {
+            deadline = Instant::now();
+        }
+        let answer = match self.answers.recv_deadline(deadline) {
             Err(RecvTimeoutError::Disconnected) if self.is_busy() => {
-                let failed = failed("the data could not be checked; the terminal says why".into());
-                self.asked
-                    .iter()
-                    .map(|trial| (trial.clone(), failed.clone()))
-                    .collect()
+                let problem = "the data could not be checked; the terminal says why";
+                self.asked.failed(problem)
             }
             other => other.ok()?,
         };
-        if answer.iter().map(|(trial, _)| trial).eq(&self.asked) {
-            self.asked.clear();
+        if answer.question == self.asked {
+            self.asked = Question::default();
         }
-        let has_key = answer.iter().any(|(trial, _)| trial.key.is_some());
-        for (trial, findings) in answer {
+        let mut changes_plan = !answer.roots.is_empty();
+        for ((place, tried), root) in answer.question.profiles.into_iter().zip(answer.roots) {
+            self.masked.insert(place, (tried, root.map_err(failed)));
+        }
+        for (trial, findings) in answer.question.dry_runs.into_iter().zip(answer.findings) {
             let place = trial.collection;
             if let Some(key) = trial.key.clone() {
                 let facts = findings.key.clone().unwrap_or_default();
                 self.keys.insert((place, key), facts);
+                changes_plan = true;
             }
             self.findings[place].push_front((trial, findings));
             self.findings[place].truncate(REMEMBERED);
         }
-        Some(has_key)
+        Some(changes_plan)
     }
+}
+
+impl Question {
+    fn is_empty(&self) -> bool {
+        self.dry_runs.is_empty() && self.profiles.is_empty()
+    }
+
+    /// It gives up, with `None`, once `is_stale`.
+    fn answer(
+        &self,
+        analysis: &mut Analysis,
+        resources: &Resources,
+        is_stale: impl Fn() -> bool + Sync,
+    ) -> Result<Option<Answer>> {
+        let places: Vec<_> = self.profiles.iter().map(|(place, _)| *place).collect();
+        let Some(roots) = analysis.profile_masked(&self.mapping, &places, &is_stale)? else {
+            return Ok(None);
+        };
+        let findings = analysis.dry_run(&self.dry_runs, resources, is_stale)?;
+        Ok(findings.map(|findings| Answer {
+            question: self.clone(),
+            findings,
+            roots,
+        }))
+    }
+
+    fn failed(&self, problem: &str) -> Answer {
+        Answer {
+            question: self.clone(),
+            findings: vec![failed(problem.into()); self.dry_runs.len()],
+            roots: vec![Err(problem.into()); self.profiles.len()],
+        }
+    }
+}
+
+fn masking(choices: &CollectionMapping) -> Masking {
+    choices.rules(|field| {
+        let mut own = Field {
+            parse: field.parse.clone(),
+            ..Field::default()
+        };
+        own.protect_as(field);
+        Some(own).filter(|own| *own != Field::default())
+    })
 }
 
 fn failed(problem: String) -> DryRunFindings {

@@ -83,8 +83,7 @@ impl Draft {
     /// A collection's choices, if they mask anything.
     pub fn masked(&self, place: usize) -> Option<CollectionMapping> {
         let choices = self.choices(place);
-        let has_masks = !choices.rules(|field| field.mask).is_empty();
-        has_masks.then(|| choices.into_owned())
+        choices.has_masks().then(|| choices.into_owned())
     }
 
     /// The name of the entry that takes a collection's edits. It serves no other collection.
@@ -117,8 +116,7 @@ impl Draft {
     }
 
     pub fn chosen_key(&self, place: usize) -> Option<Vec<Path>> {
-        let layers = self.layers(place);
-        layers.shaping().find_map(|entry| entry.primary_key.clone())
+        self.layers(place).chosen_key()
     }
 
     /// The paths of the primary key; none for the row number.

@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use crate::document::json::JsonWriter;
-
 use crate::error::{Error, Result};
 use crate::mapping::CollectionMapping;
 use crate::pipeline::FirstDocuments;
@@ -35,11 +34,9 @@ pub fn preview(
 ) -> Result<Preview> {
     let mut shredding = shredding.lenient();
     // Lists and structs read best as JSON.
-    shredding
-        .cells
-        .iter_mut()
-        .filter(|cell| cell.ty.is_native())
-        .for_each(|cell| cell.ty = Type::Json);
+    for cell in shredding.cells.iter_mut().filter(|it| it.ty.is_native()) {
+        cell.ty = Type::Json;
+    }
     let mut batch = Batch::default();
     let masks = masked.map(|choices| Masks::for_preview(choices, json.legacy_uuid));
     let mut transforms = Transforms::dropping(&shredding.dropped, ForPass::Shred);
@@ -53,7 +50,15 @@ pub fn preview(
     let kept = kept.filter(|result| !matches!(result, Err(Error::Violation { .. })));
     let kept = kept.collect::<Result<Vec<_>>>()?;
     let documents = kept.iter().flat_map(Transformed::documents);
-    Program::new(&shredding, json).shred(documents, &mut batch)?;
+    let program = Program::new(&shredding, json);
+    match program.shred(documents, &mut batch) {
+        // Tokens may have no place until the collection has been profiled under its masks.
+        Err(_) if masked.is_some() => {
+            batch = Batch::default();
+            program.shred(std::iter::empty(), &mut batch)?;
+        }
+        other => other?,
+    }
 
     let rows = batch.rows(table.row_set).min(ROWS);
     let texts = |column: &Column| {

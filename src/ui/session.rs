@@ -15,7 +15,7 @@ use super::references::References;
 use super::rewrite::is_same;
 use super::view::Focus;
 use crate::error::{Error, Result};
-use crate::mapping::Mapping;
+use crate::mapping::{InputNames, Mapping};
 use crate::pipeline::{Analysis, Control, FirstDocuments, InputOptions, ProfileOptions};
 use crate::plan::{Output, Plan, Profiled, Table, TableId, TargetPlan};
 use crate::profile::KeyFacts;
@@ -36,6 +36,8 @@ pub struct Session {
     options: InputOptions,
     /// The format on the command line, for the targets that load it.
     format: Option<Format>,
+    input_names: InputNames,
+    /// They are of the documents as they are, with no drop or mask.
     profiles: Vec<Profiled>,
     /// The mapping as it was last read or saved.
     settled: Mapping,
@@ -83,63 +85,47 @@ impl Session {
         format: Option<Format>,
         control: &Control,
     ) -> Result<Self> {
-        if options.schema.evolve {
-            let problem =
-                "`ui` does not take --evolve; extend the mapping with `unbson plan` first";
-            return Err(Error::Usage(problem.into()));
-        }
         let output = Output::choose(target, format, None)?;
         let options = InputOptions {
             mapping: file.mapping().map(|_| file.path().into()),
             ..options
         };
-        options
-            .limits
-            .run(&std::env::temp_dir(), control, |resources| {
-                let mut analysis = Analysis::read(
-                    &options,
-                    ProfileOptions {
-                        samples: true,
-                        dropped_fields: true,
-                        first: None,
-                    },
-                    resources,
-                    control,
-                )?;
-                let heads = analysis.heads(
-                    HEAD_DOCUMENTS,
-                    HEAD_BYTES.min(ALL_HEAD_BYTES / analysis.collections.len()),
-                )?;
-                let references = References::find(&mut analysis, output, resources, control)?;
-                analysis
-                    .mapping
-                    .iter()
-                    .try_for_each(|mapping| mapping.check_case(analysis.options.case))?;
-                // The file is to hold the command line's choices too, so that it alone gives this
-                // schema.
-                let mapping = Mapping {
-                    options: analysis.options.clone(),
-                    ..analysis.mapping.take().unwrap_or_default()
-                };
-                let mut profiles = analysis.collections.clone();
-                let input_notes = analysis.input.report().notes;
-                let checks = Checks::start(analysis, &mapping, options.limits.clone());
-                let draft = plan(mapping.clone(), &mut profiles, &checks, output)?;
-                Ok(Self {
-                    options: options.clone(),
-                    format,
-                    profiles,
-                    settled: mapping,
-                    input_notes,
-                    heads,
-                    references,
-                    draft,
-                    history: History::default(),
-                    lost_choices: None,
-                    file,
-                    checks,
-                })
+        let look = ProfileOptions {
+            samples: true,
+            dropped_fields: true,
+            first: None,
+        };
+        let limits = options.limits.clone();
+        limits.run(&std::env::temp_dir(), control, |resources| {
+            let mut analysis = Analysis::read(&options, look, resources, control)?;
+            let head_bytes = HEAD_BYTES.min(ALL_HEAD_BYTES / analysis.collections.len());
+            let heads = analysis.heads(HEAD_DOCUMENTS, head_bytes)?;
+            let references = References::find(&mut analysis, output, resources, control)?;
+            let mut mapping = analysis.mapping.take().unwrap_or_default();
+            mapping.check_case(analysis.options.case)?;
+            // The file is to hold the command line's choices too, so that it alone gives this
+            // schema.
+            mapping.options = analysis.options.clone();
+            let mut profiles = analysis.collections.clone();
+            let input_names = InputNames::of(&analysis.input);
+            let input_notes = analysis.input.report().notes;
+            let checks = Checks::start(analysis, &mapping, limits.clone());
+            Ok(Self {
+                draft: plan(mapping.clone(), &mut profiles, &checks, output)?,
+                options,
+                format,
+                input_names,
+                profiles,
+                settled: mapping,
+                input_notes,
+                heads,
+                references,
+                history: History::default(),
+                lost_choices: None,
+                file,
+                checks,
             })
+        })
     }
 
     /// Does what the request asks, and gives the view as JSON. An action that cannot be done
@@ -154,8 +140,8 @@ impl Session {
         let refusal = action.and_then(|action| self.act(action, focus.collection).err());
         let deadline = Instant::now() + PATIENCE;
         self.checks.ask(&self.draft, focus.collection);
-        while let Some(has_key) = self.checks.receive(deadline) {
-            if has_key {
+        while let Some(changes_plan) = self.checks.receive(deadline) {
+            if changes_plan {
                 self.replan(self.draft.mapping.clone())?;
             }
             self.checks.ask(&self.draft, focus.collection);
@@ -233,12 +219,11 @@ impl Session {
     fn load(&mut self) -> Result<()> {
         let file = MappingFile::open(Some(self.file.path()))?;
         let mut mapping = file.mapping().cloned().unwrap_or_default();
+        mapping.meet(&self.input_names);
+        mapping.check_case(self.options.schema.case.or(mapping.options.case))?;
         mapping.options = self.options.schema.or(&mapping.options);
         let (new, old) = (&mapping.options, &self.draft.mapping.options);
-        // What a pattern reaches of a union is settled as the input is opened.
-        let needs_reading = !self.options.selection.union.is_empty()
-            || (new.duplicates, new.legacy_uuid) != (old.duplicates, old.legacy_uuid);
-        if needs_reading {
+        if (new.duplicates, new.legacy_uuid) != (old.duplicates, old.legacy_uuid) {
             let problem = "the input must be read again under that file; start `unbson ui` anew";
             return Err(Error::Conflict(problem.into()));
         }
@@ -342,32 +327,37 @@ fn plan(
     checks: &Checks,
     output: Output,
 ) -> Result<Draft> {
-    for (
-        place,
-        Profiled {
-            database,
-            name,
-            profile,
-            ..
-        },
-    ) in profiles.iter_mut().enumerate()
-    {
-        let facts = checks
-            .key(place, mapping.key_paths(database.as_deref(), name))
-            .cloned()
-            .unwrap_or_default();
-        let is_chosen = (mapping.layers(database.as_deref(), name).shaping())
-            .any(|entry| entry.primary_key.is_some());
-        profile.key = if is_chosen {
-            KeyFacts {
+    let mut masked_roots = Vec::new();
+    for (place, found) in profiles.iter_mut().enumerate() {
+        let (database, name) = (found.database.as_deref(), &found.name);
+        let facts = checks.key(place, mapping.key_paths(database, name));
+        let mut facts = facts.cloned().unwrap_or_default();
+        if mapping.layers(database, name).chosen_key().is_some() {
+            facts = KeyFacts {
                 longest_json: facts.longest_json,
-                ..Default::default()
-            }
-        } else {
-            facts
-        };
+                ..KeyFacts::default()
+            };
+        }
+        found.profile.key = facts;
+        if let Some(root) = checks.masked_root(place)
+            && mapping.choices(database, name).has_masks()
+        {
+            masked_roots.push((place, root));
+        }
     }
-    Draft::new(mapping, profiles, output)
+    if masked_roots.is_empty() {
+        return Draft::new(mapping, profiles, output);
+    }
+    let mut masked = profiles.to_vec();
+    for (place, root) in masked_roots {
+        masked[place].profile.root.clone_from(root);
+    }
+    // A mapping that only its masks make wrong must still show, so that it can be mended.
+    Draft::new(mapping.clone(), &masked, output).or_else(|error| {
+        let mut draft = Draft::new(mapping, profiles, output)?;
+        draft.idle_choice = Some(error.to_string());
+        Ok(draft)
+    })
 }
 
 /// The planner names a line of the mapping, where the page shows its message at the field itself.

@@ -172,3 +172,25 @@ fn saving_swaps_in_a_whole_file_behind_a_link() {
         0o640
     );
 }
+
+#[test]
+fn a_masked_column_has_the_type_of_its_tokens() {
+    let dir = Workdir::new();
+    dir.write("key", "a key of sixteen letters");
+    let mapper = Mapper::start(&dir, "--mask-key-file key");
+    let mask = |mask: Value| mapper.edit(json!({ "op": "mask", "path": "at", "mask": mask }));
+    let type_of = |view: Value| field(&view, "at")["columns"][0]["type"].clone();
+    assert_eq!(type_of(mask(json!("hash"))), "string");
+    assert_convert_agrees(&dir, &mapper);
+    assert_eq!(type_of(mask(json!("year"))), "date");
+    assert_convert_agrees(&dir, &mapper);
+}
+
+#[test]
+fn a_file_that_is_loaded_may_name_what_the_selection_leaves_out() {
+    let dir = Workdir::new();
+    dir.write("staff.json", r#"{"pay":1}"#);
+    let mapper = Mapper::start(&dir, "staff.json --exclude staff");
+    dir.write("mapping.toml", "collections.staff.fields.pay.drop = true");
+    assert_eq!(mapper.act(json!("load"))["refusal"], Value::Null);
+}
