@@ -1,4 +1,4 @@
-//! Writes every table of a backup through the `parquet` crate's `ArrowWriter`, from the Arrow stream.
+//! Writes every table of a backup through the `parquet` crate's `ArrowWriter`.
 //!
 //! The benchmark times it beside unbson's own encoder. `--discard` only reads the stream.
 //!

@@ -1,4 +1,6 @@
-//! Converts a backup through the library: `cargo run --release --example convert -- testdata/sample out`.
+//! Converts a backup through the library.
+//!
+//! `cargo run --release --example convert -- testdata/sample out`
 
 use unbson::{Control, ConvertOptions};
 

@@ -1,4 +1,4 @@
-//! Streams one table of a backup as Arrow record batches, in bounded memory and with no file written.
+//! Streams one table of a backup as Arrow record batches, in bounded memory and with no file.
 //!
 //! `cargo run --release --example stream -- testdata/sample orders_items`
 

@@ -30,8 +30,9 @@
 //! let items = summary.tables.iter().find(|table| table.name == "orders_items");
 //! assert_eq!(items.map(|table| table.rows), Some(117));
 //!
-//! let proof = unbson::verify(&options.out, &options.input.paths, &Limits::default(),
-//! &Control::default())?; assert!(proof.passed());
+//! let inputs = &options.input.paths;
+//! let proof = unbson::verify(&options.out, inputs, &Limits::default(), &Control::default())?;
+//! assert!(proof.passed());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

@@ -21,7 +21,7 @@ pub fn shell_word(text: &str) -> String {
     let is_plain = text
         .chars()
         .all(|letter| letter.is_alphanumeric() || "/._-+:,@".contains(letter));
-    if is_plain {
+    if is_plain && !text.is_empty() {
         text.into()
     } else {
         format!("'{}'", text.replace('\'', r"'\''"))

@@ -57,7 +57,8 @@ pub enum Command {
         #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "500")]
         #[arg(value_parser = parse_sample)]
         sample: Option<u64>,
-        /// Print instead a mapping that masks the fields which look personal or secret, and no value
+        /// Print instead a mapping that masks the fields which look personal or secret, and no
+        /// value
         #[arg(long)]
         personal: bool,
         /// Print it all as JSON

@@ -14,8 +14,8 @@ use crate::plan::Output;
 use crate::sink::Manifest;
 use crate::words::printable;
 use crate::{
-    Choices, Control, Dump, Error, InputOptions, MaskKey, Profile, Result, Schema, Summary,
-    Verification, convert, verify_masked,
+    Control, Dump, Error, InputOptions, MaskKey, Result, Schema, Summary, Verification, convert,
+    verify_masked,
 };
 
 pub fn run(command: Command) -> Result<Status> {
@@ -132,15 +132,8 @@ impl VerifyArgs {
 
 impl StepArgs {
     fn run<T>(&self, step: impl FnOnce(Job, &Control) -> Result<T>) -> Result<T> {
-        watched(|control| {
-            step(
-                Job {
-                    options: &self.conversion.options(),
-                    work: &self.work,
-                },
-                control,
-            )
-        })
+        let (options, work) = (&self.conversion.options(), &*self.work);
+        watched(|control| step(Job { options, work }, control))
     }
 }
 
@@ -153,15 +146,6 @@ impl OneTarget {
 
 fn open(input: &InputOptions, control: &Control) -> Result<Dump> {
     Dump::open_with(&input.paths, &input.selection, &input.limits, control)
-}
-
-/// Profiles all of the input, and makes something of the profile.
-fn with_profile<T>(
-    input: &InputOptions,
-    choices: &Choices,
-    task: impl FnOnce(Profile) -> Result<T>,
-) -> Result<T> {
-    watched(|control| task(open(input, control)?.profile(choices)?))
 }
 
 fn inspect(
@@ -192,9 +176,8 @@ fn inspect(
 }
 
 fn plan(input: &InputOptions) -> Result<()> {
-    let update = with_profile(input, &input.choices()?, |profile| {
-        profile.updated_mapping()
-    })?;
+    let choices = input.choices()?;
+    let update = watched(|control| open(input, control)?.profile(&choices)?.updated_mapping())?;
     match update.changes.as_deref() {
         None => {}
         Some(_) if Manner::current().quiet => {}
@@ -215,7 +198,7 @@ fn ddl(target: &OneTarget, input: &InputOptions) -> Result<()> {
     let schema = if input.paths.is_empty() {
         Schema::from_mapping(&choices)?
     } else {
-        with_profile(input, &choices, |profile| profile.infer())?
+        watched(|control| open(input, control)?.profile(&choices)?.infer())?
     };
     print(schema.ddl_for_format(target.target, target.format)?)
 }

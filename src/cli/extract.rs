@@ -6,14 +6,11 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::Status;
-use super::options::{LimitArgs, MASK_KEY_FILE, SelectionArgs};
+use super::options::{INPUTS, LimitArgs, MASK_KEY_FILE, SelectionArgs};
 use super::terminal::{present, summarize, tell, watched};
 use crate::{
     CatFormat, CatOptions, Control, Error, FilesOptions, InputOptions, Result, cat, files,
 };
-
-const INPUTS: &str =
-    "Dumps, archives, exports or data folders, plain, compressed, or in tar or zip; - is stdin";
 
 #[derive(Debug, Args)]
 pub struct CatArgs {

@@ -14,13 +14,14 @@ use crate::{
     Selection,
 };
 
+pub const INPUTS: &str =
+    "Dumps, archives, exports or data folders, plain, compressed, or in tar or zip; - is stdin";
 pub const MASK_KEY_FILE: &str =
     "The file with the secret of the mapping's masks (default: the variable UNBSON_MASK_KEY)";
 
 #[derive(Debug, Clone, Args)]
 pub struct InputArgs {
-    /// Dumps, archives, exports or data folders, plain, compressed, or in tar or zip; - is stdin
-    #[arg(value_name = "INPUT", required = true)]
+    #[arg(value_name = "INPUT", required = true, help = INPUTS)]
     paths: Vec<PathBuf>,
     /// A mapping that renames, retypes, drops, masks or pins fields; see `unbson plan`
     #[arg(long, value_name = "FILE", help_heading = "Schema")]

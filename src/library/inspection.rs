@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use console::{Alignment, measure_text_width, pad_str, style, truncate_str};
+use console::Alignment::{self, Left, Right};
+use console::{measure_text_width, pad_str, style, truncate_str};
 use serde::Serialize;
 
 use crate::error::Result;
@@ -15,6 +16,7 @@ use crate::words::{counted, printable};
 
 /// A longer cell pushes the rest of its own line aside, rather than widening the column for all.
 const WIDEST_COLUMN: usize = 48;
+const ALIGNMENTS: [Alignment; 4] = [Left, Left, Right, Left];
 const SAMPLES_WIDTH: usize = 70;
 const NARROWEST_SAMPLES: usize = 20;
 
@@ -119,21 +121,10 @@ fn write_collection(f: &mut fmt::Formatter, collection: &CollectionView) -> fmt:
     let screen = console::Term::stdout()
         .size_checked()
         .map(|(_, columns)| usize::from(columns));
-    let heading = if rows.is_empty() {
-        None
-    } else {
-        Some(&heading)
-    };
+    let heading = Some(&heading).filter(|_| !rows.is_empty());
     for row in heading.into_iter().chain(&rows) {
-        let align = |column| {
-            if column == 2 {
-                Alignment::Right
-            } else {
-                Alignment::Left
-            }
-        };
         let line = [0, 1, 2, 3]
-            .map(|column| pad_str(&row[column], widths[column], align(column), None))
+            .map(|column| pad_str(&row[column], widths[column], ALIGNMENTS[column], None))
             .join("  ");
         let room = screen.map_or(SAMPLES_WIDTH, |screen| {
             screen
@@ -175,13 +166,7 @@ fn cells(field: &FieldView) -> [String; 5] {
     let types = match field.types.as_slice() {
         // The values of a dropped field are never looked at.
         _ if field.dropped => {
-            return [
-                field.path.to_string(),
-                String::new(),
-                String::new(),
-                "dropped".into(),
-                String::new(),
-            ];
+            return [&field.path.to_string(), "", "", "dropped", ""].map(String::from);
         }
         [] => "null".into(),
         [only] => only.kind.to_string(),

@@ -11,21 +11,21 @@ use super::path::Path;
 use super::suggestion::suggestion;
 use crate::error::{Error, Result};
 
-const HEADER: &str = "\
+const HEADER: &str = r#"
 # An unbson mapping: edit it, then run `unbson convert INPUT -o OUT --mapping THIS_FILE`.
 #
 # A path has dots between names, [] for an array's elements and * for a map's values. For any path:
-#   column = \"name\"   table = \"name\"   drop = true   not_null = true   length = 80
-#   type = \"int64\"    (int32, double, decimal(18,2), date, day, bool, objectid, uuid, string, json)
-#   parse = [\"epoch_s\"]   (epoch_ms, epoch_us, ticks, js, money, \"%d/%m/%Y\")   round = true
-#   sql_type = { postgres = \"CITEXT\" }   layout = \"flatten\" (auto, tables, json, native)   map = false
-#   extract = [\"city\"]   gives a subfield of a JSON column a column too
-#   references = \"customers\" adds a reference to that collection, and references = false removes one
-# [collections.\"*\".fields] and [collections.\"tenant_*.orders\".fields] hold for all collections that
-# match, later ones too, and the path \"**.email\" holds at any depth.
+#   column = "name"   table = "name"   drop = true   not_null = true   length = 80
+#   type = "int64"    (int32, double, decimal(18,2), date, day, bool, objectid, uuid, string, json)
+#   parse = ["epoch_s"]   (epoch_ms, epoch_us, ticks, js, money, "%d/%m/%Y")   round = true
+#   sql_type = { postgres = "CITEXT" }   layout = "flatten" (auto, tables, json, native)   map = false
+#   extract = ["city"]   gives a subfield of a JSON column a column too
+#   references = "customers" adds a reference to that collection, and references = false removes one
+# [collections."*".fields] and [collections."tenant_*.orders".fields] hold for all collections that
+# match, later ones too, and the path "**.email" holds at any depth.
 # `from` lists the types that a column takes. In a pinned collection, new fields and types go to the
 # overflow table; `unbson plan INPUT --mapping THIS_FILE` gives them columns.
-";
+"#;
 
 impl Mapping {
     /// Reads a mapping file.
@@ -96,19 +96,15 @@ impl Mapping {
         options: &SchemaOptions,
         entries: impl IntoIterator<Item = (String, CollectionMapping)>,
     ) -> String {
-        let mut text = format!("{HEADER}\nformat_version = {}\n", Self::FORMAT_VERSION);
+        let header = HEADER.trim_start();
+        let mut text = format!("{header}\nformat_version = {}\n", Self::FORMAT_VERSION);
         section(&mut text, "options", lines(options));
         for (name, mut settings) in entries {
             let name = format!("collections.{}", toml_edit::Key::new(name));
             let fields = std::mem::take(&mut settings.fields);
-            section(
-                &mut text,
-                &name,
-                lines(&settings)
-                    .into_iter()
-                    .filter(|(key, _)| key != "fields")
-                    .collect(),
-            );
+            let mut own = lines(&settings);
+            own.retain(|(key, _)| key != "fields");
+            section(&mut text, &name, own);
             section(&mut text, &format!("{name}.fields"), lines(&fields));
         }
         text
@@ -122,10 +118,9 @@ impl Mapping {
                 changes.push(format!("+ {name}: a new collection"));
                 continue;
             };
-            if let Some(key) = new
-                .primary_key
-                .as_ref()
-                .filter(|_| old.pinned && old.primary_key != new.primary_key)
+            if let Some(key) = &new.primary_key
+                && old.pinned
+                && old.primary_key != new.primary_key
             {
                 changes.push(format!("~ {name}: primary_key = {}", inline(key)));
             }
@@ -135,15 +130,11 @@ impl Mapping {
                     inline(&new.row_number_for)
                 ));
             }
-            for (path, field) in new
-                .fields
-                .iter()
-                .filter(|(path, field)| old.fields.get(*path) != Some(field))
-            {
-                let sign = if old.fields.contains_key(path) {
-                    '~'
-                } else {
-                    '+'
+            for (path, field) in &new.fields {
+                let sign = match old.fields.get(path) {
+                    Some(earlier) if earlier == field => continue,
+                    Some(_) => '~',
+                    None => '+',
                 };
                 changes.push(format!("{sign} {name}: {path} = {}", inline(field)));
             }
@@ -153,6 +144,11 @@ impl Mapping {
 }
 
 impl Field {
+    /// The keys that it sets, with their values.
+    pub fn to_table(&self) -> toml::Table {
+        toml::Table::try_from(self).expect("a field is a table")
+    }
+
     /// The line of a mapping file that makes these choices for a path.
     pub fn to_line(&self, path: &Path) -> String {
         format!(
@@ -182,15 +178,12 @@ fn inline(value: &impl Serialize) -> toml_edit::Value {
 
 fn lines(value: &impl Serialize) -> Vec<(String, String)> {
     let table = inline(value);
-    let entries = table.as_inline_table().into_iter().flatten();
-    entries
-        .map(|(key, value)| {
-            (
-                toml_edit::Key::new(key).to_string(),
-                value.to_string().trim().into(),
-            )
-        })
-        .collect()
+    let mut lines = Vec::new();
+    for (key, value) in table.as_inline_table().into_iter().flatten() {
+        let key = toml_edit::Key::new(key).to_string();
+        lines.push((key, value.to_string().trim().into()));
+    }
+    lines
 }
 
 fn section(text: &mut String, name: &str, lines: Vec<(String, String)>) {

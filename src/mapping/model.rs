@@ -23,13 +23,11 @@ use crate::target::{Target, Type};
 pub struct Mapping {
     pub format_version: Option<u32>,
     pub options: SchemaOptions,
-    pub collections: Entries,
+    /// By `database.collection`, by `collection` for that name in any database, or by a glob.
+    pub collections: IndexMap<String, CollectionMapping>,
     #[serde(skip)]
     pub reach: Reach,
 }
-
-/// By `database.collection`, by `collection` for that name in any database, or by a glob.
-pub type Entries = IndexMap<String, CollectionMapping>;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -198,19 +196,15 @@ impl Mapping {
         database: Option<&str>,
         collection: &str,
     ) -> Option<(&String, &CollectionMapping)> {
-        let exact = self
-            .collections
-            .get_key_value(&qualified_name(database, collection));
-        exact
-            .or_else(|| self.collections.get_key_value(collection))
-            .or_else(|| {
-                let mut fitting =
-                    (self.collections.iter().filter(|_| database.is_none())).filter(|(name, _)| {
-                        name.split_once('.')
-                            .is_some_and(|(_, rest)| rest == collection)
-                    });
-                fitting.next().filter(|_| fitting.next().is_none())
-            })
+        let entries = &self.collections;
+        let exact = entries.get_key_value(&qualified_name(database, collection));
+        let named = exact.or_else(|| entries.get_key_value(collection));
+        if named.is_some() || database.is_some() {
+            return named;
+        }
+        let fits = |name: &str| name.split_once('.').is_some_and(|(_, it)| it == collection);
+        let mut fitting = entries.iter().filter(|(name, _)| fits(name));
+        fitting.next().filter(|_| fitting.next().is_none())
     }
 
     /// The paths whose values make a collection's key within its database, if the data allows.

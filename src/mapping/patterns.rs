@@ -73,17 +73,17 @@ pub struct Inherited {
     pub field: Field,
 }
 
-type Named<'m> = (&'m String, &'m CollectionMapping);
+type NamedEntry<'m> = (&'m String, &'m CollectionMapping);
 
 /// The entries that apply to one collection.
 pub struct Layers<'m> {
-    pub own: Option<Named<'m>>,
+    pub own: Option<NamedEntry<'m>>,
     /// The most specific first.
-    pub patterns: Vec<Named<'m>>,
+    pub patterns: Vec<NamedEntry<'m>>,
 }
 
 impl<'m> Layers<'m> {
-    pub fn all(&self) -> impl Iterator<Item = Named<'m>> {
+    pub fn all(&self) -> impl Iterator<Item = NamedEntry<'m>> {
         self.own.iter().chain(&self.patterns).copied()
     }
 
@@ -101,7 +101,7 @@ impl<'m> Layers<'m> {
 
 impl Mapping {
     pub(super) fn find_globs(&mut self) {
-        let is_glob = |(name, entry): &Named| name.contains(WILDCARDS) && !entry.is_full();
+        let is_glob = |(name, entry): &NamedEntry| name.contains(WILDCARDS) && !entry.is_full();
         let globs = self.collections.iter().filter(is_glob);
         self.reach.globs = globs.map(|(name, _)| NamePattern::new(name)).collect();
         // Without an input, a union's own pattern must stand for its databases.
@@ -129,7 +129,7 @@ impl Mapping {
             let database = database.as_deref();
             let layers = self.layers(database, collection);
             unread.extend(layers.all().map(|(name, _)| name.clone()));
-            let is_named = |(name, _): Named| !name.contains(WILDCARDS);
+            let is_named = |(name, _): NamedEntry| !name.contains(WILDCARDS);
             let is_internal = matches!(database, Some("admin" | "config" | "local"));
             if !is_internal && !layers.all().any(is_named) {
                 unknown.get_or_insert_with(|| qualified_name(database, collection));
@@ -269,20 +269,15 @@ impl CollectionMapping {
 impl Field {
     /// Takes from a pattern each choice for tables and columns that it does not make itself.
     pub fn fall_back_on(&mut self, pattern: &Self) {
-        let keys_of = |field: &Self| toml::Table::try_from(field).expect("a field is a table");
-        let mut keys = keys_of(&pattern.without_protection());
-        for (key, own) in keys_of(self) {
+        let mut keys = pattern.without_protection().to_table();
+        for (key, own) in self.to_table() {
             match (keys.get_mut(&key), own) {
                 (Some(toml::Value::Table(by_name)), toml::Value::Table(own)) => by_name.extend(own),
                 (_, own) => _ = keys.insert(key, own),
             }
         }
-        let line = if self.line.0.is_some() {
-            self.line
-        } else {
-            pattern.line
-        };
+        let line = self.line.0.or(pattern.line.0);
         *self = keys.try_into().expect("a field reads back");
-        self.line = line;
+        self.line.0 = line;
     }
 }

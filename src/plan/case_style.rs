@@ -134,7 +134,9 @@ fn starts_word(letters: &[char], at: usize) -> bool {
 
 /// Accents, vowel signs and tone marks that belong to a word without being letters.
 fn is_mark(letter: char) -> bool {
-    matches!(letter as u32, 0x300..=0x36F | 0x591..=0x5BD | 0x64B..=0x65F | 0x900..=0x963 | 0x966..=0xEFF | 0x3099..=0x309A)
+    let code = letter as u32;
+    matches!(code, 0x300..=0x36F | 0x591..=0x5BD | 0x64B..=0x65F)
+        || matches!(code, 0x900..=0x963 | 0x966..=0xEFF | 0x3099..=0x309A)
 }
 
 /// Cuts the middle out of a name until it fits, since its last part says most.

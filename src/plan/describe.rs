@@ -33,17 +33,14 @@ pub struct FieldView {
     pub path: Path,
     /// The most frequent first.
     pub types: Vec<TypeShare>,
-    /// The subdocuments, elements or entries that could have a value here.
-    #[serde(skip)]
-    pub instances: u64,
-    /// Of `instances`, those where it is null or missing.
+    /// The share of the enclosing subdocuments, elements or entries where it is null or missing.
     pub null_fraction: f64,
     /// As JSON, shortened. Empty unless the profile was made with samples.
     pub samples: Vec<String>,
     pub dropped: bool,
     /// The tables that its subdocuments, arrays or maps become.
     pub tables: Vec<String>,
-    pub columns: Vec<ColumnPlace>,
+    pub columns: Vec<ColumnView>,
     /// The entry in a mapping that would give it a better type, such as a date for epoch seconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(serialize_with = "only_set_keys")]
@@ -52,11 +49,7 @@ pub struct FieldView {
 
 /// Gives an entry as a mapping has it, without a null for each key that it leaves open.
 fn only_set_keys<S: serde::Serializer>(entry: &Option<Field>, to: S) -> Result<S::Ok, S::Error> {
-    let mut value = serde_json::to_value(entry).map_err(serde::ser::Error::custom)?;
-    if let Some(keys) = value.as_object_mut() {
-        keys.retain(|_, value| !value.is_null());
-    }
-    value.serialize(to)
+    entry.as_ref().map(Field::to_table).serialize(to)
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -69,7 +62,7 @@ pub struct TypeShare {
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct ColumnPlace {
+pub struct ColumnView {
     pub table: String,
     pub column: String,
     #[serde(rename = "type")]
@@ -90,32 +83,29 @@ impl FieldView {
 impl InferredSchema {
     /// `profiles` are those that the schema was inferred from, and `plan` is fitted from it.
     pub fn describe(&self, profiles: &[Profiled], plan: &Plan) -> Vec<CollectionView> {
-        let collections = self.collections.iter().zip(profiles).zip(&plan.collections);
-        let view = |((schema, found), fitted): (
-            (&CollectionSchema, &Profiled),
-            &super::CollectionPlan,
-        )| {
-            let tables = &plan.tables[fitted.tables.clone()];
+        let mut views = Vec::new();
+        for (place, (schema, found)) in self.collections.iter().zip(profiles).enumerate() {
+            let tables = plan.tables_of(place);
             let mut describer = Describer::new(schema, tables);
             describer.object(&found.profile.root, &Path::default());
-            CollectionView {
+            views.push(CollectionView {
                 database: schema.database.clone(),
                 name: schema.name.clone(),
                 documents: found.profile.root.instances,
                 table: tables[0].name.clone(),
                 key: tables[0].key.clone(),
                 fields: describer.fields,
-                decisions: [&schema.decisions[..], &fitted.decisions].concat(),
-            }
-        };
-        collections.map(view).collect()
+                decisions: [&schema.decisions[..], &plan.collections[place].decisions].concat(),
+            });
+        }
+        views
     }
 }
 
 struct Describer<'a> {
     schema: &'a CollectionSchema,
     tables: HashMap<&'a Path, Vec<&'a Table>>,
-    columns: HashMap<&'a Path, Vec<ColumnPlace>>,
+    columns: HashMap<&'a Path, Vec<ColumnView>>,
     fields: Vec<FieldView>,
 }
 
@@ -131,14 +121,9 @@ impl<'a> Describer<'a> {
             if !matches!(table.role, Role::Root | Role::Overflow) {
                 describer.tables.entry(&table.path).or_default().push(table);
             }
-            // The root's key stands again in the tables that continue it.
-            for column in table
-                .columns
-                .iter()
-                .filter(|column| table.role != Role::More || !column.shape.in_key)
-            {
+            for column in table.own_columns() {
                 let (ty, sql_type) = (column.shape.ty.name(), column.sql_type.clone());
-                let place = ColumnPlace {
+                let place = ColumnView {
                     table: table.name.clone(),
                     column: column.name.clone(),
                     ty,
@@ -192,7 +177,7 @@ impl<'a> Describer<'a> {
         let is_news = |better: &Field| match &better.ty {
             Some(TypeName::Exactly(ty)) => {
                 let is_date = |name: &str| name.starts_with("date") || name == "day";
-                let has_type = |it: &ColumnPlace| it.ty == ty.name() || is_date(it.ty);
+                let has_type = |it: &ColumnView| it.ty == ty.name() || is_date(it.ty);
                 !columns.is_empty() && !columns.iter().any(has_type)
             }
             _ => false,
@@ -210,10 +195,10 @@ impl<'a> Describer<'a> {
         } else {
             better_type(node).filter(is_news)
         };
+        let tables = self.tables.get(&path).into_iter().flatten();
         self.fields.push(FieldView {
             path: path.clone(),
             types,
-            instances,
             null_fraction: instances.saturating_sub(values) as f64 / instances.max(1) as f64,
             samples: if dropped {
                 Vec::new()
@@ -221,13 +206,7 @@ impl<'a> Describer<'a> {
                 node.samples.clone()
             },
             dropped,
-            tables: self
-                .tables
-                .get(&path)
-                .into_iter()
-                .flatten()
-                .map(|table| table.name.clone())
-                .collect(),
+            tables: tables.map(|table| table.name.clone()).collect(),
             columns,
             could_be: better,
         });

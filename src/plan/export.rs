@@ -1,13 +1,15 @@
 //! The schema as a full mapping, from which the same schema follows with or without the data.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 
 use super::case_style::generated;
 use super::routes::{CellId, Subtype};
 use super::schema::{CollectionSchema, DraftId, InferredSchema, Purpose};
 use super::tables::Role;
-use crate::mapping::{Case, CollectionMapping, Field, Line, Mapping, Path, qualified_name};
-use crate::target::SIZES;
+use crate::mapping::{Case, CollectionMapping, Field, Line, Mapping, Path};
+use crate::target::{SIZES, Target};
 
 /// No target splits a table of fewer columns, so narrower ones need no ranks.
 const RANKED_FROM: usize = 60;
@@ -28,7 +30,7 @@ impl InferredSchema {
     }
 
     fn mapping_entries(&self) -> impl Iterator<Item = (String, CollectionMapping)> {
-        let name = |own: &CollectionSchema| qualified_name(own.database.as_deref(), &own.name);
+        let name = CollectionSchema::full_name;
         let taken: foldhash::HashSet<_> = self.collections.iter().map(name).collect();
         let carried = self.carried.collections.iter();
         let carried = carried.filter(move |(name, _)| !taken.contains(*name));
@@ -59,11 +61,7 @@ impl CollectionSchema {
         }
         let mut mapping = named(CollectionMapping {
             keys: root.renamed_keys.clone(),
-            sql_clause: self
-                .sql_clauses
-                .get(&root.path)
-                .cloned()
-                .unwrap_or_default(),
+            sql_clause: self.sql_clauses_at(&root.path),
             pinned: true,
             ..CollectionMapping::default()
         });
@@ -86,27 +84,27 @@ impl CollectionSchema {
         mapping
     }
 
-    fn add_columns(&self, fields: &mut IndexMap<Path, Field>, case: Case) {
+    /// For each cell, its rank if its table is wide. New columns follow those that have one.
+    fn ranks(&self) -> Vec<Option<usize>> {
         let mut ranks = vec![None; self.columns.len()];
-        for cells in self
-            .cells_by_table()
-            .iter()
-            .filter(|cells| cells.len() >= RANKED_FROM)
-        {
-            let mut next = cells
-                .iter()
-                .filter_map(|cell| self.columns[*cell].choice.rank)
-                .max()
-                .unwrap_or(0);
-            for cell in self
-                .by_rank(cells)
-                .into_iter()
-                .filter(|cell| self.columns[*cell].purpose == Purpose::Value)
-            {
-                next += usize::from(self.columns[cell].choice.rank.is_none());
-                ranks[cell] = self.columns[cell].choice.rank.or(Some(next));
+        let listed = |cell: &CellId| self.columns[*cell].choice.rank;
+        for cells in self.cells_by_table() {
+            if cells.len() < RANKED_FROM {
+                continue;
+            }
+            let mut last = cells.iter().filter_map(listed).max().unwrap_or(0);
+            for cell in self.by_rank(&cells) {
+                if self.columns[cell].purpose == Purpose::Value {
+                    last += usize::from(listed(&cell).is_none());
+                    ranks[cell] = listed(&cell).or(Some(last));
+                }
             }
         }
+        ranks
+    }
+
+    fn add_columns(&self, fields: &mut IndexMap<Path, Field>, case: Case) {
+        let ranks = self.ranks();
         for (cell, column) in self.columns.iter().enumerate() {
             let field = fields.entry(column.path.clone()).or_default();
             let name = Some(column.name.text.clone());
@@ -182,11 +180,11 @@ impl CollectionSchema {
             };
             *slot = Some(table.name.text.clone());
             field.keys = table.renamed_keys.clone();
-            field.sql_clause = self
-                .sql_clauses
-                .get(&table.path)
-                .cloned()
-                .unwrap_or_default();
+            field.sql_clause = self.sql_clauses_at(&table.path);
         }
+    }
+
+    fn sql_clauses_at(&self, path: &Path) -> BTreeMap<Target, String> {
+        self.sql_clauses.get(path).cloned().unwrap_or_default()
     }
 }

@@ -11,7 +11,7 @@ use super::namespace::Namespace;
 use super::routes::CellId;
 use super::schema::{CollectionSchema, DraftId, InferredSchema, Name, NameClaim};
 use crate::error::{Error, Result};
-use crate::mapping::{Case, CollectionMapping, Mapping, qualified_name};
+use crate::mapping::{Case, CollectionMapping, Mapping};
 
 impl InferredSchema {
     pub(super) fn settle_names(&mut self, mapping: &Mapping) -> Result<()> {
@@ -150,18 +150,19 @@ impl CollectionSchema {
         namespace: &mut Namespace,
         chosen_by_hand: &[Name],
     ) -> Result<()> {
+        let mut source = self.full_name();
         let table = &mut self.tables[id.0];
         let wish = table.name.text.clone();
         if let Some(chosen) = chosen_by_hand
             .iter()
             .find(|it| Namespace::clash(&it.text, &wish))
         {
-            let mut source = qualified_name(self.database.as_deref(), &self.name);
             if !table.path.is_root() {
                 source = format!("`{}` in {source}", table.path);
             }
             return Err(Error::Conflict(format!(
-                "{}: `{wish}` is already the table of {source}; choose another name, or rename that table too",
+                "{}: `{wish}` is already the table of {source}; choose another name, or \
+                 rename that table too",
                 chosen.line
             )));
         }

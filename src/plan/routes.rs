@@ -45,8 +45,8 @@ pub struct Shredding {
 /// 2. A placeholder of one of `placeholders`' kinds goes to that cell. Placeholders are `{}`, `[]`
 ///    and any text without a digit but `true` and `false`.
 /// 3. A value of one of `cells`' kinds goes to that cell, and to the one of `typed_copies` that
-///    takes its kind. If it is a subdocument, `object` then names further *copies*: fields that also
-///    have columns. A copy that has no route or does not fit is left NULL, and never overflows.
+///    takes its kind. If it is a subdocument, `object` then names further *copies*: fields that
+///    also have columns. A copy that has no route or does not fit is NULL, and never overflows.
 /// 4. An array, or a value of one of its `lone` kinds, goes to `array`.
 /// 5. A subdocument goes to `object`.
 /// 6. Anything else overflows as [`Reason::Unmapped`].

@@ -10,7 +10,10 @@ use super::decision::Decision;
 use super::routes::{Cell, CellId, RowSetId, Shredding};
 use super::shared::{PartPool, Shared};
 use super::tables::{Role, Source, Table};
-use crate::mapping::{Case, CollectionMapping, Drops, Field, Line, Mapping, Path, SchemaOptions};
+use crate::error::Error;
+use crate::mapping::{
+    Case, CollectionMapping, Drops, Field, Line, Mapping, Path, SchemaOptions, qualified_name,
+};
 use crate::profile::{CollectionProfile, Extremes, KeySample};
 use crate::target::{Gaps, Target};
 
@@ -202,6 +205,12 @@ pub enum NameClaim {
     After(CellId),
 }
 
+impl Profiled {
+    pub fn full_name(&self) -> String {
+        qualified_name(self.database.as_deref(), &self.name)
+    }
+}
+
 impl ColumnDraft {
     /// The entry by which a mapping lists this column, as it has been inferred, among its path's.
     pub fn as_listed(&self, cell: &Cell) -> Field {
@@ -281,6 +290,15 @@ impl InferredSchema {
 }
 
 impl CollectionSchema {
+    pub fn full_name(&self) -> String {
+        qualified_name(self.database.as_deref(), &self.name)
+    }
+
+    /// The error for what this line of the mapping asks of the collection.
+    pub(super) fn conflict(&self, line: Line, problem: &str) -> Error {
+        Error::Conflict(format!("{line}: in {}, {problem}", self.full_name()))
+    }
+
     /// Before any target's limits apply.
     pub fn shredding(&self) -> &Shredding {
         &self.shredding

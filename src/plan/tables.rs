@@ -148,6 +148,14 @@ impl Plan {
     }
 }
 
+impl Table {
+    /// Its columns, without the key that it repeats if it only continues another table.
+    pub fn own_columns(&self) -> impl Iterator<Item = &Column> {
+        let is_own = |column: &&Column| self.role != Role::More || !column.shape.in_key;
+        self.columns.iter().filter(is_own)
+    }
+}
+
 impl Column {
     /// The SQL type that the target gives it unless the mapping names another.
     pub fn usual_type(&self, target: Target) -> String {

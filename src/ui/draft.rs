@@ -2,22 +2,18 @@
 
 use std::borrow::Cow;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
-use crate::document::Kind;
 use crate::error::Result;
-use crate::mapping::{CollectionMapping, Layers, Mapping, Path, Step, qualified_name};
+use crate::mapping::{CollectionMapping, Layers, Mapping, Path, qualified_name};
 use crate::plan::{
-    CollectionView, InferredSchema, OnDrift, Output, Profiled, Role, Source, Table, TargetPlan,
-    infer,
+    CollectionView, InferredSchema, OnDrift, Output, Profiled, Source, Table, TargetPlan, infer,
 };
 
 pub struct Draft {
     pub mapping: Mapping,
     pub schema: InferredSchema,
     pub plan: TargetPlan,
-    /// For each table, the number of rows that the profile gives it.
-    pub row_counts: Vec<u64>,
     pub views: Vec<CollectionView>,
     /// The names of collections that several databases have.
     namesakes: HashSet<String>,
@@ -37,10 +33,6 @@ impl Draft {
         let idle_choice = schema.check_choices().err().map(|error| error.to_string());
         let plan = schema.fit_regardless(output);
         let views = schema.describe(profiles, &plan);
-        let mut row_counts = Vec::new();
-        for (collection, view) in views.iter().enumerate() {
-            count_rows(plan.tables_of(collection), view, &mut row_counts);
-        }
         let (mut names, mut namesakes) = (HashSet::default(), HashSet::default());
         for found in profiles.iter().filter(|found| !names.insert(&found.name)) {
             namesakes.insert(found.name.clone());
@@ -50,7 +42,6 @@ impl Draft {
             mapping,
             schema,
             plan,
-            row_counts,
             views,
             idle_choice,
         })
@@ -60,8 +51,10 @@ impl Draft {
         self.plan.tables_of(place)
     }
 
-    pub fn rows(&self, table: &Table) -> u64 {
-        self.row_counts[table.id.0]
+    /// The rows that the profile foresees for one of a collection's tables.
+    pub fn rows(&self, place: usize, table: &Table) -> u64 {
+        let rows = self.schema.collections[place].rows.get(table.row_set);
+        rows.copied().unwrap_or(0)
     }
 
     /// The entries that apply to a collection.
@@ -131,32 +124,5 @@ impl Draft {
                 .filter_map(|column| column.path.clone())
                 .collect()
         })
-    }
-}
-
-fn count_rows(tables: &[Table], view: &CollectionView, counts: &mut Vec<u64>) {
-    let fields: HashMap<_, _> = view
-        .fields
-        .iter()
-        .map(|field| (&field.path, field))
-        .collect();
-    let below = |table: &Table, step| {
-        fields
-            .get(&table.path.then(step))
-            .map_or(0, |field| field.instances)
-    };
-    let mut rows = 0;
-    for table in tables {
-        rows = match table.role {
-            Role::Root => view.documents,
-            Role::Subdocument => fields
-                .get(&table.path)
-                .map_or(0, |field| field.count(Kind::Document.into())),
-            Role::Array => below(table, Step::Elements),
-            Role::Map => below(table, Step::Values),
-            Role::More => rows,
-            Role::Overflow => 0,
-        };
-        counts.push(rows);
     }
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::draft::Draft;
-use super::edit_targets::{EditTarget, Layout};
+use super::edit_targets::{EditTarget, PathLayout};
 use super::editor::Editor;
 use crate::error::{Error, Result};
 use crate::mapping::{Case, Field, Mapping, Mask, Nested, Path, Spelling, TypeName};
@@ -68,7 +68,7 @@ pub enum Edit {
     },
     Layout {
         path: Path,
-        layout: Option<Layout>,
+        layout: Option<PathLayout>,
     },
     Nested {
         nested: Nested,

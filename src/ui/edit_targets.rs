@@ -9,8 +9,7 @@ use crate::plan::{
     ArrayRoute, CellId, Empty, ObjectRoute, Place, Route, RowSetId, Shredding, Subtype,
 };
 
-/// Something that has a name. It stays the same through edits elsewhere, so the page addresses its
-/// edits by it.
+/// A table or column, which an edit names as its `spot`. It stays the same through edits elsewhere.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct EditTarget {
     pub path: Path,
@@ -43,7 +42,7 @@ pub enum NamedPart {
 /// What a path's subdocuments and arrays become.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Layout {
+pub enum PathLayout {
     Table,
     Map,
     Flatten,
@@ -58,7 +57,7 @@ pub struct Routed {
     pub values: Vec<CellId>,
     /// It has subdocuments or arrays that no column holds whole.
     pub branches: bool,
-    pub layout: Option<Layout>,
+    pub layout: Option<PathLayout>,
 }
 
 #[derive(Default)]
@@ -68,24 +67,20 @@ pub struct EditTargets {
     pub paths: HashMap<Path, Routed>,
 }
 
+impl EditTarget {
+    pub fn new(path: &Path, slot: NamedPart) -> Self {
+        let path = path.clone();
+        Self { path, slot }
+    }
+}
+
 impl EditTargets {
     /// `shredding` is the schema's, whose types no target has changed yet.
     pub fn new(shredding: &Shredding) -> Self {
-        let mut spots = Self::default();
-        spots.tables.insert(
-            0,
-            EditTarget {
-                path: Path::default(),
-                slot: NamedPart::Table,
-            },
-        );
-        spots.object(
-            shredding,
-            &shredding.root,
-            &Path::default(),
-            0,
-            NamedPart::Table,
-        );
+        let (mut spots, root) = (Self::default(), Path::default());
+        let table = EditTarget::new(&root, NamedPart::Table);
+        spots.tables.insert(0, table);
+        spots.object(shredding, &shredding.root, &root, 0, NamedPart::Table);
         // The root's own entry names the root table, and not that of a root with too many keys for
         // columns.
         spots
@@ -103,13 +98,7 @@ impl EditTargets {
     }
 
     fn add(&mut self, cell: CellId, path: &Path, slot: NamedPart) {
-        self.cells.insert(
-            cell,
-            EditTarget {
-                path: path.clone(),
-                slot,
-            },
-        );
+        self.cells.insert(cell, EditTarget::new(path, slot));
     }
 
     fn object(
@@ -119,11 +108,8 @@ impl EditTargets {
         path: &Path,
         mut rows: RowSetId,
         slot: NamedPart,
-    ) -> Layout {
-        let spot = EditTarget {
-            path: path.clone(),
-            slot,
-        };
+    ) -> PathLayout {
+        let spot = EditTarget::new(path, slot);
         if let Place::Rows(own) = route.place {
             self.tables.insert(own, spot.clone());
             rows = own;
@@ -132,8 +118,8 @@ impl EditTargets {
             self.route(all, field, path.then(Step::Field(key.clone())), rows);
         }
         let of_fields = match route.place {
-            Place::Enclosing => Layout::Flatten,
-            _ => Layout::Table,
+            Place::Enclosing => PathLayout::Flatten,
+            _ => PathLayout::Table,
         };
         let Some(map) = &route.map else {
             return of_fields;
@@ -152,7 +138,7 @@ impl EditTargets {
         if map.only_data_keys {
             of_fields
         } else {
-            Layout::Map
+            PathLayout::Map
         }
     }
 
@@ -176,9 +162,9 @@ impl EditTargets {
             }
             if spec.from.overlaps(Kinds::NESTED) {
                 whole = Some(if spec.ty.is_native() {
-                    Layout::Native
+                    PathLayout::Native
                 } else {
-                    Layout::Json
+                    PathLayout::Json
                 });
             }
         }
@@ -211,7 +197,7 @@ impl EditTargets {
         );
     }
 
-    fn array(&mut self, all: &Shredding, route: &ArrayRoute, path: &Path) -> Layout {
+    fn array(&mut self, all: &Shredding, route: &ArrayRoute, path: &Path) -> PathLayout {
         match route {
             ArrayRoute::Rows {
                 rows,
@@ -221,21 +207,14 @@ impl EditTargets {
                 tree,
                 ..
             } => {
-                self.tables.insert(
-                    *rows,
-                    EditTarget {
-                        path: path.clone(),
-                        slot: NamedPart::Table,
-                    },
-                );
+                let table = EditTarget::new(path, NamedPart::Table);
+                self.tables.insert(*rows, table);
                 if let Some(cell) = is_array {
                     self.add(*cell, path, NamedPart::IsArray);
                 }
                 if let Some(tree) = tree {
-                    for (index, cell) in [tree.parent, tree.depth, tree.position]
-                        .into_iter()
-                        .enumerate()
-                    {
+                    let cells = [tree.parent, tree.depth, tree.position];
+                    for (index, cell) in cells.into_iter().enumerate() {
                         self.add(cell, path, NamedPart::OfTree(index));
                     }
                 }
@@ -254,13 +233,13 @@ impl EditTargets {
                 for (index, cell) in cells.iter().enumerate() {
                     self.add(*cell, path, NamedPart::Pair(index));
                 }
-                return Layout::Flatten;
+                return PathLayout::Flatten;
             }
             ArrayRoute::Count(cell) | ArrayRoute::Children(Empty::Count(cell)) => {
                 self.add(*cell, path, NamedPart::Count)
             }
             ArrayRoute::Children(_) => {}
         }
-        Layout::Table
+        PathLayout::Table
     }
 }

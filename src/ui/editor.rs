@@ -5,13 +5,12 @@
 use std::collections::BTreeMap;
 
 use super::draft::Draft;
-use super::edit_targets::{EditTarget, EditTargets, Layout, NamedPart};
-use super::patterns::Patterns;
+use super::edit_targets::{EditTarget, EditTargets, NamedPart, PathLayout};
+use super::patterns::AppliedPatterns;
 use crate::document::{Kind, Kinds};
 use crate::error::{Error, Result};
 use crate::mapping::{
     CollectionMapping, Field, Mapping, Mask, Nested, Path, PathRules, Spelling, Step, TypeName,
-    qualified_name,
 };
 use crate::plan::{
     Namespace, OnDrift, Profiled, Shredding, Source, TREE_COLUMNS, Table, generated, infer,
@@ -63,7 +62,7 @@ impl<'a> Editor<'a> {
 
     /// The value for a switch of a path. One that a pattern turns on takes `false` to turn off.
     pub fn switch(&self, path: &Path, on: bool, is_on: fn(&Field) -> bool) -> Option<bool> {
-        let is_inherited = Patterns::new(self.draft, self.place).choose(path, is_on);
+        let is_inherited = AppliedPatterns::new(self.draft, self.place).choose(path, is_on);
         (on != is_inherited).then_some(on)
     }
 
@@ -115,14 +114,11 @@ impl<'a> Editor<'a> {
     }
 
     pub fn rename(&mut self, spot: &EditTarget, table: &str, name: Option<String>) -> Result<()> {
-        let table = self
-            .draft
-            .tables(self.place)
-            .iter()
-            .find(|found| found.name == table)
-            .ok_or_else(gone)?;
-        name.iter()
-            .try_for_each(|name| self.refuse_taken(spot, table, name))?;
+        let mut tables = self.draft.tables(self.place).iter();
+        let table = tables.find(|it| it.name == table).ok_or_else(gone)?;
+        if let Some(name) = &name {
+            self.refuse_taken(spot, table, name)?;
+        }
         let rename_key = |keys: &mut BTreeMap<String, String>, usual: &String| match name.clone() {
             Some(name) if name != *usual => _ = keys.insert(usual.clone(), name),
             _ => _ = keys.remove(usual),
@@ -158,42 +154,33 @@ impl<'a> Editor<'a> {
     /// The planner would let an inferred name give way, which is not what someone who renames
     /// expects.
     fn refuse_taken(&self, spot: &EditTarget, table: &Table, name: &str) -> Result<()> {
-        let cell = self.spots.cell(spot);
-        let (what, taken) =
-            if let NamedPart::Table | NamedPart::ObjectTable | NamedPart::FieldsTable = spot.slot {
-                let mut others = self
-                    .draft
-                    .plan
-                    .tables
-                    .iter()
-                    .filter(|it| it.schema == table.schema && it.name != table.name);
-                (
-                    "a table".into(),
-                    others.any(|other| Namespace::clash(&other.name, name)),
-                )
-            } else {
-                let usual = self.draft.schema.usual_key_names(self.place, table);
-                let is_own = |index: usize, source| match &spot.slot {
-                    NamedPart::Key(own) => usual.get(index) == Some(own),
-                    _ => cell.map(Source::Cell) == Some(source),
-                };
-                let mut others = table
-                    .columns
-                    .iter()
-                    .enumerate()
-                    .filter(|(index, it)| !is_own(*index, it.source));
-                (
-                    format!("a column of {}", table.name),
-                    others.any(|(_, other)| Namespace::clash(&other.name, name)),
-                )
-            };
-        if taken {
-            Err(Error::Conflict(format!(
-                "`{name}` is already {what}; choose another name"
-            )))
+        let is_table = matches!(
+            spot.slot,
+            NamedPart::Table | NamedPart::ObjectTable | NamedPart::FieldsTable
+        );
+        let mut others = Vec::new();
+        let what = if is_table {
+            let tables = self.draft.plan.tables.iter();
+            let tables = tables.filter(|it| it.schema == table.schema && it.id != table.id);
+            others.extend(tables.map(|it| &it.name));
+            "a table".into()
         } else {
-            Ok(())
+            let cell = self.spots.cell(spot).map(Source::Cell);
+            let usual = self.draft.schema.usual_key_names(self.place, table);
+            for (index, column) in table.columns.iter().enumerate() {
+                let is_own = match &spot.slot {
+                    NamedPart::Key(own) => usual.get(index) == Some(own),
+                    _ => cell == Some(column.source),
+                };
+                others.extend((!is_own).then_some(&column.name));
+            }
+            format!("a column of {}", table.name)
+        };
+        if others.iter().any(|other| Namespace::clash(other, name)) {
+            let problem = format!("`{name}` is already {what}; choose another name");
+            return Err(Error::Conflict(problem));
         }
+        Ok(())
     }
 
     pub fn retype(&mut self, spot: &EditTarget, name: Option<TypeName>) -> Result<()> {
@@ -308,7 +295,7 @@ impl<'a> Editor<'a> {
         rules.along(path).last().copied().copied()
     }
 
-    pub fn set_layout(&mut self, path: &Path, layout: Option<Layout>) -> Result<()> {
+    pub fn set_layout(&mut self, path: &Path, layout: Option<PathLayout>) -> Result<()> {
         let routed = self.spots.paths.get(path).ok_or_else(gone)?;
         let fields = &self.draft.views[self.place].fields;
         let has_documents = fields
@@ -319,15 +306,15 @@ impl<'a> Editor<'a> {
             .any(|field| field.path == path.then(Step::Values));
         let no_map = (was_map && has_documents).then_some(false);
         let (nested, map) = match layout {
-            Some(Layout::Table) => (Some(Nested::Tables), no_map),
-            Some(Layout::Flatten) => (Some(Nested::Flatten), no_map),
-            Some(Layout::Map) => (Some(Nested::Tables), Some(true)),
-            Some(Layout::Json) => (Some(Nested::Json), None),
-            Some(Layout::Native) => (Some(Nested::Native), None),
+            Some(PathLayout::Table) => (Some(Nested::Tables), no_map),
+            Some(PathLayout::Flatten) => (Some(Nested::Flatten), no_map),
+            Some(PathLayout::Map) => (Some(Nested::Tables), Some(true)),
+            Some(PathLayout::Json) => (Some(Nested::Json), None),
+            Some(PathLayout::Native) => (Some(Nested::Native), None),
             None => (None, None),
         };
         let may_have_table = matches!(nested, None | Some(Nested::Tables));
-        let was_whole = matches!(routed.layout, Some(Layout::Json | Layout::Native));
+        let was_whole = matches!(routed.layout, Some(PathLayout::Json | PathLayout::Native));
         let at = self
             .entry
             .fields
@@ -350,7 +337,7 @@ impl<'a> Editor<'a> {
                 lone: None,
                 ..old.clone()
             };
-        } else if !was_whole && routed.layout != Some(Layout::Flatten) && may_have_table {
+        } else if !was_whole && routed.layout != Some(PathLayout::Flatten) && may_have_table {
             field.table = old.table.clone();
         }
         field.protect_as(&old);
@@ -359,8 +346,8 @@ impl<'a> Editor<'a> {
         let pinned = self.entry.pinned;
         let is_void = |below: &[Step]| match below.first() {
             _ if pinned => true,
-            Some(Step::Field(_)) => layout == Some(Layout::Map),
-            Some(Step::Values) => matches!(layout, Some(Layout::Table | Layout::Flatten)),
+            Some(Step::Field(_)) => layout == Some(PathLayout::Map),
+            Some(Step::Values) => matches!(layout, Some(PathLayout::Table | PathLayout::Flatten)),
             _ => false,
         };
         self.entry.fields.retain(|other, choice| {
@@ -394,7 +381,7 @@ impl<'a> Editor<'a> {
             OnDrift::Extend,
         )?;
         let is_below = |other: &Path| other.0.starts_with(&path.0);
-        let name = qualified_name(self.profiled.database.as_deref(), &self.profiled.name);
+        let name = self.profiled.full_name();
         let fresh = schema.to_mapping().collections.shift_remove(&name);
         let fresh = fresh.into_iter().flat_map(|entry| entry.fields);
         let fields = &mut self.entry.fields;

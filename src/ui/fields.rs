@@ -5,10 +5,10 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::draft::Draft;
-use super::edit_targets::{EditTarget, EditTargets, Layout, NamedPart};
-use super::patterns::{PatternRemark, Patterns};
+use super::edit_targets::{EditTarget, EditTargets, NamedPart, PathLayout};
+use super::patterns::{AppliedPatterns, PatternRemark};
 use super::problems::Problem;
-use super::search::Search;
+use super::search::FieldSearch;
 use crate::document::{Kind, Kinds};
 use crate::mapping::{CollectionMapping, Field, Mask, Path, Spelling, Step, TypeName};
 use crate::plan::{Column, FieldView, Role, Source, Table, TypeShare};
@@ -29,8 +29,8 @@ pub struct FieldRow<'a> {
     named: bool,
     /// `--union` has added it, to tell the databases apart, so only its name can be chosen.
     of_union: bool,
-    layout: Option<Layout>,
-    layouts: Vec<Layout>,
+    layout: Option<PathLayout>,
+    layouts: Vec<PathLayout>,
     /// The collection's entry chooses the layout.
     laid_out: bool,
     /// Its table has the elements at all depths.
@@ -63,7 +63,6 @@ pub struct TableCell<'a> {
     index: usize,
     name: &'a str,
     spot: Option<EditTarget>,
-    rows: u64,
     /// Its generated key columns.
     keys: Vec<(&'a str, EditTarget)>,
 }
@@ -95,21 +94,21 @@ struct ColumnCell<'a> {
 }
 
 /// Makes the rows of one collection.
-pub struct Fields<'a> {
+pub struct FieldTable<'a> {
     draft: &'a Draft,
     place: usize,
     spots: EditTargets,
     key: Vec<Path>,
     /// The entry that the edits go to.
     entry: Option<&'a CollectionMapping>,
-    patterns: Patterns,
+    patterns: AppliedPatterns,
 }
 
-impl<'a> Fields<'a> {
+impl<'a> FieldTable<'a> {
     pub fn new(draft: &'a Draft, place: usize) -> Self {
         Self {
             entry: draft.edited_entry(place),
-            patterns: Patterns::new(draft, place),
+            patterns: AppliedPatterns::new(draft, place),
             draft,
             place,
             spots: EditTargets::new(draft.schema.collections[place].shredding()),
@@ -118,42 +117,28 @@ impl<'a> Fields<'a> {
     }
 
     pub fn root(&self) -> TableCell<'a> {
-        self.table(self.draft.plan.collections[self.place].tables.start)
+        self.table(&self.draft.tables(self.place)[0])
     }
 
-    pub fn rows(&self, problems: &'a [Problem], search: Option<&Search>) -> Vec<FieldRow<'a>> {
-        let (mut tables, mut columns) = (
-            HashMap::<_, Vec<TableCell>>::default(),
-            HashMap::<_, Vec<_>>::default(),
-        );
-        let (mut row_sets, places) = (
-            HashMap::default(),
-            self.draft.plan.collections[self.place].tables.clone(),
-        );
-        for (index, table) in places.zip(self.draft.tables(self.place)) {
+    pub fn rows(&self, problems: &'a [Problem], search: Option<&FieldSearch>) -> Vec<FieldRow<'a>> {
+        let mut tables = HashMap::<_, Vec<TableCell>>::default();
+        let mut columns = HashMap::<_, Vec<_>>::default();
+        let mut row_sets = HashMap::default();
+        for table in self.draft.tables(self.place) {
             row_sets.entry(table.row_set).or_insert(table.name.as_str());
             if matches!(table.role, Role::Subdocument | Role::Array | Role::Map) {
-                tables
-                    .entry(&table.path)
-                    .or_default()
-                    .push(self.table(index));
+                let at_path = tables.entry(&table.path).or_default();
+                at_path.push(self.table(table));
             }
-            // The root's key stands again in the tables that continue it.
-            let own = table
-                .columns
-                .iter()
-                .filter(|column| table.role != Role::More || !column.shape.in_key);
-            for cell in own.filter_map(|column| self.column(table, column)) {
-                columns
-                    .entry(cell.spot.path.clone())
-                    .or_default()
-                    .push(cell);
+            for cell in table.own_columns().filter_map(|it| self.column(table, it)) {
+                let at_path = columns.entry(cell.spot.path.clone()).or_default();
+                at_path.push(cell);
             }
         }
         let mut by_path = HashMap::<_, Vec<_>>::default();
-        problems
-            .iter()
-            .for_each(|problem| by_path.entry(&problem.path).or_default().push(problem));
+        for problem in problems {
+            by_path.entry(&problem.path).or_default().push(problem);
+        }
 
         let view = &self.draft.views[self.place];
         let fields = &view.fields;
@@ -166,8 +151,10 @@ impl<'a> Fields<'a> {
             let place = match above.and_then(|above| above.layout) {
                 _ if field.dropped => Placed::Dropped,
                 _ if routed.is_some() => Placed::Routed,
-                Some(Layout::Json | Layout::Native) => Placed::Inside,
-                Some(Layout::Flatten) if path.0.last() == Some(&Step::Elements) => Placed::Inside,
+                Some(PathLayout::Json | PathLayout::Native) => Placed::Inside,
+                Some(PathLayout::Flatten) if path.0.last() == Some(&Step::Elements) => {
+                    Placed::Inside
+                }
                 _ => Placed::Unmapped,
             };
             // The key decides the layout of its own path, and of those above it.
@@ -221,30 +208,19 @@ impl<'a> Fields<'a> {
         self.entry?.fields.get(path)
     }
 
-    fn table(&self, index: usize) -> TableCell<'a> {
-        let table = &self.draft.plan.tables[index];
+    fn table(&self, table: &'a Table) -> TableCell<'a> {
         let spot = self.spots.tables.get(&table.row_set).cloned();
-        let usual = self
-            .draft
-            .schema
-            .usual_key_names(self.place, table)
-            .into_iter()
-            .filter(|_| spot.is_some());
-        let key = |usual| EditTarget {
-            path: table.path.clone(),
-            slot: NamedPart::Key(usual),
-        };
-        let keys = table
-            .key
-            .iter()
-            .map(String::as_str)
-            .zip(usual.map(key))
-            .collect();
+        let mut keys = Vec::new();
+        if spot.is_some() {
+            let usual = self.draft.schema.usual_key_names(self.place, table);
+            for (name, usual) in table.key.iter().zip(usual) {
+                keys.push((&**name, EditTarget::new(&table.path, NamedPart::Key(usual))));
+            }
+        }
         TableCell {
-            index,
+            index: table.id.0,
             name: &table.name,
             spot,
-            rows: self.draft.rows(table),
             keys,
         }
     }
@@ -267,14 +243,9 @@ impl<'a> Fields<'a> {
                 .find(|choice| choice.is_column_of(&listed)),
         });
         let is_value = matches!(spot.slot, NamedPart::Value(_)) && !self.is_of_union(&spot.path);
-        let can_be_key = spot
-            .path
-            .0
-            .iter()
-            .all(|step| matches!(step, Step::Field(_)))
-            && is_value
-            && siblings.len() == 1
-            && !spec.from.has(Kind::Array);
+        let is_of_names = spot.path.0.iter().all(|it| matches!(it, Step::Field(_)));
+        let can_be_key =
+            is_of_names && is_value && siblings.len() == 1 && !spec.from.has(Kind::Array);
         let custom =
             choice.is_some_and(|choice| choice.sql_type.contains_key(&self.draft.plan.target));
         let is_scalar = |cell: &&usize| !cells[**cell].from.overlaps(Kinds::NESTED);
@@ -307,18 +278,18 @@ impl<'a> Fields<'a> {
 }
 
 /// The layouts that mean something for a path.
-fn layouts(field: &FieldView, now: Layout, known: &HashSet<&Path>) -> Vec<Layout> {
+fn layouts(field: &FieldView, now: PathLayout, known: &HashSet<&Path>) -> Vec<PathLayout> {
     let has = |kind: Kind| field.count(kind.into()) > 0;
     let is_named = matches!(field.path.0.last(), Some(Step::Field(_)));
     // Subdocuments that stand alone among arrays of them are elements.
     let has_own_fields = has(Kind::Document)
         && !(has(Kind::Array) && known.contains(&field.path.then(Step::Elements)));
     let offered = [
-        (Layout::Table, has(Kind::Array) || is_named),
-        (Layout::Map, has_own_fields),
-        (Layout::Flatten, has_own_fields),
-        (Layout::Json, true),
-        (Layout::Native, true),
+        (PathLayout::Table, has(Kind::Array) || is_named),
+        (PathLayout::Map, has_own_fields),
+        (PathLayout::Flatten, has_own_fields),
+        (PathLayout::Json, true),
+        (PathLayout::Native, true),
     ];
     offered
         .into_iter()

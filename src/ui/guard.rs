@@ -16,7 +16,7 @@ pub struct Claims<'a> {
     pub query: &'a str,
 }
 
-pub enum Verdict {
+pub enum Admission {
     Allowed,
     /// The ticket is spent, and the browser is to go on to this address.
     Redirected(String),
@@ -33,52 +33,50 @@ impl Guard {
     }
 
     pub fn address(&self) -> String {
-        format!("http://127.0.0.1:{}/?token={}", self.port, self.token)
+        self.address_with(&self.token)
     }
 
     /// An address that works once.
     pub fn ticket_address(&mut self) -> Result<String> {
-        Ok(format!(
-            "http://127.0.0.1:{}/?token={}",
-            self.port,
-            self.ticket.insert(secret()?)
-        ))
+        let ticket = secret()?;
+        let address = self.address_with(&ticket);
+        self.ticket = Some(ticket);
+        Ok(address)
     }
 
-    pub fn judge(
-        &mut self,
-        Claims {
-            host,
-            origin,
-            query,
-        }: Claims,
-    ) -> Verdict {
+    fn address_with(&self, token: &str) -> String {
+        format!("http://127.0.0.1:{}/?token={token}", self.port)
+    }
+
+    pub fn judge(&mut self, claims: Claims) -> Admission {
         // Another name that resolves to this machine would give another site's scripts the same
         // origin.
         let is_own = |host: &&str| {
             let (name, port) = host.split_once(':').unwrap_or((host, "80"));
             ["127.0.0.1", "localhost"].contains(&name) && port == self.port.to_string()
         };
-        let Some(host) = host.filter(is_own) else {
-            return Verdict::Refused("This server answers only as 127.0.0.1.");
+        let Some(host) = claims.host.filter(is_own) else {
+            return Admission::Refused("This server answers only as 127.0.0.1.");
         };
-        if origin.is_some_and(|origin| origin.strip_prefix("http://") != Some(host)) {
-            return Verdict::Refused("This server answers only its own page.");
+        let is_foreign = |origin: &str| origin.strip_prefix("http://") != Some(host);
+        if claims.origin.is_some_and(is_foreign) {
+            return Admission::Refused("This server answers only its own page.");
         }
-        let given = query
+        let given = claims
+            .query
             .split('&')
             .find_map(|pair| pair.strip_prefix("token="))
             .unwrap_or_default();
         if is_same(given, &self.token) {
-            Verdict::Allowed
+            Admission::Allowed
         } else if self
             .ticket
             .take_if(|ticket| is_same(given, ticket))
             .is_some()
         {
-            Verdict::Redirected(self.address())
+            Admission::Redirected(self.address())
         } else {
-            Verdict::Refused("Open the whole address that `unbson ui` printed, with its token.")
+            Admission::Refused("Open the whole address that `unbson ui` printed, with its token.")
         }
     }
 }
@@ -117,7 +115,7 @@ mod tests {
                 query,
             })
         };
-        assert!(matches!(judge(), Verdict::Redirected(to) if to == address));
-        assert!(matches!(judge(), Verdict::Refused(_)));
+        assert!(matches!(judge(), Admission::Redirected(to) if to == address));
+        assert!(matches!(judge(), Admission::Refused(_)));
     }
 }

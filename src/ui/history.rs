@@ -5,14 +5,14 @@ use crate::mapping::Mapping;
 const UNDO_STEPS: usize = 200;
 
 #[derive(Default)]
-pub struct History {
+pub struct EditHistory {
     pub undo: Vec<Mapping>,
     pub redo: Vec<Mapping>,
     /// The last of `undo` is from before an edit that may yet be revised.
     is_open: bool,
 }
 
-impl History {
+impl EditHistory {
     /// From here on, the last edit is not revised.
     pub fn close(&mut self) {
         self.is_open = false;

@@ -1,8 +1,6 @@
 //! The choices that one mapping has and the next has not, so that none goes without a word.
 
-use serde::Serialize;
-
-use crate::mapping::{CollectionMapping, Mapping, Path};
+use crate::mapping::{CollectionMapping, Field, Mapping, Path};
 
 /// More paths than this are only counted.
 const MOST_NAMED: usize = 6;
@@ -35,9 +33,9 @@ pub fn lost_choices(
             if now == Some(field) {
                 continue;
             }
-            let now = now.map(keys_of).unwrap_or_default();
+            let now = now.map(Field::to_table).unwrap_or_default();
             let mut keys = Vec::new();
-            for (key, value) in keys_of(field) {
+            for (key, value) in field.to_table() {
                 let is_chosen = !RECORDED.contains(&key.as_str());
                 if is_chosen && now.get(&key) != Some(&value) && !is_meant(path, &key) {
                     keys.push(key);
@@ -53,9 +51,4 @@ pub fn lost_choices(
         lost.push(format!("and {more} more"));
     }
     (!lost.is_empty()).then(|| lost.join(", "))
-}
-
-/// An entry's keys and values, as its file has them.
-fn keys_of(entry: &impl Serialize) -> toml::Table {
-    toml::Table::try_from(entry).expect("an entry of a mapping is a table")
 }

@@ -3,13 +3,13 @@
 use serde::Serialize;
 
 use super::draft::Draft;
-use crate::mapping::{Field, Mask, Path, PathRules, Step};
+use crate::mapping::{Drops, Field, Mask, Path, PathRules, Step};
 
-pub struct Patterns {
+pub struct AppliedPatterns {
     /// The most specific first.
     lines: Vec<PatternLine>,
     masks: PathRules<Mask>,
-    drops: PathRules<bool>,
+    drops: Drops,
 }
 
 struct PatternLine {
@@ -29,7 +29,7 @@ pub struct PatternRemark {
     overruled: bool,
 }
 
-impl Patterns {
+impl AppliedPatterns {
     pub fn new(draft: &Draft, place: usize) -> Self {
         let (choices, own_name) = (draft.choices(place), draft.entry_name(place));
         let own = choices.fields.iter().map(|it| (&own_name, it.0, it.1));
@@ -50,7 +50,7 @@ impl Patterns {
         Self {
             lines,
             masks: PathRules::new(&choices.rules(|field| field.mask)),
-            drops: PathRules::new(&choices.rules(|field| field.drop)),
+            drops: Drops::new(&choices.dropped()),
         }
     }
 
@@ -61,7 +61,7 @@ impl Patterns {
     }
 
     pub fn remarks(&self, path: &Path) -> Vec<PatternRemark> {
-        let is_protected = self.drops.along(path).contains(&&true) || self.mask(path).is_some();
+        let is_protected = self.drops.covers(path) || self.mask(path).is_some();
         let mut remarks = Vec::new();
         for line in &self.lines {
             let protects = line.protects(path);

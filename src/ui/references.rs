@@ -7,7 +7,7 @@ use crate::pipeline::{Analysis, Control};
 use crate::plan::{Column, Columns, OnDrift, Output, Plan, Reference, Source};
 use crate::source::Resources;
 
-pub struct References(Vec<(Reference, [End; 2])>);
+pub struct KnownReferences(Vec<(Reference, [End; 2])>);
 
 /// A column, by what no rename changes.
 struct End {
@@ -16,7 +16,7 @@ struct End {
     kinds: Kinds,
 }
 
-impl References {
+impl KnownReferences {
     /// Finds none under a mapping that the data violates, which the page is there to mend.
     pub fn find(
         analysis: &mut Analysis,

@@ -3,9 +3,9 @@
 use crate::mapping::qualified_name;
 use crate::plan::{CollectionView, FieldView};
 
-pub struct Search(String);
+pub struct FieldSearch(String);
 
-impl Search {
+impl FieldSearch {
     /// `None` for a blank text.
     pub fn new(text: &str) -> Option<Self> {
         let text = text.trim().to_lowercase();

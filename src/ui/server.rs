@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tiny_http::{Header, Method};
 
-use super::guard::{Claims, Guard, Verdict};
+use super::guard::{Admission, Claims, Guard};
 use super::session::Session;
 use crate::error::{Error, Result};
 use crate::pipeline::Control;
@@ -100,11 +100,11 @@ impl Server {
             origin: header("Origin"),
             query,
         }) {
-            Verdict::Refused(why) => return response(403, "text/plain", why),
-            Verdict::Redirected(to) => {
+            Admission::Refused(why) => return response(403, "text/plain", why),
+            Admission::Redirected(to) => {
                 return with(response(303, "text/plain", ""), "Location", &to);
             }
-            Verdict::Allowed => {}
+            Admission::Allowed => {}
         }
         match (request.method(), path) {
             (Method::Get, "/") => {

@@ -9,9 +9,9 @@ use super::checks::Checks;
 use super::draft::Draft;
 use super::edit::Edit;
 use super::file::{FileState, MappingFile};
-use super::history::History;
+use super::history::EditHistory;
 use super::lost::lost_choices;
-use super::references::References;
+use super::references::KnownReferences;
 use super::rewrite::is_same;
 use super::view::Focus;
 use crate::error::{Error, Result};
@@ -44,9 +44,9 @@ pub struct Session {
     /// What the summary would say of the input, such as that `--where` chose among its documents.
     pub(super) input_notes: Vec<String>,
     pub(super) heads: Vec<FirstDocuments>,
-    pub(super) references: References,
+    pub(super) references: KnownReferences,
     pub(super) draft: Draft,
-    pub(super) history: History,
+    pub(super) history: EditHistory,
     /// The choices that the last edit took out of the mapping besides.
     pub(super) lost_choices: Option<String>,
     pub(super) file: MappingFile,
@@ -100,7 +100,7 @@ impl Session {
             let mut analysis = Analysis::read(&options, look, resources, control)?;
             let head_bytes = HEAD_BYTES.min(ALL_HEAD_BYTES / analysis.collections.len());
             let heads = analysis.heads(HEAD_DOCUMENTS, head_bytes)?;
-            let references = References::find(&mut analysis, output, resources, control)?;
+            let references = KnownReferences::find(&mut analysis, output, resources, control)?;
             let mut mapping = analysis.mapping.take().unwrap_or_default();
             mapping.check_case(analysis.options.case)?;
             // The file is to hold the command line's choices too, so that it alone gives this
@@ -120,7 +120,7 @@ impl Session {
                 input_notes,
                 heads,
                 references,
-                history: History::default(),
+                history: EditHistory::default(),
                 lost_choices: None,
                 file,
                 checks,

@@ -3,15 +3,15 @@
 use serde::{Deserialize, Serialize};
 
 use super::draft::Draft;
-use super::fields::Fields;
+use super::fields::{FieldRow, FieldTable, TableCell};
 use super::file::FileState;
-use super::preview::preview;
-use super::problems::problems;
-use super::search::Search;
+use super::preview::{Preview, preview};
+use super::problems::{Problem, problems};
+use super::search::FieldSearch;
 use super::session::Session;
 use crate::error::Result;
 use crate::mapping::{Case, Nested, Path, TypeName};
-use crate::plan::Reference;
+use crate::plan::{Decision, Reference};
 use crate::report::{TableOutline, outlines};
 use crate::target::{Shape, Target, Type};
 
@@ -57,15 +57,22 @@ struct CountedTable<'a> {
 }
 
 #[derive(Serialize)]
-struct View<'a, Selected> {
+struct PageView<'a> {
     target: Target,
     nested: Nested,
     case: Case,
     /// Each type that a column can be given, with this target's word for it.
     types: Vec<(TypeName, String)>,
     collections: Vec<CollectionItem<'a>>,
-    #[serde(flatten)]
-    selected: Selected,
+    /// The root table of the collection in focus.
+    root: TableCell<'a>,
+    fields: Vec<FieldRow<'a>>,
+    /// Those that no row of `fields` shows.
+    problems: Vec<&'a Problem>,
+    decisions: &'a [Decision],
+    /// The place of the table that `preview` shows.
+    table: usize,
+    preview: Preview,
     outline: Outline<'a>,
     ddl: String,
     file: String,
@@ -84,18 +91,6 @@ struct View<'a, Selected> {
     refusal: Option<String>,
 }
 
-#[derive(Serialize)]
-struct Selected<Root, Rows, Problems, Decisions, Preview> {
-    root: Root,
-    fields: Rows,
-    /// Those that no row of `fields` shows.
-    problems: Problems,
-    decisions: Decisions,
-    /// The place of the table that `preview` shows.
-    table: usize,
-    preview: Preview,
-}
-
 impl Session {
     /// The view as JSON.
     pub(super) fn view(&self, focus: &Focus, refusal: Option<String>) -> Result<Vec<u8>> {
@@ -104,61 +99,44 @@ impl Session {
         let problems: Vec<_> = (0..draft.views.len())
             .map(|place| problems(draft, &self.checks, place))
             .collect();
-        let search = Search::new(&focus.search);
-        let collections =
-            draft
-                .views
-                .iter()
-                .zip(&problems)
-                .enumerate()
-                .map(|(place, (view, problems))| CollectionItem {
-                    database: view.database.as_deref(),
-                    name: &view.name,
-                    documents: view.documents,
-                    tables: draft.tables(place).len(),
-                    edited: draft.edited_entry(place).is_some_and(|entry| !entry.pinned),
-                    found: search.as_ref().map_or(0, |search| {
-                        let fields = view.fields.iter();
-                        fields.filter(|field| search.finds(view, field)).count()
-                    }),
-                    errors: problems.iter().filter(|problem| problem.fatal).count(),
-                    warnings: problems.iter().filter(|problem| !problem.fatal).count(),
-                });
-        let (fitted, fields) = (&plan.collections[place], Fields::new(draft, place));
-        let table = fitted
-            .tables
-            .clone()
-            .find(|table| plan.tables[*table].name == focus.table);
-        let table = table.unwrap_or(fitted.tables.start);
-        let has_row = |path: &Path| {
-            draft.views[place]
-                .fields
-                .iter()
-                .any(|field| field.path == *path)
-        };
-        let view = View {
+        let search = FieldSearch::new(&focus.search);
+        let mut collections = Vec::new();
+        for (place, (view, problems)) in draft.views.iter().zip(&problems).enumerate() {
+            let is_found = |field: &&_| search.as_ref().is_some_and(|it| it.finds(view, field));
+            collections.push(CollectionItem {
+                database: view.database.as_deref(),
+                name: &view.name,
+                documents: view.documents,
+                tables: draft.tables(place).len(),
+                edited: draft.edited_entry(place).is_some_and(|entry| !entry.pinned),
+                found: view.fields.iter().filter(is_found).count(),
+                errors: problems.iter().filter(|problem| problem.fatal).count(),
+                warnings: problems.iter().filter(|problem| !problem.fatal).count(),
+            });
+        }
+        let (fitted, fields) = (&plan.collections[place], FieldTable::new(draft, place));
+        let mut tables = draft.tables(place).iter();
+        let table = tables.find(|table| table.name == focus.table);
+        let table = table.map_or(fitted.tables.start, |table| table.id.0);
+        let has_row = |path: &Path| draft.views[place].fields.iter().any(|it| it.path == *path);
+        let view = PageView {
             target: plan.target,
             nested: options.nested.unwrap_or_default(),
             case: options.case.unwrap_or_default(),
             types: types(plan.target),
-            collections: collections.collect(),
-            selected: Selected {
-                root: fields.root(),
-                fields: fields.rows(&problems[place], search.as_ref()),
-                problems: problems[place]
-                    .iter()
-                    .filter(|problem| !has_row(&problem.path))
-                    .collect::<Vec<_>>(),
-                decisions: &draft.views[place].decisions,
-                table,
-                preview: preview(
-                    &self.heads[place],
-                    &fitted.shredding,
-                    draft.masked(place).as_ref(),
-                    &plan.tables[table],
-                    options.json_writer(),
-                )?,
-            },
+            collections,
+            root: fields.root(),
+            fields: fields.rows(&problems[place], search.as_ref()),
+            problems: Vec::from_iter(problems[place].iter().filter(|it| !has_row(&it.path))),
+            decisions: &draft.views[place].decisions,
+            table,
+            preview: preview(
+                &self.heads[place],
+                &fitted.shredding,
+                draft.masked(place).as_ref(),
+                &plan.tables[table],
+                options.json_writer(),
+            )?,
             outline: Outline::new(draft, self.references.within(plan)),
             ddl: self.ddl((!focus.all_ddl).then_some(place)),
             file: self.file.path().display().to_string(),
@@ -178,14 +156,15 @@ impl Session {
 
 impl<'a> Outline<'a> {
     fn new(draft: &'a Draft, references: Vec<Reference>) -> Self {
-        let collections = 0..draft.views.len();
-        let tables = collections
-            .flat_map(|place| outlines(&draft.schema, &draft.plan, &draft.mapping, place));
-        let counted = |(table, rows): (_, &u64)| CountedTable { table, rows: *rows };
-        Self {
-            tables: tables.zip(&draft.row_counts).map(counted).collect(),
-            references,
+        let mut tables = Vec::new();
+        for place in 0..draft.views.len() {
+            let outlines = outlines(&draft.schema, &draft.plan, &draft.mapping, place);
+            for (table, planned) in outlines.into_iter().zip(draft.tables(place)) {
+                let rows = draft.rows(place, planned);
+                tables.push(CountedTable { table, rows });
+            }
         }
+        Self { tables, references }
     }
 }
 

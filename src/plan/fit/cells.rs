@@ -154,12 +154,9 @@ impl CellFitter {
         if self.dialect.sql_type(&careful) == self.dialect.sql_type(&shape) {
             return (shape, change);
         }
-        (
-            careful,
-            Some(
-                "is JSON in a text column, as the JSON type here would alter the last digits of its doubles",
-            ),
-        )
+        let change = "is JSON in a text column, as the JSON type here would alter the last digits \
+                      of its doubles";
+        (careful, Some(change))
     }
 
     fn is_at_risk(&self, cell: &Cell, column: &ColumnDraft) -> bool {
@@ -200,7 +197,10 @@ impl CellFitter {
     }
 
     fn holds_decimals(&self, ty: &Type) -> bool {
-        !matches!(ty, Type::Decimal { precision, scale } if !self.dialect.holds_decimal(*precision, *scale))
+        match *ty {
+            Type::Decimal { precision, scale } => self.dialect.holds_decimal(precision, scale),
+            _ => true,
+        }
     }
 
     fn has_bad_date(&self, extremes: &Extremes) -> bool {

@@ -163,25 +163,19 @@ impl Fitting<'_> {
             self.decisions
                 .push(decision.or("a mapping can drop columns, or rank them"));
         }
-        let table = |(index, mut cells): (usize, Vec<CellId>)| {
+        let mut tables = Vec::new();
+        let more = join(&draft.name.text, &generated("more", self.case));
+        for (index, mut cells) in parts.into_iter().enumerate() {
             cells.sort_unstable();
-            let columns = cells
-                .into_iter()
-                .map(|cell| self.value_column(cell))
-                .collect();
-            let more = join(&draft.name.text, &generated("more", self.case));
-            match index {
-                0 => self.table(
-                    draft,
-                    draft.role,
-                    draft.name.in_target(self.fitter.target),
-                    columns,
-                ),
-                1 => self.table(draft, Role::More, more, columns),
-                _ => self.table(draft, Role::More, format!("{more}_{index}"), columns),
-            }
-        };
-        parts.into_iter().enumerate().map(table).collect()
+            let columns = cells.iter().map(|cell| self.value_column(*cell)).collect();
+            let (role, name) = match index {
+                0 => (draft.role, draft.name.in_target(self.fitter.target)),
+                1 => (Role::More, more.clone()),
+                _ => (Role::More, format!("{more}_{index}")),
+            };
+            tables.push(self.table(draft, role, name, columns));
+        }
+        tables
     }
 
     fn overflow_table(&mut self) -> Table {
@@ -203,28 +197,16 @@ impl Fitting<'_> {
             ("reason", Some(SIZES[0])),
             ("value", Some(largest)),
         ];
-        let columns = sizes.into_iter().zip(part..).map(|((name, size), cell)| {
-            let ty = if size.is_some() {
-                Type::String
-            } else {
-                Type::INT32
+        let mut columns = Vec::new();
+        for ((name, size), cell) in sizes.into_iter().zip(part..) {
+            let shape = Shape {
+                size,
+                in_key: size.is_none(),
+                ..Shape::of(size.map_or(Type::INT32, |_| Type::String))
             };
-            self.shredding.cells.push(Cell::of(ty.clone()));
-            (
-                generated(name, self.case),
-                Shape {
-                    size,
-                    in_key: size.is_none(),
-                    ..Shape::of(ty)
-                },
-                Source::Cell(cell),
-            )
-        });
-        let columns: Vec<_> = columns.collect();
-        let columns = columns
-            .into_iter()
-            .map(|(name, shape, source)| self.column(name, shape, source))
-            .collect();
+            self.shredding.cells.push(Cell::of(shape.ty.clone()));
+            columns.push(self.column(generated(name, self.case), shape, Source::Cell(cell)));
+        }
         self.table(&draft, Role::Overflow, draft.name.text.clone(), columns)
     }
 
@@ -238,25 +220,18 @@ impl Fitting<'_> {
         let mut columns = self.key_columns(draft);
         let mut namespace = Namespace::default();
         let is_generated = |column: &Column| !matches!(column.source, Source::Cell(_));
-        values
-            .iter()
-            .chain(&columns)
-            .filter(|column| !is_generated(column))
-            .for_each(|column| _ = namespace.claim(&column.name));
-        columns
-            .iter_mut()
-            .filter(|column| is_generated(column))
-            .for_each(|column| column.name = namespace.claim_generated(&column.name));
+        for column in values.iter().chain(&columns).filter(|it| !is_generated(it)) {
+            namespace.claim(&column.name);
+        }
+        for column in columns.iter_mut().filter(|it| is_generated(it)) {
+            column.name = namespace.claim_generated(&column.name);
+        }
         columns.append(&mut values);
-        let names = fitted_names(
-            self.fitter.dialect,
-            Named::Column,
-            columns.iter().map(|column| column.name.as_str()),
-        );
-        columns
-            .iter_mut()
-            .zip(names)
-            .for_each(|(column, name)| column.name = name);
+        let names = columns.iter().map(|column| column.name.as_str());
+        let names = fitted_names(self.fitter.dialect, Named::Column, names);
+        for (column, name) in columns.iter_mut().zip(names) {
+            column.name = name;
+        }
         Table {
             id: TableId::default(),
             database: self.schema.database.clone(),

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::cells::{CellFitter, can_overflow};
-use crate::error::{Error, Result};
-use crate::mapping::qualified_name;
+use crate::error::Result;
 use crate::plan::schema::CollectionSchema;
 use crate::profile::Flags;
 use crate::target::{Shape, Target, Type};
@@ -34,11 +33,11 @@ impl CollectionSchema {
         let Some((line, conflict)) = self.key_demand.zip(self.key_conflict(target)) else {
             return Ok(());
         };
-        Err(Error::Conflict(format!(
-            "{line}: in {}, {conflict}; choose another primary_key or [] for the row number, or let `_id` give way \
-             with row_number_for = [\"{target}\"]",
-            qualified_name(self.database.as_deref(), &self.name)
-        )))
+        let problem = format!(
+            "{conflict}; choose another primary_key or [] for the row number, or let `_id` give \
+             way with row_number_for = [\"{target}\"]"
+        );
+        Err(self.conflict(line, &problem))
     }
 
     /// The targets in which the key may give way to the row number, and does.
@@ -50,41 +49,25 @@ impl CollectionSchema {
     }
 
     pub(super) fn key_misfit(&self, fitter: &CellFitter) -> Option<&'static str> {
-        let (mut parts, mut shapes) = (Vec::new(), Vec::new());
+        let (mut shapes, mut longest) = (Vec::new(), 0);
+        let (mut overflows, mut ends_in_space, mut ends_in_zero) = (false, false, false);
         for cell in &self.key {
             let (mut cell, column) = (self.shredding.cells[*cell].clone(), &self.columns[*cell]);
             shapes.push(fitter.fit(&mut cell, column).0);
-            parts.push((cell, column));
+            longest = longest.max(column.longest(&cell.ty).unwrap_or(0));
+            overflows |= can_overflow(&cell, column) && cell.length.is_none();
+            ends_in_space |= column.extremes.flags.has(Flags::TRAILING_SPACE);
+            ends_in_zero |= column.extremes.flags.may_differ_in_trailing_zeros();
         }
-        let positions = self
-            .tables
-            .iter()
-            .map(|table| table.levels.len())
-            .max()
-            .unwrap_or(0)
-            .max(2);
-        shapes.extend(vec![Shape::of(Type::INT32); positions]);
+        // The overflow table adds two numbers to the key, and a child table one for each level.
+        let levels = self.tables.iter().map(|table| table.levels.len());
+        shapes.extend(vec![Shape::of(Type::INT32); levels.fold(2, usize::max)]);
         shapes.iter_mut().for_each(|shape| shape.in_key = true);
-        let longest = parts
-            .iter()
-            .filter_map(|(cell, column)| column.longest(&cell.ty))
-            .max()
-            .unwrap_or(0);
-        let has_trailing_space = parts
-            .iter()
-            .any(|(_, column)| column.extremes.flags.has(Flags::TRAILING_SPACE));
-        if parts
-            .iter()
-            .any(|(cell, column)| can_overflow(cell, column) && cell.length.is_none())
-        {
+        if overflows {
             Some("some of its keys do not fit a column")
-        } else if fitter.dialect.pads_keys() && has_trailing_space {
+        } else if fitter.dialect.pads_keys() && ends_in_space {
             Some("some of its keys end in a space, which comparisons here ignore")
-        } else if fitter.dialect.pads_binary()
-            && parts
-                .iter()
-                .any(|(_, column)| column.extremes.flags.may_differ_in_trailing_zeros())
-        {
+        } else if fitter.dialect.pads_binary() && ends_in_zero {
             Some("some of its keys end in a zero byte, which comparisons here ignore")
         } else if !self.key.is_empty() && !fitter.dialect.holds_key(&shapes, longest) {
             Some("its keys are too long for a primary key here, or of a type that cannot be one")

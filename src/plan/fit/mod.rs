@@ -42,7 +42,8 @@ impl Output {
         let compression = compression.unwrap_or(format.codecs()[0]);
         if !dialect.formats().contains(&format) {
             return Err(Error::Usage(format!(
-                "{target} cannot load {format}; leave out --format, and each target gets what it loads best"
+                "{target} cannot load {format}; leave out --format, and each target gets what it \
+                 loads best"
             )));
         }
         if !has_codec(format) || !dialect.reads(format, compression) {
@@ -53,7 +54,8 @@ impl Output {
                 .map(ToString::to_string);
             let usable = usable.collect::<Vec<_>>().join(", ");
             return Err(Error::Usage(format!(
-                "{target} cannot load {format} with --compression {compression}; choose from {usable}"
+                "{target} cannot load {format} with --compression {compression}; choose from \
+                 {usable}"
             )));
         }
         Ok(Self {

@@ -15,12 +15,9 @@ pub fn fitted_names<'a>(
     names: impl Iterator<Item = &'a str>,
 ) -> Vec<String> {
     let spell = |name: &str| {
-        dialect.legal_name(
-            &shortened(&dialect.legal_name(name, named), |name| {
-                dialect.name_fits(name, named)
-            }),
-            named,
-        )
+        let legal = dialect.legal_name(name, named);
+        let short = shortened(&legal, |name| dialect.name_fits(name, named));
+        dialect.legal_name(&short, named)
     };
     let mut names: Vec<_> = names.map(str::to_owned).collect();
     let mut namespace = Namespace::default();
@@ -54,34 +51,24 @@ pub fn fitted_names<'a>(
 /// is no root.
 pub fn name_tables(dialect: &dyn Dialect, tables: &mut [Table], parents: &[Option<usize>]) {
     let mut by_schema = BTreeMap::<_, Vec<_>>::new();
-    tables.iter_mut().for_each(|table| {
-        by_schema
-            .entry(table.schema.clone())
-            .or_default()
-            .push(table)
-    });
-    let mut schemas = fitted_names(
-        dialect,
-        Named::Schema,
-        by_schema.keys().flatten().map(String::as_str),
-    )
-    .into_iter();
+    for table in tables.iter_mut() {
+        let of_schema = by_schema.entry(table.schema.clone()).or_default();
+        of_schema.push(table);
+    }
+    let schemas = by_schema.keys().flatten().map(String::as_str);
+    let mut schemas = fitted_names(dialect, Named::Schema, schemas).into_iter();
     for (schema, mut tables) in by_schema {
         let schema = schema.and_then(|_| schemas.next());
         let is_generated = |table: &Table| matches!(table.role, Role::More | Role::Overflow);
         let mut namespace = Namespace::default();
-        tables
-            .iter()
-            .filter(|table| !is_generated(table))
-            .for_each(|table| _ = namespace.claim(&table.name));
+        for table in tables.iter().filter(|table| !is_generated(table)) {
+            namespace.claim(&table.name);
+        }
         for table in tables.iter_mut().filter(|table| is_generated(table)) {
             table.name = namespace.claim_generated(&table.name);
         }
-        let names = fitted_names(
-            dialect,
-            Named::Table,
-            tables.iter().map(|table| table.name.as_str()),
-        );
+        let names = tables.iter().map(|table| table.name.as_str());
+        let names = fitted_names(dialect, Named::Table, names);
         for (table, name) in tables.into_iter().zip(names) {
             (table.schema, table.name) = (schema.clone(), name);
         }

@@ -4,10 +4,10 @@ use foldhash::HashMap;
 
 use super::site::Site;
 use crate::document::Key;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::mapping::{
     Case, CollectionMapping, Drops, Field, Line, MappingNode, Mixed, Nested, Path, SchemaOptions,
-    Step, qualified_name,
+    Step,
 };
 use crate::plan::case_style::{generated, join};
 use crate::plan::decision::Decision;
@@ -80,16 +80,17 @@ impl<'a> InferenceInput<'a> {
         let case = options.case.unwrap_or_default();
         let layout = options.nested.unwrap_or_default();
         let site = Site::root(&found.name, root.instances, layout, is_closed, case);
+        let dropped = mapping.dropped();
         let mut schema = CollectionSchema {
             database: found.database.clone(),
             name: found.name.clone(),
             union: found.union.clone(),
-            drops: Drops::new(&mapping.dropped()),
+            drops: Drops::new(&dropped),
             pinned: mapping.pinned,
             has_chosen_types: mapping.pinned || mapping.fields.values().any(Field::narrows_values),
             ..Default::default()
         };
-        schema.shredding.dropped = mapping.dropped();
+        schema.shredding.dropped = dropped;
         schema.shredding.row_sets.push(0);
         schema.rows.push(root.instances);
         schema.tables.push(TableDraft {
@@ -245,20 +246,12 @@ impl Inference<'_> {
 
     /// Whether this field of the subdocuments at a path is dropped.
     pub fn is_dropped(&self, path: &Path, key: &Key) -> bool {
+        let drops = &self.schema.drops;
         let has_drops = !self.schema.shredding.dropped.is_empty();
-        has_drops
-            && self
-                .schema
-                .drops
-                .covers(&path.then(Step::Field(key.clone())))
+        has_drops && drops.covers(&path.then(Step::Field(key.clone())))
     }
 
     pub fn decide(&mut self, decision: Decision) {
         self.schema.decisions.push(decision);
-    }
-
-    pub fn conflict(&self, line: Line, problem: String) -> Error {
-        let collection = qualified_name(self.schema.database.as_deref(), &self.schema.name);
-        Error::Conflict(format!("{line}: in {collection}, {problem}"))
     }
 }

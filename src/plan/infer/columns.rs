@@ -3,7 +3,7 @@
 use super::collection::Inference;
 use super::site::Site;
 use crate::document::{Kind, Kinds};
-use crate::mapping::{Field, MappingNode, Mixed, Nested, Spelling, TypeName};
+use crate::mapping::{Field, Line, MappingNode, Mixed, Nested, Spelling, TypeName};
 use crate::plan::case_style::{generated, join};
 use crate::plan::decision::{Decision, Topic};
 use crate::plan::routes::{CellId, Route, Subtype};
@@ -134,6 +134,12 @@ impl Inference<'_> {
         self.schema.outgrown.insert(site.path.clone(), what);
     }
 
+    /// The name of a column that adds a suffix to whatever name another ends up with.
+    fn after(&self, first: CellId, suffix: &str, given: &Option<String>, line: Line) -> Name {
+        let text = generated(suffix, self.case);
+        Name::new(given, line, text, NameClaim::After(first))
+    }
+
     fn column_name(
         &self,
         column: &Proposal,
@@ -156,12 +162,9 @@ impl Inference<'_> {
         let name = match (column.naming, first) {
             (Naming::AsText, _) => self.beside(site, "text", given, line),
             (Naming::Usual, None) => Name::new(given, line, site.column_name.clone(), site.claim),
-            (Naming::Usual, Some(first)) if !has_suffix(first) => Name::new(
-                given,
-                line,
-                generated(suffix, self.case),
-                NameClaim::After(*first),
-            ),
+            (Naming::Usual, Some(first)) if !has_suffix(first) => {
+                self.after(*first, suffix, given, line)
+            }
             _ => self.beside(site, suffix, given, line),
         };
         name.avoiding_keywords(column.choice.avoid_keywords)
@@ -313,10 +316,8 @@ impl Inference<'_> {
         site: &Site,
         cell: CellId,
     ) -> Option<CellId> {
-        if !matches!(
-            self.schema.shredding.cells[cell].ty,
-            Type::Date | Type::MicroDate
-        ) {
+        let ty = &self.schema.shredding.cells[cell].ty;
+        if !matches!(ty, Type::Date | Type::MicroDate) {
             return None;
         }
         let spellings = choice.spellings();
@@ -338,13 +339,7 @@ impl Inference<'_> {
                 return None;
             }
         }
-        let text = generated("offset", self.case);
-        let name = Name::new(
-            &choice.offset_column,
-            choice.line,
-            text,
-            NameClaim::After(cell),
-        );
+        let name = self.after(cell, "offset", &choice.offset_column, choice.line);
         Some(self.add_cell(site, Purpose::Offset, name, Type::INT32))
     }
 
@@ -370,13 +365,7 @@ impl Inference<'_> {
         if !varies && choice.subtype_column.is_none() {
             return Subtype::Always(choice.subtype.or(node.subtype).unwrap_or(0));
         }
-        let text = generated("subtype", self.case);
-        let name = Name::new(
-            &choice.subtype_column,
-            choice.line,
-            text,
-            NameClaim::After(cell),
-        );
+        let name = self.after(cell, "subtype", &choice.subtype_column, choice.line);
         Subtype::Cell(self.add_cell(site, Purpose::Subtype, name, Type::INT32))
     }
 }

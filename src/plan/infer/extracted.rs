@@ -41,7 +41,7 @@ impl Inference<'_> {
                 "`extract` of `{}` takes field names and dots only",
                 site.path
             );
-            return Err(self.conflict(listed.choice.line, problem));
+            return Err(self.schema.conflict(listed.choice.line, &problem));
         }
         if paths.is_empty() {
             return Ok(None);

@@ -87,7 +87,8 @@ impl Inference<'_> {
         let mut topic = Topic::Type;
         if are_mostly_measures(node, kinds) {
             columns[0].naming = Naming::AsText;
-            what = "is mostly numbers or dates, but no one type holds all, so no column has its plain name";
+            what = "is mostly numbers or dates, but no one type holds all, so no column has its \
+                    plain name";
             topic = Topic::NoPlainColumn;
         } else if columns.len() == 1 {
             what = "has a few subdocuments or arrays, which stand in its text column as JSON";

@@ -18,7 +18,7 @@ impl Inference<'_> {
         let database = self.database_path();
         if let Some(path) = database.as_ref().filter(|it| self.schema.drops.covers(it)) {
             let problem = format!("`{path}` cannot be dropped, as it tells the databases apart");
-            return Err(self.conflict(mapping.line, problem));
+            return Err(self.schema.conflict(mapping.line, &problem));
         }
         let usual = vec![usual_key(root)];
         let paths = mapping.primary_key.clone().unwrap_or(usual);
@@ -30,7 +30,9 @@ impl Inference<'_> {
         match self.key_problem(&paths, listed) {
             Some((problem, _)) if is_demanded => {
                 let remedy = "choose another primary_key, or [] for the row number";
-                return Err(self.conflict(mapping.line, format!("{problem}; {remedy}")));
+                return Err(self
+                    .schema
+                    .conflict(mapping.line, &format!("{problem}; {remedy}")));
             }
             Some((problem, otherwise)) => {
                 let what = format!("is keyed by row number, because {problem}");
@@ -128,7 +130,7 @@ impl Inference<'_> {
                 columns.filter(|(_, it)| it.path == *path && it.purpose == Purpose::Value);
             let (Some((cell, column)), None) = (cells.next(), cells.next()) else {
                 let problem = format!("the key `{path}` must be one column of the root table");
-                return Err(self.conflict(self.subject.mapping.line, problem));
+                return Err(self.schema.conflict(self.subject.mapping.line, &problem));
             };
             // Keys were compared before conversion, which must keep different ones different.
             let spec = &self.schema.shredding.cells[cell];
@@ -146,7 +148,7 @@ impl Inference<'_> {
                     "`{path}` as {} cannot be the key; set primary_key = [] to key by row number",
                     ty.name()
                 );
-                return Err(self.conflict(column.choice.line, problem));
+                return Err(self.schema.conflict(column.choice.line, &problem));
             }
             self.schema.key.push(cell);
         }

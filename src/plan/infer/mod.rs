@@ -25,7 +25,7 @@ use super::lints::{PatternUses, absent_entries, check_paths, unseen_drops};
 use super::schema::{CollectionSchema, InferredSchema, Profiled};
 use crate::error::{Error, Result};
 use crate::mapping::{
-    CollectionMapping, Drops, Mapping, MappingNode, SchemaOptions, Spelling, Step, qualified_name,
+    CollectionMapping, Drops, Mapping, MappingNode, SchemaOptions, Spelling, Step,
 };
 use crate::profile::{Flags, Repeats};
 use collection::InferenceInput;
@@ -111,8 +111,7 @@ fn infer_collection(
 ) -> Result<CollectionSchema> {
     let whole = &found.profile.root;
     if !choices.pinned && whole.instances > 0 {
-        let name = qualified_name(found.database.as_deref(), &found.name);
-        check_paths(choices, whole, &name)?;
+        check_paths(choices, whole, &found.full_name())?;
     }
     let mut root = Cow::Borrowed(whole);
     let dropped = choices.dropped();

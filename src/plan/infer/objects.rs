@@ -112,7 +112,7 @@ impl Inference<'_> {
                  layout = \"json\"",
                 site.path
             );
-            return Err(self.conflict(choice.line, problem));
+            return Err(self.schema.conflict(choice.line, &problem));
         }
         let mut keys = keys_in_order(object, listed, site.is_closed);
         keys.retain(|key| !self.is_dropped(&site.path, key));

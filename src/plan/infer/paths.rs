@@ -104,26 +104,9 @@ impl Inference<'_> {
         if self.leads_to_key(&site.path) {
             return Ok(Kinds::NONE);
         }
-        if let Some(instead) = self.over_budget.get(&site.path) {
-            let column = if *instead == Instead::List {
-                "a list column"
-            } else {
-                "JSON"
-            };
-            let what = format!("is {column}, to keep its collection within {MAX_TABLES} tables");
-            self.decide(
-                Decision::new(Topic::Budget, &site.path, what)
-                    .or_map(Field::with_layout(Nested::Flatten)),
-            );
-            return Ok(Kinds::NESTED);
-        }
-        if self.gives_way_to_json(node, listed, site) {
-            let what =
-                format!("is JSON, as it is rare and its collection has over {MAX_COLUMNS} fields");
-            self.decide(
-                Decision::new(Topic::Budget, &site.path, what)
-                    .or_map(Field::with_layout(Nested::Flatten)),
-            );
+        if let Some(what) = self.gives_way(node, listed, site) {
+            let otherwise = Field::with_layout(Nested::Flatten);
+            self.decide(Decision::new(Topic::Budget, &site.path, what).or_map(otherwise));
             return Ok(Kinds::NESTED);
         }
         let whole = match listed.layout() {
@@ -145,14 +128,26 @@ impl Inference<'_> {
         Ok(whole | self.too_deep(node, listed, site, whole))
     }
 
-    /// Whether the subdocuments here are too rare for columns, in a collection that has too many.
-    fn gives_way_to_json(&self, node: &Node, listed: &MappingNode, site: &Site) -> bool {
-        self.is_crowded
+    /// What the values here become, if their collection has too many tables or columns for them.
+    fn gives_way(&self, node: &Node, listed: &MappingNode, site: &Site) -> Option<String> {
+        if let Some(instead) = self.over_budget.get(&site.path) {
+            let column = match instead {
+                Instead::List => "a list column",
+                Instead::Json => "JSON",
+            };
+            return Some(format!(
+                "is {column}, to keep its collection within {MAX_TABLES} tables"
+            ));
+        }
+        let is_too_rare = self.is_crowded
             && site.layout == Nested::Auto
             && !site.is_closed
             && !site.owns_row
             && listed.is_blank()
-            && is_rare_subdocument(node, site.rows.unwrap_or(self.subject.root.instances))
+            && is_rare_subdocument(node, site.rows.unwrap_or(self.subject.root.instances));
+        is_too_rare.then(|| {
+            format!("is JSON, as it is rare and its collection has over {MAX_COLUMNS} fields")
+        })
     }
 
     /// The profile has nothing of the paths within a folded one, so they can have no columns.
@@ -162,7 +157,7 @@ impl Inference<'_> {
                 "`{}` has too many paths for columns; choose layout = \"json\"",
                 site.path
             );
-            return Err(self.conflict(listed.choice.line, problem));
+            return Err(self.schema.conflict(listed.choice.line, &problem));
         }
         if listed.is_blank() && !site.is_closed {
             let what = "is JSON, as its shape repeats within itself or has too many paths";

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::paths::reached_paths;
 use crate::error::{Error, Result};
-use crate::mapping::{Mapping, Mask, Path, PathRules, Step, qualified_name, suggestion};
+use crate::mapping::{Mapping, Mask, Path, PathRules, Step, suggestion};
 use crate::plan::schema::Profiled;
 use crate::words::shell_word;
 
@@ -47,7 +47,7 @@ pub fn absent_entries(
     if let Some(name) = absent.iter().find(|name| !once_applied.contains(name)) {
         let mut known = Vec::new();
         for found in collections {
-            known.extend([found.name.clone(), full_name(found)]);
+            known.extend([found.name.clone(), found.full_name()]);
         }
         let hint = suggestion(name, known.iter().map(String::as_str));
         return Err(Error::Conflict(format!(
@@ -74,10 +74,6 @@ pub fn absent_entries(
         }
     }
     Ok((carried, absent))
-}
-
-fn full_name(found: &Profiled) -> String {
-    qualified_name(found.database.as_deref(), &found.name)
 }
 
 /// Masks find copies by the values of their collection, even where that is left out. If it is left
@@ -119,14 +115,15 @@ fn check_renamed(mapping: &Mapping, name: &str, collections: &[Profiled]) -> Res
             {
                 continue;
             }
-            let other = full_name(found);
+            let other = found.full_name();
             let (done, remedy) = match field.is_dropped() {
                 true => ("dropped from", "drop = true or false"),
                 false => ("masked in", "a mask, or mask = false"),
             };
             return Err(Error::Conflict(format!(
                 "{}: `{path}` is {done} `{name}`, but `{other}` has it too and may be the same \
-                 collection; give the entry that name, or list `{path}` for `{other}` with {remedy}",
+                 collection; give the entry that name, or list `{path}` for `{other}` with \
+                 {remedy}",
                 entry.line
             )));
         }

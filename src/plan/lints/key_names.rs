@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
-use crate::mapping::{Case, Field, Mapping, Path, qualified_name, suggestion};
+use crate::mapping::{Case, Field, Mapping, Path, suggestion};
 use crate::plan::case_style::generated;
 use crate::plan::schema::{
     CollectionSchema, IneffectiveSetting, InferredSchema, Purpose, TREE_COLUMNS, TableDraft,
@@ -16,10 +16,9 @@ impl InferredSchema {
     pub fn check_choices(&self) -> Result<()> {
         for collection in &self.collections {
             if let Some(IneffectiveSetting { line, problem, .. }) = collection.ineffective.first() {
-                let name = qualified_name(collection.database.as_deref(), &collection.name);
-                return Err(Error::Conflict(format!("{line}: in {name}, {problem}")));
+                return Err(collection.conflict(*line, problem));
             }
-            if let Some((table, name, known)) = collection.unknown_key_names(self.case()).next() {
+            if let Some((table, name, known)) = collection.unknown_key_names(self.case()).first() {
                 let known: Vec<_> = known.iter().map(String::as_str).collect();
                 let hint = suggestion(name, known.iter().copied());
                 return Err(Error::Conflict(format!(
@@ -69,22 +68,17 @@ impl InferredSchema {
 
 impl CollectionSchema {
     /// Each with its table, and the names that are known there.
-    fn unknown_key_names(
-        &self,
-        case: Case,
-    ) -> impl Iterator<Item = (&TableDraft, &String, BTreeSet<String>)> {
-        let renaming = self
-            .tables
-            .iter()
-            .filter(|table| !table.renamed_keys.is_empty() && self.unsettled.is_none());
-        renaming.flat_map(move |table| {
+    fn unknown_key_names(&self, case: Case) -> Vec<(&TableDraft, &String, BTreeSet<String>)> {
+        let mut unknown = Vec::new();
+        for table in self.tables.iter().filter(|it| !it.renamed_keys.is_empty()) {
             let known = self.generated_names(&table.path, case);
-            let names = table
-                .renamed_keys
-                .keys()
-                .map(move |name| (table, name, known.clone()));
-            names.filter(|(_, name, known)| !known.contains(*name))
-        })
+            for name in table.renamed_keys.keys() {
+                if self.unsettled.is_none() && !known.contains(name) {
+                    unknown.push((table, name, known.clone()));
+                }
+            }
+        }
+        unknown
     }
 
     /// The usual names in the tables of a path, under any key that the data or a target can lead

@@ -77,7 +77,7 @@ pub fn is_seen(root: &Object, path: &Path, choice: &Field) -> bool {
 }
 
 /// Whether a document has this path, looking through arrays. A map of countless keys may have any.
-pub fn may_have(root: &Object, path: &Path) -> bool {
+fn may_have(root: &Object, path: &Path) -> bool {
     object_has(root, &path.0, true)
 }
 
@@ -150,25 +150,16 @@ fn node_has(node: &Node, steps: &[Step], through_arrays: bool) -> bool {
 }
 
 fn list_paths(object: &Object, above: &Path, known: &mut Vec<Path>) {
-    let named = object
-        .keys
-        .keys()
-        .iter()
-        .map(|key| Step::Field(key.clone()))
-        .zip(&object.fields);
-    for (step, node) in named.chain(
-        object
-            .collapsed
-            .iter()
-            .chain(&object.data)
-            .map(|values| (Step::Values, values)),
-    ) {
+    let named = object.named_fields();
+    let named = named.map(|(key, node)| (Step::Field(key.clone()), node));
+    let unnamed = object.collapsed.iter().chain(&object.data);
+    for (step, node) in named.chain(unnamed.map(|values| (Step::Values, values))) {
         let mut place = Some((above.then(step), node));
         while let Some((path, node)) = place {
             known.push(path.clone());
-            node.object
-                .iter()
-                .for_each(|object| list_paths(object, &path, known));
+            if let Some(object) = &node.object {
+                list_paths(object, &path, known);
+            }
             place = node
                 .array
                 .as_ref()

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::paths::{is_seen, unseen_path};
 use crate::error::Result;
-use crate::mapping::{CollectionMapping, Field, Mapping, Path, qualified_name};
+use crate::mapping::{CollectionMapping, Field, Mapping, Path};
 use crate::plan::schema::{CollectionSchema, IneffectiveSetting, InferredSchema, Profiled};
 
 /// What became of each choice of each pattern, by the pattern's name and the path.
@@ -39,7 +39,7 @@ impl<'p> PatternUses<'p> {
         if root.instances == 0 {
             return;
         }
-        let name = qualified_name(found.database.as_deref(), &found.name);
+        let name = found.full_name();
         let own = choices.fields.iter().filter(|(path, _)| path.is_pattern());
         let own = own.map(|(path, field)| (&name, path, field));
         let inherited = choices
@@ -88,7 +88,7 @@ impl<'p> PatternUses<'p> {
                 schema.collections[place].ineffective.extend(settings);
             } else {
                 let name = match used.collections[..] {
-                    [only] => qualified_name(only.database.as_deref(), &only.name),
+                    [only] => only.full_name(),
                     _ => format!("`{entry}`"),
                 };
                 let roots = Vec::from_iter(used.collections.iter().map(|it| &it.profile.root));

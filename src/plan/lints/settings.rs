@@ -197,7 +197,9 @@ impl Fate<'_> {
 
     fn reason(&self, key: &str, path: &Path, pinned: bool) -> String {
         let Some(entry) = self.entry else {
-            return "which lies inside a column or map; `extract` or another layout above it gives it a place".into();
+            return "which lies inside a column or map; `extract` or another layout above it \
+                    gives it a place"
+                .into();
         };
         let elements = path.then(Step::Elements);
         match (key, self.cells.first()) {
@@ -206,7 +208,8 @@ impl Fate<'_> {
             ("extract", _) => "which is no column of subdocuments".into(),
             ("type", _) if self.has_lone() => {
                 format!(
-                    "whose lone values are rows of `{elements}`; set it there, or list their types in `from`"
+                    "whose lone values are rows of `{elements}`; set it there, or list their \
+                     types in `from`"
                 )
             }
             (_, Some(cell)) => format!("whose column is of type {}", cell.ty.name()),
@@ -215,7 +218,8 @@ impl Fate<'_> {
             }
             _ if self.has_elements => {
                 format!(
-                    "which has no column of its own; set it on `{elements}`, or choose layout = \"json\""
+                    "which has no column of its own; set it on `{elements}`, or choose \
+                     layout = \"json\""
                 )
             }
             _ if pinned && !self.has_table => {

@@ -162,7 +162,8 @@ fn maps_are_told_from_records() {
 
 #[test]
 fn a_root_gives_up_only_its_keys_that_are_ids() {
-    let ids = r#""P5X9G8qNASmrqa4K6": 1, "uG8LDy6k4d5EQ6hXt": 1, "Kd7nQNswkT6h2D46A": 1, "HelloWorldAgainMe": 1"#;
+    let ids = r#""P5X9G8qNASmrqa4K6": 1, "uG8LDy6k4d5EQ6hXt": 1,
+                 "Kd7nQNswkT6h2D46A": 1, "HelloWorldAgainMe": 1"#;
     let root = profile(&format!(r#"[{{"title": "a", {ids}}}, {{}}]"#));
     assert_eq!(root_map_keys(&root), [false, true, true, true, true]);
     let years = profile(r#"[{"2021": 1, "2022": 1, "2023": 1, "2024": 1}, {}]"#);

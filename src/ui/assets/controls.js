@@ -11,7 +11,9 @@ function labelled(what, path, slot = null) {
 /** Whether this is a box with text that has not been sent. */
 const isTyping = (box) => box.matches("input.text") && box.value !== box.defaultValue && box.value !== box.dataset.sent;
 
-/** Reads as text until it is clicked. Enter or leaving it commits, and Escape puts the text back. */
+/**
+ * Reads as text until it is clicked. Enter or leaving it commits, and Escape puts the text back.
+ */
 function textBox(attributes, value, commit) {
   const onblur = () => {
     if (!isTyping(box) || "redrawing" in box.dataset) return;
@@ -29,7 +31,10 @@ function textBox(attributes, value, commit) {
 const checkBox = (attributes, checked, change) =>
   h("input", { type: "checkbox", checked, onchange: (event) => change(event.target.checked), ...attributes });
 
-/** A list whose choice is the edit `op`, with the details that `detailsOf` gives for an option's value. */
+/**
+ * A list whose choice is the edit `op`, with the details that `detailsOf` gives for an option's
+ * value.
+ */
 function choiceList(attributes, options, current, op, detailsOf) {
   const start = () => [list.querySelector("[selected]").value, list.querySelector("[selected]").text];
   // The option that the arrow keys started from must stay within their reach.
@@ -44,7 +49,9 @@ function setChoice(list, value) {
   list.value = value;
 }
 
-/** Runs `draw`, and then gives the focus, with any text that was being typed, to the same control. */
+/**
+ * Runs `draw`, and then gives the focus, with any text that was being typed, to the same control.
+ */
 function keepingFocus(draw) {
   const before = document.activeElement;
   const { value, selectionStart, selectionEnd } = before;
@@ -61,7 +68,10 @@ function keepingFocus(draw) {
   after.setSelectionRange(selectionStart, selectionEnd);
 }
 
-/** After an action, controls show what the server says, whether or not it took what they were set to. */
+/**
+ * After an action, controls show what the server says, whether or not it took what they were set
+ * to.
+ */
 function resetControls() {
   for (const control of document.querySelectorAll("#fields :is(select, input:not([type=search]))")) {
     if (control.matches("select")) control.value = control.querySelector("[selected]").value;

@@ -93,7 +93,10 @@ function render(answer) {
   showDiagram();
 }
 
-/** Up and down go to the same kind of control in the next row. A list of choices keeps them, unless with Ctrl. */
+/**
+ * Up and down go to the same kind of control in the next row. A list of choices keeps them, unless
+ * with Ctrl.
+ */
 function moveAmong(selector) {
   return (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
@@ -122,7 +125,10 @@ function follow({ target }) {
   if (table !== undefined && table !== view.outline.tables[view.table].name) look({ table });
 }
 
-/** Only controls of the same sort count, so that the arrow keys never land on a list, and go on to change it. */
+/**
+ * Only controls of the same sort count, so that the arrow keys never land on a list, and go on to
+ * change it.
+ */
 function sameColumn(control) {
   const fromEnd = control.closest("tr").cells.length - control.closest("td, th").cellIndex;
   return `tr > :nth-last-child(${fromEnd}) ${control.localName}:enabled`;

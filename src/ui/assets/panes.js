@@ -45,7 +45,10 @@ function ddlLine(text) {
   return h("span", { class: "line" }, parts.map((part, at) => (at % 2 ? h("i", {}, part) : words(part))));
 }
 
-/** Only the lines between a common start and end are made anew; those that are new are marked and brought into view. */
+/**
+ * Only the lines between a common start and end are made anew; those that are new are marked and
+ * brought into view.
+ */
 function showDdl() {
   const [before, lines, scope] = [ddl.lines, view.ddl.split(/(?<=\n)/), JSON.stringify([view.target, view.focus.collection, view.focus.all_ddl])];
   let [start, end] = [0, 0];

@@ -1,7 +1,7 @@
 // Talking to the server. Requests go one at a time, and each answer is the whole view.
 //
-// Only the last answer is drawn, and never while the pointer is at work: a click is lost if its control is replaced
-// or moves between press and release, and an open list closes.
+// Only the last answer is drawn, and never while the pointer is at work: a click is lost if its
+// control is replaced or moves between press and release, and an open list closes.
 
 const [POLL_MILLISECONDS, PULSE_MILLISECONDS, HOLD_MILLISECONDS] = [300, 1500, 30];
 const STOPPED = "unbson is no longer running, so nothing here can be changed or saved. Its terminal says where any unsaved edits went.";
@@ -10,7 +10,10 @@ const STOPPED = "unbson is no longer running, so nothing here can be changed or 
 const focus = { collection: 0, table: "", all_ddl: false, search: "" };
 /** The answer that is drawn. */
 let view = null;
-/** The answer that is not drawn yet. It tells of an action if it `acted`, and of the first that was refused. */
+/**
+ * The answer that is not drawn yet. It tells of an action if it `acted`, and of the first that was
+ * refused.
+ */
 let undrawn = null;
 let queue = Promise.resolve();
 /** The requests that have no answer yet, and the actions among them. */
@@ -110,8 +113,9 @@ const pathOf = (details) => details.path ?? details.spot?.path;
 const edit = (op, details = {}) => send({ edit: { op, ...details } }, pathOf(details));
 
 /**
- * The edit of a list of choices. The arrow keys choose each option that they pass, so each choice takes the place of
- * the last, and one that is back at the start is no edit at all. `start` is the option that the list was drawn with.
+ * The edit of a list of choices. The arrow keys choose each option that they pass, so each choice
+ * takes the place of the last, and one that is back at the start is no edit at all. `start` is the
+ * option that the list was drawn with.
  */
 function browse(list, start, op, details) {
   const run = isBrowsing(list.dataset.focus) ? browsing : { id: list.dataset.focus, collection: focus.collection, start };

@@ -1,4 +1,5 @@
-// The toolbar, and the messages below it. They say "saved" only of a file that holds all that the page shows.
+// The toolbar, and the messages below it. They say "saved" only of a file that holds all that the
+// page shows.
 
 /** A text that is being typed is committed first. */
 function save() {
