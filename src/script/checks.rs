@@ -69,7 +69,7 @@ impl Sql<'_> {
         }
         if let Some(bytes) = totals.text_bytes {
             faults.push((
-                format!("SUM({}) <> {bytes}", self.text_bytes(&name)),
+                format!("{} <> {bytes}", self.sum(&self.text_bytes(&name))),
                 should(format!("{bytes} bytes of text")),
             ));
         }
@@ -81,7 +81,7 @@ impl Sql<'_> {
             };
             let remainder = self.remainder(&self.since_1970(&name, unit), Totals::DATE_MODULUS);
             faults.push((
-                format!("SUM({remainder}) <> {sum}"),
+                format!("{} <> {sum}", self.sum(&remainder)),
                 should("other dates".into()),
             ));
         }

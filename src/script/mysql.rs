@@ -122,13 +122,21 @@ impl Statements for MySql {
         format!("({query})")
     }
 
-    /// Outside a stored program, only an invalid setting raises an error that has a message.
+    /// Outside a stored program, only an invalid setting raises an error that has a message. In
+    /// `SET @problem = (...)` the query would lock each row that it reads.
     fn fail_if(&self, query: &str) -> String {
-        format!("SET @problem = (\n{query}\n);\nSET sql_mode = COALESCE(@problem, @@sql_mode);\n")
+        format!(
+            "SELECT (\n{query}\n) INTO @problem;\nSET sql_mode = COALESCE(@problem, @@sql_mode);\n"
+        )
     }
 
     fn identifier(&self, name: &str) -> String {
         quote::doubling('`', name)
+    }
+
+    /// Integers would be added as decimals, which takes longer than doubles.
+    fn sum(&self, integer: &str) -> String {
+        format!("SUM({integer} + 0e0)")
     }
 
     fn since_1970(&self, date: &str, unit: DateUnit) -> String {

@@ -145,6 +145,11 @@ pub trait Statements: Sync {
         format!("COUNT({what})")
     }
 
+    /// An expression for the sum of integers, which need be exact only up to 2^53.
+    fn sum(&self, integer: &str) -> String {
+        format!("SUM({integer})")
+    }
+
     /// An expression for the units from 1970 to a date, as an integer.
     fn since_1970(&self, date: &str, unit: DateUnit) -> String;
 

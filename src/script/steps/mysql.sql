@@ -120,10 +120,10 @@ ALTER TABLE @NEW@
   ADD @UNIQUE@INDEX @NAME@ @INDEXED@
 --: end
 --: each user_reference
-SET @problem = (
+SELECT (
   SELECT CONCAT('the new rows break foreign key ', @'name'@, ' of ', @'table'@) FROM @CHILD_ROWS@ AS c
   WHERE @BEFORE@ AND NOT EXISTS (SELECT 1 FROM @PARENT_ROWS@ AS p WHERE @AFTER@) LIMIT 1
-);
+) INTO @problem;
 SET sql_mode = COALESCE(@problem, @@sql_mode);
 --: end
 
