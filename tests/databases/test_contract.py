@@ -1,6 +1,7 @@
 """What load.sh promises in every database: it checks, refuses, replaces, and changes nothing when it fails."""
 
 import subprocess
+import time
 from datetime import timedelta
 
 import documents
@@ -133,6 +134,31 @@ def test_a_load_prints_a_line_for_each_table_and_nothing_else(later, database):
     for options in [], ["--replace"]:
         done = later.load(database, *options)
         assert (done.stdout, done.stderr.splitlines()) == ("", [f"load.sh: {line}" for line in lines])
+
+
+@pytest.mark.parametrize("target", ["mysql", "mariadb"])
+def test_the_planner_knows_the_rows(later, database):
+    later.load(database)
+    known = "SELECT n_rows FROM mysql.innodb_table_stats WHERE database_name = DATABASE() AND table_name = 'orders'"
+    assert database.rows(known) == [(2,)]
+
+
+@pytest.mark.parametrize("target", ["postgres"])
+def test_statistics_are_coarse_only_where_autovacuum_will_refine_them(convert, database, target, tmp_path):
+    output = convert(documents.write(tmp_path / "in", orders=[{"_id": n} for n in range(1000)]), target)
+    buckets = "SELECT array_length(histogram_bounds, 1) - 1 FROM pg_stats WHERE tablename = 'orders'"
+    pending = "SELECT n_mod_since_analyze, autoanalyze_count FROM pg_stat_user_tables WHERE relname = 'orders'"
+    output.load(database)
+    assert database.rows(buckets) in ([(25,)], [(100,)])
+    # The server counts a session's rows only as that ends.
+    deadline = time.monotonic() + 30
+    while database.rows(pending) not in ([(1000, 0)], [(0, 1)]):
+        assert time.monotonic() < deadline, database.rows(pending)
+        time.sleep(0.1)
+
+    database.query("ALTER TABLE orders SET (autovacuum_enabled = false)")
+    output.load(database, "--replace")
+    assert database.rows(buckets) == [(100,)]
 
 
 @pytest.mark.parametrize("target", ["duckdb"])

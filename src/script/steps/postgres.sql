@@ -142,6 +142,14 @@ WHERE oid = @'TABLE'@::REGCLASS AND privilege_type = 'SELECT' AND grantee <> rel
 --: each index
 CREATE @UNIQUE@INDEX @NAME@ ON @TABLE@ @INDEXED@;
 --: end
+-- Autovacuum counts the loaded rows only at the commit, and so analyzes the tables again soon after
+-- it. Where it is left to do that, a quarter of the usual sample serves until then.
+SELECT 'SET LOCAL default_statistics_target = '
+  || (current_setting('default_statistics_target')::INT + 3) / 4
+WHERE current_setting('autovacuum')::BOOL AND current_setting('track_counts')::BOOL AND NOT EXISTS (
+  SELECT FROM pg_class JOIN pg_namespace AS s ON s.oid = relnamespace
+  WHERE nspname IN (@SCHEMAS@) AND reloptions::TEXT LIKE '%autovacuum%')
+\gexec
 --: each table
 ANALYZE @TABLE@;
 --: end
