@@ -37,7 +37,7 @@ def by_hand(out: Path, target: str) -> tuple[list[str], str]:
     if target == "postgres":
         settings = "SET maintenance_work_mem = '1GB'; SET work_mem = '256MB'; SET synchronous_commit = off;"
         # The foreign keys are proved soonest by merging the indexes of the keys.
-        settings += " SET enable_hashjoin = off;"
+        settings += " SET enable_hashjoin = off; SET jit = off;"
         options = "FORMAT csv, HEADER true, NULL 'NULL', ENCODING 'UTF8', FREEZE"
         copies = "".join(f"\\copy \"{name}\" FROM '{path}' WITH ({options})\n" for name, path in parts)
         return ["psql", "-Xq", "-vON_ERROR_STOP=1"], f"{settings}\nBEGIN;\n{schema}{copies}{constraints}COMMIT;\n"
@@ -45,13 +45,15 @@ def by_hand(out: Path, target: str) -> tuple[list[str], str]:
     copies = "".join(f"LOAD DATA LOCAL INFILE '{path}' INTO TABLE `{name}` {options};\n" for name, path in parts)
     # Without unique checks MariaDB takes another way into an empty table, which is slower for sorted rows.
     settings = f"SET sql_mode = '', foreign_key_checks = 0, unique_checks = {int(target == 'mariadb')};"
+    # Foreign keys that are not checked cost least as part of their tables.
+    for table, key in re.findall(r"ALTER TABLE (\S+) ADD (.*);\n", constraints):
+        schema = schema.replace(f"CREATE TABLE {table} (\n", f"CREATE TABLE {table} (\n  {key},\n")
     # One statement builds all indexes of a table in one scan.
     indexes: dict[str, list[str]] = {}
-    create_index = re.compile(r"CREATE (.*INDEX \S+) ON (\S+) (.*);\n")
-    for index, table, columns in create_index.findall(constraints):
+    for index, table, columns in re.findall(r"CREATE (.*INDEX \S+) ON (\S+) (.*);\n", constraints):
         indexes.setdefault(table, []).append(f"ADD {index} {columns}")
     builds = "".join(f"ALTER TABLE {table} {', '.join(clauses)};\n" for table, clauses in indexes.items())
-    return [target], f"{settings}\n{schema}{copies}{create_index.sub('', constraints)}{builds}"
+    return [target], f"{settings}\n{schema}{copies}{builds}"
 
 
 def seconds(command: list[str], script: str, database: Database) -> float:
