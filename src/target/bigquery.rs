@@ -1,8 +1,8 @@
 //! BigQuery's facts.
 
 use super::{
-    BinaryStyle, Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named,
-    RowCost, Shape, TextStyle, Type, ValueLimits, names, quote,
+    BinaryStyle, CsvStyle, Dialect, ForeignKeys, Format, Gaps, Named, RowCost, Shape, TextStyle,
+    Type, ValueLimits, names, quote,
 };
 
 pub struct BigQuery;
@@ -34,10 +34,6 @@ fn ascii(name: &str) -> String {
 impl Dialect for BigQuery {
     fn formats(&self) -> &'static [Format] {
         &[Format::Parquet, Format::Csv]
-    }
-
-    fn reads(&self, _: Format, _: Compression) -> bool {
-        true
     }
 
     fn csv(&self) -> CsvStyle {
@@ -88,7 +84,10 @@ impl Dialect for BigQuery {
     }
 
     fn holds_native(&self, ty: &Type, gaps: Gaps, format: Format) -> bool {
-        let is_list_of_lists = |part: &Type| matches!(part, Type::List { element } if matches!(**element, Type::List { .. }));
+        let is_list_of_lists = |part: &Type| match part {
+            Type::List { element } => matches!(**element, Type::List { .. }),
+            _ => false,
+        };
         format == Format::Parquet
             && !gaps.null_lists
             && !gaps.null_elements
@@ -102,14 +101,6 @@ impl Dialect for BigQuery {
             && columns
                 .iter()
                 .all(|column| column.is_scalar() && column.ty != Type::Double)
-    }
-
-    fn pads_keys(&self) -> bool {
-        false
-    }
-
-    fn indexes(&self) -> Option<IndexFit> {
-        None
     }
 
     fn foreign_keys(&self) -> Option<ForeignKeys> {

@@ -1,8 +1,8 @@
 //! ClickHouse's facts.
 
 use super::{
-    BinaryStyle, Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named,
-    RowCost, Shape, Type, ValueLimits, names, quote,
+    BinaryStyle, CsvStyle, Dialect, Format, Gaps, Named, RowCost, Shape, Type, ValueLimits, names,
+    quote,
 };
 
 pub struct ClickHouse;
@@ -14,10 +14,6 @@ const DATES: (i64, i64) = (-2_208_988_800_000, 10_413_791_999_999);
 impl Dialect for ClickHouse {
     fn formats(&self) -> &'static [Format] {
         &[Format::Parquet, Format::Csv]
-    }
-
-    fn reads(&self, _: Format, _: Compression) -> bool {
-        true
     }
 
     fn csv(&self) -> CsvStyle {
@@ -68,22 +64,6 @@ impl Dialect for ClickHouse {
             && !gaps.null_structs
             && ty.depth() <= 30
             && ty.parts() <= 1000
-    }
-
-    fn holds_key(&self, columns: &[Shape], _: usize) -> bool {
-        columns.iter().all(Shape::is_scalar)
-    }
-
-    fn pads_keys(&self) -> bool {
-        false
-    }
-
-    fn indexes(&self) -> Option<IndexFit> {
-        None
-    }
-
-    fn foreign_keys(&self) -> Option<ForeignKeys> {
-        None
     }
 
     /// Each column is a set of files with buffers of its own, so that many more exhaust a server's

@@ -5,17 +5,23 @@ use serde::{Deserialize, Serialize};
 use super::{Compression, CsvStyle, ForeignKeys, Format, IndexFit, Shape, Type};
 use crate::document::spell::DATES;
 
-/// The facts of one database.
+/// The facts of one database. The defaults are those of one without the limit or feature.
 pub trait Dialect: Sync {
     /// The formats that its loader reads, best first.
     fn formats(&self) -> &'static [Format];
 
     /// Whether its loader reads this codec. Asked only of codecs that the format has.
-    fn reads(&self, format: Format, compression: Compression) -> bool;
+    fn reads(&self, _: Format, _: Compression) -> bool {
+        true
+    }
 
-    fn csv(&self) -> CsvStyle;
+    fn csv(&self) -> CsvStyle {
+        CsvStyle::common()
+    }
 
-    fn values(&self, format: Format) -> ValueLimits;
+    fn values(&self, _: Format) -> ValueLimits {
+        ValueLimits::WIDEST
+    }
 
     /// The name with what the target forbids replaced, and reserved names changed. Length is
     /// handled apart.
@@ -32,15 +38,18 @@ pub trait Dialect: Sync {
     fn holds_decimal(&self, precision: u32, scale: u32) -> bool;
 
     /// Whether a list or struct with these gaps loads unaltered from this format. If not, the
-    /// column is JSON.
-    /// No part of it is JSON or a wide decimal.
+    /// column is JSON. No part of it is JSON or a wide decimal.
     fn holds_native(&self, ty: &Type, gaps: Gaps, format: Format) -> bool;
 
     /// Whether these columns can be a primary key, given the longest value of any of them in bytes.
-    fn holds_key(&self, columns: &[Shape], longest: usize) -> bool;
+    fn holds_key(&self, columns: &[Shape], _longest: usize) -> bool {
+        columns.iter().all(Shape::is_scalar)
+    }
 
     /// Whether text keys that differ only in trailing spaces compare equal.
-    fn pads_keys(&self) -> bool;
+    fn pads_keys(&self) -> bool {
+        false
+    }
 
     /// Whether binary keys that differ only in trailing zeros compare equal.
     fn pads_binary(&self) -> bool {
@@ -48,7 +57,9 @@ pub trait Dialect: Sync {
     }
 
     /// `None` where it has no B-trees beside its tables, but sorted or clustered storage alone.
-    fn indexes(&self) -> Option<IndexFit>;
+    fn indexes(&self) -> Option<IndexFit> {
+        None
+    }
 
     /// Whether an index can have a WHERE clause.
     fn filters_indexes(&self) -> bool {
@@ -56,12 +67,18 @@ pub trait Dialect: Sync {
     }
 
     /// `None` where a table cannot be given one.
-    fn foreign_keys(&self) -> Option<ForeignKeys>;
+    fn foreign_keys(&self) -> Option<ForeignKeys> {
+        None
+    }
 
     /// What one table may hold, in the units of [`Self::row_cost`].
-    fn row_budget(&self) -> RowCost;
+    fn row_budget(&self) -> RowCost {
+        [usize::MAX; 3]
+    }
 
-    fn row_cost(&self, column: &Shape) -> RowCost;
+    fn row_cost(&self, _: &Shape) -> RowCost {
+        [1, 0, 0]
+    }
 
     fn sql_type(&self, column: &Shape) -> String;
 }

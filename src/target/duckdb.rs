@@ -1,27 +1,12 @@
 //! DuckDB's facts.
 
-use super::{
-    Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named, RowCost, Shape,
-    Type, ValueLimits, names, quote,
-};
+use super::{Dialect, Format, Gaps, IndexFit, Named, Shape, Type, names, quote};
 
 pub struct DuckDb;
 
 impl Dialect for DuckDb {
     fn formats(&self) -> &'static [Format] {
         &[Format::Parquet, Format::Csv]
-    }
-
-    fn reads(&self, _: Format, _: Compression) -> bool {
-        true
-    }
-
-    fn csv(&self) -> CsvStyle {
-        CsvStyle::common()
-    }
-
-    fn values(&self, _: Format) -> ValueLimits {
-        ValueLimits::WIDEST
     }
 
     fn legal_name(&self, name: &str, named: Named) -> String {
@@ -47,29 +32,9 @@ impl Dialect for DuckDb {
         format == Format::Parquet
     }
 
-    fn holds_key(&self, columns: &[Shape], _: usize) -> bool {
-        columns.iter().all(Shape::is_scalar)
-    }
-
-    fn pads_keys(&self) -> bool {
-        false
-    }
-
     /// It takes longer entries than PostgreSQL, but escapes some bytes.
     fn indexes(&self) -> Option<IndexFit> {
         Some(super::postgres::index_fit)
-    }
-
-    fn foreign_keys(&self) -> Option<ForeignKeys> {
-        None
-    }
-
-    fn row_budget(&self) -> RowCost {
-        [usize::MAX; 3]
-    }
-
-    fn row_cost(&self, _: &Shape) -> RowCost {
-        [1, 0, 0]
     }
 
     fn sql_type(&self, column: &Shape) -> String {

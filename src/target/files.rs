@@ -98,8 +98,7 @@ impl CsvStyle {
 }
 
 /// What stands between the quotes for a value of a `string` or `json` column, before its own quotes
-/// are doubled.
-/// The header is always plain. The load script undoes the others.
+/// are doubled. The header is always plain. The load script undoes the others.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TextStyle {

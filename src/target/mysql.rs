@@ -5,8 +5,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::relations::FIXED_BYTES;
 use super::{
-    Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, IndexPart, Named, RowCost,
-    Shape, Type, ValueLimits, names,
+    Compression, Dialect, ForeignKeys, Format, Gaps, IndexFit, IndexPart, Named, RowCost, Shape,
+    Type, ValueLimits, names,
 };
 
 #[derive(PartialEq)]
@@ -80,10 +80,6 @@ impl Dialect for MySql {
 
     fn reads(&self, _: Format, compression: Compression) -> bool {
         compression == Compression::None
-    }
-
-    fn csv(&self) -> CsvStyle {
-        CsvStyle::common()
     }
 
     fn values(&self, _: Format) -> ValueLimits {
@@ -165,10 +161,6 @@ impl Dialect for MySql {
         columns.len() <= 16
             && longest <= LONGEST_KEY
             && widths.sum::<Option<usize>>().is_some_and(|sum| sum <= 3072)
-    }
-
-    fn pads_keys(&self) -> bool {
-        false
     }
 
     fn indexes(&self) -> Option<IndexFit> {

@@ -3,28 +3,13 @@
 //! The library's tables are fitted to these. So are the tables in which references are looked
 //! for, so that what one target alters in a value cannot change another's foreign keys.
 
-use super::{
-    Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named, RowCost, Shape,
-    Type, ValueLimits, names,
-};
+use super::{Dialect, Format, Gaps, Named, Shape, Type, names};
 
 pub struct Portable;
 
 impl Dialect for Portable {
     fn formats(&self) -> &'static [Format] {
         &[Format::Parquet]
-    }
-
-    fn reads(&self, _: Format, _: Compression) -> bool {
-        true
-    }
-
-    fn csv(&self) -> CsvStyle {
-        CsvStyle::common()
-    }
-
-    fn values(&self, _: Format) -> ValueLimits {
-        ValueLimits::WIDEST
     }
 
     fn legal_name(&self, name: &str, _: Named) -> String {
@@ -42,30 +27,6 @@ impl Dialect for Portable {
 
     fn holds_native(&self, _: &Type, _: Gaps, _: Format) -> bool {
         true
-    }
-
-    fn holds_key(&self, columns: &[Shape], _: usize) -> bool {
-        columns.iter().all(Shape::is_scalar)
-    }
-
-    fn pads_keys(&self) -> bool {
-        false
-    }
-
-    fn indexes(&self) -> Option<IndexFit> {
-        None
-    }
-
-    fn foreign_keys(&self) -> Option<ForeignKeys> {
-        None
-    }
-
-    fn row_budget(&self) -> RowCost {
-        [usize::MAX; 3]
-    }
-
-    fn row_cost(&self, _: &Shape) -> RowCost {
-        [1, 0, 0]
     }
 
     fn sql_type(&self, column: &Shape) -> String {

@@ -1,9 +1,9 @@
 //! PostgreSQL's facts.
 
-use super::relations::whole_within;
+use super::relations::{FIXED_BYTES, whole_within};
 use super::{
-    Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, IndexPart, Named, RowCost,
-    Shape, Type, ValueLimits, names,
+    CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, IndexPart, Named, RowCost, Shape, Type,
+    ValueLimits, names,
 };
 
 pub struct Postgres;
@@ -11,18 +11,16 @@ pub struct Postgres;
 /// Columns that every table has already. Redshift has them too.
 pub(super) const SYSTEM_COLUMNS: [&str; 6] = ["cmax", "cmin", "ctid", "tableoid", "xmax", "xmin"];
 
-/// An entry of a B-tree has 2,704 bytes.
+/// An entry of a B-tree has 2,704 bytes, less its header and padding.
+const ENTRY_BYTES: usize = 2680;
+
 pub(super) fn index_fit(parts: &[IndexPart]) -> Option<Vec<Option<usize>>> {
-    whole_within(parts, 2680, |_, longest| longest + 8)
+    whole_within(parts, ENTRY_BYTES, |_, longest| longest + 8)
 }
 
 impl Dialect for Postgres {
     fn formats(&self) -> &'static [Format] {
         &[Format::Csv]
-    }
-
-    fn reads(&self, _: Format, _: Compression) -> bool {
-        true
     }
 
     fn csv(&self) -> CsvStyle {
@@ -68,19 +66,14 @@ impl Dialect for Postgres {
     }
 
     fn holds_key(&self, columns: &[Shape], longest: usize) -> bool {
-        // An entry of a B-tree has 2,704 bytes, its header and padding included.
         let bytes = |column: &Shape| match column.ty {
             Type::String | Type::Binary => longest + 8,
             Type::Int { .. } => 16,
-            _ => 40,
+            _ => FIXED_BYTES,
         };
         columns.len() <= 32
             && columns.iter().all(Shape::is_scalar)
-            && columns.iter().map(bytes).sum::<usize>() <= 2680
-    }
-
-    fn pads_keys(&self) -> bool {
-        false
+            && columns.iter().map(bytes).sum::<usize>() <= ENTRY_BYTES
     }
 
     fn indexes(&self) -> Option<IndexFit> {

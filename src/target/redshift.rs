@@ -2,8 +2,8 @@
 
 use super::postgres::SYSTEM_COLUMNS;
 use super::{
-    BinaryStyle, Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit, Named,
-    RowCost, Shape, TextStyle, Type, ValueLimits, names,
+    BinaryStyle, Compression, CsvStyle, Dialect, ForeignKeys, Format, Gaps, Named, RowCost, Shape,
+    TextStyle, Type, ValueLimits, names,
 };
 
 pub struct Redshift;
@@ -94,10 +94,6 @@ impl Dialect for Redshift {
 
     fn pads_keys(&self) -> bool {
         true
-    }
-
-    fn indexes(&self) -> Option<IndexFit> {
-        None
     }
 
     fn foreign_keys(&self) -> Option<ForeignKeys> {

@@ -1,8 +1,8 @@
 //! Snowflake's facts.
 
 use super::{
-    BinaryStyle, Compression, Container, CsvStyle, Dialect, ForeignKeys, Format, Gaps, IndexFit,
-    Named, RowCost, Shape, Type, ValueLimits, names,
+    BinaryStyle, Container, CsvStyle, Dialect, ForeignKeys, Format, Gaps, Named, RowCost, Shape,
+    Type, ValueLimits, names,
 };
 
 pub struct Snowflake;
@@ -25,10 +25,6 @@ const RESERVED_COLUMNS: [&str; 7] = [
 impl Dialect for Snowflake {
     fn formats(&self) -> &'static [Format] {
         &[Format::Parquet, Format::Csv]
-    }
-
-    fn reads(&self, _: Format, _: Compression) -> bool {
-        true
     }
 
     /// A word for NULL would match inside quotes too. An empty field does not.
@@ -77,18 +73,6 @@ impl Dialect for Snowflake {
         false
     }
 
-    fn holds_key(&self, columns: &[Shape], _: usize) -> bool {
-        columns.iter().all(Shape::is_scalar)
-    }
-
-    fn pads_keys(&self) -> bool {
-        false
-    }
-
-    fn indexes(&self) -> Option<IndexFit> {
-        None
-    }
-
     fn foreign_keys(&self) -> Option<ForeignKeys> {
         Some(ForeignKeys::STANDARD)
     }
@@ -96,10 +80,6 @@ impl Dialect for Snowflake {
     /// Snowflake states no limit on columns, but a statement of 1 MB must list them.
     fn row_budget(&self) -> RowCost {
         [1600, usize::MAX, usize::MAX]
-    }
-
-    fn row_cost(&self, _: &Shape) -> RowCost {
-        [1, 0, 0]
     }
 
     fn sql_type(&self, column: &Shape) -> String {
