@@ -21,7 +21,10 @@ function originOf(table) {
   }[table.role];
 }
 
-const COLUMN_HEADINGS = [["Column", { style: "width:26%" }], "SQL type", ["Source", { style: "width:30%" }], "Source types", ["Null", { class: "number", style: "width:130px" }]];
+const COLUMN_HEADINGS = [
+  ["Column", { style: "width:26%" }], "SQL type", ["Source", { style: "width:30%" }], "Source types",
+  ["Null", { class: "number", style: "width:130px" }],
+];
 
 /** `found` has the places of the columns that the search has found. */
 function tableCard({ tables, references }, { place, found }) {
@@ -34,9 +37,11 @@ function tableCard({ tables, references }, { place, found }) {
       h("th", { scope: "row" }, code(column.name), column.key && h("span", { class: "badge key" }, "key"),
         targets.map(({ to }) => [" ", h("span", { class: "refers" }, "→\u00a0", tableLink(tables[to.place]))])),
       h("td", {}, code(column.sql)),
-      h("td", { class: "quiet" }, column.path && code(column.path), column.path && column.holds && ": ", prose(column.holds ?? "")),
+      h("td", { class: "quiet" },
+        column.path && code(column.path), column.path && column.holds && ": ", prose(column.holds ?? "")),
       h("td", {}, (column.from ?? []).map((kind) => [h("span", { class: "kind", "data-kind": kind }, kind), " "])),
-      h("td", {}, h("div", { class: "nulls" }, meter(nulls > 0 ? [[nulls]] : []), h("span", { class: nulls > 0 ? "number" : "number quiet" }, percent(nulls)))));
+      h("td", {}, h("div", { class: "nulls" }, meter(nulls > 0 ? [[nulls]] : []),
+        h("span", { class: nulls > 0 ? "number" : "number quiet" }, percent(nulls)))));
   };
   const join = parent && joinOf(table, parent);
   return h("section", { class: "panel", tabindex: -1, "data-name": tableName(table) },
@@ -44,18 +49,25 @@ function tableCard({ tables, references }, { place, found }) {
       h("span", { class: "quiet origin" }, originOf(table), parent && [", under ", tableLink(parent)]),
       h("span", { class: "number quiet" }, counted(table.rows, "row"))),
     h("table", {}, tableHead(COLUMN_HEADINGS), h("tbody", {}, table.columns.map(row))),
-    join && h("footer", { class: "command" }, h("pre", {}, join), copyButton("Copy join", () => join, { class: "small" })));
+    join && h("footer", { class: "command" }, h("pre", {}, join),
+      copyButton("Copy join", () => join, { class: "small" })));
 }
 
-/** The tables that the search finds. With a dot in it, a column also goes by its table's or its collection's name and its own. */
+/**
+ * The tables that the search finds. With a dot in it, a column also goes by its table's or its
+ * collection's name and its own.
+ */
 function searched(tables, search) {
   const isQualified = search.value.includes(".");
   return tables.flatMap((table, place) => {
-    const owners = [tableName(table), collectionName(table.collection), qualified(RUN.collections[table.collection].database, table.name)];
+    const { database } = RUN.collections[table.collection];
+    const owners = [tableName(table), collectionName(table.collection), qualified(database, table.name)];
     const isNamed = owners.some((name) => matches(name, search));
-    const names = ({ name, path = "" }) => (isQualified && !isNamed ? owners.flatMap((owner) => [`${owner}.${name}`, `${owner}.${path}`]) : [name, path]);
+    const names = ({ name, path = "" }) =>
+      (isQualified && !isNamed ? owners.flatMap((owner) => [`${owner}.${name}`, `${owner}.${path}`]) : [name, path]);
     const isFound = (column) => names(column).some((name) => matches(name, search));
-    const found = search.value.trim() === "" ? [] : table.columns.flatMap((column, at) => (isFound(column) ? [at] : []));
+    const found =
+      search.value.trim() === "" ? [] : table.columns.flatMap((column, at) => (isFound(column) ? [at] : []));
     return isNamed || found.length > 0 ? [{ place, found }] : [];
   });
 }

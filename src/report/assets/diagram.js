@@ -17,7 +17,7 @@ function around(outline, collection) {
   return [...new Set([...[...outline.tables.keys()].filter(own), ...ends.flat()])];
 }
 
-/** Gives a function that measures text in one font. Letters differ in width even in a monospaced one, as in Japanese. */
+/** Gives a function that measures text in one font. Even in a monospaced one, Japanese letters are wider. */
 function measurer(font) {
   const context = h("canvas").getContext("2d");
   context.font = `${font} ${getComputedStyle(document.documentElement).getPropertyValue("--mono")}`;
@@ -41,7 +41,10 @@ function clipped(name, room) {
 const shortType = (sql) => (sql.length > 16 ? sql.replace(/[(<].*| COLLATE.*| CHARACTER SET.*/, "").slice(0, 18) : sql);
 const caption = (table) => (table.role === "root" ? tableName(table) : table.name);
 
-/** A table's card: its keys and references, and as many other columns as there is room for. A `brief` one has only what lines end at. */
+/**
+ * A table's card: its keys and references, and as many other columns as there is room for.
+ * A `brief` one has only what lines end at.
+ */
 function cardOf(table, place, referring, brief) {
   const matters = (column) => (column.key && (!brief || table.role === "root")) || referring.includes(column.name);
   const room = brief ? 0 : table.columns.length <= CARD.columns + 1 ? Infinity : CARD.columns;
@@ -141,7 +144,9 @@ function drawLink({ one, many, reference, bends }) {
       return to;
     }, start);
   }
-  const single = reference ? reference.cardinality.startsWith("one") : ["subdocument", "more"].includes(many.table.role);
+  const single = reference
+    ? reference.cardinality.startsWith("one")
+    : ["subdocument", "more"].includes(many.table.role);
   const toes = (single ? [0] : [-4, 0, 4]).map((toe) => `M${foot.x} ${foot.y}L${end.x} ${end.y + toe}`).join("");
   return svg("g", { class: reference ? "edge reference" : "edge", "data-ends": `${one.place} ${many.place}` },
     reference && svg("title", {}, `${many.table.name}.${reference.from.columns} → ${one.table.name}`),
@@ -161,8 +166,10 @@ class Diagram {
   constructor(pick, leastZoom) {
     Object.assign(this, { pick, leastZoom });
     this.drawing = svg("svg", { role: "none" }, this.#links, this.#cards.parent);
-    this.element = h("div", { class: "diagram", tabindex: 0, role: "group", "aria-label": "Diagram of the tables" }, this.drawing);
-    const button = (text, label, onclick) => h("button", { class: "small", title: label, "aria-label": label, onclick }, text);
+    this.element = h("div", { class: "diagram", tabindex: 0, role: "group", "aria-label": "Diagram of the tables" },
+      this.drawing);
+    const button = (text, label, onclick) =>
+      h("button", { class: "small", title: label, "aria-label": label, onclick }, text);
     this.buttons = [
       button("−", "Zoom out", () => this.#scale(this.#current() / 1.25)),
       button("+", "Zoom in", () => this.#scale(this.#current() * 1.25)),
@@ -177,7 +184,9 @@ class Diagram {
     // The lines of the table that is pointed at stand out from the others.
     const light = ({ target }) => {
       const place = target.closest(".node")?.dataset.place;
-      for (const edge of this.#links.querySelectorAll(".edge")) edge.classList.toggle("faint", place !== undefined && !edge.matches(`[data-ends~="${place}"]`));
+      for (const edge of this.#links.querySelectorAll(".edge")) {
+        edge.classList.toggle("faint", place !== undefined && !edge.matches(`[data-ends~="${place}"]`));
+      }
     };
     fill(this.element, { onpointerover: light, onfocusin: light, onpointerleave: light }, []);
     new ResizeObserver(() => this.#scale(this.#zoom)).observe(this.element, { box: "border-box" });
@@ -187,23 +196,30 @@ class Diagram {
   show(outline, collection, afresh) {
     const places = around(outline, collection);
     const isOwn = (table) => collection === null || table.collection === collection;
-    const worthDrawing = places.filter((place) => outline.tables[place].role !== "overflow" || outline.tables[place].rows > 0);
+    const worthDrawing = places.filter((place) =>
+      outline.tables[place].role !== "overflow" || outline.tables[place].rows > 0);
     const chosen = new Set(worthDrawing.slice(0, MOST_TABLES));
-    const isDrawn = (ends) => ends.every((place) => chosen.has(place)) && ends.some((place) => isOwn(outline.tables[place]));
+    const isDrawn = (ends) =>
+      ends.every((place) => chosen.has(place)) && ends.some((place) => isOwn(outline.tables[place]));
     const references = outline.references.filter(({ from, to }) => isDrawn([from.place, to.place]));
     const referring = (place) => references.flatMap(({ from }) => (from.place === place ? from.columns : []));
-    const isBrief = (table) => !isOwn(table) || table.role === "overflow" || (table.role !== "root" && chosen.size > MANY_TABLES);
+    const isBrief = (table) =>
+      !isOwn(table) || table.role === "overflow" || (table.role !== "root" && chosen.size > MANY_TABLES);
     const card = (place) => cardOf(outline.tables[place], place, referring(place), isBrief(outline.tables[place]));
     const cards = new Map([...chosen].map((place) => [place, card(place)]));
     const links = [
       ...[...cards.values()].map((many) => ({ one: cards.get(many.table.parent), many })).filter(({ one }) => one),
-      ...references.map((reference) => ({ one: cards.get(reference.to.place), many: cards.get(reference.from.place), reference })),
+      ...references.map((reference) =>
+        ({ one: cards.get(reference.to.place), many: cards.get(reference.from.place), reference })),
     ];
     this.#arrange(connectedGroups(cards, links));
     const left = worthDrawing.length - chosen.size;
-    setChildren(this.#links, left > 0 && svg("text", { y: -8, class: "more" }, `${counted(left, "further table")} not drawn`), links.map(drawLink));
+    setChildren(this.#links,
+      left > 0 && svg("text", { y: -8, class: "more" }, `${counted(left, "further table")} not drawn`),
+      links.map(drawLink));
     // Text is slow to set, so cards that look as they did are only moved.
-    const faces = [...cards.values()].map(({ table, place, x, y, ...face }) => ({ ...face, table: { ...table, columns: null, parent: null } }));
+    const faces = [...cards.values()].map(({ table, place, x, y, ...face }) =>
+      ({ ...face, table: { ...table, columns: null, parent: null } }));
     this.#cards.show(faces);
     [...cards.values()].forEach(({ place, x, y }, at) => {
       const [node, transform] = [this.#cards.parent.children[at], `translate(${x} ${y})`];
@@ -230,7 +246,8 @@ class Diagram {
 
   #reveal(node) {
     const [box, pane] = [node.getBoundingClientRect(), this.element.getBoundingClientRect()];
-    const shift = (low, high) => (box[low] >= pane[low] && box[high] <= pane[high] ? 0 : (box[low] + box[high] - pane[low] - pane[high]) / 2);
+    const shift = (low, high) =>
+      (box[low] >= pane[low] && box[high] <= pane[high] ? 0 : (box[low] + box[high] - pane[low] - pane[high]) / 2);
     this.element.scrollBy(shift("left", "right"), shift("top", "bottom"));
   }
 
@@ -239,7 +256,8 @@ class Diagram {
     const pane = this.element;
     let grip = null;
     pane.addEventListener("pointerdown", (event) => {
-      const isOnDrawing = event.target !== pane || (event.offsetX < pane.clientWidth && event.offsetY < pane.clientHeight);
+      const isOnDrawing = event.target !== pane
+        || (event.offsetX < pane.clientWidth && event.offsetY < pane.clientHeight);
       const grips = isOnDrawing && event.pointerType === "mouse";
       grip = grips ? { x: event.clientX, y: event.clientY, left: pane.scrollLeft, top: pane.scrollTop } : null;
     });
@@ -266,7 +284,8 @@ class Diagram {
       const box = (card) => group.cards.indexOf(card);
       const shape = [
         group.cards.map(({ width, height }) => [width, height]),
-        group.links.map((link) => (pointsOn(link) ? [box(link.many), box(link.one), 1] : [box(link.one), box(link.many), 4])),
+        group.links.map((link) =>
+          (pointsOn(link) ? [box(link.many), box(link.one), 1] : [box(link.one), box(link.many), 4])),
       ];
       const key = JSON.stringify(shape);
       group.layout = this.#layouts.get(key) ?? earlier.get(key) ?? layOut(...shape);
@@ -293,7 +312,8 @@ class Diagram {
         const card = group.cards[at];
         [card.x, card.y] = [x - card.width / 2, y - card.height / 2];
       });
-      layout.bends.forEach((bends, at) => (group.links[at].bends = (pointsOn(group.links[at]) ? bends.toReversed() : bends).map(shifted)));
+      layout.bends.forEach((bends, at) =>
+        (group.links[at].bends = (pointsOn(group.links[at]) ? bends.toReversed() : bends).map(shifted)));
       stack.y += layout.height + GROUP_GAP;
     }
     this.#size = [width + 32, bottom + 32];
@@ -310,12 +330,16 @@ class Diagram {
   /** Keeps the middle of the pane where it is. */
   #scale(zoom) {
     const pane = this.element;
-    const middle = zoom !== null && zoom !== this.#zoom
-      && [(pane.scrollLeft + pane.clientWidth / 2) / pane.scrollWidth, (pane.scrollTop + pane.clientHeight / 2) / pane.scrollHeight];
+    const middle = zoom !== null && zoom !== this.#zoom && [
+      (pane.scrollLeft + pane.clientWidth / 2) / pane.scrollWidth,
+      (pane.scrollTop + pane.clientHeight / 2) / pane.scrollHeight,
+    ];
     this.#zoom = zoom && Math.max(0.02, Math.min(3, zoom));
     const [width, height] = this.#size.map((side) => side * this.#current());
     fill(this.drawing, { width, height }, []);
-    if (middle) pane.scrollTo(middle[0] * pane.scrollWidth - pane.clientWidth / 2, middle[1] * pane.scrollHeight - pane.clientHeight / 2);
+    if (!middle) return;
+    const [x, y] = [middle[0] * pane.scrollWidth, middle[1] * pane.scrollHeight];
+    pane.scrollTo(x - pane.clientWidth / 2, y - pane.clientHeight / 2);
   }
 }
 

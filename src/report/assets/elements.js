@@ -40,10 +40,12 @@ function percent(fraction) {
 
 /** `parts` are a fraction of the whole each, with a kind of value for its colour. */
 const meter = (parts) =>
-  h("div", { class: "meter" }, parts.map(([part, kind]) => h("i", { "data-kind": kind, style: `width:${100 * part}%` })));
+  h("div", { class: "meter" },
+    parts.map(([part, kind]) => h("i", { "data-kind": kind, style: `width:${100 * part}%` })));
 
 /** `options` are a value and a text each. */
-const optionsOf = (options, current) => options.map(([value, text]) => h("option", { value, selected: value === current }, text));
+const optionsOf = (options, current) =>
+  options.map(([value, text]) => h("option", { value, selected: value === current }, text));
 const select = (attributes, options, current) => h("select", attributes, optionsOf(options, current));
 
 const searchBox = (label, oninput) => h("input", { type: "search", placeholder: label, "aria-label": label, oninput });
@@ -57,7 +59,9 @@ function tableHead(headings) {
 function themeButton() {
   const root = document.documentElement;
   const onclick = () => {
-    const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    const dark = root.dataset.theme
+      ? root.dataset.theme === "dark"
+      : matchMedia("(prefers-color-scheme: dark)").matches;
     root.dataset.theme = dark ? "light" : "dark";
   };
   return h("button", { onclick, title: "Light or dark", "aria-label": "Light or dark" }, "◐");
@@ -106,7 +110,9 @@ class LongList {
     }
     this.#elements = elements;
     this.#end.disconnect();
-    if (items.length > this.shown) [...elements.values()].slice(-this.step / 2).forEach((one) => this.#end.observe(one));
+    if (items.length > this.shown) {
+      [...elements.values()].slice(-this.step / 2).forEach((one) => this.#end.observe(one));
+    }
     return this;
   }
 

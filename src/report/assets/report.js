@@ -6,7 +6,8 @@ let report = null;
 const diagram = new Diagram((place) => goTo(tableAddress(report.tables[place])), 0.45);
 const scope = select({ "aria-label": "What the diagram shows", onchange: () => drawDiagram(true) }, []);
 const drawDiagram = (afresh) => diagram.show(report, scope.value === "all" ? null : Number(scope.value), afresh);
-const legend = h("div", { class: "legend grow" }, h("b", { class: "key" }, "key"), h("b", { class: "refers" }, "reference"), "Numbers count rows.");
+const legend = h("div", { class: "legend grow" },
+  h("b", { class: "key" }, "key"), h("b", { class: "refers" }, "reference"), "Numbers count rows.");
 
 const cards = h("div", { class: "cards" });
 const cardList = new LongList(cards, (item) => tableCard(report, item), 100);
@@ -18,7 +19,8 @@ lists.set("tables", cardList);
 function showCards(fromTop) {
   const items = searched(report.tables, search).map((item) => ({ ...item, target: report.target }));
   cardList.show(items, fromTop);
-  Object.assign(noCards, { hidden: items.length > 0, textContent: `No table or column matches “${search.value.trim()}”.` });
+  Object.assign(noCards,
+    { hidden: items.length > 0, textContent: `No table or column matches “${search.value.trim()}”.` });
   return items;
 }
 
@@ -28,7 +30,9 @@ function cardNamed(name) {
   if (place < 0) return null;
   const position = () => showCards(false).findIndex((item) => item.place === place);
   // Making all the cards before a late one would take long.
-  if (position() < 0 || position() > MOST_TABLES) search.value = place > MOST_TABLES ? collectionName(report.tables[place].collection) : "";
+  if (position() < 0 || position() > MOST_TABLES) {
+    search.value = place > MOST_TABLES ? collectionName(report.tables[place].collection) : "";
+  }
   return cardList.reach(position());
 }
 
@@ -36,7 +40,8 @@ function cardNamed(name) {
 function placeNow() {
   const isBelowBar = (part) => part.getBoundingClientRect().bottom > bar.getBoundingClientRect().bottom + 24;
   const part = [...document.querySelectorAll(".figures, main [id], .cards > *")].find(isBelowBar);
-  return { id: part?.id, name: part?.dataset.name, top: part?.getBoundingClientRect().top, search: search.value, scrollY };
+  const top = part?.getBoundingClientRect().top;
+  return { id: part?.id, name: part?.dataset.name, top, search: search.value, scrollY };
 }
 
 function returnTo(place) {
@@ -80,7 +85,8 @@ function showTarget(target) {
   ];
   setChildren(scope, optionsOf(scopes, scope.value));
   setChildren(above, figures(report), attentionSection(report), inputNotes(), changeSection());
-  setChildren(below, [loadSection, referenceSection, treeSection, maskSection, overflowSection, decisionSection, skippedSection].map((make) => make(report)));
+  setChildren(below, loadSection(), referenceSection(report), treeSection(report), maskSection(),
+    overflowSection(report), decisionSection(report), skippedSection(report));
   drawDiagram(isFirst);
   showCards(false);
 }
@@ -100,11 +106,13 @@ const bar = h("header", { class: "bar" },
   themeButton());
 document.body.append(bar, h("main", { class: "parts" },
   above,
-  h("section", { class: "panel", id: "diagram" }, h("header", {}, h("h2", {}, "Diagram"), legend, scope, diagram.buttons), diagram.element),
+  h("section", { class: "panel", id: "diagram" },
+    h("header", {}, h("h2", {}, "Diagram"), legend, scope, diagram.buttons), diagram.element),
   below,
   h("div", { id: "tables" }, h("h2", { class: "grow" }, "Tables"), search),
   h("div", { class: "results" }, noCards, cards),
-  h("p", { class: "quiet" }, `Written by unbson ${RUN.version}. It holds names and counts, and no values from the data.`)));
+  h("p", { class: "quiet" },
+    `Written by unbson ${RUN.version}. It holds names and counts, and no values from the data.`)));
 
 // The bar has more lines in a narrow window, and must not cover what one jumps to.
 const clearBar = () => (document.documentElement.style.scrollPaddingTop = `${bar.offsetHeight + 12}px`);
