@@ -1,7 +1,9 @@
 //! BigQuery's statements. A line `# load TABLE FILE...` in them tells `load.sh` to run load jobs.
 
 use super::patches::Patch;
-use super::sql::{Sql, Stage, column_lines, join, parses_json, staged_name, standard_view};
+use super::sql::{
+    Sql, Stage, column_lines, join, parses_json, staged_name, standard_column, standard_view,
+};
 use super::statements::{Client, DateUnit, Keys, ScriptFile, StagingTables, Statements};
 use crate::mapping::qualified_name;
 use crate::plan::{Column, Table, Tree};
@@ -128,12 +130,7 @@ impl Statements for BigQuery {
 
     /// An array cannot be declared NOT NULL; it is never NULL in a table.
     fn column_type(&self, _: &Sql, column: &Column, required: bool) -> String {
-        let required = required && !column.sql_type.starts_with("ARRAY");
-        format!(
-            "{}{}",
-            column.sql_type,
-            if required { " NOT NULL" } else { "" }
-        )
+        standard_column(column, required && !column.sql_type.starts_with("ARRAY"))
     }
 
     fn table_options(&self, sql: &Sql, table: &Table) -> String {

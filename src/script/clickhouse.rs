@@ -162,19 +162,16 @@ impl Statements for ClickHouse {
     }
 
     fn table_options(&self, sql: &Sql, table: &Table) -> String {
-        format!(
-            " ENGINE = MergeTree ORDER BY ({})",
-            sql.identifiers(&table.key)
-        )
+        let key = sql.identifiers(&table.key);
+        format!(" ENGINE = MergeTree ORDER BY ({key})")
     }
 
     /// The engine stays unless the clause names one, and with it the order, unless it names that.
     fn chosen_options(&self, sql: &Sql, table: &Table, clause: &str) -> String {
-        let order = format!("ORDER BY ({})", sql.identifiers(&table.key));
         match (mentions(clause, "ENGINE"), mentions(clause, "ORDER BY")) {
             (true, _) => format!(" {clause}"),
             (false, true) => format!(" ENGINE = MergeTree {clause}"),
-            (false, false) => format!(" ENGINE = MergeTree {order} {clause}"),
+            (false, false) => format!("{} {clause}", self.table_options(sql, table)),
         }
     }
 

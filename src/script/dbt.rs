@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 
 use super::comments;
 use super::relations::by_table;
-use super::sql::{Sql, join, name_hash};
+use super::sql::{Sql, column_named, join, name_hash};
 use crate::plan::{Column, Reference, Source, Table};
 use crate::target::Type;
 
@@ -158,7 +158,7 @@ impl Sources<'_> {
         severity: &str,
     ) -> Option<String> {
         let types = [(table, own), (parent, referred)]
-            .map(|(table, names)| Some(&column(table, names.last()?)?.shape.ty));
+            .map(|(table, names)| Some(&column_named(table, names.last()?)?.shape.ty));
         let as_text = types[0] != types[1];
         let from = self.as_one_value(table, own, as_text)?;
         let to = self
@@ -182,7 +182,7 @@ impl Sources<'_> {
     fn as_one_value(&self, table: &Table, names: &[String], as_text: bool) -> Option<String> {
         let columns = names
             .iter()
-            .map(|name| column(table, name).filter(|_| is_plain(name)));
+            .map(|name| column_named(table, name).filter(|_| is_plain(name)));
         let columns: Vec<_> = columns.collect::<Option<_>>()?;
         if let ([only], false) = (&columns[..], as_text) {
             return Some(self.sql.identifier(&only.name));
@@ -219,10 +219,6 @@ impl Sources<'_> {
         let name = format!("{test}_{source}_{}_{}", table.name, name_hash(subject));
         quoted(&name.replace(|letter: char| !letter.is_alphanumeric(), "_"))
     }
-}
-
-fn column<'t>(table: &'t Table, name: &str) -> Option<&'t Column> {
-    table.columns.iter().find(|column| column.name == name)
 }
 
 /// dbt does not escape names, neither in SQL nor in Jinja, so it cannot have those that need it.

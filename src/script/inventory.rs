@@ -39,11 +39,7 @@ impl Lines {
                 self.0.push('\t');
             }
             // Only SQL from a mapping can hold these.
-            let plain = field.split(['\t', '\n', '\r']);
-            for (number, piece) in plain.enumerate() {
-                self.0 += if number > 0 { " " } else { "" };
-                self.0 += piece;
-            }
+            self.0 += &field.replace(['\t', '\n', '\r'], " ");
         }
         self.0.push('\n');
     }

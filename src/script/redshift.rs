@@ -44,13 +44,8 @@ impl Statements for Redshift {
         let file_type = |column: &Column| match column.shape.ty {
             Type::Json => "VARCHAR(65535)".into(),
             Type::String if csv => {
-                format!(
-                    "VARCHAR({})",
-                    column
-                        .shape
-                        .size
-                        .map_or(65_535, |size| 65_535.min(size + 1))
-                )
+                let with_guard = column.shape.size.map_or(usize::MAX, |size| size + 1);
+                format!("VARCHAR({})", with_guard.min(65_535))
             }
             _ => sql.usual_type(column),
         };

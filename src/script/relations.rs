@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::sql::{Sql, Stage, join, name_hash};
+use super::sql::{Sql, Stage, column_named, join, name_hash};
 use crate::plan::{Columns, Condition, Index, Reference, Table, Test};
 
 pub struct ForeignKey {
@@ -171,10 +171,7 @@ impl Sql<'_> {
         let Reference { from, to, .. } = reference;
         let mut clause = String::new();
         if let Some(sql_type) = &reference.retype {
-            let column = table
-                .columns
-                .iter()
-                .find(|column| column.name == from.columns[0]);
+            let column = column_named(table, &from.columns[0]);
             let column = column.expect("a reference names a column of its table");
             // MODIFY restates the whole column.
             clause += &format!(

@@ -56,16 +56,11 @@ impl Statements for Snowflake {
     fn load(&self, sql: &Sql, table: &Table) -> String {
         let values = table.columns.iter().enumerate().map(|(index, column)| {
             let json = parses_json(column, &["VARIANT", "OBJECT", "ARRAY"]);
+            let name = quote::doubling('"', &column.name);
             let field = match sql.plan.format {
                 Format::Csv => format!("${}", index + 1),
-                Format::Parquet if column.shape.ty == Type::Json => {
-                    format!("$1:{}::VARCHAR", quote::doubling('"', &column.name))
-                }
-                Format::Parquet => format!(
-                    "$1:{}::{}",
-                    quote::doubling('"', &column.name),
-                    sql.usual_type(column)
-                ),
+                Format::Parquet if column.shape.ty == Type::Json => format!("$1:{name}::VARCHAR"),
+                Format::Parquet => format!("$1:{name}::{}", sql.usual_type(column)),
             };
             // Unparsed, the text would be one string that no path reaches into.
             if json {

@@ -194,6 +194,15 @@ pub fn name_hash(name: &str) -> String {
     format!("{:016x}", xxh3_64(name.as_bytes()))
 }
 
+pub fn column_named<'t>(table: &'t Table, name: &str) -> Option<&'t Column> {
+    table.columns.iter().find(|column| column.name == name)
+}
+
+pub fn standard_column(column: &Column, required: bool) -> String {
+    let not_null = if required { " NOT NULL" } else { "" };
+    format!("{}{not_null}", column.sql_type)
+}
+
 pub fn standard_view(name: &str, query: &str) -> String {
     format!("CREATE OR REPLACE VIEW {name} AS\n{query};\n\n")
 }

@@ -64,15 +64,10 @@ impl Statements for SqlServer {
     fn load(&self, sql: &Sql, table: &Table) -> String {
         let file_type = |column: &Column| match column.shape.ty {
             Type::String | Type::Json | Type::Binary => {
-                let hex = column
-                    .shape
-                    .size
-                    .map(|size| 4 * size + 2)
-                    .filter(|hex| *hex <= 8000);
-                format!(
-                    "VARCHAR({})",
-                    hex.map_or("MAX".into(), |hex| hex.to_string())
-                )
+                match column.shape.size.map(|size| 4 * size + 2) {
+                    Some(as_hex) if as_hex <= 8000 => format!("VARCHAR({as_hex})"),
+                    _ => "VARCHAR(MAX)".into(),
+                }
             }
             _ => sql.usual_type(column),
         };

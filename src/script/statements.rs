@@ -1,7 +1,7 @@
 //! What each database spells in its own way, in the statements that are known at conversion.
 
 use super::patches::Patch;
-use super::sql::{Sql, Stage, standard_view};
+use super::sql::{Sql, Stage, standard_column, standard_view};
 use crate::plan::{Column, Table, Tree};
 use crate::target::quote;
 
@@ -94,11 +94,7 @@ pub trait Statements: Sync {
 
     /// What follows a column's name in CREATE TABLE.
     fn column_type(&self, _sql: &Sql, column: &Column, required: bool) -> String {
-        format!(
-            "{}{}",
-            column.sql_type,
-            if required { " NOT NULL" } else { "" }
-        )
+        standard_column(column, required)
     }
 
     /// A column's usual type as the catalog query of its steps gives it, but for case and spaces.

@@ -2,8 +2,8 @@
 //!
 //! Under `--union` the view starts with the database, and no walk leaves it.
 
-use super::sql::{Sql, join};
-use crate::plan::{Column, Columns, Table, Tree, TreeShape};
+use super::sql::{Sql, column_named, join};
+use crate::plan::{Columns, Table, Tree, TreeShape};
 use crate::target::Type;
 
 /// Longer than any path. Not every database takes SUBSTRING without a length.
@@ -56,12 +56,8 @@ impl<'a> View<'a> {
             format!("{} AS {alias}", sql.viewed(&sql.plan.tables[columns.place]))
         };
         let term = |columns: &Columns, number: usize, alias: &str| {
-            let is_it = |column: &&Column| column.name == columns.columns[number];
-            let column = sql.plan.tables[columns.place]
-                .columns
-                .iter()
-                .find(is_it)
-                .expect("a tree names its columns");
+            let column = column_named(&sql.plan.tables[columns.place], &columns.columns[number]);
+            let column = column.expect("a tree names its columns");
             Term {
                 sql: format!("{alias}.{}", sql.identifier(&column.name)),
                 ty: &column.shape.ty,
