@@ -12,25 +12,26 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::compare::{Layout, RowKey};
 use super::input::spell::Speller;
 use super::input::{InputValue, Number, Pruner, Refused, ValueType, documents};
-use super::repeats::{KeyDigest, KeyDigests, PositionSet};
+use super::repeats::{KeyDigest, KeyDigests};
 use super::subject::OutputCollection;
 use crate::document::{Kind, validate};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::source::{Chunk, DATABASE_FIELD, Input, Resources};
 use crate::transform::DocumentSet;
 
-/// Where the documents of the input's collections are.
+/// Where the documents of the input's collections are. Its sets hold positions, which count through
+/// all collections.
 pub struct DocumentIndex {
     /// For each collection.
     pub chunks: Vec<Vec<ChunkExtent>>,
     /// The size of the largest document.
     pub largest: usize,
     /// Left out under `--duplicates first`.
-    duplicates: PositionSet,
+    duplicates: DocumentSet,
     /// Kept, although an earlier document has the same key in the tables.
-    ambiguous: PositionSet,
+    ambiguous: DocumentSet,
     /// Left out of an output of changes.
-    unchanged: PositionSet,
+    unchanged: DocumentSet,
 }
 
 /// The documents of one chunk.
@@ -58,10 +59,11 @@ impl DocumentIndex {
                 .map(|subject| subject.summary.documents)
                 .sum()
         };
-        let mut as_stored =
-            KeyDigests::new(total(|subject| subject.summary.duplicates > 0), resources)?;
-        let mut as_written =
-            KeyDigests::new(total(|subject| subject.keyed().is_some()), resources)?;
+        let with_duplicates = total(|subject| subject.summary.duplicates > 0);
+        let with_keys = total(|subject| subject.keyed().is_some());
+        let room = resources.memory / if with_duplicates > 0 { 4 } else { 2 };
+        let mut as_stored = KeyDigests::new(with_duplicates, room, &resources.temp_dir);
+        let mut as_written = KeyDigests::new(with_keys, room, &resources.temp_dir);
         let mut chunks = vec![Vec::<ChunkExtent>::new(); subjects.len()];
         let mut position = 0;
         let mut largest = 0;
@@ -75,8 +77,8 @@ impl DocumentIndex {
         input.scan(work, |(collection, keys)| {
             orders[collection].add(&keys);
             largest = largest.max(keys.largest);
-            as_stored.extend(numbered(keys.as_stored, position))?;
-            as_written.extend(numbered(keys.as_written, position))?;
+            as_stored.extend(&keys.as_stored, position)?;
+            as_written.extend(&keys.as_written, position)?;
             let first = chunks[collection]
                 .last()
                 .map_or(0, |last| last.first + last.count);
@@ -107,24 +109,19 @@ impl DocumentIndex {
             };
             input.scan(work, |found| {
                 if let Some((keys, position)) = found {
-                    as_written.extend(numbered(keys.as_written, position))?;
+                    as_written.extend(&keys.as_written, position)?;
                 }
                 Ok(ControlFlow::Continue(()))
             })?;
         }
-        let mut duplicates = PositionSet::default();
-        let mut ambiguous = PositionSet::default();
-        as_stored.repeats(|_| true, |position| duplicates.insert(position))?;
-        as_written.repeats(
-            |position| !duplicates.contains(position),
-            |position| ambiguous.insert(position),
-        )?;
+        let duplicates = as_stored.repeats(&DocumentSet::default())?;
+        let ambiguous = as_written.repeats(&duplicates)?;
         Ok(Self {
             chunks,
             largest,
             duplicates,
             ambiguous,
-            unchanged: PositionSet::default(),
+            unchanged: DocumentSet::default(),
         })
     }
 
@@ -154,34 +151,33 @@ impl DocumentIndex {
     }
 
     pub fn count_kept(&self, extent: ChunkExtent) -> u64 {
-        (extent.position..extent.position + extent.count)
-            .filter(|position| self.is_kept(*position))
-            .count() as u64
+        let unchanged = extent.among(&self.unchanged);
+        let distinct = unchanged.filter(|position| !self.duplicates.contains(*position));
+        self.count_distinct(extent) - distinct.count() as u64
     }
 
     /// The documents of a chunk that are no duplicates.
     pub fn count_distinct(&self, extent: ChunkExtent) -> u64 {
-        (extent.position..extent.position + extent.count)
-            .filter(|position| !self.duplicates.contains(*position))
-            .count() as u64
+        extent.count - extent.among(&self.duplicates).count() as u64
     }
 
     /// The ordinals of a chunk's documents whose rows cannot be told from those of an earlier one.
     pub fn ambiguous(&self, extent: ChunkExtent) -> impl Iterator<Item = u64> {
-        (0..extent.count)
-            .filter(move |index| self.ambiguous.contains(extent.position + index))
-            .map(move |index| extent.first + index)
+        let positions = extent.among(&self.ambiguous);
+        positions.map(move |position| extent.first + (position - extent.position))
     }
 }
 
-fn numbered(digests: Vec<(u128, u32)>, first: u64) -> impl Iterator<Item = KeyDigest> {
-    digests.into_iter().map(move |(digest, index)| {
-        [
-            digest as u64,
-            (digest >> 64) as u64,
-            first + u64::from(index),
-        ]
-    })
+impl ChunkExtent {
+    /// The positions of its documents that are in a set, which is nearly always empty.
+    fn among(self, set: &DocumentSet) -> impl Iterator<Item = u64> + use<> {
+        let mut positions = self.position..self.position + self.count;
+        let near = set.within(positions.clone());
+        if near.is_empty() {
+            positions = 0..0;
+        }
+        positions.filter(move |position| near.contains(*position))
+    }
 }
 
 /// Whether the keys of a collection only ever ascend. Then none repeats, and none needs a digest.
@@ -206,15 +202,15 @@ impl KeyOrder {
     }
 }
 
-/// A chunk's keys: their digests, each with its document's index, or else the first and the last.
+/// A chunk's keys: their digests, or else the first and the last.
 #[derive(Default)]
 struct DigestedKeys {
     documents: u32,
     largest: usize,
     /// As the server compares them.
-    as_stored: Vec<(u128, u32)>,
+    as_stored: Vec<KeyDigest>,
     /// As the tables spell them.
-    as_written: Vec<(u128, u32)>,
+    as_written: Vec<KeyDigest>,
     ends: Option<(RowKey, RowKey)>,
 }
 
@@ -273,9 +269,8 @@ impl DigestedKeys {
                     digest.add_stored(database)?;
                 }
                 keys.as_stored
-                    .push((digest.value(chunk.collection), keys.documents));
+                    .push(digest.take(chunk.collection, keys.documents));
             }
-            digest.0.clear();
             if let Some(layout) = keyed {
                 key.set(layout, pruner.prune(document)?, 0, &mut scratch)?;
                 if let Some(parts) = key.parts() {
@@ -283,10 +278,9 @@ impl DigestedKeys {
                         part.hash(&mut digest);
                     }
                     keys.as_written
-                        .push((digest.value(chunk.collection), keys.documents));
+                        .push(digest.take(chunk.collection, keys.documents));
                 }
             }
-            digest.0.clear();
             keys.documents += 1;
         }
         Ok(keys)
@@ -294,20 +288,17 @@ impl DigestedKeys {
 }
 
 /// Reading an input counts on a full check of each chunk, to confirm where it starts.
-fn validated(mut rest: &[u8]) -> impl Iterator<Item = Result<InputValue<'_>>> {
+fn validated(mut rest: &[u8]) -> impl Iterator<Item = Result<InputValue<'_>, Refused>> {
     std::iter::from_fn(move || {
         if rest.is_empty() {
             return None;
         }
         let Ok(length) = validate(rest) else {
-            return Some(Err(Error::Malformed));
+            return Some(Err(Refused));
         };
         let bytes;
         (bytes, rest) = rest.split_at(length);
-        Some(Ok(InputValue {
-            ty: ValueType::EmbeddedDocument,
-            bytes,
-        }))
+        Some(Ok(InputValue::document(bytes)))
     })
 }
 
@@ -316,9 +307,12 @@ struct Digest(Vec<u8>);
 
 impl Digest {
     /// The collection is no seed: short keys collide under seeds that differ as little as they do.
-    fn value(&mut self, collection: usize) -> u128 {
+    #[inline(always)]
+    fn take(&mut self, collection: usize, index: u32) -> KeyDigest {
         self.write_usize(collection);
-        xxh3_128(&self.0)
+        let digest = xxh3_128(&self.0);
+        self.0.clear();
+        KeyDigest::new(digest, index.into())
     }
 
     /// As the server compares: numbers are one key if their exact values are equal, whatever their

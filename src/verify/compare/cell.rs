@@ -4,9 +4,45 @@ use super::respelled;
 use crate::document::Kind;
 use crate::plan::Cell;
 use crate::target::{StructField, Type};
-use crate::verify::input::spell::Speller;
+use crate::verify::input::spell::{Speller, object_id_digits};
 use crate::verify::input::{InputValue, Number, Refused, ValueType};
 use crate::verify::tables::{Datum, StoredCells};
+
+/// The kind of the values that a column of this type holds as they are.
+pub fn plain_kind(ty: &Type) -> Option<Kind> {
+    Some(match ty {
+        Type::Int { .. } => Kind::Int,
+        Type::Double => Kind::Double,
+        Type::Bool => Kind::Bool,
+        Type::Date => Kind::Date,
+        Type::String => Kind::String,
+        Type::ObjectId => Kind::ObjectId,
+        _ => return None,
+    })
+}
+
+/// Whether a value is of its column's [`plain_kind`], and this row has it. That is a shortcut for
+/// nearly all values, and [`holds`] decides of the others.
+#[inline(always)]
+pub fn holds_plainly(cells: &StoredCells, row: usize, value: InputValue, kind: Kind) -> bool {
+    match value.ty {
+        ValueType::Int32 | ValueType::Int64 => {
+            kind == Kind::Int && cells.has_int(row, value.integer())
+        }
+        ValueType::Double => kind == Kind::Double && cells.has_double(row, value.double()),
+        ValueType::Boolean => kind == Kind::Bool && cells.has_int(row, value.bytes[0].into()),
+        ValueType::DateTime => {
+            let micros = value.integer().checked_mul(1000);
+            kind == Kind::Date && micros.is_some_and(|micros| cells.has_int(row, micros))
+        }
+        ValueType::String => kind == Kind::String && cells.has_bytes(row, value.text()),
+        ValueType::ObjectId => {
+            kind == Kind::ObjectId
+                && cells.has_bytes(row, object_id_digits(value.word()).as_flattened())
+        }
+        _ => false,
+    }
+}
 
 /// What a scalar column of this type holds for a value, if it can hold it exactly.
 #[inline(always)]

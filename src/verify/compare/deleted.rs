@@ -3,7 +3,7 @@
 use super::{Layout, RowKey};
 use crate::changes::LedgerReader;
 use crate::error::Result;
-use crate::verify::input::{InputValue, ValueType};
+use crate::verify::input::InputValue;
 use crate::verify::outcome::Difference;
 use crate::verify::tables::{RowCursor, TableFiles};
 
@@ -22,11 +22,7 @@ pub fn first_other_key(
         };
         bytes.clear();
         entry.write_key_document(&mut bytes);
-        let document = InputValue {
-            ty: ValueType::EmbeddedDocument,
-            bytes: &bytes,
-        };
-        key.set(layout, document, 0, &mut scratch)?;
+        key.set(layout, InputValue::document(&bytes), 0, &mut scratch)?;
         match cursor.peek(0) {
             Some((batch, row)) if key.opens(&[], batch, row) => cursor.take(),
             _ => break false,

@@ -4,7 +4,7 @@ use super::Layout;
 use super::cell::expected;
 use super::layout::KeyPart;
 use crate::target::Type;
-use crate::verify::input::spell::push_object_id;
+use crate::verify::input::spell::{Speller, push_object_id};
 use crate::verify::input::{InputValue, Refused, ValueType};
 use crate::verify::tables::{Datum, Kept, StoredRows};
 
@@ -18,7 +18,7 @@ pub struct RowKey {
 }
 
 impl RowKey {
-    #[inline]
+    #[inline(always)]
     pub fn set(
         &mut self,
         layout: &Layout,
@@ -46,13 +46,24 @@ impl RowKey {
                     push_object_id(&mut self.store, value.word());
                     self.parts.push(Kept::Bytes(start..self.store.len()));
                 }
-                _ => {
-                    let datum = expected(value, ty, layout.speller, scratch)?;
-                    self.parts.extend(datum.map(|it| it.keep(&mut self.store)));
-                }
+                _ => self.add_part(value, ty, layout.speller, scratch)?,
             }
         }
         self.incomplete = self.parts.len() < layout.key.len();
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn add_part(
+        &mut self,
+        value: InputValue,
+        ty: &Type,
+        speller: Speller,
+        scratch: &mut Vec<u8>,
+    ) -> Result<(), Refused> {
+        if let Some(datum) = expected(value, ty, speller, scratch)? {
+            self.parts.push(datum.keep(&mut self.store));
+        }
         Ok(())
     }
 
@@ -69,7 +80,7 @@ impl RowKey {
     }
 
     /// Whether both have the same type in their first part, and this one's is less.
-    #[inline]
+    #[inline(always)]
     pub fn precedes(&self, next: &Self) -> bool {
         match (self.parts.first(), next.parts.first()) {
             _ if self.incomplete || next.incomplete => false,
@@ -77,7 +88,7 @@ impl RowKey {
                 own < later
             }
             (Some(Kept::Bytes(own)), Some(Kept::Bytes(later))) => {
-                self.store[own.clone()] < next.store[later.clone()]
+                is_less(&self.store[own.clone()], &next.store[later.clone()])
             }
             _ => false,
         }
@@ -86,16 +97,36 @@ impl RowKey {
     /// Whether a row's key is this one, followed by these positions.
     #[inline(always)]
     pub(super) fn opens(&self, positions: &[i64], batch: &StoredRows, row: usize) -> bool {
+        if self.incomplete {
+            return false;
+        }
         let (own, rest) = batch.columns.split_at(self.parts.len());
-        !self.incomplete
-            && self
-                .parts
-                .iter()
-                .zip(own)
-                .all(|(part, cells)| cells.get(row).equals(part.datum(&self.store)))
-            && positions
-                .iter()
-                .zip(rest)
-                .all(|(position, cells)| cells.get(row).equals(Datum::Int(*position)))
+        for (part, cells) in self.parts.iter().zip(own) {
+            let is_same = match part {
+                Kept::Plain(Datum::Int(int)) => cells.has_int(row, *int),
+                Kept::Plain(other) => cells.has(row, other),
+                Kept::Bytes(range) => cells.has_bytes(row, &self.store[range.clone()]),
+            };
+            if !is_same {
+                return false;
+            }
+        }
+        let mut rest = positions.iter().zip(rest);
+        rest.all(|(position, cells)| cells.has_int(row, *position))
     }
+}
+
+/// As `<`. It reads in words, since the digits of an ObjectId have just been written in words.
+#[inline(always)]
+fn is_less(mut one: &[u8], mut other: &[u8]) -> bool {
+    while let Some(((own, rest), (later, later_rest))) =
+        one.split_first_chunk().zip(other.split_first_chunk())
+    {
+        let (own, later) = (u64::from_be_bytes(*own), u64::from_be_bytes(*later));
+        if own != later {
+            return own < later;
+        }
+        (one, other) = (rest, later_rest);
+    }
+    one < other
 }

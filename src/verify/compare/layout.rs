@@ -1,9 +1,12 @@
 //! The manifest's routes for one collection, tied to the columns of its files and checked for
 //! sense.
 
+use std::hash::{Hash, Hasher};
+
 use foldhash::HashMap;
 
-use crate::document::Kinds;
+use super::cell::plain_kind;
+use crate::document::{Kind, Kinds};
 use crate::mapping::{DropRule, Path};
 use crate::plan::{
     ArrayRoute, Cell, CellId, Empty, ObjectRoute, Place, Route, RowSetId, Shredding, Source,
@@ -11,8 +14,8 @@ use crate::plan::{
 };
 use crate::target::Type;
 use crate::transform::CollectionMasks;
-use crate::verify::input::Pruner;
 use crate::verify::input::spell::Speller;
+use crate::verify::input::{Pruner, same_bytes};
 use crate::verify::tables::TableFiles;
 
 /// How one collection stands in one set of files.
@@ -52,7 +55,35 @@ pub(super) struct Slot<'m> {
     pub respells: bool,
 }
 
+/// A slot that is all there is to a value of one kind, and holds it as it is.
+#[derive(Clone, Copy)]
+pub(super) struct PlainSlot {
+    pub table: usize,
+    pub column: usize,
+    pub kind: Kind,
+}
+
+/// A field's name, which compares without a call.
+#[derive(Clone, Copy, Eq)]
+pub(super) struct Name<'a>(pub &'a [u8]);
+
+impl PartialEq for Name<'_> {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        same_bytes(self.0, other.0)
+    }
+}
+
+impl Hash for Name<'_> {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write(self.0);
+    }
+}
+
 pub(super) struct Node<'m> {
+    /// The first of `cells`, if it is such a slot.
+    pub plain: Option<PlainSlot>,
     pub cells: Vec<Slot<'m>>,
     pub typed_copies: Vec<Slot<'m>>,
     pub placeholders: Option<Slot<'m>>,
@@ -65,7 +96,7 @@ pub(super) struct Node<'m> {
 pub(super) struct Object<'m> {
     pub place: Place,
     pub fields: Vec<(&'m [u8], Node<'m>)>,
-    pub numbers: HashMap<&'m [u8], usize>,
+    pub numbers: HashMap<Name<'m>, usize>,
     /// The number of its first field among the fields of all objects.
     pub first_field: usize,
     /// Those of `fields` that are [`Node::presumed`].
@@ -219,6 +250,17 @@ impl<'m> Layout<'m> {
     }
 }
 
+impl PlainSlot {
+    fn of(slot: &Slot) -> Option<Self> {
+        let kind = plain_kind(&slot.cell.ty)?;
+        (slot.from.has(kind) && !slot.respells).then_some(Self {
+            table: slot.table,
+            column: slot.column,
+            kind,
+        })
+    }
+}
+
 struct Builder<'m> {
     shredding: &'m Shredding,
     /// Each cell's row set, table and column.
@@ -354,7 +396,12 @@ impl<'m> Builder<'m> {
             object.place == Place::Enclosing
                 && (!object.presumed.is_empty() || (is_map && !object.only_data_keys))
         });
+        let has_only_cells = typed_copies.is_empty() && placeholders.is_none();
         Some(Node {
+            plain: cells
+                .first()
+                .filter(|_| has_only_cells)
+                .and_then(PlainSlot::of),
             cells,
             typed_copies,
             placeholders,
@@ -412,7 +459,7 @@ impl<'m> Builder<'m> {
             numbers: fields
                 .iter()
                 .enumerate()
-                .map(|(number, (key, _))| (*key, number))
+                .map(|(number, (key, _))| (Name(key), number))
                 .collect(),
             presumed: (0..fields.len())
                 .filter(|number| fields[*number].1.presumed)

@@ -7,6 +7,7 @@ mod layout;
 mod overflow;
 mod respelled;
 mod rows;
+mod slots;
 mod trail;
 mod walk;
 

@@ -31,10 +31,8 @@ impl Comparer<'_> {
     ) -> Result<Findings> {
         let mut pruner = self.layout.pruner();
         for (ordinal, document) in documents.clone() {
-            let (document, described) = (
-                pruner.prune(document)?,
-                self.findings.differences.first.len(),
-            );
+            let document = pruner.prune(document)?;
+            let described = self.findings.differences.first.len();
             self.document(document, ordinal)?;
             for index in described..self.findings.differences.first.len() {
                 if self.strays.iter().all(|stray| stray.difference != index) {
@@ -91,9 +89,8 @@ impl Comparer<'_> {
 
     #[inline(always)]
     fn is_sought(&mut self, table: usize, distance: usize) -> Option<bool> {
-        self.cursors[table]
-            .peek(distance)
-            .map(|(batch, row)| self.key.opens(&self.positions, batch, row))
+        let (batch, row) = self.cursors[table].peek(distance)?;
+        Some(self.key.opens(&self.positions, batch, row))
     }
 
     #[cold]

@@ -1,23 +1,18 @@
 //! Follows each value of a document along its route, and looks for it there.
 
-use super::cell::{expected, holds, is_nearest_text, is_same, must_fit};
 use super::key::RowKey;
-use super::layout::{Array, Layout, Node, Object, Rows, Slot, TreeSlots};
-use super::respelled::{self, is_json_in_text, is_placeholder};
+use super::layout::{Array, Layout, Name, Node, Object, Rows, Slot, TreeSlots};
+use super::respelled::is_placeholder;
 use super::rows::Stray;
 use super::trail::Trail;
 use crate::document::{Kind, is_data_key};
-use crate::mapping::Spelling;
-use crate::plan::{Empty, Place, Reason, Subtype};
-use crate::target::Type;
+use crate::plan::{Empty, Place, Reason};
 use crate::verify::input::spell::Speller;
-use crate::verify::input::{InputValue, Refused, ValueType};
-use crate::verify::outcome::{Difference, Differences};
-use crate::verify::tables::{Datum, RowCursor};
+use crate::verify::input::{Fields, InputValue, Refused, ValueType};
+use crate::verify::outcome::Differences;
+use crate::verify::tables::RowCursor;
 
 pub(super) type Walked = Result<(), Refused>;
-
-const LOST: &str = "the value is in no table";
 
 /// What a comparison has found so far.
 #[derive(Default)]
@@ -69,12 +64,13 @@ impl<'m> Comparer<'m> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn document(&mut self, document: InputValue, ordinal: u64) -> Walked {
         let layout = self.layout;
         self.key.set(layout, document, ordinal, &mut self.scratch)?;
         self.overflowed = 0;
         self.open_row(0, &Trail::Root);
-        self.fields(&layout.root, document, &Trail::Root)?;
+        self.fields(&layout.root, document.bytes, &Trail::Root)?;
         if let Some(slot) = &layout.document {
             let mut json = Vec::new();
             Speller::CANONICAL.json(&mut json, document)?;
@@ -84,22 +80,21 @@ impl<'m> Comparer<'m> {
         Ok(())
     }
 
-    fn fields(&mut self, object: &'m Object<'m>, document: InputValue, trail: &Trail) -> Walked {
+    fn fields(&mut self, object: &'m Object<'m>, document: &[u8], trail: &Trail) -> Walked {
         self.subdocuments += 1;
         let (this, mut guess, mut entries) = (self.subdocuments, 0, 0);
-        for field in document.fields() {
+        for field in Fields::of(document) {
             let (key, value) = field?;
             let here = Trail::Key(trail, key);
             let number = match object.fields.get(guess) {
-                Some((guessed, _)) if *guessed == key => Some(guess),
-                _ => object.numbers.get(key).copied(),
+                Some((guessed, _)) if Name(guessed) == Name(key) => Some(guess),
+                _ => object.numbers.get(&Name(key)).copied(),
             };
             match (number, &object.map) {
                 (Some(number), _) => {
                     guess = number + 1;
-                    if std::mem::replace(&mut self.seen_in[object.first_field + number], this)
-                        == this
-                    {
+                    let seen_in = &mut self.seen_in[object.first_field + number];
+                    if std::mem::replace(seen_in, this) == this {
                         self.overflows(value, Some(Reason::RepeatedKey), &here)?;
                     } else {
                         self.value(&object.fields[number].1, value, &here)?;
@@ -133,6 +128,14 @@ impl<'m> Comparer<'m> {
 
     #[inline(always)]
     fn value(&mut self, node: &'m Node<'m>, value: InputValue, trail: &Trail) -> Walked {
+        if self.is_plainly_held(node, value) {
+            return Ok(());
+        }
+        self.other_value(node, value, trail)
+    }
+
+    #[inline(never)]
+    fn other_value(&mut self, node: &'m Node<'m>, value: InputValue, trail: &Trail) -> Walked {
         let kind = value.kind(self.layout.speller.legacy_uuid);
         match node.slot_of(value, kind) {
             Some(slot) => {
@@ -186,38 +189,31 @@ impl<'m> Comparer<'m> {
         match object.place {
             Place::Rows(rows) => {
                 self.open_row(rows, trail);
-                self.fields(object, value, trail)?;
+                self.fields(object, value.bytes, trail)?;
                 self.close_row(rows, trail);
             }
             Place::Wrapper if self.overflowed_whole(value, trail)? => {}
             Place::Wrapper => {
-                let before = (
-                    self.rows_sought,
-                    self.overflowed,
-                    self.findings.differences.count,
-                );
-                self.fields(object, value, trail)?;
-                if before
-                    == (
-                        self.rows_sought,
-                        self.overflowed,
-                        self.findings.differences.count,
+                let traces = |this: &Self| {
+                    (
+                        this.rows_sought,
+                        this.overflowed,
+                        this.findings.differences.count,
                     )
-                {
+                };
+                let before = traces(self);
+                self.fields(object, value.bytes, trail)?;
+                if traces(self) == before {
                     self.overflows(value, None, trail)?;
                 }
             }
             Place::Enclosing => match &object.map {
-                Some((
-                    Rows {
-                        empty: Empty::Never,
-                        ..
-                    },
-                    _,
-                )) if value.fields().next().is_none() => {
+                Some((rows, _))
+                    if rows.empty == Empty::Never && value.fields().next().is_none() =>
+                {
                     self.overflows(value, None, trail)?;
                 }
-                _ => self.fields(object, value, trail)?,
+                _ => self.fields(object, value.bytes, trail)?,
             },
         }
         Ok(())
@@ -331,232 +327,15 @@ impl<'m> Comparer<'m> {
         self.positions.pop();
         Ok(())
     }
-
-    #[inline(always)]
-    fn cell(&mut self, slot: &'m Slot<'m>, value: InputValue, trail: &Trail) -> Walked {
-        if self.is_held(slot, value, trail)? {
-            Ok(())
-        } else {
-            self.misfit(slot, value, trail)
-        }
-    }
-
-    /// Claims a cell, and tells whether it holds the value.
-    #[inline(always)]
-    fn is_held(
-        &mut self,
-        slot: &'m Slot<'m>,
-        value: InputValue,
-        trail: &Trail,
-    ) -> Result<bool, Refused> {
-        let Some(found) = self.cursors[slot.table].claim(slot.column) else {
-            return Ok(false);
-        };
-        if slot.respells {
-            match respelled::expected(value, slot.cell) {
-                Some((expected, offset)) if is_same(expected, found.1, value) => {
-                    if let (Some(beside), Some(minutes)) = (&slot.offset, offset) {
-                        self.generated(beside, minutes, trail);
-                    }
-                }
-                _ => return Ok(false),
-            }
-        } else {
-            let is_parsed_json =
-                || slot.cell.parse.contains(&Spelling::Json) && is_json_in_text(found.1, value);
-            let speller = self.layout.speller;
-            let is_held = holds(found, value, &slot.cell.ty, speller, &mut self.scratch)?;
-            if !is_held && !is_parsed_json() {
-                return Ok(false);
-            }
-        }
-        if matches!(slot.cell.ty, Type::Binary) {
-            match &slot.subtype {
-                Some(subtype) => self.generated(subtype, value.subtype().into(), trail),
-                None if keeps_subtype(slot, value) => {}
-                None => return Ok(false),
-            }
-        }
-        self.findings.values += 1;
-        Ok(true)
-    }
-
-    /// A value that its cell does not hold must be in the overflow table.
-    #[cold]
-    fn misfit(&mut self, slot: &'m Slot<'m>, value: InputValue, trail: &Trail) -> Walked {
-        if slot.cell.ty == Type::String {
-            let mut scratch = Vec::new();
-            let text = self.layout.speller.text(value, &mut scratch)?;
-            return self.beside_overflow(slot, value, None, trail, |found| {
-                is_nearest_text(found, text, slot.cell)
-            });
-        }
-        self.beside_overflow(slot, value, None, trail, |found| found == Datum::Null)
-    }
-
-    /// A text that is no value of the document; if it does not fit, `whole` overflows.
-    fn text(
-        &mut self,
-        slot: &'m Slot<'m>,
-        text: &[u8],
-        whole: InputValue,
-        reason: Option<Reason>,
-        trail: &Trail,
-    ) -> Walked {
-        if self.cursors[slot.table]
-            .claim(slot.column)
-            .is_some_and(|(_, found)| found == Datum::Bytes(text))
-        {
-            return Ok(());
-        }
-        self.beside_overflow(slot, whole, reason, trail, |found| {
-            is_nearest_text(found, text, slot.cell)
-        })
-    }
-
-    fn map_key(&mut self, slot: &'m Slot<'m>, key: &[u8], trail: &Trail) -> Walked {
-        let mut string = std::mem::take(&mut self.scratch);
-        string.clear();
-        [&(key.len() as u32 + 1).to_le_bytes(), key, b"\0"]
-            .iter()
-            .for_each(|piece| string.extend_from_slice(piece));
-        self.text(
-            slot,
-            key,
-            InputValue {
-                ty: ValueType::String,
-                bytes: &string,
-            },
-            Some(Reason::MapKey),
-            trail,
-        )?;
-        self.scratch = string;
-        Ok(())
-    }
-
-    fn beside_overflow(
-        &mut self,
-        slot: &'m Slot<'m>,
-        value: InputValue,
-        reason: Option<Reason>,
-        trail: &Trail,
-        may_stay: impl FnOnce(Datum) -> bool,
-    ) -> Walked {
-        let overflowed = self.take_overflow(value, reason, trail)?;
-        let problem = match self.cursors[slot.table].open_cell(slot.column) {
-            None => return Ok(()),
-            Some(found) if overflowed && may_stay(found) => return Ok(()),
-            Some(_) if overflowed => {
-                "the value is in the overflow table, and its cell holds something else"
-            }
-            Some(Datum::Null) => "the cell is NULL, and the value is not in the overflow table",
-            Some(_) => "the cell holds another value",
-        };
-        self.differs_in(slot, trail, problem);
-        Ok(())
-    }
-
-    /// A value that has no place but the overflow table.
-    #[cold]
-    fn overflows(&mut self, value: InputValue, reason: Option<Reason>, trail: &Trail) -> Walked {
-        if !self.take_overflow(value, reason, trail)? {
-            self.differs(trail, LOST);
-        }
-        Ok(())
-    }
-
-    /// The fields that have columns beside the cell that holds their whole subdocument.
-    fn copies(&mut self, object: &'m Object<'m>, document: InputValue, trail: &Trail) -> Walked {
-        for (key, node) in &object.fields {
-            let Some(value) = document.field(key)? else {
-                continue;
-            };
-            let (here, kind) = (
-                Trail::Key(trail, key),
-                value.kind(self.layout.speller.legacy_uuid),
-            );
-            let typed_copy = node.typed_copies.iter().find(|slot| slot.from.has(kind));
-            for slot in node.slot_of(value, kind).into_iter().chain(typed_copy) {
-                self.copy(slot, value, &here)?;
-            }
-            if let Some(inner) = &node.object {
-                self.copies(inner, value, &here)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// A copy of a value that another cell holds may be NULL, but only if the value does not fit.
-    fn copy(&mut self, slot: &'m Slot<'m>, value: InputValue, trail: &Trail) -> Walked {
-        if self.is_held(slot, value, trail)? {
-            return Ok(());
-        }
-        let Some(found) = self.cursors[slot.table].open_cell(slot.column) else {
-            return Ok(());
-        };
-        let expected = if slot.respells {
-            respelled::expected(value, slot.cell).map(|(datum, _)| datum)
-        } else {
-            expected(value, &slot.cell.ty, self.layout.speller, &mut self.scratch)?
-        };
-        let fits = |expected| {
-            must_fit(expected, slot.cell) && (slot.subtype.is_some() || keeps_subtype(slot, value))
-        };
-        if found != Datum::Null || expected.is_some_and(fits) {
-            self.differs_in(slot, trail, "the cell does not hold its copy of the value");
-        }
-        Ok(())
-    }
-
-    /// A count, a subtype, or whether there is an array.
-    fn generated(&mut self, slot: &'m Slot<'m>, expected: i64, trail: &Trail) {
-        if self.cursors[slot.table]
-            .claim(slot.column)
-            .is_some_and(|(_, found)| found != Datum::Int(expected))
-        {
-            self.differs_in(slot, trail, "the cell does not describe the value");
-        }
-    }
-
-    #[cold]
-    fn presumed(&mut self, trail: &Trail) {
-        self.differs(
-            trail,
-            "there is no value, and the tables read as if there were an empty array or map",
-        );
-    }
-
-    fn differs(&mut self, trail: &Trail, problem: &str) {
-        let difference = || Difference {
-            path: Some(trail.pointer()),
-            problem: problem.into(),
-            ..Difference::default()
-        };
-        self.findings.differences.add(difference);
-    }
-
-    #[cold]
-    fn differs_in(&mut self, slot: &Slot, trail: &Trail, problem: &str) {
-        self.differs_at(slot.table, Some(slot.column), || trail.pointer(), problem);
-    }
 }
 
 impl<'m> Node<'m> {
     /// The slot that takes a value, if the value does not go to fields or rows.
     #[inline(always)]
-    fn slot_of(&self, value: InputValue, kind: Kind) -> Option<&Slot<'m>> {
+    pub(super) fn slot_of(&self, value: InputValue, kind: Kind) -> Option<&Slot<'m>> {
         match &self.placeholders {
             Some(slot) if slot.from.has(kind) && is_placeholder(value, kind) => Some(slot),
             _ => self.cells.iter().find(|slot| slot.from.has(kind)),
         }
-    }
-}
-
-/// Whether the manifest alone tells the subtype of this value in this slot.
-fn keeps_subtype(slot: &Slot, value: InputValue) -> bool {
-    match slot.cell.subtype {
-        _ if slot.cell.ty != Type::Binary => true,
-        Some(Subtype::Always(subtype)) => value.subtype() == subtype,
-        _ => value.subtype() == 0,
     }
 }

@@ -63,7 +63,7 @@ impl Number {
         })
     }
 
-    pub fn shortest(double: f64) -> Option<Self> {
+    fn shortest(double: f64) -> Option<Self> {
         Self::parse(format!("{double:e}").as_bytes())
     }
 

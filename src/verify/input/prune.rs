@@ -73,18 +73,29 @@ impl<'m> Pruner<'m> {
         }
     }
 
-    #[inline]
-    pub fn prune<'a>(&'a mut self, mut document: InputValue<'a>) -> Result<InputValue<'a>> {
+    #[inline(always)]
+    pub fn prune<'a>(&'a mut self, document: InputValue<'a>) -> Result<InputValue<'a>> {
+        if self.dropped.is_empty() && self.masks.is_none() {
+            return Ok(document);
+        }
+        self.rewrite(document.bytes).map(InputValue::document)
+    }
+
+    fn rewrite<'a>(&'a mut self, mut document: &'a [u8]) -> Result<&'a [u8]> {
         if !self.dropped.is_empty() {
             self.kept.clear();
-            copy_without(&mut self.kept, document, &self.dropped)?;
-            document.bytes = &self.kept;
+            copy_without(
+                &mut self.kept,
+                InputValue::document(document),
+                &self.dropped,
+            )?;
+            document = &self.kept;
         }
         if let Some(masks) = &self.masks {
             self.masked.clear();
-            let whole = Value::read(tag::DOCUMENT, document.bytes)?;
+            let whole = Value::read(tag::DOCUMENT, document)?;
             if let Change::Rewritten = masks.apply(0, whole, &mut self.masked)? {
-                document.bytes = &self.masked;
+                document = &self.masked;
             }
         }
         Ok(document)

@@ -153,13 +153,7 @@ impl Speller {
                 out.extend_from_slice(br#"{"$code":"#);
                 push_string(out, code)?;
                 out.extend_from_slice(br#","$scope":"#);
-                self.json(
-                    out,
-                    InputValue {
-                        ty: ValueType::EmbeddedDocument,
-                        bytes: scope,
-                    },
-                )?;
+                self.json(out, InputValue::document(scope))?;
                 out.push(b'}');
             }
             _ => push_json(out, rare_wrapper(value)?),
@@ -225,15 +219,8 @@ fn rare_wrapper(value: InputValue) -> Result<serde_json::Value, Failure> {
         ValueType::MinKey => json!({"$minKey": 1}),
         ValueType::MaxKey => json!({"$maxKey": 1}),
         ValueType::Timestamp => {
-            let (increment, time) = (
-                value.word(),
-                InputValue {
-                    bytes: &value.bytes[4..],
-                    ..value
-                }
-                .word(),
-            );
-            json!({"$timestamp": {"t": u32::from_le_bytes(time), "i": u32::from_le_bytes(increment)}})
+            let both = u64::from_le_bytes(value.word());
+            json!({"$timestamp": {"t": both >> 32, "i": both as u32}})
         }
         ValueType::RegularExpression => {
             let mut texts = str::from_utf8(value.bytes)?.split('\0');
@@ -241,14 +228,15 @@ fn rare_wrapper(value: InputValue) -> Result<serde_json::Value, Failure> {
         }
         ValueType::DbPointer => {
             let (namespace, id) = value.text_at(0);
-            json!({"$dbPointer": {"$ref": str::from_utf8(namespace)?, "$id": {"$oid": const_hex::encode(id)}}})
+            let id = json!({"$oid": const_hex::encode(id)});
+            json!({"$dbPointer": {"$ref": str::from_utf8(namespace)?, "$id": id}})
         }
         _ => return Err(Failure::Refused),
     })
 }
 
 /// The date and time in UTC, within the years 1 to 9999.
-pub fn civil(millis: i64) -> Option<DateTime> {
+fn civil(millis: i64) -> Option<DateTime> {
     EPOCH
         .checked_add(SignedDuration::from_millis(millis))
         .ok()
@@ -277,13 +265,27 @@ fn push_format(out: &mut Vec<u8>, text: std::fmt::Arguments) {
 }
 
 fn push_string(out: &mut Vec<u8>, text: &[u8]) -> Result<(), Failure> {
-    push_json(out, str::from_utf8(text)?);
+    let is_plain = |byte: &u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\');
+    if text.iter().fold(true, |all, byte| all & is_plain(byte)) {
+        out.push(b'"');
+        out.extend_from_slice(text);
+        out.push(b'"');
+    } else {
+        push_json(out, str::from_utf8(text)?);
+    }
     Ok(())
+}
+
+#[inline(always)]
+pub fn push_object_id(out: &mut Vec<u8>, id: [u8; 12]) {
+    for word in object_id_digits(id) {
+        out.extend_from_slice(&word);
+    }
 }
 
 /// The digits are put together in words, as they are next read in words.
 #[inline(always)]
-pub fn push_object_id(out: &mut Vec<u8>, id: [u8; 12]) {
+pub fn object_id_digits(id: [u8; 12]) -> [[u8; 8]; 3] {
     const DIGITS: &[u8; 16] = b"0123456789abcdef";
     const PAIRS: [u16; 256] = {
         let mut pairs = [0; 256];
@@ -294,11 +296,9 @@ pub fn push_object_id(out: &mut Vec<u8>, id: [u8; 12]) {
         }
         pairs
     };
-    let words: [[u8; 8]; 3] = std::array::from_fn(|word| {
-        let pair = |at: usize| u64::from(PAIRS[usize::from(id[4 * word + at])]) << (16 * at);
-        (pair(0) | pair(1) | pair(2) | pair(3)).to_le_bytes()
-    });
-    out.extend_from_slice(words.as_flattened());
+    let pair = |at: usize| u64::from(PAIRS[usize::from(id[at])]) << (at % 4 * 16);
+    let word = |at: usize| (pair(at) | pair(at + 1) | pair(at + 2) | pair(at + 3)).to_le_bytes();
+    [word(0), word(4), word(8)]
 }
 
 fn push_double(out: &mut Vec<u8>, double: f64) {

@@ -1,13 +1,11 @@
-//! BSON values, framed by the `bson` crate. Text stays bytes, since real dumps hold invalid UTF-8.
+//! BSON values. Text stays bytes, since real dumps hold invalid UTF-8.
 
-use bson::raw::{RawDocument, RawIter};
-
-use super::ValueType;
+use super::{Fields, ValueType, same_bytes};
 use crate::document::{Kind, LegacyUuid};
 use crate::error::Error;
 use crate::mapping::{Path, Step};
 
-/// The `bson` crate does not take these bytes for a document.
+/// These bytes are no document.
 #[derive(Debug, Clone, Copy)]
 pub struct Refused;
 
@@ -29,20 +27,24 @@ pub struct InputValue<'a> {
 pub fn documents(mut rest: &[u8]) -> impl Iterator<Item = InputValue<'_>> + Clone {
     std::iter::from_fn(move || {
         let bytes = rest.split_off(..stated_length(rest)?.max(1))?;
-        Some(InputValue {
-            ty: ValueType::EmbeddedDocument,
-            bytes,
-        })
+        Some(InputValue::document(bytes))
     })
 }
 
-fn stated_length(bytes: &[u8]) -> Option<usize> {
+#[inline(always)]
+pub(super) fn stated_length(bytes: &[u8]) -> Option<usize> {
     bytes
         .first_chunk()
         .map(|prefix| u32::from_le_bytes(*prefix) as usize)
 }
 
 impl<'a> InputValue<'a> {
+    #[inline(always)]
+    pub fn document(bytes: &'a [u8]) -> Self {
+        let ty = ValueType::EmbeddedDocument;
+        Self { ty, bytes }
+    }
+
     #[inline]
     pub fn kind(self, legacy: Option<LegacyUuid>) -> Kind {
         match self.ty {
@@ -147,27 +149,14 @@ impl<'a> InputValue<'a> {
     }
 
     /// The keys and values of a document or array.
-    #[inline]
+    #[inline(always)]
     pub fn fields(self) -> Fields<'a> {
-        let elements = RawDocument::from_bytes(self.bytes)
-            .ok()
-            .map(RawDocument::iter_elements);
-        Fields {
-            bytes: self.bytes,
-            at: 4,
-            elements,
-            masked: Vec::new(),
-        }
+        Fields::of(self.bytes)
     }
 
     /// The value at a path of field names.
     #[inline(always)]
     pub fn at(self, path: &Path) -> Result<Option<Self>, Refused> {
-        if let ([Step::Field(key)], Some(id)) = (&path.0[..], self.usual_id())
-            && key.0 == b"_id"
-        {
-            return Ok(Some(id));
-        }
         let mut value = self;
         for step in &path.0 {
             let Step::Field(key) = step else {
@@ -181,112 +170,17 @@ impl<'a> InputValue<'a> {
         Ok(Some(value))
     }
 
-    /// A document's first field, if that is an `_id` of a fixed size. Every key is looked up twice,
-    /// and the walk has the `bson` crate frame it once more in any case.
-    #[inline(always)]
-    fn usual_id(self) -> Option<Self> {
-        let [_, _, _, _, tag, b'_', b'i', b'd', 0, rest @ ..] = self.bytes else {
-            return None;
-        };
-        let sizes = [
-            (ValueType::ObjectId, 12),
-            (ValueType::Int32, 4),
-            (ValueType::Int64, 8),
-        ];
-        let (ty, size) = sizes.into_iter().find(|(ty, _)| *ty as u8 == *tag)?;
-        let bytes = rest.get(..size)?;
-        Some(Self { ty, bytes })
-    }
-
     /// The first field with this key, if this is a document.
-    #[inline]
+    #[inline(always)]
     pub fn field(self, name: &[u8]) -> Result<Option<Self>, Refused> {
         if self.is_document() {
             for field in self.fields() {
                 let (key, value) = field?;
-                if key == name {
+                if same_bytes(key, name) {
                     return Ok(Some(value));
                 }
             }
         }
         Ok(None)
-    }
-}
-
-pub struct Fields<'a> {
-    bytes: &'a [u8],
-    at: usize,
-    /// Ends for good at the first element that it refuses.
-    elements: Option<RawIter<'a>>,
-    masked: Vec<u8>,
-}
-
-impl Fields<'_> {
-    /// The `bson` crate refuses invalid UTF-8 in a key or a regex. From there on it frames each
-    /// element in a copy that starts just before it and has that text masked.
-    #[cold]
-    fn frame_masked(&mut self) -> Option<(usize, ValueType, usize)> {
-        if self.masked.is_empty() {
-            self.masked.extend_from_slice(self.bytes);
-        }
-        let rest = &mut self.masked[self.at - 4..];
-        let (length, texts) = (
-            rest.len() as u32,
-            if rest[4] == ValueType::RegularExpression as u8 {
-                3
-            } else {
-                1
-            },
-        );
-        rest[..4].copy_from_slice(&length.to_le_bytes());
-        rest[5..]
-            .split_mut(|byte| *byte == 0)
-            .take(texts)
-            .for_each(|text| text.fill(b'?'));
-        let element = RawDocument::from_bytes(rest)
-            .ok()?
-            .iter_elements()
-            .next()?
-            .ok()?;
-        Some((
-            element.key().len(),
-            element.element_type().into(),
-            element.size(),
-        ))
-    }
-}
-
-impl<'a> Iterator for Fields<'a> {
-    type Item = Result<(&'a [u8], InputValue<'a>), Refused>;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Self::Item> {
-        if self.at + 1 >= self.bytes.len() {
-            return None;
-        }
-        let framed = match self.elements.as_mut().and_then(Iterator::next) {
-            Some(Ok(element)) => Some((
-                element.key().len(),
-                element.element_type().into(),
-                element.size(),
-            )),
-            _ => self.frame_masked(),
-        };
-        let Some((key_length, ty, size)) = framed else {
-            self.at = self.bytes.len();
-            return Some(Err(Refused));
-        };
-        let (key, start) = (
-            &self.bytes[self.at + 1..][..key_length],
-            self.at + key_length + 2,
-        );
-        self.at = start + size;
-        Some(Ok((
-            key,
-            InputValue {
-                ty,
-                bytes: &self.bytes[start..self.at],
-            },
-        )))
     }
 }

@@ -7,15 +7,13 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{
     Date32Type, Decimal128Type, Float64Type, Int32Type, Int64Type, TimestampMicrosecondType,
 };
-use arrow_array::{
-    Array, ArrayRef, BinaryViewArray, BooleanArray, Decimal128Array, Float64Array, Int32Array,
-    Int64Array, ListArray, StructArray,
-};
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, BinaryViewArray};
+use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 
-use super::sparse::Sparse;
+use super::sparse::SparseRows;
 use crate::target::Type;
-use crate::verify::input::Number;
+use crate::verify::input::{Number, same_bytes};
 
 /// A value in a form that is `==` for equal values of one column. Its tag is a whole word, for the
 /// reason that [`crate::verify::input::ValueType`] is.
@@ -60,7 +58,7 @@ impl<'a> Datum<'a> {
         match (self, other) {
             (Self::Int(own), Datum::Int(other)) => own == other,
             (Self::Double(own), Datum::Double(other)) => own == other,
-            (Self::Bytes(own), Datum::Bytes(other)) => own == other,
+            (Self::Bytes(own), Datum::Bytes(other)) => same_bytes(own, other),
             _ => self == other,
         }
     }
@@ -104,102 +102,158 @@ impl Kept {
 
 /// One column of a batch, or one level of a native column.
 pub struct StoredCells {
+    presence: Presence,
     values: CellValues,
     /// A list's elements, or a struct's fields.
     pub children: Vec<StoredCells>,
 }
 
-enum CellValues {
-    Int32(Int32Array),
-    Int64(Int64Array),
-    Double(Float64Array),
-    Units(Decimal128Array),
-    Bool(BooleanArray),
+/// Which rows have a value.
+#[repr(u8)]
+enum Presence {
+    All,
+    /// The other rows have a place among the values too.
+    Marked(NullBuffer),
+    Sparse(SparseRows),
+}
+
+#[repr(u8)]
+pub(super) enum CellValues {
+    Int32(ScalarBuffer<i32>),
+    Int64(ScalarBuffer<i64>),
+    Double(ScalarBuffer<f64>),
+    Units(ScalarBuffer<i128>),
+    Bool(BooleanBuffer),
     Bytes(BinaryViewArray),
     Wide(BinaryViewArray),
-    List(ListArray),
-    Struct(StructArray),
-    Sparse(Sparse),
+    List(OffsetBuffer<i32>),
+    Struct,
     Parsed(Vec<Kept>, Vec<u8>),
 }
 
 impl StoredCells {
     pub(super) fn parsed(cells: Vec<Kept>, store: Vec<u8>, children: Vec<Self>) -> Self {
         Self {
+            presence: Presence::All,
             values: CellValues::Parsed(cells, store),
             children,
         }
     }
 
-    pub(super) fn sparse(cells: Sparse) -> Self {
+    pub(super) fn sparse(rows: SparseRows, values: CellValues) -> Self {
         Self {
-            values: CellValues::Sparse(cells),
+            presence: Presence::Sparse(rows),
+            values,
             children: Vec::new(),
         }
     }
 
     /// The array's type has been checked against `ty`.
     pub(super) fn of_arrow(array: &ArrayRef, ty: &Type) -> Self {
+        fn values<T: ArrowPrimitiveType>(array: &ArrayRef) -> ScalarBuffer<T::Native> {
+            array.as_primitive::<T>().values().clone()
+        }
+
+        let texts = || array.as_string_view().clone().to_binary_view();
         let mut children = Vec::new();
         let values = match (ty, array.data_type()) {
             (Type::List { element }, _) => {
-                children.push(Self::of_arrow(array.as_list::<i32>().values(), element));
-                CellValues::List(array.as_list().clone())
+                let lists = array.as_list::<i32>();
+                children.push(Self::of_arrow(lists.values(), element));
+                CellValues::List(lists.offsets().clone())
             }
             (Type::Struct { fields }, _) => {
-                let arrays = array.as_struct().columns().iter();
-                children.extend(
-                    arrays
-                        .zip(fields)
-                        .map(|(array, field)| Self::of_arrow(array, &field.ty)),
-                );
-                CellValues::Struct(array.as_struct().clone())
+                for (array, field) in array.as_struct().columns().iter().zip(fields) {
+                    children.push(Self::of_arrow(array, &field.ty));
+                }
+                CellValues::Struct
             }
-            (Type::Decimal { .. }, DataType::Utf8View) => {
-                CellValues::Wide(array.as_string_view().clone().to_binary_view())
+            (Type::Decimal { .. }, DataType::Utf8View) => CellValues::Wide(texts()),
+            (Type::Decimal { .. }, _) => CellValues::Units(values::<Decimal128Type>(array)),
+            (Type::Int { .. }, DataType::Int32) => CellValues::Int32(values::<Int32Type>(array)),
+            (Type::Int { .. }, _) => CellValues::Int64(values::<Int64Type>(array)),
+            (Type::Day, _) => CellValues::Int32(values::<Date32Type>(array)),
+            (Type::Date | Type::MicroDate, _) => {
+                CellValues::Int64(values::<TimestampMicrosecondType>(array))
             }
-            (Type::Decimal { .. }, _) => {
-                CellValues::Units(array.as_primitive::<Decimal128Type>().clone())
-            }
-            (Type::Int { .. }, DataType::Int32) => {
-                CellValues::Int32(array.as_primitive::<Int32Type>().clone())
-            }
-            (Type::Int { .. }, _) => CellValues::Int64(array.as_primitive::<Int64Type>().clone()),
-            (Type::Day, _) => {
-                CellValues::Int32(array.as_primitive::<Date32Type>().reinterpret_cast())
-            }
-            (Type::Date | Type::MicroDate, _) => CellValues::Int64(
-                array
-                    .as_primitive::<TimestampMicrosecondType>()
-                    .reinterpret_cast(),
-            ),
-            (Type::Double, _) => CellValues::Double(array.as_primitive::<Float64Type>().clone()),
-            (Type::Bool, _) => CellValues::Bool(array.as_boolean().clone()),
+            (Type::Double, _) => CellValues::Double(values::<Float64Type>(array)),
+            (Type::Bool, _) => CellValues::Bool(array.as_boolean().values().clone()),
             (Type::Binary, _) => CellValues::Bytes(array.as_binary_view().clone()),
-            _ => CellValues::Bytes(array.as_string_view().clone().to_binary_view()),
+            _ => CellValues::Bytes(texts()),
         };
-        Self { values, children }
+        let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0);
+        Self {
+            presence: nulls.cloned().map_or(Presence::All, Presence::Marked),
+            values,
+            children,
+        }
+    }
+
+    /// Where among the values a row has its own, unless it is NULL.
+    #[inline(always)]
+    fn place(&self, row: usize) -> Option<usize> {
+        match &self.presence {
+            Presence::All => Some(row),
+            Presence::Marked(nulls) => nulls.is_valid(row).then_some(row),
+            Presence::Sparse(rows) => rows.place(row),
+        }
     }
 
     #[inline(always)]
     pub fn get(&self, row: usize) -> Datum<'_> {
+        let Some(at) = self.place(row) else {
+            return Datum::Null;
+        };
         match &self.values {
-            CellValues::Int32(array) if array.is_valid(row) => Datum::Int(array.value(row).into()),
-            CellValues::Int64(array) if array.is_valid(row) => Datum::Int(array.value(row)),
-            CellValues::Double(array) if array.is_valid(row) => Datum::double(array.value(row)),
-            CellValues::Units(array) if array.is_valid(row) => Datum::Units(array.value(row)),
-            CellValues::Bool(array) if array.is_valid(row) => Datum::Int(array.value(row).into()),
-            CellValues::Bytes(array) if array.is_valid(row) => Datum::Bytes(array.value(row)),
-            CellValues::Wide(array) if array.is_valid(row) => Datum::wide(array.value(row)),
-            CellValues::List(array) if array.is_valid(row) => Datum::List(
-                array.value_offsets()[row] as usize,
-                array.value_offsets()[row + 1] as usize,
-            ),
-            CellValues::Struct(array) if array.is_valid(row) => Datum::Struct(row),
-            CellValues::Sparse(cells) => cells.get(row),
-            CellValues::Parsed(cells, store) => cells[row].datum(store),
-            _ => Datum::Null,
+            CellValues::Int32(ints) => Datum::Int(ints[at].into()),
+            CellValues::Int64(ints) => Datum::Int(ints[at]),
+            CellValues::Double(doubles) => Datum::double(doubles[at]),
+            CellValues::Units(units) => Datum::Units(units[at]),
+            CellValues::Bool(bools) => Datum::Int(bools.value(at).into()),
+            CellValues::Bytes(array) => Datum::Bytes(array.value(at)),
+            CellValues::Wide(array) => Datum::wide(array.value(at)),
+            CellValues::List(starts) => Datum::List(starts[at] as usize, starts[at + 1] as usize),
+            CellValues::Struct => Datum::Struct(at),
+            CellValues::Parsed(cells, store) => cells[at].datum(store),
         }
+    }
+
+    /// Whether [`Self::get`] gives this integer. A datum is too large for the registers, so this
+    /// and the next two are several times as quick.
+    #[inline(always)]
+    pub fn has_int(&self, row: usize, int: i64) -> bool {
+        let Some(at) = self.place(row) else {
+            return false;
+        };
+        match &self.values {
+            CellValues::Int32(ints) => i64::from(ints[at]) == int,
+            CellValues::Int64(ints) => ints[at] == int,
+            CellValues::Bool(bools) => i64::from(bools.value(at)) == int,
+            _ => self.has(row, &Datum::Int(int)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn has_double(&self, row: usize, double: f64) -> bool {
+        match (self.place(row), &self.values) {
+            (Some(at), CellValues::Double(doubles)) if !double.is_nan() => {
+                doubles[at].to_bits() == double.to_bits()
+            }
+            _ => self.has(row, &Datum::double(double)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn has_bytes(&self, row: usize, bytes: &[u8]) -> bool {
+        match (self.place(row), &self.values) {
+            (Some(at), CellValues::Bytes(array)) => same_bytes(array.value(at), bytes),
+            _ => self.has(row, &Datum::Bytes(bytes)),
+        }
+    }
+
+    #[inline(never)]
+    pub fn has(&self, row: usize, datum: &Datum) -> bool {
+        self.get(row).equals(*datum)
     }
 }
 

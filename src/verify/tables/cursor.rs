@@ -27,6 +27,7 @@ pub struct RowCursor<'m> {
     claimed_at: Vec<u64>,
     /// Cells of the open row that are not NULL and that nothing has claimed.
     unclaimed: u32,
+    key_columns: usize,
     pub taken: u64,
     /// Why reading stopped early.
     pub fault: Option<Difference>,
@@ -54,6 +55,7 @@ impl<'m> RowCursor<'m> {
             open: false,
             claimed_at: vec![0; files.table.columns.len()],
             unclaimed: 0,
+            key_columns: files.table.key.len(),
             taken: 0,
             fault: None,
         }
@@ -126,11 +128,32 @@ impl<'m> RowCursor<'m> {
     #[inline(always)]
     pub fn take(&mut self) {
         if self.next == self.batch.rows() {
-            (self.part, self.batch) = self.ahead.pop_front().expect("the row has been seen");
-            self.next = 0;
+            self.next_batch();
         }
-        self.unclaimed = self.batch.filled[self.next].saturating_sub(self.table().key.len() as u32);
+        self.unclaimed = self.batch.filled[self.next].saturating_sub(self.key_columns as u32);
         (self.next, self.taken, self.open) = (self.next + 1, self.taken + 1, true);
+    }
+
+    #[cold]
+    fn next_batch(&mut self) {
+        (self.part, self.batch) = self.ahead.pop_front().expect("the row has been seen");
+        self.next = 0;
+    }
+
+    /// Claims a cell of the open row only if it passes a test, which no NULL may pass.
+    #[inline(always)]
+    pub fn claim_if(
+        &mut self,
+        column: usize,
+        test: impl FnOnce(&StoredCells, usize) -> bool,
+    ) -> bool {
+        let is_free = self.open && self.claimed_at[column] != self.taken;
+        if !is_free || !test(&self.batch.columns[column], self.next - 1) {
+            return false;
+        }
+        self.claimed_at[column] = self.taken;
+        self.unclaimed -= u32::from(column >= self.key_columns);
+        true
     }
 
     /// A cell of the open row, if there is one. A cell accounts for one value only.
@@ -144,8 +167,7 @@ impl<'m> RowCursor<'m> {
         if std::mem::replace(&mut self.claimed_at[column], self.taken) == self.taken {
             return Some((cells, Datum::Unreadable));
         }
-        self.unclaimed -=
-            u32::from(column >= self.files.table.key.len() && !matches!(datum, Datum::Null));
+        self.unclaimed -= u32::from(column >= self.key_columns && !matches!(datum, Datum::Null));
         Some((cells, datum))
     }
 
@@ -178,7 +200,7 @@ impl<'m> RowCursor<'m> {
 
     /// The columns in which the row that was taken last has a value that nothing claimed.
     pub fn unclaimed(&self) -> Vec<usize> {
-        (self.table().key.len()..self.claimed_at.len())
+        (self.key_columns..self.claimed_at.len())
             .filter(|column| {
                 self.claimed_at[*column] != self.taken && self.cell(*column) != Datum::Null
             })

@@ -20,8 +20,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::span::FileSpan;
-use super::sparse::Sparse;
-use super::{StoredCells, StoredRows};
+use super::{StoredCells, StoredRows, sparse};
 use crate::target::Type;
 use crate::verify::stored::StoredTable;
 
@@ -170,9 +169,8 @@ impl<'m> RowGroupReader<'m> {
             .columns
             .iter()
             .zip(&mut self.sparse)
-            .map(|(column, sparse)| match sparse {
-                Some(reader) => Sparse::read(reader, &column.ty, &mut filled, &mut levels)
-                    .map(StoredCells::sparse),
+            .map(|(column, reader)| match reader {
+                Some(reader) => sparse::read(reader, &column.ty, &mut filled, &mut levels),
                 None => Ok(StoredCells::of_arrow(
                     arrays.next().expect("the projection has the others"),
                     &column.ty,
