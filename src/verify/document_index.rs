@@ -14,7 +14,7 @@ use super::input::spell::Speller;
 use super::input::{InputValue, Number, Pruner, Refused, ValueType, documents};
 use super::repeats::{KeyDigest, KeyDigests};
 use super::subject::OutputCollection;
-use crate::document::{Kind, validate};
+use crate::document::{Kind, Malformed, valid_documents};
 use crate::error::Result;
 use crate::source::{Chunk, DATABASE_FIELD, Input, Resources};
 use crate::transform::DocumentSet;
@@ -288,18 +288,8 @@ impl DigestedKeys {
 }
 
 /// Reading an input counts on a full check of each chunk, to confirm where it starts.
-fn validated(mut rest: &[u8]) -> impl Iterator<Item = Result<InputValue<'_>, Refused>> {
-    std::iter::from_fn(move || {
-        if rest.is_empty() {
-            return None;
-        }
-        let Ok(length) = validate(rest) else {
-            return Some(Err(Refused));
-        };
-        let bytes;
-        (bytes, rest) = rest.split_at(length);
-        Some(Ok(InputValue::document(bytes)))
-    })
+fn validated(chunk: &[u8]) -> impl Iterator<Item = Result<InputValue<'_>, Malformed>> {
+    valid_documents(chunk).map(|document| Ok(InputValue::document(document?.bytes())))
 }
 
 /// Gathers the bytes of a key.

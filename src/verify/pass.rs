@@ -20,7 +20,7 @@ use crate::words::counted;
 struct Tally<'m> {
     layout: &'m Layout<'m>,
     /// Goes through all rows, if they cannot be read chunk by chunk.
-    in_order: Option<Comparer<'m>>,
+    in_order: Option<Box<Comparer<'m>>>,
     findings: Findings,
 }
 
@@ -105,23 +105,26 @@ fn is_cut_at(layout: &Layout, chunks: &[ChunkExtent], document_index: &DocumentI
         .map(|chunk| (chunk.first, document_index.count_kept(*chunk)))
         .filter(|(_, kept)| *kept > 0)
         .collect();
-    layout.tables.iter().all(|files| {
-        files.groups.as_ref().is_some_and(|groups| {
-            let starts = groups.iter().map(|group| group.first_document);
-            starts.clone().is_sorted()
-                && starts
-                    .into_iter()
-                    .all(|start| filled.binary_search_by_key(&start, |it| it.0).is_ok())
-        })
-    }) && {
-        // A chunk with much overflow has several groups.
-        let groups = layout.tables[0].groups.as_deref().unwrap_or_default();
-        let by_chunk = groups.chunk_by(|one, next| one.first_document == next.first_document);
-        let rows = |groups: &[Group]| groups.iter().map(|group| group.rows).sum::<u64>();
-        by_chunk
-            .map(|groups| (groups[0].first_document, rows(groups)))
-            .eq(filled)
+    let starts_chunk = |group: &Group| {
+        filled
+            .binary_search_by_key(&group.first_document, |it| it.0)
+            .is_ok()
+    };
+    for files in &layout.tables {
+        let Some(groups) = &files.groups else {
+            return false;
+        };
+        if !groups.is_sorted_by_key(|it| it.first_document) || !groups.iter().all(starts_chunk) {
+            return false;
+        }
     }
+    // A chunk with much overflow has several groups.
+    let groups = layout.tables[0].groups.as_deref().unwrap_or_default();
+    let by_chunk = groups.chunk_by(|one, next| one.first_document == next.first_document);
+    let rows = |groups: &[Group]| groups.iter().map(|group| group.rows).sum::<u64>();
+    by_chunk
+        .map(|groups| (groups[0].first_document, rows(groups)))
+        .eq(filled)
 }
 
 impl<'m> Tally<'m> {
@@ -132,7 +135,7 @@ impl<'m> Tally<'m> {
         };
         Self {
             layout,
-            in_order: (!by_chunk).then(|| Comparer::new(layout, None)),
+            in_order: (!by_chunk).then(|| Comparer::new(layout, None).into()),
             findings,
         }
     }
@@ -164,7 +167,7 @@ impl<'m> Tally<'m> {
             if let Some(fault) = &files.fault {
                 self.findings.differences.add(|| fault.clone());
             } else if *rows != files.table.rows {
-                let name = &files.table.name;
+                let name = files.table.name;
                 let listed = files.table.rows;
                 let problem = format!(
                     "table {name} has {}, and the manifest says {listed}",

@@ -10,28 +10,27 @@ use crate::target::Type;
 pub struct StoredCollection<'m> {
     pub target: &'m TargetEntry,
     pub shredding: &'m Shredding,
-    pub tables: Vec<StoredTable>,
+    pub tables: Vec<StoredTable<'m>>,
 }
 
-#[derive(Clone)]
-pub struct StoredTable {
-    pub name: String,
+pub struct StoredTable<'m> {
+    pub name: &'m str,
     pub role: Role,
-    pub path: Path,
-    pub key: Vec<String>,
+    pub path: &'m Path,
+    pub key: &'m [String],
     pub row_set: RowSetId,
     pub rows: u64,
-    pub files: Vec<String>,
+    pub files: &'m [String],
     /// One list for each of `files`.
-    pub groups: Vec<Vec<Group>>,
-    pub columns: Vec<StoredColumn>,
+    pub groups: Vec<&'m [Group]>,
+    pub columns: Vec<StoredColumn<'m>>,
 }
 
-#[derive(Clone)]
-pub struct StoredColumn {
-    pub name: String,
-    pub ty: Type,
-    pub path: Option<Path>,
+#[derive(Clone, Copy)]
+pub struct StoredColumn<'m> {
+    pub name: &'m str,
+    pub ty: &'m Type,
+    pub path: Option<&'m Path>,
     pub source: Source,
     pub non_null: u64,
 }
@@ -68,11 +67,7 @@ impl<'m> StoredCollection<'m> {
                 distinct.push(stored);
             }
         }
-        if distinct.is_empty() {
-            None
-        } else {
-            Some(distinct)
-        }
+        (!distinct.is_empty()).then_some(distinct)
     }
 
     fn reads_as(&self, other: &Self) -> bool {
@@ -86,8 +81,8 @@ impl<'m> StoredCollection<'m> {
     }
 }
 
-impl StoredTable {
-    fn new(entry: &TableEntry, own: &TableRoutes, routes: &RoutesFile) -> Option<Self> {
+impl<'m> StoredTable<'m> {
+    fn new(entry: &'m TableEntry, own: &TableRoutes, routes: &'m RoutesFile) -> Option<Self> {
         let non_null = routes.non_null.get(entry.files.first()?)?;
         if own.sources.len() != entry.columns.len() {
             return None;
@@ -95,49 +90,49 @@ impl StoredTable {
         let mut columns = Vec::with_capacity(entry.columns.len());
         for (index, column) in entry.columns.iter().enumerate() {
             columns.push(StoredColumn {
-                name: column.name.clone(),
-                ty: column.ty.clone(),
-                path: column.path.clone(),
+                name: &column.name,
+                ty: &column.ty,
+                path: column.path.as_ref(),
                 source: own.sources[index],
                 non_null: *non_null.get(index)?,
             });
         }
         let mut groups = Vec::with_capacity(entry.files.len());
         for file in &entry.files {
-            groups.push(routes.groups.get(file)?.clone());
+            groups.push(&routes.groups.get(file)?[..]);
         }
         Some(Self {
-            name: entry.name.clone(),
+            name: &entry.name,
             role: entry.role,
-            path: entry.path.clone(),
-            key: entry.key.clone(),
+            path: &entry.path,
+            key: &entry.key,
             row_set: own.row_set,
             rows: entry.rows,
-            files: entry.files.clone(),
+            files: &entry.files,
             groups,
             columns,
         })
     }
 
     /// A table with only the key columns of a root table.
-    pub fn of_keys(root: &Self, files: &[String], rows: u64) -> Self {
+    pub fn of_keys(root: &Self, files: &'m [String], rows: u64) -> Self {
         let columns = root.columns[..root.key.len()].iter();
-        let filled = |column: &StoredColumn| StoredColumn {
+        let filled = |column: &StoredColumn<'m>| StoredColumn {
             non_null: rows,
-            ..column.clone()
+            ..*column
         };
         Self {
             rows,
-            files: files.into(),
-            groups: vec![Vec::new(); files.len()],
+            files,
+            groups: vec![&[]; files.len()],
             columns: columns.map(filled).collect(),
-            ..root.clone()
+            ..*root
         }
     }
 
     fn reads_as(&self, other: &Self) -> bool {
         let [ours, theirs] =
-            [self, other].map(|table| table.columns.iter().map(|it| (&it.name, &it.ty, &it.path)));
+            [self, other].map(|table| table.columns.iter().map(|it| (it.name, it.ty, it.path)));
         self.files == other.files && self.rows == other.rows && ours.eq(theirs)
     }
 }

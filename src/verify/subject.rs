@@ -39,23 +39,25 @@ impl<'m> OutputCollection<'m> {
             legacy_uuid: manifest.options.legacy_uuid,
         };
         let intact = |file: &str| problems.get(file).is_some_and(Option::is_none);
-        let layout = |stored: &'m StoredCollection, index| {
-            let files = stored
-                .tables
-                .par_iter()
-                .map(|table| TableFiles::open(out, stored.target, table, intact));
-            let masks = masks.of(index, ForPass::Profile);
-            Layout::new(stored.shredding, masks, files.collect(), speller)
+        let layouts = |index: usize| {
+            let targets = stored[index].as_ref()?;
+            // There can be very many collections, so no list has spare room.
+            let mut layouts = Vec::with_capacity(targets.len());
+            for stored in targets {
+                let open = |table| TableFiles::open(out, stored.target, table, intact);
+                let mut files = Vec::with_capacity(stored.tables.len());
+                files.par_extend(stored.tables.par_iter().map(open));
+                let masks = masks.of(index, ForPass::Profile);
+                layouts.push(Layout::new(stored.shredding, masks, files, speller)?);
+            }
+            Some(layouts)
         };
         let subjects = manifest
             .collections
             .par_iter()
             .enumerate()
             .map(|(index, summary)| {
-                let layouts = stored[index]
-                    .as_ref()
-                    .and_then(|targets| targets.iter().map(|it| layout(it, index)).collect());
-                let layouts = layouts.ok_or_else(|| {
+                let layouts = layouts(index).ok_or_else(|| {
                     let file = out.join(Manifest::FILE);
                     let name = qualified_name(summary.database.as_deref(), &summary.name);
                     Error::Input(format!(

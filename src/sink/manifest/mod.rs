@@ -239,9 +239,12 @@ impl Manifest {
         Ok(Self::read_any_version(out)?.0)
     }
 
-    /// Also reads what `verify` needs.
+    /// Reads what `verify` needs: the routes too, and no relations.
     pub fn read_with_routes(out: &Path) -> Result<(Self, RoutesFile)> {
-        let (manifest, routes) = Self::read_any_version(out)?;
+        let (mut manifest, routes) = Self::read_any_version(out)?;
+        for entry in manifest.targets.values_mut() {
+            entry.relations = Relations::default();
+        }
         if let Some(routes) = routes {
             return Ok((manifest, routes));
         }

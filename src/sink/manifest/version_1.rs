@@ -60,16 +60,10 @@ pub fn migrate(manifest: &mut Manifest, old: OldManifest) -> RoutesFile {
         selection: old.selection,
         ..RoutesFile::default()
     };
-    for (
-        target,
-        OldTarget {
-            tables,
-            collections,
-        },
-    ) in old.targets
-    {
+    for (target, old) in old.targets {
+        let tables = old.tables;
         let first = file.routes.len();
-        for collection in collections {
+        for collection in old.collections {
             let own = tables.get(collection.tables).unwrap_or_default();
             file.routes.push(CollectionRoutes {
                 shredding: collection.shredding,

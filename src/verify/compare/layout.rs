@@ -159,7 +159,7 @@ impl<'m> Layout<'m> {
         let key_columns = root_table.columns.get(..root_table.key.len())?;
         let key = key_columns.iter().map(|column| match column.source {
             Source::Ordinal => Some(KeyPart::Ordinal),
-            _ => Some(KeyPart::Field(column.path.as_ref()?, &column.ty)),
+            _ => Some(KeyPart::Field(column.path?, column.ty)),
         });
         let key: Vec<_> = key.collect::<Option<_>>()?;
 
@@ -184,7 +184,7 @@ impl<'m> Layout<'m> {
             }
             for (index, column) in table.columns.iter().enumerate() {
                 if let Source::Cell(cell) = column.source {
-                    (shredding.cells.get(cell)?.ty == column.ty).then_some(())?;
+                    (shredding.cells.get(cell)?.ty == *column.ty).then_some(())?;
                     builder
                         .places
                         .entry(cell)

@@ -128,7 +128,6 @@ impl Comparer<'_> {
         for column in self.cursors[number].unclaimed() {
             let below = table.columns[column]
                 .path
-                .as_ref()
                 .and_then(|path| path.0.get(table.path.0.len()..));
             let path =
                 || trail.pointer() + &pointer_of(below.unwrap_or_default(), std::iter::empty());
@@ -185,7 +184,7 @@ impl Comparer<'_> {
         self.findings.differences.add(|| Difference {
             path: Some(path()),
             file: cursor.file().cloned(),
-            column: column.map(|column| cursor.table().columns[column].name.clone()),
+            column: column.map(|column| cursor.table().columns[column].name.into()),
             problem: problem.into(),
             ..Difference::default()
         });

@@ -19,12 +19,17 @@ const BATCH_BYTES: usize = 64 << 10;
 /// The lines in a span of a file.
 pub struct CsvReader<'m> {
     fields: FieldReader<'m>,
-    table: &'m StoredTable,
+    table: &'m StoredTable<'m>,
     style: &'m CsvStyle,
 }
 
 impl<'m> CsvReader<'m> {
-    pub fn new(span: FileSpan, gzip: bool, table: &'m StoredTable, style: &'m CsvStyle) -> Self {
+    pub fn new(
+        span: FileSpan,
+        gzip: bool,
+        table: &'m StoredTable<'m>,
+        style: &'m CsvStyle,
+    ) -> Self {
         let file = BufReader::with_capacity(
             (span.range.end - span.range.start).clamp(1, BUFFER_BYTES) as usize,
             span,
@@ -47,7 +52,7 @@ impl<'m> CsvReader<'m> {
         let style = self.style;
         let read = self.fields.read_record(|index, name| {
             // Version 0.1 wrote every name as it is.
-            let (found, name) = (name.unwrap_or_default(), &columns[index].name);
+            let (found, name) = (name.unwrap_or_default(), columns[index].name);
             same &= found == name.as_bytes() || found == style.heading(name).as_bytes();
         });
         match read {
@@ -63,7 +68,7 @@ impl<'m> CsvReader<'m> {
         let mut columns: Vec<_> = table
             .columns
             .iter()
-            .map(|column| Parser::new(&column.ty))
+            .map(|column| Parser::new(column.ty))
             .collect();
         let mut filled = Vec::new();
         let mut bytes = 0;

@@ -61,7 +61,7 @@ impl<'m> RowCursor<'m> {
         }
     }
 
-    pub fn table(&self) -> &'m StoredTable {
+    pub fn table(&self) -> &'m StoredTable<'m> {
         self.files.table
     }
 

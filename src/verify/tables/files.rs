@@ -23,13 +23,11 @@ use crate::verify::stored::StoredTable;
 pub(super) type BatchStream<'m> = Box<dyn Iterator<Item = io::Result<StoredRows>> + Send + 'm>;
 
 /// Rows that can be read on their own.
-#[derive(Clone)]
 pub(super) struct ReadableRun {
     pub part: usize,
     extent: RowRange,
 }
 
-#[derive(Clone)]
 enum RowRange {
     RowGroup(usize),
     /// From 0, they start with the header.
@@ -37,7 +35,7 @@ enum RowRange {
 }
 
 pub struct TableFiles<'m> {
-    pub table: &'m StoredTable,
+    pub table: &'m StoredTable<'m>,
     out: &'m Path,
     csv: Option<&'m CsvStyle>,
     gzip: bool,
@@ -55,12 +53,12 @@ impl<'m> TableFiles<'m> {
     pub fn open(
         out: &'m Path,
         target: &'m TargetEntry,
-        table: &'m StoredTable,
+        table: &'m StoredTable<'m>,
         intact: impl Fn(&str) -> bool,
     ) -> Self {
         let csv = target.csv.as_ref();
         let gzip = target.compression == Compression::Gzip;
-        let listed = table.groups.iter().map(Vec::len).sum();
+        let listed = table.groups.iter().map(|it| it.len()).sum();
         let groups = Some(Vec::with_capacity(listed));
         let mut files = Self {
             table,
@@ -87,7 +85,7 @@ impl<'m> TableFiles<'m> {
     }
 
     fn add_part(&mut self, part: usize, intact: bool) -> io::Result<()> {
-        let listed = &self.table.groups[part];
+        let listed = self.table.groups[part];
         let (as_listed, extents): (_, Vec<_>) = if let Some(style) = self.csv {
             let size = self.out.join(&self.table.files[part]).metadata()?.len();
             let starts = || listed.iter().map(|group| group.offset).chain([size]);

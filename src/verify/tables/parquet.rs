@@ -43,7 +43,7 @@ pub fn footer(path: &Path, table: &StoredTable) -> io::Result<ArrowReaderMetadat
     if !fields
         .iter()
         .map(|field| field.name())
-        .eq(table.columns.iter().map(|column| &column.name))
+        .eq(table.columns.iter().map(|column| column.name))
     {
         return Err(io::Error::other(
             "its columns are not those of the manifest",
@@ -53,7 +53,7 @@ pub fn footer(path: &Path, table: &StoredTable) -> io::Result<ArrowReaderMetadat
         .columns
         .iter()
         .zip(fields)
-        .find(|(column, field)| !is_stored_as(&column.ty, field.data_type()))
+        .find(|(column, field)| !is_stored_as(column.ty, field.data_type()))
     {
         Some((column, field)) => Err(io::Error::other(format!(
             "its column {} is {}, and the manifest says {}",
@@ -92,7 +92,7 @@ fn is_stored_as(ty: &Type, stored: &DataType) -> bool {
 
 /// The batches of one row group.
 pub struct RowGroupReader<'m> {
-    table: &'m StoredTable,
+    table: &'m StoredTable<'m>,
     dense: ParquetRecordBatchReader,
     /// For each column, its reader if it is sparse.
     sparse: Vec<Option<Box<ColumnReader>>>,
@@ -103,7 +103,7 @@ impl<'m> RowGroupReader<'m> {
         path: &Path,
         footer: ArrowReaderMetadata,
         group: usize,
-        table: &'m StoredTable,
+        table: &'m StoredTable<'m>,
     ) -> io::Result<Self> {
         guarded(|| {
             let schema = footer.parquet_schema();
@@ -170,10 +170,10 @@ impl<'m> RowGroupReader<'m> {
             .iter()
             .zip(&mut self.sparse)
             .map(|(column, reader)| match reader {
-                Some(reader) => sparse::read(reader, &column.ty, &mut filled, &mut levels),
+                Some(reader) => sparse::read(reader, column.ty, &mut filled, &mut levels),
                 None => Ok(StoredCells::of_arrow(
                     arrays.next().expect("the projection has the others"),
-                    &column.ty,
+                    column.ty,
                 )),
             });
         Ok(Some(StoredRows {
