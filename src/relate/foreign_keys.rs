@@ -4,12 +4,13 @@ use foldhash::HashMap;
 
 use super::confirm::Link;
 use super::{ColumnsById, PlacedColumn};
-use crate::plan::{Index, Reference, TargetPlan};
+use crate::plan::{Columns, Index, Reference, TargetPlan};
 use crate::target::{ForeignKeys, Shape, Type};
 
 /// MySQL makes an index for each, and takes 64 a table; BigQuery takes 64 foreign keys.
 const MAX_FOREIGN_KEYS: usize = 50;
 
+/// `indexes` are sorted by the place of their table.
 pub fn fit(
     links: &[Link],
     indexes: &[Index],
@@ -127,16 +128,18 @@ impl<'a> Fitter<'a> {
     /// MySQL wants both columns of one type, and has most texts as LONGTEXT. With no orphans, the
     /// key's type holds every value. Says whether the column gets it.
     fn retype(&mut self, from: PlacedColumn<'a>, to: PlacedColumn<'a>) -> bool {
-        let is_compound = |index: &Index| {
-            index.on.place == from.table_index
-                && index.on.columns.len() > 1
-                && index.on.columns.contains(&from.column.name)
-        };
+        let first = self
+            .indexes
+            .partition_point(|it| it.on.place < from.table_index);
+        let indexed = self.indexes[first..].iter().map(|index| &index.on);
+        let mut indexed = indexed.take_while(|on| on.place == from.table_index);
+        let is_compound =
+            |on: &Columns| on.columns.len() > 1 && on.columns.contains(&from.column.name);
         let is_possible = match (&from.column.shape.ty, &to.column.shape.ty) {
             (Type::Int { .. }, Type::Int { .. }) | (Type::Binary, Type::Binary) => true,
             (Type::String, Type::String | Type::ObjectId | Type::Uuid) => true,
             // The column grows, and its index might no longer fit.
-            (Type::ObjectId | Type::Uuid, Type::String) => !self.indexes.iter().any(is_compound),
+            (Type::ObjectId | Type::Uuid, Type::String) => !indexed.any(is_compound),
             _ => false,
         };
         let dialect = self.plan.target.dialect();

@@ -99,6 +99,11 @@ impl Indexer<'_> {
         &self.schema.collections[placed.id.collection].columns[placed.id.cell]
     }
 
+    /// The most bytes of a column's values, if they vary.
+    fn longest(&self, placed: PlacedColumn) -> Option<usize> {
+        self.draft(placed).longest(&placed.column.shape.ty)
+    }
+
     fn add(
         &mut self,
         columns: &[(PlacedColumn, bool)],
@@ -116,12 +121,9 @@ impl Indexer<'_> {
         {
             return Err("its columns lie in different parts of a table that is too wide".into());
         }
-        let part = |(placed, _): &(PlacedColumn<'_>, bool)| {
-            self.draft(*placed).longest(&placed.column.shape.ty)
-        };
         let parts: Vec<IndexColumn> = columns
             .iter()
-            .map(|column| (column.0.column, part(column)))
+            .map(|(placed, _)| (placed.column, self.longest(*placed)))
             .collect();
         let on = first.beside(columns.iter().map(|(placed, _)| &placed.column.name));
         let others = self.indexes.entry(first.table_index).or_default();
@@ -169,7 +171,7 @@ impl Indexer<'_> {
         }
         let longest: Vec<_> = columns
             .iter()
-            .map(|(placed, _)| self.draft(*placed).longest(&placed.column.shape.ty))
+            .map(|(placed, _)| self.longest(*placed))
             .collect();
         let is_altered = columns
             .iter()

@@ -6,6 +6,8 @@
 //! target, and is fitted to each at the end.
 
 mod confirm;
+mod connections;
+mod evidence;
 mod filter;
 mod foreign_keys;
 mod index_limits;
@@ -26,8 +28,10 @@ mod twins;
 mod unique_fields;
 mod values;
 
+pub use connections::Connections;
+pub use evidence::{Evidence, Seen};
 pub use referents::{KeySets, ReferentsByValue};
-pub use search::{Connections, Evidence, Search, SearchInput, Seen};
+pub use search::{Search, SearchInput};
 pub use unique_fields::unique_fields;
 
 use crate::plan::{CellId, Column, Columns, Plan, Role, Source, Table};

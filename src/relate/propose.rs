@@ -231,7 +231,8 @@ impl<'a> Proposer<'a> {
         let is_out_of_scope = |other: &Referent| other.is_scoped && other.database != own.database;
         match found {
             Some(parent) if is_out_of_scope(&self.referents[parent]) => Err(format!(
-                "nothing outside its union can refer to `{name}`, as its keys repeat between databases"
+                "nothing outside its union can refer to `{name}`, as its keys repeat between \
+                 databases"
             )),
             Some(parent) if self.referents[parent].key.is_some() => Ok(Some(parent)),
             Some(parent) if self.referents[parent].documents == 0 => Ok(None),

@@ -1,39 +1,29 @@
-//! Leads one search from its proposals, through pass 2, to the relations of each target.
-//!
-//! Workers turn batches into `Seen`, which is added to the `Evidence` in order. Evidence can be
-//! saved and merged, so the tasks of a cluster find what one machine would.
+//! Leads one search from its proposals, through pass 2, to what the rows confirm.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{Seek, Write};
-use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::confirm::{Counts, Link, is_path};
+use super::ColumnsById;
+use super::confirm::{Link, is_path};
+use super::connections::Connections;
+use super::evidence::{Evidence, Gathered, Seen, Sighting};
 use super::join::{Matches, join};
 use super::lookup::{KeyTable, Lookup};
 use super::metadata::{self, DumpedIndex};
 use super::observe::Directory;
 use super::propose::{Candidate, Hypothesis, Proposer};
 use super::referents::{KeySets, Referent, ReferentsByValue, referents};
-use super::trees::{self, Hierarchy};
+use super::trees::Hierarchy;
 use super::values::{Reader, counted_run};
-use super::{ColumnsById, foreign_keys, indexes};
 use crate::error::Result;
-use crate::mapping::{self, Mapping};
-use crate::plan::{
-    CollectionPlan, InferredSchema, Plan, Profiled, Relations, Shredding, Source, TargetPlan,
-    TreeShape,
-};
-use crate::profile::{BucketedRun, ChunkKeys, FingerprintStore, KeyCheck, KeyScope};
+use crate::mapping::{Mapping, Path};
+use crate::plan::{CollectionPlan, InferredSchema, Plan, Profiled, Shredding, Source, TreeShape};
+use crate::profile::{ChunkKeys, FingerprintStore, KeyCheck, KeyScope};
 use crate::shred::Batch;
 use crate::target::Type;
-
-/// The runs that are saved as one, whose entries must be countable in 32 bits.
-const SAVED_RUNS: usize = 256;
 
 /// What is searched.
 pub struct SearchInput<'a> {
@@ -47,7 +37,7 @@ pub struct SearchInput<'a> {
     /// For each collection, the indexes of its metadata.
     pub indexes: Vec<&'a [Value]>,
     /// For each collection, the fields whose values pass 1 kept beside its key.
-    pub unique_fields: Vec<Vec<mapping::Path>>,
+    pub unique_fields: Vec<Vec<Path>>,
 }
 
 /// What is to be looked at in pass 2.
@@ -69,44 +59,6 @@ struct Watched {
     /// If the keys that it may refer to are in memory. Else its values are kept, and joined at the
     /// end.
     lookup: Option<Lookup>,
-}
-
-/// What one chunk showed of a candidate.
-struct Sighting {
-    runs: Vec<(Option<usize>, BucketedRun)>,
-    matches: Matches,
-    counts: Counts,
-}
-
-/// What one chunk showed.
-pub struct Seen {
-    collection: usize,
-    candidates: Vec<Sighting>,
-    /// For each index that may be unique: its keys, and their number.
-    keys: Vec<(usize, ChunkKeys, u64)>,
-}
-
-/// What all chunks showed, by collection.
-#[derive(Serialize, Deserialize)]
-pub struct Evidence {
-    candidates: Vec<Vec<Gathered>>,
-    keys: Vec<BTreeMap<usize, KeyCheck>>,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct Gathered {
-    runs: BTreeMap<Option<usize>, Vec<BucketedRun>>,
-    /// The rows that were looked up, which is done only on one machine.
-    #[serde(skip)]
-    matches: Matches,
-    counts: Counts,
-}
-
-/// The references, trees and indexes that hold for every target.
-pub struct Connections {
-    links: Vec<Link>,
-    hierarchies: Vec<Hierarchy>,
-    indexes: Vec<Vec<DumpedIndex>>,
 }
 
 impl Search {
@@ -286,14 +238,11 @@ impl Search {
             });
         }
         let scope = member.as_deref().map(KeyScope::of_database);
-        let observe = |Watched {
-                           candidate,
-                           own_key,
-                           lookup,
-                       }: &Watched| {
+        let observe = |watched: &Watched| {
+            let candidate = &watched.candidate;
             let (values, counts) = candidate.observe(
                 batch,
-                own_key.as_ref(),
+                watched.own_key.as_ref(),
                 &self.referents[collection],
                 &self.directory,
                 member.as_deref(),
@@ -309,7 +258,7 @@ impl Search {
                         .iter_mut()
                         .for_each(|it| *it = scope.apply(*it));
                 }
-                match lookup {
+                match &watched.lookup {
                     Some(lookup) => matches = lookup.rows(&fingerprints),
                     None => runs.push((named, counted_run(&fingerprints))),
                 }
@@ -384,17 +333,16 @@ impl Search {
 
     fn confirm(
         &self,
-        Watched {
-            candidate, lookup, ..
-        }: &Watched,
+        watched: &Watched,
         seen: &Gathered,
         store: &FingerprintStore,
         keys: &KeySets,
     ) -> Result<(Vec<Link>, Option<Hierarchy>)> {
+        let candidate = &watched.candidate;
         let mut links = Vec::new();
         let own_key = self.referents[candidate.id.collection].key;
         let mut all_matches = Vec::new();
-        if let Some(lookup) = lookup
+        if let Some(lookup) = &watched.lookup
             && seen.matches.count(|_| true).rows > 0
         {
             let mut matches = lookup.distinct();
@@ -439,104 +387,5 @@ impl Search {
             _ => None,
         };
         Ok((links, hierarchy))
-    }
-}
-
-impl Evidence {
-    /// Chunks of one collection must come in order.
-    pub fn add(&mut self, seen: Seen, store: &mut FingerprintStore) -> Result<()> {
-        for (
-            gathered,
-            Sighting {
-                runs,
-                matches,
-                counts,
-            },
-        ) in self.candidates[seen.collection]
-            .iter_mut()
-            .zip(seen.candidates)
-        {
-            gathered.counts.add(counts);
-            gathered.matches.add(&matches);
-            for (named, run) in runs {
-                gathered
-                    .runs
-                    .entry(named)
-                    .or_default()
-                    .push(store.keep(run)?);
-            }
-        }
-        for (number, keys, count) in seen.keys {
-            self.keys[seen.collection]
-                .entry(number)
-                .or_default()
-                .add(keys, count, store)?;
-        }
-        Ok(())
-    }
-
-    /// Moves the values to `out`, after which the evidence can be serialized.
-    pub fn save(
-        &mut self,
-        store: &mut FingerprintStore,
-        out: &mut (impl Write + Seek),
-    ) -> Result<()> {
-        for runs in self
-            .candidates
-            .iter_mut()
-            .flatten()
-            .flat_map(|gathered| gathered.runs.values_mut())
-        {
-            let save = |runs: &[BucketedRun]| store.save(runs.iter().map(|run| (0, run)), out);
-            *runs = runs.chunks(SAVED_RUNS).map(save).collect::<Result<_>>()?;
-        }
-        KeyCheck::save(
-            self.keys.iter_mut().flat_map(BTreeMap::values_mut),
-            store,
-            out,
-        )
-    }
-
-    /// Adds the evidence of the chunks that follow, whose values were saved to `file`.
-    pub fn append(&mut self, later: Self, file: &Arc<Path>) {
-        for (gathered, more) in self
-            .candidates
-            .iter_mut()
-            .flatten()
-            .zip(later.candidates.into_iter().flatten())
-        {
-            gathered.counts.add(more.counts);
-            for (named, mut runs) in more.runs {
-                for run in runs.iter_mut() {
-                    run.locate(file);
-                }
-                gathered.runs.entry(named).or_default().extend(runs);
-            }
-        }
-        for (checks, more) in self.keys.iter_mut().zip(later.keys) {
-            for (number, check) in more.into_iter() {
-                checks.entry(number).or_default().append(check, file);
-            }
-        }
-    }
-}
-
-impl Connections {
-    /// What one target gets.
-    pub fn fit(&self, schema: &InferredSchema, plan: &TargetPlan) -> Relations {
-        let columns_by_id = ColumnsById::new(plan);
-        let mut relations = Relations::default();
-        (relations.indexes, relations.skipped_indexes) =
-            indexes::fit(&self.indexes, &self.links, schema, plan, &columns_by_id);
-        relations.references =
-            foreign_keys::fit(&self.links, &relations.indexes, plan, &columns_by_id);
-        (relations.trees, relations.skipped_trees) =
-            trees::fit(&self.hierarchies, plan, &columns_by_id);
-        super::index_names::name(
-            &mut relations,
-            plan,
-            schema.options.case.unwrap_or_default(),
-        );
-        relations
     }
 }
