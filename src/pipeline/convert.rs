@@ -46,12 +46,7 @@ impl Writing<'_> {
             destination,
             is_last,
         } = self;
-        let mut plans = make_plans(schema, options)?;
         let tracker = analysis.tracker.take();
-        let (verdicts, only) = match &tracker {
-            Some(tracker) => tracker.judge(analysis, &plans, resources)?,
-            None => Default::default(),
-        };
         let mut relating =
             analysis.start_relating_alone(schema, DumpIndexes::Check, resources, control)?;
         if is_last {
@@ -59,6 +54,11 @@ impl Writing<'_> {
                 found.profile.root.fields = Vec::new();
             }
         }
+        let mut plans = make_plans(schema, options)?;
+        let (verdicts, only) = match &tracker {
+            Some(tracker) => tracker.judge(analysis, &plans, resources)?,
+            None => Default::default(),
+        };
 
         control.start(Phase::Writing, analysis.input.bytes())?;
         let staging = Staging::create(destination)?;

@@ -17,8 +17,8 @@ pub(super) fn mask_decisions(masks: &Masks, plan: &Plan, collection: usize) -> V
         if let Some(path) = &column.path
             && own.has_unsought_values(path)
         {
-            let what = "is a masked key with integers or short texts, which stay in clear elsewhere \
-                        and so no longer join";
+            let what = "is a masked key with integers or short texts, which stay in clear \
+                        elsewhere and so no longer join";
             let remedy = "give the fields that refer to it mask = \"hash\" too";
             decisions.push(Decision::new(Topic::Mask, path, what).or(remedy));
         }

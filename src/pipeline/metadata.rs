@@ -17,7 +17,7 @@ use crate::report::{self, ReportWriter};
 use crate::script;
 use crate::sink::manifest::{CollectionEntry, RoutesFile};
 use crate::sink::{Manifest, Outcome, Staging};
-use crate::source::{InputReport, Selection};
+use crate::source::{InputReport, Selection, release_freed_memory};
 
 /// A conversion whose data files are written.
 pub(super) struct FinishedRun<'a> {
@@ -64,6 +64,9 @@ impl FinishedRun<'_> {
         let at_once = if is_large { 1 } else { plans.len() };
         let mut waiting = plans.into_iter().zip(outcomes).enumerate().peekable();
         while waiting.peek().is_some() {
+            if is_large {
+                rayon::broadcast(|_| release_freed_memory());
+            }
             let mut targets = Vec::from_iter(waiting.by_ref().take(at_once));
             targets
                 .par_iter_mut()

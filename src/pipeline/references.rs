@@ -29,25 +29,23 @@ pub struct ReferenceSummary {
 
 impl ReferenceSummary {
     pub(crate) fn of(reference: &Reference) -> Self {
-        let Reference {
-            from,
-            to,
-            cardinality,
-            values,
-            orphans,
-            ..
-        } = reference;
-        let from = from.to_string();
-        let to = to.to_string();
-        let cardinality = cardinality.to_string();
         Self {
-            from,
-            to,
-            cardinality,
-            values: *values,
-            orphans: *orphans,
+            from: reference.from.to_string(),
+            to: reference.to.to_string(),
+            cardinality: reference.cardinality.to_string(),
+            values: reference.values,
+            orphans: reference.orphans,
         }
     }
+}
+
+/// The names of one column of a list, printable and padded to one width.
+pub(super) fn aligned<'n>(names: impl Iterator<Item = &'n str>) -> Vec<String> {
+    let names = Vec::from_iter(names.map(printable));
+    let widths = names.iter().map(|name| measure_text_width(name));
+    let width = widths.filter(|it| *it <= WIDEST_NAME).max().unwrap_or(0);
+    let pad = |name: &String| pad_str(name, width, Alignment::Left, None).into_owned();
+    names.iter().map(pad).collect()
 }
 
 /// A line for each of the first `most` references, and one for the views of trees.
@@ -58,42 +56,14 @@ pub fn write_references(
     most: usize,
 ) -> fmt::Result {
     let shown = &references[..references.len().min(most)];
-    let names: Vec<_> = shown
-        .iter()
-        .map(|reference| [&reference.from, &reference.to].map(|name| printable(name)))
-        .collect();
-    let widths = [0, 1].map(|side| {
-        names
-            .iter()
-            .map(|names| measure_text_width(&names[side]))
-            .filter(|width| *width <= WIDEST_NAME)
-            .max()
-    });
     if !shown.is_empty() {
         writeln!(f, "\nReferences:")?;
     }
-    for (
-        ReferenceSummary {
-            cardinality,
-            orphans,
-            ..
-        },
-        names,
-    ) in shown.iter().zip(&names)
-    {
-        let [from, to] = [0, 1].map(|side| {
-            pad_str(
-                &names[side],
-                widths[side].unwrap_or(0),
-                Alignment::Left,
-                None,
-            )
-        });
-        writeln!(
-            f,
-            "  {from} -> {to}  {cardinality:12}  {}",
-            counted(*orphans, "orphan")
-        )?;
+    let from = aligned(shown.iter().map(|it| it.from.as_str()));
+    let to = aligned(shown.iter().map(|it| it.to.as_str()));
+    for ((reference, from), to) in shown.iter().zip(from).zip(to) {
+        let (cardinality, orphans) = (&reference.cardinality, counted(reference.orphans, "orphan"));
+        writeln!(f, "  {from} -> {to}  {cardinality:12}  {orphans}")?;
     }
     if references.len() > most {
         writeln!(

@@ -129,8 +129,7 @@ impl Analysis {
         {
             self.profile(options, resources, control)?;
         }
-        let owners = self.owners(schema)?;
-        let mut relating = self.start_relating(schema, owners.as_ref(), indexes, resources)?;
+        let mut relating = self.start_relating(schema, self.owners(schema)?, indexes, resources)?;
         relating.keys = self.keys.take();
         if let Some(keys) = &mut relating.keys {
             relating
@@ -144,7 +143,7 @@ impl Analysis {
     pub(super) fn start_relating(
         &self,
         schema: &InferredSchema,
-        owners: Option<&ReferentsByValue>,
+        owners: Option<ReferentsByValue>,
         dump_indexes: DumpIndexes,
         resources: &Resources,
     ) -> Result<Relating> {
@@ -163,7 +162,7 @@ impl Analysis {
             mapping: self.mapping.as_ref(),
             schema,
             plan: &portable,
-            owners,
+            owners: owners.as_ref(),
             indexes: indexes.iter().map(Vec::as_slice).collect(),
             unique_fields: self.unique_fields(),
         })?;

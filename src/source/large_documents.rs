@@ -6,6 +6,7 @@
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::input::Input;
+use super::resources::release_freed_memory;
 use crate::document::documents;
 
 /// A smaller document needs no more than any chunk does.
@@ -41,6 +42,7 @@ impl LargeDocuments {
 
 impl Drop for LargeTurn<'_> {
     fn drop(&mut self) {
+        release_freed_memory();
         _ = self.0.recv();
     }
 }

@@ -60,7 +60,7 @@ pub use input_report::InputReport;
 pub use json::typed_in::json_in_text;
 pub use patterns::NamePattern;
 pub use query::Filter;
-pub use resources::{CHUNK_BYTES, Resources, lock};
+pub use resources::{CHUNK_BYTES, Resources, lock, release_freed_memory};
 #[cfg(fuzzing)]
 pub use s2::S2Decoder;
 pub use selection::Selection;

@@ -15,7 +15,6 @@ use crate::error::{Error, Result};
 use crate::mapping::Mapping;
 use crate::pipeline::analysis::Analysis;
 use crate::pipeline::control::Control;
-
 use crate::pipeline::options::ConvertOptions;
 use crate::sink::{Access, refuse_url};
 use crate::source::Resources;
@@ -219,23 +218,16 @@ impl RunningStep<'_> {
         let missing: Vec<_> = Part::all(self.parts)
             .filter(|part| !self.work.has(&name(*part)))
             .collect();
-        let shown = missing
-            .iter()
-            .take(SHOWN)
-            .map(Part::to_string)
-            .collect::<Vec<_>>()
-            .join(", ");
-        let more = if missing.len() > SHOWN {
-            format!(" and {} more", missing.len() - SHOWN)
-        } else {
-            String::new()
-        };
-        match missing.is_empty() {
-            true => Ok(()),
-            false => Err(Error::Conflict(format!(
-                "`unbson {command}` has not finished for --part {shown}{more}"
-            ))),
+        if missing.is_empty() {
+            return Ok(());
         }
+        let mut shown = Vec::from_iter(missing.iter().take(SHOWN).map(Part::to_string)).join(", ");
+        if missing.len() > SHOWN {
+            shown += &format!(" and {} more", missing.len() - SHOWN);
+        }
+        Err(Error::Conflict(format!(
+            "`unbson {command}` has not finished for --part {shown}"
+        )))
     }
 }
 

@@ -17,7 +17,7 @@ use crate::pipeline::convert::make_plans;
 use crate::pipeline::relating::{DumpIndexes, Relating};
 use crate::plan::{InferredSchema, OnDrift};
 use crate::profile::{CollectionProfile, KeyCheck};
-use crate::relate::{KeySets, ReferentsByValue};
+use crate::relate::KeySets;
 use crate::source::{Bounds, Ends};
 
 /// The first merge's result: a [`PartLayout`] for each part, and [`TOTALS`].
@@ -84,15 +84,10 @@ impl Round {
     }
 
     fn result(self, part: Part) -> String {
-        format!(
-            "{}-{:05}",
-            if self == Self::FindDuplicates {
-                "duplicates"
-            } else {
-                "profile"
-            },
-            part.number
-        )
+        match self {
+            Self::FindDuplicates => format!("duplicates-{:05}", part.number),
+            _ => format!("profile-{:05}", part.number),
+        }
     }
 }
 
@@ -178,9 +173,9 @@ pub fn merge_profiles(job: Job, control: &Control) -> Result<Next> {
         let schema = analysis.schema(OnDrift::Overflow)?;
         make_plans(&schema, &step.options.output())?;
         let owners = analysis.owners(&schema)?;
-        analysis.start_relating(&schema, owners.as_ref(), DumpIndexes::Check, step.resources)?;
         let draft = step.work.draft()?;
         draft.write(OWNERS, &owners)?;
+        analysis.start_relating(&schema, owners, DumpIndexes::Check, step.resources)?;
         draft.write(
             PROFILES,
             &analysis
@@ -309,8 +304,8 @@ pub(super) fn start_relating(
     analysis: &Analysis,
     schema: &InferredSchema,
 ) -> Result<Relating> {
-    let owners: Option<ReferentsByValue> = step.work.read(PLAN, OWNERS)?;
-    analysis.start_relating(schema, owners.as_ref(), DumpIndexes::Check, step.resources)
+    let owners = step.work.read(PLAN, OWNERS)?;
+    analysis.start_relating(schema, owners, DumpIndexes::Check, step.resources)
 }
 
 /// The keys of the whole input, which stay in the files of the parts.

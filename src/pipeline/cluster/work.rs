@@ -88,17 +88,16 @@ impl UnpublishedResult {
         })
     }
 
-    pub fn create<T>(
+    pub fn create(
         &self,
         name: &str,
-        fill: impl FnOnce(&mut BufWriter<File>) -> Result<T>,
-    ) -> Result<T> {
+        fill: impl FnOnce(&mut BufWriter<File>) -> Result<()>,
+    ) -> Result<()> {
         let mut file = File::create(self.path().join(name))
             .map(BufWriter::new)
             .map_err(|error| self.failure(error))?;
-        let filled = fill(&mut file)?;
-        file.flush().map_err(|error| self.failure(error))?;
-        Ok(filled)
+        fill(&mut file)?;
+        file.flush().map_err(|error| self.failure(error))
     }
 
     fn failure(&self, error: io::Error) -> Error {

@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use super::control::{Control, Phase};
 use super::options::Limits;
-use crate::document::{Malformed, Value, documents, tag, validate};
+use crate::document::{Value, documents, tag, valid_documents};
 use crate::error::{Error, Result};
 use crate::sink::{Destination, Staging};
 use crate::source::{Chunk, Collection, Filter, Input, Selection, qualified_name};
@@ -124,8 +124,8 @@ fn visit_documents(
     mut visit: impl FnMut(usize, Value) -> Result<()> + Send,
 ) -> Result<()> {
     let check = |chunk: Chunk, _: &Collection| {
-        for document in documents(chunk.bytes) {
-            validate(document?.bytes()).map_err(|_| Malformed)?;
+        for document in valid_documents(chunk.bytes) {
+            document?;
         }
         Ok((bucket_of[chunk.collection], chunk.bytes.to_vec()))
     };

@@ -9,7 +9,7 @@ use super::changes::write_changes;
 use super::notes::{Note, Rank, Severity};
 use super::{Summary, TableSummary};
 use crate::mapping::qualified_name;
-use crate::pipeline::references::write_references;
+use crate::pipeline::references::{aligned, write_references};
 use crate::plan::Topic;
 use crate::target::Target;
 use crate::words::{counted, printable};
@@ -24,8 +24,6 @@ const LIKE_NOTES_APART: usize = 2;
 const NAMED_SUBJECTS: usize = 3;
 /// The entries that are printed for the fields that have no column of their own name.
 const SHOWN_ENTRIES: usize = 8;
-/// A longer name pushes the rest of its own line aside.
-const WIDEST_NAME: usize = 60;
 
 /// One line of the list at the top.
 struct ListLine {
@@ -60,9 +58,9 @@ impl fmt::Display for Summary {
         if self.outgrown {
             writeln!(
                 f,
-                "\nSome data does not fit the mapping. Widen the types that you chose, or give them \
-                 `parse` or `round`; --evolve, or `unbson plan INPUT --mapping FILE`, updates a full \
-                 mapping."
+                "\nSome data does not fit the mapping. Widen the types that you chose, or give \
+                 them `parse` or `round`; --evolve, or `unbson plan INPUT --mapping FILE`, updates \
+                 a full mapping."
             )?;
         }
         writeln!(f, "\nNext:")?;
@@ -108,21 +106,16 @@ fn by_collection(tables: &[TableSummary]) -> Vec<ListLine> {
 }
 
 fn write_list(f: &mut fmt::Formatter, [what, rows]: [&str; 2], lines: &[ListLine]) -> fmt::Result {
-    let lengths = lines.iter().map(|line| line.name.chars().count());
-    let width = lengths
-        .filter(|it| *it <= WIDEST_NAME)
-        .fold(what.len(), usize::max);
-    writeln!(f, "{what:width$}  {rows:>13}  {:>10}", "size")?;
-    for line in lines {
-        let (rows, size) = (
-            HumanCount(line.rows).to_string(),
-            DecimalBytes(line.bytes).to_string(),
-        );
-        let text = format!(
-            "{:width$}  {rows:>13}  {size:>10}  {}",
-            printable(&line.name),
-            line.remark
-        );
+    let names = aligned(
+        [what]
+            .into_iter()
+            .chain(lines.iter().map(|it| it.name.as_str())),
+    );
+    writeln!(f, "{}  {rows:>13}  {:>10}", names[0], "size")?;
+    for (name, line) in names[1..].iter().zip(lines) {
+        let rows = HumanCount(line.rows).to_string();
+        let size = DecimalBytes(line.bytes).to_string();
+        let text = format!("{name}  {rows:>13}  {size:>10}  {}", line.remark);
         writeln!(f, "{}", text.trim_end())?;
     }
     Ok(())
