@@ -3,6 +3,8 @@
 use std::ops::RangeInclusive;
 
 use base64::Engine;
+use wide::bytemuck::cast;
+use wide::{i8x16, i16x8, u8x16, u16x8};
 
 /// Milliseconds from 0001-01-01 to the end of 9999: the dates that have an ISO 8601 spelling.
 pub const DATES: RangeInclusive<i64> = -62_135_596_800_000..=253_402_300_799_999;
@@ -120,30 +122,33 @@ pub fn date(millis: i64, separator: u8) -> [u8; 23] {
     text
 }
 
-/// The lower-case hex digits of four bytes, without a branch or a table.
+/// The lower-case hex digit of each number below 16.
 #[inline(always)]
-pub fn hex_word(bytes: [u8; 4]) -> [u8; 8] {
-    let mut word = u64::from(u32::from_le_bytes(bytes));
-    word = (word | word << 16) & 0x0000_FFFF_0000_FFFF;
-    word = (word | word << 8) & 0x00FF_00FF_00FF_00FF;
-    let nibbles = (word >> 4 | word << 8) & 0x0F0F_0F0F_0F0F_0F0F;
-    let letters = (nibbles + 0x0606_0606_0606_0606) >> 4 & 0x0101_0101_0101_0101;
-    (nibbles + 0x3030_3030_3030_3030 + letters * 39).to_le_bytes()
+fn hex_digits(nibbles: u8x16) -> u8x16 {
+    let is_letter: u8x16 = cast(cast::<_, i8x16>(nibbles).simd_gt(i8x16::splat(9)));
+    nibbles + u8x16::splat(b'0') + (is_letter & u8x16::splat(b'a' - b'9' - 1))
+}
+
+#[inline(always)]
+fn hex_of_16(bytes: [u8; 16]) -> [u8; 32] {
+    let low = u8x16::new(bytes) & u8x16::splat(0xF);
+    let high = cast::<_, u8x16>(cast::<_, u16x8>(bytes) >> 4_u32) & u8x16::splat(0xF);
+    cast([
+        hex_digits(u8x16::unpack_low(high, low)),
+        hex_digits(u8x16::unpack_high(high, low)),
+    ])
 }
 
 #[inline(always)]
 pub fn object_id(bytes: [u8; 12]) -> [u8; 24] {
-    let mut text = [0; 24];
-    for (digits, word) in text.as_chunks_mut().0.iter_mut().zip(bytes.as_chunks().0) {
-        *digits = hex_word(*word);
-    }
-    text
+    let [a, b, c]: [u32; 3] = cast(bytes);
+    let [text @ .., _]: [[u8; 8]; 4] = cast(hex_of_16(cast([a, b, c, 0])));
+    cast(text)
 }
 
 #[inline]
 pub fn uuid(bytes: [u8; 16]) -> [u8; 36] {
-    let words: [[u8; 8]; 4] = std::array::from_fn(|word| hex_word(bytes.as_chunks().0[word]));
-    let digits = words.as_flattened();
+    let digits = hex_of_16(bytes);
     let mut text = [b'-'; 36];
     for (hyphens, group) in [0..8, 8..12, 12..16, 16..20, 20..32]
         .into_iter()
@@ -176,24 +181,26 @@ pub fn base64(out: &mut Vec<u8>, bytes: &[u8]) {
         .expect("room for padded base64");
 }
 
-/// The ObjectId that is spelled exactly so. Digits are decoded eight at a time, and checked by
-/// spelling the result.
+/// The ObjectId that is spelled exactly so.
 #[inline(always)]
 pub fn parse_object_id(text: &[u8]) -> Option<[u8; 12]> {
-    let (digits, mut id): (&[u8; 24], _) = (text.try_into().ok()?, [0; 12]);
-    for (bytes, word) in id
-        .as_chunks_mut::<4>()
-        .0
-        .iter_mut()
-        .zip(digits.as_chunks().0)
-    {
-        let word = u64::from_le_bytes(*word);
-        let nibbles = (word & 0x0F0F_0F0F_0F0F_0F0F) + (word >> 6 & 0x0101_0101_0101_0101) * 9;
-        let pairs = (nibbles << 4 | nibbles >> 8) & 0x00FF_00FF_00FF_00FF;
-        let halves = (pairs | pairs >> 8) & 0x0000_FFFF_0000_FFFF;
-        *bytes = ((halves | halves >> 16) as u32).to_le_bytes();
-    }
-    (object_id(id) == *digits).then_some(id)
+    let text: &[u8; 24] = text.try_into().ok()?;
+    let front = parse_hex(*text.first_chunk()?)?;
+    let back = parse_hex(*text.last_chunk()?)?;
+    // The two overlap in the id's second third.
+    let [a, b, _, c]: [u32; 4] = cast(u8x16::narrow_i16x8(front, back));
+    Some(cast([a, b, c]))
+}
+
+/// The eight bytes that 16 lower-case hex digits spell. They are checked by spelling the result.
+#[inline(always)]
+fn parse_hex(digits: [u8; 16]) -> Option<i16x8> {
+    let digits = u8x16::new(digits);
+    let is_letter: u8x16 = cast(cast::<_, i8x16>(digits).simd_gt(i8x16::splat(b'9' as i8)));
+    let nibbles = (digits + (is_letter & u8x16::splat(9))) & u8x16::splat(0xF);
+    let pairs: u16x8 = cast(nibbles);
+    let bytes = (pairs << 4_u32 | pairs >> 8_u32) & u16x8::splat(0xFF);
+    (hex_digits(nibbles) == digits).then(|| cast(bytes))
 }
 
 /// The UUID that is spelled exactly so.
@@ -304,7 +311,14 @@ mod tests {
         let token = b"00112233-4455-6677-8899-aabbccddeeff";
         assert_eq!(parse_object_id(id).map(object_id), Some(*id));
         assert_eq!(parse_uuid(token).map(uuid), Some(*token));
-        assert_eq!(parse_object_id(&id.to_ascii_uppercase()), None);
+        for (at, byte) in (0..id.len()).flat_map(|at| (0..=255).map(move |byte| (at, byte))) {
+            let mut text = *id;
+            text[at] = byte;
+            let expected = const_hex::decode_to_array(text).ok();
+            let expected = expected.filter(|_| !byte.is_ascii_uppercase());
+            assert_eq!(parse_object_id(&text), expected);
+            assert!(expected.is_none_or(|id| object_id(id) == text));
+        }
         assert_eq!(
             [&b"-12"[..], b"012", b"-0"].map(parse_int),
             [Some(-12), None, None]

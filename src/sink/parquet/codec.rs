@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::hybrid::varint;
 use super::plain;
-use super::snappy::{Backoff, Snappy, append_object_ids};
+use super::snappy::{Backoff, Snappy};
 use super::snappy_text::BLOCK;
 use crate::target::{Compression, Type};
 
@@ -60,15 +60,10 @@ impl Codec {
         match compression {
             Compression::Snappy => {
                 varint(body.size(), out);
-                snappy.append(body.levels, false, &mut Backoff::default(), out)?;
-                if *body.ty == Type::ObjectId {
-                    append_object_ids(body.records, out);
-                    return Ok(());
-                }
+                snappy.append(body.levels, &Type::Binary, &mut Backoff::default(), out)?;
                 let mut backoff = Backoff::default();
-                let is_text = matches!(body.ty, Type::String | Type::Json);
                 body.value_blocks(block, |values| {
-                    snappy.append(values, is_text, &mut backoff, out)
+                    snappy.append(values, body.ty, &mut backoff, out)
                 })
             }
             Compression::Zstd => {

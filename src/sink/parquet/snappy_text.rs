@@ -1,15 +1,18 @@
 //! Snappy for text, where the usual compressor mispredicts a branch at each of its short matches.
 //!
 //! This one probes a whole window without a branch, and then writes the matches that it found. On
-//! prose it is 1.6 times as fast as the `snap` crate, for 2% more bytes. On numbers it gains
-//! nothing.
+//! prose it is 1.8 times as fast as the `snap` crate, for 2% more bytes. On numbers it gains
+//! nothing. ObjectIds, which every table has, need no search at all.
 
-use wide::i8x16;
+use wide::bytemuck::cast;
+use wide::{i8x16, i16x16, u8x16};
 
 /// Snappy never refers back further than this, so blocks of this size can be compressed apart.
 pub const BLOCK: usize = 1 << 16;
-/// The bytes whose hits fit one word.
-const WINDOW: usize = 64;
+/// So many bytes are probed at a time, at every second place.
+const WINDOW: usize = 256;
+/// The probes whose hits fit one word.
+const WORD: usize = 64;
 /// So many bytes are compared in one step.
 const STEP: usize = 16;
 /// A literal up to this long is copied in one move.
@@ -49,34 +52,122 @@ impl TextCompressor {
         self.latest.fill(0);
         let block = Block(&self.block);
         let mut tags = Tags(&mut self.tags, 0);
+        let mut probes = Probes {
+            sources: [0; _],
+            equal: [0; _],
+        };
         // All before `done` is written. The first byte can match nothing.
-        let mut done = 0;
+        let mut done: usize = 0;
         let mut window = 1;
         while window + WINDOW + STEP <= text.len() {
-            let mut sources = [0; WINDOW];
-            let mut hits = block.probe(window, &mut self.latest, &mut sources);
-            while hits != 0 {
-                let hit = hits.trailing_zeros() as usize;
-                let (at, source) = (window + hit, usize::from(sources[hit % WINDOW]));
-                let end = at + block.match_length(at, source, text.len());
-                // Only every second place is probed, so the match may have begun just before.
-                let began_before = (at > done)
-                    & (source > 0)
-                    & (block.bytes::<1>(at - 1) == block.bytes(source.wrapping_sub(1)));
-                let start = at - usize::from(began_before);
-                tags.literal(block, done, start - done);
-                tags.copy(at - source, end - start);
-                done = end;
-                if done - window >= WINDOW {
-                    break;
+            probes.fill(block, window, &mut self.latest);
+            for first in (0..WINDOW / 2).step_by(WORD) {
+                let passed = done.saturating_sub(window + 2 * first).div_ceil(2);
+                let mut hits = probes.hits(first) & u64::MAX.unbounded_shl(passed as u32);
+                while hits != 0 {
+                    let hit = hits.trailing_zeros() as usize;
+                    let at = window + 2 * (first + hit);
+                    let source = usize::from(probes.sources[first + hit]);
+                    let mut len = probes.equal[first + hit].trailing_ones() as usize;
+                    if len == STEP {
+                        len = block.match_length(at, source, text.len());
+                    }
+                    // The match may have begun at the place before, which was not probed.
+                    let began_before = (at > done)
+                        & (source > 0)
+                        & (block.bytes::<1>(at - 1) == block.bytes(source.wrapping_sub(1)));
+                    let start = at - usize::from(began_before);
+                    tags.literal(block, done, start - done);
+                    done = at + len;
+                    tags.copy(at - source, done - start);
+                    let next = hit + len.div_ceil(2);
+                    if next >= WORD {
+                        break;
+                    }
+                    hits &= u64::MAX << next;
                 }
-                hits &= u64::MAX << (done - window);
             }
             window = done.max(window + WINDOW);
         }
         tags.literal(block, done, text.len() - done);
         let len = tags.1;
         &self.tags[..len]
+    }
+
+    /// The same for one or more ObjectIds as a page has them: each a length, and then its digits.
+    /// What one shares with the one before is at the start of its time, and of the rest.
+    pub fn compress_object_ids(&mut self, text: &[u8]) -> &[u8] {
+        const ID: usize = 4 + 24;
+        const AFTER_TIME: usize = 4 + 8;
+        self.block[..text.len()].copy_from_slice(text);
+        let block = Block(&self.block);
+        let mut tags = Tags(&mut self.tags, 0);
+        tags.literal(block, 0, ID);
+        for number in 1..text.len() / ID {
+            let id = number * ID;
+            let equal_from = |start: usize| block.equal_bytes(id + start, id - ID + start);
+            let equal = equal_from(0) | equal_from(AFTER_TIME) << AFTER_TIME;
+            // The lengths are equal, so each id starts with a match.
+            let mut done = (equal | 0xF).trailing_ones().min(ID as u32) as usize;
+            tags.copy(ID, done);
+            let after_time = (equal >> AFTER_TIME).trailing_ones().min(STEP as u32) as usize;
+            if done < AFTER_TIME && after_time >= LEAST_MATCH {
+                tags.literal(block, id + done, AFTER_TIME - done);
+                tags.copy(ID, after_time);
+                done = AFTER_TIME + after_time;
+            }
+            tags.literal(block, id + done, ID - done);
+        }
+        let len = tags.1;
+        &self.tags[..len]
+    }
+}
+
+/// What was found for each even place of a window.
+struct Probes {
+    /// Where its first bytes may have stood before.
+    sources: [u16; WINDOW / 2],
+    /// A bit for each byte of a step that is the same there.
+    equal: [u16; WINDOW / 2],
+}
+
+impl Probes {
+    /// It also notes every place of the window in `latest`.
+    #[inline(always)]
+    fn fill(&mut self, block: Block, window: usize, latest: &mut [u16; 1 << SLOT_BITS]) {
+        // The multiplier's low bytes are zero, so only the first five bytes count.
+        let slot = |bytes: &[u8]| {
+            let word = u64::from_le_bytes(*bytes.first_chunk().unwrap_or(&[0; 8]));
+            (word.wrapping_mul(0xB97F_4A7C_1500_0000) >> (64 - SLOT_BITS)) as usize
+        };
+        let bytes = &block.0[window % BLOCK..][..WINDOW + STEP];
+        // The compiler unrolls only so short a loop.
+        for first in (0..WINDOW / 2).step_by(4) {
+            for pair in (0..4).map(|pair| first + pair) {
+                let ahead = &bytes[2 * pair..];
+                let place = (window + 2 * pair) as u16;
+                let source = std::mem::replace(&mut latest[slot(ahead)], place);
+                latest[slot(&ahead[1..])] = place + 1;
+                let here = u8x16::new(*ahead.first_chunk().unwrap_or(&[0; STEP]));
+                let there = u8x16::new(block.bytes(source.into()));
+                self.sources[pair] = source;
+                self.equal[pair] = here.simd_eq(there).to_bitmask() as u16;
+            }
+        }
+    }
+
+    /// A bit for each probe from `first` on that has found a match.
+    #[inline(always)]
+    fn hits(&self, first: usize) -> u64 {
+        let least = i16x16::splat((1 << LEAST_MATCH) - 1);
+        let mut hits = 0;
+        let quarters = self.equal[first..][..WORD].as_chunks::<16>().0;
+        for (quarter, equal) in quarters.iter().enumerate() {
+            let is_match = (cast::<_, i16x16>(*equal) & least).simd_eq(least);
+            let bits = i8x16::from_i16x16_saturate(is_match).to_bitmask();
+            hits |= u64::from(bits) << (16 * quarter);
+        }
+        hits
     }
 }
 
@@ -91,40 +182,19 @@ impl Block<'_> {
         *rest.first_chunk().expect("the margin is long enough")
     }
 
-    /// Notes each place of a window in `latest`. Gives a bit for each even one whose first bytes
-    /// have stood before, with where that was in `sources`.
+    /// A bit for each byte of a step that is the same in both places.
     #[inline(always)]
-    fn probe(
-        self,
-        window: usize,
-        latest: &mut [u16; 1 << SLOT_BITS],
-        sources: &mut [u16; WINDOW],
-    ) -> u64 {
-        // The multiplier's low bytes are zero, so only the first five bytes count.
-        let slot =
-            |word: u64| (word.wrapping_mul(0xB97F_4A7C_1500_0000) >> (64 - SLOT_BITS)) as usize;
-        let bytes: [u8; WINDOW + STEP] = self.bytes(window);
-        let word = |at: usize| u64::from_le_bytes(*bytes[at..].first_chunk().unwrap_or(&[0; 8]));
-        let mut hits = 0;
-        for pair in 0..WINDOW / 2 {
-            let at = 2 * pair;
-            let source = std::mem::replace(&mut latest[slot(word(at))], (window + at) as u16);
-            latest[slot(word(at + 1))] = (window + at + 1) as u16;
-            sources[at] = source;
-            let before = u32::from_le_bytes(self.bytes::<LEAST_MATCH>(source.into()));
-            hits |= u64::from(before == word(at) as u32) << at;
-        }
-        hits
+    fn equal_bytes(self, at: usize, source: usize) -> u32 {
+        let lanes = |at: usize| u8x16::new(self.bytes(at));
+        lanes(at).simd_eq(lanes(source)).to_bitmask()
     }
 
     /// A whole step from `at` on is before `end`.
     #[inline(always)]
     fn match_length(self, at: usize, source: usize, end: usize) -> usize {
-        let lanes = |at: usize| i8x16::new(self.bytes::<STEP>(at).map(u8::cast_signed));
         let mut len = 0;
         loop {
-            let equal = lanes(at + len).simd_eq(lanes(source + len)).to_bitmask();
-            let more = equal.trailing_ones() as usize;
+            let more = self.equal_bytes(at + len, source + len).trailing_ones() as usize;
             len += more;
             if more < STEP || at + len + STEP > end {
                 return len;
@@ -205,10 +275,30 @@ mod tests {
 
             let tags = used.compress(&text);
             assert!(tags == TextCompressor::default().compress(&text));
-            let mut stream = Vec::new();
-            super::super::hybrid::varint(len, &mut stream);
-            stream.extend_from_slice(tags);
-            assert!(snap::raw::Decoder::new().decompress_vec(&stream).unwrap() == text);
+            assert_gives(tags, &text);
         }
+    }
+
+    #[test]
+    fn object_ids_decompress_wherever_they_differ() {
+        let mut text = Vec::new();
+        let mut id = *b"\x18\0\0\x0065a1b2c3d4e5f60718293a4b";
+        for one in 4..id.len() {
+            for other in 4..id.len() {
+                id[one] ^= 1;
+                id[other] ^= 1;
+                text.extend(id);
+                id[one] ^= 1;
+                text.extend(id);
+            }
+        }
+        assert_gives(TextCompressor::default().compress_object_ids(&text), &text);
+    }
+
+    fn assert_gives(tags: &[u8], text: &[u8]) {
+        let mut stream = Vec::new();
+        super::super::hybrid::varint(text.len(), &mut stream);
+        stream.extend_from_slice(tags);
+        assert!(snap::raw::Decoder::new().decompress_vec(&stream).unwrap() == text);
     }
 }

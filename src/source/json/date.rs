@@ -100,6 +100,6 @@ fn extended(text: &str) -> Cow<'_, str> {
 pub fn is_finer(text: &str) -> bool {
     let time = jiff::fmt::temporal::Pieces::parse(text)
         .ok()
-        .and_then(|raw_chunks| raw_chunks.time());
+        .and_then(|pieces| pieces.time());
     time.is_some_and(|time| time.subsec_nanosecond() % 1_000_000 != 0)
 }

@@ -3,7 +3,7 @@
 //! An integer gets the smallest type that holds it. A fraction or an exponent makes a double, or a
 //! decimal if there are more digits than any double needs.
 
-use super::syntax::{ABRIDGED, Parsed, byte, expected, fault};
+use super::syntax::{ABRIDGED, Parsed, expected, fault};
 use super::typed::{Typed, is_in_range};
 use crate::document::{Finite, tag};
 
@@ -29,35 +29,28 @@ pub enum ShortNumber {
     Double(f64),
 }
 
-/// Adds a run of digits to `sum`, and gives its end. The sum wraps past 19 digits.
-#[inline(always)]
-fn digits(text: &[u8], mut at: usize, sum: &mut u64) -> usize {
-    while let digit @ 0..=9 = byte(text, at).wrapping_sub(b'0') {
-        *sum = sum.wrapping_mul(10).wrapping_add(digit.into());
-        at += 1;
-    }
-    at
-}
+/// The text from a number's start on, far enough that no read of a short one needs a check.
+type Window = [u8; 64];
 
-/// As [`digits`], but up to eight at a time, and with no branch on their number.
+/// Adds a run of under 24 digits to `sum`, which wraps past 19, and gives its end. It takes up to
+/// eight at a time, with no branch on their number.
 #[inline(always)]
-fn many_digits(text: &[u8], mut at: usize, sum: &mut u64) -> usize {
+fn digits(window: &Window, start: usize, sum: &mut u64) -> Option<usize> {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
-    while let Some(bytes) = text.get(at..).and_then(<[u8]>::first_chunk) {
-        let values = u64::from_le_bytes(*bytes) ^ (ONES * u64::from(b'0'));
+    for word in 0..3 {
+        let at = start + 8 * word;
+        let values = u64::from_le_bytes(*window[at..].first_chunk()?) ^ (ONES * u64::from(b'0'));
         let others = (values | values.wrapping_add(ONES * 6)) & (ONES * 0xF0);
-        if others == 0 {
-            *sum = sum.wrapping_mul(POWERS[8]).wrapping_add(joined(values));
-            at += 8;
-            continue;
+        if others != 0 {
+            let count = others.trailing_zeros() as usize / 8;
+            // Zeros in front take the place of what follows the digits.
+            let padded = values << 8 << (56 - 8 * count);
+            *sum = sum.wrapping_mul(POWERS[count]).wrapping_add(joined(padded));
+            return Some(at + count);
         }
-        let count = others.trailing_zeros() as usize / 8;
-        // Zeros in front take the place of what follows the digits.
-        let padded = values << 8 << (56 - 8 * count);
-        *sum = sum.wrapping_mul(POWERS[count]).wrapping_add(joined(padded));
-        return at + count;
+        *sum = sum.wrapping_mul(POWERS[8]).wrapping_add(joined(values));
     }
-    digits(text, at, sum)
+    None
 }
 
 /// The number that eight digits spell, of which the first is the lowest byte.
@@ -78,27 +71,42 @@ struct Plain {
 
 #[inline(always)]
 fn plain(text: &[u8], at: usize) -> Option<Plain> {
-    let negative = byte(text, at) == b'-';
-    let first = at + usize::from(negative);
-    let mut sum = 0;
-    let point = many_digits(text, first, &mut sum);
-    let end = if byte(text, point) == b'.' {
-        many_digits(text, point + 1, &mut sum)
-    } else {
-        point
+    let rest = text.get(at..)?;
+    let window: &Window = match rest.first_chunk() {
+        Some(window) => window,
+        None => &padded(rest),
     };
-    let places = (end - point).saturating_sub(1);
-    let zero = byte(text, first) == b'0';
-    let is_odd = point == first || end == point + 1 || (zero && point > first + 1);
-    (!is_odd
-        && point - first + places <= 19 + usize::from(zero)
-        && !byte(text, end).is_ascii_alphabetic())
-    .then_some(Plain {
+    let negative = window[0] == b'-';
+    let first = usize::from(negative);
+    let mut sum = 0;
+    let point = digits(window, first, &mut sum)?;
+    // A zero in front of the point does not count, and none may stand before another digit.
+    let mut count = point - first;
+    if count == 0 || (count > 1 && window[first] == b'0') {
+        return None;
+    }
+    let (mut end, mut places) = (point, 0);
+    if window[point] == b'.' {
+        count -= usize::from(sum == 0 && count == 1);
+        end = digits(window, point + 1, &mut sum)?;
+        places = Some(end - point - 1).filter(|places| *places > 0)?;
+    }
+    if count + places > 19 || window[end].is_ascii_alphabetic() {
+        return None;
+    }
+    Some(Plain {
         negative,
         digits: sum,
         places,
-        end,
+        end: at + end,
     })
+}
+
+#[cold]
+fn padded(rest: &[u8]) -> Window {
+    let mut window = [0; _];
+    window[..rest.len()].copy_from_slice(rest);
+    window
 }
 
 /// A number as most are written, and its end.
@@ -161,21 +169,21 @@ pub fn short_decimal(text: &[u8], at: usize) -> Option<([u8; 16], usize)> {
     ))
 }
 
+/// A number as most are written. Gives its type and its end, or writes nothing.
 #[inline(always)]
-pub fn value(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<(u8, usize)> {
-    match short(text, at) {
-        Some((ShortNumber::Int(int), end)) => {
+pub fn write_short(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<(u8, usize)> {
+    match short(text, at)? {
+        (ShortNumber::Int(int), end) => {
             let narrow = i32::try_from(int).is_ok();
             let len = out.len();
             out.extend_from_slice(&int.to_le_bytes());
             out.truncate(len + if narrow { 4 } else { 8 });
-            Ok((if narrow { tag::INT32 } else { tag::INT64 }, end))
+            Some((if narrow { tag::INT32 } else { tag::INT64 }, end))
         }
-        Some((ShortNumber::Double(double), end)) => {
+        (ShortNumber::Double(double), end) => {
             out.extend_from_slice(&double.to_le_bytes());
-            Ok((tag::DOUBLE, end))
+            Some((tag::DOUBLE, end))
         }
-        None => any(text, at, out),
     }
 }
 

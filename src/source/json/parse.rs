@@ -86,48 +86,80 @@ fn open(at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<usize> {
 
 fn object(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<usize> {
     let start = open(at, out, depth)?;
-    at += 1;
     loop {
-        let element = out.len();
-        out.push(0);
+        at += 1;
         if byte(text, at) != b'"' {
             at = space(text, at)?;
             if byte(text, at) == b'}' {
-                out.pop();
                 break;
             }
         }
-        at = string::key(text, at, out)?;
-        if byte(text, at) != b':' {
-            at = space(text, at)?;
-            if byte(text, at) != b':' {
-                return expected(text, at, "a colon after the field's name");
+        let element = out.len();
+        at = match string::short_key(text, at, out) {
+            Some(end) => end,
+            None => {
+                out.push(0);
+                string::key(text, at, out)?
             }
+        };
+        if byte(text, at) != b':' {
+            at = colon(text, at)?;
         }
-        at = self::element(text, at + 1, out, element, depth, b'}')?;
-        if text[at] == b'}' {
+        let is_last;
+        (at, is_last) = self::element(text, at + 1, out, element, depth, b'}')?;
+        if is_last {
             break;
         }
-        at += 1;
     }
     close_document(out, start);
     Ok(at + 1)
 }
 
+#[cold]
+fn colon(text: &[u8], at: usize) -> Parsed<usize> {
+    let at = space(text, at)?;
+    if byte(text, at) != b':' {
+        return expected(text, at, "a colon after the field's name");
+    }
+    Ok(at)
+}
+
+/// How an array's first elements start: a byte for the type, the index and a zero. The last byte
+/// is the number of those.
+static ELEMENT_HEADS: [[u8; 8]; 1000] = {
+    let mut heads = [[0; 8]; _];
+    let mut index = 0;
+    while index < heads.len() {
+        let ones = b'0' + (index % 10) as u8;
+        let tens = b'0' + (index / 10 % 10) as u8;
+        heads[index] = match index {
+            ..10 => [0, ones, 0, 0, 0, 0, 0, 3],
+            10..100 => [0, tens, ones, 0, 0, 0, 0, 4],
+            _ => [0, b'0' + (index / 100) as u8, tens, ones, 0, 0, 0, 5],
+        };
+        index += 1;
+    }
+    heads
+};
+
 /// An array, or the arguments of a call, up to the bracket `closer`.
 fn list(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize, closer: u8) -> Parsed<usize> {
     let start = open(at, out, depth)?;
-    for index in 0u32.. {
-        at = space(text, at + 1)?;
+    for index in 0.. {
+        at += 1;
+        if may_be_space(byte(text, at)) {
+            at = space(text, at)?;
+        }
         if byte(text, at) == closer {
             break;
         }
         let element = out.len();
-        if index < 10 {
-            out.extend_from_slice(&[0, b'0' + index as u8, 0]);
+        if let Some(head @ [.., len]) = ELEMENT_HEADS.get(index) {
+            out.extend_from_slice(head);
+            out.truncate(element + usize::from(*len));
         } else {
             out.push(0);
-            spell::int(out, index.into());
+            spell::int(out, index as i64);
             out.push(0);
             // Short elements grow several times over, so the limit cannot wait for the document's
             // end.
@@ -138,8 +170,9 @@ fn list(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize, closer: u8)
                 );
             }
         }
-        at = self::element(text, at, out, element, depth, closer)?;
-        if text[at] == closer {
+        let is_last;
+        (at, is_last) = self::element(text, at, out, element, depth, closer)?;
+        if is_last {
             break;
         }
     }
@@ -147,7 +180,13 @@ fn list(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize, closer: u8)
     Ok(at + 1)
 }
 
-/// The value of the element that starts at `out[element]`. Ends at the comma or `closer` after it.
+#[inline(always)]
+fn may_be_space(byte: u8) -> bool {
+    byte <= b' ' || byte == b'/'
+}
+
+/// The value of the element that starts at `out[element]`. Ends at the comma or `closer` after it,
+/// and says whether that is the closer.
 #[inline(always)]
 fn element(
     text: &[u8],
@@ -156,15 +195,17 @@ fn element(
     element: usize,
     depth: usize,
     closer: u8,
-) -> Parsed<usize> {
-    let (tag, mut end) =
-        value(text, at, out, depth).map_err(|fault| within(fault, &out[element + 1..]))?;
-    out[element] = tag;
-    if byte(text, end) != b',' && byte(text, end) != closer {
-        end = separator(text, end, out, element, closer)
-            .map_err(|fault| within(fault, &out[element + 1..]))?;
+) -> Parsed<(usize, bool)> {
+    let end = value(text, at, out, element, depth);
+    let end = end.map_err(|fault| within(fault, &out[element + 1..]))?;
+    match byte(text, end) {
+        b',' => Ok((end, false)),
+        found if found == closer => Ok((end, true)),
+        _ => match separator(text, end, out, element, closer) {
+            Ok(end) => Ok((end, text[end] == closer)),
+            Err(fault) => Err(within(fault, &out[element + 1..])),
+        },
     }
-    Ok(end)
 }
 
 #[inline(never)]
@@ -199,44 +240,82 @@ fn within(mut fault: Box<SyntaxFault>, element: &[u8]) -> Box<SyntaxFault> {
     fault
 }
 
-/// Gives the value's type too.
+/// It also sets the type of its element, which starts at `out[element]`.
 #[inline(always)]
-fn value(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<(u8, usize)> {
-    if matches!(byte(text, at), 0..=b' ' | b'/') {
-        at = space(text, at)?;
-    }
-    let rest = &text[at..];
-    match byte(text, at) {
-        b'"' => Ok((tag::STRING, string::value(text, at, out)?)),
-        b'0'..=b'9' | b'-' => number::value(text, at, out),
-        b'{' => subdocument(text, at, out, depth),
-        b'[' => Ok((tag::ARRAY, list(text, at, out, depth + 1, b']')?)),
-        b't' if rest.starts_with(b"true") => {
-            out.push(1);
-            Ok((tag::BOOL, at + 4))
-        }
-        b'f' if rest.starts_with(b"false") => {
-            out.push(0);
-            Ok((tag::BOOL, at + 5))
-        }
-        b'n' if rest.starts_with(b"null") => Ok((tag::NULL, at + 4)),
-        _ => shell::value(text, at, out, |at, out| {
-            list(text, at, out, depth + 1, b')')
-        }),
-    }
+fn value(
+    text: &[u8],
+    mut at: usize,
+    out: &mut Vec<u8>,
+    element: usize,
+    depth: usize,
+) -> Parsed<usize> {
+    let (tag, end) = loop {
+        break match byte(text, at) {
+            b'"' => (tag::STRING, string::value(text, at, out)?),
+            b'0'..=b'9' | b'-' => match number::write_short(text, at, out) {
+                Some(written) => written,
+                None => return rare_value(text, at, out, element, depth),
+            },
+            b'{' => return subdocument(text, at, out, element, depth),
+            b'[' => (tag::ARRAY, list(text, at, out, depth + 1, b']')?),
+            b't' if text[at..].starts_with(b"true") => {
+                out.push(1);
+                (tag::BOOL, at + 4)
+            }
+            b'f' if text[at..].starts_with(b"false") => {
+                out.push(0);
+                (tag::BOOL, at + 5)
+            }
+            b'n' if text[at..].starts_with(b"null") => (tag::NULL, at + 4),
+            _ => match space(text, at)? {
+                after if after == at => return rare_value(text, at, out, element, depth),
+                after => {
+                    at = after;
+                    continue;
+                }
+            },
+        };
+    };
+    out[element] = tag;
+    Ok(end)
+}
+
+#[inline(never)]
+fn rare_value(
+    text: &[u8],
+    at: usize,
+    out: &mut Vec<u8>,
+    element: usize,
+    depth: usize,
+) -> Parsed<usize> {
+    let arguments = |at, out: &mut _| list(text, at, out, depth + 1, b')');
+    let (tag, end) = match byte(text, at) {
+        b'0'..=b'9' | b'-' => number::any(text, at, out)?,
+        _ => shell::value(text, at, out, arguments)?,
+    };
+    out[element] = tag;
+    Ok(end)
 }
 
 #[inline(always)]
-fn subdocument(text: &[u8], at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<(u8, usize)> {
+fn subdocument(
+    text: &[u8],
+    at: usize,
+    out: &mut Vec<u8>,
+    element: usize,
+    depth: usize,
+) -> Parsed<usize> {
     if let Some((tag, len)) = wrapper::common(&text[at..], out) {
-        return Ok((tag, at + len));
+        out[element] = tag;
+        return Ok(at + len);
     }
     let start = out.len();
     let end = object(text, at, out, depth + 1)?;
-    if out.get(start + 5) != Some(&b'$') {
-        return Ok((tag::DOCUMENT, end));
-    }
-    wrapper::unwrap(out, start).map_or_else(|cause| fault(at, cause), |tag| Ok((tag, end)))
+    out[element] = match out.get(start + 5) {
+        Some(b'$') => wrapper::unwrap(out, start).or_else(|cause| fault(at, cause))?,
+        _ => tag::DOCUMENT,
+    };
+    Ok(end)
 }
 
 /// Whether a file's head leads to a document or into an array, or has nothing else either.
@@ -260,7 +339,7 @@ pub fn parse_all(text: &[u8]) -> Result<Vec<u8>, String> {
 pub fn member(text: &[u8], at: usize, out: &mut Vec<u8>, closer: u8) -> Parsed<(u8, usize)> {
     // An element with an empty name.
     out.extend_from_slice(&[0, 0]);
-    let end = element(text, at, out, 0, 1, closer).map_err(|mut fault| {
+    let (end, _) = element(text, at, out, 0, 1, closer).map_err(|mut fault| {
         fault.fields.pop();
         fault
     })?;

@@ -1,13 +1,55 @@
-//! Strings and field names. Plain ASCII is scanned and copied sixteen bytes at a time.
+//! Strings and field names. Plain ASCII is scanned and copied a window at a time.
 
-use wide::i8x16;
+use wide::bytemuck::cast;
+use wide::i8x32;
 
 use super::syntax::{CUT, Parsed, byte, expected, fault};
 
-const LANES: usize = 16;
+const LANES: usize = 32;
+type Window = [u8; LANES];
 
-/// Copies bytes up to the first that is `quote`, a backslash or below a space, and gives its place.
-/// With `ASCII`, any byte past 127 stops it too.
+#[inline(always)]
+fn window(text: &[u8], at: usize) -> Option<&Window> {
+    text.get(at..)?.first_chunk()
+}
+
+/// A bit for each byte that is `quote`, a backslash or below a space. With `ASCII`, those past 127
+/// have one too.
+#[inline(always)]
+fn stops<const ASCII: bool>(window: &Window, quote: u8) -> u32 {
+    let lanes: i8x32 = cast(*window);
+    let is = |mark: u8| lanes.simd_eq(i8x32::splat(mark.cast_signed()));
+    // As signed numbers, bytes past 127 are below a space too.
+    let stops = (is(quote) | is(b'\\') | lanes.simd_lt(i8x32::splat(0x20))).to_bitmask();
+    if ASCII {
+        stops
+    } else {
+        stops & !lanes.to_bitmask()
+    }
+}
+
+/// Copies the plain ASCII that stands in a window from `START` up to a double quote, with a zero
+/// for that quote and, before it, what `front` makes of its length. Gives the number of bytes.
+#[inline(always)]
+fn copy_short<const START: usize>(
+    window: &Window,
+    out: &mut Vec<u8>,
+    front: impl FnOnce(usize) -> [u8; START],
+) -> Option<usize> {
+    let end = (stops::<true>(window, b'"') >> START << START).trailing_zeros() as usize;
+    if window.get(end) != Some(&b'"') {
+        return None;
+    }
+    let start = out.len();
+    out.extend_from_slice(window);
+    let copy: &mut Window = out.last_chunk_mut()?;
+    copy[..START].copy_from_slice(&front(end - START));
+    copy[end] = 0;
+    out.truncate(start + end + 1);
+    Some(end + 1)
+}
+
+/// Copies bytes up to the first of [`stops`], and gives its place.
 #[inline(always)]
 fn copy_plain<const ASCII: bool>(
     text: &[u8],
@@ -15,17 +57,8 @@ fn copy_plain<const ASCII: bool>(
     out: &mut Vec<u8>,
     quote: u8,
 ) -> usize {
-    while let Some(block) = text.get(at..).and_then(<[u8]>::first_chunk::<LANES>) {
-        let lanes = i8x16::new(block.map(u8::cast_signed));
-        let marks = lanes.simd_eq(i8x16::splat(quote.cast_signed()))
-            | lanes.simd_eq(i8x16::splat(b'\\'.cast_signed()));
-        // As signed numbers, bytes past 127 are below a space too.
-        let stops = (marks | lanes.simd_lt(i8x16::splat(0x20))).to_bitmask();
-        let stops = if ASCII {
-            stops
-        } else {
-            stops & !lanes.to_bitmask()
-        };
+    while let Some(block) = window(text, at) {
+        let stops = stops::<ASCII>(block, quote);
         let len = out.len();
         out.extend_from_slice(block);
         if stops != 0 {
@@ -161,6 +194,17 @@ fn close(out: &mut Vec<u8>, start: usize) {
 /// A string in double quotes.
 #[inline(always)]
 pub fn value(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
+    // The length takes the place of the quote, and of the three bytes before it.
+    let from = at.wrapping_sub(3);
+    let length = |len: usize| (len as u32 + 1).to_le_bytes();
+    match window(text, from).and_then(|window| copy_short(window, out, length)) {
+        Some(len) => Ok(from + len),
+        None => any_value(text, at, out),
+    }
+}
+
+#[inline(never)]
+fn any_value(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
     let start = out.len();
     out.extend_from_slice(&[0; 4]);
     let end = content(text, at, out)?;
@@ -190,22 +234,17 @@ pub fn join(text: &[u8], at: usize, out: &mut Vec<u8>, element: usize) -> Parsed
     quoted(text, at, out, start)
 }
 
+/// A short, plain name whose double quote is at `at`, after a byte for the element's type.
 #[inline(always)]
-pub fn key(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
-    let start = out.len();
-    if byte(text, at) == b'"' {
-        let stop = copy_plain::<true>(text, at + 1, out, b'"');
-        if byte(text, stop) == b'"' {
-            out.push(0);
-            return Ok(stop + 1);
-        }
-    }
-    unusual_key(text, at, out, start)
+pub fn short_key(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<usize> {
+    let window = window(text, at).filter(|window| window[0] == b'"')?;
+    Some(at + copy_short(window, out, |_| [0])?)
 }
 
+/// Any name, with no byte before it.
 #[inline(never)]
-fn unusual_key(text: &[u8], at: usize, out: &mut Vec<u8>, start: usize) -> Parsed<usize> {
-    out.truncate(start);
+pub fn key(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
+    let start = out.len();
     let end = if let quote @ (b'"' | b'\'') = byte(text, at) {
         rest(text, at + 1, out, quote)?
     } else {
