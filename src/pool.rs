@@ -1,20 +1,18 @@
 //! Buffers that workers hand on to each other, which spares the system fresh pages for each chunk.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
+
+use crate::source::lock;
 
 #[derive(Default)]
 pub struct Pool<T>(Mutex<Vec<T>>);
 
 impl<T: Default> Pool<T> {
     pub fn take(&self) -> T {
-        self.idle().pop().unwrap_or_default()
+        lock(&self.0).pop().unwrap_or_default()
     }
 
     pub fn give_back(&self, item: T) {
-        self.idle().push(item);
-    }
-
-    fn idle(&self) -> MutexGuard<'_, Vec<T>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0).push(item);
     }
 }

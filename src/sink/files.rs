@@ -5,10 +5,12 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::disk::Disk;
 use super::forecast::require_room;
 use super::interface::{ChunkBatch, Sink, Subset};
 use super::layout::{SharedShredding, SharedTable, share_files};
 use super::outcome::{Outcome, OverflowCount, TableOutcome};
+use super::payload::Payload;
 use super::table::{EncodedGroup, EncoderBuffers, TableEncoder, TableWriter};
 use crate::error::{Error, Location, Result};
 use crate::mapping::qualified_name;
@@ -79,6 +81,7 @@ pub struct FileProgress {
     next_forecast: u64,
     /// The collection whose last chunk has come, if its files are still open.
     ended: Option<usize>,
+    disk: Disk,
 }
 
 struct SetProgress {
@@ -129,6 +132,7 @@ impl<'a> FileSink<'a> {
             bytes: 0,
             next_forecast: FIRST_FORECAST,
             ended: None,
+            disk: Disk::start(),
         }
     }
 
@@ -144,7 +148,8 @@ impl<'a> FileSink<'a> {
         }
         tables
             .into_par_iter()
-            .try_for_each(|(writer, encoder)| writer.finish(encoder))?;
+            .try_for_each(|(writer, encoder)| writer.finish(encoder, &progress.disk))?;
+        progress.disk.finish()?;
 
         let blank = |plan: &TargetPlan| Outcome {
             tables: vec![TableOutcome::default(); plan.tables.len()],
@@ -175,7 +180,7 @@ impl<'a> FileSink<'a> {
         for (set, written) in sets.zip(&mut progress.collections[collection]) {
             for (writer, encoder) in written.writers.iter_mut().zip(&set.encoders) {
                 if !writer.is_empty() {
-                    writer.finish(encoder)?;
+                    writer.finish(encoder, &progress.disk)?;
                 }
             }
         }
@@ -233,20 +238,16 @@ impl Sink for FileSink<'_> {
         } else {
             (CHUNK_OUTPUT_BYTES + SHARED_OUTPUT_BYTES / rayon::current_num_threads()) / sets.len()
         };
-        let mut scratch = self.scratch.take();
         let mut groups = Vec::new();
         let set = &sets[rows.shredding];
         for (index, encoder) in set.encoders.iter().enumerate() {
             let batch = rows.batch.table(set.shared.tables[index].table);
-            let own_room = room.max(LEAST_TABLE_BYTES);
-            if let Some(group) =
-                encoder.encode(batch, &mut scratch, own_room, self.options.temp_dir)?
-            {
+            let payload = Payload::new(room.max(LEAST_TABLE_BYTES), self.options.temp_dir);
+            if let Some(group) = encoder.encode(batch, &self.scratch, payload)? {
                 room = room.saturating_sub(group.held());
                 groups.push((index, group));
             }
         }
-        self.scratch.give_back(scratch);
         Ok(EncodedChunk {
             collection: rows.collection,
             shredding: rows.shredding,
@@ -273,7 +274,8 @@ impl Sink for FileSink<'_> {
         written.input_bytes += chunk.input_bytes;
         for (index, group) in chunk.groups {
             let writer = &mut written.writers[index];
-            let bytes = writer.append(&set.encoders[index], group, chunk.first_document)?;
+            let encoder = &set.encoders[index];
+            let bytes = writer.append(encoder, group, chunk.first_document, &progress.disk)?;
             written.output_bytes += bytes;
             progress.bytes += bytes;
         }

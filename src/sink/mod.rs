@@ -6,6 +6,7 @@
 mod access;
 pub mod arrow;
 mod csv;
+mod disk;
 mod files;
 mod folder;
 mod forecast;

@@ -1,45 +1,76 @@
 //! Holds encoded bytes on their way to the writer.
 //!
-//! They can be far more than their input, so past a limit it waits in a temporary file.
+//! They can be far more than their input, so past a limit they wait in a temporary file.
 
 use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 
-#[derive(Default)]
-pub struct Payload {
-    /// The first bytes, if there were too many.
-    spilled: Option<File>,
-    pub bytes: Vec<u8>,
+use bytes::Bytes;
+
+/// So much of the temporary file is read back at a time.
+const READ_BYTES: usize = 4 << 20;
+
+pub struct Payload<'a> {
+    /// The bytes that it may hold in memory.
+    room: usize,
+    temp_dir: &'a Path,
+    filled: FilledPayload,
 }
 
-impl Payload {
-    pub fn spill_past(&mut self, limit: usize, temp_dir: &Path) -> io::Result<()> {
-        if self.bytes.len() > limit {
-            let file = match &mut self.spilled {
-                Some(file) => file,
-                none => none.insert(tempfile::tempfile_in(temp_dir)?),
-            };
-            file.write_all(&self.bytes)?;
-            self.bytes.clear();
+/// All its bytes are either in memory or in the file.
+#[derive(Default)]
+pub struct FilledPayload {
+    pieces: Vec<Bytes>,
+    /// The bytes of `pieces`.
+    pub held: usize,
+    spilled: Option<File>,
+}
+
+impl<'a> Payload<'a> {
+    pub fn new(room: usize, temp_dir: &'a Path) -> Self {
+        Self {
+            room,
+            temp_dir,
+            filled: FilledPayload::default(),
+        }
+    }
+
+    pub fn push(&mut self, piece: Bytes) -> io::Result<()> {
+        let FilledPayload {
+            pieces,
+            held,
+            spilled,
+        } = &mut self.filled;
+        *held += piece.len();
+        pieces.push(piece);
+        if spilled.is_none() && *held > self.room {
+            *spilled = Some(tempfile::tempfile_in(self.temp_dir)?);
+        }
+        if let Some(file) = spilled {
+            *held = 0;
+            pieces.drain(..).try_for_each(|it| file.write_all(&it))?;
         }
         Ok(())
     }
 
-    /// The same once all is written. What has gone to the file then gives its memory back.
-    pub fn finish(&mut self, limit: usize, temp_dir: &Path) -> io::Result<()> {
-        self.spill_past(if self.spilled.is_some() { 0 } else { limit }, temp_dir)?;
-        if self.spilled.is_some() {
-            self.bytes = Vec::new();
-        }
-        Ok(())
-    }
-
-    pub fn copy_to(self, out: &mut impl Write) -> io::Result<()> {
-        if let Some(mut file) = self.spilled {
+    pub fn finish(mut self) -> io::Result<FilledPayload> {
+        if let Some(file) = &mut self.filled.spilled {
             file.rewind()?;
-            io::copy(&mut io::BufReader::with_capacity(1 << 20, file), out)?;
         }
-        out.write_all(&self.bytes)
+        Ok(self.filled)
+    }
+}
+
+impl FilledPayload {
+    /// Takes out the next of its bytes, until none are left.
+    pub fn take(&mut self) -> io::Result<Option<Vec<Bytes>>> {
+        if let Some(file) = &mut self.spilled {
+            let mut piece = Vec::with_capacity(READ_BYTES);
+            if file.take(READ_BYTES as u64).read_to_end(&mut piece)? > 0 {
+                self.pieces.push(piece.into());
+            }
+        }
+        Ok(Some(std::mem::take(&mut self.pieces)).filter(|pieces| !pieces.is_empty()))
     }
 }

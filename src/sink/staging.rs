@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use super::access::{Access, same_owner};
 use super::folder::{Destination, list_files, visible_entries};
 use super::manifest::Manifest;
-use super::sync::{self, Flusher};
+use super::sync;
 use crate::error::{Error, Result};
 
 pub(super) const HIDDEN_PREFIX: &str = ".unbson-";
@@ -31,7 +31,6 @@ pub struct Staging<'a> {
     destination: Destination<'a>,
     /// The folder that becomes OUT.
     new: PathBuf,
-    flusher: Flusher,
     hidden: Hidden,
 }
 
@@ -45,7 +44,6 @@ impl<'a> Staging<'a> {
         fs::create_dir(&new).map_err(Error::io("write in", &near))?;
         Ok(Self {
             destination,
-            flusher: Flusher::start(new.clone()),
             new,
             hidden,
         })
@@ -95,7 +93,6 @@ impl<'a> Staging<'a> {
         let out = self.destination.out;
         let access = Access::of(&self.destination.sources(), &self.new);
         sync::tree(&self.new, access).map_err(Error::io("write", &self.new))?;
-        self.flusher.stop().map_err(Error::io("write", &self.new))?;
         // Where locks do not reach other machines, a run there may have taken this one for killed.
         let lock = self.hidden.path.join(LOCK);
         lock.metadata().map_err(Error::io("find", &lock))?;

@@ -3,19 +3,23 @@
 //!
 //! A file ends only between groups, at a size that depends on nothing but the data.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
+use bytes::Bytes;
 use flate2::write::GzEncoder;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::csv;
+use super::disk::Disk;
 use super::outcome::{DataFile, Group, TableOutcome, Totals};
 use super::parquet::{self, ParquetEncoder, RowGroup};
-use super::payload::Payload;
+use super::payload::{FilledPayload, Payload};
 use crate::error::{Error, Result};
 use crate::plan::{Column, Table, TargetPlan};
+use crate::pool::Pool;
 use crate::shred::{ColumnView, TableBatch};
 use crate::target::{Compression, CsvStyle, Type};
 pub use parquet::EncoderBuffers;
@@ -25,12 +29,11 @@ const PART_BYTES: u64 = 250_000_000;
 /// A footer lists every column of every group, and is held in memory until its part is done.
 const PART_COLUMN_CHUNKS: usize = 30_000;
 
-/// Long rows are written in smaller blocks, since CSV can go to disk only between two.
-const BLOCK_BYTES: usize = 4 << 20;
+/// CSV is made in pieces of about this size, each of whole blocks of rows.
+const PIECE_BYTES: usize = 1 << 20;
 
 pub struct TableEncoder<'p> {
     columns: &'p [Column],
-
     encoding: Encoding<'p>,
     /// Relative to the output folder.
     folder: String,
@@ -49,7 +52,7 @@ enum Encoding<'p> {
 /// The rows that one chunk gave a table.
 pub struct EncodedGroup {
     rows: u64,
-    payload: Payload,
+    payload: FilledPayload,
     row_group: Option<RowGroup>,
     totals: Vec<Totals>,
 }
@@ -57,7 +60,7 @@ pub struct EncodedGroup {
 impl EncodedGroup {
     /// Its bytes in memory.
     pub fn held(&self) -> usize {
-        self.payload.bytes.len()
+        self.payload.held
     }
 }
 
@@ -78,13 +81,12 @@ impl<'p> TableEncoder<'p> {
         }
     }
 
-    /// `None` if the batch has no rows for this table. What is past `room` bytes waits in `temp_dir`.
+    /// `None` if the batch has no rows for this table.
     pub fn encode(
         &self,
         batch: TableBatch,
-        scratch: &mut EncoderBuffers,
-        room: usize,
-        temp_dir: &Path,
+        scratch: &Pool<EncoderBuffers>,
+        mut payload: Payload,
     ) -> Result<Option<EncodedGroup>> {
         let rows = batch.rows();
         if rows == 0 {
@@ -92,34 +94,23 @@ impl<'p> TableEncoder<'p> {
         }
         let views = batch.columns();
         let totals = views.iter().map(totals).collect();
-        let record_bytes: usize = views.iter().map(|view| view.records().data.len()).sum();
-        let mut payload = Payload::default();
-        let row_group = match &self.encoding {
+        let fill = || match &self.encoding {
             Encoding::Parquet(compression) => {
-                payload.bytes.reserve((2 * record_bytes).min(room));
-                ParquetEncoder::new(self.columns, *compression)
-                    .and_then(|encoder| {
-                        encoder.encode(self.columns, &views, rows, scratch, &mut payload.bytes)
-                    })
-                    .map(Some)
-                    .map_err(Into::into)
+                let encoder = ParquetEncoder::new(self.columns, *compression)?;
+                let (pieces, row_group) = encoder.encode(self.columns, &views, rows, scratch)?;
+                pieces.into_iter().try_for_each(|it| payload.push(it))?;
+                Ok((payload.finish()?, Some(row_group)))
             }
             Encoding::Csv { style, gzip } => {
-                let row_bytes = record_bytes / rows + 1;
-                let block_rows = (BLOCK_BYTES / row_bytes).clamp(1, csv::BLOCK_ROWS);
-                // A very long line would else be copied each time that its room doubles.
-                if !gzip {
-                    payload.bytes.reserve(2 * row_bytes * block_rows.min(rows));
-                }
+                let records = views.iter().map(|view| view.records().data.len());
+                let row_bytes = records.sum::<usize>() / rows + 1;
                 let lines = csv::CsvLines::new(style, self.columns, &views);
-                write_lines(lines, rows, block_rows, *gzip, &mut payload, room, temp_dir)
-                    .map(|()| None)
+                write_lines(lines, rows, row_bytes, *gzip, &mut payload)?;
+                io::Result::Ok((payload.finish()?, None))
             }
         };
-        let row_group = row_group.map_err(Error::io("write", &self.root.join(&self.folder)))?;
-        payload
-            .finish(room, temp_dir)
-            .map_err(Error::io("write in", temp_dir))?;
+        let (payload, row_group) =
+            fill().map_err(Error::io("write", &self.root.join(&self.folder)))?;
         Ok(Some(EncodedGroup {
             rows: rows as u64,
             payload,
@@ -165,39 +156,39 @@ fn gzip_member() -> GzEncoder<Vec<u8>> {
     GzEncoder::new(Vec::new(), flate2::Compression::new(2))
 }
 
+/// `row_bytes` is what the average row has as records.
 fn write_lines(
     mut lines: csv::CsvLines,
     rows: usize,
-    block_rows: usize,
+    row_bytes: usize,
     gzip: bool,
     payload: &mut Payload,
-    room: usize,
-    temp_dir: &Path,
 ) -> io::Result<()> {
+    let block_rows = (PIECE_BYTES / 4 / row_bytes).clamp(1, csv::BLOCK_ROWS);
     let mut member = gzip.then(gzip_member);
-    let mut text = Vec::new();
-    for start in (0..rows).step_by(block_rows) {
-        let block = start..rows.min(start + block_rows);
-        if let Some(member) = &mut member {
-            text.clear();
+    let mut line_bytes = 2 * row_bytes;
+    let mut next = 0;
+    while next < rows {
+        // A very long line would else be copied each time that its room doubles.
+        let wanted = (line_bytes * (rows - next)).min(PIECE_BYTES);
+        let mut text = Vec::with_capacity(wanted + line_bytes * block_rows.min(rows));
+        let first = next;
+        while next < rows && text.len() < PIECE_BYTES {
+            let block = next..rows.min(next + block_rows);
+            next = block.end;
             lines.write(block, &mut text);
+        }
+        line_bytes = text.len() / (next - first) / 8 * 9 + 16;
+        if let Some(member) = &mut member {
             member.write_all(&text)?;
-            payload.bytes.append(member.get_mut());
-        } else {
-            lines.write(block, &mut payload.bytes);
+            text = std::mem::take(member.get_mut());
         }
-        payload.spill_past(room, temp_dir)?;
-        // The first lines tell about how long all will be, which saves the copies of doubling.
-        if start == 0 {
-            payload
-                .bytes
-                .reserve((payload.bytes.len() * (rows / block_rows) / 4 * 5).min(room + room / 8));
-        }
+        payload.push(text.into())?;
     }
-    if let Some(member) = member {
-        payload.bytes.append(&mut member.finish()?);
+    match member {
+        Some(member) => payload.push(member.finish()?.into()),
+        None => Ok(()),
     }
-    Ok(())
 }
 
 fn totals(view: &ColumnView) -> Totals {
@@ -229,8 +220,7 @@ fn date_sum(ty: &Type, view: &ColumnView) -> i64 {
     sum
 }
 
-/// Writes one table's parts. It holds no file open between groups, so any number of tables can be
-/// under way.
+/// Writes one table's parts.
 pub struct TableWriter {
     parts: Vec<DataFile>,
     totals: Vec<Totals>,
@@ -238,34 +228,21 @@ pub struct TableWriter {
 }
 
 struct OpenPart {
-    path: PathBuf,
+    path: Arc<Path>,
     part: DataFile,
     digest: Xxh3Default,
     row_groups: Vec<RowGroup>,
 }
 
-/// A part's file, with its size and digest kept up to date.
-struct Appender<'a>(File, &'a mut OpenPart);
-
-impl Write for Appender<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        // In pieces, so that the second reader of each finds it in the cache.
-        let written = self.0.write(&bytes[..bytes.len().min(1 << 19)])?;
-        self.1.digest.update(&bytes[..written]);
-        self.1.part.bytes += written as u64;
-        Ok(written)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 impl OpenPart {
-    fn append(&mut self, write: impl FnOnce(&mut Appender) -> io::Result<()>) -> Result<()> {
-        let file = File::options().append(true).create(true).open(&self.path);
-        file.and_then(|file| write(&mut Appender(file, self)))
-            .map_err(Error::io("write", &self.path))
+    fn append(&mut self, pieces: io::Result<Vec<Bytes>>, disk: &Disk) -> Result<()> {
+        let pieces = pieces.map_err(Error::io("write", &self.path))?;
+        let offset = self.part.bytes;
+        for piece in &pieces {
+            self.digest.update(piece);
+            self.part.bytes += piece.len() as u64;
+        }
+        disk.append(&self.path, offset, pieces)
     }
 }
 
@@ -283,15 +260,18 @@ impl TableWriter {
     pub fn append(
         &mut self,
         encoder: &TableEncoder,
-        group: EncodedGroup,
+        mut group: EncodedGroup,
         first_document: u64,
+        disk: &Disk,
     ) -> Result<u64> {
         for (sum, more) in self.totals.iter_mut().zip(group.totals) {
             sum.add(&more);
         }
-        let mut open = self.open_part(encoder)?;
+        let mut open = self.open_part(encoder, disk)?;
         let offset = open.part.bytes;
-        open.append(|file| group.payload.copy_to(file))?;
+        while let Some(pieces) = group.payload.take().transpose() {
+            open.append(pieces, disk)?;
+        }
         let bytes = open.part.bytes - offset;
         open.part.groups.push(Group {
             first_document,
@@ -303,7 +283,7 @@ impl TableWriter {
         if open.part.bytes + bytes / 2 >= PART_BYTES
             || open.row_groups.len() * encoder.columns.len() >= PART_COLUMN_CHUNKS
         {
-            self.close_part(encoder, *open)?;
+            self.close_part(encoder, *open, disk)?;
         } else {
             self.open = Some(open);
         }
@@ -315,10 +295,10 @@ impl TableWriter {
     }
 
     /// Ends the last part. A table without rows still gets one.
-    pub fn finish(&mut self, encoder: &TableEncoder) -> Result<()> {
+    pub fn finish(&mut self, encoder: &TableEncoder, disk: &Disk) -> Result<()> {
         if self.open.is_some() || self.parts.is_empty() {
-            let open = self.open_part(encoder)?;
-            self.close_part(encoder, *open)?;
+            let open = self.open_part(encoder, disk)?;
+            self.close_part(encoder, *open, disk)?;
         }
         Ok(())
     }
@@ -332,7 +312,7 @@ impl TableWriter {
         }
     }
 
-    fn open_part(&mut self, encoder: &TableEncoder) -> Result<Box<OpenPart>> {
+    fn open_part(&mut self, encoder: &TableEncoder, disk: &Disk) -> Result<Box<OpenPart>> {
         if let Some(open) = self.open.take() {
             return Ok(open);
         }
@@ -340,7 +320,7 @@ impl TableWriter {
         let file = encoder.file(self.parts.len());
         fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
         let mut open = OpenPart {
-            path: encoder.root.join(&file),
+            path: encoder.root.join(&file).into(),
             part: DataFile {
                 name: file,
                 ..DataFile::default()
@@ -348,17 +328,22 @@ impl TableWriter {
             digest: Xxh3Default::new(),
             row_groups: Vec::new(),
         };
-        open.append(|file| file.write_all(&encoder.head()?))?;
-
+        open.append(encoder.head().map(|head| vec![head.into()]), disk)?;
         Ok(open.into())
     }
 
-    fn close_part(&mut self, encoder: &TableEncoder, mut open: OpenPart) -> Result<()> {
+    fn close_part(
+        &mut self,
+        encoder: &TableEncoder,
+        mut open: OpenPart,
+        disk: &Disk,
+    ) -> Result<()> {
         if let Encoding::Parquet(compression) = encoder.encoding {
             let offsets = open.part.groups.iter().map(|group| group.offset);
             let footer = ParquetEncoder::new(encoder.columns, compression)
                 .and_then(|parquet| parquet.footer(offsets.zip(open.row_groups.drain(..))));
-            open.append(|file| file.write_all(&footer?))?;
+            let footer = footer.map(|footer| vec![footer.into()]);
+            open.append(footer.map_err(Into::into), disk)?;
         }
         // Most tables have one part of one group, and there can be very many.
         open.part.groups.shrink_to_fit();

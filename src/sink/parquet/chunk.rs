@@ -1,5 +1,8 @@
 //! Encodes one column of one row group: a dictionary page if that pays, and then one data page.
 
+use std::io::{self, Write};
+
+use bytes::Bytes;
 use parquet::basic::{self, Encoding};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::errors::{ParquetError, Result};
@@ -33,13 +36,13 @@ pub struct ChunkValues<'a> {
     pub key_is_composite: bool,
 }
 
+/// Gives the pages in pieces, and offsets that count from the first.
 pub fn encode(
     values: &ChunkValues,
     column: &ColumnDescPtr,
     compression: Compression,
     scratch: &mut EncoderBuffers,
-    out: &mut Vec<u8>,
-) -> Result<ColumnChunkMetaData> {
+) -> Result<(Vec<Bytes>, ColumnChunkMetaData)> {
     let EncoderBuffers {
         dictionary,
         codec,
@@ -91,11 +94,11 @@ pub fn encode(
             }),
     };
 
-    let start = out.len();
     let mut pages = Pages {
         codec,
         compression,
-        out,
+        pieces: Vec::new(),
+        compressed: 0,
         uncompressed: 0,
     };
     let mut body = Body {
@@ -124,7 +127,7 @@ pub fn encode(
             ty: &Type::Binary,
         };
     }
-    let data_start = pages.out.len();
+    let data_start = pages.compressed;
     let encoding = distinct.map_or(Encoding::PLAIN, |_| Encoding::RLE_DICTIONARY);
     pages.write(body, |buf| Page::DataPage {
         buf,
@@ -134,7 +137,7 @@ pub fn encode(
         rep_level_encoding: Encoding::RLE,
         statistics: None,
     })?;
-    ColumnChunkMetaData::builder(column.clone())
+    let metadata = ColumnChunkMetaData::builder(column.clone())
         .set_compression(match compression {
             Compression::Snappy => basic::Compression::SNAPPY,
             Compression::Zstd => basic::Compression::ZSTD(Default::default()),
@@ -142,12 +145,13 @@ pub fn encode(
         })
         .set_encodings(vec![Encoding::PLAIN, Encoding::RLE, encoding])
         .set_num_values(slots as i64)
-        .set_total_compressed_size((pages.out.len() - start) as i64)
+        .set_total_compressed_size(pages.compressed as i64)
         .set_total_uncompressed_size(pages.uncompressed as i64)
-        .set_dictionary_page_offset(distinct.map(|_| start as i64))
+        .set_dictionary_page_offset(distinct.map(|_| 0))
         .set_data_page_offset(data_start as i64)
         .set_statistics(statistics::of(ty, records, (slots - present) as u64))
-        .build()
+        .build()?;
+    Ok((pages.pieces, metadata))
 }
 
 /// Starts the indices with their width in bits.
@@ -221,12 +225,13 @@ fn with_null_rows(leaf: &Leaf, present: &[u32], rows: usize) -> Leaf {
 struct Pages<'a> {
     codec: &'a mut Codec,
     compression: Compression,
-    out: &'a mut Vec<u8>,
+    pieces: Vec<Bytes>,
+    compressed: usize,
     uncompressed: usize,
 }
 
 impl Pages<'_> {
-    fn write(&mut self, body: Body, page: impl FnOnce(bytes::Bytes) -> Page) -> Result<()> {
+    fn write(&mut self, body: Body, page: impl FnOnce(Bytes) -> Page) -> Result<()> {
         let size = body.size();
         if size > i32::MAX as usize / 6 * 5 {
             return Err(ParquetError::General(format!(
@@ -236,10 +241,37 @@ impl Pages<'_> {
         let mut compressed = Vec::with_capacity(size + size / 6 + 64);
         self.codec
             .compress(self.compression, body, &mut compressed)?;
-        let mut out = TrackedWrite::new(&mut *self.out);
+        // A page waits for its turn to be written, so one that has shrunk well gives its room back.
+        if compressed.len() < compressed.capacity() / 4 {
+            compressed.shrink_to_fit();
+        }
+        let compressed = Bytes::from(compressed);
+        let mut out = TrackedWrite::new(PageStart::default());
         let written = SerializedPageWriter::new(&mut out)
-            .write_page(CompressedPage::new(page(compressed.into()), size))?;
+            .write_page(CompressedPage::new(page(compressed.clone()), size))?;
+        let PageStart(mut header) = out.into_inner()?;
+        header.truncate(written.compressed_size - compressed.len());
+        self.pieces.extend([header.into(), compressed]);
+        self.compressed += written.compressed_size;
         self.uncompressed += written.uncompressed_size;
-        out.into_inner().map(drop)
+        Ok(())
+    }
+}
+
+/// Keeps enough of a page to hold its header, so that its body need not be copied.
+#[derive(Default)]
+struct PageStart(Vec<u8>);
+
+impl Write for PageStart {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        /// A header without statistics is eight numbers, of at most six bytes each.
+        const LONGEST_HEADER: usize = 64;
+        let wanted = bytes.len().min(LONGEST_HEADER - self.0.len());
+        self.0.extend_from_slice(&bytes[..wanted]);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 
+use foldhash::HashSet;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
@@ -17,17 +18,10 @@ const FIRST_LOOK: usize = 1024;
 /// A larger dictionary does not stay in the cache, and pays only for long values that each come
 /// several times.
 const MAX_VARIETY: usize = 80_000;
-/// Longer values are seldom repeated, and are costly to hash.
-const LONG_RECORD: usize = 1 << 10;
-
-/// A distinct record. Its first 16 bytes decide nearly every comparison.
-#[derive(Clone, Copy)]
-struct DictionaryEntry {
-    head: u128,
-    hash: u64,
-    start: u32,
-    number: u32,
-}
+/// Longer values are few, and costly to hash. So all are glanced at, where others are sampled.
+const LONG_RECORD: usize = 1 << 9;
+/// The bytes of a record's head.
+const HEAD: usize = 16;
 
 #[derive(Default)]
 pub struct Dictionary {
@@ -35,7 +29,12 @@ pub struct Dictionary {
     pub records: Vec<u8>,
     /// For each value, the number of its record.
     pub indices: Vec<u32>,
-    entries: HashTable<DictionaryEntry>,
+    /// The numbers of the distinct records. Small entries keep a large table in the cache.
+    entries: HashTable<u32>,
+    /// Each distinct record's first 16 bytes, which decide nearly every comparison.
+    heads: Vec<u128>,
+    /// Where each starts in `records`, and where the last ends.
+    starts: Vec<u32>,
 }
 
 impl Dictionary {
@@ -45,37 +44,14 @@ impl Dictionary {
         self.reset(count);
         // A constant width lets the loop drop all tests of length.
         let distinct = match width(ty) {
-            Some(4) => self.add_small_ints(data).or_else(|| {
-                self.add_all(
-                    Records {
-                        data,
-                        width: Some(4),
-                    },
-                    count,
-                )
-            }),
-            Some(8) => self.add_all(
-                Records {
-                    data,
-                    width: Some(8),
-                },
-                count,
-            ),
-            Some(12) => self.add_all(
-                Records {
-                    data,
-                    width: Some(12),
-                },
-                count,
-            ),
-            Some(width) => self.add_all(
-                Records {
-                    data,
-                    width: Some(width),
-                },
-                count,
-            ),
-            None => self.add_all(Records { data, width: None }, count),
+            Some(4) => match self.add_small_ints(data) {
+                None => self.add_all(data, Some(4), count),
+                distinct => distinct,
+            },
+            Some(8) => self.add_all(data, Some(8), count),
+            Some(12) => self.add_all(data, Some(12), count),
+            Some(width) => self.add_all(data, Some(width), count),
+            None => self.add_all(data, None, count),
         }?;
         let encoded =
             plain::size(ty, self.records.len()) + count * bit_width(distinct as u32) as usize / 8;
@@ -97,6 +73,9 @@ impl Dictionary {
     fn reset(&mut self, count: usize) {
         self.records.clear();
         self.indices.clear();
+        self.heads.clear();
+        self.starts.clear();
+        self.starts.push(0);
         // Clearing costs by capacity, and one large column must not slow all the small ones after
         // it.
         if self.entries.capacity() > 4 * count.max(FIRST_LOOK) {
@@ -136,25 +115,29 @@ impl Dictionary {
     }
 
     #[inline(always)]
-    fn add_all(&mut self, mut records: Records, count: usize) -> Option<usize> {
+    fn add_all(&mut self, data: &[u8], width: Option<usize>, count: usize) -> Option<usize> {
         // Numbers compress fairly well as they are, so they must repeat more.
-        let variety = match records.width {
+        let variety = match width {
             Some(..=8) => count.min(MAX_VARIETY) / 3,
             _ => count.min(MAX_VARIETY).max(count / 4),
         } as u64;
-        let is_long = records.data.len() > LONG_RECORD * count;
-        let mut look = if is_long {
-            count.div_ceil(16)
-        } else {
-            FIRST_LOOK.max(count / 256)
-        };
+        let mut records = Records { data, width };
+        let mut look = FIRST_LOOK.max(count / 256);
+        if data.len() > LONG_RECORD * count {
+            if !may_repeat(records.clone()) {
+                return None;
+            }
+            look = count;
+        }
         let mut indices = std::mem::take(&mut self.indices);
         while indices.len() < count {
-            indices.extend((indices.len()..look.min(count)).map(|_| {
+            let seen = indices.len();
+            indices.resize(look.min(count), 0);
+            for index in &mut indices[seen..] {
                 let ahead = records.data;
-                let record = records.next().unwrap_or_default();
-                self.add(record, head_of(ahead, record.len()))
-            }));
+                let record = records.next()?;
+                *index = self.add(record, head_of(ahead, record.len()));
+            }
             // `seen` random draws from `variety` values give about `2 * variety * seen / (2 *
             // variety + seen)` distinct ones. If there are more, most values will not come again.
             let seen = indices.len() as u64;
@@ -172,30 +155,73 @@ impl Dictionary {
     /// Gives the number of a record's entry, which is new unless the record has come before.
     #[inline(always)]
     fn add(&mut self, record: &[u8], head: u128) -> u32 {
-        let Self {
-            records, entries, ..
-        } = self;
-        let is_short = record.len() <= 16;
-        let hash = if is_short {
-            FixedState::default().hash_one(head)
-        } else {
-            FixedState::default().hash_one(record)
-        };
-        // Equal heads mean equal lengths, as a length is part of its record.
-        let is_it = |entry: &DictionaryEntry| {
-            entry.head == head && (is_short || records[entry.start as usize..].starts_with(record))
-        };
-        if let Some(entry) = entries.find(hash, is_it) {
-            return entry.number;
+        let hash = hash(record, head);
+        for &number in self.entries.iter_hash(hash) {
+            // Equal heads mean equal lengths, as a length is part of its record.
+            if self.heads[number as usize] == head
+                && (record.len() <= HEAD || nth(&self.records, &self.starts, number) == record)
+            {
+                return number;
+            }
         }
-        let entry = DictionaryEntry {
-            head,
-            hash,
-            start: records.len() as u32,
-            number: entries.len() as u32,
-        };
-        records.extend_from_slice(record);
-        entries.insert_unique(hash, entry, |entry| entry.hash);
-        entry.number
+        self.insert(record, head, hash)
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, record: &[u8], head: u128, own_hash: u64) -> u32 {
+        let number = self.heads.len() as u32;
+        self.heads.push(head);
+        self.records.extend_from_slice(record);
+        self.starts.push(self.records.len() as u32);
+        self.entries.insert_unique(own_hash, number, |number| {
+            let record = nth(&self.records, &self.starts, *number);
+            hash(record, self.heads[*number as usize])
+        });
+        number
+    }
+}
+
+#[inline(always)]
+fn nth<'r>(records: &'r [u8], starts: &[u32], number: u32) -> &'r [u8] {
+    &records[starts[number as usize] as usize..starts[number as usize + 1] as usize]
+}
+
+#[inline(always)]
+fn hash(record: &[u8], head: u128) -> u64 {
+    if record.len() <= HEAD {
+        FixedState::default().hash_one(head)
+    } else {
+        FixedState::default().hash_one(record)
+    }
+}
+
+/// Whether a tenth of some long records look like an earlier one, by their two ends.
+fn may_repeat(records: Records) -> bool {
+    let mut seen = HashSet::default();
+    let mut count = 0;
+    for record in records {
+        let end = record.len().min(2 * HEAD);
+        seen.insert((&record[..end], &record[record.len() - end..]));
+        count += 1;
+    }
+    10 * seen.len() < 9 * count
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::shred::with_length;
+
+    #[test]
+    fn long_values_get_a_dictionary_however_late_they_come_again() {
+        for (cycle, expected) in [(300, Some(300)), (1000, None)] {
+            let mut data = Vec::new();
+            for number in 0..1000 {
+                let text = format!("{}{}", "x".repeat(2 * LONG_RECORD), number % cycle);
+                with_length(&mut data, |out| out.extend(text.bytes()));
+            }
+            let distinct = Dictionary::default().build(&Type::String, &data, 1000);
+            assert_eq!(distinct, expected);
+        }
     }
 }

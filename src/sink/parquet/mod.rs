@@ -19,18 +19,23 @@ mod statistics;
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{
     ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
 };
 use parquet::schema::types::SchemaDescriptor;
+use rayon::prelude::*;
 
 use crate::plan::{Column, Source};
+use crate::pool::Pool;
 use crate::shred::ColumnView;
 use crate::target::Compression;
 pub use chunk::EncoderBuffers;
 
 pub const MAGIC: &[u8] = b"PAR1";
+/// Fewer rows are not worth waking another thread for.
+const LEAST_SHARED_ROWS: usize = 1000;
 
 /// Encodes the row groups and footers of one table.
 pub struct ParquetEncoder {
@@ -41,7 +46,7 @@ pub struct ParquetEncoder {
 /// What the footer needs to know of a row group.
 pub struct RowGroup {
     rows: usize,
-    /// With offsets from the start of the group.
+    /// Each with offsets from its own start.
     columns: Vec<ColumnChunkMetaData>,
 }
 
@@ -53,61 +58,58 @@ impl ParquetEncoder {
         })
     }
 
+    /// Gives the group's bytes in pieces. Threads that have no chunk left take some of the columns.
     pub fn encode(
         &self,
         columns: &[Column],
         views: &[ColumnView],
         rows: usize,
-        scratch: &mut EncoderBuffers,
-        out: &mut Vec<u8>,
-    ) -> Result<RowGroup> {
-        let mut descriptors = self.schema.columns().iter();
-        let mut chunks = Vec::new();
+        scratch: &Pool<EncoderBuffers>,
+    ) -> Result<(Vec<Bytes>, RowGroup)> {
         let is_root_key = |column: &&Column| matches!(column.source, Source::RootKey(_));
         let key_is_composite = columns.iter().filter(is_root_key).count() > 1;
+        let mut leaves = Vec::new();
         for (column, view) in columns.iter().zip(views) {
-            for ((index, ty), descriptor) in column
-                .shape
-                .ty
-                .leaves()
-                .into_iter()
-                .enumerate()
-                .zip(&mut descriptors)
-            {
-                let values = chunk::ChunkValues {
+            for (index, ty) in column.shape.ty.leaves().into_iter().enumerate() {
+                leaves.push(chunk::ChunkValues {
                     ty,
                     view,
                     leaf: view.leaves().get(index),
                     rows,
                     key_is_composite,
-                };
-                chunks.push(chunk::encode(
-                    &values,
-                    descriptor,
-                    self.compression,
-                    scratch,
-                    out,
-                )?);
+                });
             }
         }
-        Ok(RowGroup {
-            rows,
-            columns: chunks,
-        })
+        let encode = |(values, descriptor)| {
+            let mut buffers = scratch.take();
+            let encoded = chunk::encode(values, descriptor, self.compression, &mut buffers);
+            scratch.give_back(buffers);
+            encoded
+        };
+        let together = if rows < LEAST_SHARED_ROWS {
+            usize::MAX
+        } else {
+            1
+        };
+        let described = leaves.par_iter().zip(self.schema.columns());
+        let described = described.with_min_len(together).with_max_len(together);
+        let (pieces, columns): (Vec<_>, _) = described.map(encode).collect::<Result<_>>()?;
+        Ok((
+            pieces.into_iter().flatten().collect(),
+            RowGroup { rows, columns },
+        ))
     }
 
     /// The footer of a file whose groups start at the given offsets.
     pub fn footer(&self, groups: impl Iterator<Item = (u64, RowGroup)>) -> Result<Vec<u8>> {
         let placed = groups.zip(0..).map(|((offset, group), ordinal)| {
+            let mut next = offset as i64;
             let columns = group.columns.into_iter().map(|column| {
-                let data = column.data_page_offset();
-                let dictionary = column.dictionary_page_offset();
-                let builder = column
-                    .into_builder()
-                    .set_data_page_offset(data + offset as i64);
-                builder
-                    .set_dictionary_page_offset(dictionary.map(|start| start + offset as i64))
-                    .build()
+                let (start, data) = (next, column.data_page_offset());
+                let dictionary = column.dictionary_page_offset().map(|_| start);
+                next += column.compressed_size();
+                let builder = column.into_builder().set_data_page_offset(start + data);
+                builder.set_dictionary_page_offset(dictionary).build()
             });
             let columns = columns.collect::<Result<Vec<_>>>()?;
             RowGroupMetaData::builder(self.schema.clone())

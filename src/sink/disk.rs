@@ -1,0 +1,180 @@
+//! A thread that appends to the data files, so that no worker waits for the disk.
+//!
+//! All output is synced before it is published. So on Linux, large appends go straight to the disk:
+//! through the page cache they cost over ten times the CPU time, and push out the input.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use crossbeam_channel::{Receiver, Sender};
+
+use crate::error::{Error, Result};
+
+/// The most bytes of one write. They are copied to a buffer that stays in the cache.
+const WRITE_BYTES: usize = 2 << 20;
+const QUEUED_WRITES: usize = 4;
+/// A direct write starts and ends at a multiple of this, in the file and in memory.
+const BLOCK: usize = 4 << 10;
+/// For less, the wait for the disk costs more than the page cache.
+const LEAST_DIRECT: usize = 256 << 10;
+
+/// It holds no file open between writes, so any number of files can be under way.
+pub struct Disk {
+    /// `None` once the thread has been told to end.
+    queue: Option<Sender<Append>>,
+    /// The thread ends with its first failure, and hangs up when it has ended.
+    failure: Receiver<Error>,
+}
+
+/// Bytes for the end of a file that has `offset` bytes before them.
+struct Append {
+    path: Arc<Path>,
+    offset: u64,
+    pieces: Vec<Bytes>,
+}
+
+impl Disk {
+    pub fn start() -> Self {
+        let (queue, appends) = crossbeam_channel::bounded::<Append>(QUEUED_WRITES);
+        let (fail, failure) = crossbeam_channel::bounded(1);
+        std::thread::spawn(move || {
+            let mut buffer = Vec::with_capacity(WRITE_BYTES + BLOCK);
+            for append in appends {
+                let path = append.path.clone();
+                if let Err(error) = append.write(&mut buffer) {
+                    _ = fail.send(Error::io("write", &path)(error));
+                    break;
+                }
+            }
+        });
+        Self {
+            queue: Some(queue),
+            failure,
+        }
+    }
+
+    /// Appends to a file that has `offset` bytes so far, and makes it if need be. A failure can be
+    /// that of an earlier call.
+    pub fn append(&self, path: &Arc<Path>, mut offset: u64, pieces: Vec<Bytes>) -> Result<()> {
+        let mut gathered = Vec::new();
+        // Every write but the last ends with a block.
+        let mut room = WRITE_BYTES - offset as usize % BLOCK;
+        for mut piece in pieces {
+            while piece.len() > room {
+                gathered.push(piece.split_to(room));
+                self.send(path, offset, std::mem::take(&mut gathered))?;
+                offset += WRITE_BYTES as u64 - offset % BLOCK as u64;
+                room = WRITE_BYTES;
+            }
+            room -= piece.len();
+            gathered.push(piece);
+        }
+        self.send(path, offset, gathered)
+    }
+
+    fn send(&self, path: &Arc<Path>, offset: u64, pieces: Vec<Bytes>) -> Result<()> {
+        let queue = self.queue.as_ref().expect("only its end closes the queue");
+        let append = Append {
+            path: path.clone(),
+            offset,
+            pieces,
+        };
+        // Where several threads append, another may have been given the cause.
+        let stopped = || Error::io("write", path)(io::Error::other("a write has failed"));
+        let sent = queue.send(append);
+        sent.map_err(|_| self.failure.recv().unwrap_or_else(|_| stopped()))
+    }
+
+    /// Waits until all is written.
+    pub fn finish(&mut self) -> Result<()> {
+        self.queue = None;
+        self.failure.recv().map_or(Ok(()), Err)
+    }
+}
+
+impl Drop for Disk {
+    /// After a failure elsewhere, no file may appear in a folder that is being deleted.
+    fn drop(&mut self) {
+        _ = self.finish();
+    }
+}
+
+impl Append {
+    /// `buffer` has all the room that it needs, so it never moves.
+    fn write(self, buffer: &mut Vec<u8>) -> io::Result<()> {
+        // The blocks of the file are to be blocks of the memory too.
+        let start = (self.offset as usize).wrapping_sub(buffer.as_ptr().addr()) % BLOCK;
+        buffer.clear();
+        buffer.resize(start, 0);
+        for piece in self.pieces {
+            buffer.extend_from_slice(&piece);
+        }
+        let mut bytes = &buffer[start..];
+        let mut file = File::options().append(true).create(true).open(&self.path)?;
+        if bytes.len() >= LEAST_DIRECT {
+            let (head, rest) = bytes.split_at(self.offset.wrapping_neg() as usize % BLOCK);
+            file.write_all(head)?;
+            let written = match append_directly(&self.path, &rest[..rest.len() / BLOCK * BLOCK]) {
+                // So says a file system that has no direct writes, or larger blocks.
+                Err(error) if error.kind() == io::ErrorKind::InvalidInput => 0,
+                outcome => outcome?,
+            };
+            bytes = &rest[written..];
+        }
+        file.write_all(bytes)
+    }
+}
+
+/// Gives the bytes written.
+#[cfg(target_os = "linux")]
+fn append_directly(path: &Path, blocks: &[u8]) -> io::Result<usize> {
+    use std::os::unix::fs::OpenOptionsExt;
+
+    let mut options = File::options();
+    options.append(true).custom_flags(libc::O_DIRECT);
+    options.open(path)?.write(blocks)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn append_directly(_: &Path, _: &[u8]) -> io::Result<usize> {
+    Ok(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn appends_of_any_size_arrive_in_order() {
+        let folder = tempfile::tempdir().unwrap();
+        let paths = ["a", "b"].map(|name| Arc::from(folder.path().join(name)));
+        let mut expected = [Vec::new(), Vec::new()];
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut disk = Disk::start();
+        for _ in 0..40 {
+            let mut bytes = vec![0; random.usize(..3 * WRITE_BYTES) >> random.u32(..8)];
+            random.fill(&mut bytes);
+            let file = random.usize(..2);
+            let len = expected[file].len() as u64;
+            expected[file].extend_from_slice(&bytes);
+            let mut back = Bytes::from(bytes);
+            let front = back.split_to(random.usize(..=back.len()));
+            disk.append(&paths[file], len, vec![front, back]).unwrap();
+        }
+        disk.finish().unwrap();
+        assert!(paths.map(|path| std::fs::read(path).unwrap()) == expected);
+    }
+
+    #[test]
+    fn a_failure_is_reported_with_its_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = Arc::from(folder.path().join("absent/part"));
+        let mut disk = Disk::start();
+        let outcome = disk.append(&path, 0, vec![vec![1].into()]);
+        let error = outcome.and_then(|()| disk.finish()).unwrap_err();
+        assert!(error.to_string().contains("absent/part"), "{error}");
+    }
+}
