@@ -22,7 +22,7 @@ pub fn document(bytes: &[u8]) {
         return assert!(!valid);
     };
     let profile = Profiler::new(None, true).run(
-        std::iter::once(Ok(document)),
+        document.bytes(),
         &mut KeyRun::of_stored_ids(),
         &Default::default(),
     );

@@ -58,7 +58,7 @@ impl DeletedKeys {
                 }
                 let documents = Transforms::new(ForPass::Shred).apply(first, &chunk)?;
                 for (index, shredding) in sink.shreddings(collection).into_iter().enumerate() {
-                    Program::new(shredding, json).shred(documents.documents(), &mut batch)?;
+                    Program::new(shredding, json).shred([&documents], &mut batch)?;
                     let encoded = sink.encode(ChunkBatch {
                         collection,
                         shredding: index,

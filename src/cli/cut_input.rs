@@ -14,6 +14,7 @@ use signal_hook::low_level;
 
 use super::failure;
 use crate::error::Error;
+use crate::source::FAULTS_ARE_CAUGHT;
 
 const MESSAGE: &str = "an input file was cut, or its device failed, while it was read; \
                        nothing was written, so run again once the input is complete";
@@ -47,5 +48,6 @@ pub fn explain(status: i32, json: bool) {
     };
     // SAFETY: the handler makes only the system calls `write` and `_exit`, which a signal handler
     // may. It neither allocates nor locks, and never returns to the read that failed.
-    _ = unsafe { low_level::register(SIGBUS, handler) };
+    let registered = unsafe { low_level::register(SIGBUS, handler) };
+    FAULTS_ARE_CAUGHT.store(registered.is_ok(), Ordering::Relaxed);
 }

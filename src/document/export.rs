@@ -32,9 +32,9 @@ impl ExportMode {
         let is_document = value.tag == tag::DOCUMENT;
         out.push(if is_document { b'{' } else { b'[' });
         let mut cursor = value.elements();
-        let mut index = 0;
+        let mut is_first = true;
         while let Some(tag) = cursor.tag() {
-            if index > 0 {
+            if !std::mem::take(&mut is_first) {
                 out.push(b',');
             }
             if is_document {
@@ -46,9 +46,8 @@ impl ExportMode {
                 }
                 out.push(b':');
             } else {
-                cursor.skip_index(index)?;
+                cursor.skip_index()?;
             }
-            index += 1;
             self.value(out, cursor.value(tag)?, depth)?;
         }
         out.push(if is_document { b'}' } else { b']' });

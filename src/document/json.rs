@@ -5,6 +5,7 @@
 //! value that holds it.
 
 use serde::{Deserialize, Serialize};
+use wide::bytemuck::cast;
 use wide::i8x32;
 
 use super::walk::{MAX_DEPTH, Malformed, Value, tag};
@@ -182,9 +183,9 @@ impl JsonWriter {
         let keyed = value.tag == tag::DOCUMENT;
         out.push(if keyed { b'{' } else { b'[' });
         let mut cursor = value.elements();
-        let mut index = 0;
+        let mut is_first = true;
         while let Some(tag) = cursor.tag() {
-            if index > 0 {
+            if !std::mem::take(&mut is_first) {
                 out.push(b',');
             }
             if keyed {
@@ -197,9 +198,8 @@ impl JsonWriter {
                 }
                 out.push(b':');
             } else {
-                cursor.skip_index(index)?;
+                cursor.skip_index()?;
             }
-            index += 1;
             // The commonest values are spelled with no call.
             let inner = cursor.value(tag)?;
             let plain = self.style == JsonStyle::Plain;
@@ -335,7 +335,7 @@ pub(super) fn string_in(out: &mut Vec<u8>, text: &[u8], window: Option<&[u8; 32]
 /// How many of the first bytes are ASCII that needs no escape.
 #[inline(always)]
 fn plain_start(window: &[u8; 32]) -> usize {
-    let lanes = i8x32::new(window.map(u8::cast_signed));
+    let lanes = cast::<_, i8x32>(*window);
     let is = |mark: u8| lanes.simd_eq(i8x32::splat(mark.cast_signed()));
     // As signed numbers, bytes past 127 are below a space too.
     (is(b'"') | is(b'\\') | lanes.simd_lt(i8x32::splat(0x20)))

@@ -9,8 +9,10 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 use serde::{Deserialize, Serialize};
+use wide::u8x16;
 
-use super::walk::{Cursor, Malformed, zero_bytes};
+use super::abreast::NextField;
+use super::walk::{Cursor, Malformed};
 
 /// A field's name, which real dumps do not keep to valid UTF-8. In JSON it is a string or, failing
 /// that, its bytes.
@@ -69,18 +71,26 @@ const MASKS: [u128; HEAD + 1] = {
 /// them.
 #[inline(always)]
 pub fn head_of(bytes: &[u8], len: usize) -> u128 {
-    let window = bytes
-        .first_chunk()
-        .copied()
-        .unwrap_or_else(|| std::array::from_fn(|at| *bytes.get(at).unwrap_or(&0)));
-    u128::from_le_bytes(window) & MASKS[len.min(HEAD)]
+    let window = match bytes.first_chunk() {
+        Some(window) => u128::from_le_bytes(*window),
+        None => padded(bytes),
+    };
+    window & MASKS[len.min(HEAD)]
+}
+
+#[cold]
+fn padded(bytes: &[u8]) -> u128 {
+    let mut window = [0; HEAD];
+    window[..bytes.len()].copy_from_slice(bytes);
+    u128::from_le_bytes(window)
 }
 
 /// A key's first 16 bytes, closing NUL included, so that most keys compare in one step.
 #[derive(Debug, Clone, Copy)]
 struct KeyHead {
     bytes: u128,
-    mask: u128,
+    /// A bit for each byte that is past the NUL.
+    unused: u32,
     len: usize,
 }
 
@@ -88,9 +98,15 @@ impl KeyHead {
     fn of(key: &[u8]) -> Self {
         Self {
             bytes: head_of(key, key.len()),
-            mask: MASKS[(key.len() + 1).min(HEAD)],
+            unused: u32::MAX << (key.len() + 1).min(HEAD),
             len: key.len(),
         }
+    }
+
+    #[inline(always)]
+    fn opens(&self, window: u8x16) -> bool {
+        let equal = window.simd_eq(u8x16::new(self.bytes.to_le_bytes()));
+        equal.to_bitmask() | self.unused == u32::MAX
     }
 }
 
@@ -118,34 +134,47 @@ impl KeyIndex {
         guess: usize,
     ) -> Result<Result<usize, &'a [u8]>, Malformed> {
         let ahead = cursor.ahead();
-        let Some(window) = ahead
-            .first_chunk()
-            .map(|window| u128::from_le_bytes(*window))
-        else {
-            let key = cursor.key()?;
-            return Ok(self.find(key).ok_or(key));
-        };
-        if let Some(head) = self.heads.get(guess)
-            && window & head.mask == head.bytes
-            && (head.len < HEAD || self.opens(guess, ahead))
-        {
-            cursor.skip(head.len + 1);
-            return Ok(Ok(guess));
+        if let Some(window) = ahead.first_chunk() {
+            let lanes = u8x16::new(*window);
+            if let Some(head) = self.heads.get(guess)
+                && head.opens(lanes)
+                && head.len < HEAD
+            {
+                cursor.skip(head.len + 1);
+                return Ok(Ok(guess));
+            }
+            let len = lanes.simd_eq(u8x16::ZERO).to_bitmask().trailing_zeros() as usize;
+            if len < HEAD {
+                cursor.skip(len + 1);
+                let key = &ahead[..len];
+                return Ok(self.probe(key, head_of(ahead, len)).ok_or(key));
+            }
         }
-        let zeros = u128::from(zero_bytes(window as u64))
-            | u128::from(zero_bytes((window >> 64) as u64)) << 64;
-        let (key, head) = if zeros == 0 {
-            (cursor.key()?, window)
-        } else {
-            let len = zeros.trailing_zeros() as usize / 8;
-            cursor.skip(len + 1);
-            (&ahead[..len], window & MASKS[len])
-        };
-        Ok(self.probe(key, head).ok_or(key))
+        let (len, number) = self.read_long(ahead, guess).ok_or(Malformed)?;
+        cursor.skip(len + 1);
+        Ok(number.ok_or(&ahead[..len]))
+    }
+
+    /// The length and number of a key that fills its head, or stands near the end of the bytes.
+    #[inline(never)]
+    fn read_long(&self, ahead: &[u8], guess: usize) -> Option<(usize, Option<usize>)> {
+        if let Some(Key(key)) = self.keys.get(guess)
+            && ahead.get(key.len()) == Some(&0)
+            && ahead.starts_with(key)
+        {
+            return Some((key.len(), Some(guess)));
+        }
+        let len = memchr::memchr(0, ahead)?;
+        Some((len, self.probe(&ahead[..len], head_of(ahead, len))))
     }
 
     pub fn find(&self, key: &[u8]) -> Option<usize> {
-        self.probe(key, KeyHead::of(key).bytes)
+        self.probe(key, head_of(key, key.len()))
+    }
+
+    #[inline]
+    pub fn find_next(&self, field: NextField) -> Option<usize> {
+        self.probe(field.key, head_of(field.ahead, field.key.len()))
     }
 
     /// Adds a key that is not there yet, and gives its number.
@@ -167,12 +196,6 @@ impl KeyIndex {
             self.slots[slot & mask] = index as u32 + 1;
         }
         number
-    }
-
-    fn opens(&self, number: usize, bytes: &[u8]) -> bool {
-        bytes
-            .strip_prefix(self.keys[number].0.as_slice())
-            .is_some_and(|rest| rest.first() == Some(&0))
     }
 
     #[inline(always)]

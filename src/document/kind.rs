@@ -55,7 +55,18 @@ impl Kind {
 
     #[inline(always)]
     pub fn of(value: Value, legacy_uuid: Option<LegacyUuid>) -> Self {
-        match value.tag {
+        match Self::of_tag(value.tag) {
+            Some(kind) => kind,
+            None if value.uuid(legacy_uuid).is_some() => Self::Uuid,
+            None if value.vector().is_some() => Self::Vector,
+            None => Self::Binary,
+        }
+    }
+
+    /// `None` for a binary, whose content decides.
+    #[inline(always)]
+    pub fn of_tag(tag: u8) -> Option<Self> {
+        Some(match tag {
             tag::INT32 | tag::INT64 => Self::Int,
             tag::DOUBLE => Self::Double,
             tag::DECIMAL => Self::Decimal,
@@ -66,11 +77,9 @@ impl Kind {
             tag::DOCUMENT => Self::Document,
             tag::ARRAY => Self::Array,
             tag::NULL | tag::UNDEFINED => Self::Null,
-            tag::BINARY if value.uuid(legacy_uuid).is_some() => Self::Uuid,
-            tag::BINARY if value.vector().is_some() => Self::Vector,
-            tag::BINARY => Self::Binary,
+            tag::BINARY => return None,
             _ => Self::Special,
-        }
+        })
     }
 }
 

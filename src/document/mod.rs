@@ -4,6 +4,7 @@
 //! checks each length as it goes, so damaged bytes give `Malformed` and never a panic. `validate`
 //! then finds the exact spot.
 
+mod abreast;
 mod build;
 mod data_keys;
 mod decimal;
@@ -18,6 +19,7 @@ pub mod spell;
 mod validate;
 mod walk;
 
+pub use abreast::{Abreast, NextField};
 pub use build::{close_document, open_document};
 pub use data_keys::{has_both_cases, is_address, is_data_key, is_random_id, looks_like_data};
 pub use decimal::{Decimal, Finite};

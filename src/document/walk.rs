@@ -50,7 +50,7 @@ impl From<Malformed> for Error {
 #[derive(Debug, Clone, Copy)]
 pub struct Value<'a> {
     pub tag: u8,
-    len: u32,
+    len: usize,
     /// Runs on past the value, so that short keys and strings can be read in whole words.
     rest: &'a [u8],
 }
@@ -63,7 +63,7 @@ impl<'a> Value<'a> {
     }
 
     #[inline(always)]
-    fn within(tag: u8, rest: &'a [u8], room: usize) -> Result<Self, Malformed> {
+    pub(super) fn within(tag: u8, rest: &'a [u8], room: usize) -> Result<Self, Malformed> {
         let len = match tag {
             tag::DOUBLE | tag::DATE | tag::INT64 | tag::TIMESTAMP => 8,
             tag::INT32 => 4,
@@ -76,25 +76,33 @@ impl<'a> Value<'a> {
             _ => rare_length(tag, rest)?,
         };
         if len > room {
-            Err(Malformed)
-        } else {
-            Ok(Self {
-                tag,
-                len: len as u32,
-                rest,
-            })
+            return Err(Malformed);
         }
+        Ok(Self::checked(tag, rest, len))
+    }
+
+    /// A value whose length the caller has checked.
+    #[inline(always)]
+    pub(super) fn checked(tag: u8, rest: &'a [u8], len: usize) -> Self {
+        Self { tag, len, rest }
+    }
+
+    /// Its bytes and all that follow, from which [`Self::read`] gives it again. These fit
+    /// registers, where a value that a rare call takes is always written to memory first.
+    #[inline(always)]
+    pub fn onward(self) -> &'a [u8] {
+        self.rest
     }
 
     /// The value as it stands in BSON, length prefix included.
     #[inline(always)]
     pub fn bytes(self) -> &'a [u8] {
-        &self.rest[..self.len as usize]
+        &self.rest[..self.len]
     }
 
     #[inline(always)]
     pub fn size(self) -> usize {
-        self.len as usize
+        self.len
     }
 
     /// The first `N` bytes of a fixed-size value.
@@ -126,7 +134,7 @@ impl<'a> Value<'a> {
     /// The bytes of a string, symbol or code, which need not be valid UTF-8.
     #[inline(always)]
     pub fn text(self) -> &'a [u8] {
-        &self.rest[4..self.len as usize - 1]
+        &self.rest[4..self.len - 1]
     }
 
     /// The first `N` bytes from the start of a string's text, whatever follows it included.
@@ -157,9 +165,14 @@ impl<'a> Value<'a> {
     /// The elements of a document or array.
     #[inline(always)]
     pub fn elements(self) -> Cursor<'a> {
+        self.elements_from(4)
+    }
+
+    #[inline(always)]
+    pub(super) fn elements_from(self, offset: usize) -> Cursor<'a> {
         Cursor {
-            ahead: &self.rest[4..],
-            past_end: self.rest.len() - (self.len as usize - 1),
+            ahead: &self.rest[offset..],
+            past_end: self.rest.len() - (self.len - 1),
             whole: self.rest.len(),
         }
     }
@@ -230,35 +243,27 @@ impl<'a> Cursor<'a> {
         Ok(&ahead[..len])
     }
 
-    /// Passes the key of an array's element. The index tells its usual length, so the next step
-    /// need not wait for it.
+    /// Passes the key of an array's element. It branches on the length, which seldom changes, so
+    /// that the next step need not wait for it.
     #[inline(always)]
-    pub fn skip_index(&mut self, index: u32) -> Result<(), Malformed> {
-        let digits =
-            1 + usize::from(index >= 10) + usize::from(index >= 100) + usize::from(index >= 1000);
-        let nul = 0x80 << (8 * digits);
-        match self
-            .ahead()
-            .first_chunk()
-            .map(|word| zero_bytes(u64::from_le_bytes(*word)))
-        {
-            Some(zeros) if zeros & (2 * nul - 1) == nul => self.skip(digits + 1),
-            _ => _ = self.key()?,
-        }
+    pub fn skip_index(&mut self) -> Result<(), Malformed> {
+        self.ahead = match self.ahead.first_chunk::<4>() {
+            Some([1..=255, 0, ..]) => &self.ahead[2..],
+            Some([1..=255, 1..=255, 0, _]) => &self.ahead[3..],
+            Some([1..=255, 1..=255, 1..=255, 0]) => &self.ahead[4..],
+            _ => return self.key().map(drop),
+        };
         Ok(())
     }
 
     #[inline(always)]
     pub fn value(&mut self, tag: u8) -> Result<Value<'a>, Malformed> {
-        let value = Value::within(
-            tag,
-            self.ahead(),
-            self.ahead
-                .len()
-                .checked_sub(self.past_end)
-                .ok_or(Malformed)?,
-        )?;
-        self.skip(value.size());
+        let value = Value::read(tag, self.ahead)?;
+        let after = &self.ahead[value.size()..];
+        if after.len() < self.past_end {
+            return Err(Malformed);
+        }
+        self.ahead = after;
         Ok(value)
     }
 
@@ -300,17 +305,17 @@ pub fn documents(mut bytes: &[u8]) -> impl Iterator<Item = Result<Value<'_>, Mal
             return None;
         }
         let document = Value::within(tag::DOCUMENT, bytes, MAX_DOCUMENT_BYTES);
-        prefetch(bytes, document.map_or(0, Value::size));
+        // Each length that is read would else wait for memory.
+        const AHEAD: usize = 4096;
+        prefetch(bytes, AHEAD, document.map_or(0, Value::size).min(AHEAD));
         bytes = document.map_or(&[], |document| &bytes[document.size()..]);
         Some(document)
     })
 }
 
-/// Asks for the memory that the walk will reach a few documents later; each length read would else
-/// wait for it.
+/// Asks for `size` bytes of the memory that a walk will soon reach, from `offset` on.
 #[inline(always)]
-fn prefetch(bytes: &[u8], size: usize) {
-    const AHEAD: usize = 4096;
+pub(super) fn prefetch(bytes: &[u8], offset: usize, size: usize) {
     let mut line = 0;
     // Unlike a `for` loop, this one is not unrolled, which would cost small documents more.
     loop {
@@ -319,11 +324,11 @@ fn prefetch(bytes: &[u8], size: usize) {
         #[allow(unsafe_code)]
         unsafe {
             std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
-                bytes.as_ptr().wrapping_add(AHEAD + line).cast(),
+                bytes.as_ptr().wrapping_add(offset + line).cast(),
             );
         }
         line += 64;
-        if line >= size.min(AHEAD) {
+        if line >= size {
             break;
         }
     }
@@ -331,7 +336,7 @@ fn prefetch(bytes: &[u8], size: usize) {
 
 /// The high bit of each byte that is zero; exact up to and including the first.
 #[inline(always)]
-pub(super) fn zero_bytes(word: u64) -> u64 {
+fn zero_bytes(word: u64) -> u64 {
     word.wrapping_sub(0x0101_0101_0101_0101) & !word & 0x8080_8080_8080_8080
 }
 

@@ -316,11 +316,7 @@ impl Analysis {
             let scope = key_scope(named, kept.documents().map(|(_, document)| document))?;
             let mut keys = KeyRun::new(&key_paths[collection], legacy_uuid).within(scope);
             let mut root = Profiler::new(legacy_uuid, look.samples)
-                .run(
-                    kept.documents().map(|(_, document)| document),
-                    &mut keys,
-                    &listed[collection],
-                )
+                .run(kept.bytes(), &mut keys, &listed[collection])
                 .map_err(|error| with_collection_name(named, error))?;
             scope.apply_to_samples(&mut root);
             let mut unique_values = Vec::new();

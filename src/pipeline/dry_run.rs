@@ -78,9 +78,9 @@ impl<F> DryRunSink<'_, F> {
         }
         let masked = transforms.apply(rows.documents.first, &bytes)?;
         let mut batch = Batch::default();
-        Program::new(&self.lenient[run], self.json).shred(masked.documents(), &mut batch)?;
+        Program::new(&self.lenient[run], self.json).shred([&masked], &mut batch)?;
         overflow.clone_from(&batch.overflow);
-        self.strict[run].shred(masked.documents(), &mut Batch::default())
+        self.strict[run].shred([&masked], &mut Batch::default())
     }
 }
 
@@ -106,7 +106,7 @@ impl<F: Fn() -> bool + Sync> Sink for DryRunSink<'_, F> {
         if let Some(choices) = &self.runs[run].masked {
             tried = self.try_masked(run, choices, &rows, &mut findings.overflow);
         } else if self.strict[run].may_refuse(rows.batch) {
-            tried = self.strict[run].shred(rows.documents.documents(), &mut Batch::default());
+            tried = self.strict[run].shred([rows.documents], &mut Batch::default());
         }
         match tried {
             Err(Error::Violation { message, .. }) => findings.failure = Some(message),

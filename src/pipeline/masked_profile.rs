@@ -48,9 +48,8 @@ impl Analysis {
             let own = masks[&place].of(0, ForPass::Shred);
             let feed = self.contents[place].feed(&[], own, ForPass::Shred);
             let kept = feed.documents(chunk)?;
-            let documents = kept.documents().map(|(_, document)| document);
             let keys = &mut KeyRun::of_stored_ids();
-            Profiler::new(legacy_uuid, true).run(documents, keys, &listed[place])
+            Profiler::new(legacy_uuid, true).run(kept.bytes(), keys, &listed[place])
         };
         let work = |chunk: Chunk, _: &Collection| {
             let place = self.collection_of[chunk.collection];

@@ -12,7 +12,7 @@ use super::contents::{Contents, DocumentFeed};
 use crate::error::{Error, Result};
 use crate::plan::Shredding;
 use crate::pool::Pool;
-use crate::shred::{Batch, Program};
+use crate::shred::{Batch, Program, Unshredded};
 use crate::sink::{ChunkBatch, Sink, Subset};
 use crate::source::{Chunk, Collection};
 use crate::transform::{CollectionMasks, ForPass};
@@ -72,12 +72,15 @@ impl Analysis {
                     _ => &subset_batches,
                 };
                 let mut batch = batches.take();
-                let mut left = documents.documents();
                 let is_wanted = |ordinal| subset.contains(ordinal);
+                let mut left = Unshredded::new(&documents);
+                if !subset.is(Subset::All) {
+                    left.keep_only(&is_wanted);
+                }
                 let mut continues = false;
                 loop {
                     let was_cut = program
-                        .shred_until(BATCH_OVERFLOW_BYTES, &mut left, is_wanted, &mut batch)
+                        .shred_until(BATCH_OVERFLOW_BYTES, &mut left, &mut batch)
                         .map_err(|error| with_collection_name(named, error))?;
                     for &shredding in shreddings {
                         encoded.push(sink.encode(ChunkBatch {

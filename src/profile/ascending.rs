@@ -20,16 +20,31 @@ impl AscendingKeys {
     /// Adds a fingerprint, unless it is no higher than the last.
     #[inline(always)]
     pub fn push(&mut self, fingerprint: u128) -> bool {
-        let Some(step @ 1..) = fingerprint.checked_sub(self.last) else {
-            return false;
-        };
-        let len = 16 - step.leading_zeros() as usize / 8;
-        self.steps.push(len as u8);
-        let end = self.steps.len() + len;
-        self.steps.extend_from_slice(&step.to_le_bytes());
-        self.steps.truncate(end);
-        self.last = fingerprint;
-        true
+        self.extend([fingerprint].into_iter()) == 1
+    }
+
+    /// Adds fingerprints for as long as they ascend, and gives the number of those.
+    #[inline(always)]
+    pub fn extend(&mut self, fingerprints: impl ExactSizeIterator<Item = u128>) -> usize {
+        const LONGEST: usize = 17;
+        let start = self.steps.len();
+        self.steps.resize(start + LONGEST * fingerprints.len(), 0);
+        let mut room = &mut self.steps[start..];
+        let (mut last, mut count) = (self.last, 0);
+        for fingerprint in fingerprints {
+            let Some(step @ 1..) = fingerprint.checked_sub(last) else {
+                break;
+            };
+            let len = 16 - step.leading_zeros() as usize / 8;
+            room[1..LONGEST].copy_from_slice(&step.to_le_bytes());
+            room[0] = len as u8;
+            room = &mut room[1 + len..];
+            (last, count) = (fingerprint, count + 1);
+        }
+        let unused = room.len();
+        self.steps.truncate(self.steps.len() - unused);
+        self.last = last;
+        count
     }
 
     /// Counts it against the store's budget, and moves it to disk if that is spent.
@@ -51,12 +66,23 @@ impl AscendingKeys {
 
     /// Visits its fingerprints, once it is kept.
     pub fn read(&self, store: &FingerprintStore, visit: impl FnMut(u128)) -> Result<()> {
+        self.read_up_to(u128::MAX, store, visit)
+    }
+
+    pub fn read_up_to(
+        &self,
+        highest: u128,
+        store: &FingerprintStore,
+        visit: impl FnMut(u128),
+    ) -> Result<()> {
         let loaded = self
             .spilled
             .clone()
             .map(|range| store.load(range))
             .transpose()?;
-        decode(loaded.as_ref().unwrap_or(&self.steps)).for_each(visit);
+        let all = decode(loaded.as_ref().unwrap_or(&self.steps));
+        all.take_while(|fingerprint| *fingerprint <= highest)
+            .for_each(visit);
         Ok(())
     }
 }

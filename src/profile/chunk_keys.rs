@@ -4,7 +4,7 @@ use super::ascending::AscendingKeys;
 use super::fingerprint;
 use super::fingerprint_store::BucketedRun;
 use super::key_scope::KeyScope;
-use crate::document::{Kind, LegacyUuid, Malformed, Value, tag};
+use crate::document::{Abreast, Kind, LegacyUuid, Malformed, Value, tag};
 use crate::mapping::{Path, Step};
 
 /// Stands for a document that has no `_id`, and so repeats none.
@@ -57,6 +57,32 @@ impl<'a> KeyRun<'a> {
         Self { scope, ..self }
     }
 
+    /// Adds the keys of a group, if they are these records of its documents' `_id`s.
+    pub(super) fn add_ids(&mut self, tag: u8, records: &[u8]) {
+        if !self.is_id || self.incomplete || self.scope.is_set() {
+            return;
+        }
+        let narrow = |int| fingerprint::of_int(i32::from_le_bytes(int).into());
+        let wide = |int| fingerprint::of_int(i64::from_le_bytes(int));
+        self.keys += match tag {
+            tag::OBJECT_ID => self.fingerprints.extend(records, fingerprint::of_object_id),
+            tag::INT32 => self.fingerprints.extend(records, narrow),
+            tag::INT64 => self.fingerprints.extend(records, wide),
+            _ => 0,
+        };
+    }
+
+    /// Adds the keys of the next group, unless [`Self::add_ids`] has.
+    #[inline(never)]
+    pub(super) fn add_group(&mut self, group: &Abreast) -> Result<(), Malformed> {
+        if self.keys == group.numbers().start as u64 {
+            for (document, _) in group.documents() {
+                self.add(document)?;
+            }
+        }
+        Ok(())
+    }
+
     #[inline(always)]
     pub fn add(&mut self, document: Value) -> Result<(), Malformed> {
         if self.incomplete {
@@ -67,7 +93,10 @@ impl<'a> KeyRun<'a> {
             Some(id) if matches!(id.tag, tag::INT32 | tag::INT64) => {
                 Some(fingerprint::of_int(id.int()))
             }
-            _ => self.fingerprint(document)?,
+            Some(id) if matches!(id.tag, tag::STRING | tag::DOCUMENT | tag::BINARY) => {
+                Some(self.of_value(id)?)
+            }
+            _ => self.fingerprint(document.onward())?,
         };
         match fingerprint {
             Some(NO_ID) => self.fingerprints.push(NO_ID),
@@ -79,7 +108,8 @@ impl<'a> KeyRun<'a> {
     }
 
     #[inline(never)]
-    fn fingerprint(&mut self, document: Value) -> Result<Option<u128>, Malformed> {
+    fn fingerprint(&mut self, onward: &[u8]) -> Result<Option<u128>, Malformed> {
+        let document = Value::read(tag::DOCUMENT, onward)?;
         let Some(paths) = self.paths else {
             let id = document.get(b"_id")?;
             return id.map_or(Ok(NO_ID), fingerprint::of_typed_value).map(Some);
@@ -96,15 +126,21 @@ impl<'a> KeyRun<'a> {
             let Some(value) = found else {
                 return Ok(None);
             };
-            let fingerprint = fingerprint::of_value(value, self.legacy_uuid, &mut self.text)?;
-            if value.tag == tag::DOCUMENT {
-                self.longest_json = self.longest_json.max(self.text.len());
-            }
+            let fingerprint = self.of_value(value)?;
             whole = Some(whole.map_or(fingerprint, |first| {
                 fingerprint::of_pair(first, fingerprint)
             }));
         }
         Ok(whole)
+    }
+
+    #[inline(always)]
+    fn of_value(&mut self, value: Value) -> Result<u128, Malformed> {
+        let fingerprint = fingerprint::of_value(value, self.legacy_uuid, &mut self.text)?;
+        if value.tag == tag::DOCUMENT {
+            self.longest_json = self.longest_json.max(self.text.len());
+        }
+        Ok(fingerprint)
     }
 
     /// Sorts the keys into buckets unless they ascend, which is work for the chunk's own thread.
@@ -150,6 +186,21 @@ impl KeyCollector {
             self.grow();
         }
         self.unsorted.push(fingerprint);
+    }
+
+    /// Pushes the fingerprint of each record, and gives their number.
+    fn extend<const N: usize>(&mut self, records: &[u8], of: impl Fn([u8; N]) -> u128) -> u64 {
+        let records = records.as_chunks().0;
+        let mut ascending = 0;
+        if self.unsorted.is_empty() {
+            ascending = self.ascending.extend(records.iter().map(|it| of(*it)));
+        }
+        let others = &records[ascending..];
+        if others.len() > self.unsorted.capacity() - self.unsorted.len() {
+            self.grow();
+        }
+        self.unsorted.extend(others.iter().map(|it| of(*it)));
+        records.len() as u64
     }
 
     /// In large steps: pages that stay untouched cost nothing, while each copy fills fresh ones.

@@ -26,7 +26,7 @@ pub fn spread(fingerprint: u128) -> u64 {
 }
 
 #[inline(always)]
-fn bucket_of(fingerprint: u128) -> usize {
+pub(super) fn bucket_of(fingerprint: u128) -> usize {
     (spread(fingerprint) >> 56) as usize
 }
 
@@ -38,6 +38,11 @@ pub struct Slice {
 }
 
 impl Slice {
+    /// About how many of its bucket's entries it has.
+    pub fn share_of(self, entries: usize) -> usize {
+        entries / self.of as usize
+    }
+
     #[inline(always)]
     pub fn has(self, fingerprint: u128) -> bool {
         self.of == 1 || (spread(fingerprint) >> 24) % self.of == self.number

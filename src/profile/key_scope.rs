@@ -29,6 +29,10 @@ impl KeyScope {
         Ok(name.map_or_else(Self::default, |name| Self::of_database(name.text())))
     }
 
+    pub(super) fn is_set(self) -> bool {
+        self.0.is_some()
+    }
+
     #[inline(always)]
     pub fn apply(self, key: u128) -> u128 {
         match self.0 {
@@ -39,7 +43,7 @@ impl KeyScope {
 
     /// Applies it to the sampled values of one chunk's profile.
     pub fn apply_to_samples(self, object: &mut Object) {
-        if self.0.is_some() {
+        if self.is_set() {
             object
                 .children_mut()
                 .for_each(|node| self.apply_to_node(node));

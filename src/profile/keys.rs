@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::ascending::AscendingKeys;
 use super::chunk_keys::{ChunkFingerprints, ChunkKeys};
 use super::fingerprint_store::{BUCKETS, BucketedRun, FingerprintStore};
+use super::repeat_filter::RepeatFilter;
 use crate::error::Result;
 use crate::mapping::Path;
 use crate::transform::DocumentSet;
@@ -115,23 +116,19 @@ impl KeyCheck {
             ),
             ChunkFingerprints::Unsorted(_) => (None, true),
         };
-        match (
-            self.follow(&Self {
-                documents,
-                ends,
-                unsorted,
-                facts,
-                ..Self::default()
-            }),
-            keys,
-        ) {
-            (Some(first), ChunkFingerprints::Ascending(ascending)) => {
-                self.ascents.push((first, ascending.keep(store)?))
-            }
-            (Some(first), ChunkFingerprints::Unsorted(run)) => {
-                self.runs.push((first, store.keep(run)?))
-            }
-            (None, _) => {}
+        let added = Self {
+            documents,
+            ends,
+            unsorted,
+            facts,
+            ..Self::default()
+        };
+        let Some(first) = self.follow(&added) else {
+            return Ok(());
+        };
+        match keys {
+            ChunkFingerprints::Ascending(keys) => self.ascents.push((first, keys.keep(store)?)),
+            ChunkFingerprints::Unsorted(run) => self.runs.push((first, store.keep(run)?)),
         }
         Ok(())
     }
@@ -253,20 +250,10 @@ impl KeyCheck {
         (0..BUCKETS)
             .into_par_iter()
             .with_min_len(per_task)
-            .try_for_each_init(HashSet::default, |seen, bucket| {
-                for slice in store.slices(self.runs.iter().map(|(_, run)| run.len(bucket)).sum()) {
-                    seen.clear();
-                    for (first, run) in &self.runs {
-                        store.read(run, bucket..bucket + 1, |fingerprint, index| {
-                            if slice.has(fingerprint) && !seen.insert(fingerprint) {
-                                let ordinal = first + u64::from(index);
-                                bits[(ordinal / 64) as usize]
-                                    .fetch_or(1 << (ordinal % 64), Relaxed);
-                            }
-                        })?;
-                    }
-                }
-                Result::<()>::Ok(())
+            .try_for_each_init(Default::default, |scratch, bucket| {
+                self.find_repeats(store, bucket, scratch, |ordinal| {
+                    bits[(ordinal / 64) as usize].fetch_or(1 << (ordinal % 64), Relaxed);
+                })
             })?;
         let bits: Vec<_> = bits.into_iter().map(AtomicU64::into_inner).collect();
         let word = bits.iter().position(|word| *word != 0);
@@ -280,5 +267,40 @@ impl KeyCheck {
             facts,
             DocumentSet::from_words(word.map(|_| bits).unwrap_or_default()),
         ))
+    }
+
+    /// Visits the documents of one bucket whose key an earlier one has.
+    fn find_repeats(
+        &self,
+        store: &FingerprintStore,
+        bucket: usize,
+        (filter, seen): &mut (RepeatFilter, HashSet<u128>),
+        mut visit: impl FnMut(u64),
+    ) -> Result<()> {
+        let entries = self.runs.iter().map(|(_, run)| run.len(bucket)).sum();
+        for slice in store.slices(entries) {
+            // Where one bucket has a repeat, the next is likely to have one too.
+            if !filter.may_have_repeat {
+                filter.reset(slice.share_of(entries));
+                self.read(store, bucket, |fingerprint| {
+                    if slice.has(fingerprint) {
+                        filter.add(fingerprint);
+                    }
+                })?;
+            }
+            if !std::mem::take(&mut filter.may_have_repeat) {
+                continue;
+            }
+            seen.clear();
+            for (first, run) in &self.runs {
+                store.read(run, bucket..bucket + 1, |fingerprint, index| {
+                    if slice.has(fingerprint) && !seen.insert(fingerprint) {
+                        filter.may_have_repeat = true;
+                        visit(first + u64::from(index));
+                    }
+                })?;
+            }
+        }
+        Ok(())
     }
 }

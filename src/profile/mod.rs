@@ -13,8 +13,10 @@ mod key_scope;
 mod keys;
 mod numbers;
 mod observe;
+mod repeat_filter;
 mod texts;
 mod tree;
+mod wanted;
 
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +32,7 @@ pub use numbers::{Digits, Span};
 pub use observe::Profiler;
 pub use texts::{Forms, Texts};
 pub use tree::{Node, Object};
+pub use wanted::WantedKeys;
 
 use crate::error::Result;
 use crate::mapping::MappingNode;

@@ -3,6 +3,7 @@
 //! This is a hot loop. Each value costs a count and a few comparisons, and whatever is rare is done
 //! in a function of its own, so that the common path stays small.
 
+use wide::bytemuck::cast;
 use wide::i8x32;
 
 use super::chunk_keys::KeyRun;
@@ -11,7 +12,7 @@ use super::folding::{FEW_PATHS, MAX_PATHS};
 use super::tree::{Array, Folded, Node, Object, SAMPLES};
 use crate::document::json::JsonWriter;
 use crate::document::{
-    Cursor, Decimal, Kind, LegacyUuid, MAX_DEPTH, Malformed, Value, is_data_key, tag,
+    Abreast, Cursor, Decimal, Kind, LegacyUuid, MAX_DEPTH, Malformed, Value, is_data_key, tag,
 };
 use crate::error::Result;
 use crate::mapping::MappingNode;
@@ -28,6 +29,8 @@ pub struct Profiler {
     legacy_uuid: Option<LegacyUuid>,
     samples: bool,
     paths: usize,
+    /// Counts the subdocuments and arrays with content, to see whether an instance has any.
+    filled: u64,
 }
 
 impl Profiler {
@@ -36,22 +39,29 @@ impl Profiler {
             legacy_uuid,
             samples,
             paths: 0,
+            filled: 0,
         }
     }
 
-    pub fn run<'a>(
+    pub fn run(
         mut self,
-        documents: impl Iterator<Item = Result<Value<'a>, Malformed>>,
+        documents: &[u8],
         keys: &mut KeyRun,
         mapping: &MappingNode,
     ) -> Result<Object> {
         let mut root = Object::root();
         let mut next_check = FEW_PATHS;
-        for document in documents {
-            let document = document?;
-            self.inlined_object(&mut root, document, 1)?;
-            root.largest = root.largest.max(document.size());
-            keys.add(document)?;
+        let mut group = Abreast::new(documents);
+        while group.advance()? {
+            root.largest = root.largest.max(group.largest());
+            let guess = shared_fields(&mut root, &mut group, keys);
+            if group.is_finished() {
+                root.instances += group.numbers().len() as u64;
+                root.without_children += group.numbers().len() as u64;
+            } else {
+                self.unshared_fields(&mut root, &group, guess)?;
+            }
+            keys.add_group(&group)?;
             if self.paths > next_check {
                 self.paths = root.limit_paths(mapping)?;
                 // Each check walks the whole tree, so they come ever further apart.
@@ -62,35 +72,49 @@ impl Profiler {
     }
 
     #[inline(never)]
-    fn object(&mut self, object: &mut Object, value: Value, depth: usize) -> Walked {
-        self.inlined_object(object, value, depth)
+    fn unshared_fields(&mut self, root: &mut Object, group: &Abreast, guess: usize) -> Walked {
+        for (document, cursor) in group.documents() {
+            root.empties += u64::from(document.is_empty());
+            self.instance(root, cursor, guess, 1)?;
+        }
+        Ok(())
     }
 
-    /// For a small document, a call would cost as much as its fields.
-    #[inline(always)]
-    fn inlined_object(&mut self, object: &mut Object, value: Value, depth: usize) -> Walked {
+    #[inline(never)]
+    fn object(&mut self, object: &mut Object, value: Value, depth: usize) -> Walked {
         if depth > MAX_DEPTH {
             return Err(Malformed);
         }
-        object.instances += 1;
         object.empties += u64::from(value.is_empty());
+        self.instance(object, value.elements(), 0, depth)
+    }
+
+    /// Walks a document or subdocument from the cursor on. For a small one, a call would cost as
+    /// much as its fields.
+    #[inline(always)]
+    fn instance(
+        &mut self,
+        object: &mut Object,
+        mut cursor: Cursor,
+        mut guess: usize,
+        depth: usize,
+    ) -> Walked {
+        object.instances += 1;
         let instance = object.instances;
-        let mut cursor = value.elements();
-        let mut guess = 0;
-        let mut has_children = false;
+        let filled = self.filled;
         while let Some(tag) = cursor.tag() {
             let node = match object.keys.read(&mut cursor, guess)? {
-                Ok(number) if object.fields[number].seen_in != instance => {
+                Ok(number) if object.fields[number].seen_in < instance => {
                     guess = number + 1;
                     &mut object.fields[number]
                 }
-                Ok(_) => object.repeated.get_or_insert_default(),
+                Ok(_) => repeated_key(object),
                 Err(key) => self.unknown_key(object, key),
             };
             node.seen_in = instance;
-            has_children |= self.value(node, tag, &mut cursor, depth)?;
+            self.value(node, tag, &mut cursor, depth)?;
         }
-        object.without_children += u64::from(!has_children);
+        object.without_children += u64::from(self.filled == filled);
         Ok(())
     }
 
@@ -149,31 +173,26 @@ impl Profiler {
         Ok(())
     }
 
+    #[inline(never)]
     fn array(&mut self, array: &mut Array, value: Value, depth: usize) -> Walked {
         if depth > MAX_DEPTH {
             return Err(Malformed);
         }
         let (mut cursor, mut length) = (value.elements(), 0);
         while let Some(tag) = cursor.tag() {
-            cursor.skip_index(length)?;
+            cursor.skip_index()?;
             self.value(&mut array.element, tag, &mut cursor, depth)?;
             length += 1;
         }
-        array.lengths.add(length.into());
+        array.lengths.add(length);
         array.empties += u64::from(length == 0);
         Ok(())
     }
 
-    /// Reads and records one value, and says whether it is a subdocument or array with content.
-    /// Each arm names its tag again, so that reading the value needs no second dispatch.
+    /// Reads and records one value. Each arm names its tag again, so that reading the value needs
+    /// no second dispatch.
     #[inline(always)]
-    fn value(
-        &mut self,
-        node: &mut Node,
-        tag: u8,
-        cursor: &mut Cursor,
-        depth: usize,
-    ) -> Result<bool, Malformed> {
+    fn value(&mut self, node: &mut Node, tag: u8, cursor: &mut Cursor, depth: usize) -> Walked {
         match tag {
             tag::STRING => {
                 let value = cursor.value(tag::STRING)?;
@@ -209,7 +228,7 @@ impl Profiler {
                     Some(object) => self.object(object, value, depth + 1)?,
                     None => self.first_or_folded(node, value, depth + 1)?,
                 }
-                return Ok(!value.is_empty());
+                self.filled += u64::from(!value.is_empty());
             }
             tag::ARRAY => {
                 let value = cursor.value(tag::ARRAY)?;
@@ -219,11 +238,11 @@ impl Profiler {
                     Some(array) => self.array(array, value, depth + 1)?,
                     None => self.first_or_folded(node, value, depth + 1)?,
                 }
-                return Ok(!value.is_empty());
+                self.filled += u64::from(!value.is_empty());
             }
             _ => self.rare_value(node, cursor.value(tag)?, depth)?,
         }
-        Ok(false)
+        Ok(())
     }
 
     #[inline(never)]
@@ -289,6 +308,62 @@ impl Profiler {
     }
 }
 
+/// Records the fields that all of a group's documents open with, and gives the number after that
+/// of the last.
+fn shared_fields(root: &mut Object, group: &mut Abreast, keys: &mut KeyRun) -> usize {
+    let count = group.numbers().len() as u64;
+    let mut guess = 0;
+    while let Some(field) = group.next_field()
+        && let Some(number) = root.keys.find_next(field)
+        && let Some(kind) = Kind::of_tag(field.tag)
+    {
+        let node = &mut root.fields[number];
+        if node.seen_in > root.instances || is_sample_due(node.counts[kind as usize], count) {
+            break;
+        }
+        if let Some(records) = group.read_records(field) {
+            observe_records(node, field.tag, records);
+            if field.key == b"_id" {
+                keys.add_ids(field.tag, records);
+            }
+        } else if let Some(texts) = group.read_texts(field) {
+            texts.for_each(|text| observe_text(node, text));
+        } else {
+            break;
+        }
+        node.counts[kind as usize] += count;
+        node.seen_in = root.instances + count;
+        guess = number + 1;
+    }
+    guess
+}
+
+/// Whether [`Profiler::count`] may sample one of the next `more` values.
+fn is_sample_due(count: u64, more: u64) -> bool {
+    count < 2 * SAMPLED_VALUES || (count - SAMPLED_VALUES).ilog2() != (count + more).ilog2()
+}
+
+#[inline(never)]
+fn observe_records(node: &mut Node, tag: u8, records: &[u8]) {
+    let words = records.as_chunks().0.iter().copied();
+    match tag {
+        tag::INT32 => {
+            for int in records.as_chunks().0 {
+                node.ints.add(i32::from_le_bytes(*int).into());
+            }
+        }
+        tag::INT64 => words.for_each(|int| observe_int64(node, i64::from_le_bytes(int))),
+        tag::DOUBLE => words.for_each(|double| observe_double(node, f64::from_le_bytes(double))),
+        tag::DATE => words.for_each(|date| node.dates.add(i64::from_le_bytes(date))),
+        _ => {}
+    }
+}
+
+#[cold]
+fn repeated_key(object: &mut Object) -> &mut Node {
+    object.repeated.get_or_insert_default()
+}
+
 #[inline(always)]
 fn observe_int64(node: &mut Node, value: i64) {
     node.ints.add(value);
@@ -346,7 +421,8 @@ fn observe_text(node: &mut Node, value: Value) {
     if !is_plain_ascii(value) {
         check_encoding(&mut node.flags, text);
     }
-    if text.last() == Some(&b' ') {
+    // Before an empty text stands the highest byte of its length, which is no space.
+    if value.bytes()[value.size() - 2] == b' ' {
         node.flags.set(Flags::TRAILING_SPACE);
     }
     if !node.flags.has(Flags::FREE_TEXT) {
@@ -361,7 +437,7 @@ fn is_plain_ascii(value: Value) -> bool {
     const WINDOW: usize = 32;
     // As signed numbers, bytes past 127 are below a space too.
     let plain_start = |window: &[u8; WINDOW]| {
-        let lanes = i8x32::new(window.map(u8::cast_signed));
+        let lanes = cast::<_, i8x32>(*window);
         let others = lanes.simd_lt(i8x32::splat(b' '.cast_signed()));
         others.to_bitmask().trailing_zeros() as usize
     };

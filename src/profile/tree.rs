@@ -50,7 +50,7 @@ pub struct Node {
     /// A few distinct values, shortened, if they were asked for.
     pub samples: Vec<String>,
     pub key_sample: Box<KeySample>,
-    /// The number of the last enclosing instance that had this field.
+    /// The number of the last enclosing instance that is known to have this field.
     #[serde(skip)]
     pub(super) seen_in: u64,
 }

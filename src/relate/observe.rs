@@ -96,16 +96,7 @@ impl Candidate {
                 fingerprints = self.reader.all_fingerprints(batch);
                 counts.rows = fingerprints.len() as u64;
                 if let Some(own_keys) = own_key.map(|key| key.runs(batch)) {
-                    let mut runs = own_keys.as_slice();
-                    self.reader.fingerprints(batch, |row, fingerprint| {
-                        while runs.first().is_some_and(|(rows, _)| rows.end <= row) {
-                            runs = &runs[1..];
-                        }
-                        let is_own = runs
-                            .first()
-                            .is_some_and(|(rows, key)| *key == fingerprint && rows.start <= row);
-                        counts.own_keys += u64::from(is_own);
-                    });
+                    counts.own_keys = self.reader.count_equal(batch, &fingerprints, &own_keys);
                     if self.kin == Some(Kin::Ancestors) {
                         counts.lead_of_firsts = self.lead_of_firsts(batch, &own_keys);
                     }

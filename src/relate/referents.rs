@@ -8,7 +8,7 @@ use super::{ColumnId, field_columns};
 use crate::error::Result;
 use crate::mapping::{Mapping, Path};
 use crate::plan::{InferredSchema, Plan, Profiled, usual_key};
-use crate::profile::{FingerprintStore, KeyCheck, spread};
+use crate::profile::{FingerprintStore, KeyCheck, WantedKeys};
 use crate::target::Type;
 
 /// For a sampled key, the referents that have it, in order.
@@ -61,12 +61,7 @@ impl KeySets {
                 wanted.extend(heads);
             }
         }
-        // Nearly no key is wanted, and this tells so sooner than the set.
-        let mut hints = vec![false; 1 << 15];
-        let hint = |fingerprint| (spread(fingerprint) >> 49) as usize;
-        for fingerprint in &wanted {
-            hints[hint(*fingerprint)] = true;
-        }
+        let wanted = WantedKeys::new(wanted);
         let pieces = self
             .checks
             .iter()
@@ -75,15 +70,7 @@ impl KeySets {
         let found = pieces
             .collect::<Vec<_>>()
             .into_par_iter()
-            .map(|(collection, piece)| {
-                let mut found = HashSet::default();
-                piece.read(&self.store, |fingerprint| {
-                    if hints[hint(fingerprint)] && wanted.contains(&fingerprint) {
-                        found.insert(fingerprint);
-                    }
-                })?;
-                Ok((collection, found))
-            });
+            .map(|(collection, piece)| Ok((collection, wanted.among(&piece, &self.store)?)));
         let mut owners = ReferentsByValue::default();
         for (collection, found) in found.collect::<Result<Vec<_>>>()? {
             for fingerprint in found {

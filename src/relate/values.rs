@@ -64,11 +64,46 @@ impl Reader {
     /// Each run of rows with one value, and that value's fingerprint.
     pub fn runs(&self, batch: &Batch) -> Vec<(Range<usize>, u128)> {
         let mut runs: Vec<(Range<usize>, _)> = Vec::new();
-        self.fingerprints(batch, |row, fingerprint| match runs.last_mut() {
-            Some((rows, last)) if (rows.end, *last) == (row, fingerprint) => rows.end += 1,
-            _ => runs.push((row..row + 1, fingerprint)),
+        let mut text = Vec::new();
+        let column = batch.column(self.row_set, self.source, &self.ty);
+        column.for_each_run(|rows, bytes| {
+            let fingerprint = fingerprint(&self.ty, bytes, &mut text);
+            match runs.last_mut() {
+                Some((before, last)) if (before.end, *last) == (rows.start, fingerprint) => {
+                    before.end = rows.end;
+                }
+                _ => runs.push((rows, fingerprint)),
+            }
         });
         runs
+    }
+
+    /// How many of `fingerprints`, which are all of this column's, equal that of their row's run.
+    pub fn count_equal(
+        &self,
+        batch: &Batch,
+        mut fingerprints: &[u128],
+        runs: &[(Range<usize>, u128)],
+    ) -> u64 {
+        let column = batch.column(self.row_set, self.source, &self.ty);
+        let mut passed = 0;
+        let mut take_before = |row: usize| {
+            let count = match column.present() {
+                Some(rows) => rows[passed..]
+                    .iter()
+                    .take_while(|it| (**it as usize) < row)
+                    .count(),
+                None => row - passed,
+            };
+            passed += count;
+            fingerprints.split_off(..count).unwrap_or_default()
+        };
+        let mut equal = 0;
+        for (rows, key) in runs {
+            take_before(rows.start);
+            equal += take_before(rows.end).iter().filter(|it| *it == key).count() as u64;
+        }
+        equal
     }
 
     /// Something for each row, made from its value.

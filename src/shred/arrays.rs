@@ -70,7 +70,7 @@ impl<'w> Walker<'w> {
                 let mut len = 0;
                 self.positions.push(0);
                 while let Some(tag) = cursor.tag() {
-                    cursor.skip_index(len)?;
+                    cursor.skip_index()?;
                     if element.has_tables {
                         self.positions[level] = len;
                     }
@@ -100,7 +100,7 @@ impl<'w> Walker<'w> {
         let route = tree.route;
         let (mut cursor, mut position) = (array.elements(), 0u32);
         while let Some(tag) = cursor.tag() {
-            cursor.skip_index(position)?;
+            cursor.skip_index()?;
             let (number, row) = (tree.count, tree.first_row + tree.count);
             tree.count += 1;
             if let Some(parent) = parent {

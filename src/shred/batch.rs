@@ -5,6 +5,7 @@
 //! Parquet's PLAIN encoding.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::column::ColumnView;
 use crate::document::Value;
@@ -109,14 +110,23 @@ impl ColumnBuffer {
         self.mark(row);
     }
 
-    /// Puts a BSON string.
+    /// Notes that each of these rows has a value.
+    pub fn mark_all(&mut self, rows: Range<u32>) {
+        if rows.start == self.dense {
+            self.dense = rows.end;
+        } else {
+            rows.for_each(|row| self.mark(row));
+        }
+    }
+
+    /// Appends the record of a BSON string, and marks no row.
     #[inline(always)]
-    pub fn put_text(&mut self, row: u32, value: Value) {
+    pub fn push_text(&mut self, value: Value) {
         let text = value.text();
         match value.text_window::<SHORT_TEXT>() {
             Some(window) if text.len() <= SHORT_TEXT => {
-                let end = self.data.len() + 4 + text.len();
                 // To join the two on the stack first would make the copy wait for both.
+                let end = self.data.len() + 4 + text.len();
                 self.data
                     .extend_from_slice(&(text.len() as u32).to_le_bytes());
                 self.data.extend_from_slice(window);
@@ -124,7 +134,6 @@ impl ColumnBuffer {
             }
             _ => text_record(&mut self.data, text),
         }
-        self.mark(row);
     }
 
     /// The rows that have a value.
@@ -162,14 +171,45 @@ pub(super) struct RowSet {
     pub shared: Vec<u32>,
 }
 
+/// The ordinal of each root row, in runs.
+#[derive(Debug, Default)]
+pub(super) struct Ordinals(Vec<Range<u64>>);
+
+impl Ordinals {
+    /// Adds those of one or more documents, whose ordinals ascend with their numbers.
+    pub fn extend(&mut self, numbers: Range<usize>, ordinal: impl Fn(usize) -> u64) {
+        let run = ordinal(numbers.start)..ordinal(numbers.end - 1) + 1;
+        if run.end - run.start == numbers.len() as u64 {
+            return self.push(run);
+        }
+        for number in numbers {
+            self.push(ordinal(number)..ordinal(number) + 1);
+        }
+    }
+
+    fn push(&mut self, run: Range<u64>) {
+        match self.0.last_mut() {
+            Some(last) if last.end == run.start => last.end = run.end,
+            _ => self.0.push(run),
+        }
+    }
+
+    fn records(&self) -> Vec<[u8; 8]> {
+        let mut records = Vec::new();
+        for run in &self.0 {
+            records.extend(run.clone().map(u64::to_le_bytes));
+        }
+        records
+    }
+}
+
 /// How many values overflowed, by path and reason.
 pub type OverflowCounts = BTreeMap<(Path, Reason), u64>;
 
 /// The rows that one chunk gives.
 #[derive(Debug, Default)]
 pub struct Batch {
-    /// Of each root row.
-    pub(super) ordinals: Vec<u64>,
+    pub(super) ordinals: Ordinals,
     pub(super) row_sets: Vec<RowSet>,
     pub(super) cells: Vec<ColumnBuffer>,
     pub overflow: OverflowCounts,
@@ -179,7 +219,7 @@ impl Batch {
     /// Empties the batch for another chunk. It keeps its buffers, which spares the system fresh
     /// pages.
     pub(super) fn reset(&mut self, shredding: &Shredding) {
-        self.ordinals.clear();
+        self.ordinals.0.clear();
         self.overflow.clear();
         self.row_sets
             .resize_with(shredding.row_sets.len(), RowSet::default);
@@ -237,12 +277,12 @@ impl Batch {
                 }
             }
             Source::Ordinal if row_set == 0 => {
-                let records: Vec<_> = self.ordinals.iter().map(|it| it.to_le_bytes()).collect();
-                view.data = records.into_flattened().into();
+                view.data = self.ordinals.records().into_flattened().into();
             }
-            Source::Ordinal => rows.fill_per_root(&mut view, |root, data| {
-                data.extend_from_slice(&self.ordinals[root].to_le_bytes())
-            }),
+            Source::Ordinal => {
+                let records = self.ordinals.records();
+                rows.fill_per_root(&mut view, |root, data| data.extend(records[root]));
+            }
             Source::RootKey(cell) => {
                 // Root rows come in order, so one walk over the keys finds them all.
                 let mut keys = Records {
@@ -263,18 +303,12 @@ impl Batch {
 
 /// Makes room for the buffers to grow `times` over. Doubling up to that would fill twice as many
 /// fresh pages.
-pub(super) fn expect_growth(
-    times: usize,
-    ordinals: &mut Vec<u64>,
-    row_sets: &mut [RowSet],
-    cells: &mut [ColumnBuffer],
-) {
+pub(super) fn expect_growth(times: usize, row_sets: &mut [RowSet], cells: &mut [ColumnBuffer]) {
     fn expect<T>(times: usize, buffer: &mut Vec<T>) {
         if buffer.capacity() < times * buffer.len() / 2 {
             buffer.reserve_exact(times * buffer.len());
         }
     }
-    expect(times, ordinals);
     for RowSet { runs, shared, .. } in row_sets {
         expect(times, runs);
         expect(times, shared);

@@ -1,53 +1,73 @@
 //! Takes the documents of one chunk through the walk, and settles after each what it left open:
 //! values that overflow, and cells that had to have a value.
 
-use super::batch::{Batch, expect_growth};
+use super::batch::{Batch, Ordinals, expect_growth};
 use super::overflow::Spill;
 use super::program::Program;
 use super::walk::Walker;
-use crate::document::{Malformed, Value};
+use crate::document::{Abreast, Value};
 use crate::error::{Error, Location, Result};
 use crate::mapping::Path;
 use crate::plan::Reason;
 use crate::source::CHUNK_BYTES;
+use crate::transform::Transformed;
 
 /// This much of a chunk tells how large its columns will be.
 const TELLING_BYTES: usize = CHUNK_BYTES / 16;
 
+/// The documents of a chunk that are yet to be shredded.
+pub struct Unshredded<'c> {
+    chunk: &'c Transformed<'c>,
+    group: Abreast<'c>,
+    is_wanted: Option<&'c dyn Fn(u64) -> bool>,
+}
+
+impl<'c> Unshredded<'c> {
+    pub fn new(chunk: &'c Transformed<'c>) -> Self {
+        Self {
+            chunk,
+            group: Abreast::new(chunk.bytes()),
+            is_wanted: None,
+        }
+    }
+
+    /// Chooses by ordinal.
+    pub fn keep_only(&mut self, is_wanted: &'c dyn Fn(u64) -> bool) {
+        self.is_wanted = Some(is_wanted);
+    }
+}
+
 impl Program<'_> {
-    /// Fills the batch from documents with their ordinals.
-    pub fn shred<'d>(
+    /// Fills the batch from all the documents of these chunks.
+    pub fn shred<'c>(
         &self,
-        mut documents: impl Iterator<Item = (u64, Result<Value<'d>, Malformed>)>,
+        chunks: impl IntoIterator<Item = &'c Transformed<'c>>,
         batch: &mut Batch,
     ) -> Result<()> {
-        self.shred_until(usize::MAX, &mut documents, |_| true, batch)
-            .map(drop)
+        batch.reset(self.shredding);
+        for chunk in chunks {
+            self.add(usize::MAX, &mut Unshredded::new(chunk), batch)?;
+        }
+        Ok(())
     }
 
     /// The same, but it stops once the overflow table has this many bytes, and then says so. Only
     /// that table can be any number of times as large as its input, since each row has a path.
-    ///
-    /// `is_wanted` chooses by ordinal. A `filter` on the documents would pass each through memory,
-    /// which halves the speed on small ones.
-    pub fn shred_until<'d>(
+    pub fn shred_until(
         &self,
         overflow_bytes: usize,
-        documents: &mut impl Iterator<Item = (u64, Result<Value<'d>, Malformed>)>,
-        is_wanted: impl Fn(u64) -> bool,
+        left: &mut Unshredded,
         batch: &mut Batch,
     ) -> Result<bool> {
         batch.reset(self.shredding);
-        let Batch {
-            ordinals,
-            row_sets,
-            cells,
-            overflow,
-        } = batch;
+        self.add(overflow_bytes, left, batch)
+    }
+
+    fn add(&self, overflow_bytes: usize, left: &mut Unshredded, batch: &mut Batch) -> Result<bool> {
         let mut walker = Walker {
             program: self,
-            cells,
-            row_sets,
+            cells: &mut batch.cells,
+            row_sets: &mut batch.row_sets,
             positions: Vec::new(),
             pending: Vec::new(),
             copying: false,
@@ -56,46 +76,82 @@ impl Program<'_> {
         let mut spill = Spill::default();
         // The bytes read, until the buffers have been sized.
         let mut head = Some(0);
-        for (ordinal, document) in documents {
-            if !is_wanted(ordinal) {
-                continue;
-            }
-            let document = document?;
+        while spill.bytes < overflow_bytes && left.group.advance()? {
             if let Some(read) = head.take_if(|read| *read >= TELLING_BYTES)
                 && spill.bytes < TELLING_BYTES
             {
-                expect_growth(
-                    CHUNK_BYTES / read + 2,
-                    ordinals,
-                    walker.row_sets,
-                    walker.cells,
-                );
+                expect_growth(CHUNK_BYTES / read + 2, walker.row_sets, walker.cells);
             }
-            head = head.map(|read| read + document.size());
-            ordinals.push(ordinal);
-            walker.document(document)?;
-            if let Some(misfit) = walker.pending.iter().find(|pending| pending.required) {
-                return Err(self.violation(document, ordinal, misfit.path, Some(misfit.reason)));
-            }
-            if let Some(path) = walker.missing() {
-                return Err(self.violation(document, ordinal, path, None));
-            }
-            if !walker.pending.is_empty() {
-                spill.write(
-                    self.shredding,
-                    document,
-                    &mut walker.pending,
-                    walker.cells,
-                    walker.row_sets,
-                )?;
-                if spill.bytes >= overflow_bytes {
-                    spill.count(overflow);
-                    return Ok(true);
-                }
+            head = head.map(|read| read + left.group.size());
+            self.group(left, &mut walker, &mut spill, &mut batch.ordinals)?;
+        }
+        let was_cut = spill.bytes >= overflow_bytes;
+        spill.count(&mut batch.overflow);
+        Ok(was_cut)
+    }
+
+    #[inline(never)]
+    fn group<'w>(
+        &self,
+        left: &mut Unshredded,
+        walker: &mut Walker<'w>,
+        spill: &mut Spill<'w>,
+        ordinals: &mut Ordinals,
+    ) -> Result<()> {
+        let Unshredded {
+            chunk,
+            group,
+            is_wanted,
+        } = left;
+        let numbers = group.numbers();
+        let mut guess = 0;
+        let mut may_lack = true;
+        if is_wanted.is_none() {
+            ordinals.extend(numbers.clone(), |number| chunk.ordinal(number));
+            guess = walker.shared_fields(group);
+            may_lack = walker.may_lack(numbers.len());
+            if group.is_finished() && !may_lack && self.shredding.document.is_none() {
+                walker.row_sets[0].len += numbers.len() as u32;
+                return Ok(());
             }
         }
-        spill.count(overflow);
-        Ok(false)
+        for (number, (document, cursor)) in numbers.zip(group.documents()) {
+            if let Some(is_wanted) = is_wanted {
+                if !is_wanted(chunk.ordinal(number)) {
+                    continue;
+                }
+                ordinals.extend(number..number + 1, |number| chunk.ordinal(number));
+            }
+            walker.document(document, cursor, guess)?;
+            if !walker.pending.is_empty() || (may_lack && walker.missing().is_some()) {
+                self.settle(document, chunk.ordinal(number), walker, spill)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Deals with a document that lacks a required value, or has one that overflows.
+    #[inline(never)]
+    fn settle<'w>(
+        &self,
+        document: Value,
+        ordinal: u64,
+        walker: &mut Walker<'w>,
+        spill: &mut Spill<'w>,
+    ) -> Result<()> {
+        if let Some(misfit) = walker.pending.iter().find(|pending| pending.required) {
+            return Err(self.violation(document, ordinal, misfit.path, Some(misfit.reason)));
+        }
+        if let Some(path) = walker.missing() {
+            return Err(self.violation(document, ordinal, path, None));
+        }
+        spill.write(
+            self.shredding,
+            document,
+            &mut walker.pending,
+            walker.cells,
+            walker.row_sets,
+        )
     }
 
     #[cold]
@@ -117,7 +173,8 @@ impl Program<'_> {
             format!("has a value that does not fit ({reason}) for")
         });
         let message = format!(
-            "document {}{} {problem} `{path}`, which the mapping makes a key or NOT NULL; change the mapping",
+            "document {}{} {problem} `{path}`, which the mapping makes a key or NOT NULL; \
+             change the mapping",
             ordinal + 1,
             String::from_utf8_lossy(&id)
         );

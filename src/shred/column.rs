@@ -5,6 +5,7 @@
 //! accessors hide those cases from all but the file encoders, which gain from them.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::batch::{Batch, Leaf, Records, width};
 use crate::plan::Table;
@@ -100,17 +101,21 @@ impl<'a> ColumnView<'a> {
     /// length.
     #[inline(always)]
     pub fn for_each_value(&self, mut visit: impl FnMut(usize, &[u8])) {
+        self.for_each_run(|rows, value| rows.for_each(|row| visit(row, value)));
+    }
+
+    /// The same, but a parent's key comes once for all its rows.
+    #[inline(always)]
+    pub fn for_each_run(&self, mut visit: impl FnMut(Range<usize>, &[u8])) {
         let records = self.records();
         let length_bytes = if records.width.is_some() { 0 } else { 4 };
         let present = self.present();
         let repeats = self.repeats();
         let mut next = 0;
         for (number, record) in records.enumerate() {
-            for _ in 0..repeats.map_or(1, |repeats| repeats[number]) {
-                let row = present.map_or(next, |rows| rows[next] as usize);
-                visit(row, &record[length_bytes..]);
-                next += 1;
-            }
+            let first = present.map_or(next, |rows| rows[number] as usize);
+            next = first + repeats.map_or(1, |repeats| repeats[number] as usize);
+            visit(first..next, &record[length_bytes..]);
         }
     }
 

@@ -13,9 +13,11 @@ mod json_text;
 mod native;
 mod overflow;
 mod program;
+mod shared;
 mod terms;
 mod walk;
 
 pub use batch::{Batch, Leaf, OverflowCounts, Records, width, with_length};
+pub use chunk::Unshredded;
 pub use column::{ColumnView, TableBatch};
 pub use program::Program;

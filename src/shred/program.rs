@@ -15,7 +15,6 @@ pub struct Program<'p> {
     pub(super) shredding: &'p Shredding,
     pub(super) root: ObjectDispatch<'p>,
     pub(super) json: JsonWriter,
-
     /// The cells that every row must have, each with its row set and path.
     pub(super) required: Vec<(CellId, usize, Path)>,
 }
@@ -67,6 +66,8 @@ pub(super) struct ObjectDispatch<'p> {
     pub route: &'p ObjectRoute,
     /// A copy of the route's, which saves the hot loop a step.
     pub keys: KeyIndex,
+    /// It is no map, and has no key twice.
+    pub is_regular: bool,
     pub path: Path,
     pub fields: Vec<Dispatch<'p>>,
     pub map: Option<(&'p MapRoute, Dispatch<'p>)>,
@@ -122,6 +123,7 @@ impl<'p> Compiler<'p> {
         ObjectDispatch {
             route,
             keys: route.keys.clone(),
+            is_regular: !route.repeats && map.is_none(),
             path,
             fields,
             map,

@@ -50,11 +50,21 @@ impl SeenFields {
 }
 
 impl<'w> Walker<'w> {
+    /// Walks a document from the cursor on. `guess` is the number of the field that may come next.
     #[inline(always)]
-    pub(super) fn document(&mut self, document: Value) -> Result<(), Malformed> {
+    pub(super) fn document(
+        &mut self,
+        document: Value,
+        cursor: Cursor,
+        guess: usize,
+    ) -> Result<(), Malformed> {
         let (program, row) = (self.program, self.row_sets[0].len);
         self.row_sets[0].len += 1;
-        self.inlined_fields(&program.root, document, row)?;
+        if program.root.is_regular {
+            self.regular_fields(&program.root, cursor, guess, row)?;
+        } else {
+            self.irregular_fields(&program.root, document.onward(), row)?;
+        }
         if let Some(cell) = program.shredding.document {
             let (spec, cells) = (&program.shredding.cells[cell], &mut self.cells[cell]);
             cells.mark(row);
@@ -80,28 +90,29 @@ impl<'w> Walker<'w> {
             .map(|(.., path)| path)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn fields(
         &mut self,
         object: &'w ObjectDispatch,
         value: Value,
         row: u32,
     ) -> Result<(), Malformed> {
-        self.inlined_fields(object, value, row)
+        if object.is_regular {
+            self.regular_fields(object, value.elements(), 0, row)
+        } else {
+            self.irregular_fields(object, value.onward(), row)
+        }
     }
 
     /// For a small document, a call would cost as much as its fields.
     #[inline(always)]
-    fn inlined_fields(
+    fn regular_fields(
         &mut self,
         object: &'w ObjectDispatch,
-        value: Value,
+        mut cursor: Cursor,
+        mut guess: usize,
         row: u32,
     ) -> Result<(), Malformed> {
-        if object.route.repeats || object.map.is_some() {
-            return self.irregular_fields(object, value, row);
-        }
-        let (mut cursor, mut guess) = (value.elements(), 0);
         while let Some(tag) = cursor.tag() {
             match object.keys.read(&mut cursor, guess)? {
                 Ok(number) => {
@@ -119,9 +130,10 @@ impl<'w> Walker<'w> {
     fn irregular_fields(
         &mut self,
         object: &'w ObjectDispatch,
-        value: Value,
+        onward: &[u8],
         row: u32,
     ) -> Result<(), Malformed> {
+        let value = Value::read(tag::DOCUMENT, onward)?;
         let mut seen = SeenFields::new(object.fields.len());
         let (mut cursor, mut guess, mut entries) = (value.elements(), 0, 0);
         if let Some((map, _)) = &object.map
@@ -181,9 +193,10 @@ impl<'w> Walker<'w> {
             tag::STRING => {
                 let value = cursor.value(tag::STRING)?;
                 let Some(cells) = self.cells.get_mut(node.string.cell()) else {
-                    return self.other_text(node, value, row);
+                    return self.other_text(node, value.onward(), row);
                 };
-                cells.put_text(row, value);
+                cells.push_text(value);
+                cells.mark(row);
                 return Ok(());
             }
             tag::INT32 => {
@@ -222,7 +235,7 @@ impl<'w> Walker<'w> {
             },
             _ => cursor.value(tag)?,
         };
-        self.routed(&node.slow, value, row)
+        self.indirect(node, value.tag, value.onward(), row)
     }
 
     #[inline(always)]
@@ -236,8 +249,19 @@ impl<'w> Walker<'w> {
         if self.put(direct, row, value.fixed::<N>()) {
             Ok(())
         } else {
-            self.routed(&node.slow, value, row)
+            self.indirect(node, value.tag, value.onward(), row)
         }
+    }
+
+    #[inline(never)]
+    fn indirect(
+        &mut self,
+        node: &'w Dispatch,
+        tag: u8,
+        onward: &[u8],
+        row: u32,
+    ) -> Result<(), Malformed> {
+        self.routed(&node.slow, Value::read(tag, onward)?, row)
     }
 
     #[inline(always)]
@@ -251,7 +275,8 @@ impl<'w> Walker<'w> {
 
     /// A string that no text cell takes as it is.
     #[inline(never)]
-    fn other_text(&mut self, node: &'w Dispatch, value: Value, row: u32) -> Result<(), Malformed> {
+    fn other_text(&mut self, node: &'w Dispatch, onward: &[u8], row: u32) -> Result<(), Malformed> {
+        let value = Value::read(tag::STRING, onward)?;
         if let Some(cells) = self.cells.get_mut(node.text_as_date.cell())
             && let Some(moment) = Moment::from_iso(value.text())
             && moment.micros % 1000 == 0
@@ -280,7 +305,7 @@ impl<'w> Walker<'w> {
                 self.cell(*copy, &node.path, value, kind, row)?;
             }
             if let (Kind::Document, Some(copies)) = (kind, &node.object) {
-                self.fields(copies, value, row)?;
+                self.copies(copies, value, row)?;
             }
             self.copying = was_copying;
             return Ok(());
@@ -384,21 +409,31 @@ impl<'w> Walker<'w> {
         value: Value,
         row: u32,
     ) -> Result<(), Malformed> {
+        let own_row = match object.route.place {
+            Place::Rows(rows) => self.row_sets[rows].len,
+            Place::Enclosing | Place::Wrapper => row,
+        };
+        let before = (self.runs, self.pending.len());
+        self.fields(object, value, own_row)?;
         match object.route.place {
-            Place::Enclosing => self.fields(object, value, row)?,
-            Place::Rows(rows) => {
-                self.fields(object, value, self.row_sets[rows].len)?;
-                self.end_rows(rows, 1, Empty::Implied, row);
+            Place::Rows(rows) => self.end_rows(rows, 1, Empty::Implied, row),
+            Place::Wrapper if before == (self.runs, self.pending.len()) => {
+                self.overflow(&object.path, value, Reason::Unmapped);
             }
-            Place::Wrapper => {
-                let before = (self.runs, self.pending.len());
-                self.fields(object, value, row)?;
-                if before == (self.runs, self.pending.len()) {
-                    self.overflow(&object.path, value, Reason::Unmapped);
-                }
-            }
+            Place::Enclosing | Place::Wrapper => {}
         }
         Ok(())
+    }
+
+    /// The fields that have cells of their own, within a subdocument that a cell holds whole.
+    #[inline(never)]
+    fn copies(
+        &mut self,
+        object: &'w ObjectDispatch,
+        value: Value,
+        row: u32,
+    ) -> Result<(), Malformed> {
+        self.fields(object, value, row)
     }
 
     /// Counts the `len` rows that an array, map or subdocument has just filled, and gives them

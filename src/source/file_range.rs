@@ -6,7 +6,7 @@
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
@@ -18,6 +18,10 @@ use crate::error::{Error, Result};
 
 /// The length of a range that ends where its data does.
 const UNKNOWN: u64 = u64::MAX;
+
+/// Set by a program that catches the signal of a page that cannot be read. Pages are then mapped
+/// as they are touched, which is quicker than to load them all first.
+pub static FAULTS_ARE_CAUGHT: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone)]
 pub struct FileRange {
@@ -142,7 +146,7 @@ impl FileRange {
         }
     }
 
-    /// Maps the bytes. With `whole`, all of them will be read, and the system loads them in one go.
+    /// Maps the bytes. `whole` says that all of them will be read.
     #[allow(unsafe_code)]
     pub fn map(&self, whole: bool) -> Result<Mmap> {
         let Home::Open(file) = self.opened()? else {
@@ -161,7 +165,7 @@ impl FileRange {
                 .map(&file)
         };
         let map = map.map_err(Error::io("map", &self.path))?;
-        if whole {
+        if whole && !FAULTS_ARE_CAUGHT.load(Ordering::Relaxed) {
             populate(&map).map_err(Error::io("read", &self.path))?;
         }
         Ok(map)
@@ -197,8 +201,7 @@ impl FileRange {
     }
 }
 
-/// Besides saving page faults, this turns a disk's error into ours, where touching the page would
-/// raise a signal.
+/// This turns a disk's error into ours, where touching the page would raise a signal.
 #[cfg(target_os = "linux")]
 fn populate(map: &Mmap) -> io::Result<()> {
     match map.advise(memmap2::Advice::PopulateRead) {

@@ -55,6 +55,7 @@ mod window;
 mod wiredtiger;
 
 pub use collection::{Chunk, Collection, qualified_name};
+pub use file_range::FAULTS_ARE_CAUGHT;
 pub use input::Input;
 pub use input_report::InputReport;
 pub use json::typed_in::json_in_text;

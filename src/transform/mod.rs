@@ -56,7 +56,6 @@ pub struct Transforms<'a> {
 
 /// The documents of one chunk, after the transforms.
 pub struct Transformed<'c> {
-    /// Whole documents, back to back.
     bytes: Cow<'c, [u8]>,
     /// The ordinal of the chunk's first document, even if that was removed.
     pub first: u64,
@@ -150,12 +149,22 @@ impl<'a> Transforms<'a> {
 }
 
 impl Transformed<'_> {
+    /// Whole documents, back to back.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The ordinal of the document that has this number among those left.
+    #[inline]
+    pub fn ordinal(&self, number: usize) -> u64 {
+        let listed = self.ordinals.get(number).copied();
+        listed.unwrap_or(self.first + number as u64)
+    }
+
     /// Each document with its ordinal.
     pub fn documents(&self) -> impl Iterator<Item = (u64, Result<Value<'_>, Malformed>)> {
-        documents(&self.bytes).enumerate().map(|(index, document)| {
-            let listed = self.ordinals.get(index).copied();
-            (listed.unwrap_or(self.first + index as u64), document)
-        })
+        let numbered = documents(&self.bytes).enumerate();
+        numbered.map(|(number, document)| (self.ordinal(number), document))
     }
 }
 

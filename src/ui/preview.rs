@@ -10,7 +10,7 @@ use crate::plan::{Column, Shredding, Source, Table};
 use crate::shred::{Batch, Program};
 use crate::sink::plain_text;
 use crate::target::Type;
-use crate::transform::{ForPass, Masks, Transformed, Transforms};
+use crate::transform::{ForPass, Masks, Transforms};
 
 const ROWS: usize = 25;
 const COLUMNS: usize = 60;
@@ -49,14 +49,10 @@ pub fn preview(
     // A document that a mask cannot take has no rows. The dry run tells of it.
     let kept = kept.filter(|result| !matches!(result, Err(Error::Violation { .. })));
     let kept = kept.collect::<Result<Vec<_>>>()?;
-    let documents = kept.iter().flat_map(Transformed::documents);
     let program = Program::new(&shredding, json);
-    match program.shred(documents, &mut batch) {
+    match program.shred(&kept, &mut batch) {
         // Tokens may have no place until the collection has been profiled under its masks.
-        Err(_) if masked.is_some() => {
-            batch = Batch::default();
-            program.shred(std::iter::empty(), &mut batch)?;
-        }
+        Err(_) if masked.is_some() => program.shred([], &mut batch)?,
         other => other?,
     }
 

@@ -7,7 +7,7 @@ use super::mixed::{are_mostly_measures, one_type};
 use super::nesting::{are_strays, array_rows, is_tree, is_wide, lone_kinds};
 use super::retyping::{better_type, one_column};
 use super::shapes::{is_embedding, is_geometry, is_pair};
-use crate::document::{Kind, Kinds, documents};
+use crate::document::{Kind, Kinds};
 use crate::mapping::{MappingNode, Path, TypeName};
 use crate::profile::{KeyRun, Node, Object, Profiler};
 
@@ -19,9 +19,7 @@ fn profile(json: &str) -> Object {
     }
     let keys = &mut KeyRun::of_stored_ids();
     let profiler = Profiler::new(None, false);
-    profiler
-        .run(documents(&bytes), keys, &MappingNode::default())
-        .unwrap()
+    profiler.run(&bytes, keys, &MappingNode::default()).unwrap()
 }
 
 /// The profile of a field that has these values, which are JSON with commas between them.

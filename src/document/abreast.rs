@@ -1,0 +1,356 @@
+//! Walks a group of small documents abreast, for as long as they have the same fields.
+//!
+//! Most collections' documents open alike. One loop then reads a field from all of them, and what
+//! the field is and where it goes is settled once. Each document's own walk takes up from where
+//! they part, so nothing here reports an error: what is amiss is left unread.
+
+use wide::u8x32;
+
+use super::walk::{Cursor, MAX_DOCUMENT_BYTES, Malformed, Value, prefetch, tag};
+
+/// The documents of a group end within this many bytes, which stay in the nearest cache.
+const SPAN: usize = 8 << 10;
+const MOST_DOCUMENTS: usize = 256;
+/// For fewer, settling a field costs more than it saves.
+const LEAST_DOCUMENTS: usize = 4;
+/// A shared field's type and name have at most this many bytes.
+const HEAD: usize = 32;
+const WIDEST_RECORD: usize = 12;
+
+/// A group's bytes, with room to read a head and a value from any place. Every place is taken
+/// modulo [`SPAN`], which changes none and spares the check of bounds.
+type Window = [u8; SPAN + 3 * HEAD];
+
+/// The documents that stand back to back in some bytes, a group at a time.
+pub struct Abreast<'a> {
+    /// From the group's first document on, and past its last.
+    bytes: &'a [u8],
+    /// The documents before this group, and in it.
+    passed: usize,
+    count: usize,
+    /// Where each document starts, and where the last ends.
+    starts: [u32; MOST_DOCUMENTS + 1],
+    /// Where each document's next element starts.
+    places: [u32; MOST_DOCUMENTS],
+    /// The same, before the texts that were last read.
+    earlier_places: [u32; MOST_DOCUMENTS],
+    records: [u8; WIDEST_RECORD * MOST_DOCUMENTS],
+}
+
+/// The next field of a group's first document, which the others may have next too.
+#[derive(Clone, Copy)]
+pub struct NextField<'a> {
+    pub tag: u8,
+    pub key: &'a [u8],
+    /// From the key on, and past it.
+    pub(super) ahead: &'a [u8],
+    window: &'a Window,
+    head: u8x32,
+}
+
+impl<'a> Abreast<'a> {
+    /// It stands before the first group.
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self {
+            bytes,
+            passed: 0,
+            count: 0,
+            starts: [0; _],
+            places: [0; _],
+            earlier_places: [0; _],
+            records: [0; _],
+        }
+    }
+
+    /// Moves to the next group, and says whether there is one. A large document is a group of one.
+    pub fn advance(&mut self) -> Result<bool, Malformed> {
+        self.bytes = &self.bytes[self.size()..];
+        self.passed += self.count;
+        self.count = match self.bytes.first_chunk() {
+            Some(window) => frame_small_documents(window, &mut self.starts),
+            None => 0,
+        };
+        if self.count == 0 && !self.bytes.is_empty() {
+            let document = Value::within(tag::DOCUMENT, self.bytes, MAX_DOCUMENT_BYTES)?;
+            self.starts[1] = document.size() as u32;
+            self.count = 1;
+        }
+        for (place, start) in self.places[..self.count].iter_mut().zip(&self.starts) {
+            *place = start + 4;
+        }
+        Ok(self.count > 0)
+    }
+
+    /// The numbers of the group's documents among all.
+    pub fn numbers(&self) -> std::ops::Range<usize> {
+        self.passed..self.passed + self.count
+    }
+
+    /// The bytes of the group's documents.
+    pub fn size(&self) -> usize {
+        self.starts[self.count] as usize
+    }
+
+    /// The bytes of its largest document.
+    pub fn largest(&self) -> usize {
+        let sizes = self
+            .ends()
+            .zip(&self.starts)
+            .map(|(end, start)| end - start);
+        sizes.max().unwrap_or(0) as usize
+    }
+
+    /// Whether fields have been read, and no document has any left.
+    pub fn is_finished(&self) -> bool {
+        self.places[0] > 4 && self.all_places(|place, end| place + 1 == end)
+    }
+
+    /// Each document, and the place in it up to which it has been read.
+    #[inline(always)]
+    pub fn documents(&self) -> impl Iterator<Item = (Value<'a>, Cursor<'a>)> {
+        let bounds = self.starts.iter().zip(self.ends());
+        bounds.zip(&self.places).map(|((start, end), place)| {
+            let rest = &self.bytes[*start as usize..];
+            let document = Value::checked(tag::DOCUMENT, rest, (end - start) as usize);
+            prefetch(rest, SPAN, document.size().min(SPAN));
+            (document, document.elements_from((place - start) as usize))
+        })
+    }
+
+    pub fn next_field(&self) -> Option<NextField<'a>> {
+        if self.count < LEAST_DOCUMENTS {
+            return None;
+        }
+        let window: &Window = self.bytes.first_chunk()?;
+        let head: &[u8; HEAD] = window[self.places[0] as usize..].first_chunk()?;
+        let head_lanes = u8x32::new(*head);
+        let zeros = head_lanes.simd_eq(u8x32::ZERO).to_bitmask();
+        let key_end = zeros.trailing_zeros() as usize;
+        (1..HEAD).contains(&key_end).then(|| NextField {
+            tag: head[0],
+            key: &head[1..key_end],
+            ahead: &head[1..],
+            window,
+            head: head_lanes,
+        })
+    }
+
+    /// Reads a number, date, boolean, ObjectId or null, if all documents have the field next with
+    /// the same type. Gives their bytes back to back.
+    pub fn read_records(&mut self, field: NextField) -> Option<&[u8]> {
+        let width = match field.tag {
+            tag::NULL => self.copy_records::<1>(field).then_some(0),
+            tag::BOOL => {
+                let is_shared = self.copy_records::<1>(field);
+                let bits = self.records[..self.count].iter().fold(0, |a, b| a | b);
+                (is_shared && bits <= 1).then_some(1)
+            }
+            tag::INT32 => self.copy_records::<4>(field).then_some(4),
+            tag::INT64 | tag::DOUBLE | tag::DATE => self.copy_records::<8>(field).then_some(8),
+            tag::OBJECT_ID => self.copy_records::<12>(field).then_some(12),
+            _ => None,
+        }?;
+        let step = (field.head_bytes() + width) as u32;
+        if !self.all_places(|place, end| place + step < end) {
+            return None;
+        }
+        for place in &mut self.places[..self.count] {
+            *place += step;
+        }
+        Some(&self.records[..width * self.count])
+    }
+
+    /// Reads a string, if all documents have the field next as one.
+    #[inline(always)]
+    pub fn read_texts(&mut self, field: NextField<'a>) -> Option<impl Iterator<Item = Value<'a>>> {
+        if field.tag != tag::STRING || !self.pass_texts(field) {
+            return None;
+        }
+        let bounds = self.earlier_places.iter().zip(&self.places[..self.count]);
+        Some(bounds.map(move |(before, end)| {
+            let start = *before as usize % SPAN + field.head_bytes();
+            let (rest, size) = (&field.window[start..], *end as usize - start);
+            prefetch(rest, SPAN + 64, size.saturating_sub(64));
+            Value::checked(tag::STRING, rest, size)
+        }))
+    }
+
+    /// Says whether all have the field.
+    fn copy_records<const WIDTH: usize>(&mut self, field: NextField) -> bool {
+        let mut differences = u8x32::ZERO;
+        let records = self.records.as_chunks_mut::<WIDTH>().0;
+        for (record, place) in records.iter_mut().zip(&self.places[..self.count]) {
+            differences |= field.differences_at(*place);
+            *record = field.value_at(*place);
+        }
+        field.is_shared(differences)
+    }
+
+    /// Says whether all have the field, with a sound string. Only then does it move on.
+    #[inline(never)]
+    fn pass_texts(&mut self, field: NextField) -> bool {
+        let mut differences = u8x32::ZERO;
+        let mut ends = [0; MOST_DOCUMENTS];
+        let limits = self.starts[1..].iter().zip(&self.places[..self.count]);
+        for (end, (limit, place)) in ends.iter_mut().zip(limits) {
+            differences |= field.differences_at(*place);
+            let length = u32::from_le_bytes(field.value_at(*place)) as usize;
+            let last = *place as usize + field.head_bytes() + 3 + length;
+            if length == 0 || last + 1 >= *limit as usize || field.window[last % SPAN] != 0 {
+                return false;
+            }
+            *end = last as u32 + 1;
+        }
+        if !field.is_shared(differences) {
+            return false;
+        }
+        self.earlier_places[..self.count].copy_from_slice(&self.places[..self.count]);
+        self.places[..self.count].copy_from_slice(&ends[..self.count]);
+        true
+    }
+
+    #[inline(always)]
+    fn ends(&self) -> impl Iterator<Item = u32> {
+        self.starts[1..=self.count].iter().copied()
+    }
+
+    /// Tests each place against the end of its document. It has no early exit, so that it runs on
+    /// whole vectors.
+    #[inline(always)]
+    fn all_places(&self, holds: impl Fn(u32, u32) -> bool) -> bool {
+        let pairs = self.ends().zip(&self.places);
+        pairs.fold(true, |all, (end, place)| all & holds(*place, end))
+    }
+}
+
+impl NextField<'_> {
+    /// Of its type, its name and the zero after that. The minimum only tells the compiler so.
+    #[inline(always)]
+    fn head_bytes(self) -> usize {
+        (self.key.len() + 2).min(HEAD)
+    }
+
+    #[inline(always)]
+    fn differences_at(self, place: u32) -> u8x32 {
+        // Over all fields, this asks for the next group a little at a time.
+        prefetch(self.window, place as usize + SPAN, 0);
+        self.head ^ u8x32::new(bytes_at(self.window, place as usize % SPAN))
+    }
+
+    #[inline(always)]
+    fn value_at<const N: usize>(self, place: u32) -> [u8; N] {
+        bytes_at(self.window, place as usize % SPAN + self.head_bytes())
+    }
+
+    fn is_shared(self, differences: u8x32) -> bool {
+        let equal = differences.simd_eq(u8x32::ZERO).to_bitmask();
+        equal.trailing_ones() as usize >= self.head_bytes()
+    }
+}
+
+#[inline(always)]
+fn bytes_at<const N: usize>(window: &Window, at: usize) -> [u8; N] {
+    *window[at..].first_chunk().expect("the window has room")
+}
+
+/// Finds the ends of the first documents that are closed within the span, and gives their number.
+fn frame_small_documents(window: &Window, starts: &mut [u32; MOST_DOCUMENTS + 1]) -> usize {
+    // While documents are of one size, no step need wait for the length that the last has read.
+    let stride = u32::from_le_bytes(bytes_at(window, 0)) as usize;
+    let mut alike = 0;
+    if stride >= 5 {
+        for (document, next) in window[..SPAN].chunks_exact(stride).zip(&mut starts[1..]) {
+            if document[..4] != window[..4] || document[stride - 1] != 0 {
+                break;
+            }
+            alike += 1;
+            *next = (alike * stride) as u32;
+        }
+    }
+    let mut end = starts[alike] as usize;
+    for count in alike..MOST_DOCUMENTS {
+        let size = u32::from_le_bytes(bytes_at(window, end)) as usize;
+        end += size;
+        if size < 5 || end > SPAN || window[end - 1] != 0 {
+            return count;
+        }
+        starts[count + 1] = end as u32;
+    }
+    MOST_DOCUMENTS
+}
+
+#[cfg(test)]
+mod tests {
+    use bson::doc;
+
+    use super::*;
+    use crate::document::documents;
+
+    /// The name, type and bytes of each field of a document.
+    type Fields = Vec<(Vec<u8>, u8, Vec<u8>)>;
+
+    fn rest_of(cursor: Cursor) -> Result<Fields, Malformed> {
+        let owned = |(key, value): (&[u8], Value)| (key.into(), value.tag, value.bytes().into());
+        cursor.map(|element| element.map(owned)).collect()
+    }
+
+    /// Each document's fields, and how many were read abreast.
+    fn walk_abreast(bytes: &[u8]) -> Result<(Vec<Fields>, usize), Malformed> {
+        let (mut all, mut shared) = (Vec::<Fields>::new(), 0);
+        let mut group = Abreast::new(bytes);
+        while group.advance()? {
+            let count = group.numbers().len();
+            all.resize(group.numbers().end, Vec::new());
+            let own = &mut all[group.numbers()];
+            while let Some(field) = group.next_field() {
+                let values: Vec<Vec<u8>> = if let Some(records) = group.read_records(field) {
+                    let width = records.len() / count;
+                    Vec::from_iter((0..count).map(|at| records[at * width..][..width].into()))
+                } else if let Some(texts) = group.read_texts(field) {
+                    texts.map(|text| text.bytes().into()).collect()
+                } else {
+                    break;
+                };
+                shared += count;
+                for (fields, value) in own.iter_mut().zip(values) {
+                    fields.push((field.key.into(), field.tag, value));
+                }
+            }
+            if !group.is_finished() {
+                for (fields, (_, cursor)) in own.iter_mut().zip(group.documents()) {
+                    fields.extend(rest_of(cursor)?);
+                }
+            }
+        }
+        Ok((all, shared))
+    }
+
+    #[test]
+    fn it_reads_and_refuses_what_the_plain_walk_does() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut sound = Vec::new();
+        for number in 0..600 {
+            let mut document = doc! {
+                "_id": bson::oid::ObjectId::from_bytes([number as u8; 12]),
+                "a name that just fits one head": "text".repeat(random.usize(..12)),
+                "": random.bool(), "n": number, "x": 0.5, "none": null,
+            };
+            if number % 250 == 249 {
+                document.insert("n", "x".repeat(number as usize * 20));
+            }
+            sound.extend(document.to_vec().unwrap());
+        }
+        assert!(walk_abreast(&sound).unwrap().1 > 2000);
+
+        for round in 0..400 {
+            let mut bytes = sound.clone();
+            if round > 0 {
+                bytes[random.usize(..sound.len())] = [0, 1, 2, random.u8(..)][round % 4];
+            }
+            let plain: Result<Vec<Fields>, _> = documents(&bytes)
+                .map(|document| rest_of(document?.elements()))
+                .collect();
+            assert!(walk_abreast(&bytes).map(|(all, _)| all) == plain, "{round}");
+        }
+    }
+}
