@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::compare::{Layout, RowKey};
+use super::compare::{Layout, RowKey, rank};
 use super::input::spell::Speller;
 use super::input::{InputValue, Number, Pruner, Refused, ValueType, documents};
 use super::repeats::{KeyDigest, KeyDigests};
@@ -224,31 +224,41 @@ impl DigestedKeys {
         };
         let mut pruner = layout.pruner();
         let mut scratch = Vec::new();
-        let mut first = None;
-        let mut last = RowKey::default();
-        let mut key = RowKey::default();
-        // It is these references that trade places, which is quicker than the keys doing so.
-        let (mut last, mut key) = (&mut last, &mut key);
-        let mut documents = 0;
-        let mut largest = 0;
+        let mut keys = Self::default();
+        let (mut last_key, mut key) = (RowKey::default(), RowKey::default());
+        let mut last_rank = None;
+        let ranked_field = layout.ranked_field();
+        let mut ends = None;
         for document in validated(chunk.bytes) {
             let document = document?;
-            largest = largest.max(document.bytes.len());
-            key.set(layout, pruner.prune(document)?, 0, &mut scratch)?;
-            if first.is_none() {
-                first = Some(key.clone());
-            } else if !last.precedes(key) {
+            let pruned = pruner.prune(document)?;
+            let ascends = if let Some((name, kind)) = ranked_field {
+                let rank = pruned.field(name)?.and_then(|value| rank(value, kind));
+                std::mem::replace(&mut last_rank, rank) < rank
+            } else {
+                std::mem::swap(&mut last_key, &mut key);
+                key.set(layout, pruned, 0, &mut scratch)?;
+                ends.is_none() || last_key.precedes(&key)
+            };
+            if !ascends {
                 return Ok(None);
             }
-            std::mem::swap(&mut last, &mut key);
-            documents += 1;
+            ends.get_or_insert([document.bytes; 2])[1] = document.bytes;
+            keys.largest = keys.largest.max(document.bytes.len());
+            keys.documents += 1;
         }
-        Ok(Some(Self {
-            documents,
-            largest,
-            ends: first.map(|first| (first, last.clone())),
-            ..Self::default()
-        }))
+        if let Some([first, last]) = ends {
+            for (key, bytes) in [(&mut key, first), (&mut last_key, last)] {
+                key.set(
+                    layout,
+                    pruner.prune(InputValue::document(bytes))?,
+                    0,
+                    &mut scratch,
+                )?;
+            }
+            keys.ends = Some((key, last_key));
+        }
+        Ok(Some(keys))
     }
 
     fn digested(chunk: Chunk, subject: Option<&OutputCollection>) -> Result<Self> {

@@ -526,3 +526,30 @@ fn the_real_tools_dumps_verify_for_every_target() {
     }
     dir.ok("verify out dumps/dump-gzip");
 }
+
+#[test]
+fn a_flat_document_must_have_its_rows_values_and_no_others() {
+    let dir = Workdir::new();
+    let write = |second: bson::RawDocumentBuf| {
+        let first = bson::rawdoc! {"_id": 1, "n": 5, "m": 5, "s": "a", "gap": true};
+        dir.write("t.bson", [first.as_bytes(), second.as_bytes()].concat());
+    };
+    write(bson::rawdoc! {"_id": 2, "n": 7, "m": 7, "s": "b"});
+    dir.ok("convert t.bson -o out");
+    write(bson::rawdoc! {"s": "b", "gap": null, "m": 7_i64, "n": 7, "_id": 2});
+    dir.ok("verify out t.bson");
+    for other in [
+        bson::rawdoc! {"_id": 2, "n": 7, "m": 7, "s": "c"},
+        bson::rawdoc! {"_id": 3, "n": 7, "m": 7, "s": "b"},
+        bson::rawdoc! {"_id": 2, "n": 7, "s": "b"},
+        bson::rawdoc! {"_id": 2, "n": 7, "n": 7, "s": "b"},
+        bson::rawdoc! {"_id": 2, "n": 7, "m": true, "s": "b"},
+        bson::rawdoc! {"_id": 2, "n": 7, "m": 7, "s": "b", "gap": false},
+        bson::rawdoc! {"_id": 2, "n": 7, "m": 7, "s": "b", "new": 1},
+        bson::rawdoc! {"n": 7, "m": 7, "s": "b"},
+    ] {
+        write(other);
+        let outcome = dir.run("verify out t.bson");
+        assert!(outcome.stdout.contains("document 2"), "{outcome:?}");
+    }
+}

@@ -1,8 +1,10 @@
 //! The root key of a document or of a row.
 
 use super::Layout;
-use super::cell::expected;
+use super::cell::{expected, plain_kind};
 use super::layout::KeyPart;
+use crate::document::Kind;
+use crate::mapping::Step;
 use crate::target::Type;
 use crate::verify::input::spell::{Speller, push_object_id};
 use crate::verify::input::{InputValue, Refused, ValueType};
@@ -88,7 +90,7 @@ impl RowKey {
                 own < later
             }
             (Some(Kept::Bytes(own)), Some(Kept::Bytes(later))) => {
-                is_less(&self.store[own.clone()], &next.store[later.clone()])
+                self.store[own.clone()] < next.store[later.clone()]
             }
             _ => false,
         }
@@ -116,17 +118,29 @@ impl RowKey {
     }
 }
 
-/// As `<`. It reads in words, since the digits of an ObjectId have just been written in words.
-#[inline(always)]
-fn is_less(mut one: &[u8], mut other: &[u8]) -> bool {
-    while let Some(((own, rest), (later, later_rest))) =
-        one.split_first_chunk().zip(other.split_first_chunk())
-    {
-        let (own, later) = (u64::from_be_bytes(*own), u64::from_be_bytes(*later));
-        if own != later {
-            return own < later;
+impl Layout<'_> {
+    /// The field that leads the key, if [`rank`] can order its values.
+    pub fn ranked_field(&self) -> Option<(&[u8], Kind)> {
+        let Some(KeyPart::Field(path, ty)) = self.key.first() else {
+            return None;
+        };
+        match (&path.0[..], plain_kind(ty)?) {
+            ([Step::Field(key)], kind @ (Kind::Int | Kind::ObjectId)) => Some((&key.0, kind)),
+            _ => None,
         }
-        (one, other) = (rest, later_rest);
     }
-    one < other
+}
+
+/// A number that ascends as [`RowKey::precedes`] has it, for a value of the kind. It is far quicker
+/// to make than a key.
+#[inline(always)]
+pub fn rank(value: InputValue, kind: Kind) -> Option<i128> {
+    match (value.ty, kind) {
+        (ValueType::Int32 | ValueType::Int64, Kind::Int) => Some(value.integer().into()),
+        (ValueType::ObjectId, Kind::ObjectId) => {
+            let low = u32::from_be_bytes(*value.bytes.last_chunk()?);
+            Some(i128::from(u64::from_be_bytes(value.word())) << 32 | i128::from(low))
+        }
+        _ => None,
+    }
 }

@@ -65,7 +65,7 @@ pub(super) struct PlainSlot {
 
 /// A field's name, which compares without a call.
 #[derive(Clone, Copy, Eq)]
-pub(super) struct Name<'a>(pub &'a [u8]);
+struct Name<'a>(&'a [u8]);
 
 impl PartialEq for Name<'_> {
     #[inline(always)]
@@ -96,7 +96,7 @@ pub(super) struct Node<'m> {
 pub(super) struct Object<'m> {
     pub place: Place,
     pub fields: Vec<(&'m [u8], Node<'m>)>,
-    pub numbers: HashMap<Name<'m>, usize>,
+    numbers: HashMap<Name<'m>, usize>,
     /// The number of its first field among the fields of all objects.
     pub first_field: usize,
     /// Those of `fields` that are [`Node::presumed`].
@@ -247,6 +247,17 @@ impl<'m> Layout<'m> {
                 None
             }
         })
+    }
+}
+
+impl Object<'_> {
+    /// The number of a field. Most documents have them in one order, so the caller can guess it.
+    #[inline(always)]
+    pub fn number_of(&self, key: &[u8], guess: usize) -> Option<usize> {
+        match self.fields.get(guess) {
+            Some((guessed, _)) if same_bytes(guessed, key) => Some(guess),
+            _ => self.numbers.get(&Name(key)).copied(),
+        }
     }
 }
 

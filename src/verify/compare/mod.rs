@@ -2,6 +2,7 @@
 
 mod cell;
 mod deleted;
+mod flat;
 mod key;
 mod layout;
 mod overflow;
@@ -12,6 +13,6 @@ mod trail;
 mod walk;
 
 pub use deleted::first_other_key;
-pub use key::RowKey;
+pub use key::{RowKey, rank};
 pub use layout::Layout;
 pub use walk::{Comparer, Findings};

@@ -30,8 +30,12 @@ impl Comparer<'_> {
         are_last: bool,
     ) -> Result<Findings> {
         let mut pruner = self.layout.pruner();
+        let is_flat = self.layout.is_flat();
         for (ordinal, document) in documents.clone() {
             let document = pruner.prune(document)?;
+            if is_flat && self.take_flat_row(document.bytes) {
+                continue;
+            }
             let described = self.findings.differences.first.len();
             self.document(document, ordinal)?;
             for index in described..self.findings.differences.first.len() {

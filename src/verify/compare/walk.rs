@@ -1,7 +1,7 @@
 //! Follows each value of a document along its route, and looks for it there.
 
 use super::key::RowKey;
-use super::layout::{Array, Layout, Name, Node, Object, Rows, Slot, TreeSlots};
+use super::layout::{Array, Layout, Node, Object, Rows, Slot, TreeSlots};
 use super::respelled::is_placeholder;
 use super::rows::Stray;
 use super::trail::Trail;
@@ -38,8 +38,8 @@ pub struct Comparer<'m> {
     pub(super) rows_sought: u64,
     pub(super) scratch: Vec<u8>,
     /// For each field of the layout, the last subdocument that had it.
-    seen_in: Vec<u64>,
-    subdocuments: u64,
+    pub(super) seen_in: Vec<u64>,
+    pub(super) subdocuments: u64,
 }
 
 impl<'m> Comparer<'m> {
@@ -86,11 +86,7 @@ impl<'m> Comparer<'m> {
         for field in Fields::of(document) {
             let (key, value) = field?;
             let here = Trail::Key(trail, key);
-            let number = match object.fields.get(guess) {
-                Some((guessed, _)) if Name(guessed) == Name(key) => Some(guess),
-                _ => object.numbers.get(&Name(key)).copied(),
-            };
-            match (number, &object.map) {
+            match (object.number_of(key, guess), &object.map) {
                 (Some(number), _) => {
                     guess = number + 1;
                     let seen_in = &mut self.seen_in[object.first_field + number];
