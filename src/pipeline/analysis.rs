@@ -1,29 +1,23 @@
-//! Pass 1: an input, opened and profiled.
+//! An input, opened, and all that pass 1 has found in it.
 //!
 //! Collections are numbered here, and in all later stages, by their database and name. The input
 //! has an order of its own, which only [`Analysis::collection_of`] knows.
 
-use std::ops::ControlFlow;
-
-use serde::{Deserialize, Serialize};
-
 use super::contents::Contents;
 use super::control::{Control, Phase};
+use super::first_pass::{Goal, Observed};
 use super::options::InputOptions;
-use super::tracking::{EntryFeed, Tracker};
-use crate::changes::{EncodedBlock, KeyFields};
-use crate::document::{Malformed, Value, documents, validate};
+use super::schema_memory::SchemaMemory;
+use super::tracking::Tracker;
 use crate::error::{Error, Result};
 use crate::mapping::{
     DropRule, Duplicates, InputNames, Mapping, MappingNode, Path, SchemaOptions, qualified_name,
 };
 use crate::plan::{InferredSchema, OnDrift, Profiled, infer};
-use crate::profile::{
-    ChunkKeys, CollectionProfile, FingerprintStore, KeyCheck, KeyRun, KeyScope, Object, Profiler,
-};
+use crate::profile::FingerprintStore;
 use crate::relate::{KeySets, unique_fields};
-use crate::source::{Chunk, Collection, Input, Resources};
-use crate::transform::{ForPass, MaskChoices, MaskKey, Masks};
+use crate::source::{Collection, Input, Resources};
+use crate::transform::{MaskChoices, MaskKey, Masks};
 
 /// Keys may take one part in this many of the memory before they go to disk.
 pub(super) const KEY_SHARE: usize = 6;
@@ -37,14 +31,6 @@ pub struct ProfileOptions {
     pub dropped_fields: bool,
     /// Profile only this many documents of each collection.
     pub first: Option<u64>,
-}
-
-/// What a pass over the input is for.
-#[derive(Clone, Copy)]
-pub(super) enum Goal {
-    /// The schema must come from the documents that are kept, so the others are found first.
-    FindDuplicates,
-    Profile(ProfileOptions),
 }
 
 /// An input with all that planning needs to know of it.
@@ -63,37 +49,14 @@ pub struct Analysis {
     pub(super) keys: Option<KeySets>,
     /// `None` until this process has made the profiles.
     pub(super) profiled_with: Option<ProfileOptions>,
+    /// `None` until this process has made a first pass.
+    pub(super) schema_memory: Option<SchemaMemory>,
     /// The key of the masks, unless that is left to the environment.
     pub mask_key: Option<MaskKey>,
     /// It masks nothing until [`Self::gather_masks`] has run.
     pub(super) masks: Masks,
     /// Only in a tracked run.
     pub tracker: Option<Tracker>,
-}
-
-/// What one pass saw of a collection, before its keys are compared.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Observed {
-    pub profile: CollectionProfile,
-    pub keys: KeyCheck,
-    /// The values of each of the collection's unique fields.
-    pub unique_values: Vec<KeyCheck>,
-    pub contents: Contents,
-}
-
-/// What a worker saw in one chunk.
-struct ObservedChunk {
-    collection: usize,
-    /// `None` while duplicates are being found.
-    root: Option<Object>,
-    keys: ChunkKeys,
-    /// For each unique field, its values and their number.
-    unique_values: Vec<(ChunkKeys, u64)>,
-    kept: u64,
-    removed: Vec<u64>,
-    bytes: u64,
-    /// Only in a tracked run.
-    entries: Option<EncodedBlock>,
 }
 
 impl Analysis {
@@ -149,6 +112,7 @@ impl Analysis {
             collection_of,
             keys: None,
             profiled_with: None,
+            schema_memory: None,
             mask_key: None,
             masks: Masks::default(),
             tracker: None,
@@ -168,8 +132,7 @@ impl Analysis {
     /// The keys below a dropped or masked field can be data, and damage is met before any mapping
     /// applies.
     pub(super) fn discreet(&self, error: Error) -> Error {
-        let mut entries = self.mapping.iter().flat_map(|it| it.collections.values());
-        if entries.any(|entry| entry.fields.values().any(|field| field.protects())) {
+        if self.mapping.as_ref().is_some_and(Mapping::protects) {
             error.with_outermost_field()
         } else {
             error
@@ -186,12 +149,11 @@ impl Analysis {
             self.gather_masks(resources, control)?;
         }
         if self.drops_duplicates() {
-            let mut store = Self::key_store(resources);
-            let found = self.observe(Goal::FindDuplicates, look.first, &mut store, control)?;
+            let (found, store) =
+                self.observe(Goal::FindDuplicates, look.first, resources, control)?;
             self.keep_duplicates(found, store, control)?;
         }
-        let mut store = Self::key_store(resources);
-        let found = self.observe(Goal::Profile(look), look.first, &mut store, control)?;
+        let (found, store) = self.observe(Goal::Profile(look), look.first, resources, control)?;
         self.keep_profiles(found, store, control)?;
         if !self.keeps_keys(look) {
             self.keys = None;
@@ -266,97 +228,6 @@ impl Analysis {
         choices.dropped()
     }
 
-    /// One pass over the input, or over the `first` documents of each collection.
-    pub(super) fn observe(
-        &mut self,
-        goal: Goal,
-        first: Option<u64>,
-        store: &mut FingerprintStore,
-        control: &Control,
-    ) -> Result<Vec<Observed>> {
-        control.start(Phase::Reading, self.input.bytes())?;
-        let legacy_uuid = self.options.legacy_uuid;
-        let no_mapping = Mapping::default();
-        let mapping = self.mapping.as_ref().unwrap_or(&no_mapping);
-        let mut key_paths = Vec::new();
-        let mut feeds = Vec::new();
-        let mut entry_feeds = Vec::new();
-        let mut found = Vec::new();
-        let unique_fields = self.unique_fields();
-        let listed = listed_paths(Some(mapping), &self.collections);
-        for (collection, contents) in self.collections.iter().zip(&self.contents) {
-            let dropped = match goal {
-                Goal::Profile(look) if !look.dropped_fields => self.dropped(collection),
-                _ => Vec::new(),
-            };
-            let masks = self.masks.of(feeds.len(), ForPass::Profile);
-            let mut feed = contents.feed(&dropped, masks, ForPass::Profile);
-            if matches!(goal, Goal::Profile(look) if !look.dropped_fields) {
-                feed.check_texts(
-                    &mapping.choices(collection.database.as_deref(), &collection.name),
-                );
-            }
-            feeds.push(feed);
-            key_paths.push(mapping.key_paths(collection.database.as_deref(), &collection.name));
-            entry_feeds.push(self.tracker.is_some().then(|| EntryFeed {
-                key: KeyFields::new(&key_paths[found.len()], collection.union.is_some()),
-                feed: (!dropped.is_empty()).then(|| contents.feed(&dropped, masks, ForPass::Shred)),
-            }));
-            found.push(Observed::new(unique_fields[found.len()].len()));
-        }
-
-        let work = |chunk: Chunk, named: &Collection| {
-            let collection = self.collection_of[chunk.collection];
-            let Goal::Profile(look) = goal else {
-                return stored_ids(collection, named, chunk.bytes);
-            };
-            let kept = feeds[collection]
-                .documents(chunk)
-                .map_err(|error| with_collection_name(named, error))?;
-            let scope = key_scope(named, kept.documents().map(|(_, document)| document))?;
-            let mut keys = KeyRun::new(&key_paths[collection], legacy_uuid).within(scope);
-            let mut root = Profiler::new(legacy_uuid, look.samples)
-                .run(kept.bytes(), &mut keys, &listed[collection])
-                .map_err(|error| with_collection_name(named, error))?;
-            scope.apply_to_samples(&mut root);
-            let mut unique_values = Vec::new();
-            for path in &unique_fields[collection] {
-                let documents = kept.documents().map(|(_, document)| document);
-                unique_values.push(ChunkKeys::at_path(documents, path, scope, legacy_uuid)?);
-            }
-            let entry_feed = entry_feeds[collection].as_ref();
-            Ok(ObservedChunk {
-                collection,
-                entries: entry_feed.map(|it| it.entries(chunk, &kept)).transpose()?,
-                unique_values,
-                kept: root.instances,
-                root: Some(root),
-                keys: keys.finish(),
-                removed: kept.removed,
-                bytes: chunk.bytes.len() as u64,
-            })
-        };
-        let mut gather = |chunk: ObservedChunk| {
-            let collection = chunk.collection;
-            if let (Some(tracker), Some(entries)) = (&mut self.tracker, &chunk.entries) {
-                tracker.add(collection, entries, found[collection].contents.documents)?;
-            }
-            found[collection].add(chunk, &listed[collection], store)
-        };
-        match first {
-            None => self
-                .input
-                .scan(work, |chunk| gather(chunk).map(ControlFlow::Continue))?,
-            Some(wanted) => {
-                let names = self.input.collections().to_vec();
-                self.input.scan_head(wanted, |chunk| {
-                    gather(work(chunk, &names[chunk.collection])?)
-                })?;
-            }
-        }
-        Ok(found)
-    }
-
     /// Compares the `_id`s of a whole pass, and notes the documents that later passes must skip.
     pub(super) fn keep_duplicates(
         &mut self,
@@ -412,70 +283,6 @@ pub(super) fn listed_paths<'m>(
         MappingNode::layered(&Vec::from_iter(layers.iter().flat_map(|it| it.shaping())))
     };
     collections.iter().map(tree).collect()
-}
-
-impl Observed {
-    pub fn new(unique_fields: usize) -> Self {
-        Self {
-            unique_values: (0..unique_fields).map(|_| KeyCheck::default()).collect(),
-            ..Self::default()
-        }
-    }
-
-    pub fn checks(&mut self) -> impl Iterator<Item = &mut KeyCheck> {
-        [&mut self.keys].into_iter().chain(&mut self.unique_values)
-    }
-
-    fn add(
-        &mut self,
-        chunk: ObservedChunk,
-        listed: &MappingNode,
-        store: &mut FingerprintStore,
-    ) -> Result<()> {
-        let documents = chunk.kept + chunk.removed.len() as u64;
-        self.contents
-            .add_chunk(documents, chunk.bytes, &chunk.removed);
-        self.keys.add(chunk.keys, chunk.kept, store)?;
-        for (check, (values, count)) in self.unique_values.iter_mut().zip(chunk.unique_values) {
-            check.add(values, count, store)?;
-        }
-        match chunk.root {
-            Some(root) => self.profile.merge(root, listed),
-            None => Ok(()),
-        }
-    }
-}
-
-fn key_scope<'d>(
-    collection: &Collection,
-    documents: impl Iterator<Item = Result<Value<'d>, Malformed>>,
-) -> Result<KeyScope, Malformed> {
-    match collection.union {
-        Some(_) => KeyScope::of_chunk(documents),
-        None => Ok(KeyScope::default()),
-    }
-}
-
-/// Looks at nothing but each `_id`. As the first pass, it must still prove that all is BSON.
-fn stored_ids(collection: usize, named: &Collection, bytes: &[u8]) -> Result<ObservedChunk> {
-    let mut keys = KeyRun::of_stored_ids().within(key_scope(named, documents(bytes))?);
-    let mut kept = 0;
-    for document in documents(bytes) {
-        let document = document?;
-        validate(document.bytes()).map_err(|_| Malformed)?;
-        keys.add(document)?;
-        kept += 1;
-    }
-    Ok(ObservedChunk {
-        collection,
-        root: None,
-        entries: None,
-        keys: keys.finish(),
-        unique_values: Vec::new(),
-        kept,
-        removed: Vec::new(),
-        bytes: bytes.len() as u64,
-    })
 }
 
 /// Adds the collection's name to an error that arose in one of its documents.

@@ -11,6 +11,7 @@ use super::empty_overflow::remove_empty_overflow;
 use super::metadata::FinishedRun;
 use super::options::OutputOptions;
 use super::relating::{DumpIndexes, Relating};
+use super::schema_memory::release_if_large;
 use super::tracked_output::TrackedOutput;
 use super::tracking::Tracker;
 use crate::error::Result;
@@ -46,6 +47,10 @@ impl Writing<'_> {
             destination,
             is_last,
         } = self;
+        if let Some(memory) = &analysis.schema_memory {
+            memory.check_targets(schema, options.outputs()?.len())?;
+        }
+        let release = release_if_large(schema);
         let tracker = analysis.tracker.take();
         let mut relating =
             analysis.start_relating_alone(schema, DumpIndexes::Check, resources, control)?;
@@ -55,12 +60,12 @@ impl Writing<'_> {
             }
         }
         let mut plans = make_plans(schema, options)?;
+        drop(release);
         let (verdicts, only) = match &tracker {
             Some(tracker) => tracker.judge(analysis, &plans, resources)?,
             None => Default::default(),
         };
 
-        control.start(Phase::Writing, analysis.input.bytes())?;
         let staging = Staging::create(destination)?;
         require_room(staging.path(), least_output_bytes(schema, &plans, &only))?;
         let files = FileOptions {
@@ -70,6 +75,8 @@ impl Writing<'_> {
             empty_tables: EmptyTables::GetAFile,
             only: &only,
         };
+        analysis.forecast_from_samples(&plans, &files)?;
+        control.start(Phase::Writing, analysis.input.bytes())?;
         let mut outcomes = analysis.write_tables(&plans, &mut relating, files)?;
         // In an output of changes, an overflow table without rows may have some in the database.
         if tracker.as_ref().and_then(Tracker::earlier).is_none() {

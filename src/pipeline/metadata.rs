@@ -7,17 +7,18 @@ use rayon::prelude::*;
 
 use super::analysis::Analysis;
 use super::mask_decisions::mask_decisions;
+use super::schema_memory::release_if_large;
 use super::summary::pressing_notes;
 use super::tracked_output::TrackedOutput;
 use crate::error::Result;
-use crate::mapping::{Field, Mapping};
+use crate::mapping::Mapping;
 use crate::plan::{InferredSchema, TargetPlan};
 use crate::relate::Connections;
 use crate::report::{self, ReportWriter};
 use crate::script;
 use crate::sink::manifest::{CollectionEntry, RoutesFile};
 use crate::sink::{Manifest, Outcome, Staging};
-use crate::source::{InputReport, Selection, release_freed_memory};
+use crate::source::{InputReport, Selection};
 
 /// A conversion whose data files are written.
 pub(super) struct FinishedRun<'a> {
@@ -36,6 +37,7 @@ impl FinishedRun<'_> {
         outcomes: Vec<Outcome>,
         staging: &Staging,
     ) -> Result<Manifest> {
+        let _release = release_if_large(self.schema);
         let (routes, mapping_xxh128) = rayon::join(
             || self.write_routes(&plans, &outcomes, staging),
             || self.write_mapping(staging),
@@ -64,9 +66,6 @@ impl FinishedRun<'_> {
         let at_once = if is_large { 1 } else { plans.len() };
         let mut waiting = plans.into_iter().zip(outcomes).enumerate().peekable();
         while waiting.peek().is_some() {
-            if is_large {
-                rayon::broadcast(|_| release_freed_memory());
-            }
             let mut targets = Vec::from_iter(waiting.by_ref().take(at_once));
             targets
                 .par_iter_mut()
@@ -134,12 +133,8 @@ impl FinishedRun<'_> {
         if !report.is_damaged() {
             return Ok(report);
         }
-        let mut entries = self
-            .analysis
-            .mapping
-            .iter()
-            .flat_map(|mapping| mapping.collections.values());
-        let hides = entries.any(|entry| entry.fields.values().any(Field::protects));
+        let mapping = self.analysis.mapping.as_ref();
+        let hides = mapping.is_some_and(Mapping::protects);
         self.analysis
             .input
             .write_salvage(&staging.path().join("salvage"), !hides)?;

@@ -1,7 +1,7 @@
 //! The runs that join the stages, on one machine or on many.
 //!
-//! `analysis` is pass 1 and `second_pass` is pass 2. Every run that needs rows gives that one
-//! pass a sink: files, the search for references, or a dry run.
+//! `analysis` holds an input and what `first_pass` finds in it. Every run that needs rows gives
+//! `second_pass` a sink: files, the search for references, or a dry run.
 
 mod analysis;
 mod cat;
@@ -12,6 +12,7 @@ mod control;
 mod convert;
 mod dry_run;
 mod empty_overflow;
+mod first_pass;
 mod gridfs;
 mod mask_decisions;
 mod masked_profile;
@@ -20,6 +21,8 @@ mod options;
 mod personal;
 mod references;
 mod relating;
+mod sampled_forecast;
+mod schema_memory;
 mod second_pass;
 mod since;
 mod summary;

@@ -15,7 +15,7 @@ use crate::source::{Resources, Selection};
 use crate::target::{Compression, Format, Target};
 use crate::transform::MaskKey;
 
-const DEFAULT_MEMORY: usize = 384 << 20;
+pub(super) const DEFAULT_MEMORY: usize = 384 << 20;
 /// Each thread past the first two needs room for its own chunks.
 const DEFAULT_MEMORY_A_THREAD: usize = 96 << 20;
 

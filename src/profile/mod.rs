@@ -54,9 +54,9 @@ impl Default for CollectionProfile {
 }
 
 impl CollectionProfile {
-    /// Adds the profile of the documents that follow.
-    pub fn merge(&mut self, later: Object, mapping: &MappingNode) -> Result<()> {
+    /// Adds the profile of the documents that follow, and gives the number of paths.
+    pub fn merge(&mut self, later: Object, mapping: &MappingNode) -> Result<usize> {
         self.root.merge(later);
-        self.root.limit_paths(mapping).map(drop)
+        self.root.limit_paths(mapping)
     }
 }

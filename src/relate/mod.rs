@@ -34,7 +34,7 @@ pub use referents::{KeySets, ReferentsByValue};
 pub use search::{Search, SearchInput};
 pub use unique_fields::unique_fields;
 
-use crate::plan::{CellId, Column, Columns, Plan, Role, Source, Table};
+use crate::plan::{CellId, Column, Columns, Plan, Source, Table};
 
 /// A column in every target: a cell of a collection's shredding.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -60,15 +60,13 @@ fn field_columns(plan: &Plan, collection: usize) -> impl Iterator<Item = PlacedC
     let own = &plan.collections[collection];
     own.tables.clone().flat_map(move |table_index| {
         let table = &plan.tables[table_index];
-        table.columns.iter().filter_map(move |column| {
+        table.own_columns().filter_map(move |column| {
             let Source::Cell(cell) = column.source else {
                 return None;
             };
-            // The root's key stands again in the tables that continue it.
-            let repeated = table.role == Role::More && column.shape.in_key;
             let id = ColumnId { collection, cell };
             let spec = &own.shredding.cells[cell];
-            (!repeated && !spec.from.is_empty() && !spec.is_aside).then_some(PlacedColumn {
+            (!spec.from.is_empty() && !spec.is_aside).then_some(PlacedColumn {
                 id,
                 table_index,
                 table,

@@ -11,6 +11,16 @@ use crate::document::{Malformed, valid_documents};
 use crate::error::Result;
 
 impl Input {
+    /// Whether collections share a stream, so that going on to another can mean reading it again
+    /// from its start.
+    pub fn has_shared_streams(&self) -> bool {
+        let files = &self.files.catalog.files;
+        files.iter().any(|file| file.parts.len() > 1)
+            || files
+                .windows(2)
+                .any(|pair| pair[0].range.shares_decoder(&pair[1].range))
+    }
+
     /// Gives `visit` the first `wanted` documents of each collection, in order. It stands in for a
     /// first pass.
     pub fn scan_head(
@@ -18,12 +28,7 @@ impl Input {
         wanted: u64,
         mut visit: impl FnMut(Chunk) -> Result<()> + Send,
     ) -> Result<()> {
-        // Leaving a stream that collections share would mean reading it again from its start.
-        let files = &self.files.catalog.files;
-        let is_shared = files.iter().any(|file| file.parts.len() > 1)
-            || files
-                .windows(2)
-                .any(|pair| pair[0].range.shares_decoder(&pair[1].range));
+        let is_shared = self.has_shared_streams();
         // For each collection: the documents still wanted, and the next chunk.
         let mut state = vec![(wanted, 0); self.collections().len()];
         let work = |chunk: Chunk, _: &Collection| {

@@ -5,8 +5,8 @@
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
+use super::freed_memory::PromptRelease;
 use super::input::Input;
-use super::resources::release_freed_memory;
 use crate::document::documents;
 
 /// A smaller document needs no more than any chunk does.
@@ -18,7 +18,10 @@ const GROWTH: usize = 16;
 pub struct LargeDocuments(Option<(Sender<()>, Receiver<()>)>);
 
 /// The right to work on a chunk with a large document, until it is dropped.
-pub struct LargeTurn<'a>(&'a Receiver<()>);
+pub struct LargeTurn<'a> {
+    turns: &'a Receiver<()>,
+    _release: PromptRelease,
+}
 
 impl Input {
     /// `largest` is the size of the input's largest document.
@@ -36,13 +39,15 @@ impl LargeDocuments {
             .flatten()
             .find(|it| it.size() > LARGE_BYTES)?;
         start.send(()).ok()?;
-        Some(LargeTurn(end))
+        Some(LargeTurn {
+            turns: end,
+            _release: PromptRelease::start(),
+        })
     }
 }
 
 impl Drop for LargeTurn<'_> {
     fn drop(&mut self) {
-        release_freed_memory();
-        _ = self.0.recv();
+        _ = self.turns.recv();
     }
 }

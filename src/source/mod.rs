@@ -12,6 +12,7 @@ mod compression;
 mod file_names;
 mod file_range;
 mod format;
+mod freed_memory;
 mod gridfs;
 mod head;
 mod hints;
@@ -56,12 +57,13 @@ mod wiredtiger;
 
 pub use collection::{Chunk, Collection, qualified_name};
 pub use file_range::FAULTS_ARE_CAUGHT;
+pub use freed_memory::PromptRelease;
 pub use input::Input;
 pub use input_report::InputReport;
 pub use json::typed_in::json_in_text;
 pub use patterns::NamePattern;
 pub use query::Filter;
-pub use resources::{CHUNK_BYTES, Resources, lock, release_freed_memory};
+pub use resources::{CHUNK_BYTES, Resources, lock};
 #[cfg(fuzzing)]
 pub use s2::S2Decoder;
 pub use selection::Selection;

@@ -37,10 +37,3 @@ impl Resources {
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
-
-/// Returns freed memory to the system now. The command's allocator would keep it for some seconds,
-/// in which buffers of other sizes can add as much again.
-pub fn release_freed_memory() {
-    #[cfg(feature = "cli")]
-    mimalloc::collect(true);
-}

@@ -212,3 +212,38 @@ fn csv_that_no_disk_holds_is_refused_before_it_is_written() {
     let convert = "convert t.bson -o out --format csv";
     dir.fails(convert, 1, "the output needs over 10.00 TB");
 }
+
+#[test]
+fn more_fields_than_the_memory_holds_are_refused_with_the_remedies() {
+    let dir = Workdir::new();
+    let wide: Document = (0..9000).map(|it| (name(it), Bson::Int32(1))).collect();
+    for tenant in 0..20 {
+        dir.write_bson(&format!("dump/tenant_{tenant}/t.bson"), [wide.clone()]);
+    }
+    let convert = "convert dump -o out --threads 2";
+    dir.fails(
+        convert,
+        1,
+        "the fields of 20 collections need more than the 384 MiB",
+    );
+    dir.fails(
+        convert,
+        1,
+        "(try --memory 1GB), join like databases with --union",
+    );
+    dir.ok(&format!("{convert} --union tenant_*"));
+}
+
+#[test]
+fn more_targets_than_the_memory_holds_are_refused() {
+    let dir = Workdir::new();
+    for collection in 0..9 {
+        let fields = (collection..collection + 9000).map(|it| (name(it), Bson::Int32(1)));
+        dir.write_bson(&format!("dump/c{collection}.bson"), [fields.collect()]);
+    }
+    dir.fails(
+        "convert dump -o out --threads 2 -t all",
+        1,
+        "choose fewer targets",
+    );
+}

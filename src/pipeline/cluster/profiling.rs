@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::job::{Job, RunningStep};
 use super::part::Part;
 use crate::error::{Error, Result};
-use crate::pipeline::analysis::{Analysis, Goal, Observed, ProfileOptions, listed_paths};
+use crate::pipeline::analysis::{Analysis, ProfileOptions, listed_paths};
 use crate::pipeline::contents::Contents;
 use crate::pipeline::control::Control;
 use crate::pipeline::convert::make_plans;
+use crate::pipeline::first_pass::{Goal, Observed};
 use crate::pipeline::relating::{DumpIndexes, Relating};
 use crate::plan::{InferredSchema, OnDrift};
 use crate::profile::{CollectionProfile, KeyCheck};
@@ -119,13 +120,12 @@ fn profile(
             .input
             .keep_partition(part.number - 1, part.count, known)?;
     }
-    let mut store = Analysis::key_store(step.resources);
     let goal = match round {
         Round::FindDuplicates => Goal::FindDuplicates,
         _ => Goal::Profile(ProfileOptions::default()),
     };
-    let observed = analysis.observe(goal, None, &mut store, step.control);
-    let mut collections = observed.map_err(|error| analysis.discreet(error))?;
+    let observed = analysis.observe(goal, None, step.resources, step.control);
+    let (mut collections, mut store) = observed.map_err(|error| analysis.discreet(error))?;
     let draft = step.work.draft()?;
     draft.create(KEYS, |file| {
         KeyCheck::save(
