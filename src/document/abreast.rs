@@ -1,8 +1,9 @@
 //! Walks a group of small documents abreast, for as long as they have the same fields.
 //!
 //! Most collections' documents open alike. One loop then reads a field from all of them, and what
-//! the field is and where it goes is settled once. Each document's own walk takes up from where
-//! they part, so nothing here reports an error: what is amiss is left unread.
+//! the field is and where it goes is settled once. Each document's own walk reads what is left:
+//! the subdocuments and arrays that were passed over, and all from where the documents part. So
+//! nothing here reports an error; what is amiss is left unread.
 
 use wide::u8x32;
 
@@ -26,15 +27,26 @@ pub struct Abreast<'a> {
     /// From the group's first document on, and past its last.
     bytes: &'a [u8],
     /// The documents before this group, and in it.
-    passed: usize,
+    before: usize,
     count: usize,
     /// Where each document starts, and where the last ends.
     starts: [u32; MOST_DOCUMENTS + 1],
     /// Where each document's next element starts.
-    places: [u32; MOST_DOCUMENTS],
-    /// The same, before the texts that were last read.
-    earlier_places: [u32; MOST_DOCUMENTS],
+    places: Places,
+    /// The same, before the last field whose values have a length.
+    earlier_places: Places,
+    passed_over: Vec<PassedField>,
     records: [u8; WIDEST_RECORD * MOST_DOCUMENTS],
+}
+
+type Places = [u32; MOST_DOCUMENTS];
+
+/// A field that all documents have, and that each one's own walk must read.
+struct PassedField {
+    /// What the caller knows it by.
+    number: usize,
+    starts: Places,
+    ends: Places,
 }
 
 /// The next field of a group's first document, which the others may have next too.
@@ -53,11 +65,12 @@ impl<'a> Abreast<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         Self {
             bytes,
-            passed: 0,
+            before: 0,
             count: 0,
             starts: [0; _],
             places: [0; _],
             earlier_places: [0; _],
+            passed_over: Vec::new(),
             records: [0; _],
         }
     }
@@ -65,7 +78,8 @@ impl<'a> Abreast<'a> {
     /// Moves to the next group, and says whether there is one. A large document is a group of one.
     pub fn advance(&mut self) -> Result<bool, Malformed> {
         self.bytes = &self.bytes[self.size()..];
-        self.passed += self.count;
+        self.before += self.count;
+        self.passed_over.clear();
         self.count = match self.bytes.first_chunk() {
             Some(window) => frame_small_documents(window, &mut self.starts),
             None => 0,
@@ -83,7 +97,7 @@ impl<'a> Abreast<'a> {
 
     /// The numbers of the group's documents among all.
     pub fn numbers(&self) -> std::ops::Range<usize> {
-        self.passed..self.passed + self.count
+        self.before..self.before + self.count
     }
 
     /// The bytes of the group's documents.
@@ -102,18 +116,34 @@ impl<'a> Abreast<'a> {
 
     /// Whether fields have been read, and no document has any left.
     pub fn is_finished(&self) -> bool {
-        self.places[0] > 4 && self.all_places(|place, end| place + 1 == end)
+        self.places[0] > 4
+            && self.passed_over.is_empty()
+            && self.all_places(|place, end| place + 1 == end)
     }
 
-    /// Each document, and the place in it up to which it has been read.
     #[inline(always)]
-    pub fn documents(&self) -> impl Iterator<Item = (Value<'a>, Cursor<'a>)> {
-        let bounds = self.starts.iter().zip(self.ends());
-        bounds.zip(&self.places).map(|((start, end), place)| {
-            let rest = &self.bytes[*start as usize..];
-            let document = Value::checked(tag::DOCUMENT, rest, (end - start) as usize);
-            prefetch(rest, SPAN, document.size().min(SPAN));
-            (document, document.elements_from((place - start) as usize))
+    pub fn documents(&self) -> impl Iterator<Item = Value<'a>> {
+        self.starts.iter().zip(self.ends()).map(|(start, end)| {
+            let (rest, size) = (&self.bytes[*start as usize..], (end - start) as usize);
+            prefetch(rest, SPAN, size.min(SPAN));
+            Value::checked(tag::DOCUMENT, rest, size)
+        })
+    }
+
+    /// The stretches of one of the group's documents that are unread, in order. Each comes with
+    /// the number of its first field, which for the last is `guess`.
+    #[inline(always)]
+    pub fn unread(&self, index: usize, guess: usize) -> impl Iterator<Item = (Cursor<'a>, usize)> {
+        let index = index % MOST_DOCUMENTS;
+        (0..self.passed_over.len() + 1).map(move |nth| {
+            let (start, end, number) = match self.passed_over.get(nth) {
+                Some(field) => (field.starts[index], field.ends[index], field.number),
+                None => (self.places[index], self.starts[index + 1] - 1, guess),
+            };
+            (
+                Cursor::between(self.bytes, start as usize, end as usize),
+                number,
+            )
         })
     }
 
@@ -163,7 +193,7 @@ impl<'a> Abreast<'a> {
     /// Reads a string, if all documents have the field next as one.
     #[inline(always)]
     pub fn read_texts(&mut self, field: NextField<'a>) -> Option<impl Iterator<Item = Value<'a>>> {
-        if field.tag != tag::STRING || !self.pass_texts(field) {
+        if field.tag != tag::STRING || !self.pass_values(field, 4) {
             return None;
         }
         let bounds = self.earlier_places.iter().zip(&self.places[..self.count]);
@@ -173,6 +203,21 @@ impl<'a> Abreast<'a> {
             prefetch(rest, SPAN + 64, size.saturating_sub(64));
             Value::checked(tag::STRING, rest, size)
         }))
+    }
+
+    /// Leaves a subdocument or array for [`Self::unread`], if all documents have the field next
+    /// with the same type. Says whether it did.
+    pub fn pass_over(&mut self, field: NextField, number: usize) -> bool {
+        let is_nested = matches!(field.tag, tag::DOCUMENT | tag::ARRAY);
+        if !is_nested || !self.pass_values(field, 0) {
+            return false;
+        }
+        self.passed_over.push(PassedField {
+            number,
+            starts: self.earlier_places,
+            ends: self.places,
+        });
+        true
     }
 
     /// Says whether all have the field.
@@ -186,17 +231,18 @@ impl<'a> Abreast<'a> {
         field.is_shared(differences)
     }
 
-    /// Says whether all have the field, with a sound string. Only then does it move on.
+    /// Moves past values that open with a length and close with a zero, if all have the field and
+    /// those are sound. `uncounted` bytes of each are not in its length.
     #[inline(never)]
-    fn pass_texts(&mut self, field: NextField) -> bool {
+    fn pass_values(&mut self, field: NextField, uncounted: usize) -> bool {
         let mut differences = u8x32::ZERO;
         let mut ends = [0; MOST_DOCUMENTS];
         let limits = self.starts[1..].iter().zip(&self.places[..self.count]);
         for (end, (limit, place)) in ends.iter_mut().zip(limits) {
             differences |= field.differences_at(*place);
-            let length = u32::from_le_bytes(field.value_at(*place)) as usize;
-            let last = *place as usize + field.head_bytes() + 3 + length;
-            if length == 0 || last + 1 >= *limit as usize || field.window[last % SPAN] != 0 {
+            let size = u32::from_le_bytes(field.value_at(*place)) as usize + uncounted;
+            let last = *place as usize + field.head_bytes() + size - 1;
+            if size < 5 || last + 1 >= *limit as usize || field.window[last % SPAN] != 0 {
                 return false;
             }
             *end = last as u32 + 1;
@@ -281,13 +327,15 @@ fn frame_small_documents(window: &Window, starts: &mut [u32; MOST_DOCUMENTS + 1]
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use bson::doc;
 
     use super::*;
     use crate::document::documents;
 
-    /// The name, type and bytes of each field of a document.
-    type Fields = Vec<(Vec<u8>, u8, Vec<u8>)>;
+    /// The name, type and bytes of each field of a document, in no order.
+    type Fields = BTreeSet<(Vec<u8>, u8, Vec<u8>)>;
 
     fn rest_of(cursor: Cursor) -> Result<Fields, Malformed> {
         let owned = |(key, value): (&[u8], Value)| (key.into(), value.tag, value.bytes().into());
@@ -300,12 +348,14 @@ mod tests {
         let mut group = Abreast::new(bytes);
         while group.advance()? {
             let count = group.numbers().len();
-            all.resize(group.numbers().end, Vec::new());
+            all.resize(group.numbers().end, Fields::new());
             let own = &mut all[group.numbers()];
             while let Some(field) = group.next_field() {
                 let values: Vec<Vec<u8>> = if let Some(records) = group.read_records(field) {
                     let width = records.len() / count;
                     Vec::from_iter((0..count).map(|at| records[at * width..][..width].into()))
+                } else if group.pass_over(field, 0) {
+                    continue;
                 } else if let Some(texts) = group.read_texts(field) {
                     texts.map(|text| text.bytes().into()).collect()
                 } else {
@@ -313,11 +363,11 @@ mod tests {
                 };
                 shared += count;
                 for (fields, value) in own.iter_mut().zip(values) {
-                    fields.push((field.key.into(), field.tag, value));
+                    fields.insert((field.key.into(), field.tag, value));
                 }
             }
-            if !group.is_finished() {
-                for (fields, (_, cursor)) in own.iter_mut().zip(group.documents()) {
+            for (index, fields) in own.iter_mut().enumerate().filter(|_| !group.is_finished()) {
+                for (cursor, _) in group.unread(index, 0) {
                     fields.extend(rest_of(cursor)?);
                 }
             }
@@ -333,7 +383,7 @@ mod tests {
             let mut document = doc! {
                 "_id": bson::oid::ObjectId::from_bytes([number as u8; 12]),
                 "a name that just fits one head": "text".repeat(random.usize(..12)),
-                "": random.bool(), "n": number, "x": 0.5, "none": null,
+                "": random.bool(), "list": vec![1; random.usize(..3)], "n": number, "x": 0.5, "none": null,
             };
             if number % 250 == 249 {
                 document.insert("n", "x".repeat(number as usize * 20));

@@ -3,9 +3,9 @@
 //! That differs from the JSON in tables, which must read back exactly and suit SQL. Only invalid
 //! UTF-8 is spelled as it is there, where mongoexport would lose it.
 
-use super::json::{JsonWriter, quoted, string_in};
+use super::json::{JsonWriter, container, quoted, short_string};
 use super::spell;
-use super::walk::{MAX_DEPTH, Malformed, Value, tag};
+use super::walk::{Cursor, Malformed, Value, tag};
 
 /// The two modes of Extended JSON.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,32 +25,14 @@ impl ExportMode {
     }
 
     fn container(self, out: &mut Vec<u8>, value: Value, depth: usize) -> Result<(), Malformed> {
-        if depth >= MAX_DEPTH {
-            return Err(Malformed);
-        }
         let start = out.len();
-        let is_document = value.tag == tag::DOCUMENT;
-        out.push(if is_document { b'{' } else { b'[' });
-        let mut cursor = value.elements();
-        let mut is_first = true;
-        while let Some(tag) = cursor.tag() {
-            if !std::mem::take(&mut is_first) {
-                out.push(b',');
-            }
-            if is_document {
-                let window = cursor.ahead().first_chunk();
-                if string_in(out, cursor.key()?, window).is_none() {
-                    out.truncate(start);
-                    super::validate(value.bytes()).map_err(|_| Malformed)?;
-                    return JsonWriter::CANONICAL.write(out, value);
-                }
-                out.push(b':');
-            } else {
-                cursor.skip_index()?;
-            }
-            self.value(out, cursor.value(tag)?, depth)?;
+        let member =
+            |out: &mut _, tag, cursor: &mut Cursor| self.value(out, cursor.value(tag)?, depth);
+        if container(out, value, depth, |_| true, member)?.is_none() {
+            out.truncate(start);
+            super::validate(value.bytes()).map_err(|_| Malformed)?;
+            return JsonWriter::CANONICAL.write(out, value);
         }
-        out.push(if is_document { b'}' } else { b']' });
         Ok(())
     }
 
@@ -58,7 +40,7 @@ impl ExportMode {
     fn value(self, out: &mut Vec<u8>, value: Value, depth: usize) -> Result<(), Malformed> {
         let is_relaxed = self == Self::Relaxed;
         match value.tag {
-            tag::STRING if string_in(out, value.text(), value.text_window()).is_some() => {}
+            tag::STRING if short_string(out, value) => {}
             tag::DOCUMENT | tag::ARRAY => self.container(out, value, depth + 1)?,
             tag::INT32 | tag::INT64 if is_relaxed => spell::int(out, value.int()),
             tag::DOUBLE if value.double().is_finite() && is_relaxed => double(out, value.double()),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use wide::bytemuck::cast;
 use wide::i8x32;
 
-use super::walk::{MAX_DEPTH, Malformed, Value, tag};
+use super::walk::{Cursor, MAX_DEPTH, Malformed, Value, tag};
 use super::{Decimal, LegacyUuid, Vector, spell};
 
 /// How JSON columns spell the types that JSON lacks.
@@ -22,6 +22,9 @@ pub enum JsonStyle {
     /// Canonical Extended JSON: every value keeps its type
     Extended,
 }
+
+/// A shorter text is checked and copied in one step.
+const WINDOW: usize = 32;
 
 /// Keys that open a wrapper in both styles.
 const WRAPPERS: [&str; 10] = [
@@ -177,43 +180,22 @@ impl JsonWriter {
         value: Value,
         depth: usize,
     ) -> Result<Option<()>, Malformed> {
-        if depth >= MAX_DEPTH {
-            return Err(Malformed);
-        }
-        let keyed = value.tag == tag::DOCUMENT;
-        out.push(if keyed { b'{' } else { b'[' });
-        let mut cursor = value.elements();
-        let mut is_first = true;
-        while let Some(tag) = cursor.tag() {
-            if !std::mem::take(&mut is_first) {
-                out.push(b',');
-            }
-            if keyed {
-                let window = cursor.ahead().first_chunk();
-                let key = cursor.key()?;
-                if (key.starts_with(b"$") && self.opens_wrapper(key))
-                    || string_in(out, key, window).is_none()
-                {
-                    return Ok(None);
-                }
-                out.push(b':');
-            } else {
-                cursor.skip_index()?;
-            }
-            // The commonest values are spelled with no call.
-            let inner = cursor.value(tag)?;
-            let plain = self.style == JsonStyle::Plain;
+        let plain = self.style == JsonStyle::Plain;
+        let is_spellable = |key: &[u8]| !self.opens_wrapper(key);
+        // The commonest values are spelled with no call.
+        container(out, value, depth, is_spellable, |out, tag, cursor| {
             match tag {
-                tag::INT32 if plain => spell::int(out, inner.int()),
-                tag::DOUBLE if plain && inner.double().is_finite() => {
-                    spell::double(out, inner.double())
-                }
-                tag::STRING if string_in(out, inner.text(), inner.text_window()).is_some() => {}
-                _ => self.nested(out, inner, depth + 1)?,
+                tag::INT32 if plain => spell::int(out, cursor.value(tag::INT32)?.int()),
+                _ => match cursor.value(tag)? {
+                    text if tag == tag::STRING && short_string(out, text) => {}
+                    number if tag == tag::DOUBLE && plain && number.double().is_finite() => {
+                        spell::double(out, number.double())
+                    }
+                    other => self.nested(out, Value::read(tag, other.onward())?, depth + 1)?,
+                },
             }
-        }
-        out.push(if keyed { b'}' } else { b']' });
-        Ok(Some(()))
+            Ok(())
+        })
     }
 
     fn opens_wrapper(self, key: &[u8]) -> bool {
@@ -227,6 +209,50 @@ impl JsonWriter {
             .chain(extended)
             .any(|wrapper| wrapper.as_bytes() == key)
     }
+}
+
+/// The brackets, keys and commas of a document or array, around what `member` writes of the value
+/// at the cursor. `None` if a key is no UTF-8, or starts with `$` and is not `is_spellable`.
+#[inline(always)]
+pub(super) fn container(
+    out: &mut Vec<u8>,
+    value: Value,
+    depth: usize,
+    is_spellable: impl Fn(&[u8]) -> bool,
+    mut member: impl FnMut(&mut Vec<u8>, u8, &mut Cursor) -> Result<(), Malformed>,
+) -> Result<Option<()>, Malformed> {
+    if depth >= MAX_DEPTH {
+        return Err(Malformed);
+    }
+    let is_document = value.tag == tag::DOCUMENT;
+    let [opener, closer] = if is_document { *b"{}" } else { *b"[]" };
+    let mut before = opener;
+    let mut cursor = value.elements();
+    while let Some(tag) = cursor.tag() {
+        if !is_document {
+            out.push(before);
+            cursor.skip_index()?;
+        } else if let Some(window) = cursor.ahead().first_chunk()
+            && window[0] != b'$'
+            && let Some(len) = plain_text(out, [before, b'"'], window, *b"\":")
+        {
+            cursor.advance(len + 1);
+        } else {
+            let key = cursor.key()?;
+            out.push(before);
+            if (key.starts_with(b"$") && !is_spellable(key)) || string(out, key).is_none() {
+                return Ok(None);
+            }
+            out.push(b':');
+        }
+        member(out, tag, &mut cursor)?;
+        before = b',';
+    }
+    if before == opener {
+        out.push(opener);
+    }
+    out.push(closer);
+    Ok(Some(()))
 }
 
 /// A string that needs no escapes, alone or as the only field of a wrapper.
@@ -317,25 +343,42 @@ fn string(out: &mut Vec<u8>, text: &[u8]) -> Option<()> {
     Some(())
 }
 
-/// As [`string`], given the bytes from the text's start on. A short, plain text is checked and
-/// copied in one step.
+/// Writes a BSON string if it is short and plain, and says whether it was.
 #[inline(always)]
-pub(super) fn string_in(out: &mut Vec<u8>, text: &[u8], window: Option<&[u8; 32]>) -> Option<()> {
-    let Some(window) = window.filter(|window| plain_start(window) >= text.len()) else {
-        return string(out, text);
-    };
-    quoted(out, None, |out| {
-        let end = out.len() + text.len();
-        out.extend_from_slice(window);
-        out.truncate(end);
-    });
-    Some(())
+pub(super) fn short_string(out: &mut Vec<u8>, value: Value) -> bool {
+    let window = value.text_window();
+    // A zero within the text would end it early.
+    let window = window.filter(|window| plain_start(window) == value.text().len());
+    window.is_some_and(|window| plain_text(out, *b"\"", window, *b"\"").is_some())
+}
+
+/// Writes the ASCII that a window has up to a zero, between two marks, if it needs no escapes.
+/// Gives its length.
+#[inline(always)]
+fn plain_text<const N: usize>(
+    out: &mut Vec<u8>,
+    front: [u8; N],
+    window: &[u8; WINDOW],
+    back: [u8; N],
+) -> Option<usize> {
+    let len = plain_start(window);
+    if window.get(len) != Some(&0) {
+        return None;
+    }
+    let start = out.len();
+    out.extend_from_slice(&[0; WINDOW + 4]);
+    let room: &mut [u8; WINDOW + 4] = out.last_chunk_mut()?;
+    room[..N].copy_from_slice(&front);
+    room[N..][..WINDOW].copy_from_slice(window);
+    room[N + len..][..N].copy_from_slice(&back);
+    out.truncate(start + len + 2 * N);
+    Some(len)
 }
 
 /// How many of the first bytes are ASCII that needs no escape.
 #[inline(always)]
-fn plain_start(window: &[u8; 32]) -> usize {
-    let lanes = cast::<_, i8x32>(*window);
+fn plain_start(window: &[u8; WINDOW]) -> usize {
+    let lanes: i8x32 = cast(*window);
     let is = |mark: u8| lanes.simd_eq(i8x32::splat(mark.cast_signed()));
     // As signed numbers, bytes past 127 are below a space too.
     (is(b'"') | is(b'\\') | lanes.simd_lt(i8x32::splat(0x20)))

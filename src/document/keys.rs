@@ -140,18 +140,18 @@ impl KeyIndex {
                 && head.opens(lanes)
                 && head.len < HEAD
             {
-                cursor.skip(head.len + 1);
+                cursor.advance(head.len + 1);
                 return Ok(Ok(guess));
             }
             let len = lanes.simd_eq(u8x16::ZERO).to_bitmask().trailing_zeros() as usize;
             if len < HEAD {
-                cursor.skip(len + 1);
+                cursor.advance(len + 1);
                 let key = &ahead[..len];
                 return Ok(self.probe(key, head_of(ahead, len)).ok_or(key));
             }
         }
         let (len, number) = self.read_long(ahead, guess).ok_or(Malformed)?;
-        cursor.skip(len + 1);
+        cursor.advance(len + 1);
         Ok(number.ok_or(&ahead[..len]))
     }
 

@@ -26,6 +26,6 @@ pub use decimal::{Decimal, Finite};
 pub use export::ExportMode;
 pub use keys::{Key, KeyIndex, head_of};
 pub use kind::{Kind, Kinds, LegacyUuid, Vector};
-pub use moment::Moment;
+pub use moment::{Moment, days_since_1970};
 pub use validate::{Damage, valid_documents, validate};
 pub use walk::{Cursor, MAX_DEPTH, MAX_DOCUMENT_BYTES, Malformed, Value, documents, tag};

@@ -91,19 +91,21 @@ fn two_digits(tens: u8, ones: u8) -> Option<i64> {
     Some(i64::from(10 * (tens - b'0') + (ones - b'0')))
 }
 
-/// `None` for a day that the calendar does not have.
+/// For the years 0 to 9999. `None` for a day that the calendar does not have.
 #[inline(always)]
-fn days_since_1970(year: i64, month: i64, day: i64) -> Option<i64> {
+pub fn days_since_1970(year: i64, month: i64, day: i64) -> Option<i64> {
     /// From 0000-03-01.
     const DAYS_TO_1970: i64 = 719_468;
+    const DAYS_OF_400_YEARS: i64 = 146_097;
     jiff::civil::Date::new(year as i16, month as i8, day as i8).ok()?;
     // In a year that starts with March, the leap day is last, and five months have 153 days.
-    let (year, month) = match month {
-        1 | 2 => (year - 1, month + 9),
-        _ => (year, month - 3),
+    // The calendar repeats every 400 years, and one more round keeps all numbers positive.
+    let (year, month) = match month as u32 {
+        month @ (1 | 2) => (year as u32 + 399, month + 9),
+        month => (year as u32 + 400, month - 3),
     };
-    let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
-    Some(365 * year + leap_days + (153 * month + 2) / 5 + day - 1 - DAYS_TO_1970)
+    let days = 365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5;
+    Some(i64::from(days) + day - 1 - DAYS_OF_400_YEARS - DAYS_TO_1970)
 }
 
 /// The microseconds of `08:00`, `08:00:00` or `08:00:00.25`, and the text that follows.

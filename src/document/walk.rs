@@ -165,16 +165,7 @@ impl<'a> Value<'a> {
     /// The elements of a document or array.
     #[inline(always)]
     pub fn elements(self) -> Cursor<'a> {
-        self.elements_from(4)
-    }
-
-    #[inline(always)]
-    pub(super) fn elements_from(self, offset: usize) -> Cursor<'a> {
-        Cursor {
-            ahead: &self.rest[offset..],
-            past_end: self.rest.len() - (self.len - 1),
-            whole: self.rest.len(),
-        }
+        Cursor::between(self.rest, 4, self.len - 1)
     }
 
     #[inline(always)]
@@ -218,6 +209,16 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
+    /// Over the elements that stand from `start` to `end`.
+    #[inline(always)]
+    pub(super) fn between(bytes: &'a [u8], start: usize, end: usize) -> Self {
+        Self {
+            ahead: &bytes[start..],
+            past_end: bytes.len() - end,
+            whole: bytes.len(),
+        }
+    }
+
     /// Reads the next element's type, or `None` after the last element.
     #[inline(always)]
     pub fn tag(&mut self) -> Option<u8> {
@@ -239,7 +240,7 @@ impl<'a> Cursor<'a> {
             Some(zeros @ 1..) => zeros.trailing_zeros() as usize / 8,
             _ => memchr::memchr(0, ahead).ok_or(Malformed)?,
         };
-        self.skip(len + 1);
+        self.advance(len + 1);
         Ok(&ahead[..len])
     }
 
@@ -278,7 +279,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn skip(&mut self, bytes: usize) {
+    pub(super) fn advance(&mut self, bytes: usize) {
         self.ahead = &self.ahead[bytes..];
     }
 }

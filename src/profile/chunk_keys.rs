@@ -76,7 +76,7 @@ impl<'a> KeyRun<'a> {
     #[inline(never)]
     pub(super) fn add_group(&mut self, group: &Abreast) -> Result<(), Malformed> {
         if self.keys == group.numbers().start as u64 {
-            for (document, _) in group.documents() {
+            for document in group.documents() {
                 self.add(document)?;
             }
         }

@@ -73,9 +73,9 @@ impl Profiler {
 
     #[inline(never)]
     fn unshared_fields(&mut self, root: &mut Object, group: &Abreast, guess: usize) -> Walked {
-        for (document, cursor) in group.documents() {
+        for (index, document) in group.documents().enumerate() {
             root.empties += u64::from(document.is_empty());
-            self.instance(root, cursor, guess, 1)?;
+            self.instance(root, group.unread(index, guess), 1)?;
         }
         Ok(())
     }
@@ -86,33 +86,34 @@ impl Profiler {
             return Err(Malformed);
         }
         object.empties += u64::from(value.is_empty());
-        self.instance(object, value.elements(), 0, depth)
+        self.instance(object, std::iter::once((value.elements(), 0)), depth)
     }
 
-    /// Walks a document or subdocument from the cursor on. For a small one, a call would cost as
-    /// much as its fields.
+    /// Walks stretches of a document or subdocument, each with the number that its first field may
+    /// have. For a small one, a call would cost as much as its fields.
     #[inline(always)]
-    fn instance(
+    fn instance<'a>(
         &mut self,
         object: &mut Object,
-        mut cursor: Cursor,
-        mut guess: usize,
+        stretches: impl Iterator<Item = (Cursor<'a>, usize)>,
         depth: usize,
     ) -> Walked {
         object.instances += 1;
         let instance = object.instances;
         let filled = self.filled;
-        while let Some(tag) = cursor.tag() {
-            let node = match object.keys.read(&mut cursor, guess)? {
-                Ok(number) if object.fields[number].seen_in < instance => {
-                    guess = number + 1;
-                    &mut object.fields[number]
-                }
-                Ok(_) => repeated_key(object),
-                Err(key) => self.unknown_key(object, key),
-            };
-            node.seen_in = instance;
-            self.value(node, tag, &mut cursor, depth)?;
+        for (mut cursor, mut guess) in stretches {
+            while let Some(tag) = cursor.tag() {
+                let node = match object.keys.read(&mut cursor, guess)? {
+                    Ok(number) if object.fields[number].seen_in < instance => {
+                        guess = number + 1;
+                        &mut object.fields[number]
+                    }
+                    Ok(_) => repeated_key(object),
+                    Err(key) => self.unknown_key(object, key),
+                };
+                node.seen_in = instance;
+                self.value(node, tag, &mut cursor, depth)?;
+            }
         }
         object.without_children += u64::from(self.filled == filled);
         Ok(())
@@ -317,8 +318,16 @@ fn shared_fields(root: &mut Object, group: &mut Abreast, keys: &mut KeyRun) -> u
         && let Some(number) = root.keys.find_next(field)
         && let Some(kind) = Kind::of_tag(field.tag)
     {
+        // Numbers that ascend prove that no key is taken twice.
+        if number < guess {
+            break;
+        }
+        if group.pass_over(field, number) {
+            guess = number + 1;
+            continue;
+        }
         let node = &mut root.fields[number];
-        if node.seen_in > root.instances || is_sample_due(node.counts[kind as usize], count) {
+        if is_sample_due(node.counts[kind as usize], count) {
             break;
         }
         if let Some(records) = group.read_records(field) {

@@ -115,14 +115,15 @@ impl Program<'_> {
                 return Ok(());
             }
         }
-        for (number, (document, cursor)) in numbers.zip(group.documents()) {
+        for (index, document) in group.documents().enumerate() {
+            let number = numbers.start + index;
             if let Some(is_wanted) = is_wanted {
                 if !is_wanted(chunk.ordinal(number)) {
                     continue;
                 }
                 ordinals.extend(number..number + 1, |number| chunk.ordinal(number));
             }
-            walker.document(document, cursor, guess)?;
+            walker.document(document, group.unread(index, guess))?;
             if !walker.pending.is_empty() || (may_lack && walker.missing().is_some()) {
                 self.settle(document, chunk.ordinal(number), walker, spill)?;
             }

@@ -1,7 +1,7 @@
 //! The fields that all of a group's documents open with, a column at a time.
 //!
 //! Only values that go straight to a cell are taken here. None of them can overflow, so each
-//! document's own walk can go on from the first that does not.
+//! document's own walk can read the others afterwards.
 
 use super::program::Dispatch;
 use super::walk::Walker;
@@ -15,7 +15,8 @@ impl Walker<'_> {
         while root.is_regular
             && let Some(field) = group.next_field()
             && let Some(number) = root.keys.find_next(field)
-            && self.column(&root.fields[number], field, group).is_some()
+            && (group.pass_over(field, number)
+                || self.column(&root.fields[number], field, group).is_some())
         {
             guess = number + 1;
         }

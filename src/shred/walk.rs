@@ -50,18 +50,20 @@ impl SeenFields {
 }
 
 impl<'w> Walker<'w> {
-    /// Walks a document from the cursor on. `guess` is the number of the field that may come next.
+    /// Walks the unread stretches of a document, each with the number that its first field may
+    /// have.
     #[inline(always)]
-    pub(super) fn document(
+    pub(super) fn document<'d>(
         &mut self,
         document: Value,
-        cursor: Cursor,
-        guess: usize,
+        unread: impl Iterator<Item = (Cursor<'d>, usize)>,
     ) -> Result<(), Malformed> {
         let (program, row) = (self.program, self.row_sets[0].len);
         self.row_sets[0].len += 1;
         if program.root.is_regular {
-            self.regular_fields(&program.root, cursor, guess, row)?;
+            for (cursor, guess) in unread {
+                self.regular_fields(&program.root, cursor, guess, row)?;
+            }
         } else {
             self.irregular_fields(&program.root, document.onward(), row)?;
         }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::document::spell;
+use crate::document::{days_since_1970, spell};
 
 const DAY: i64 = 86_400_000;
 /// The calendar repeats every 400 years.
@@ -36,25 +36,13 @@ pub fn common(text: &[u8]) -> Option<(i64, usize)> {
         _ => return None,
     };
     let year = pair(0) * 100 + pair(2);
-    let month = pair(5);
-    let day = pair(8);
-    let hour = pair(11);
-    let minute = pair(14);
-    let second = pair(17);
-    // The 29th of February is left to the general parser.
-    let last_day =
-        *[31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31].get(month.wrapping_sub(1) as usize)?;
-    if year == 0 || day == 0 || day > last_day || hour > 23 || minute > 59 || second > 59 {
+    let days = days_since_1970(year.into(), pair(5).into(), pair(8).into())?;
+    let (hour, minute, second) = (pair(11), pair(14), pair(17));
+    if hour > 23 || minute > 59 || second > 59 {
         return None;
     }
-    let (year, month) = if month > 2 {
-        (year, month - 3)
-    } else {
-        (year - 1, month + 9)
-    };
-    let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day - 1;
     let time = ((hour * 60 + minute) * 60 + second) * 1000 + milli;
-    Some(((i64::from(days) - 719_468) * DAY + i64::from(time), len))
+    Some((days * DAY + i64::from(time), len))
 }
 
 /// Any ISO 8601 date or time, with a year of any length, that has no digits finer than

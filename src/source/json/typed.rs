@@ -5,7 +5,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 
 use super::date;
-use crate::document::{Value, close_document, tag};
+use crate::document::{Value, close_document, open_document, tag};
 
 pub enum Typed<'a> {
     Int32(i32),
@@ -195,8 +195,7 @@ impl<'a> Typed<'a> {
             }
             Self::Unit(tag) => tag,
             Self::DbRef(values) => {
-                let start = out.len();
-                out.extend_from_slice(&[0; 4]);
+                let start = open_document(out);
                 for (key, value) in ["$ref\0", "$id\0", "$db\0"].iter().zip(values) {
                     out.extend(
                         [value.tag]
