@@ -40,6 +40,7 @@
 #![cfg_attr(not(feature = "ui"), allow(dead_code, unused_imports))]
 
 // Each module uses only those above it.
+mod append;
 mod error;
 mod pool;
 mod words;

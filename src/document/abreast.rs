@@ -1,4 +1,4 @@
-//! Walks a group of small documents abreast, for as long as they have the same fields.
+//! Walks a cohort of small documents abreast, for as long as they have the same fields.
 //!
 //! Most collections' documents open alike. One loop then reads a field from all of them, and what
 //! the field is and where it goes is settled once. Each document's own walk reads what is left:
@@ -9,7 +9,7 @@ use wide::u8x32;
 
 use super::walk::{Cursor, MAX_DOCUMENT_BYTES, Malformed, Value, prefetch, tag};
 
-/// The documents of a group end within this many bytes, which stay in the nearest cache.
+/// The documents of a cohort end within this many bytes, which stay in the nearest cache.
 const SPAN: usize = 8 << 10;
 const MOST_DOCUMENTS: usize = 256;
 /// For fewer, settling a field costs more than it saves.
@@ -18,15 +18,15 @@ const LEAST_DOCUMENTS: usize = 4;
 const HEAD: usize = 32;
 const WIDEST_RECORD: usize = 12;
 
-/// A group's bytes, with room to read a head and a value from any place. Every place is taken
+/// A cohort's bytes, with room to read a head and a value from any place. Every place is taken
 /// modulo [`SPAN`], which changes none and spares the check of bounds.
 type Window = [u8; SPAN + 3 * HEAD];
 
-/// The documents that stand back to back in some bytes, a group at a time.
+/// The documents that stand back to back in some bytes, a cohort at a time.
 pub struct Abreast<'a> {
-    /// From the group's first document on, and past its last.
+    /// From the cohort's first document on, and past its last.
     bytes: &'a [u8],
-    /// The documents before this group, and in it.
+    /// The documents before this cohort, and in it.
     before: usize,
     count: usize,
     /// Where each document starts, and where the last ends.
@@ -49,7 +49,7 @@ struct PassedField {
     ends: Places,
 }
 
-/// The next field of a group's first document, which the others may have next too.
+/// The next field of a cohort's first document, which the others may have next too.
 #[derive(Clone, Copy)]
 pub struct NextField<'a> {
     pub tag: u8,
@@ -61,7 +61,7 @@ pub struct NextField<'a> {
 }
 
 impl<'a> Abreast<'a> {
-    /// It stands before the first group.
+    /// It stands before the first cohort.
     pub fn new(bytes: &'a [u8]) -> Self {
         Self {
             bytes,
@@ -75,7 +75,7 @@ impl<'a> Abreast<'a> {
         }
     }
 
-    /// Moves to the next group, and says whether there is one. A large document is a group of one.
+    /// Moves to the next cohort, and says whether there is one. A large document is alone in it.
     pub fn advance(&mut self) -> Result<bool, Malformed> {
         self.bytes = &self.bytes[self.size()..];
         self.before += self.count;
@@ -95,12 +95,12 @@ impl<'a> Abreast<'a> {
         Ok(self.count > 0)
     }
 
-    /// The numbers of the group's documents among all.
+    /// The numbers of the cohort's documents among all.
     pub fn numbers(&self) -> std::ops::Range<usize> {
         self.before..self.before + self.count
     }
 
-    /// The bytes of the group's documents.
+    /// The bytes of the cohort's documents.
     pub fn size(&self) -> usize {
         self.starts[self.count] as usize
     }
@@ -130,7 +130,7 @@ impl<'a> Abreast<'a> {
         })
     }
 
-    /// The stretches of one of the group's documents that are unread, in order. Each comes with
+    /// The stretches of one of the cohort's documents that are unread, in order. Each comes with
     /// the number of its first field, which for the last is `guess`.
     #[inline(always)]
     pub fn unread(&self, index: usize, guess: usize) -> impl Iterator<Item = (Cursor<'a>, usize)> {
@@ -278,7 +278,7 @@ impl NextField<'_> {
 
     #[inline(always)]
     fn differences_at(self, place: u32) -> u8x32 {
-        // Over all fields, this asks for the next group a little at a time.
+        // Over all fields, this asks for the next cohort a little at a time.
         prefetch(self.window, place as usize + SPAN, 0);
         self.head ^ u8x32::new(bytes_at(self.window, place as usize % SPAN))
     }
@@ -345,18 +345,18 @@ mod tests {
     /// Each document's fields, and how many were read abreast.
     fn walk_abreast(bytes: &[u8]) -> Result<(Vec<Fields>, usize), Malformed> {
         let (mut all, mut shared) = (Vec::<Fields>::new(), 0);
-        let mut group = Abreast::new(bytes);
-        while group.advance()? {
-            let count = group.numbers().len();
-            all.resize(group.numbers().end, Fields::new());
-            let own = &mut all[group.numbers()];
-            while let Some(field) = group.next_field() {
-                let values: Vec<Vec<u8>> = if let Some(records) = group.read_records(field) {
+        let mut cohort = Abreast::new(bytes);
+        while cohort.advance()? {
+            let count = cohort.numbers().len();
+            all.resize(cohort.numbers().end, Fields::new());
+            let own = &mut all[cohort.numbers()];
+            while let Some(field) = cohort.next_field() {
+                let values: Vec<Vec<u8>> = if let Some(records) = cohort.read_records(field) {
                     let width = records.len() / count;
                     Vec::from_iter((0..count).map(|at| records[at * width..][..width].into()))
-                } else if group.pass_over(field, 0) {
+                } else if cohort.pass_over(field, 0) {
                     continue;
-                } else if let Some(texts) = group.read_texts(field) {
+                } else if let Some(texts) = cohort.read_texts(field) {
                     texts.map(|text| text.bytes().into()).collect()
                 } else {
                     break;
@@ -366,8 +366,8 @@ mod tests {
                     fields.insert((field.key.into(), field.tag, value));
                 }
             }
-            for (index, fields) in own.iter_mut().enumerate().filter(|_| !group.is_finished()) {
-                for (cursor, _) in group.unread(index, 0) {
+            for (index, fields) in own.iter_mut().enumerate().filter(|_| !cohort.is_finished()) {
+                for (cursor, _) in cohort.unread(index, 0) {
                     fields.extend(rest_of(cursor)?);
                 }
             }
@@ -383,7 +383,8 @@ mod tests {
             let mut document = doc! {
                 "_id": bson::oid::ObjectId::from_bytes([number as u8; 12]),
                 "a name that just fits one head": "text".repeat(random.usize(..12)),
-                "": random.bool(), "list": vec![1; random.usize(..3)], "n": number, "x": 0.5, "none": null,
+                "": random.bool(), "list": vec![1; random.usize(..3)],
+                "n": number, "x": 0.5, "none": null,
             };
             if number % 250 == 249 {
                 document.insert("n", "x".repeat(number as usize * 20));

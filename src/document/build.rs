@@ -2,10 +2,12 @@
 //!
 //! The length is not known until the fields are written, so it is filled in last.
 
+use crate::append::Append;
+
 /// Leaves room for the length, and gives that place.
 #[inline(always)]
 pub fn open_document(out: &mut Vec<u8>) -> usize {
-    out.extend_from_slice(&[0; 4]);
+    out.put([0; 4]);
     out.len() - 4
 }
 

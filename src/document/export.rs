@@ -7,6 +7,8 @@ use super::json::{JsonWriter, container, quoted, short_string};
 use super::spell;
 use super::walk::{Cursor, Malformed, Value, tag};
 
+use crate::append::Append;
+
 /// The two modes of Extended JSON.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ExportMode {
@@ -88,8 +90,7 @@ fn date(out: &mut Vec<u8>, millis: i64) {
         fraction if fraction % 10 == 0 => 1,
         _ => 0,
     };
-    out.extend_from_slice(&text);
-    out.truncate(out.len() - left_off);
+    out.put_first(text, text.len() - left_off);
     out.push(b'Z');
 }
 

@@ -11,6 +11,8 @@ use wide::i8x32;
 use super::walk::{Cursor, MAX_DEPTH, Malformed, Value, tag};
 use super::{Decimal, LegacyUuid, Vector, spell};
 
+use crate::append::Append;
+
 /// How JSON columns spell the types that JSON lacks.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
@@ -141,10 +143,10 @@ impl JsonWriter {
                 });
             }
             tag::OBJECT_ID => quoted(out, (!plain).then_some("$oid"), |out| {
-                out.extend(spell::object_id(value.fixed()))
+                out.put(spell::object_id(value.fixed()))
             }),
             tag::DATE if plain && spell::DATES.contains(&value.int()) => quoted(out, None, |out| {
-                out.extend(spell::date(value.int(), b'T'));
+                out.put(spell::date(value.int(), b'T'));
                 out.push(b'Z');
             }),
             tag::BOOL => out.extend_from_slice(if value.bool() { b"true" } else { b"false" }),
@@ -259,9 +261,9 @@ pub(super) fn container(
 #[inline(always)]
 pub(super) fn quoted(out: &mut Vec<u8>, wrapper: Option<&str>, content: impl FnOnce(&mut Vec<u8>)) {
     if let Some(key) = wrapper {
-        out.extend_from_slice(b"{\"");
+        out.put(*b"{\"");
         out.extend_from_slice(key.as_bytes());
-        out.extend_from_slice(b"\":");
+        out.put(*b"\":");
     }
     out.push(b'"');
     content(out);
@@ -365,13 +367,9 @@ fn plain_text<const N: usize>(
     if window.get(len) != Some(&0) {
         return None;
     }
-    let start = out.len();
-    out.extend_from_slice(&[0; WINDOW + 4]);
-    let room: &mut [u8; WINDOW + 4] = out.last_chunk_mut()?;
-    room[..N].copy_from_slice(&front);
-    room[N..][..WINDOW].copy_from_slice(window);
-    room[N + len..][..N].copy_from_slice(&back);
-    out.truncate(start + len + 2 * N);
+    out.put(front);
+    out.put_first(*window, len);
+    out.put(back);
     Some(len)
 }
 

@@ -28,4 +28,4 @@ pub use keys::{Key, KeyIndex, head_of};
 pub use kind::{Kind, Kinds, LegacyUuid, Vector};
 pub use moment::{Moment, days_since_1970};
 pub use validate::{Damage, valid_documents, validate};
-pub use walk::{Cursor, MAX_DEPTH, MAX_DOCUMENT_BYTES, Malformed, Value, documents, tag};
+pub use walk::{Cursor, MAX_DEPTH, MAX_DOCUMENT_BYTES, Malformed, Value, documents, prefetch, tag};

@@ -6,6 +6,8 @@ use base64::Engine;
 use wide::bytemuck::cast;
 use wide::{i8x16, i16x8, u8x16, u16x8};
 
+use crate::append::Append;
+
 /// Milliseconds from 0001-01-01 to the end of 9999: the dates that have an ISO 8601 spelling.
 pub const DATES: RangeInclusive<i64> = -62_135_596_800_000..=253_402_300_799_999;
 
@@ -27,9 +29,7 @@ fn eight_digits(number: u64) -> u64 {
 /// Appends the first `len` bytes of a word.
 #[inline(always)]
 fn word(out: &mut Vec<u8>, word: u64, len: usize) {
-    let end = out.len() + len;
-    out.extend_from_slice(&word.to_le_bytes());
-    out.truncate(end);
+    out.put_first(word.to_le_bytes(), len);
 }
 
 #[inline(always)]

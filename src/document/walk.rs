@@ -314,9 +314,9 @@ pub fn documents(mut bytes: &[u8]) -> impl Iterator<Item = Result<Value<'_>, Mal
     })
 }
 
-/// Asks for `size` bytes of the memory that a walk will soon reach, from `offset` on.
+/// Asks for `size` bytes of the memory that a reader will soon reach, from `offset` on.
 #[inline(always)]
-pub(super) fn prefetch(bytes: &[u8], offset: usize, size: usize) {
+pub fn prefetch(bytes: &[u8], offset: usize, size: usize) {
     let mut line = 0;
     // Unlike a `for` loop, this one is not unrolled, which would cost small documents more.
     loop {

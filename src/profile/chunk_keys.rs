@@ -57,7 +57,7 @@ impl<'a> KeyRun<'a> {
         Self { scope, ..self }
     }
 
-    /// Adds the keys of a group, if they are these records of its documents' `_id`s.
+    /// Adds the keys of a cohort, if they are these records of its documents' `_id`s.
     pub(super) fn add_ids(&mut self, tag: u8, records: &[u8]) {
         if !self.is_id || self.incomplete || self.scope.is_set() {
             return;
@@ -72,11 +72,11 @@ impl<'a> KeyRun<'a> {
         };
     }
 
-    /// Adds the keys of the next group, unless [`Self::add_ids`] has.
+    /// Adds the keys of the next cohort, unless [`Self::add_ids`] has.
     #[inline(never)]
-    pub(super) fn add_group(&mut self, group: &Abreast) -> Result<(), Malformed> {
-        if self.keys == group.numbers().start as u64 {
-            for document in group.documents() {
+    pub(super) fn add_cohort(&mut self, cohort: &Abreast) -> Result<(), Malformed> {
+        if self.keys == cohort.numbers().start as u64 {
+            for document in cohort.documents() {
                 self.add(document)?;
             }
         }

@@ -51,17 +51,17 @@ impl Profiler {
     ) -> Result<Object> {
         let mut root = Object::root();
         let mut next_check = FEW_PATHS;
-        let mut group = Abreast::new(documents);
-        while group.advance()? {
-            root.largest = root.largest.max(group.largest());
-            let guess = shared_fields(&mut root, &mut group, keys);
-            if group.is_finished() {
-                root.instances += group.numbers().len() as u64;
-                root.without_children += group.numbers().len() as u64;
+        let mut cohort = Abreast::new(documents);
+        while cohort.advance()? {
+            root.largest = root.largest.max(cohort.largest());
+            let guess = shared_fields(&mut root, &mut cohort, keys);
+            if cohort.is_finished() {
+                root.instances += cohort.numbers().len() as u64;
+                root.without_children += cohort.numbers().len() as u64;
             } else {
-                self.unshared_fields(&mut root, &group, guess)?;
+                self.unshared_fields(&mut root, &cohort, guess)?;
             }
-            keys.add_group(&group)?;
+            keys.add_cohort(&cohort)?;
             if self.paths > next_check {
                 self.paths = root.limit_paths(mapping)?;
                 // Each check walks the whole tree, so they come ever further apart.
@@ -72,10 +72,10 @@ impl Profiler {
     }
 
     #[inline(never)]
-    fn unshared_fields(&mut self, root: &mut Object, group: &Abreast, guess: usize) -> Walked {
-        for (index, document) in group.documents().enumerate() {
+    fn unshared_fields(&mut self, root: &mut Object, cohort: &Abreast, guess: usize) -> Walked {
+        for (index, document) in cohort.documents().enumerate() {
             root.empties += u64::from(document.is_empty());
-            self.instance(root, group.unread(index, guess), 1)?;
+            self.instance(root, cohort.unread(index, guess), 1)?;
         }
         Ok(())
     }
@@ -309,12 +309,12 @@ impl Profiler {
     }
 }
 
-/// Records the fields that all of a group's documents open with, and gives the number after that
+/// Records the fields that all of a cohort's documents open with, and gives the number after that
 /// of the last.
-fn shared_fields(root: &mut Object, group: &mut Abreast, keys: &mut KeyRun) -> usize {
-    let count = group.numbers().len() as u64;
+fn shared_fields(root: &mut Object, cohort: &mut Abreast, keys: &mut KeyRun) -> usize {
+    let count = cohort.numbers().len() as u64;
     let mut guess = 0;
-    while let Some(field) = group.next_field()
+    while let Some(field) = cohort.next_field()
         && let Some(number) = root.keys.find_next(field)
         && let Some(kind) = Kind::of_tag(field.tag)
     {
@@ -322,7 +322,7 @@ fn shared_fields(root: &mut Object, group: &mut Abreast, keys: &mut KeyRun) -> u
         if number < guess {
             break;
         }
-        if group.pass_over(field, number) {
+        if cohort.pass_over(field, number) {
             guess = number + 1;
             continue;
         }
@@ -330,12 +330,12 @@ fn shared_fields(root: &mut Object, group: &mut Abreast, keys: &mut KeyRun) -> u
         if is_sample_due(node.counts[kind as usize], count) {
             break;
         }
-        if let Some(records) = group.read_records(field) {
+        if let Some(records) = cohort.read_records(field) {
             observe_records(node, field.tag, records);
             if field.key == b"_id" {
                 keys.add_ids(field.tag, records);
             }
-        } else if let Some(texts) = group.read_texts(field) {
+        } else if let Some(texts) = cohort.read_texts(field) {
             texts.for_each(|text| observe_text(node, text));
         } else {
             break;

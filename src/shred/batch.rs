@@ -7,7 +7,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use wide::bytemuck::cast;
+
 use super::column::ColumnView;
+use crate::append::Append;
 use crate::document::Value;
 use crate::mapping::Path;
 use crate::plan::{Reason, RowSetId, Shredding, Source};
@@ -38,7 +41,7 @@ pub fn width(ty: &Type) -> Option<usize> {
 /// A record of whatever `content` writes.
 pub fn with_length<T>(out: &mut Vec<u8>, content: impl FnOnce(&mut Vec<u8>) -> T) -> T {
     let start = out.len();
-    out.extend([0; 4]);
+    out.put([0; 4]);
     let result = content(out);
     let length = (out.len() - start - 4) as u32;
     out[start..start + 4].copy_from_slice(&length.to_le_bytes());
@@ -47,7 +50,7 @@ pub fn with_length<T>(out: &mut Vec<u8>, content: impl FnOnce(&mut Vec<u8>) -> T
 
 #[inline]
 pub fn text_record(out: &mut Vec<u8>, text: &[u8]) {
-    out.extend_from_slice(&(text.len() as u32).to_le_bytes());
+    out.put((text.len() as u32).to_le_bytes());
     out.extend_from_slice(text);
 }
 
@@ -105,8 +108,8 @@ impl ColumnBuffer {
     }
 
     #[inline(always)]
-    pub fn put(&mut self, row: u32, record: &[u8]) {
-        self.data.extend_from_slice(record);
+    pub fn put<const N: usize>(&mut self, row: u32, record: &[u8; N]) {
+        self.data.put(*record);
         self.mark(row);
     }
 
@@ -125,12 +128,8 @@ impl ColumnBuffer {
         let text = value.text();
         match value.text_window::<SHORT_TEXT>() {
             Some(window) if text.len() <= SHORT_TEXT => {
-                // To join the two on the stack first would make the copy wait for both.
-                let end = self.data.len() + 4 + text.len();
-                self.data
-                    .extend_from_slice(&(text.len() as u32).to_le_bytes());
-                self.data.extend_from_slice(window);
-                self.data.truncate(end);
+                self.data.put((text.len() as u32).to_le_bytes());
+                self.data.put_first(*window, text.len());
             }
             _ => text_record(&mut self.data, text),
         }
@@ -350,23 +349,20 @@ impl RowSet {
 
     fn positions(&self, level: usize) -> Vec<u8> {
         let levels = self.shared.len() / self.runs.len().max(1);
-        let mut data = Vec::with_capacity(self.len as usize + 8);
+        let mut data = Vec::with_capacity(4 * (self.len as usize + 8));
         for (run, (_, rows)) in self.runs.iter().enumerate() {
             let (first, step) = if level < levels {
                 (self.shared[run * levels + level], 0)
             } else {
                 (0, 1)
             };
-            let end = data.len() + *rows as usize;
-            // Eight at a time and then cut back, since a short run's exact length cannot be
-            // predicted.
-            for eighth in 0..rows.div_ceil(8) {
-                data.extend_from_slice(&std::array::from_fn::<_, 8, _>(|at| {
-                    (first + step * (8 * eighth + at as u32)).to_le_bytes()
-                }));
+            // Eight at a time, since a short run's exact length cannot be predicted.
+            for done in (0..*rows).step_by(8) {
+                let eight: [_; 8] =
+                    std::array::from_fn(|at| (first + step * (done + at as u32)).to_le());
+                data.put_first::<32>(cast(eight), 4 * (rows - done) as usize);
             }
-            data.truncate(end);
         }
-        data.into_flattened()
+        data
     }
 }

@@ -18,7 +18,7 @@ const TELLING_BYTES: usize = CHUNK_BYTES / 16;
 /// The documents of a chunk that are yet to be shredded.
 pub struct Unshredded<'c> {
     chunk: &'c Transformed<'c>,
-    group: Abreast<'c>,
+    cohort: Abreast<'c>,
     is_wanted: Option<&'c dyn Fn(u64) -> bool>,
 }
 
@@ -26,7 +26,7 @@ impl<'c> Unshredded<'c> {
     pub fn new(chunk: &'c Transformed<'c>) -> Self {
         Self {
             chunk,
-            group: Abreast::new(chunk.bytes()),
+            cohort: Abreast::new(chunk.bytes()),
             is_wanted: None,
         }
     }
@@ -76,14 +76,14 @@ impl Program<'_> {
         let mut spill = Spill::default();
         // The bytes read, until the buffers have been sized.
         let mut head = Some(0);
-        while spill.bytes < overflow_bytes && left.group.advance()? {
+        while spill.bytes < overflow_bytes && left.cohort.advance()? {
             if let Some(read) = head.take_if(|read| *read >= TELLING_BYTES)
                 && spill.bytes < TELLING_BYTES
             {
                 expect_growth(CHUNK_BYTES / read + 2, walker.row_sets, walker.cells);
             }
-            head = head.map(|read| read + left.group.size());
-            self.group(left, &mut walker, &mut spill, &mut batch.ordinals)?;
+            head = head.map(|read| read + left.cohort.size());
+            self.cohort(left, &mut walker, &mut spill, &mut batch.ordinals)?;
         }
         let was_cut = spill.bytes >= overflow_bytes;
         spill.count(&mut batch.overflow);
@@ -91,7 +91,7 @@ impl Program<'_> {
     }
 
     #[inline(never)]
-    fn group<'w>(
+    fn cohort<'w>(
         &self,
         left: &mut Unshredded,
         walker: &mut Walker<'w>,
@@ -100,22 +100,22 @@ impl Program<'_> {
     ) -> Result<()> {
         let Unshredded {
             chunk,
-            group,
+            cohort,
             is_wanted,
         } = left;
-        let numbers = group.numbers();
+        let numbers = cohort.numbers();
         let mut guess = 0;
         let mut may_lack = true;
         if is_wanted.is_none() {
             ordinals.extend(numbers.clone(), |number| chunk.ordinal(number));
-            guess = walker.shared_fields(group);
+            guess = walker.shared_fields(cohort);
             may_lack = walker.may_lack(numbers.len());
-            if group.is_finished() && !may_lack && self.shredding.document.is_none() {
+            if cohort.is_finished() && !may_lack && self.shredding.document.is_none() {
                 walker.row_sets[0].len += numbers.len() as u32;
                 return Ok(());
             }
         }
-        for (index, document) in group.documents().enumerate() {
+        for (index, document) in cohort.documents().enumerate() {
             let number = numbers.start + index;
             if let Some(is_wanted) = is_wanted {
                 if !is_wanted(chunk.ordinal(number)) {
@@ -123,7 +123,7 @@ impl Program<'_> {
                 }
                 ordinals.extend(number..number + 1, |number| chunk.ordinal(number));
             }
-            walker.document(document, group.unread(index, guess))?;
+            walker.document(document, cohort.unread(index, guess))?;
             if !walker.pending.is_empty() || (may_lack && walker.missing().is_some()) {
                 self.settle(document, chunk.ordinal(number), walker, spill)?;
             }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::batch::{text_record, with_length};
 use super::terms::ConversionTerms;
 use super::{dates, json_text};
+use crate::append::Append;
 use crate::document::json::JsonWriter;
 use crate::document::{Decimal, Kind, Malformed, Value, spell};
 use crate::mapping::Spelling;
@@ -182,12 +183,12 @@ pub(super) fn scalar(
             };
             let int: i64 = int.ok_or(Reason::Inexact)?;
             match bits {
-                32 => out.extend(
+                32 => out.put(
                     i32::try_from(int)
                         .map_err(|_| Reason::Outgrown)?
                         .to_le_bytes(),
                 ),
-                _ => out.extend(int.to_le_bytes()),
+                _ => out.put(int.to_le_bytes()),
             }
         }
         Type::Double => {
@@ -205,7 +206,7 @@ pub(super) fn scalar(
                 limits.is_none_or(|limits| holds_double(limits, double)),
                 Reason::Number,
             )?;
-            out.extend(double.to_le_bytes());
+            out.put(double.to_le_bytes());
         }
         Type::Decimal { precision, scale } => {
             let number =
@@ -221,9 +222,9 @@ pub(super) fn scalar(
                 Reason::Outgrown,
             )?;
             match precision {
-                ..=18 => out.extend((number.units(scale).ok_or(too_large)? as i64).to_le_bytes()),
+                ..=18 => out.put((number.units(scale).ok_or(too_large)? as i64).to_le_bytes()),
                 19..=Type::MAX_FIXED_PRECISION => {
-                    out.extend(number.units(scale).ok_or(too_large)?.to_le_bytes())
+                    out.put(number.units(scale).ok_or(too_large)?.to_le_bytes())
                 }
                 _ => {
                     require(number.normalized().scale() <= scale, too_large)?;
@@ -239,16 +240,16 @@ pub(super) fn scalar(
             (_, Some(word @ (b"true" | b"false"))) => (word == b"true").into(),
             _ => return Err(Reason::Inexact),
         }),
-        Type::ObjectId if kind == Kind::ObjectId => out.extend(value.fixed::<12>()),
-        Type::ObjectId => out.extend(
+        Type::ObjectId if kind == Kind::ObjectId => out.put(value.fixed::<12>()),
+        Type::ObjectId => out.put(
             text()
                 .and_then(spell::parse_object_id)
                 .ok_or(Reason::Inexact)?,
         ),
         Type::Uuid if kind == Kind::Uuid => {
-            out.extend(value.uuid(json.legacy_uuid).ok_or(Reason::Inexact)?)
+            out.put(value.uuid(json.legacy_uuid).ok_or(Reason::Inexact)?)
         }
-        Type::Uuid => out.extend(text().and_then(spell::parse_uuid).ok_or(Reason::Inexact)?),
+        Type::Uuid => out.put(text().and_then(spell::parse_uuid).ok_or(Reason::Inexact)?),
         _ => return Err(Reason::Inexact),
     }
     Ok(())

@@ -3,6 +3,7 @@
 use jiff::fmt::strtime;
 
 use super::terms::{ConversionTerms, number};
+use crate::append::Append;
 use crate::document::{Finite, Kind, Moment, Value, spell, tag};
 use crate::mapping::Spelling;
 use crate::plan::Reason;
@@ -42,8 +43,8 @@ pub(super) fn write(
         return Err(Reason::DateRange);
     }
     match ty {
-        Type::Day => out.extend((units as i32).to_le_bytes()),
-        _ => out.extend((units as i64).to_le_bytes()),
+        Type::Day => out.put((units as i32).to_le_bytes()),
+        _ => out.put((units as i64).to_le_bytes()),
     }
     Ok(offset)
 }

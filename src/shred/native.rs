@@ -4,6 +4,7 @@
 use super::batch::{Leaf, text_record};
 use super::convert::{self, Misfit, Written};
 use super::terms::ConversionTerms;
+use crate::append::Append;
 use crate::document::json::JsonWriter;
 use crate::document::{Kind, LegacyUuid, Malformed, Value, spell, tag};
 use crate::plan::Reason;
@@ -111,8 +112,8 @@ impl Writer<'_> {
             (Type::Struct { fields }, Kind::Document) => {
                 return self.fields(fields, value, leaf, levels.defined());
             }
-            (Type::Double, Kind::Double) => data.extend_from_slice(&value.fixed::<8>()),
-            (Type::Date, Kind::Date) => data.extend_from_slice(&value.fixed::<8>()),
+            (Type::Double, Kind::Double) => data.put(value.fixed::<8>()),
+            (Type::Date, Kind::Date) => data.put(value.fixed::<8>()),
             (Type::String, Kind::String) => text_record(data, value.text()),
             (Type::String, Kind::ObjectId) => text_record(data, &spell::object_id(value.fixed())),
             (Type::Binary, Kind::Binary) if value.binary().0 == 0 => {
@@ -144,9 +145,7 @@ impl Writer<'_> {
             .filter(|_| *element == Type::Double && levels.definition == 0)
         {
             for (index, number) in vector.numbers().enumerate() {
-                self.leaves[leaf]
-                    .data
-                    .extend_from_slice(&number.to_le_bytes());
+                self.leaves[leaf].data.put(number.to_le_bytes());
                 end = Some(self.mark(leaf, levels.of_element(index).defined()));
             }
         } else {

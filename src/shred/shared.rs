@@ -1,4 +1,4 @@
-//! The fields that all of a group's documents open with, a column at a time.
+//! The fields that all of a cohort's documents open with, a column at a time.
 //!
 //! Only values that go straight to a cell are taken here. None of them can overflow, so each
 //! document's own walk can read the others afterwards.
@@ -8,15 +8,15 @@ use super::walk::Walker;
 use crate::document::{Abreast, NextField, tag};
 
 impl Walker<'_> {
-    /// Gives the number after that of the last field taken. The group's rows are not yet counted.
-    pub(super) fn shared_fields(&mut self, group: &mut Abreast) -> usize {
+    /// Gives the number after that of the last field taken. The cohort's rows are not yet counted.
+    pub(super) fn shared_fields(&mut self, cohort: &mut Abreast) -> usize {
         let root = &self.program.root;
         let mut guess = 0;
         while root.is_regular
-            && let Some(field) = group.next_field()
+            && let Some(field) = cohort.next_field()
             && let Some(number) = root.keys.find_next(field)
-            && (group.pass_over(field, number)
-                || self.column(&root.fields[number], field, group).is_some())
+            && (cohort.pass_over(field, number)
+                || self.column(&root.fields[number], field, cohort).is_some())
         {
             guess = number + 1;
         }
@@ -36,12 +36,12 @@ impl Walker<'_> {
         &mut self,
         node: &Dispatch,
         field: NextField<'a>,
-        group: &mut Abreast<'a>,
+        cohort: &mut Abreast<'a>,
     ) -> Option<()> {
         let first = self.row_sets[0].len;
-        let rows = first..first + group.numbers().len() as u32;
+        let rows = first..first + cohort.numbers().len() as u32;
         let direct = match field.tag {
-            tag::NULL => return group.read_records(field).map(drop),
+            tag::NULL => return cohort.read_records(field).map(drop),
             tag::STRING => node.string,
             tag::INT32 => node.int32,
             tag::INT64 => node.int64,
@@ -53,10 +53,10 @@ impl Walker<'_> {
         };
         let cells = self.cells.get_mut(direct.cell())?;
         if field.tag == tag::STRING {
-            let texts = group.read_texts(field)?;
+            let texts = cohort.read_texts(field)?;
             texts.for_each(|text| cells.push_text(text));
         } else {
-            cells.data.extend_from_slice(group.read_records(field)?);
+            cells.data.extend_from_slice(cohort.read_records(field)?);
         }
         cells.mark_all(rows);
         Some(())

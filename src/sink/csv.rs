@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use crate::append::Append;
 use crate::document::{Finite, spell};
 use crate::plan::Column;
 use crate::shred::{ColumnView, Records, width};
@@ -258,7 +259,7 @@ fn write_value(ty: &Type, records: &mut Records, style: &CsvStyle, out: &mut Vec
             None => out.extend_from_slice(&record[4..]),
         },
         Type::Date => {
-            out.extend_from_slice(&spell::date(
+            out.put(spell::date(
                 i64::from_le_bytes(fixed(record)),
                 if style.iso_dates { b'T' } else { b' ' },
             ));
@@ -269,9 +270,9 @@ fn write_value(ty: &Type, records: &mut Records, style: &CsvStyle, out: &mut Vec
         Type::MicroDate => {
             let micros = i64::from_le_bytes(fixed(record));
             let separator = if style.iso_dates { b'T' } else { b' ' };
-            out.extend_from_slice(&spell::date(micros.div_euclid(1000), separator));
+            out.put(spell::date(micros.div_euclid(1000), separator));
             let rest = micros.rem_euclid(1000);
-            out.extend([rest / 100, rest / 10 % 10, rest % 10].map(|digit| b'0' + digit as u8));
+            out.put([rest / 100, rest / 10 % 10, rest % 10].map(|digit| b'0' + digit as u8));
             if style.iso_dates {
                 out.push(b'Z');
             }
@@ -284,8 +285,8 @@ fn write_value(ty: &Type, records: &mut Records, style: &CsvStyle, out: &mut Vec
             [digit] => out.push(*digit),
             word => out.extend_from_slice(word),
         },
-        Type::ObjectId => out.extend_from_slice(&spell::object_id(fixed(record))),
-        Type::Uuid => out.extend_from_slice(&spell::uuid(fixed(record))),
+        Type::ObjectId => out.put(spell::object_id(fixed(record))),
+        Type::Uuid => out.put(spell::uuid(fixed(record))),
         Type::Binary => write_binary(&record[4..], style.binary, out),
         _ if is_short_and_plain(&ahead[4..], record.len() - 4, style.text) => {
             out.push(b'"');
@@ -389,10 +390,7 @@ fn quoted(out: &mut Vec<u8>, text: &[u8]) {
 #[inline(always)]
 fn copy_start<const N: usize>(out: &mut Vec<u8>, bytes: &[u8], len: usize) {
     match bytes.first_chunk::<N>() {
-        Some(window) if len <= N => {
-            out.extend_from_slice(window);
-            out.truncate(out.len() - N + len);
-        }
+        Some(window) if len <= N => _ = out.put_first(*window, len),
         _ => out.extend_from_slice(&bytes[..len]),
     }
 }

@@ -4,7 +4,7 @@
 //! through the page cache they cost over ten times the CPU time, and push out the input.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -113,33 +113,42 @@ impl Append {
             buffer.extend_from_slice(&piece);
         }
         let mut bytes = &buffer[start..];
-        let mut file = File::options().append(true).create(true).open(&self.path)?;
+        let mut options = File::options();
+        let mut file = options
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(&self.path)?;
+        file.seek(SeekFrom::Start(self.offset))?;
         if bytes.len() >= LEAST_DIRECT {
-            let (head, rest) = bytes.split_at(self.offset.wrapping_neg() as usize % BLOCK);
+            let offset = self.offset.next_multiple_of(BLOCK as u64);
+            let (head, rest) = bytes.split_at((offset - self.offset) as usize);
             file.write_all(head)?;
-            let written = match append_directly(&self.path, &rest[..rest.len() / BLOCK * BLOCK]) {
-                // So says a file system that has no direct writes, or larger blocks.
-                Err(error) if error.kind() == io::ErrorKind::InvalidInput => 0,
-                outcome => outcome?,
-            };
+            let written = write_directly(&self.path, offset, &rest[..rest.len() / BLOCK * BLOCK])?;
+            file.seek_relative(written as i64)?;
             bytes = &rest[written..];
         }
         file.write_all(bytes)
     }
 }
 
-/// Gives the bytes written.
+/// Gives the bytes written: none where the file system has no direct writes, or larger blocks.
 #[cfg(target_os = "linux")]
-fn append_directly(path: &Path, blocks: &[u8]) -> io::Result<usize> {
-    use std::os::unix::fs::OpenOptionsExt;
+fn write_directly(path: &Path, offset: u64, blocks: &[u8]) -> io::Result<usize> {
+    use std::os::unix::fs::{FileExt, OpenOptionsExt};
 
     let mut options = File::options();
-    options.append(true).custom_flags(libc::O_DIRECT);
-    options.open(path)?.write(blocks)
+    let Ok(file) = options.write(true).custom_flags(libc::O_DIRECT).open(path) else {
+        return Ok(0);
+    };
+    match file.write_at(blocks, offset) {
+        Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(0),
+        outcome => outcome,
+    }
 }
 
 #[cfg(not(target_os = "linux"))]
-fn append_directly(_: &Path, _: &[u8]) -> io::Result<usize> {
+fn write_directly(_: &Path, _: u64, _: &[u8]) -> io::Result<usize> {
     Ok(0)
 }
 

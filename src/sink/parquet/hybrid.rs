@@ -1,5 +1,7 @@
 //! Parquet's hybrid of run lengths and bit packing, for levels and dictionary indices.
 
+use crate::append::Append;
+
 /// Groups of eight in one bit-packed run, as other writers have it.
 const MAX_GROUPS: usize = 63;
 /// A shorter run is packed with its neighbours.
@@ -44,9 +46,7 @@ pub fn encode<T: Copy + Eq + Into<u32>>(values: &[T], width: u32, out: &mut Vec<
 pub fn run(value: u32, len: usize, width: u32, out: &mut Vec<u8>) {
     if len > 0 {
         varint(len << 1, out);
-        let end = out.len() + width.div_ceil(8) as usize;
-        out.extend_from_slice(&value.to_le_bytes());
-        out.truncate(end);
+        out.put_first(value.to_le_bytes(), width.div_ceil(8) as usize);
     }
 }
 
@@ -90,21 +90,24 @@ fn pack<T: Copy + Into<u32>>(values: &[T], width: u32, out: &mut Vec<u8>) {
     }
 }
 
-/// Eight values take `width` bytes. They are joined in wide integers, which are written whole and
-/// then cut back.
+/// Eight values take `width` bytes. They are joined in wide integers.
 #[inline(always)]
 fn pack_group(group: [u32; 8], width: u32, out: &mut Vec<u8>) {
     let pair = |at: usize| u64::from(group[at]) | u64::from(group[at + 1]) << width;
-    let end = out.len() + width as usize;
     if width <= 16 {
         let half = |at| u128::from(pair(at) | pair(at + 2) << (2 * width));
-        out.extend_from_slice(&(half(0) | half(4) << (4 * width)).to_le_bytes());
+        out.put_first(
+            (half(0) | half(4) << (4 * width)).to_le_bytes(),
+            width as usize,
+        );
     } else {
         let half = |at| u128::from(pair(at)) | u128::from(pair(at + 2)) << (2 * width);
-        out.extend_from_slice(&(half(0) | half(4).unbounded_shl(4 * width)).to_le_bytes());
-        out.extend_from_slice(&(half(4) >> (128 - 4 * width)).to_le_bytes());
+        out.put((half(0) | half(4).unbounded_shl(4 * width)).to_le_bytes());
+        out.put_first(
+            (half(4) >> (128 - 4 * width)).to_le_bytes(),
+            width as usize - 16,
+        );
     }
-    out.truncate(end);
 }
 
 #[inline]

@@ -6,6 +6,7 @@
 use std::slice::Chunks;
 
 use super::schema::decimal_bytes;
+use crate::append::Append;
 use crate::document::spell;
 use crate::shred::width;
 use crate::target::Type;
@@ -72,7 +73,7 @@ fn each<const FROM: usize, const TO: usize>(
 ) {
     buffer.reserve(records.len() / FROM * TO);
     for record in records.as_chunks().0.iter() {
-        buffer.extend_from_slice(&encode(*record));
+        buffer.put(encode(*record));
     }
 }
 

@@ -34,6 +34,8 @@ impl Default for Snappy {
 pub struct Backoff {
     to_skip: usize,
     last_skip: usize,
+    /// The last block had such long matches that the crate is the quicker, even on text.
+    is_repetitive: bool,
 }
 
 impl Snappy {
@@ -53,7 +55,9 @@ impl Snappy {
                 continue;
             }
             let tags = match ty {
-                Type::String | Type::Json if block.len() >= LEAST_TEXT => {
+                Type::String | Type::Json
+                    if block.len() >= LEAST_TEXT && !backoff.is_repetitive =>
+                {
                     self.text.get_or_insert_default().compress(block)
                 }
                 Type::ObjectId if block.len() >= LEAST_TEXT => {
@@ -68,6 +72,7 @@ impl Snappy {
                 }
             };
             out.extend_from_slice(tags);
+            backoff.is_repetitive = 3 * tags.len() < block.len();
             if 6 * tags.len() > 5 * block.len() {
                 backoff.last_skip = (4 * backoff.last_skip).clamp(4, MAX_SKIPPED_BLOCKS);
                 backoff.to_skip = backoff.last_skip;

@@ -3,8 +3,11 @@
 //! An integer gets the smallest type that holds it. A fraction or an exponent makes a double, or a
 //! decimal if there are more digits than any double needs.
 
+use wide::u8x32;
+
 use super::syntax::{ABRIDGED, Parsed, expected, fault};
 use super::typed::{Typed, is_in_range};
+use crate::append::Append;
 use crate::document::{Finite, tag};
 
 /// The powers of ten that fit 64 bits. A double holds each exactly.
@@ -22,6 +25,7 @@ const POWERS: [u64; 20] = {
 const DOUBLE_DIGITS: usize = 17;
 /// The least number with more.
 const TOO_FINE: u64 = POWERS[DOUBLE_DIGITS];
+const SHORT: u64 = POWERS[DOUBLE_DIGITS - 3];
 
 #[derive(Debug, Clone, Copy)]
 pub enum ShortNumber {
@@ -29,28 +33,35 @@ pub enum ShortNumber {
     Double(f64),
 }
 
-/// The text from a number's start on, far enough that no read of a short one needs a check.
-type Window = [u8; 64];
+/// The most digits that always fit 64 bits.
+const MOST_DIGITS: usize = 19;
+/// A run of digits is read backwards from its end, in words that reach this far.
+const BEFORE: usize = 24;
+/// The text around a number's start, so that no read of a short one needs a check.
+type Window = [u8; BEFORE + 48];
 
-/// Adds a run of under 24 digits to `sum`, which wraps past 19, and gives its end. It takes up to
-/// eight at a time, with no branch on their number.
+/// A bit for each byte from `start` on that is no digit.
 #[inline(always)]
-fn digits(window: &Window, start: usize, sum: &mut u64) -> Option<usize> {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    for word in 0..3 {
-        let at = start + 8 * word;
-        let values = u64::from_le_bytes(*window[at..].first_chunk()?) ^ (ONES * u64::from(b'0'));
-        let others = (values | values.wrapping_add(ONES * 6)) & (ONES * 0xF0);
-        if others != 0 {
-            let count = others.trailing_zeros() as usize / 8;
-            // Zeros in front take the place of what follows the digits.
-            let padded = values << 8 << (56 - 8 * count);
-            *sum = sum.wrapping_mul(POWERS[count]).wrapping_add(joined(padded));
-            return Some(at + count);
-        }
-        *sum = sum.wrapping_mul(POWERS[8]).wrapping_add(joined(values));
+fn other_than_digits(window: &Window, start: usize) -> u32 {
+    let bytes = u8x32::new(*window[start..].first_chunk().unwrap_or(&[0; _]));
+    let values = bytes - u8x32::splat(b'0');
+    !values.min(u8x32::splat(9)).simd_eq(values).to_bitmask()
+}
+
+/// The number that the `count` digits before `end` spell. It takes eight at a time.
+#[inline(always)]
+fn digits_before(window: &Window, end: usize, count: usize) -> u64 {
+    /// From `count` on, it has the mask of each byte that a word can reach.
+    const MASKS: [[u8; BEFORE]; 2] = [[0; _], [0xF; _]];
+    let word =
+        |bytes: &[u8], at: usize| u64::from_le_bytes(*bytes[at..].first_chunk().unwrap_or(&[0; 8]));
+    let eight = |back: usize| {
+        joined(word(window, end - back) & word(MASKS.as_flattened(), count + BEFORE - back))
+    };
+    if count <= 8 {
+        return eight(8);
     }
-    None
+    eight(24) * POWERS[16] + eight(16) * POWERS[8] + eight(8)
 }
 
 /// The number that eight digits spell, of which the first is the lowest byte.
@@ -71,41 +82,51 @@ struct Plain {
 
 #[inline(always)]
 fn plain(text: &[u8], at: usize) -> Option<Plain> {
-    let rest = text.get(at..)?;
-    let window: &Window = match rest.first_chunk() {
+    let around = text.get(at.wrapping_sub(BEFORE)..);
+    let window: &Window = match around.and_then(<[u8]>::first_chunk) {
         Some(window) => window,
-        None => &padded(rest),
+        None => &padded(text.get(at..)?),
     };
-    let negative = window[0] == b'-';
-    let first = usize::from(negative);
-    let mut sum = 0;
-    let point = digits(window, first, &mut sum)?;
-    // A zero in front of the point does not count, and none may stand before another digit.
-    let mut count = point - first;
-    if count == 0 || (count > 1 && window[first] == b'0') {
+    let negative = window[BEFORE] == b'-';
+    let first = BEFORE + usize::from(negative);
+    let others = other_than_digits(window, first);
+    let whole = others.trailing_zeros() as usize;
+    let is_zero = window[first] == b'0';
+    // No zero may stand before another digit.
+    if !(1..=MOST_DIGITS).contains(&whole) || (is_zero && whole > 1) {
         return None;
     }
-    let (mut end, mut places) = (point, 0);
-    if window[point] == b'.' {
-        count -= usize::from(sum == 0 && count == 1);
-        end = digits(window, point + 1, &mut sum)?;
-        places = Some(end - point - 1).filter(|places| *places > 0)?;
+    let mut end = first + whole;
+    let mut digits = digits_before(window, end, whole);
+    let mut places = 0;
+    if window[end] == b'.' {
+        places = (others >> (whole + 1)).trailing_zeros() as usize;
+        if !(1..=MOST_DIGITS).contains(&places)
+            || whole + places > MOST_DIGITS + usize::from(is_zero)
+        {
+            return None;
+        }
+        end += 1 + places;
+        digits = digits * POWERS[places] + digits_before(window, end, places);
     }
-    if count + places > 19 || window[end].is_ascii_alphabetic() {
+    if window[end].is_ascii_alphabetic() {
         return None;
     }
     Some(Plain {
         negative,
-        digits: sum,
+        digits,
         places,
-        end: at + end,
+        end: at + end - BEFORE,
     })
 }
 
+/// The window of a number that is near either end of its text.
 #[cold]
 fn padded(rest: &[u8]) -> Window {
     let mut window = [0; _];
-    window[..rest.len()].copy_from_slice(rest);
+    for (to, from) in window[BEFORE..].iter_mut().zip(rest) {
+        *to = *from;
+    }
     window
 }
 
@@ -125,8 +146,9 @@ pub fn short(text: &[u8], at: usize) -> Option<(ShortNumber, usize)> {
         return Some((ShortNumber::Int(if negative { -int } else { int }), end));
     }
     let double = match digits {
-        // Both operands are exact, so the one rounding of the division is the right one.
-        ..0x20_0000_0000_0000 if places < 19 => digits as i64 as f64 / POWERS[places] as i64 as f64,
+        // Both operands are exact, so the one rounding of the division is the right one. That
+        // holds up to 2^53, but a limit among doubles of all their digits would be mispredicted.
+        ..SHORT if places < 19 => digits as i64 as f64 / POWERS[places] as i64 as f64,
         0 => 0.0,
         TOO_FINE.. => return None,
         _ => quotient(digits, POWERS[places]),
@@ -175,13 +197,11 @@ pub fn write_short(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<(u8, usi
     match short(text, at)? {
         (ShortNumber::Int(int), end) => {
             let narrow = i32::try_from(int).is_ok();
-            let len = out.len();
-            out.extend_from_slice(&int.to_le_bytes());
-            out.truncate(len + if narrow { 4 } else { 8 });
+            out.put_first(int.to_le_bytes(), if narrow { 4 } else { 8 });
             Some((if narrow { tag::INT32 } else { tag::INT64 }, end))
         }
         (ShortNumber::Double(double), end) => {
-            out.extend_from_slice(&double.to_le_bytes());
+            out.put(double.to_le_bytes());
             Some((tag::DOUBLE, end))
         }
     }

@@ -5,7 +5,10 @@
 
 use super::syntax::{ABRIDGED, Parsed, SyntaxFault, byte, expected, fault, space};
 use super::{number, shell, string, wrapper};
-use crate::document::{MAX_DEPTH, MAX_DOCUMENT_BYTES, close_document, open_document, spell, tag};
+use crate::append::Append;
+use crate::document::{
+    MAX_DEPTH, MAX_DOCUMENT_BYTES, close_document, open_document, prefetch, spell, tag,
+};
 
 /// Parses the documents that start before `limit`, and what follows the last. Keeps track of
 /// whether that is inside an array of documents.
@@ -15,9 +18,13 @@ pub fn documents(
     in_array: &mut bool,
     out: &mut Vec<u8>,
 ) -> Parsed<usize> {
+    const PAGE: usize = 4096;
     let mut at = gap(text, 0, in_array)?;
     while at < limit.min(text.len()) {
+        let start = at;
         at = document(text, at, out)?;
+        // The processor does not look ahead past the end of a page.
+        prefetch(&text[start..], PAGE, (at - start).min(PAGE));
         at = if text[at..].starts_with(b"\n{") {
             at + 1
         } else {
@@ -155,8 +162,7 @@ fn list(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize, closer: u8)
         }
         let element = out.len();
         if let Some(head @ [.., len]) = ELEMENT_HEADS.get(index) {
-            out.extend_from_slice(head);
-            out.truncate(element + usize::from(*len));
+            out.put_first(*head, usize::from(*len));
         } else {
             out.push(0);
             spell::int(out, index as i64);

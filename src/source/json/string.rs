@@ -5,6 +5,8 @@ use wide::i8x32;
 
 use super::syntax::{CUT, Parsed, byte, expected, fault};
 
+use crate::append::Append;
+
 const LANES: usize = 32;
 type Window = [u8; LANES];
 
@@ -40,12 +42,9 @@ fn copy_short<const START: usize>(
     if window.get(end) != Some(&b'"') {
         return None;
     }
-    let start = out.len();
-    out.extend_from_slice(window);
-    let copy: &mut Window = out.last_chunk_mut()?;
+    let copy = out.put_first(*window, end + 1);
     copy[..START].copy_from_slice(&front(end - START));
     copy[end] = 0;
-    out.truncate(start + end + 1);
     Some(end + 1)
 }
 
@@ -59,13 +58,12 @@ fn copy_plain<const ASCII: bool>(
 ) -> usize {
     while let Some(block) = window(text, at) {
         let stops = stops::<ASCII>(block, quote);
-        let len = out.len();
-        out.extend_from_slice(block);
         if stops != 0 {
             let plain = stops.trailing_zeros() as usize;
-            out.truncate(len + plain);
+            out.put_first(*block, plain);
             return at + plain;
         }
+        out.put(*block);
         at += LANES;
     }
     copy_tail(text, at, out, quote, ASCII)
@@ -206,7 +204,7 @@ pub fn value(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
 #[inline(never)]
 fn any_value(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
     let start = out.len();
-    out.extend_from_slice(&[0; 4]);
+    out.put([0; 4]);
     let end = content(text, at, out)?;
     close(out, start);
     Ok(end)

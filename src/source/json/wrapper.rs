@@ -8,6 +8,7 @@ use base64::Engine;
 use super::date;
 use super::number::{self, ShortNumber};
 use super::typed::{self, Typed, bytes, field, integer, text};
+use crate::append::Append;
 use crate::document::{Value, spell, tag};
 
 /// The wrappers that most exports are full of, as mongoexport or Python spaces them. Gives the type
@@ -27,49 +28,65 @@ fn common_after_dollar(text: &[u8], out: &mut Vec<u8>) -> Option<(u8, usize)> {
         [b'"', b':', b' ', b'"', ..] => Some(key.len() + 7),
         _ => None,
     };
-    let mut put = |tag: u8, bytes: &[u8], end: usize| {
-        (text.get(end..end + 2)? == b"\"}").then(|| {
-            out.extend_from_slice(bytes);
-            (tag, end + 2)
-        })
-    };
     if let Some(at) = opening(b"oid") {
-        put(
+        close(
+            text,
+            out,
             tag::OBJECT_ID,
-            &spell::parse_object_id(text.get(at..at + 24)?)?,
+            spell::parse_object_id(text.get(at..at + 24)?)?,
             at + 24,
         )
     } else if let Some(at) = opening(b"date") {
         let (millis, len) = date::common(&text[at..])?;
-        put(tag::DATE, &millis.to_le_bytes(), at + len)
+        close(text, out, tag::DATE, millis.to_le_bytes(), at + len)
     } else if let Some(at) = opening(b"numberInt") {
         let (ShortNumber::Int(int), end) = number::short(text, at)? else {
             return None;
         };
-        put(tag::INT32, &i32::try_from(int).ok()?.to_le_bytes(), end)
+        close(
+            text,
+            out,
+            tag::INT32,
+            i32::try_from(int).ok()?.to_le_bytes(),
+            end,
+        )
     } else if let Some(at) = opening(b"numberLong") {
         let (ShortNumber::Int(int), end) = number::short(text, at)? else {
             return None;
         };
-        put(tag::INT64, &int.to_le_bytes(), end)
+        close(text, out, tag::INT64, int.to_le_bytes(), end)
     } else if let Some(at) = opening(b"numberDouble") {
         let (ShortNumber::Double(double), end) = number::short(text, at)? else {
             return None;
         };
-        put(tag::DOUBLE, &double.to_le_bytes(), end)
+        close(text, out, tag::DOUBLE, double.to_le_bytes(), end)
     } else if let Some(at) = opening(b"numberDecimal") {
         let (decimal, end) = number::short_decimal(text, at)?;
-        put(tag::DECIMAL, &decimal, end)
+        close(text, out, tag::DECIMAL, decimal, end)
     } else if let Some(at) = after(text, 3, b"date\":") {
         let digits = after(text, after(text, at, b"{\"$numberLong\":")?, b"\"")?;
         let (ShortNumber::Int(millis), end) = number::short(text, digits)? else {
             return None;
         };
         let whole = after(text, end, b"\"}}")?;
-        put(tag::DATE, &millis.to_le_bytes(), end).map(|(tag, _)| (tag, whole))
+        close(text, out, tag::DATE, millis.to_le_bytes(), end).map(|(tag, _)| (tag, whole))
     } else {
         binary(text, after(text, 3, b"binary\":")?, out)
     }
+}
+
+/// Writes the value of a wrapper, if that closes at `end`.
+#[inline(always)]
+fn close<const N: usize>(
+    text: &[u8],
+    out: &mut Vec<u8>,
+    tag: u8,
+    bytes: [u8; N],
+    end: usize,
+) -> Option<(u8, usize)> {
+    let whole = after(text, end, b"\"}")?;
+    out.put(bytes);
+    Some((tag, whole))
 }
 
 /// `{"base64":"…","subType":"…"}}` from its start at `at`, which is how UUIDs are exported too.
