@@ -42,6 +42,7 @@
 // Each module uses only those above it.
 mod append;
 mod error;
+mod locks;
 mod pool;
 mod words;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use crate::source::lock;
+use crate::locks::lock;
 
 #[derive(Default)]
 pub struct Pool<T>(Mutex<Vec<T>>);

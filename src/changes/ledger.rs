@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::document::{close_document, open_document};
 use crate::error::{Error, Result};
-use crate::source::lock;
+use crate::locks::lock;
 use crate::transform::DocumentSet;
 
 /// A [`LedgerWriter`] ends a block at this size.

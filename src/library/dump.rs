@@ -14,12 +14,13 @@ use crossbeam_channel::{Receiver, Sender};
 use super::reader::Stream;
 use super::{Batches, Choices, Profile, Schema, TableReader};
 use crate::error::{Error, Result};
+use crate::locks::lock;
 use crate::pipeline::{
     Analysis, Control, ConvertOptions, Limits, OutputOptions, ProfileOptions, Summary, Tracker,
     Tracking, Workers, Writing,
 };
 use crate::sink::Destination;
-use crate::source::{Input, Resources, Selection, lock};
+use crate::source::{Input, Resources, Selection};
 
 /// An opened backup: dump folders, archives, JSON exports, or any other input of `unbson convert`.
 ///

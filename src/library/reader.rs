@@ -17,10 +17,10 @@ use super::Schema;
 use super::dump::{Lease, ProfileTicket};
 use super::set_aside::SetAside;
 use crate::error::{Error, Result};
+use crate::locks::lock;
 use crate::pipeline::Phase;
 use crate::plan::{Plan, TableId};
 use crate::sink::arrow::{ArrowSink, ArrowSlices, TableSlices};
-use crate::source::lock;
 
 /// The chunks that wait for the consumer. The workers hold the next ones ready anyway.
 const WAITING_CHUNKS: usize = 1;

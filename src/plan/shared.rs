@@ -13,8 +13,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::routes::Shredding;
 use super::tables::Column;
+use crate::locks::lock;
 use crate::mapping::Field;
-use crate::source::lock;
 
 /// The like parts that a new one is compared with, which keeps the search short.
 const COMPARED: usize = 32;

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::source::lock;
+use crate::locks::lock;
 
 pub const BUCKETS: usize = 256;
 /// A fingerprint, then a 32-bit tag that the caller gives meaning to.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::union::Union;
+use super::choice::union::Union;
 
 /// One collection of the input.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

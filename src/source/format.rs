@@ -5,11 +5,11 @@ use std::sync::atomic::AtomicU64;
 
 use super::bson::frame::opening_length;
 use super::bson::prelude;
-use super::compression::{self, Decoded};
 use super::file_names::{is_bson_name, is_json_name};
-use super::file_range::FileRange;
 use super::json::parse;
-use super::lookahead::Lookahead;
+use super::storage::compression::{self, Decoded};
+use super::storage::file_range::FileRange;
+use super::storage::lookahead::Lookahead;
 use super::unreadable::{self, Diagnosis};
 use crate::error::Result;
 

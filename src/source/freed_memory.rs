@@ -6,7 +6,7 @@
 use std::ffi::c_long;
 use std::sync::Mutex;
 
-use super::resources::lock;
+use crate::locks::lock;
 
 /// How many steps are under way, and the allocator's delay before the first of them.
 static STEPS: Mutex<(usize, c_long)> = Mutex::new((0, 0));

@@ -9,19 +9,21 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use super::catalog;
+use super::choice::hints;
+use super::choice::patterns::NamePattern;
+use super::choice::selection::{Chosen, Selection};
+use super::choice::union;
 use super::collection::{Chunk, Collection};
-use super::input_files::InputFiles;
+use super::damage::salvage::Losses;
 use super::input_report::{Damaged, InputReport};
 use super::oplog::{self, Replay};
 use super::part::CollectionPart;
-use super::patterns::NamePattern;
+use super::passes::input_files::InputFiles;
 use super::query::{Filter, Filters};
 use super::resources::Resources;
-use super::salvage::Losses;
-use super::selection::{Chosen, Selection};
 use super::shards::{self, Ownership};
 use super::timeseries::series::Series;
-use super::{catalog, hints, union};
 use crate::error::Result;
 use crate::words::counted;
 

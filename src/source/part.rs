@@ -8,12 +8,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::collection::qualified_name;
-use super::file_range::FileRange;
+use super::damage::lack::Lack;
 use super::format::FileFormat;
 use super::input_report::Skipped;
-use super::lack::Lack;
 use super::metadata::Metadata;
 use super::raw_chunk::ChunkSource;
+use super::storage::file_range::FileRange;
 use super::timeline::{OplogSlice, Timeline};
 use super::timeseries::series::Series;
 

@@ -3,9 +3,9 @@
 //! A raw chunk is cheap to make, since one thread draws them in order. Whatever can wait (mapping,
 //! parsing, decompressing pages) happens when a worker loads its bytes.
 
+use super::damage::salvage::Losses;
 use super::resources::{CHUNK_BYTES, Resources};
-use super::salvage::Losses;
-use super::spool::Stored;
+use super::storage::spool::Stored;
 use crate::error::Result;
 
 /// The end of a part's last raw chunk.

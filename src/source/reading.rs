@@ -3,12 +3,12 @@
 
 use std::mem;
 
-use super::lookahead::{Lookahead, is_refusal};
+use super::damage::salvage::{Loss, Losses, Remedy, Track};
 use super::part::{CollectionPart, InputFile};
 use super::raw_chunk::{RawChunk, chunk_limit};
 use super::resources::{CHUNK_BYTES, Resources};
-use super::salvage::{Loss, Losses, Remedy, Track};
-use super::spool::Stored;
+use super::storage::lookahead::{Lookahead, is_refusal};
+use super::storage::spool::Stored;
 use crate::error::{Error, Location, Result};
 use crate::words::counted;
 

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::file_range::FileRange;
 use super::part::CollectionPart;
 use super::raw_chunk::ChunkSource;
+use super::storage::file_range::FileRange;
 
 /// The files of one data folder, whichever container they came in.
 pub struct DataFolder {

@@ -1,8 +1,8 @@
 //! What reading may use, and the size of a chunk. Every other module of `source` builds on these.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::error::{Error, Result};
 
@@ -31,9 +31,4 @@ impl Resources {
             Ok(())
         }
     }
-}
-
-/// A panic elsewhere already ends the run, so a poisoned lock need not start another.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

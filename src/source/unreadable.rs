@@ -5,7 +5,7 @@ use memchr::memmem;
 use super::bson::frame::stated_length;
 use super::bson::prelude::{MAGIC, TERMINATOR};
 use super::file_names::{has_data_suffix, is_archive_name, uncompressed};
-use super::lookahead::Lookahead;
+use super::storage::lookahead::Lookahead;
 use crate::document::validate;
 
 /// How far to look for an archive behind log lines.

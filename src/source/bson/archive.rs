@@ -12,11 +12,11 @@ use super::resync::{Owner, Resync};
 use super::stream::{PartStream, checksum};
 use crate::document::Damage;
 use crate::error::{Location, Result};
+use crate::source::damage::salvage::{Losses, Remedy, Track};
 use crate::source::format::{self, Opened};
 use crate::source::part::{BUCKETS, PartRole};
 use crate::source::raw_chunk::{END, RawChunk, RawChunks};
 use crate::source::reading::Reading;
-use crate::source::salvage::{Losses, Remedy, Track};
 
 /// The blocks after the prelude.
 pub struct Blocks<'a> {

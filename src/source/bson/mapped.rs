@@ -6,10 +6,10 @@
 use super::frame::{MAX_STORED_BYTES, hop, opening_length};
 use crate::document::{MAX_DOCUMENT_BYTES, documents, validate};
 use crate::error::{Error, Result};
-use crate::source::file_range::FileRange;
 use crate::source::raw_chunk::{RawChunk, RawChunks, chunk_limit};
 use crate::source::reading::Reading;
-use crate::source::spool::Stored;
+use crate::source::storage::file_range::FileRange;
+use crate::source::storage::spool::Stored;
 
 /// How far a guess looks. Where documents are longer, there are few, and stepping over them costs
 /// less.

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::frame::stated_length;
 use crate::document::{Value, tag, validate};
 use crate::error::{Error, Result};
-use crate::source::lookahead::{Lookahead, is_refusal};
+use crate::source::storage::lookahead::{Lookahead, is_refusal};
 
 pub const MAGIC: [u8; 4] = [0x6D, 0xE2, 0x99, 0x81];
 pub const TERMINATOR: [u8; 4] = [0xFF; 4];

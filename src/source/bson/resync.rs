@@ -4,10 +4,10 @@ use super::frame::{MAX_STORED_BYTES, hop, opening_length, stated_length};
 use super::prelude::{TERMINATOR, block_header};
 use crate::document::{Value, tag, validate};
 use crate::error::Result;
-use crate::source::lookahead::Lookahead;
+use crate::source::damage::salvage::{Loss, Track, shed};
+use crate::source::damage::similar_fields::{alike, names};
 use crate::source::reading::Reading;
-use crate::source::salvage::{Loss, Track, shed};
-use crate::source::similar_fields::{alike, names};
+use crate::source::storage::lookahead::Lookahead;
 
 /// How far back an element's type and name are looked for.
 const NAME_BYTES: usize = 1024;

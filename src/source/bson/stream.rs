@@ -8,12 +8,12 @@ use super::frame::{hop, stated_length};
 use super::resync::{Owner, Resync};
 use crate::document::{Damage, validate};
 use crate::error::{Location, Result};
+use crate::source::damage::salvage::{Remedy, Track};
 use crate::source::format::Opened;
-use crate::source::lookahead::Lookahead;
 use crate::source::part::PartRole;
 use crate::source::raw_chunk::{END, RawChunk, RawChunks};
 use crate::source::reading::{Cutter, Reading};
-use crate::source::salvage::{Remedy, Track};
+use crate::source::storage::lookahead::Lookahead;
 use crate::source::timeseries::series::Series;
 
 /// One part's documents, which an archive gives in several blocks.

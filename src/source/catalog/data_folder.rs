@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use super::glance::Content;
 use super::listing::{ListedFile, Lister, Listing, join};
 use crate::error::Result;
-use crate::source::compression;
 use crate::source::file_names::{split, uncompressed};
-use crate::source::file_range::FileRange;
 use crate::source::format::FileFormat;
 use crate::source::part::{Catalog, CollectionPart, InputFile};
 use crate::source::recovered::DataFolder;
 use crate::source::resources::Resources;
-use crate::source::spool::Spool;
+use crate::source::storage::compression;
+use crate::source::storage::file_range::FileRange;
+use crate::source::storage::spool::Spool;
 use crate::source::timeline::{OplogSlice, Timeline};
 use crate::source::wiredtiger::{is_index, recover};
 

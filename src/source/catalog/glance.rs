@@ -7,17 +7,17 @@ use std::io::Read;
 use crate::document::{Value, tag, validate};
 use crate::error::{Error, Result};
 use crate::source::bson::prelude::{self, Announced};
+use crate::source::damage::lack::Lack;
+use crate::source::damage::salvage::Losses;
 use crate::source::file_names::{METADATA, split, stem};
-use crate::source::file_range::FileRange;
 use crate::source::format::{self, FileFormat};
 use crate::source::json::parse;
-use crate::source::lack::Lack;
-use crate::source::lookahead::{Lookahead, is_refusal};
 use crate::source::metadata::Metadata;
 use crate::source::part::{
     CollectionPart, ENCRYPTION_DATA, InputFile, LONE_OPLOG, PartRole, SYSTEM_DATA,
 };
-use crate::source::salvage::Losses;
+use crate::source::storage::file_range::FileRange;
+use crate::source::storage::lookahead::{Lookahead, is_refusal};
 use crate::source::timeline::OplogMoment;
 
 /// Metadata describes one collection, and a server keeps it in one document.

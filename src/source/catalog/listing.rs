@@ -8,15 +8,15 @@ use std::path::{Path, PathBuf};
 use super::glance::{Content, Glance, Opening, glance, or_no_metadata};
 use super::members::{self, ContainerMember, irregular, slashed};
 use crate::error::{Error, Result};
-use crate::source::compression;
+use crate::source::damage::lack::Lack;
+use crate::source::damage::salvage::{Loss, Losses, Remedy, Track};
 use crate::source::file_names::{METADATA, split, stem, with_compression};
-use crate::source::file_range::FileRange;
 use crate::source::format::FileFormat;
-use crate::source::lack::Lack;
 use crate::source::part::{BUCKETS, InputFile};
 use crate::source::resources::Resources;
-use crate::source::salvage::{Loss, Losses, Remedy, Track};
-use crate::source::spool::Spool;
+use crate::source::storage::compression;
+use crate::source::storage::file_range::FileRange;
+use crate::source::storage::spool::Spool;
 
 /// What stands before the hash in a name that mongodump has shortened.
 pub const SHORTENED: &str = "%24";

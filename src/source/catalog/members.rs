@@ -8,9 +8,9 @@ use flate2::CrcReader;
 use zip::CompressionMethod;
 
 use crate::error::{Error, Result};
-use crate::source::file_range::FileRange;
-use crate::source::inflate::Inflater;
-use crate::source::lookahead::is_refusal;
+use crate::source::storage::file_range::FileRange;
+use crate::source::storage::inflate::Inflater;
+use crate::source::storage::lookahead::is_refusal;
 
 const TAR_BLOCK: u64 = 512;
 

@@ -17,13 +17,13 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use super::file_range::FileRange;
+use super::choice::selection::Selection;
+use super::damage::salvage::Losses;
 use super::format::FileFormat;
 use super::part::{Catalog, CollectionPart, PartRole};
 use super::resources::Resources;
-use super::salvage::Losses;
-use super::selection::Selection;
-use super::spool::Spool;
+use super::storage::file_range::FileRange;
+use super::storage::spool::Spool;
 use super::timeline::{OplogSlice, covered_by_name};
 use crate::error::{Error, Result};
 use glance::{Content, FirstDocument};

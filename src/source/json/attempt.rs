@@ -3,7 +3,7 @@
 use super::parse;
 use super::syntax::{Parsed, SyntaxFault, fault};
 use crate::document::MAX_DOCUMENT_BYTES;
-use crate::source::lookahead::Lookahead;
+use crate::source::storage::lookahead::Lookahead;
 use crate::words::shell_word;
 
 /// The longest text of one document.

@@ -9,11 +9,11 @@ use super::run::{Approach, Habit, Lead, MemberRun};
 use super::syntax::{MARGIN, Parsed, SyntaxFault, fault, line_breaks};
 
 use crate::error::{Location, Result};
+use crate::source::damage::salvage::{Loss, Remedy, Track, shed};
 use crate::source::format::Opened;
 use crate::source::raw_chunk::{END, RawChunk, RawChunks};
 use crate::source::reading::{Cutter, Reading};
 use crate::source::resources::CHUNK_BYTES;
-use crate::source::salvage::{Loss, Remedy, Track, shed};
 use crate::source::timeseries::series::Series;
 
 /// How many times over failed parses may read the text. An open comment sends each to the very end.

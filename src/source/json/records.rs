@@ -11,11 +11,11 @@ use super::typed::Typed;
 use super::{parse, string};
 use crate::document::{Value, close_document, open_document, tag};
 use crate::error::Result;
+use crate::source::damage::salvage::{Loss, Remedy, Track};
 use crate::source::format::Opened;
 use crate::source::raw_chunk::{END, RawChunk, RawChunks};
 use crate::source::reading::{Cutter, Reading};
 use crate::source::resources::CHUNK_BYTES;
-use crate::source::salvage::{Loss, Remedy, Track};
 
 /// The path of the file's outermost object.
 const ROOT: &str = ".";

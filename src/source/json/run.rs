@@ -9,8 +9,8 @@ use std::ops::Range;
 use super::syntax::Parsed;
 use super::{parse, string};
 use crate::document::documents;
+use crate::source::damage::similar_fields::{alike, names};
 use crate::source::resources::CHUNK_BYTES;
-use crate::source::similar_fields::{alike, names};
 
 /// A longer run is taken to be too long for one document's array.
 const RUN_BYTES: usize = CHUNK_BYTES;

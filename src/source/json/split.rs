@@ -10,12 +10,12 @@ use bytes::Bytes;
 use super::parse;
 use crate::document::MAX_DOCUMENT_BYTES;
 use crate::error::{Error, Result};
-use crate::source::file_range::FileRange;
 use crate::source::format::Opened;
 use crate::source::raw_chunk::{END, RawChunk, RawChunks, chunk_limit};
 use crate::source::reading::Reading;
 use crate::source::resources::CHUNK_BYTES;
-use crate::source::spool::Stored;
+use crate::source::storage::file_range::FileRange;
+use crate::source::storage::spool::Stored;
 
 /// So much of an array's elements must parse in a row, before they are taken for documents and not
 /// for an inner array.

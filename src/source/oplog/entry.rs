@@ -12,7 +12,7 @@ use super::write_log::WriteLog;
 use crate::document::{Value, tag};
 use crate::error::Result;
 use crate::source::part::BUCKETS;
-use crate::source::store::StoredAt;
+use crate::source::storage::store::StoredAt;
 
 /// Operations that change no document: no-ops, and a server's own bookkeeping.
 const IDLE_OPERATIONS: [&[u8]; 6] = [b"n", b"db", b"ci", b"cu", b"cd", b"km"];

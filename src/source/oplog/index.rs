@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 use crate::document::{Decimal, Finite, MAX_DEPTH, Malformed, Value, tag};
 use crate::error::Result;
 use crate::source::resources::Resources;
-use crate::source::store::{Store, StoredAt, array};
+use crate::source::storage::store::{Store, StoredAt, array};
 
 const RECORD_BYTES: usize = 33;
 const MAX_DIRECTORY_BITS: u32 = 20;

@@ -15,12 +15,13 @@ use super::tree::EditedValue;
 use super::update;
 use crate::document::{Malformed, documents, tag, validate};
 use crate::error::{Error, Result};
+use crate::source::choice::sieve;
 use crate::source::collection::Chunk;
-use crate::source::input_files::InputFiles;
 use crate::source::part::CollectionPart;
+use crate::source::passes::input_files::InputFiles;
+use crate::source::passes::ordered;
 use crate::source::resources::CHUNK_BYTES;
-use crate::source::spool::{Spool, Stored};
-use crate::source::{ordered, sieve};
+use crate::source::storage::spool::{Spool, Stored};
 
 /// The fraction of the memory in which rewritten documents wait for the next pass.
 const MEMORY_SHARE: usize = 8;

@@ -10,10 +10,10 @@ use super::slices;
 use super::timelines::{self, without_moment};
 use super::write_log::WriteLog;
 use crate::error::Result;
-use crate::source::input_files::InputFiles;
 use crate::source::part::{CollectionPart, PartRole};
+use crate::source::passes::input_files::InputFiles;
 use crate::source::resources::Resources;
-use crate::source::spool::Stored;
+use crate::source::storage::spool::Stored;
 use crate::source::timeline::{OplogMoment, Timeline, describe};
 
 /// The oplogs of an input, ready to be applied in each pass.

@@ -10,7 +10,7 @@ use super::timelines::without_moment;
 use crate::document::{Value, documents, tag, valid_documents};
 use crate::error::{Error, Result};
 use crate::source::collection::Chunk;
-use crate::source::input_files::InputFiles;
+use crate::source::passes::input_files::InputFiles;
 use crate::source::timeline::{OplogMoment, OplogSlice, Timeline, describe};
 
 /// Gives `visit` each entry that counts, with where it stands. Gives the moment that they lead to.

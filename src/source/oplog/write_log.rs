@@ -8,7 +8,7 @@ use super::index::{Effect, IdHasher, Record, WriteIndex};
 use crate::document::Value;
 use crate::error::Result;
 use crate::source::resources::Resources;
-use crate::source::store::{Store, StoredAt, array};
+use crate::source::storage::store::{Store, StoredAt, array};
 
 pub struct WriteLog {
     pub keys: IdHasher,

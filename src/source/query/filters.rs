@@ -7,10 +7,11 @@ use super::condition::{Condition, Matched};
 use crate::document::{Value, tag};
 use crate::error::{Error, Result};
 use crate::source::Selection;
+use crate::source::choice::patterns::{NamePattern, Patterns};
+use crate::source::choice::sieve;
+use crate::source::choice::union;
 use crate::source::json::typed_in;
 use crate::source::part::CollectionPart;
-use crate::source::patterns::{NamePattern, Patterns};
-use crate::source::{sieve, union};
 
 /// How much of a query a message shows before its fault, and from there on.
 const SHOWN_CHARACTERS: usize = 50;

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use crate::document::{Value, documents, tag, valid_documents};
 use crate::error::{Error, Result};
 use crate::source::collection::Chunk;
-use crate::source::input_files::InputFiles;
 use crate::source::oplog::{self, Replay};
 use crate::source::part::{BUCKETS, CollectionPart};
+use crate::source::passes::input_files::InputFiles;
 
 const SHARDS: &str = "config.shards";
 const DATABASES: &str = "config.databases";

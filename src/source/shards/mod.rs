@@ -12,8 +12,8 @@ mod repeats;
 
 pub use ownership::Ownership;
 
-use super::input_files::InputFiles;
 use super::oplog::Replay;
+use super::passes::input_files::InputFiles;
 use super::resources::Resources;
 use crate::error::Result;
 

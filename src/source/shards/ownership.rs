@@ -8,10 +8,10 @@ use super::hash::hashed;
 use super::order::compare;
 use crate::document::{Malformed, Value, tag};
 use crate::error::{Error, Result};
-use crate::source::input_files::InputFiles;
-use crate::source::lack::Lack;
+use crate::source::choice::sieve;
+use crate::source::damage::lack::Lack;
 use crate::source::part::CollectionPart;
-use crate::source::sieve;
+use crate::source::passes::input_files::InputFiles;
 
 pub struct Ownership {
     /// By part. One that is not listed owns all its documents.

@@ -6,10 +6,10 @@ use std::ops::ControlFlow;
 use crate::document::valid_documents;
 use crate::error::{Error, Result};
 use crate::source::collection::Chunk;
-use crate::source::input_files::InputFiles;
 use crate::source::oplog::{self, IdHasher, Replay};
+use crate::source::passes::input_files::InputFiles;
 use crate::source::resources::Resources;
-use crate::source::store::{Store, array};
+use crate::source::storage::store::{Store, array};
 use crate::words::{counted, shell_word};
 
 /// The hash of the collection and the `_id`, and then the part.

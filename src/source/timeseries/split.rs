@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::source::part::PartRole;
 use crate::source::raw_chunk::{RawChunk, RawChunks};
 use crate::source::reading::Reading;
-use crate::source::spool::Stored;
+use crate::source::storage::spool::Stored;
 
 /// A file's raw chunks, those of time series made small.
 pub struct BucketSplitter<'a> {

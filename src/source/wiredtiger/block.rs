@@ -11,8 +11,8 @@ use super::codec::{decompress, has_checksum};
 use super::flaw::{Flaw, FolderFile, PageFailure};
 use super::packed::Unpacker;
 use crate::error::{Error, Result};
-use crate::source::file_range::RangeReader;
-use crate::source::resources::lock;
+use crate::locks::lock;
+use crate::source::storage::file_range::RangeReader;
 
 /// The bytes of a block before its cells.
 pub const HEADER_BYTES: usize = 40;

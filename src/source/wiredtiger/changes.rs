@@ -10,8 +10,9 @@ use super::block::MAX_PAGE_BYTES;
 use super::flaw::{Flaw, PageFailure};
 use super::packed::Unpacker;
 use crate::error::Result;
-use crate::source::resources::{Resources, lock};
-use crate::source::store::{Store, StoredAt};
+use crate::locks::lock;
+use crate::source::resources::Resources;
+use crate::source::storage::store::{Store, StoredAt};
 
 /// The number that the metadata gives a `.wt` file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

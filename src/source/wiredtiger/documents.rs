@@ -16,10 +16,10 @@ use super::scan::{ALL_KEYS, ScanStep, TreeScan};
 use super::tree::tolerate_page;
 use crate::document::{Damage, validate};
 use crate::error::Result;
+use crate::source::damage::salvage::Losses;
 use crate::source::raw_chunk::{ChunkSource, ChunkTerms, RawChunk, RawChunks};
 use crate::source::resources::CHUNK_BYTES;
-use crate::source::salvage::Losses;
-use crate::source::spool::Stored;
+use crate::source::storage::spool::Stored;
 use crate::source::timeseries::series::Series;
 
 const CHUNK_SHIFT: u32 = 36;

@@ -16,11 +16,11 @@ use super::recovered_tree::RecoveredTree;
 use super::scan::{ALL_KEYS, TreeScan};
 use super::settings::Settings;
 use crate::error::{Error, Result};
-use crate::source::file_range::FileRange;
+use crate::source::damage::salvage::Losses;
 use crate::source::recovered::DataFolder;
 use crate::source::resources::Resources;
-use crate::source::salvage::Losses;
-use crate::source::spool::Spool;
+use crate::source::storage::file_range::FileRange;
+use crate::source::storage::spool::Spool;
 
 const TURTLE: &str = "WiredTiger.turtle";
 const BACKUP: &str = "WiredTiger.backup";

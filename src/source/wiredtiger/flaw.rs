@@ -1,8 +1,8 @@
 //! What can be wrong with the files of a data folder, and how it is told or skipped.
 
 use crate::error::{Error, Location, Result};
-use crate::source::file_range::FileRange;
-use crate::source::salvage::{Loss, Losses, Remedy, Track};
+use crate::source::damage::salvage::{Loss, Losses, Remedy, Track};
+use crate::source::storage::file_range::FileRange;
 
 /// What is wrong with a page or a record, as a clause. Whoever meets it knows the place.
 #[derive(Debug, Clone, Copy)]

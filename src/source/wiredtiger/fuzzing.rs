@@ -17,7 +17,7 @@ use super::tree::StoredTree;
 use crate::error::Result;
 use crate::source::raw_chunk::{ChunkSource, ChunkTerms};
 use crate::source::resources::Resources;
-use crate::source::spool::Spool;
+use crate::source::storage::spool::Spool;
 
 const UNIT: usize = 4096;
 

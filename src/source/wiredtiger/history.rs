@@ -13,8 +13,9 @@ use super::horizon::{Commit, Horizon};
 use super::packed::Unpacker;
 use super::tree::{Leaves, StoredTree, tolerate_page};
 use crate::error::Result;
-use crate::source::resources::{Resources, lock};
-use crate::source::salvage::Losses;
+use crate::locks::lock;
+use crate::source::damage::salvage::Losses;
+use crate::source::resources::Resources;
 
 pub struct History {
     /// Servers before 4.4 have none, and need none.

@@ -11,9 +11,9 @@ use super::codec::{decompress, has_checksum};
 use super::flaw::{Flaw, FolderFile, PageFailure};
 use super::packed::Unpacker;
 use crate::error::{Error, Result};
-use crate::source::lookahead::Lookahead;
+use crate::source::damage::salvage::Losses;
 use crate::source::resources::Resources;
-use crate::source::salvage::Losses;
+use crate::source::storage::lookahead::Lookahead;
 
 /// Records are padded to a multiple of this.
 const ALIGNMENT: usize = 128;

@@ -16,9 +16,9 @@ use super::packed::pack;
 use super::recovered_tree::RecoveredTree;
 use crate::document::{Value, tag};
 use crate::error::Result;
-use crate::source::file_range::FileRange;
 use crate::source::oplog::command_of;
-use crate::source::spool::Spool;
+use crate::source::storage::file_range::FileRange;
+use crate::source::storage::spool::Spool;
 
 pub const OPLOG: &str = "local.oplog.rs";
 

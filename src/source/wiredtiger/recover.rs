@@ -8,11 +8,11 @@ use super::engine::Engine;
 use super::flaw::FolderFile;
 use super::oplog_tail::{Member, OPLOG};
 use crate::error::{Error, Result};
+use crate::source::damage::salvage::Losses;
 use crate::source::part::PartRole;
 use crate::source::raw_chunk::{ChunkSource, ChunkTerms, RawChunk, RawChunks};
 use crate::source::recovered::{DataFolder, Recovered, RecoveredPart};
 use crate::source::resources::Resources;
-use crate::source::salvage::Losses;
 use crate::source::timeline;
 use crate::words::counted;
 

@@ -11,7 +11,7 @@ use super::flaw::PageFailure;
 use super::history::History;
 use super::tree::StoredTree;
 use crate::error::Result;
-use crate::source::salvage::Losses;
+use crate::source::damage::salvage::Losses;
 
 pub struct RecoveredTree {
     pub id: TreeId,

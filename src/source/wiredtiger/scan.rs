@@ -11,7 +11,7 @@ use super::flaw::{Flaw, PageFailure};
 use super::recovered_tree::RecoveredTree;
 use super::tree::{Branch, Leaves, tolerate_page};
 use crate::error::Result;
-use crate::source::salvage::Losses;
+use crate::source::damage::salvage::Losses;
 
 pub const ALL_KEYS: KeyRange = (Bound::Unbounded, Bound::Unbounded);
 

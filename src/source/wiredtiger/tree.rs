@@ -7,7 +7,7 @@ use super::cell::{CellKind, Pairs};
 use super::flaw::{Flaw, FolderFile, PageFailure};
 use super::horizon::Horizon;
 use crate::error::Result;
-use crate::source::salvage::Losses;
+use crate::source::damage::salvage::Losses;
 
 /// Five levels already hold more than any disk.
 const MAX_LEVELS: usize = 32;

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::document::{Key, is_data_key};
+use crate::locks::lock;
 use crate::mapping::{Path, Step};
-use crate::source::lock;
 
 /// A map can have any number of keys, and each makes a path.
 const MOST_PATHS: usize = 1000;

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::ControlFlow;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::resources::lock;
+use crate::locks::lock;
 
 /// At most `limit` jobs are drawn and not yet gathered. A break from `gather` drops those, and is
 /// returned.

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::part::InputFile;
+use crate::source::part::InputFile;
 
 /// The lanes of the `wanted` files. The largest goes first, so that small ones fill the gaps.
 pub fn group(

@@ -6,14 +6,14 @@ use std::sync::atomic::AtomicU64;
 
 use lz4_flex::frame::FrameDecoder;
 
-use super::bson::frame::opening_length;
-use super::file_names::is_never_empty;
 use super::file_range::FileRange;
 use super::inflate::Inflater;
 use super::lookahead::Lookahead;
 use super::s2::{self, S2Decoder};
 use crate::document::validate;
 use crate::error::{Error, Result};
+use crate::source::bson::frame::opening_length;
+use crate::source::file_names::is_never_empty;
 
 /// A file can inflate to itself.
 const MAX_LAYERS: usize = 4;

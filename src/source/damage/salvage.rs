@@ -9,11 +9,12 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::file_range::FileRange;
-use super::input_report::Damaged;
-use super::resources::{CHUNK_BYTES, lock};
-use super::spool::Spool;
 use crate::error::{Error, Result};
+use crate::locks::lock;
+use crate::source::input_report::Damaged;
+use crate::source::resources::CHUNK_BYTES;
+use crate::source::storage::file_range::FileRange;
+use crate::source::storage::spool::Spool;
 
 /// What mends a fault in the input, short of skipping it.
 #[derive(Clone, Copy)]

@@ -4,9 +4,9 @@
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::collection::qualified_name;
-use super::part::CollectionPart;
 use crate::error::{Error, Result};
+use crate::source::collection::qualified_name;
+use crate::source::part::CollectionPart;
 
 /// A pattern for the names of collections.
 #[derive(Debug, Clone)]

@@ -9,8 +9,8 @@ use bytes::Bytes;
 use memmap2::MmapMut;
 use rayon::slice::ParallelSliceMut;
 
-use super::resources::Resources;
 use crate::error::{Error, Result};
+use crate::source::resources::Resources;
 
 /// Each store gets this fraction of the memory, since several live at once, beside the work in
 /// flight.

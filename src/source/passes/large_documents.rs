@@ -5,9 +5,9 @@
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
-use super::freed_memory::PromptRelease;
-use super::input::Input;
 use crate::document::documents;
+use crate::source::freed_memory::PromptRelease;
+use crate::source::input::Input;
 
 /// A smaller document needs no more than any chunk does.
 const LARGE_BYTES: usize = 4 << 20;

@@ -8,13 +8,13 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::collection::Collection;
-use super::input_report::Skipped;
-use super::part::{Catalog, CollectionPart, PartRole};
 use super::patterns::Patterns;
-use super::salvage::Losses;
-use super::timeline::{OplogMoment, parse_until};
 use crate::error::{Error, Result};
+use crate::source::collection::Collection;
+use crate::source::damage::salvage::Losses;
+use crate::source::input_report::Skipped;
+use crate::source::part::{Catalog, CollectionPart, PartRole};
+use crate::source::timeline::{OplogMoment, parse_until};
 use crate::words::counted;
 
 const NOT_INCLUDED: &str = "not matched by --include";
@@ -133,7 +133,7 @@ impl Selection {
     }
 
     /// Refuses options that cannot work, whatever the input holds.
-    pub(super) fn check(&self) -> Result<()> {
+    pub(in crate::source) fn check(&self) -> Result<()> {
         if self.collection.as_deref() == Some("") {
             return Err(Error::Usage("--collection needs a name".into()));
         }
@@ -158,19 +158,23 @@ impl Selection {
         self.until().map(drop)
     }
 
-    pub(super) fn until(&self) -> Result<Option<OplogMoment>> {
+    pub(in crate::source) fn until(&self) -> Result<Option<OplogMoment>> {
         self.until.as_deref().map(parse_until).transpose()
     }
 
     /// The parts of which each pattern must match one, if it must.
-    pub(super) fn must_match<'p>(
+    pub(in crate::source) fn must_match<'p>(
         &self,
         parts: &'p [CollectionPart],
     ) -> Option<&'p [CollectionPart]> {
         (!self.allow_unmatched).then_some(parts)
     }
 
-    pub(super) fn choose(&self, catalog: &Catalog, losses: Option<&Losses>) -> Result<Chosen> {
+    pub(in crate::source) fn choose(
+        &self,
+        catalog: &Catalog,
+        losses: Option<&Losses>,
+    ) -> Result<Chosen> {
         let include = Patterns::new("--include", &self.include, self.must_match(&catalog.parts))?;
         let exclude = Patterns::new("--exclude", &self.exclude, self.must_match(&catalog.parts))?;
         let mut chosen = Chosen {

@@ -4,11 +4,11 @@
 
 use std::ops::ControlFlow;
 
-use super::collection::{Chunk, Collection};
-use super::input::Input;
-use super::resources::CHUNK_BYTES;
 use crate::document::{Malformed, valid_documents};
 use crate::error::Result;
+use crate::source::collection::{Chunk, Collection};
+use crate::source::input::Input;
+use crate::source::resources::CHUNK_BYTES;
 
 impl Input {
     /// Whether collections share a stream, so that going on to another can mean reading it again

@@ -13,8 +13,8 @@ use std::time::SystemTime;
 use memmap2::{Mmap, MmapOptions};
 
 use super::lookahead::Lookahead;
-use super::resources::lock;
 use crate::error::{Error, Result};
+use crate::locks::lock;
 
 /// The length of a range that ends where its data does.
 const UNKNOWN: u64 = u64::MAX;

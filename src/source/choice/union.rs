@@ -8,12 +8,12 @@ use std::collections::{BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::collection::Collection;
-use super::part::CollectionPart;
 use super::patterns::NamePattern;
 use super::selection::{Chosen, Selection};
 use crate::document::{Malformed, close_document, documents, open_document, tag};
 use crate::error::{Error, Result};
+use crate::source::collection::Collection;
+use crate::source::part::CollectionPart;
 use crate::words::counted;
 
 /// The field, and the column, that says which database a document is from.

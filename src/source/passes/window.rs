@@ -5,27 +5,27 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::raw_chunk::{RawChunk, RawChunks};
 use crate::error::Result;
+use crate::source::raw_chunk::{RawChunk, RawChunks};
 
 /// The documents of a divided file that one task reads.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Window {
-    pub(super) file: usize,
+    pub(in crate::source) file: usize,
     /// Of the first document.
-    pub(super) start: u64,
+    pub(in crate::source) start: u64,
     /// The documents that start from here on are another task's.
-    pub(super) limit: u64,
+    pub(in crate::source) limit: u64,
     /// Once a pass has ended: where the first of those starts.
-    pub(super) end: u64,
+    pub(in crate::source) end: u64,
 }
 
 /// What a task's first pass learned of its files, which gives a later process the same chunks.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Bounds {
-    pub(super) windows: Vec<Window>,
+    pub(in crate::source) windows: Vec<Window>,
     /// The files in which a guess failed.
-    pub(super) careful: Vec<usize>,
+    pub(in crate::source) careful: Vec<usize>,
 }
 
 impl Bounds {

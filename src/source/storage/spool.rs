@@ -11,8 +11,9 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 
 use super::file_range::FileRange;
-use super::resources::{CHUNK_BYTES, Resources, lock};
 use crate::error::{Error, Result};
+use crate::locks::lock;
+use crate::source::resources::{CHUNK_BYTES, Resources};
 
 /// Bytes that are in memory, or that the thread which needs them will map.
 #[derive(Clone)]

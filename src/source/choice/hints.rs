@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::collection::qualified_name;
-use super::format::FileFormat;
-use super::part::Catalog;
 use crate::document::{Value, tag};
+use crate::source::collection::qualified_name;
+use crate::source::format::FileFormat;
+use crate::source::part::Catalog;
 use crate::words::{counted, shell_word};
 
 /// Fewer subdocuments than this are more likely a part of one document than a collection.

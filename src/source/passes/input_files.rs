@@ -9,19 +9,24 @@ use std::ops::ControlFlow;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 
-use super::collection::Chunk;
-use super::format::{self, FileFormat};
 use super::kept::{KeptFile, KeptFiles};
-use super::part::{Catalog, InputFile, PartRole};
-use super::raw_chunk::{ChunkTerms, END, RawChunk, RawChunks};
-use super::reading::Reading;
-use super::resources::{CHUNK_BYTES, Resources, lock};
-use super::salvage::Losses;
-use super::timeseries::split::BucketSplitter;
+use super::lanes;
+use super::ordered;
 use super::window::{Bounds, Until, Window};
-use super::{bson, hints, json, lanes, ordered};
 use crate::document::documents;
 use crate::error::{Error, Result};
+use crate::locks::lock;
+use crate::source::bson;
+use crate::source::choice::hints;
+use crate::source::collection::Chunk;
+use crate::source::damage::salvage::Losses;
+use crate::source::format::{self, FileFormat};
+use crate::source::json;
+use crate::source::part::{Catalog, InputFile, PartRole};
+use crate::source::raw_chunk::{ChunkTerms, END, RawChunk, RawChunks};
+use crate::source::reading::Reading;
+use crate::source::resources::{CHUNK_BYTES, Resources};
+use crate::source::timeseries::split::BucketSplitter;
 
 /// What a job in flight is taken to need: its input, that input as BSON, and the result.
 const JOB_BYTES: usize = 3 * CHUNK_BYTES;

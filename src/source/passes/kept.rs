@@ -8,12 +8,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 
-use super::format::FileFormat;
-use super::part::InputFile;
-use super::raw_chunk::{END, RawChunk, RawChunks};
-use super::resources::{CHUNK_BYTES, Resources};
-use super::spool::{Spool, Stored};
 use crate::error::Result;
+use crate::source::format::FileFormat;
+use crate::source::part::InputFile;
+use crate::source::raw_chunk::{END, RawChunk, RawChunks};
+use crate::source::resources::{CHUNK_BYTES, Resources};
+use crate::source::storage::spool::{Spool, Stored};
 
 /// More than this seldom stays in the page cache, and a disk is slower than inflating again.
 const MAX_INFLATED_BYTES: u64 = 4 << 30;

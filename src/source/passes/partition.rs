@@ -8,13 +8,14 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 
-use super::format::{self, FileFormat};
-use super::input::Input;
-use super::part::InputFile;
-use super::resources::CHUNK_BYTES;
 use super::window::{Bounds, Window};
-use super::{bson, json};
 use crate::error::Result;
+use crate::source::bson;
+use crate::source::format::{self, FileFormat};
+use crate::source::input::Input;
+use crate::source::json;
+use crate::source::part::InputFile;
+use crate::source::resources::CHUNK_BYTES;
 
 /// About how much more work a byte is when it is compressed.
 const INFLATION: u64 = 4;

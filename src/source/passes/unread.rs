@@ -4,9 +4,9 @@
 
 use std::ops::ControlFlow;
 
-use super::collection::{Chunk, Collection};
-use super::input::Input;
 use crate::error::Result;
+use crate::source::collection::{Chunk, Collection};
+use crate::source::input::Input;
 
 impl Input {
     /// As [`Self::scan`], over each collection for which `choose` gives something. `choose` is told
