@@ -154,6 +154,22 @@ impl Table {
         let is_own = |column: &&Column| self.role != Role::More || !column.shape.in_key;
         self.columns.iter().filter(is_own)
     }
+
+    /// Whether its `sql_clause` has these keywords, in any case.
+    pub fn clause_mentions(&self, keywords: &str) -> bool {
+        let clause = self.sql_clause.as_deref().unwrap_or_default();
+        let is_gap = |letter: char| !letter.is_alphanumeric() && letter != '_';
+        let words = Vec::from_iter(clause.split(is_gap).filter(|word| !word.is_empty()));
+        let spaced = format!(" {} ", words.join(" ").to_ascii_uppercase());
+        spaced.contains(&format!(" {keywords} "))
+    }
+
+    /// Whether it can have a foreign key, or be referred to, with the clause that it has.
+    pub fn takes_foreign_keys(&self, target: Target) -> bool {
+        let is_in_clause = |keywords: &&str| self.clause_mentions(keywords);
+        let rules = target.dialect().foreign_keys();
+        rules.is_some_and(|rules| !rules.barring_keywords.iter().any(is_in_clause))
+    }
 }
 
 impl Column {

@@ -78,6 +78,9 @@ impl<'a> Fitter<'a> {
                 "its table has no column of the database that matches the key's".into()
             }
             None => format!("{target} cannot add a foreign key to a table"),
+            _ if !from.table.takes_foreign_keys(target) || !to.table.takes_foreign_keys(target) => {
+                "a table's sql_clause rules it out".into()
+            }
             Some(rules)
                 if !rules.to_any_table
                     && (from.table_index == to.table_index

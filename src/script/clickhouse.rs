@@ -1,7 +1,7 @@
 //! ClickHouse's statements.
 
 use super::patches::Patch;
-use super::sql::{Sql, Stage, column_lines, file_line, literal_with_backslashes, mentions};
+use super::sql::{Sql, Stage, column_lines, file_line, literal_with_backslashes};
 use super::statements::{
     Client, DateUnit, Keys, NEXT_TABLE, PrimaryKey, ScriptFile, StagingTables, Statements,
 };
@@ -168,7 +168,8 @@ impl Statements for ClickHouse {
 
     /// The engine stays unless the clause names one, and with it the order, unless it names that.
     fn chosen_options(&self, sql: &Sql, table: &Table, clause: &str) -> String {
-        match (mentions(clause, "ENGINE"), mentions(clause, "ORDER BY")) {
+        let has_engine = table.clause_mentions("ENGINE");
+        match (has_engine, table.clause_mentions("ORDER BY")) {
             (true, _) => format!(" {clause}"),
             (false, true) => format!(" ENGINE = MergeTree {clause}"),
             (false, false) => format!("{} {clause}", self.table_options(sql, table)),

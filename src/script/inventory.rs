@@ -187,7 +187,7 @@ impl Sql<'_> {
                 &self.plan.tables[reference.to.place],
             );
             targets.push((column, other));
-            if self.has_only_changes() && self.why_no_foreign_key(table, reference).is_none() {
+            if self.has_only_changes() && reference.no_foreign_key.is_none() {
                 lines.add(&[
                     "foreign_key",
                     &self.listed(&reference_name(reference)),

@@ -1,7 +1,7 @@
 //! The statements of MySQL and MariaDB.
 
 use super::patches::Patch;
-use super::sql::{Sql, Stage, file_line, literal_with_backslashes, mentions};
+use super::sql::{Sql, Stage, file_line, literal_with_backslashes};
 use super::statements::{Client, DateUnit, Keys, PrimaryKey, ScriptFile, Statements};
 use crate::plan::{Column, Table};
 use crate::target::{Type, quote};
@@ -176,12 +176,6 @@ impl Statements for MySql {
     /// Of an option that is given twice the later holds, so the collation stays unless it is named.
     fn chosen_options(&self, sql: &Sql, table: &Table, clause: &str) -> String {
         format!("{} {clause}", self.table_options(sql, table))
-    }
-
-    /// Only InnoDB has them, and not in partitioned tables.
-    fn takes_foreign_keys(&self, table: &Table) -> bool {
-        let clause = table.sql_clause.as_deref().unwrap_or_default();
-        !mentions(clause, "PARTITION BY") && !mentions(clause, "ENGINE")
     }
 
     /// InnoDB stores rows by their key, and would copy the table to add one.

@@ -97,9 +97,8 @@ impl Sql<'_> {
 
     /// The key by which a child table refers to its parent, where the target can have one.
     pub fn parent_key(&self, table: &Table) -> Option<ForeignKey> {
-        self.plan.target.dialect().foreign_keys()?;
-        let parent = self.parent(table)?;
-        if !self.takes_foreign_keys(table) || !self.takes_foreign_keys(parent) {
+        let (target, parent) = (self.plan.target, self.parent(table)?);
+        if !table.takes_foreign_keys(target) || !parent.takes_foreign_keys(target) {
             return None;
         }
         Some(ForeignKey {
@@ -134,7 +133,7 @@ impl Sql<'_> {
             let (mut clauses, mut comments) = (Vec::new(), String::new());
             for reference in references {
                 let clause = self.reference_clause(table, reference);
-                match self.why_no_foreign_key(table, reference) {
+                match &reference.no_foreign_key {
                     None => clauses.push(clause),
                     Some(reason) => {
                         // A mapping's SQL type can hold a line break, which would end the comment.
@@ -153,17 +152,6 @@ impl Sql<'_> {
         };
         let references = &self.outcome.relations.references;
         self.for_each_on(references, |reference| &reference.from, statements)
-    }
-
-    pub fn why_no_foreign_key<'r>(
-        &self,
-        table: &Table,
-        reference: &'r Reference,
-    ) -> Option<&'r str> {
-        let ends = [table, &self.plan.tables[reference.to.place]];
-        let is_barred = ends.iter().any(|end| !self.takes_foreign_keys(end));
-        let barred = is_barred.then_some("a table's sql_clause rules it out");
-        reference.no_foreign_key.as_deref().or(barred)
     }
 
     /// The clause of ALTER TABLE that makes the reference a foreign key.

@@ -239,11 +239,3 @@ pub fn column_lines(table: &Table, line: impl Fn(&Column) -> String) -> String {
         ",\n",
     )
 }
-
-/// Whether a clause of the mapping has these keywords, in any case.
-pub fn mentions(clause: &str, keywords: &str) -> bool {
-    let is_gap = |letter: char| !letter.is_alphanumeric() && letter != '_';
-    let words = clause.split(is_gap).filter(|word| !word.is_empty());
-    let spaced = format!(" {} ", join(words.map(str::to_ascii_uppercase), " "));
-    spaced.contains(&format!(" {keywords} "))
-}

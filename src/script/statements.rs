@@ -122,11 +122,6 @@ pub trait Statements: Sync {
         format!(" {clause}")
     }
 
-    /// Whether a table can have a foreign key, or be referred to, with the clause that it has.
-    fn takes_foreign_keys(&self, _table: &Table) -> bool {
-        true
-    }
-
     fn keys(&self) -> Keys {
         Keys::STANDARD
     }

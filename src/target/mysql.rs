@@ -170,6 +170,8 @@ impl Dialect for MySql {
     fn foreign_keys(&self) -> Option<ForeignKeys> {
         Some(ForeignKeys {
             retypes: true,
+            // Only InnoDB has foreign keys, and not in partitioned tables.
+            barring_keywords: &["PARTITION BY", "ENGINE"],
             ..ForeignKeys::STANDARD
         })
     }

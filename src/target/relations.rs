@@ -23,6 +23,8 @@ pub struct ForeignKeys {
     pub retypes: bool,
     /// A key can be `NOT VALID`, and then holds only for later rows.
     pub with_orphans: bool,
+    /// A table whose `sql_clause` has one of these can stand at neither end of a key.
+    pub barring_keywords: &'static [&'static str],
 }
 
 impl ForeignKeys {
@@ -31,6 +33,7 @@ impl ForeignKeys {
         across_types: false,
         retypes: false,
         with_orphans: false,
+        barring_keywords: &[],
     };
 }
 

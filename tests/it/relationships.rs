@@ -547,6 +547,25 @@ fn a_name_counts_for_what_it_means() {
 }
 
 #[test]
+fn a_partitioned_table_is_promised_no_foreign_key_in_mysql() {
+    let dir = Workdir::new();
+    write(&dir, "accounts", 20, |n| doc! { "_id": id(1, n) });
+    write(&dir, "orders", 40, |n| {
+        doc! { "_id": id(2, n), "accountId": id(1, n % 20) }
+    });
+    let clauses = "{ mysql = 'partition  by key ()', postgres = 'PARTITION BY HASH (_id)' }";
+    let mapping = format!("[collections.accounts]\nsql_clause = {clauses}");
+    dir.write("edit.toml", mapping);
+    let targets = convert(&dir, "in -t postgres,mysql --mapping edit.toml");
+    let reason = "a table's sql_clause rules it out";
+    assert_eq!(targets["mysql"]["references"][0]["no_foreign_key"], reason);
+    let keys = String::from_utf8(dir.read("out/mysql/foreign_keys.sql")).unwrap();
+    assert!(keys.contains(reason), "{keys}");
+    assert_eq!(targets["postgres"]["references"][0]["values"], 40);
+    assert!(targets["postgres"]["references"][0]["no_foreign_key"].is_null());
+}
+
+#[test]
 fn a_target_that_alters_values_changes_no_others_foreign_keys() {
     let dir = Workdir::new();
     let key = |number| format!("nul\0x{number}");
