@@ -173,6 +173,12 @@ impl<'a> Value<'a> {
         self.len == 5
     }
 
+    /// Whether it is a subdocument or an array.
+    #[inline(always)]
+    pub fn is_nested(self) -> bool {
+        matches!(self.tag, tag::DOCUMENT | tag::ARRAY)
+    }
+
     /// A document's `_id`, if that is its first field, as a server has it.
     #[inline(always)]
     pub fn leading_id(self) -> Option<Self> {

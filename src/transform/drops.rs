@@ -37,7 +37,7 @@ impl DropFields {
                         start_field(kept, tag::NULL, key);
                     }
                 }
-                Some(below) if matches!(value.tag, tag::DOCUMENT | tag::ARRAY) => {
+                Some(below) if value.is_nested() => {
                     start_field(kept, value.tag, key);
                     self.copy(value, below, kept)?;
                 }

@@ -76,7 +76,7 @@ fn find<'r>(value: Value, rules: HidingsAt<'r>, is_in_text: bool) -> Option<Expo
     if value.tag == tag::STRING {
         let (tag, bytes) = json_in_text(value.text())?;
         return find(Value::read(tag, &bytes).ok()?, rules, true);
-    } else if !matches!(value.tag, tag::DOCUMENT | tag::ARRAY) {
+    } else if !value.is_nested() {
         return None;
     }
     for (key, inner) in value.elements().flatten() {

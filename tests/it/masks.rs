@@ -352,6 +352,82 @@ fn the_words_that_key_a_hashed_map_are_hashed_and_names_are_not() {
     }
 }
 
+/// Masks `contacts` in every collection of `in`, and proves that no secret is left.
+fn convert_with_hashed_contacts(dir: &Workdir, settings: &str, options: &str) {
+    let mapping = format!("[collections.\"*\".fields]\ncontacts = {{ mask = \"hash\"{settings}");
+    dir.write("m.toml", mapping);
+    let output = "-o out --overwrite --format csv";
+    dir.ok(&format!(
+        "convert in {output} --mapping m.toml {KEY} {options}"
+    ));
+    assert_no_secret_in(dir, "out");
+    dir.ok(&format!("verify out in {KEY}"));
+}
+
+/// A secret that reads as a plain word.
+fn word(number: u8) -> String {
+    format!("zq1{}", char::from(b'a' + number))
+}
+
+#[test]
+fn each_collection_has_its_own_maps_of_words() {
+    let dir = shop();
+    let user = |n| doc! { "contacts": { word(n): "friend" } };
+    dir.write_bson("in/app/users.bson", (0..20).map(user));
+    let shop = |_| doc! { "contacts": { "phone": "x", "mail": "y" } };
+    dir.write_bson("in/app/shops.bson", (0..100).map(shop));
+    convert_with_hashed_contacts(&dir, " }", "");
+    let schema = String::from_utf8(dir.read("out/duckdb/schema.sql")).unwrap();
+    assert!(schema.contains("contacts_phone"), "{schema}");
+}
+
+#[test]
+fn the_keys_of_lone_subdocuments_are_hashed_unless_tenants_share_them() {
+    let dir = shop();
+    for n in 0..5 {
+        let settings = doc! { "contacts": { word(n): { "since": "school" } } };
+        dir.write_bson(&format!("in/tenant_{n}/settings.bson"), [settings]);
+    }
+    convert_with_hashed_contacts(&dir, " }", "");
+    convert_with_hashed_contacts(&dir, " }", "--union tenant_*");
+    let schema = String::from_utf8(dir.read("out/duckdb/schema.sql")).unwrap();
+    assert!(schema.contains("since"), "{schema}");
+}
+
+#[test]
+fn a_mask_within_a_map_leaves_the_maps_below_it_hashed() {
+    let dir = shop();
+    let user = |n| doc! { "contacts": { word(n): { word(25 - n): "x" } } };
+    dir.write_bson("in/users.bson", (0..13).map(user));
+    convert_with_hashed_contacts(&dir, " }\n'contacts.*' = { mask = 'hash' }", "");
+}
+
+#[test]
+fn a_mapping_can_say_that_recurring_words_are_a_maps_keys() {
+    let dir = shop();
+    let team = |_| doc! { "contacts": { word(0): "x", word(1): "y" } };
+    dir.write_bson("in/teams.bson", (0..10).map(team));
+    convert_with_hashed_contacts(&dir, ", map = true }", "");
+    let nested = |n| doc! { "contacts": { "team": team(n) } };
+    dir.write_bson("in/teams.bson", (0..10).map(nested));
+    convert_with_hashed_contacts(&dir, " }\n'contacts.team.contacts' = { map = true }", "");
+}
+
+#[test]
+fn the_columns_of_a_pinned_mapping_stay_filled_when_their_keys_turn_rare() {
+    let dir = shop();
+    let user = |key: &str| doc! { "contacts": { key: "x" } };
+    let keys = ["home", "work", "mail", "post"];
+    let first_night = [&keys[..], &["home"; 9]].concat();
+    dir.write_bson("in/users.bson", first_night.into_iter().map(user));
+    convert_with_hashed_contacts(&dir, " }", "");
+    dir.write_bson("in/users.bson", keys.map(user));
+    dir.ok(&format!(
+        "convert in -o later --mapping out/mapping.toml {KEY}"
+    ));
+    dir.ok(&format!("verify later in {KEY}"));
+}
+
 #[test]
 fn the_masks_of_a_union_hold_for_its_members_that_are_left_out() {
     let dir = shop();
@@ -516,7 +592,7 @@ fn a_pattern_passes_over_flags_and_false_exempts_a_field() {
         "support": "help@example.com",
         "contacts": { "Zq1 Hansson": "brother", "kind": "family" },
     };
-    dir.write_bson("c.bson", [document]);
+    dir.write_bson("c.bson", [document.clone(), document]);
     let masked = &cat(&dir, "c.bson")[0];
     assert_no_secret("cat", masked.to_string().as_bytes());
     assert_eq!(masked["notify"]["email"], true);

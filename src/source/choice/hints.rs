@@ -94,7 +94,7 @@ pub fn wrapped_records(file: &str, document: Value) -> Option<String> {
         let is_name = key
             .iter()
             .all(|byte| byte.is_ascii_alphabetic() || *byte == b'_');
-        let is_nested = matches!(largest.tag, tag::DOCUMENT | tag::ARRAY);
+        let is_nested = largest.is_nested();
         if !is_name || !is_nested || 2 * largest.size() < document.size() {
             return None;
         }

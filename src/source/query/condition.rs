@@ -104,7 +104,7 @@ impl ValueTest {
             Self::Size(size) => elements().count() == *size,
             Self::Element(condition) => any(elements(), |element| condition.matches(element))?,
             Self::ElementFields(condition) => any(elements(), |element| {
-                let has_fields = matches!(element.tag, tag::DOCUMENT | tag::ARRAY);
+                let has_fields = element.is_nested();
                 Ok(has_fields && condition.matches(element)?)
             })?,
         })

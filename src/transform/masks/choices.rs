@@ -1,6 +1,6 @@
 //! Which paths of which collections are masked. `routes.json` keeps this for `verify`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,9 @@ pub struct MaskRule {
     /// Its path has `**`, and so meets flags of the same name, such as `notify.email`.
     #[serde(default)]
     pub is_anywhere: bool,
+    /// The mapping says that the keys of its subdocuments are data.
+    #[serde(default)]
+    pub is_map: bool,
     /// No document need have its path.
     #[serde(skip)]
     pub is_optional: bool,
@@ -39,6 +42,10 @@ pub struct MaskChoices {
     /// The same for those with hashed fields that the selection leaves out. Their very names can
     /// be private, so they stand here as tokens.
     unread: BTreeMap<String, usize>,
+    /// The paths that the mapping lists within hashed fields. Their names stay, so that a pinned
+    /// mapping's columns are filled whatever other keys stand beside them.
+    #[serde(default)]
+    pub(super) within_hashed: BTreeSet<Path>,
 }
 
 impl MaskChoices {
@@ -54,7 +61,15 @@ impl MaskChoices {
         }
         let mut choices = Self::default();
         for (database, name) in names {
-            let index = choices.add(rules_of(&mapping.choices(database, name)));
+            let chosen = mapping.choices(database, name);
+            let rules = rules_of(&chosen);
+            if has_hash(&rules) {
+                let masks = PathRules::new(&rules);
+                let is_hashed = |path: &&Path| mask_along(&masks, path, Mask::Hash).is_some();
+                let listed = chosen.fields.keys().filter(is_hashed);
+                choices.within_hashed.extend(listed.cloned());
+            }
+            let index = choices.add(rules);
             choices.collections.push(index);
         }
         let mut unread = Vec::new();
@@ -162,6 +177,7 @@ pub(super) fn rules_of(choices: &CollectionMapping) -> Vec<(Path, MaskRule)> {
             mask,
             parse,
             is_anywhere: false,
+            is_map: mask == Mask::Hash && field.map == Some(true),
             is_optional: field.optional,
             number: 0,
         }
@@ -170,17 +186,30 @@ pub(super) fn rules_of(choices: &CollectionMapping) -> Vec<(Path, MaskRule)> {
     for (path, rule) in &mut rules {
         rule.is_anywhere = path.0.contains(&Step::Anywhere);
     }
-    // A field can say how its dates are spelled, and leave its mask to a pattern or its parent.
+    // A field can say how its dates are spelled, or that it is a map, and leave its mask to a
+    // pattern or its parent.
     let masks = PathRules::new(&rules);
     for (path, field) in &choices.fields {
         let own = rule(Mask::Year, field);
-        let is_cut = masks
-            .along(path)
-            .last()
-            .is_some_and(|it| it.mask == Mask::Year);
+        let is_cut = mask_along(&masks, path, Mask::Year).is_some();
         if is_cut && field.mask.is_none() && !own.parse.is_empty() {
             rules.insert(0, (path.clone(), own));
         }
     }
+    for (path, is_map) in choices.rules(|field| field.map.filter(|_| field.mask.is_none())) {
+        if is_map && let Some(hash) = mask_along(&masks, &path, Mask::Hash) {
+            let of_map = MaskRule {
+                is_map: true,
+                is_optional: true,
+                ..hash.clone()
+            };
+            rules.insert(0, (path, of_map));
+        }
+    }
     rules
+}
+
+/// The rule that holds at the path, if it has this mask.
+fn mask_along<'r>(rules: &'r PathRules<MaskRule>, path: &Path, mask: Mask) -> Option<&'r MaskRule> {
+    rules.along(path).pop().filter(|rule| rule.mask == mask)
 }

@@ -9,7 +9,7 @@ use super::choices::MaskRule;
 use super::known::{FoundValues, KnownValues};
 use super::rewrite::is_personal_key;
 use super::tokens::{Tokens, whole};
-use super::word_maps::{PlaceId, WordMaps};
+use super::word_maps::{HashedFields, KeyCounts};
 use crate::document::{Malformed, Value, spell, tag, valid_documents};
 use crate::error::Result;
 use crate::mapping::{Mask, Path, PathRules, RulesAt};
@@ -24,16 +24,23 @@ pub(super) struct PathSighting {
 }
 
 /// The rules of one collection, as a list and ready to walk.
-pub(super) type RuleSet<'r> = (&'r [(Path, MaskRule)], &'r PathRules<MaskRule>);
+pub(super) struct RuleSet<'r> {
+    pub listed: &'r [(Path, MaskRule)],
+    pub rules: &'r PathRules<MaskRule>,
+    /// Its number in the output, unless the selection leaves it out.
+    pub collection: Option<usize>,
+}
 
 /// Looks at one chunk.
 struct Gatherer<'c> {
     tokens: &'c Tokens,
     found: FoundValues,
     sightings: Sightings,
-    /// The subdocuments and arrays that have a hash of their own.
-    nested: foldhash::HashMap<PlaceId, Vec<Value<'c>>>,
+    hashed_fields: HashedFields,
 }
+
+/// By the number of the collection in the output.
+pub(super) type WordMaps = foldhash::HashMap<usize, HashedFields>;
 
 /// By the number of the path, for the rules of collections that have documents.
 pub(super) type Sightings = foldhash::HashMap<usize, PathSighting>;
@@ -46,48 +53,56 @@ pub(super) fn gather<'r>(
     tokens: &Tokens,
     memory: usize,
 ) -> Result<(KnownValues, Sightings, WordMaps)> {
-    let work = |chunk: Chunk, (listed, rules): &RuleSet| {
-        let listed = listed.iter().filter(|_| !chunk.bytes.is_empty());
+    let work = |chunk: Chunk, set: &RuleSet| {
+        let listed = set.listed.iter().filter(|_| !chunk.bytes.is_empty());
         let mut gatherer = Gatherer {
             tokens,
             found: FoundValues::default(),
             sightings: listed
                 .map(|(_, rule)| (rule.number, PathSighting::default()))
                 .collect(),
-            nested: Default::default(),
+            hashed_fields: HashedFields::default(),
         };
         for document in valid_documents(chunk.bytes) {
-            gatherer.look_at(document?, Some(rules.root()), None)?;
+            gatherer.look_at(document?, Some(set.rules.root()), None, None)?;
         }
-        let mut word_maps = WordMaps::default();
-        for (place, values) in gatherer.nested {
-            word_maps.weigh(place, values);
+        for counts in gatherer.hashed_fields.values_mut() {
+            counts.judge_chunk();
         }
-        Ok((gatherer.found, gatherer.sightings, word_maps))
+        Ok((set.collection, gatherer))
     };
     let mut known = KnownValues::default();
     let mut all = Sightings::default();
-    let mut all_maps = WordMaps::default();
-    input.scan_with_unread(rules_of, work, |(found, sightings, word_maps)| {
-        for (number, more) in sightings {
+    let mut word_maps = WordMaps::default();
+    input.scan_with_unread(rules_of, work, |(collection, gatherer)| {
+        for (number, more) in gatherer.sightings {
             let sighting = all.entry(number).or_default();
             sighting.is_seen |= more.is_seen;
             sighting.has_unsought |= more.has_unsought;
         }
-        all_maps.add(word_maps);
-        known.add(found, memory).map(ControlFlow::Continue)
+        if let Some(collection) = collection {
+            let fields = word_maps.entry(collection).or_default();
+            for (number, counts) in gatherer.hashed_fields {
+                fields.entry(number).or_default().add(counts);
+            }
+        }
+        known.add(gatherer.found, memory).map(ControlFlow::Continue)
     })?;
-    all_maps.finish();
+    for counts in word_maps.values_mut().flat_map(HashedFields::values_mut) {
+        counts.judge_all();
+    }
     known.finish(memory)?;
-    Ok((known, all, all_maps))
+    Ok((known, all, word_maps))
 }
 
-impl<'c> Gatherer<'c> {
+impl Gatherer<'_> {
+    /// `counts` are those of the value's place, if that is within a hashed field.
     fn look_at(
         &mut self,
-        value: Value<'c>,
+        value: Value,
         rules: Option<RulesAt<MaskRule>>,
         above: Option<&MaskRule>,
+        mut counts: Option<&mut KeyCounts>,
     ) -> Result<(), Malformed> {
         let own = rules.and_then(RulesAt::rule);
         if let Some(rule) = own {
@@ -95,31 +110,46 @@ impl<'c> Gatherer<'c> {
         }
         let rule = own.or(above);
         let hashed = rule.filter(|rule| rule.mask == Mask::Hash);
-        if !matches!(value.tag, tag::DOCUMENT | tag::ARRAY) {
+        if !value.is_nested() {
             if let Some(rule) = hashed
                 && !self.add(value)
             {
                 self.sightings.entry(rule.number).or_default().has_unsought = true;
             }
-        } else if hashed.is_some() || rules.is_some() {
+            return Ok(());
+        }
+        if hashed.is_none() && rules.is_none() {
+            return Ok(());
+        }
+        if value.tag == tag::ARRAY {
             for element in value.elements() {
-                let (key, inner) = element?;
-                if value.tag == tag::ARRAY {
-                    self.look_at(inner, rules, rule)?;
-                    continue;
-                }
-                if hashed.is_some() && is_personal_key(key) {
-                    self.found.add_text(key);
-                }
-                let below = rules.and_then(|rules| rules.below(key));
-                if let Some(own) = below.and_then(RulesAt::rule)
-                    && own.mask == Mask::Hash
-                    && matches!(inner.tag, tag::DOCUMENT | tag::ARRAY)
-                {
-                    let place = PlaceId::of_field(own.number, key);
-                    self.nested.entry(place).or_default().push(inner);
-                }
-                self.look_at(inner, below, rule)?;
+                self.look_at(element?.1, rules, rule, counts.as_deref_mut())?;
+            }
+            return Ok(());
+        }
+        if let Some(counts) = counts.as_deref_mut().filter(|_| !value.is_empty()) {
+            counts.count_subdocument();
+            if own.is_some_and(|rule| rule.is_map) {
+                counts.make_map();
+            }
+        }
+        for element in value.elements() {
+            let (key, inner) = element?;
+            if hashed.is_some() && is_personal_key(key) {
+                self.found.add_text(key);
+            }
+            let below = rules.and_then(|rules| rules.below(key));
+            if let Some(counts) = counts.as_deref_mut() {
+                self.look_at(inner, below, rule, Some(counts.count_key(key)))?;
+            } else if let Some(own) = below.and_then(RulesAt::rule)
+                && own.mask == Mask::Hash
+                && inner.is_nested()
+            {
+                let mut fields = self.hashed_fields.remove(&own.number).unwrap_or_default();
+                self.look_at(inner, below, rule, Some(fields.count_key(key)))?;
+                self.hashed_fields.insert(own.number, fields);
+            } else {
+                self.look_at(inner, below, rule, None)?;
             }
         }
         Ok(())

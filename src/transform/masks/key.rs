@@ -27,7 +27,10 @@ impl MaskKey {
     ///
     /// If the secret is shorter.
     pub fn new(secret: impl AsRef<[u8]>) -> Result<Self> {
-        let secret = secret.as_ref().trim_ascii();
+        let secret = secret.as_ref();
+        // `$(cat FILE)` keeps the byte order mark that reading the file takes off.
+        let unmarked = secret.strip_prefix("\u{FEFF}".as_bytes());
+        let secret = unmarked.unwrap_or(secret).trim_ascii();
         if secret.len() < Self::SHORTEST {
             return Err(Error::Usage(format!(
                 "the mask key must have {} characters or more; `openssl rand -hex 32` makes one",

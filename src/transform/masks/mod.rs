@@ -30,11 +30,11 @@ use crate::mapping::{CollectionMapping, Mask, Path, PathRules, Step};
 use crate::source::{Collection, Input, Resources, Selection};
 use choices::{MaskRule, has_hash, rules_of};
 use copies::CopyPaths;
-use gather::Sightings;
+use gather::{RuleSet, Sightings, WordMaps};
 use known::KnownValues;
 use rewrite::DocumentRewriter;
 use tokens::Tokens;
-use word_maps::WordMaps;
+use word_maps::HashedFields;
 use words::MaskedWords;
 
 /// The gathered values may take one part in this many of the memory.
@@ -46,7 +46,7 @@ pub struct Masks {
     choices: MaskChoices,
     /// One for each of the choices' lists of rules.
     rules: Vec<PathRules<MaskRule>>,
-    /// The names in the rules' paths, which are never taken for masked values.
+    /// The names in the masked paths that the mapping lists. They are never taken for data.
     field_names: foldhash::HashSet<Vec<u8>>,
     tokens: Tokens,
     known: KnownValues,
@@ -62,6 +62,7 @@ pub struct CollectionMasks<'m> {
     masks: &'m Masks,
     rules: &'m PathRules<MaskRule>,
     copies: Option<&'m CopyPaths>,
+    hashed_fields: Option<&'m HashedFields>,
 }
 
 impl Masks {
@@ -79,12 +80,17 @@ impl Masks {
         let mut masks = Self::new(choices, Tokens { key, legacy_uuid });
         let hashing = |selected: Option<usize>, named: &Collection| {
             let (choices, database) = (&masks.choices, named.database.as_deref());
+            let collection = selected.and_then(&collection_of);
             let index = match selected {
-                Some(in_input) => *choices.collections.get(collection_of(in_input)?)?,
+                Some(_) => *choices.collections.get(collection?)?,
                 None => choices.of_unread(&masks.tokens.key, database, &named.name)?,
             };
             let listed = choices.rules.get(index)?;
-            has_hash(listed).then(|| (&listed[..], &masks.rules[index]))
+            has_hash(listed).then(|| RuleSet {
+                listed,
+                rules: &masks.rules[index],
+                collection,
+            })
         };
         let memory = resources.memory / MEMORY_SHARE;
         (masks.known, masks.sightings, masks.word_maps) =
@@ -107,6 +113,8 @@ impl Masks {
         let mut paths = indexmap::IndexSet::new();
         for (path, rule) in choices.rules.iter_mut().flatten() {
             rule.number = paths.insert_full(path.without_arrays()).0;
+        }
+        for path in paths.iter().chain(&choices.within_hashed) {
             for step in &path.0 {
                 if let Step::Field(name) = step {
                     field_names.insert(name.0.clone());
@@ -140,6 +148,7 @@ impl Masks {
             rules: &self.rules[index],
             // Pass 1 can be given bytes that prove to be no documents of the collection.
             copies: (pass == ForPass::Shred).then(|| &self.copies[collection]),
+            hashed_fields: self.word_maps.get(&collection),
         })
     }
 
@@ -215,8 +224,7 @@ impl CollectionMasks<'_> {
 
 impl Transform for CollectionMasks<'_> {
     fn apply(&self, _: u64, document: Value, rewritten: &mut Vec<u8>) -> Result<Change> {
-        let rules = self.rules.root();
-        if DocumentRewriter::run(self.masks, rules, self.copies, document, rewritten)? {
+        if DocumentRewriter::run(self, document, rewritten)? {
             Ok(Change::Rewritten)
         } else {
             Ok(Change::Unchanged)

@@ -2,15 +2,15 @@
 //!
 //! Nothing is copied until the first replacement, and then all between two replacements at once.
 
-use super::Masks;
 use super::byte_classes::is_short_word;
 use super::choices::MaskRule;
 use super::copies::{CopyPaths, KeyTrail};
 use super::shapes::{PersonalShape, SHORTEST_SHAPE};
 use super::tokens::write_string;
-use super::word_maps::PlaceId;
+use super::word_maps::{HashedFields, KeyCounts};
 use super::words::MaskedWords;
 use super::year::{ticks_with_offset, write_year};
+use super::{CollectionMasks, Masks};
 use crate::document::{Kind, Value, is_address, looks_like_data, spell, tag};
 use crate::error::{Error, Location, Result};
 use crate::mapping::{Mask, RulesAt};
@@ -19,6 +19,7 @@ pub(super) struct DocumentRewriter<'a> {
     masks: &'a Masks,
     root: RulesAt<'a, MaskRule>,
     copies: Option<&'a CopyPaths>,
+    hashed_fields: Option<&'a HashedFields>,
     source: &'a [u8],
     /// How much of `source` has been copied or replaced.
     done: usize,
@@ -33,23 +34,23 @@ struct MaskedPlace<'p> {
     /// The place's own rule, or else that of the nearest field above it.
     rule: Option<&'p MaskRule>,
     trail: Option<&'p KeyTrail<'p>>,
-    /// Set within a masked field, unless the run has no map of words.
-    id: Option<PlaceId>,
+    /// Set for the subdocuments and arrays within a hashed field.
+    counts: Option<&'p KeyCounts>,
 }
 
 impl<'a> DocumentRewriter<'a> {
     /// Gives whether anything was masked. If so, the new document is in `out`.
     pub fn run(
-        masks: &'a Masks,
-        rules: RulesAt<'a, MaskRule>,
-        copies: Option<&'a CopyPaths>,
+        collection: &CollectionMasks<'a>,
         document: Value<'a>,
         out: &'a mut Vec<u8>,
     ) -> Result<bool> {
+        let rules = collection.rules.root();
         let mut rewriter = Self {
-            masks,
+            masks: collection.masks,
             root: rules,
-            copies,
+            copies: collection.copies,
+            hashed_fields: collection.hashed_fields,
             source: document.bytes(),
             done: 0,
             out,
@@ -59,15 +60,14 @@ impl<'a> DocumentRewriter<'a> {
             rules: Some(rules),
             rule: rules.rule(),
             trail: None,
-            id: None,
+            counts: None,
         };
         rewriter.container(document, root)?;
         Ok(rewriter.done > 0)
     }
 
     fn container(&mut self, container: Value, place: MaskedPlace) -> Result<()> {
-        let word_maps = &self.masks.word_maps;
-        let is_map = place.id.is_some_and(|id| word_maps.contains(id));
+        let is_map = place.counts.is_some_and(KeyCounts::is_map);
         self.framed(container.bytes(), |this| {
             for element in container.elements() {
                 let (key, value) = element?;
@@ -82,14 +82,14 @@ impl<'a> DocumentRewriter<'a> {
                     above: place.trail,
                 };
                 let own = rules.and_then(RulesAt::rule);
-                let id = match own {
-                    _ if word_maps.is_empty() => None,
-                    Some(own) => Some(PlaceId::of_field(own.number, key)),
-                    None => place.id.map(|id| id.below((!is_map).then_some(key))),
-                };
+                let mut counts = None;
+                if value.is_nested() {
+                    let of_rule = || this.hashed_fields?.get(&own?.number);
+                    counts = place.counts.or_else(of_rule).and_then(|it| it.below(key));
+                }
                 let below = MaskedPlace {
                     rules,
-                    id,
+                    counts,
                     rule: own.or(place.rule),
                     trail: Some(&trail),
                 };

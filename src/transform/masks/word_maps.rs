@@ -1,90 +1,110 @@
 //! Finds the maps within hashed fields whose keys are plain words, such as user names.
 //!
 //! No single such key shows that it is data. But the names that a programmer chose come again in
-//! most subdocuments of one place, and the keys of a map do not.
+//! most subdocuments of one place, and the keys of a map do not. The result does not depend on the
+//! order in which chunks are added.
 
 use foldhash::HashMap;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
-
-use crate::document::{Value, tag};
+use xxhash_rust::xxh3::xxh3_64;
 
 /// A key is rare if at most one subdocument in this many has it, or only one at all.
-const RARE_SHARE: usize = 4;
+const RARE_SHARE: u64 = 4;
+/// A place with more keys is a map, however often each comes.
+const MOST_KEYS: usize = 1000;
+/// So many subdocuments of one chunk can show a map, whose keys then take no more memory.
+const TELLING_SUBDOCUMENTS: u64 = 32;
 
-/// Stands for a path at or below a hashed field.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct PlaceId(u64);
+/// For one collection, the keys of the fields that each rule hashes, by the rule's number.
+pub(super) type HashedFields = HashMap<usize, KeyCounts>;
 
-impl PlaceId {
-    /// The place of a field that has the rule of this number.
-    pub fn of_field(rule: usize, key: &[u8]) -> Self {
-        Self(rule as u64).below(Some(key))
-    }
-
-    /// `None` stands for all the keys of a map.
-    pub fn below(self, key: Option<&[u8]>) -> Self {
-        Self(xxh3_64_with_seed(key.unwrap_or(b"\0"), self.0))
-    }
+/// The keys of the subdocuments at one place, and of those below it.
+#[derive(Default)]
+pub(super) struct KeyCounts {
+    subdocuments: u64,
+    /// By each key's hash: how often it stands here, and what stands below it. A map has none.
+    keys: HashMap<u64, (u64, Self)>,
+    /// Only in a map: what stands below all of its keys.
+    values: Option<Box<Self>>,
 }
 
-/// By place: the fields that have a rare key, less those that have another. Each chunk is judged
-/// by itself, so the sum depends on no order.
-#[derive(Default)]
-pub(super) struct WordMaps(HashMap<PlaceId, i64>);
+impl KeyCounts {
+    pub fn count_subdocument(&mut self) {
+        self.subdocuments += 1;
+    }
 
-impl WordMaps {
-    /// Takes all that one chunk has at a place, which must be valid.
-    pub fn weigh(&mut self, place: PlaceId, mut values: Vec<Value>) {
-        let mut subdocuments = 0;
-        // By key: how often it stands there, and the subdocuments and arrays below it.
-        let mut keys = HashMap::<&[u8], (usize, Vec<Value>)>::default();
-        while let Some(value) = values.pop() {
-            subdocuments += usize::from(value.tag == tag::DOCUMENT && !value.is_empty());
-            for (key, inner) in value.elements().flatten() {
-                let nested = matches!(inner.tag, tag::DOCUMENT | tag::ARRAY).then_some(inner);
-                if value.tag == tag::ARRAY {
-                    values.extend(nested);
-                } else {
-                    let (count, below) = keys.entry(key).or_default();
-                    *count += 1;
-                    below.extend(nested);
-                }
+    /// Gives the place below the key.
+    pub fn count_key(&mut self, key: &[u8]) -> &mut Self {
+        self.add_key(xxh3_64(key), 1)
+    }
+
+    fn add_key(&mut self, hash: u64, times: u64) -> &mut Self {
+        if self.keys.len() == MOST_KEYS && !self.keys.contains_key(&hash) {
+            self.make_map();
+        }
+        match &mut self.values {
+            Some(values) => values,
+            None => {
+                let (count, below) = self.keys.entry(hash).or_default();
+                *count += times;
+                below
             }
         }
-        let mut excess = 0;
-        // One subdocument alone shows nothing.
-        if subdocuments > 1 {
-            for (count, _) in keys.values() {
-                let is_rare = *count == 1 || RARE_SHARE * count <= subdocuments;
-                excess += if is_rare { 1 } else { -1 } * *count as i64;
-            }
-            *self.0.entry(place).or_default() += excess;
+    }
+
+    /// Gives the place below all of its keys.
+    pub fn make_map(&mut self) -> &mut Self {
+        let values = self.values.get_or_insert_default();
+        for (_, below) in std::mem::take(&mut self.keys).into_values() {
+            values.add(below);
         }
-        if excess > 0 {
-            let below = keys.into_values().flat_map(|(_, below)| below);
-            return self.weigh(place.below(None), below.collect());
-        }
-        for (key, (_, below)) in keys {
-            self.weigh(place.below(Some(key)), below);
-        }
+        values
     }
 
     pub fn add(&mut self, other: Self) {
-        for (place, excess) in other.0 {
-            *self.0.entry(place).or_default() += excess;
+        self.subdocuments += other.subdocuments;
+        if let Some(values) = other.values {
+            self.make_map().add(*values);
+        }
+        for (hash, (times, below)) in other.keys {
+            self.add_key(hash, times).add(below);
         }
     }
 
-    /// After the last chunk, leaves only the places at which most keys are rare.
-    pub fn finish(&mut self) {
-        self.0.retain(|_, excess| *excess > 0);
+    /// At the end of a chunk, makes maps of the places that it has shown enough of.
+    pub fn judge_chunk(&mut self) {
+        self.judge(TELLING_SUBDOCUMENTS);
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    /// After the last chunk. Nothing shows that the keys of a lone subdocument are names, so it is
+    /// a map too.
+    pub fn judge_all(&mut self) {
+        self.judge(0);
     }
 
-    pub fn contains(&self, place: PlaceId) -> bool {
-        self.0.contains_key(&place)
+    fn judge(&mut self, least_subdocuments: u64) {
+        let (mut rare, mut common) = (0, 0);
+        for (count, _) in self.keys.values() {
+            if *count == 1 || RARE_SHARE * count <= self.subdocuments {
+                rare += count;
+            } else {
+                common += count;
+            }
+        }
+        if rare > common && self.subdocuments >= least_subdocuments {
+            self.make_map();
+        }
+        let below_keys = self.keys.values_mut().map(|(_, below)| below);
+        for below in below_keys.chain(self.values.as_deref_mut()) {
+            below.judge(least_subdocuments);
+        }
+    }
+
+    pub fn is_map(&self) -> bool {
+        self.values.is_some()
+    }
+
+    pub fn below(&self, key: &[u8]) -> Option<&Self> {
+        let own = || self.keys.get(&xxh3_64(key)).map(|(_, below)| below);
+        self.values.as_deref().or_else(own)
     }
 }
