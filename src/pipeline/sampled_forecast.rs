@@ -1,4 +1,4 @@
-//! Forecasts the size of an output from the start of each large collection, before it is written.
+//! Forecasts the size of an output from samples of each large collection, before it is written.
 //!
 //! The profile knows each collection's size, but not how well it compresses. A trial tells that,
 //! and is made only where the disk might be too small.
@@ -11,16 +11,19 @@ use super::analysis::Analysis;
 use crate::error::{Error, Result};
 use crate::plan::{Shredding, TargetPlan};
 use crate::sink::{ChunkBatch, EmptyTables, FileOptions, FileSink, Outcome, Sink, require_room};
+use crate::source::CHUNK_BYTES;
 
 /// A smaller collection is soon written, so a trial would save little.
-const LARGE_BYTES: u64 = 256 << 20;
-/// A trial ends with the chunk that takes it past this much input.
-const SAMPLE_BYTES: u64 = 8 << 20;
+const LARGE_BYTES: u64 = 1 << 30;
+/// A trial takes about so many chunks, evenly apart, as a collection's start can be unlike the rest.
+const SAMPLES: usize = 8;
 
-/// Writes the files of one collection's first chunks.
+/// Writes the files of some of one collection's chunks.
 struct SampleSink<'a> {
     files: FileSink<'a>,
     collection: usize,
+    /// It takes the middle one of every so many chunks.
+    stride: usize,
 }
 
 impl<'a> Sink for SampleSink<'a> {
@@ -28,6 +31,10 @@ impl<'a> Sink for SampleSink<'a> {
     type Encoded = (<FileSink<'a> as Sink>::Encoded, u64, u64);
     /// With the first document of the last chunk, and the bytes of all chunks.
     type State = (<FileSink<'a> as Sink>::State, Option<u64>, u64);
+
+    fn wants_chunk(&self, index: usize) -> bool {
+        index % self.stride == self.stride / 2
+    }
 
     fn shreddings(&self, collection: usize) -> Vec<&Shredding> {
         if collection == self.collection {
@@ -51,9 +58,6 @@ impl<'a> Sink for SampleSink<'a> {
         (encoded, chunk, input_bytes): Self::Encoded,
     ) -> Result<ControlFlow<()>> {
         if last_chunk.replace(chunk) != Some(chunk) {
-            if *sampled >= SAMPLE_BYTES {
-                return Ok(ControlFlow::Break(()));
-            }
             *sampled += input_bytes;
         }
         self.files.append(progress, encoded)
@@ -61,7 +65,7 @@ impl<'a> Sink for SampleSink<'a> {
 }
 
 impl Analysis {
-    /// Fails if the large collections would not fit even at half the size that their starts imply.
+    /// Fails if the large collections would not fit even at half the size that their samples imply.
     pub(super) fn forecast_from_samples(
         &mut self,
         plans: &[TargetPlan],
@@ -76,16 +80,18 @@ impl Analysis {
         for (collection, bytes) in sizes.into_iter().enumerate() {
             let is_whole = options.only.get(collection).is_none_or(Option::is_none);
             if is_whole && bytes > LARGE_BYTES {
-                needed += bytes as f64 * self.sampled_growth(collection, plans, options)?;
+                let stride = bytes as usize / CHUNK_BYTES / SAMPLES;
+                needed += bytes as f64 * self.sampled_growth(collection, stride, plans, options)?;
             }
         }
         require_room(options.root, (needed / 2.0) as u64)
     }
 
-    /// The bytes of data files for each byte at the start of a collection.
+    /// The bytes of data files for each byte of a collection's samples.
     fn sampled_growth(
         &mut self,
         collection: usize,
+        stride: usize,
         plans: &[TargetPlan],
         options: &FileOptions,
     ) -> Result<f64> {
@@ -98,7 +104,11 @@ impl Analysis {
         };
         let files = FileSink::new(plans, options);
         let mut state = (files.start(std::iter::repeat(0)), None, 0);
-        let sink = SampleSink { files, collection };
+        let sink = SampleSink {
+            files,
+            collection,
+            stride,
+        };
         _ = self.shred_into(&sink, &mut state)?;
         let (progress, _, sampled) = state;
         let outcomes = sink.files.finish(progress)?;
@@ -118,13 +128,16 @@ mod tests {
     use crate::target::Target;
 
     #[test]
-    fn a_trial_tells_what_all_targets_make_of_a_byte_and_leaves_no_file() {
+    fn a_trial_tells_what_all_targets_make_of_its_samples_and_leaves_no_file() {
         let [input, out] = [(); 2].map(|()| tempfile::tempdir().unwrap());
         let mut random = fastrand::Rng::with_seed(1);
         let mut bytes = Vec::new();
-        for id in 0..20 {
+        for id in 0..30 {
             let mut noise = vec![0; 1 << 20];
-            random.fill(&mut noise);
+            // The start compresses far better than the chunk that is sampled.
+            if id > 10 {
+                random.fill(&mut noise);
+            }
             let noise = bson::Binary {
                 subtype: bson::spec::BinarySubtype::Generic,
                 bytes: noise,
@@ -146,7 +159,7 @@ mod tests {
                 empty_tables: EmptyTables::GetAFile,
                 only: &[],
             };
-            analysis.sampled_growth(0, &plans, &files)
+            analysis.sampled_growth(0, 2, &plans, &files)
         });
         // Parquet has each byte once, and the CSV has it as two digits.
         let growth = growth.unwrap();

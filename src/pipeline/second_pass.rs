@@ -64,8 +64,11 @@ impl Analysis {
                 .as_ref()
                 .expect("no other collection is read");
             let input_bytes = chunk.bytes.len() as u64;
-            let documents = work.feed.documents(chunk)?;
             let mut encoded = Vec::new();
+            if !sink.wants_chunk(chunk.index) {
+                return Ok((collection, input_bytes, encoded));
+            }
+            let documents = work.feed.documents(chunk)?;
             for (program, subset, shreddings) in &work.programs {
                 let batches = match subset {
                     Subset::All => &whole_batches,

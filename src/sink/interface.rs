@@ -69,6 +69,11 @@ pub trait Sink: Sync {
         Subset::All
     }
 
+    /// Whether it wants the chunk that has this number within its collection.
+    fn wants_chunk(&self, _index: usize) -> bool {
+        true
+    }
+
     /// Runs on any worker, in any order.
     fn encode(&self, rows: ChunkBatch) -> Result<Self::Encoded>;
 
