@@ -14,10 +14,15 @@ use crate::source::PromptRelease;
 use crate::words::counted;
 
 /// What each adds to the peak of a conversion, as `benches/many_collections.py` measures it.
-const COLLECTION_BYTES: usize = 16_000;
-const PATH_BYTES: usize = 2_500;
-/// For each target but the first. Like collections share their columns.
+const COLLECTION_BYTES: usize = 12_000;
+const PATH_BYTES: usize = 1_400;
+/// Like collections share their columns.
+const COLUMN_BYTES: usize = 1_100;
+/// These two are for each target but the first.
+const TARGET_COLLECTION_BYTES: usize = 1_500;
 const TARGET_COLUMN_BYTES: usize = 400;
+/// A collection that has not been read yet is guessed to have so many.
+const USUAL_PATHS: usize = 20;
 /// The plans and scripts of a schema with more columns take a large part of the memory.
 const MANY_COLUMNS: usize = 30_000;
 
@@ -51,22 +56,28 @@ impl SchemaMemory {
     pub fn check_targets(&self, schema: &InferredSchema, targets: usize) -> Result<()> {
         let shreddings = schema.collections.iter().map(|it| it.shredding());
         let distinct = HashMap::from_iter(shreddings.map(|it| (ptr::from_ref(it), it.cells.len())));
-        let columns = distinct.values().sum::<usize>() * (targets - 1);
-        let needed = self.needed(self.all_paths) + columns * TARGET_COLUMN_BYTES;
+        let columns = distinct.values().sum::<usize>();
+        let for_one = self.needed(self.all_paths) + columns * COLUMN_BYTES;
+        let for_another =
+            self.paths.len() * TARGET_COLLECTION_BYTES + columns * TARGET_COLUMN_BYTES;
+        let needed = for_one + for_another * (targets - 1);
         if needed <= self.memory {
-            return Ok(());
+            Ok(())
+        } else if for_one <= self.memory {
+            Err(self.refusal(needed, "choose fewer targets"))
+        } else {
+            Err(self.refusal(needed, "give some fields layout = \"json\""))
         }
-        Err(self.refusal(needed, "choose fewer targets"))
     }
 
     fn check(&self) -> Result<()> {
         if self.needed(self.all_paths) <= self.memory {
             return Ok(());
         }
-        // The others may be like those that have been read, or else have a usual number of paths.
-        let (collections, read) = (self.paths.len(), self.paths.iter().flatten().count());
-        let paths = (self.all_paths * collections).checked_div(read);
-        let needed = self.needed(paths.unwrap_or(20 * collections));
+        let unread = self.paths.iter().filter(|paths| paths.is_none()).count();
+        // The paths may yet become columns.
+        let needed =
+            self.needed(self.all_paths + unread * USUAL_PATHS) + self.all_paths * COLUMN_BYTES;
         Err(self.refusal(needed, "join like databases with --union"))
     }
 
@@ -97,15 +108,16 @@ mod tests {
 
     #[test]
     fn collections_and_their_paths_count_against_the_memory() {
-        assert!(SchemaMemory::new(25_000, 1 << 20).is_ok());
-        assert!(SchemaMemory::new(26_000, DEFAULT_MEMORY).is_err());
-        assert!(SchemaMemory::new(26_000, 2 * DEFAULT_MEMORY).is_ok());
+        assert!(SchemaMemory::new(33_000, 1 << 20).is_ok());
+        assert!(SchemaMemory::new(34_000, DEFAULT_MEMORY).is_err());
+        assert!(SchemaMemory::new(34_000, 2 * DEFAULT_MEMORY).is_ok());
 
         let mut count = SchemaMemory::new(10, DEFAULT_MEMORY).unwrap();
         for paths in [100_000, 90_000, 90_000] {
             count.set_paths(0, paths).unwrap();
         }
-        let refusal = count.set_paths(1, 90_000).unwrap_err().to_string();
-        assert!(refusal.contains("try --memory 3GB"), "{refusal}");
+        count.set_paths(1, 100_000).unwrap();
+        let refusal = count.set_paths(2, 100_000).unwrap_err().to_string();
+        assert!(refusal.contains("try --memory 1GB"), "{refusal}");
     }
 }

@@ -217,14 +217,14 @@ fn csv_that_no_disk_holds_is_refused_before_it_is_written() {
 fn more_fields_than_the_memory_holds_are_refused_with_the_remedies() {
     let dir = Workdir::new();
     let wide: Document = (0..9000).map(|it| (name(it), Bson::Int32(1))).collect();
-    for tenant in 0..20 {
+    for tenant in 0..35 {
         dir.write_bson(&format!("dump/tenant_{tenant}/t.bson"), [wide.clone()]);
     }
     let convert = "convert dump -o out --threads 2";
     dir.fails(
         convert,
         1,
-        "the fields of 20 collections need more than the 384 MiB",
+        "the fields of 35 collections need more than the 384 MiB",
     );
     dir.fails(
         convert,
