@@ -1,8 +1,8 @@
 //! Snappy for text, where the usual compressor mispredicts a branch at each of its short matches.
 //!
 //! This one probes a whole window without a branch, and then writes the matches that it found. On
-//! prose it is 1.8 times as fast as the `snap` crate, for 2% more bytes. On numbers it gains
-//! nothing. ObjectIds, which every table has, need no search at all.
+//! prose it is 1.2 to 1.8 times as fast as the `snap` crate, depending on the processor, for 2%
+//! more bytes. On numbers it gains nothing. ObjectIds, which every table has, need no search.
 
 use wide::bytemuck::cast;
 use wide::{i8x16, i16x16, u8x16};
@@ -13,6 +13,8 @@ pub const BLOCK: usize = 1 << 16;
 const WINDOW: usize = 256;
 /// The probes whose hits fit one word.
 const WORD: usize = 64;
+/// The compiler unrolls a loop over so many probes.
+const UNROLLED: usize = 8;
 /// So many bytes are compared in one step.
 const STEP: usize = 16;
 /// A literal up to this long is copied in one move.
@@ -141,18 +143,20 @@ impl Probes {
             (word.wrapping_mul(0xB97F_4A7C_1500_0000) >> (64 - SLOT_BITS)) as usize
         };
         let bytes = &block.0[window % BLOCK..][..WINDOW + STEP];
-        // The compiler unrolls only so short a loop.
-        for first in (0..WINDOW / 2).step_by(4) {
-            for pair in (0..4).map(|pair| first + pair) {
-                let ahead = &bytes[2 * pair..];
+        // On some processors a read waits for the writes before it, so each step has its own loop.
+        for first in (0..WINDOW / 2).step_by(UNROLLED) {
+            let slots: [usize; 2 * UNROLLED] =
+                std::array::from_fn(|at| slot(&bytes[2 * first + at..]));
+            for (pair, [even, odd]) in (first..).zip(slots.as_chunks().0) {
                 let place = (window + 2 * pair) as u16;
-                let source = std::mem::replace(&mut latest[slot(ahead)], place);
-                latest[slot(&ahead[1..])] = place + 1;
-                let here = u8x16::new(*ahead.first_chunk().unwrap_or(&[0; STEP]));
-                let there = u8x16::new(block.bytes(source.into()));
-                self.sources[pair] = source;
-                self.equal[pair] = here.simd_eq(there).to_bitmask() as u16;
+                self.sources[pair] = std::mem::replace(&mut latest[*even], place);
+                latest[*odd] = place + 1;
             }
+        }
+        for pair in 0..WINDOW / 2 {
+            let here = u8x16::new(*bytes[2 * pair..].first_chunk().unwrap_or(&[0; STEP]));
+            let there = u8x16::new(block.bytes(self.sources[pair].into()));
+            self.equal[pair] = here.simd_eq(there).to_bitmask() as u16;
         }
     }
 
