@@ -15,7 +15,7 @@ use crate::source::CHUNK_BYTES;
 
 /// A smaller collection is soon written, so a trial would save little.
 const LARGE_BYTES: u64 = 1 << 30;
-/// A trial takes about so many chunks, evenly apart, as a collection's start can be unlike the rest.
+/// A trial takes about so many chunks, evenly apart, as the start can be unlike the rest.
 const SAMPLES: usize = 8;
 
 /// Writes the files of some of one collection's chunks.
