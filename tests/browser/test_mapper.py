@@ -306,7 +306,7 @@ def test_a_spelling_can_be_given(page, open_mapper, tmp_path):
 
 
 def test_a_mask_shows_in_the_rows_and_then_in_the_report(page, open_mapper, unbson, tmp_path):
-    (tmp_path / "t.json").write_text('{"_id": 1, "home": {"email": "ida@example.com"}, "paid": true}')
+    (tmp_path / "t.json").write_text('{"home": {"email": "ida@example.com"}, "paid": true}\n' * 2)
     (tmp_path / "key").write_text("a key of sixteen letters")
     open_mapper("t.json", "--mask-key-file", "key")
     control(page, "Mask of paid").select_option("hash")
