@@ -61,6 +61,20 @@ def test_a_signal_at_a_random_moment(versions, database, target):
         assert_holds(old, database)
 
 
+@pytest.mark.parametrize("target", ["postgres"])
+@pytest.mark.parametrize("interruption", ["kill $$", "kill 0"])
+def test_a_signal_while_the_client_starts(versions, database, target, interruption):
+    old, new = versions
+    old.load(database)
+    script, started = new.script("load.sh"), "  client_pid=$!\n"
+    assert started in script.read_text()
+    script.write_text(script.read_text().replace(started, f"{started}  {interruption}\n"))
+    load = start(new, database)
+    _, messages = load.communicate(timeout=60)
+    assert load.returncode == 1 and "interrupted" in messages, messages
+    assert_holds(old, database)
+
+
 @pytest.mark.parametrize("target", ["mysql", "mariadb", "clickhouse"])
 @pytest.mark.parametrize("statement", ["--: each old_view", "--: do marked_loaded", "--: each existing"])
 def test_a_failure_within_the_swap_is_marked_and_a_second_run_finishes_it(versions, database, target, statement):
