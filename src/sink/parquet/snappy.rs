@@ -8,6 +8,8 @@ use crate::target::Type;
 /// For less text, the setting up of its own compressor does not pay.
 const LEAST_TEXT: usize = BLOCK / 16;
 const MAX_SKIPPED_BLOCKS: usize = 32;
+/// A trial of the text compressor holds for so many blocks.
+const BLOCKS_A_TRIAL: usize = 32;
 
 pub struct Snappy {
     encoder: snap::raw::Encoder,
@@ -34,8 +36,9 @@ impl Default for Snappy {
 pub struct Backoff {
     to_skip: usize,
     last_skip: usize,
-    /// The last block had such long matches that the crate is the quicker, even on text.
-    is_repetitive: bool,
+    /// The blocks of text until the next trial.
+    untried: usize,
+    has_words: bool,
 }
 
 impl Snappy {
@@ -54,28 +57,32 @@ impl Snappy {
                 out.extend_from_slice(block);
                 continue;
             }
-            let tags = match ty {
-                Type::String | Type::Json
-                    if block.len() >= LEAST_TEXT && !backoff.is_repetitive =>
-                {
-                    self.text.get_or_insert_default().compress(block)
+            let is_long = block.len() >= LEAST_TEXT;
+            let is_text = is_long && matches!(ty, Type::String | Type::Json);
+            let tags = if is_long && *ty == Type::ObjectId {
+                self.text.get_or_insert_default().compress_object_ids(block)
+            } else if is_text && backoff.untried > 0 && backoff.has_words {
+                self.text.get_or_insert_default().compress(block)
+            } else {
+                let size = self.encoder.compress(block, &mut self.block)?;
+                // The crate starts with the length as a varint, which only the whole stream may
+                // have.
+                let preamble = 1 + self.block.iter().take_while(|byte| **byte >= 0x80).count();
+                let tags = &self.block[preamble..size];
+                // Base64, and scripts with few spaces, have too few words to be found by them.
+                if is_text && backoff.untried == 0 && block.len() == BLOCK {
+                    let by_words = self.text.get_or_insert_default().compress(block);
+                    backoff.has_words = 4 * by_words.len() < 5 * tags.len();
+                    backoff.untried = BLOCKS_A_TRIAL;
                 }
-                Type::ObjectId if block.len() >= LEAST_TEXT => {
-                    self.text.get_or_insert_default().compress_object_ids(block)
-                }
-                _ => {
-                    let size = self.encoder.compress(block, &mut self.block)?;
-                    // The crate starts with the length as a varint, which only the whole stream
-                    // may have.
-                    let preamble = 1 + self.block.iter().take_while(|byte| **byte >= 0x80).count();
-                    &self.block[preamble..size]
-                }
+                tags
             };
             out.extend_from_slice(tags);
-            backoff.is_repetitive = 3 * tags.len() < block.len();
+            backoff.untried = backoff.untried.saturating_sub(1);
             if 6 * tags.len() > 5 * block.len() {
                 backoff.last_skip = (4 * backoff.last_skip).clamp(4, MAX_SKIPPED_BLOCKS);
                 backoff.to_skip = backoff.last_skip;
+                backoff.untried = 0;
             }
         }
         Ok(())

@@ -1,20 +1,21 @@
-//! Snappy for text, where the usual compressor mispredicts a branch at each of its short matches.
+//! Snappy for text, which looks for matches only where a word ends.
 //!
-//! This one probes a whole window without a branch, and then writes the matches that it found. On
-//! prose it is 1.2 to 1.8 times as fast as the `snap` crate, depending on the processor, for 2%
-//! more bytes. On numbers it gains nothing. ObjectIds, which every table has, need no search.
+//! Text repeats in whole words, so most of the places that the usual compressor tries are wasted.
+//! On prose this one is two to three times as fast as the `snap` crate, for up to an eighth more
+//! bytes. ObjectIds, which every table has, need no search at all.
 
 use wide::bytemuck::cast;
-use wide::{i8x16, i16x16, u8x16};
+use wide::{i8x16, u8x16};
 
 /// Snappy never refers back further than this, so blocks of this size can be compressed apart.
 pub const BLOCK: usize = 1 << 16;
-/// So many bytes are probed at a time, at every second place.
-const WINDOW: usize = 256;
-/// The probes whose hits fit one word.
-const WORD: usize = 64;
-/// The compiler unrolls a loop over so many probes.
-const UNROLLED: usize = 8;
+/// The words of so many bytes are found at a time, as the bits of one number.
+const LINE: usize = 64;
+/// The matches of so many bytes are found before any is written. A branch on each word would be
+/// mispredicted.
+const WINDOW: usize = 8 * LINE;
+/// A word and the sign after it take two bytes or more.
+const MOST_MATCHES: usize = WINDOW / 2;
 /// So many bytes are compared in one step.
 const STEP: usize = 16;
 /// A literal up to this long is copied in one move.
@@ -22,9 +23,9 @@ const SHORT_LITERAL: usize = 32;
 /// The shortest match and the longest that one tag can say.
 const LEAST_MATCH: usize = 4;
 const LONGEST_COPY: usize = 64;
-const SLOT_BITS: u32 = 14;
-/// Room past a buffer's end, so that whole windows can be read and written at any place in it.
-const MARGIN: usize = 2 * WINDOW;
+const SLOT_BITS: u32 = 13;
+/// Room past a buffer's end, so that whole lines can be read and written at any place in it.
+const MARGIN: usize = 2 * LINE;
 
 pub struct TextCompressor {
     /// For each hash of five bytes, where they last stood.
@@ -54,42 +55,31 @@ impl TextCompressor {
         self.latest.fill(0);
         let block = Block(&self.block);
         let mut tags = Tags(&mut self.tags, 0);
-        let mut probes = Probes {
-            sources: [0; _],
-            equal: [0; _],
-        };
+        let mut matches = [Match::default(); MOST_MATCHES];
         // All before `done` is written. The first byte can match nothing.
-        let mut done: usize = 0;
+        let mut done = 0;
         let mut window = 1;
-        while window + WINDOW + STEP <= text.len() {
-            probes.fill(block, window, &mut self.latest);
-            for first in (0..WINDOW / 2).step_by(WORD) {
-                let passed = done.saturating_sub(window + 2 * first).div_ceil(2);
-                let mut hits = probes.hits(first) & u64::MAX.unbounded_shl(passed as u32);
-                while hits != 0 {
-                    let hit = hits.trailing_zeros() as usize;
-                    let at = window + 2 * (first + hit);
-                    let source = usize::from(probes.sources[first + hit]);
-                    let mut len = probes.equal[first + hit].trailing_ones() as usize;
-                    if len == STEP {
-                        len = block.match_length(at, source, text.len());
-                    }
-                    // The match may have begun at the place before, which was not probed.
-                    let began_before = (at > done)
-                        & (source > 0)
-                        & (block.bytes::<1>(at - 1) == block.bytes(source.wrapping_sub(1)));
-                    let start = at - usize::from(began_before);
-                    tags.literal(block, done, start - done);
-                    done = at + len;
-                    tags.copy(at - source, done - start);
-                    let next = hit + len.div_ceil(2);
-                    if next >= WORD {
-                        break;
-                    }
-                    hits &= u64::MAX << next;
+        while window + LINE + STEP <= text.len() {
+            let lines = WINDOW.min(text.len() - STEP - window) / LINE;
+            let count = block.find_matches(window, lines, &mut self.latest, &mut matches);
+            for found in &matches[..count] {
+                let (at, source) = (usize::from(found.at), usize::from(found.source));
+                let mut end = at + found.length_bit.trailing_zeros() as usize;
+                // The match before may reach into this one.
+                let start = at.max(done);
+                if end < start + LEAST_MATCH {
+                    continue;
                 }
+                tags.literal(block, done, start - done);
+                if found.length_bit == 1 << STEP {
+                    end = at + block.match_length(at, source, text.len());
+                    tags.copy(at - source, end - start);
+                } else {
+                    tags.short_copy(at - source, end - start);
+                }
+                done = end;
             }
-            window = done.max(window + WINDOW);
+            window = done.max(window + lines * LINE);
         }
         tags.literal(block, done, text.len() - done);
         let len = tags.1;
@@ -111,11 +101,11 @@ impl TextCompressor {
             let equal = equal_from(0) | equal_from(AFTER_TIME) << AFTER_TIME;
             // The lengths are equal, so each id starts with a match.
             let mut done = (equal | 0xF).trailing_ones().min(ID as u32) as usize;
-            tags.copy(ID, done);
+            tags.short_copy(ID, done);
             let after_time = (equal >> AFTER_TIME).trailing_ones().min(STEP as u32) as usize;
             if done < AFTER_TIME && after_time >= LEAST_MATCH {
                 tags.literal(block, id + done, AFTER_TIME - done);
-                tags.copy(ID, after_time);
+                tags.short_copy(ID, after_time);
                 done = AFTER_TIME + after_time;
             }
             tags.literal(block, id + done, ID - done);
@@ -125,54 +115,13 @@ impl TextCompressor {
     }
 }
 
-/// What was found for each even place of a window.
-struct Probes {
-    /// Where its first bytes may have stood before.
-    sources: [u16; WINDOW / 2],
-    /// A bit for each byte of a step that is the same there.
-    equal: [u16; WINDOW / 2],
-}
-
-impl Probes {
-    /// It also notes every place of the window in `latest`.
-    #[inline(always)]
-    fn fill(&mut self, block: Block, window: usize, latest: &mut [u16; 1 << SLOT_BITS]) {
-        // The multiplier's low bytes are zero, so only the first five bytes count.
-        let slot = |bytes: &[u8]| {
-            let word = u64::from_le_bytes(*bytes.first_chunk().unwrap_or(&[0; 8]));
-            (word.wrapping_mul(0xB97F_4A7C_1500_0000) >> (64 - SLOT_BITS)) as usize
-        };
-        let bytes = &block.0[window % BLOCK..][..WINDOW + STEP];
-        // On some processors a read waits for the writes before it, so each step has its own loop.
-        for first in (0..WINDOW / 2).step_by(UNROLLED) {
-            let slots: [usize; 2 * UNROLLED] =
-                std::array::from_fn(|at| slot(&bytes[2 * first + at..]));
-            for (pair, [even, odd]) in (first..).zip(slots.as_chunks().0) {
-                let place = (window + 2 * pair) as u16;
-                self.sources[pair] = std::mem::replace(&mut latest[*even], place);
-                latest[*odd] = place + 1;
-            }
-        }
-        for pair in 0..WINDOW / 2 {
-            let here = u8x16::new(*bytes[2 * pair..].first_chunk().unwrap_or(&[0; STEP]));
-            let there = u8x16::new(block.bytes(self.sources[pair].into()));
-            self.equal[pair] = here.simd_eq(there).to_bitmask() as u16;
-        }
-    }
-
-    /// A bit for each probe from `first` on that has found a match.
-    #[inline(always)]
-    fn hits(&self, first: usize) -> u64 {
-        let least = i16x16::splat((1 << LEAST_MATCH) - 1);
-        let mut hits = 0;
-        let quarters = self.equal[first..][..WORD].as_chunks::<16>().0;
-        for (quarter, equal) in quarters.iter().enumerate() {
-            let is_match = (cast::<_, i16x16>(*equal) & least).simd_eq(least);
-            let bits = i8x16::from_i16x16_saturate(is_match).to_bitmask();
-            hits |= u64::from(bits) << (16 * quarter);
-        }
-        hits
-    }
+/// Bytes that have stood in the block before.
+#[derive(Clone, Copy, Default)]
+struct Match {
+    at: u16,
+    source: u16,
+    /// The place of its lowest bit is the length, as far as one step can tell.
+    length_bit: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -191,6 +140,58 @@ impl Block<'_> {
     fn equal_bytes(self, at: usize, source: usize) -> u32 {
         let lanes = |at: usize| u8x16::new(self.bytes(at));
         lanes(at).simd_eq(lanes(source)).to_bitmask()
+    }
+
+    /// A bit for each sign that follows a word, in the line from `at` on. Signs are white space,
+    /// the usual punctuation, and the bytes of a short text's length.
+    #[inline(always)]
+    fn word_ends(self, at: usize) -> u64 {
+        let line: [i8x16; LINE / STEP] = cast(self.bytes::<LINE>(at));
+        let mut signs = 0;
+        for (number, lanes) in line.into_iter().enumerate() {
+            // The range is moved to the lowest signed bytes, so that one comparison tests it.
+            let within = |first: u8, last: u8| {
+                let moved = lanes + i8x16::splat((0x80 - first).cast_signed());
+                moved.simd_lt(i8x16::splat((0x81 + last - first).cast_signed()))
+            };
+            let is_sign = within(0, b'/') | within(b':', b'@');
+            signs |= u64::from(is_sign.to_bitmask()) << (STEP * number);
+        }
+        signs & !(signs << 1)
+    }
+
+    /// Looks up each word's end in some lines, and notes it in `latest`. Gives the number of
+    /// matches.
+    #[inline(always)]
+    fn find_matches(
+        self,
+        start: usize,
+        lines: usize,
+        latest: &mut [u16; 1 << SLOT_BITS],
+        matches: &mut [Match; MOST_MATCHES],
+    ) -> usize {
+        let mut count = 0;
+        let mut next_ends = self.word_ends(start);
+        for line in (start..start + lines * LINE).step_by(LINE) {
+            // A line ahead, so that it is ready after the loop's mispredicted end.
+            let mut ends = std::mem::replace(&mut next_ends, self.word_ends(line + LINE));
+            while ends != 0 {
+                let at = (line + ends.trailing_zeros() as usize) as u16;
+                ends &= ends - 1;
+                // The multiplier's low bytes are zero, so only the first five bytes count.
+                let head = u64::from_le_bytes(self.bytes(at.into()));
+                let slot = head.wrapping_mul(0xB97F_4A7C_1500_0000) >> (64 - SLOT_BITS);
+                let source = std::mem::replace(&mut latest[slot as usize], at);
+                let length_bit = self.equal_bytes(at.into(), source.into()) + 1;
+                matches[count % MOST_MATCHES] = Match {
+                    at,
+                    source,
+                    length_bit,
+                };
+                count += usize::from(length_bit.is_multiple_of(1 << LEAST_MATCH));
+            }
+        }
+        count
     }
 
     /// A whole step from `at` on is before `end`.
@@ -233,16 +234,23 @@ impl Tags<'_> {
 
     #[inline(always)]
     fn copy(&mut self, distance: usize, mut len: usize) {
-        let far = |len: usize| (len - 1) << 2 | 2 | distance << 8;
         while len > LONGEST_COPY {
             // What is left must be a match too.
-            self.put((far(LONGEST_COPY - LEAST_MATCH) as u32).to_le_bytes(), 3);
+            self.short_copy(distance, LONGEST_COPY - LEAST_MATCH);
             len -= LONGEST_COPY - LEAST_MATCH;
         }
-        let near = (distance >> 8) << 5 | (len - LEAST_MATCH) << 2 | 1 | (distance & 0xFF) << 8;
-        let is_near = (len < 12) & (distance < 1 << 11);
-        let tag = std::hint::select_unpredictable(is_near, near, far(len));
-        self.put((tag as u32).to_le_bytes(), 3 - usize::from(is_near));
+        self.short_copy(distance, len);
+    }
+
+    /// A match that one tag can say. The tag for a short and near one has two bytes, and the other
+    /// three. They differ in their first byte alone.
+    #[inline(always)]
+    fn short_copy(&mut self, distance: usize, len: usize) {
+        let is_near = ((len + 4) >> 4 | distance >> 11) == 0;
+        let near = (len - LEAST_MATCH) * 4 + 1 + (distance >> 3 & 0xE0);
+        let first = std::hint::select_unpredictable(is_near, near, (len - 1) * 4 + 2);
+        let tag = (first + (distance << 8)) as u32;
+        self.put(tag.to_le_bytes(), 3 - usize::from(is_near));
     }
 }
 
