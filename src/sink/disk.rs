@@ -2,6 +2,7 @@
 //!
 //! All output is synced before it is published. So on Linux, large appends go straight to the disk:
 //! through the page cache they cost over ten times the CPU time, and push out the input.
+//! Files are also synced while they grow, so that the last sync finds little left to do.
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
@@ -9,8 +10,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use crossbeam_channel::{Receiver, Sender};
+use crossbeam_channel::{Receiver, Sender, TrySendError};
 
+use super::sync;
 use crate::error::{Error, Result};
 
 /// The most bytes of one write. They are copied to a buffer that stays in the cache.
@@ -20,6 +22,8 @@ const QUEUED_WRITES: usize = 4;
 const BLOCK: usize = 4 << 10;
 /// For less, the wait for the disk costs more than the page cache.
 const LEAST_DIRECT: usize = 256 << 10;
+/// The bytes that are written between one early sync and the next, at least.
+const BYTES_A_SYNC: usize = 8 << 20;
 
 /// It holds no file open between writes, so any number of files can be under way.
 pub struct Disk {
@@ -41,13 +45,8 @@ impl Disk {
         let (queue, appends) = crossbeam_channel::bounded::<Append>(QUEUED_WRITES);
         let (fail, failure) = crossbeam_channel::bounded(1);
         std::thread::spawn(move || {
-            let mut buffer = Vec::with_capacity(WRITE_BYTES + BLOCK);
-            for append in appends {
-                let path = append.path.clone();
-                if let Err(error) = append.write(&mut buffer) {
-                    _ = fail.send(Error::io("write", &path)(error));
-                    break;
-                }
+            if let Err(error) = write_in_order(appends) {
+                _ = fail.send(error);
             }
         });
         Self {
@@ -100,6 +99,37 @@ impl Drop for Disk {
     fn drop(&mut self) {
         _ = self.finish();
     }
+}
+
+fn write_in_order(appends: Receiver<Append>) -> Result<()> {
+    std::thread::scope(|scope| {
+        // A sync can take very long, so it has a thread of its own, which is asked only when idle.
+        let (requests, paths) = crossbeam_channel::bounded::<Arc<Path>>(0);
+        let syncing = scope.spawn(|| {
+            for path in paths {
+                sync::file(&path).map_err(Error::io("write", &path))?;
+            }
+            Ok(())
+        });
+        let mut buffer = Vec::with_capacity(WRITE_BYTES + BLOCK);
+        let mut unsynced = 0;
+        for append in appends {
+            let path = append.path.clone();
+            unsynced += append.pieces.iter().map(Bytes::len).sum::<usize>();
+            let written = append.write(&mut buffer);
+            written.map_err(Error::io("write", &path))?;
+            if unsynced >= BYTES_A_SYNC {
+                match requests.try_send(path) {
+                    Ok(()) => unsynced = 0,
+                    Err(TrySendError::Full(_)) => {}
+                    Err(TrySendError::Disconnected(_)) => break,
+                }
+            }
+        }
+        drop(requests);
+        // The system may report a failure to one sync only, so none can be passed over.
+        syncing.join().expect("syncing does not panic")
+    })
 }
 
 impl Append {

@@ -44,8 +44,12 @@ fn sync_entry(entry: &DirEntry) -> io::Result<()> {
         folder(entry.path());
         return Ok(());
     }
+    file(entry.path())
+}
+
+pub fn file(path: &Path) -> io::Result<()> {
     // Windows syncs only a file that is open for writing.
     let mut options = File::options();
     options.read(true).write(cfg!(windows));
-    options.open(entry.path())?.sync_all()
+    options.open(path)?.sync_all()
 }
