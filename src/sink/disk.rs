@@ -23,7 +23,7 @@ const BLOCK: usize = 4 << 10;
 /// For less, the wait for the disk costs more than the page cache.
 const LEAST_DIRECT: usize = 256 << 10;
 /// The bytes that are written between one early sync and the next, at least.
-const BYTES_A_SYNC: usize = 8 << 20;
+const BYTES_A_SYNC: usize = 4 << 20;
 
 /// It holds no file open between writes, so any number of files can be under way.
 pub struct Disk {
@@ -113,12 +113,13 @@ fn write_in_order(appends: Receiver<Append>) -> Result<()> {
         });
         let mut buffer = Vec::with_capacity(WRITE_BYTES + BLOCK);
         let mut unsynced = 0;
-        for append in appends {
+        for append in &appends {
             let path = append.path.clone();
             unsynced += append.pieces.iter().map(Bytes::len).sum::<usize>();
             let written = append.write(&mut buffer);
             written.map_err(Error::io("write", &path))?;
-            if unsynced >= BYTES_A_SYNC {
+            // A disk can hold up writes while it syncs, so none should be waiting.
+            if unsynced >= BYTES_A_SYNC && appends.is_empty() {
                 match requests.try_send(path) {
                     Ok(()) => unsynced = 0,
                     Err(TrySendError::Full(_)) => {}
