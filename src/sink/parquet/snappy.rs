@@ -38,6 +38,7 @@ pub struct Backoff {
     last_skip: usize,
     /// The blocks of text until the next trial.
     untried: usize,
+    /// In the last trial, the text compressor took less than a fifth more bytes than the crate.
     has_words: bool,
 }
 
@@ -72,7 +73,7 @@ impl Snappy {
                 // Base64, and scripts with few spaces, have too few words to be found by them.
                 if is_text && backoff.untried == 0 && block.len() == BLOCK {
                     let by_words = self.text.get_or_insert_default().compress(block);
-                    backoff.has_words = 4 * by_words.len() < 5 * tags.len();
+                    backoff.has_words = 5 * by_words.len() < 6 * tags.len();
                     backoff.untried = BLOCKS_A_TRIAL;
                 }
                 tags
@@ -86,5 +87,39 @@ impl Snappy {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The size of the stream for some blocks of words, as a share of the crate's.
+    fn share_of_crate(separator: &str) -> f64 {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut words = vec![String::new(); 500];
+        for word in &mut words {
+            word.extend((0..random.usize(4..12)).map(|_| random.lowercase()));
+        }
+        let mut text = String::new();
+        while text.len() < 8 * BLOCK {
+            text += &words[random.usize(..words.len())];
+            text += separator;
+        }
+        let (text, mut stream) = (text.as_bytes(), Vec::new());
+        super::super::hybrid::varint(text.len(), &mut stream);
+        Snappy::default()
+            .append(text, &Type::String, &mut Backoff::default(), &mut stream)
+            .unwrap();
+        assert!(snap::raw::Decoder::new().decompress_vec(&stream).unwrap() == text);
+        stream.len() as f64 / snap::raw::Encoder::new().compress_vec(text).unwrap().len() as f64
+    }
+
+    #[test]
+    fn text_shrinks_with_and_without_spaces() {
+        for separator in [" ", "", "。"] {
+            let share = share_of_crate(separator);
+            assert!(share < 1.2, "{separator:?}: {share}");
+        }
     }
 }

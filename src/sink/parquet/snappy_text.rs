@@ -28,7 +28,7 @@ const SLOT_BITS: u32 = 13;
 const MARGIN: usize = 2 * LINE;
 
 pub struct TextCompressor {
-    /// For each hash of five bytes, where they last stood.
+    /// For each hash of the five bytes after a word, where they last stood.
     latest: Box<[u16; 1 << SLOT_BITS]>,
     block: Box<[u8; BLOCK + MARGIN]>,
     tags: Box<[u8; 2 * BLOCK + MARGIN]>,
@@ -305,6 +305,18 @@ mod tests {
             }
         }
         assert_gives(TextCompressor::default().compress_object_ids(&text), &text);
+    }
+
+    #[test]
+    fn a_word_ends_at_white_space_and_at_the_usual_punctuation() {
+        let mut compressor = TextCompressor::default();
+        for byte in 0..=u8::MAX {
+            compressor.block.fill(b'a');
+            compressor.block[40..42].fill(byte);
+            let is_sign = byte <= b'@' && !byte.is_ascii_digit();
+            let ends = Block(&compressor.block).word_ends(3);
+            assert_eq!(ends, u64::from(is_sign) << 37, "{byte}");
+        }
     }
 
     fn assert_gives(tags: &[u8], text: &[u8]) {
