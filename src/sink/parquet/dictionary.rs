@@ -119,7 +119,7 @@ impl Dictionary {
         // Numbers compress fairly well as they are, so they must repeat more.
         let variety = match width {
             Some(..=8) => count.min(MAX_VARIETY) / 3,
-            _ => count.min(MAX_VARIETY).max(count / 4),
+            _ => count.min(MAX_VARIETY).max(count / 2),
         } as u64;
         let mut records = Records { data, width };
         let mut look = FIRST_LOOK.max(count / 256);
