@@ -151,7 +151,7 @@ pub fn short(text: &[u8], at: usize) -> Option<(ShortNumber, usize)> {
         ..SHORT if places < 19 => digits as i64 as f64 / POWERS[places] as i64 as f64,
         0 => 0.0,
         TOO_FINE.. => return None,
-        _ => quotient(digits, POWERS[places]),
+        _ => quotient(digits, places),
     };
     Some((
         ShortNumber::Double(if negative { -double } else { double }),
@@ -159,16 +159,32 @@ pub fn short(text: &[u8], at: usize) -> Option<(ShortNumber, usize)> {
     ))
 }
 
-/// The nearest double. The quotient has 62 bits or more, and its last tells of any remainder, so it
-/// is rounded once.
-fn quotient(above: u64, below: u64) -> f64 {
-    let up = above.leading_zeros();
-    let down = below.leading_zeros();
-    let above = u128::from(above << up) << 62;
-    let below = u128::from(below << down);
-    let whole = above / below;
+/// For each of the powers from ten on, 2^127 divided by it once its highest bit is moved to the top.
+const RECIPROCALS: [u64; 20] = {
+    let mut reciprocals = [0; 20];
+    let mut at = 1;
+    while at < 20 {
+        reciprocals[at] = ((1 << 127) / (POWERS[at] << POWERS[at].leading_zeros()) as u128) as u64;
+        at += 1;
+    }
+    reciprocals
+};
+
+/// The nearest double to digits with one place or more. The quotient has 62 bits or more, and its
+/// last tells of any remainder, so it is rounded once.
+#[inline(always)]
+fn quotient(digits: u64, places: usize) -> f64 {
+    let up = digits.leading_zeros();
+    let down = POWERS[places].leading_zeros();
+    let above = u128::from(digits << up);
+    let below = u128::from(POWERS[places] << down);
+    // This is far quicker than a division, and at most one too small.
+    let estimate = ((above * u128::from(RECIPROCALS[places])) >> 65) as u64;
+    let remainder = (above << 62) - u128::from(estimate) * below;
+    let whole = estimate + u64::from(remainder >= below);
+    let is_exact = (remainder == 0) | (remainder == below);
     let scale = f64::from_bits(u64::from(1023 - 62 + down - up) << 52);
-    (whole as i64 | i64::from(whole * below != above)) as f64 * scale
+    (whole as i64 | i64::from(!is_exact)) as f64 * scale
 }
 
 /// Such a number as a Decimal128, and its end.
@@ -270,4 +286,24 @@ fn significant_digits(token: &str) -> usize {
     let mantissa = token.split(['e', 'E']).next().unwrap_or(token);
     let digits = mantissa.trim_matches(['+', '-', '.', '0']);
     digits.bytes().filter(u8::is_ascii_digit).count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quotient_is_the_double_that_its_digits_parse_to() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..100_000 {
+            let places = random.usize(1..=MOST_DIGITS);
+            let limit = TOO_FINE >> random.u32(..50);
+            let any = random.u64(1..limit);
+            // Multiples of a power of five divide with no remainder, and can lie between two doubles.
+            for digits in [any, any.next_multiple_of(5_u64.pow(places as u32))] {
+                let expected: f64 = format!("{digits}e-{places}").parse().unwrap();
+                assert_eq!(quotient(digits, places), expected, "{digits}e-{places}");
+            }
+        }
+    }
 }
