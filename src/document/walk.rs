@@ -1,6 +1,8 @@
 //! Steps through BSON bytes without copying or allocating. Every length is checked, so any bytes
 //! are safe.
 
+use wide::u8x16;
+
 use crate::error::Error;
 
 /// Deepest nesting accepted. A server stores at most 180 levels.
@@ -239,11 +241,9 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn key(&mut self) -> Result<&'a [u8], Malformed> {
         let ahead = self.ahead();
-        let len = match ahead
-            .first_chunk()
-            .map(|word| zero_bytes(u64::from_le_bytes(*word)))
-        {
-            Some(zeros @ 1..) => zeros.trailing_zeros() as usize / 8,
+        let zeros = |window: &[u8; 16]| u8x16::new(*window).simd_eq(u8x16::ZERO).to_bitmask();
+        let len = match ahead.first_chunk().map(zeros) {
+            Some(zeros @ 1..) => zeros.trailing_zeros() as usize,
             _ => memchr::memchr(0, ahead).ok_or(Malformed)?,
         };
         self.advance(len + 1);
@@ -339,12 +339,6 @@ pub fn prefetch(bytes: &[u8], offset: usize, size: usize) {
             break;
         }
     }
-}
-
-/// The high bit of each byte that is zero; exact up to and including the first.
-#[inline(always)]
-fn zero_bytes(word: u64) -> u64 {
-    word.wrapping_sub(0x0101_0101_0101_0101) & !word & 0x8080_8080_8080_8080
 }
 
 #[inline(always)]

@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
 use indexmap::IndexSet;
 
 use super::path::{Path, Step};
@@ -23,7 +24,7 @@ pub struct PathRules<T> {
 #[derive(Debug, Clone)]
 struct MatchState {
     /// For the keys that some rule names.
-    named: BTreeMap<Vec<u8>, Arrival>,
+    named: HashMap<Vec<u8>, Arrival>,
     /// For all other keys.
     any: Option<Arrival>,
 }
@@ -80,7 +81,7 @@ impl<T: Clone> PathRules<T> {
                 rule: any.ended.first().copied(),
                 state: places.insert_full(any.open.clone()).0,
             };
-            let mut named = BTreeMap::new();
+            let mut named = HashMap::default();
             for (key, own) in by_name {
                 let mut state = for_any.state;
                 if !own.open.is_subset(&any.open) {
@@ -138,6 +139,7 @@ impl<'r, T> RulesAt<'r, T> {
     }
 
     /// `None` if no rule reaches that far.
+    #[inline]
     pub fn below(self, key: &[u8]) -> Option<Self> {
         let state = &self.all.states[self.here.state];
         let here = state.named.get(key).or(state.any.as_ref())?;

@@ -77,7 +77,7 @@ impl Masks {
         resources: &Resources,
     ) -> Result<Self> {
         let key = choices.key(key)?;
-        let mut masks = Self::new(choices, Tokens { key, legacy_uuid });
+        let mut masks = Self::new(choices, Tokens::new(key, legacy_uuid));
         let hashing = |selected: Option<usize>, named: &Collection| {
             let (choices, database) = (&masks.choices, named.database.as_deref());
             let collection = selected.and_then(&collection_of);
@@ -105,7 +105,7 @@ impl Masks {
         own.rules.push(rules_of(choices));
         own.collections.push(0);
         let key = MaskKey::public();
-        Self::new(own, Tokens { key, legacy_uuid })
+        Self::new(own, Tokens::new(key, legacy_uuid))
     }
 
     fn new(mut choices: MaskChoices, tokens: Tokens) -> Self {

@@ -4,6 +4,9 @@
 //! ObjectId, a UUID or an integer and its text, and an integer in any of its three types. Users
 //! store tokens and join them across runs, so nothing here may ever change.
 
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use super::key::MaskKey;
 use crate::document::{LegacyUuid, Value, close_document, open_document, spell, tag};
 
@@ -13,6 +16,8 @@ const BINARY_BYTES: usize = 16;
 /// Integers are permuted within these widths, so that an int32 and a whole double keep their types.
 const WIDTHS: [u32; 3] = [31, 53, 63];
 const FEISTEL_ROUNDS: u8 = 4;
+/// Half of an integer of the narrowest width has at most this many values.
+const NARROW_HALVES: usize = 1 << WIDTHS[0].div_ceil(2);
 
 /// What a text spells, if that is an id. Its hex digits may be capitals.
 pub(super) enum SpelledId {
@@ -35,18 +40,25 @@ impl SpelledId {
 pub(super) struct Tokens {
     pub key: MaskKey,
     pub legacy_uuid: Option<LegacyUuid>,
+    /// By round and half, the hashes of narrow integers that have been computed, or else 0.
+    narrow_hashes: OnceLock<Vec<AtomicU32>>,
 }
 
 impl Default for Tokens {
     fn default() -> Self {
-        Self {
-            key: MaskKey::public(),
-            legacy_uuid: None,
-        }
+        Self::new(MaskKey::public(), None)
     }
 }
 
 impl Tokens {
+    pub fn new(key: MaskKey, legacy_uuid: Option<LegacyUuid>) -> Self {
+        Self {
+            key,
+            legacy_uuid,
+            narrow_hashes: OnceLock::new(),
+        }
+    }
+
     /// Appends the token as it stands in BSON. `None` if the value's type has no tokens.
     pub fn write_value(&self, value: Value, out: &mut Vec<u8>) -> Option<()> {
         match value.tag {
@@ -146,13 +158,39 @@ impl Tokens {
             } else {
                 (high, low)
             };
-            // No valid text starts with 0xFF, so no text's token tells anything of a round.
-            let mut input = [0xFF, round, bits as u8, 0, 0, 0, 0, 0, 0, 0, 0];
-            input[3..].copy_from_slice(&(value & read).to_le_bytes());
-            let hash = self.key.hash(&input);
-            value ^= u64::from_le_bytes(std::array::from_fn(|at| hash[at])) & changed;
+            let hash = match bits == WIDTHS[0] {
+                true => self.narrow_hash(round, value & read),
+                false => self.round_hash(round, bits, value & read),
+            };
+            value ^= hash & changed;
         }
         value
+    }
+
+    fn round_hash(&self, round: u8, bits: u32, half: u64) -> u64 {
+        // No valid text starts with 0xFF, so no text's token tells anything of a round.
+        let mut input = [0xFF, round, bits as u8, 0, 0, 0, 0, 0, 0, 0, 0];
+        input[3..].copy_from_slice(&half.to_le_bytes());
+        let hash = self.key.hash(&input);
+        u64::from_le_bytes(std::array::from_fn(|at| hash[at]))
+    }
+
+    /// The low bits of that hash for the narrowest width. Nearly all ids have it, and their halves
+    /// are few enough to remember.
+    fn narrow_hash(&self, round: u8, half: u64) -> u64 {
+        let hashes = self.narrow_hashes.get_or_init(|| {
+            let slots = 0..usize::from(FEISTEL_ROUNDS) * NARROW_HALVES;
+            slots.map(|_| AtomicU32::new(0)).collect()
+        });
+        // The odd rounds read the high half.
+        let number = half >> (u32::from(round % 2) * (WIDTHS[0] / 2));
+        let slot = &hashes[usize::from(round) * NARROW_HALVES + number as usize];
+        let mut hash = slot.load(Relaxed);
+        if hash == 0 {
+            hash = self.round_hash(round, WIDTHS[0], half) as u32;
+            slot.store(hash, Relaxed);
+        }
+        hash.into()
     }
 }
 
@@ -190,9 +228,20 @@ mod tests {
     use super::*;
 
     fn tokens() -> Tokens {
-        Tokens {
-            key: MaskKey::new("0123456789abcdef").unwrap(),
-            legacy_uuid: None,
+        Tokens::new(MaskKey::new("0123456789abcdef").unwrap(), None)
+    }
+
+    #[test]
+    fn a_remembered_hash_is_that_of_its_own_round_and_half() {
+        let tokens = tokens();
+        for _ in 0..2 {
+            for number in [0, 1, 2, 0x7FFF] {
+                let halves = [number, number << 15, number, (2 * number + 1) << 15];
+                for (round, half) in (0..).zip(halves) {
+                    let expected = tokens.round_hash(round, 31, half) as u32;
+                    assert_eq!(tokens.narrow_hash(round, half), u64::from(expected));
+                }
+            }
         }
     }
 
