@@ -6,6 +6,7 @@
 use super::contents::Contents;
 use super::control::{Control, Phase};
 use super::first_pass::{Goal, Observed};
+use super::masked_chunks::MaskedChunks;
 use super::options::InputOptions;
 use super::schema_memory::SchemaMemory;
 use super::tracking::Tracker;
@@ -55,6 +56,8 @@ pub struct Analysis {
     pub mask_key: Option<MaskKey>,
     /// It masks nothing until [`Self::gather_masks`] has run.
     pub(super) masks: Masks,
+    /// Those that the last pass 1 has kept.
+    pub(super) masked_chunks: MaskedChunks,
     /// Only in a tracked run.
     pub tracker: Option<Tracker>,
 }
@@ -115,6 +118,7 @@ impl Analysis {
             schema_memory: None,
             mask_key: None,
             masks: Masks::default(),
+            masked_chunks: MaskedChunks::default(),
             tracker: None,
         }
     }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::analysis::{Analysis, ProfileOptions, listed_paths, with_collection_name};
 use super::contents::Contents;
 use super::control::{Control, Phase};
+use super::masked_chunks::MaskedChunk;
 use super::schema_memory::SchemaMemory;
 use super::tracking::EntryFeed;
 use crate::changes::{EncodedBlock, KeyFields};
@@ -16,8 +17,8 @@ use crate::mapping::{Mapping, MappingNode};
 use crate::profile::{
     ChunkKeys, CollectionProfile, FingerprintStore, KeyCheck, KeyRun, KeyScope, Object, Profiler,
 };
-use crate::source::{Chunk, Collection, Resources};
-use crate::transform::ForPass;
+use crate::source::{Chunk, Collection, Resources, SpareSpool};
+use crate::transform::{CopyPaths, ForPass};
 
 /// What a pass over the input is for.
 #[derive(Clone, Copy)]
@@ -50,6 +51,8 @@ struct ObservedChunk {
     bytes: u64,
     /// Only in a tracked run.
     entries: Option<EncodedBlock>,
+    /// With the chunk's index.
+    masked: Option<(usize, MaskedChunk)>,
 }
 
 impl Analysis {
@@ -69,7 +72,7 @@ impl Analysis {
         let no_mapping = Mapping::default();
         let mapping = self.mapping.as_ref().unwrap_or(&no_mapping);
         let mut key_paths = Vec::new();
-        let mut feeds = Vec::new();
+        let mut all_choices = Vec::new();
         let mut entry_feeds = Vec::new();
         let mut found = Vec::new();
         let unique_fields = self.unique_fields();
@@ -80,26 +83,35 @@ impl Analysis {
             let choices = heeds_drops.then(|| mapping.choices(database, name));
             let dropped = choices.as_ref().map_or(Vec::new(), |it| it.dropped());
             let masks = self.masks.of(number, ForPass::Profile);
-            let feed_for = |pass| self.contents[number].feed(&dropped, masks, pass);
-            let mut feed = feed_for(ForPass::Profile);
-            if let Some(choices) = &choices {
-                feed.check_texts(choices);
-            }
-            feeds.push(feed);
             key_paths.push(mapping.key_paths(database, name));
-            entry_feeds.push(self.tracker.is_some().then(|| EntryFeed {
-                key: KeyFields::new(&key_paths[number], collection.union.is_some()),
-                feed: (!dropped.is_empty()).then(|| feed_for(ForPass::Shred)),
+            entry_feeds.push(self.tracker.is_some().then(|| {
+                EntryFeed {
+                    key: KeyFields::new(&key_paths[number], collection.union.is_some()),
+                    feed: (!dropped.is_empty())
+                        .then(|| self.contents[number].feed(&dropped, masks, ForPass::Shred)),
+                }
             }));
+            all_choices.push((choices, dropped));
             found.push(Observed::new(unique_fields[number].len()));
         }
+
+        self.masked_chunks.clear();
+        let spool = SpareSpool::new(&resources.temp_dir);
 
         let work = |chunk: Chunk, named: &Collection| {
             let collection = self.collection_of[chunk.collection];
             let Goal::Profile(look) = goal else {
                 return stored_ids(collection, named, chunk.bytes);
             };
-            let kept = feeds[collection]
+            let (choices, dropped) = &all_choices[collection];
+            let copies = CopyPaths::default();
+            let masks = self.masks.of(collection, ForPass::Profile);
+            let masks = masks.map(|masks| masks.noting(&copies));
+            let mut feed = self.contents[collection].feed(dropped, masks, ForPass::Profile);
+            if let Some(choices) = choices {
+                feed.check_texts(choices);
+            }
+            let kept = feed
                 .documents(chunk)
                 .map_err(|error| with_collection_name(named, error))?;
             let scope = key_scope(named, kept.documents().map(|(_, document)| document))?;
@@ -114,8 +126,13 @@ impl Analysis {
                 unique_values.push(ChunkKeys::at_path(documents, path, scope, legacy_uuid)?);
             }
             let entry_feed = entry_feeds[collection].as_ref();
+            let mut masked = None;
+            if masks.is_some() && dropped.is_empty() && first.is_none() {
+                masked = MaskedChunk::keep(&kept, &copies, &spool);
+            }
             Ok(ObservedChunk {
                 collection,
+                masked: masked.map(|masked| (chunk.index, masked)),
                 entries: entry_feed.map(|it| it.entries(chunk, &kept)).transpose()?,
                 unique_values,
                 kept: root.instances,
@@ -125,8 +142,11 @@ impl Analysis {
                 bytes: chunk.bytes.len() as u64,
             })
         };
-        let mut gather = |chunk: ObservedChunk| {
+        let mut gather = |mut chunk: ObservedChunk| {
             let collection = chunk.collection;
+            if let Some((index, masked)) = chunk.masked.take() {
+                self.masked_chunks.insert((collection, index), masked);
+            }
             if let (Some(tracker), Some(entries)) = (&mut self.tracker, &chunk.entries) {
                 tracker.add(collection, entries, found[collection].contents.documents)?;
             }
@@ -204,6 +224,7 @@ fn stored_ids(collection: usize, named: &Collection, bytes: &[u8]) -> Result<Obs
         collection,
         root: None,
         entries: None,
+        masked: None,
         keys: keys.finish(),
         unique_values: Vec::new(),
         kept,

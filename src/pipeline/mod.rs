@@ -15,6 +15,7 @@ mod empty_overflow;
 mod first_pass;
 mod gridfs;
 mod mask_decisions;
+mod masked_chunks;
 mod masked_profile;
 mod metadata;
 mod options;

@@ -15,7 +15,7 @@ use crate::pool::Pool;
 use crate::shred::{Batch, Program, Unshredded};
 use crate::sink::{ChunkBatch, Sink, Subset};
 use crate::source::{Chunk, Collection};
-use crate::transform::{CollectionMasks, ForPass};
+use crate::transform::{CollectionMasks, ForPass, Transformed};
 
 /// A batch ends early once its overflow table is this large, and the chunk goes on in another.
 const BATCH_OVERFLOW_BYTES: usize = 32 << 20;
@@ -23,6 +23,7 @@ const BATCH_OVERFLOW_BYTES: usize = 32 << 20;
 /// All that is done to the chunks of one collection.
 struct CollectionWork<'a> {
     feed: DocumentFeed<'a>,
+    drops_nothing: bool,
     /// One for each distinct shredding and subset, with the indices under which the sink asked for
     /// it.
     programs: Vec<(Arc<Program<'a>>, Subset<'a>, Vec<usize>)>,
@@ -68,7 +69,16 @@ impl Analysis {
             if !sink.wants_chunk(chunk.index) {
                 return Ok((collection, input_bytes, encoded));
             }
-            let documents = work.feed.documents(chunk)?;
+            let masked_bytes;
+            let documents = match self.masked_chunks.get(&(collection, chunk.index)) {
+                Some(masked) if work.drops_nothing => {
+                    self.masks.add_paths_of_copies(collection, &masked.copies);
+                    masked_bytes = masked.bytes.load()?;
+                    let first = self.contents[collection].chunk_starts[chunk.index];
+                    Transformed::whole(first, &masked_bytes)
+                }
+                _ => work.feed.documents(chunk)?,
+            };
             for (program, subset, shreddings) in &work.programs {
                 let batches = match subset {
                     Subset::All => &whole_batches,
@@ -144,7 +154,8 @@ impl<'a> CollectionWork<'a> {
     ) -> Option<Self> {
         let wanted = sink.shreddings(collection);
         // Drops come from the mapping, so every shredding of a collection has the same.
-        let feed = contents.feed(&wanted.first()?.dropped, masks, ForPass::Shred);
+        let dropped = &wanted.first()?.dropped;
+        let feed = contents.feed(dropped, masks, ForPass::Shred);
         let mut programs: Vec<(Arc<Program>, Subset, Vec<usize>)> = Vec::new();
         for (index, shredding) in wanted.iter().enumerate() {
             let subset = sink.subset(collection, index);
@@ -156,6 +167,10 @@ impl<'a> CollectionWork<'a> {
                 None => programs.push((compile(shredding), subset, vec![index])),
             }
         }
-        Some(Self { feed, programs })
+        Some(Self {
+            feed,
+            drops_nothing: dropped.is_empty(),
+            programs,
+        })
     }
 }

@@ -51,6 +51,8 @@ pub use resources::{CHUNK_BYTES, Resources};
 pub use storage::file_range::FAULTS_ARE_CAUGHT;
 #[cfg(fuzzing)]
 pub use storage::s2::S2Decoder;
+pub use storage::spare_spool::SpareSpool;
+pub use storage::spool::Stored;
 #[cfg(fuzzing)]
 pub use timeseries::series::Series;
 #[cfg(fuzzing)]

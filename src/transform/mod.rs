@@ -16,7 +16,9 @@ use std::borrow::Cow;
 pub use document_set::DocumentSet;
 use drops::DropFields;
 pub use duplicates::SkipDuplicates;
-pub use masks::{CollectionMasks, MaskChoices, MaskKey, Masks, PersonalShape, is_text_token};
+pub use masks::{
+    CollectionMasks, CopyPaths, MaskChoices, MaskKey, Masks, PersonalShape, is_text_token,
+};
 pub use within_text::RefuseWithinText;
 
 use crate::document::{Malformed, Value, documents, tag, validate};
@@ -88,12 +90,7 @@ impl<'a> Transforms<'a> {
 
     /// Transforms a chunk whose first document has the ordinal `first`.
     pub fn apply<'c>(&self, first: u64, chunk: &'c [u8]) -> Result<Transformed<'c>> {
-        let mut transformed = Transformed {
-            bytes: Cow::Borrowed(chunk),
-            first,
-            ordinals: Vec::new(),
-            removed: Vec::new(),
-        };
+        let mut transformed = Transformed::whole(first, chunk);
         if self.steps.is_empty() {
             return Ok(transformed);
         }
@@ -148,7 +145,17 @@ impl<'a> Transforms<'a> {
     }
 }
 
-impl Transformed<'_> {
+impl<'c> Transformed<'c> {
+    /// Documents that need no transform, of which the first has the ordinal `first`.
+    pub fn whole(first: u64, documents: &'c [u8]) -> Self {
+        Self {
+            bytes: Cow::Borrowed(documents),
+            first,
+            ordinals: Vec::new(),
+            removed: Vec::new(),
+        }
+    }
+
     /// Whole documents, back to back.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes

@@ -121,6 +121,37 @@ fn no_masked_value_is_left_in_any_layout() {
 }
 
 #[test]
+fn a_large_collection_gives_the_same_whether_it_is_masked_once_or_twice() {
+    let dir = shop();
+    // A repeated `_id` at the end, and a value that overflows, both need the documents' numbers.
+    let order = |number: i32| {
+        let note = format!(
+            "for Zqöe Number{}{}",
+            number % 4,
+            "\0".repeat(number as usize % 2)
+        );
+        doc! { "_id": number % 3000, "user": id(1), "note": note }
+    };
+    dir.write_bson("dump/shop/orders.bson", (0..3001).map(order));
+    // The first pass keeps no chunk of a collection that has a drop.
+    let with_drop = "[collections.orders.fields]\nabsent = { drop = true, optional = true }";
+    dir.write("twice.toml", format!("{USERS}{with_drop}"));
+    for duplicates in ["", "--duplicates first"] {
+        let mut outputs = Vec::new();
+        for mapping in ["m", "twice"] {
+            let summary = dir.ok(&format!(
+                "convert dump -o out --overwrite -t postgres {duplicates} --mapping {mapping}.toml {KEY}"
+            ));
+            assert!(summary.contains("copies of masked values"), "{summary}");
+            assert_no_secret_in(&dir, "out");
+            dir.ok(&format!("verify out dump {KEY}"));
+            outputs.push(dir.manifest("out")["targets"].clone());
+        }
+        assert_eq!(outputs[0], outputs[1]);
+    }
+}
+
+#[test]
 fn every_copy_gets_the_token_of_its_original() {
     let dir = shop();
     let user = &cat(&dir, "dump --include users")[1];

@@ -186,9 +186,9 @@ impl InputFiles {
     pub fn ahead<T>(&mut self, passes: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let progress = std::mem::take(&mut self.resources.progress);
         let careful = self.careful.clone();
-        let inflated_room = std::mem::take(&mut self.kept.inflated_room);
+        let inflated_room = std::mem::take(&mut self.kept.inflated.room);
         let outcome = passes(self);
-        self.kept.inflated_room = inflated_room;
+        self.kept.inflated.room = inflated_room;
         self.resources.progress = progress;
         self.careful = careful;
         // A task of a cluster must not find a whole file kept, of which it reads only a window.

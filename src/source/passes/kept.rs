@@ -4,7 +4,7 @@
 //! JSON is always kept. What a compressed file inflates to is kept only while there is room to
 //! spare, and a pass gives the same chunks either way.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
 
@@ -13,13 +13,9 @@ use crate::source::format::FileFormat;
 use crate::source::part::InputFile;
 use crate::source::raw_chunk::{END, RawChunk, RawChunks};
 use crate::source::resources::{CHUNK_BYTES, Resources};
+use crate::source::storage::spare_spool::SpareSpool;
 use crate::source::storage::spool::{Spool, Stored};
 
-/// More than this seldom stays in the page cache, and a disk is slower than inflating again.
-const MAX_INFLATED_BYTES: u64 = 4 << 30;
-/// Inflated documents take at most one part in this many of the free space, as the output is yet
-/// to come.
-const DISK_SHARE: u64 = 8;
 /// Documents are taken to inflate at least so many times.
 const LEAST_RATIO: u64 = 3;
 /// A smaller file inflates as quickly as its copy is written and mapped.
@@ -36,27 +32,23 @@ pub struct KeptFile {
 pub struct KeptFiles {
     parsed: Spool,
     /// All of it is on disk. The one thread that inflates can then use its buffers again.
-    inflated: Spool,
-    /// The bytes that `inflated` may still take.
-    pub inflated_room: AtomicU64,
+    pub inflated: SpareSpool,
     /// By file.
     pub files: Vec<Option<KeptFile>>,
 }
 
 impl KeptFiles {
     pub fn new(files: usize, resources: &Resources) -> Self {
-        let free = fs4::available_space(&resources.temp_dir).unwrap_or(0);
         Self {
             parsed: Spool::new(&resources.temp_dir, resources.memory / 3),
-            inflated: Spool::new(&resources.temp_dir, 0),
-            inflated_room: AtomicU64::new(MAX_INFLATED_BYTES.min(free / DISK_SHARE)),
+            inflated: SpareSpool::new(&resources.temp_dir),
             files: vec![None; files],
         }
     }
 
     /// An empty record of the file, if a pass that starts with `resume` should keep it.
     pub fn start(&self, number: usize, file: &InputFile, resume: &[u64]) -> Option<KeptFile> {
-        let largest = self.inflated_room.load(Ordering::Relaxed) / LEAST_RATIO;
+        let largest = self.inflated.room.load(Ordering::Relaxed) / LEAST_RATIO;
         let is_compressed = !file.mappable && file.source.is_none();
         let pays = file.format == FileFormat::Json
             || is_compressed && (LEAST_COMPRESSED_BYTES..=largest).contains(&file.range.len);
@@ -75,12 +67,7 @@ impl KeptFiles {
         if file.format == FileFormat::Json {
             return self.parsed.keep(bytes.clone()).map(Some);
         }
-        let take = |room: u64| room.checked_sub(bytes.len() as u64);
-        let room = &self.inflated_room;
-        let taken = room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take);
-        // A temporary folder that cannot be written is no reason to fail.
-        let written = taken.ok().and_then(|_| self.inflated.append(bytes).ok());
-        Ok(written.map(Stored::Disk))
+        Ok(self.inflated.keep(bytes))
     }
 
     /// The file's raw chunks from `resume` on, if all of those were kept.

@@ -6,5 +6,6 @@ pub mod file_range;
 pub mod inflate;
 pub mod lookahead;
 pub mod s2;
+pub mod spare_spool;
 pub mod spool;
 pub mod store;

@@ -208,7 +208,7 @@ fn a_compressed_file_is_inflated_once_if_there_is_room() {
     for room in [plain.len(), plain.len() - 1] {
         scratch.write("c.bson.gz", gzip(&plain));
         let mut input = Input::open(&paths, &Selection::default(), &scratch.resources()).unwrap();
-        input.files.kept.inflated_room = (room as u64).into();
+        input.files.kept.inflated.room = (room as u64).into();
         assert!(only(scan(&mut input, 2).unwrap()) == plain);
         assert!(only(scan(&mut input, 2).unwrap()) == plain);
         std::fs::remove_file(&paths[0]).unwrap();

@@ -37,7 +37,7 @@ impl KeyTrail<'_> {
     }
 }
 
-pub(super) struct CopyPaths {
+pub struct CopyPaths {
     paths: Mutex<BTreeSet<Path>>,
     /// The hashes of trails that were met lately. They spare nearly every value the lock.
     recent: [AtomicU64; RECENT_SLOTS],
@@ -53,7 +53,7 @@ impl Default for CopyPaths {
 }
 
 impl CopyPaths {
-    pub fn add(&self, trail: Option<&KeyTrail>) {
+    pub(super) fn add(&self, trail: Option<&KeyTrail>) {
         let add_key = |hash, key: Option<&[u8]>| xxh3_64_with_seed(key.unwrap_or(b"*"), hash);
         let hash = KeyTrail::keys(trail).fold(1, add_key);
         let recent = &self.recent[hash as usize % RECENT_SLOTS];
@@ -61,7 +61,10 @@ impl CopyPaths {
             return;
         }
         recent.store(hash, Relaxed);
-        let path = KeyTrail::path(trail);
+        self.add_path(KeyTrail::path(trail));
+    }
+
+    pub(super) fn add_path(&self, path: Path) {
         let mut paths = lock(&self.paths);
         paths.insert(path);
         // Keeping the first in order gives the same paths, whichever thread comes first.

@@ -19,6 +19,7 @@ mod words;
 mod year;
 
 pub use choices::MaskChoices;
+pub use copies::CopyPaths;
 pub use key::MaskKey;
 pub use shapes::PersonalShape;
 pub use tokens::is_text_token;
@@ -29,7 +30,6 @@ use crate::error::{Error, Result};
 use crate::mapping::{CollectionMapping, Mask, Path, PathRules, Step};
 use crate::source::{Collection, Input, Resources, Selection};
 use choices::{MaskRule, has_hash, rules_of};
-use copies::CopyPaths;
 use gather::{RuleSet, Sightings, WordMaps};
 use known::KnownValues;
 use rewrite::DocumentRewriter;
@@ -197,6 +197,13 @@ impl Masks {
         (self.copies.get(collection)).map_or_else(Vec::new, CopyPaths::paths)
     }
 
+    /// Adds to those the paths of a chunk that pass 1 has masked for pass 2.
+    pub fn add_paths_of_copies(&self, collection: usize, paths: &[Path]) {
+        for path in paths {
+            self.copies[collection].add_path(path.clone());
+        }
+    }
+
     /// A text with tokens for the masked values in it.
     fn hide_in_text(&self, text: &str) -> String {
         let (mut words, mut hidden) = (MaskedWords::default(), Vec::new());
@@ -207,7 +214,15 @@ impl Masks {
     }
 }
 
-impl CollectionMasks<'_> {
+impl<'m> CollectionMasks<'m> {
+    /// The same masks, which note in `copies` where they find copies of masked values.
+    pub fn noting(self, copies: &'m CopyPaths) -> Self {
+        Self {
+            copies: Some(copies),
+            ..self
+        }
+    }
+
     /// Whether the path is hashed, and has values whose copies are not looked for.
     pub fn has_unsought_values(&self, path: &Path) -> bool {
         let rule = self.rules.along(path).pop();
