@@ -4,8 +4,7 @@ use std::io::{self, Write};
 
 use super::hybrid::varint;
 use super::plain;
-use super::snappy::{Backoff, Snappy};
-use super::snappy_text::BLOCK;
+use super::snappy::{BLOCK, Backoff, Snappy};
 use crate::target::{Compression, Type};
 
 const ZSTD_LEVEL: i32 = 1;

@@ -14,7 +14,6 @@ mod hybrid;
 mod plain;
 mod schema;
 mod snappy;
-mod snappy_text;
 mod statistics;
 
 use std::sync::Arc;

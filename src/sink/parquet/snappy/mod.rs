@@ -1,12 +1,19 @@
 //! Snappy streams: which compressor a block gets, and whether it is worth the time.
 
+mod block;
+mod neighbours;
+mod text;
+
 use std::io;
 
-use super::snappy_text::{BLOCK, TextCompressor, long_literal_tag};
+pub use block::BLOCK;
+use block::{Buffers, long_literal_tag};
+use neighbours::{compress_dates, compress_object_ids};
+
 use crate::target::Type;
 
-/// For less text, the setting up of its own compressor does not pay.
-const LEAST_TEXT: usize = BLOCK / 16;
+/// For fewer bytes, the setting up of our own compressors does not pay.
+const LEAST_OWN: usize = BLOCK / 16;
 const MAX_SKIPPED_BLOCKS: usize = 32;
 /// A trial of the text compressor holds for so many blocks.
 const BLOCKS_A_TRIAL: usize = 32;
@@ -14,8 +21,8 @@ const BLOCKS_A_TRIAL: usize = 32;
 pub struct Snappy {
     encoder: snap::raw::Encoder,
     block: Vec<u8>,
-    /// Made when it is first needed.
-    text: Option<TextCompressor>,
+    /// Those of our own compressors, made when they are first needed.
+    buffers: Option<Buffers>,
 }
 
 impl Default for Snappy {
@@ -23,7 +30,7 @@ impl Default for Snappy {
         Self {
             encoder: snap::raw::Encoder::new(),
             block: vec![0; snap::raw::max_compress_len(BLOCK)],
-            text: None,
+            buffers: None,
         }
     }
 }
@@ -58,12 +65,20 @@ impl Snappy {
                 out.extend_from_slice(block);
                 continue;
             }
-            let is_long = block.len() >= LEAST_TEXT;
+            let is_long = block.len() >= LEAST_OWN;
             let is_text = is_long && matches!(ty, Type::String | Type::Json);
             let tags = if is_long && *ty == Type::ObjectId {
-                self.text.get_or_insert_default().compress_object_ids(block)
+                self.buffers
+                    .get_or_insert_default()
+                    .compress(block, compress_object_ids)
+            } else if is_long && matches!(ty, Type::Date | Type::MicroDate) {
+                self.buffers
+                    .get_or_insert_default()
+                    .compress(block, compress_dates)
             } else if is_text && backoff.untried > 0 && backoff.has_words {
-                self.text.get_or_insert_default().compress(block)
+                self.buffers
+                    .get_or_insert_default()
+                    .compress(block, text::compress)
             } else {
                 let size = self.encoder.compress(block, &mut self.block)?;
                 // The crate starts with the length as a varint, which only the whole stream may
@@ -72,7 +87,10 @@ impl Snappy {
                 let tags = &self.block[preamble..size];
                 // Base64, and scripts with few spaces, have too few words to be found by them.
                 if is_text && backoff.untried == 0 && block.len() == BLOCK {
-                    let by_words = self.text.get_or_insert_default().compress(block);
+                    let by_words = self
+                        .buffers
+                        .get_or_insert_default()
+                        .compress(block, text::compress);
                     backoff.has_words = 5 * by_words.len() < 6 * tags.len();
                     backoff.untried = BLOCKS_A_TRIAL;
                 }
@@ -107,7 +125,7 @@ mod tests {
             text += separator;
         }
         let (text, mut stream) = (text.as_bytes(), Vec::new());
-        super::super::hybrid::varint(text.len(), &mut stream);
+        crate::sink::parquet::hybrid::varint(text.len(), &mut stream);
         Snappy::default()
             .append(text, &Type::String, &mut Backoff::default(), &mut stream)
             .unwrap();
