@@ -84,12 +84,10 @@ impl Analysis {
             let dropped = choices.as_ref().map_or(Vec::new(), |it| it.dropped());
             let masks = self.masks.of(number, ForPass::Profile);
             key_paths.push(mapping.key_paths(database, name));
-            entry_feeds.push(self.tracker.is_some().then(|| {
-                EntryFeed {
-                    key: KeyFields::new(&key_paths[number], collection.union.is_some()),
-                    feed: (!dropped.is_empty())
-                        .then(|| self.contents[number].feed(&dropped, masks, ForPass::Shred)),
-                }
+            let feed_for_shredding = || self.contents[number].feed(&dropped, masks, ForPass::Shred);
+            entry_feeds.push(self.tracker.is_some().then(|| EntryFeed {
+                key: KeyFields::new(&key_paths[number], collection.union.is_some()),
+                feed: (!dropped.is_empty()).then(feed_for_shredding),
             }));
             all_choices.push((choices, dropped));
             found.push(Observed::new(unique_fields[number].len()));
@@ -104,6 +102,7 @@ impl Analysis {
                 return stored_ids(collection, named, chunk.bytes);
             };
             let (choices, dropped) = &all_choices[collection];
+            // The chunk has its own record of copies, as it may yet prove to be a wrong guess.
             let copies = CopyPaths::default();
             let masks = self.masks.of(collection, ForPass::Profile);
             let masks = masks.map(|masks| masks.noting(&copies));

@@ -146,7 +146,8 @@ impl Masks {
         Some(CollectionMasks {
             masks: self,
             rules: &self.rules[index],
-            // Pass 1 can be given bytes that prove to be no documents of the collection.
+            // Pass 1 can be given bytes that prove to be no documents of the collection, so only
+            // pass 2 adds to these.
             copies: (pass == ForPass::Shred).then(|| &self.copies[collection]),
             hashed_fields: self.word_maps.get(&collection),
         })

@@ -21,8 +21,8 @@ const BLOCKS_A_TRIAL: usize = 32;
 pub struct Snappy {
     encoder: snap::raw::Encoder,
     block: Vec<u8>,
-    /// Those of our own compressors, made when they are first needed.
-    buffers: Option<Buffers>,
+    /// Those of our own compressors.
+    own: Buffers,
 }
 
 impl Default for Snappy {
@@ -30,7 +30,7 @@ impl Default for Snappy {
         Self {
             encoder: snap::raw::Encoder::new(),
             block: vec![0; snap::raw::max_compress_len(BLOCK)],
-            buffers: None,
+            own: Buffers::default(),
         }
     }
 }
@@ -68,17 +68,11 @@ impl Snappy {
             let is_long = block.len() >= LEAST_OWN;
             let is_text = is_long && matches!(ty, Type::String | Type::Json);
             let tags = if is_long && *ty == Type::ObjectId {
-                self.buffers
-                    .get_or_insert_default()
-                    .compress(block, compress_object_ids)
+                self.own.compress(block, compress_object_ids)
             } else if is_long && matches!(ty, Type::Date | Type::MicroDate) {
-                self.buffers
-                    .get_or_insert_default()
-                    .compress(block, compress_dates)
+                self.own.compress(block, compress_dates)
             } else if is_text && backoff.untried > 0 && backoff.has_words {
-                self.buffers
-                    .get_or_insert_default()
-                    .compress(block, text::compress)
+                self.own.compress(block, text::compress)
             } else {
                 let size = self.encoder.compress(block, &mut self.block)?;
                 // The crate starts with the length as a varint, which only the whole stream may
@@ -87,10 +81,7 @@ impl Snappy {
                 let tags = &self.block[preamble..size];
                 // Base64, and scripts with few spaces, have too few words to be found by them.
                 if is_text && backoff.untried == 0 && block.len() == BLOCK {
-                    let by_words = self
-                        .buffers
-                        .get_or_insert_default()
-                        .compress(block, text::compress);
+                    let by_words = self.own.compress(block, text::compress);
                     backoff.has_words = 5 * by_words.len() < 6 * tags.len();
                     backoff.untried = BLOCKS_A_TRIAL;
                 }

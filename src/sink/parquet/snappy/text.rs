@@ -1,7 +1,7 @@
 //! Snappy for text, which looks for matches only where a word ends.
 //!
 //! Text repeats in whole words, so most of the places that the usual compressor tries are wasted.
-//! On prose this one is two to three times as fast as the `snap` crate, for up to an eighth more
+//! On prose this one is over twice as fast as the `snap` crate, for up to an eighth more
 //! bytes.
 
 use wide::bytemuck::cast;
