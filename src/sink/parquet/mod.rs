@@ -4,8 +4,8 @@
 //! records are nearly PLAIN already and its keys come as runs. Only PLAIN and dictionary pages of
 //! version 1 are used: all targets read them.
 //!
-//! Making Arrow arrays for the crate's `ArrowWriter` would take 1.6 times the CPU time of a whole
-//! run, and up to 3.2 times, over the shapes of `benches/run.sh arrow`.
+//! Making Arrow arrays for the crate's `ArrowWriter` would take 1.9 times the CPU time of a whole
+//! run, and up to 3.1 times, over the shapes of `benches/run.sh arrow`.
 
 mod chunk;
 mod codec;
