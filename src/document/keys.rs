@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use wide::u8x16;
 
 use super::abreast::NextField;
-use super::walk::{Cursor, Malformed};
+use super::walk::{Cursor, Malformed, before_zero};
 
 /// A field's name, which real dumps do not keep to valid UTF-8. In JSON it is a string or, failing
 /// that, its bytes.
@@ -143,7 +143,7 @@ impl KeyIndex {
                 cursor.advance(head.len + 1);
                 return Ok(Ok(guess));
             }
-            let len = lanes.simd_eq(u8x16::ZERO).to_bitmask().trailing_zeros() as usize;
+            let len = before_zero(window);
             if len < HEAD {
                 cursor.advance(len + 1);
                 let key = &ahead[..len];

@@ -241,9 +241,8 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn key(&mut self) -> Result<&'a [u8], Malformed> {
         let ahead = self.ahead();
-        let zeros = |window: &[u8; 16]| u8x16::new(*window).simd_eq(u8x16::ZERO).to_bitmask();
-        let len = match ahead.first_chunk().map(zeros) {
-            Some(zeros @ 1..) => zeros.trailing_zeros() as usize,
+        let len = match ahead.first_chunk().map(before_zero) {
+            Some(len @ ..16) => len,
             _ => memchr::memchr(0, ahead).ok_or(Malformed)?,
         };
         self.advance(len + 1);
@@ -339,6 +338,13 @@ pub fn prefetch(bytes: &[u8], offset: usize, size: usize) {
             break;
         }
     }
+}
+
+/// The number of bytes before the first zero, which is 16 or more if the window has none.
+#[inline(always)]
+pub(super) fn before_zero(window: &[u8; 16]) -> usize {
+    let zeros = u8x16::new(*window).simd_eq(u8x16::ZERO).to_bitmask();
+    zeros.trailing_zeros() as usize
 }
 
 #[inline(always)]
