@@ -104,8 +104,7 @@ impl Masks {
         let mut own = MaskChoices::default();
         own.rules.push(rules_of(choices));
         own.collections.push(0);
-        let key = MaskKey::public();
-        Self::new(own, Tokens::new(key, legacy_uuid))
+        Self::new(own, Tokens::for_preview(legacy_uuid))
     }
 
     fn new(mut choices: MaskChoices, tokens: Tokens) -> Self {

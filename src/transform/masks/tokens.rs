@@ -4,8 +4,8 @@
 //! ObjectId, a UUID or an integer and its text, and an integer in any of its three types. Users
 //! store tokens and join them across runs, so nothing here may ever change.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use super::key::MaskKey;
 use crate::document::{LegacyUuid, Value, close_document, open_document, spell, tag};
@@ -37,11 +37,13 @@ impl SpelledId {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Tokens {
     pub key: MaskKey,
     pub legacy_uuid: Option<LegacyUuid>,
     /// By round and half, the hashes of narrow integers that have been computed, or else 0.
-    narrow_hashes: OnceLock<Vec<AtomicU32>>,
+    /// They take 1 MiB, so clones share them.
+    narrow_hashes: Arc<OnceLock<Vec<AtomicU32>>>,
 }
 
 impl Default for Tokens {
@@ -55,7 +57,16 @@ impl Tokens {
         Self {
             key,
             legacy_uuid,
-            narrow_hashes: OnceLock::new(),
+            narrow_hashes: Arc::default(),
+        }
+    }
+
+    /// Under the public key. Each collection has its own previews, and all share their hashes.
+    pub fn for_preview(legacy_uuid: Option<LegacyUuid>) -> Self {
+        static PUBLIC: LazyLock<Tokens> = LazyLock::new(Tokens::default);
+        Self {
+            legacy_uuid,
+            ..PUBLIC.clone()
         }
     }
 
