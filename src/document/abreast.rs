@@ -3,7 +3,8 @@
 //! Most collections' documents open alike. One loop then reads a field from all of them, and what
 //! the field is and where it goes is settled once. Each document's own walk reads what is left:
 //! the subdocuments and arrays that were passed over, and all from where the documents part. So
-//! nothing here reports an error; what is amiss is left unread.
+//! nothing here reports an error; what is amiss is left unread. Subdocuments that hold the same
+//! scalars and nothing else are walked abreast too.
 
 use wide::u8x32;
 
@@ -220,6 +221,53 @@ impl<'a> Abreast<'a> {
         true
     }
 
+    /// Moves into a subdocument, if all documents have the field next with the same members, and
+    /// each of those `is_wanted` and can be read. Gives the subdocuments. The caller then reads
+    /// every member, and calls [`Self::leave`].
+    pub fn enter(
+        &mut self,
+        field: NextField,
+        is_wanted: &mut dyn FnMut(NextField) -> bool,
+    ) -> Option<impl Iterator<Item = Value<'a>> + use<'a, '_>> {
+        if field.tag != tag::DOCUMENT || !self.pass_values(field, 0) {
+            return None;
+        }
+        let (starts, ends) = (self.earlier_places, self.places);
+        let step_in = |places: &mut [u32]| {
+            for (place, start) in places.iter_mut().zip(&starts) {
+                *place = start + field.head_bytes() as u32 + 4;
+            }
+        };
+        // A trial goes first, since what a caller has done with some members cannot be undone.
+        step_in(&mut self.places[..self.count]);
+        let mut has_members = false;
+        while let Some(member) = self.next_field()
+            && is_wanted(member)
+            && (self.read_records(member).is_some() || self.read_texts(member).is_some())
+        {
+            has_members = true;
+        }
+        let mut bounds = self.places[..self.count].iter().zip(&ends);
+        if !has_members || !bounds.all(|(place, end)| place + 1 == *end) {
+            self.places = starts;
+            return None;
+        }
+        step_in(&mut self.places[..self.count]);
+        let bytes = self.bytes;
+        Some(self.places[..self.count].iter().map(move |place| {
+            let rest = &bytes[*place as usize - 4..];
+            let size = u32::from_le_bytes(*rest.first_chunk().expect("it has a length"));
+            Value::checked(tag::DOCUMENT, rest, size as usize)
+        }))
+    }
+
+    /// Moves past the end of the subdocuments that were entered.
+    pub fn leave(&mut self) {
+        for place in &mut self.places[..self.count] {
+            *place += 1;
+        }
+    }
+
     /// Says whether all have the field.
     fn copy_records<const WIDTH: usize>(&mut self, field: NextField) -> bool {
         let mut differences = u8x32::ZERO;
@@ -339,7 +387,26 @@ mod tests {
 
     fn rest_of(cursor: Cursor) -> Result<Fields, Malformed> {
         let owned = |(key, value): (&[u8], Value)| (key.into(), value.tag, value.bytes().into());
-        cursor.map(|element| element.map(owned)).collect()
+        let mut fields = Fields::new();
+        for element in cursor {
+            let (key, value) = element?;
+            if value.tag == tag::DOCUMENT {
+                rest_of(value.elements())?;
+            }
+            fields.insert(owned((key, value)));
+        }
+        Ok(fields)
+    }
+
+    /// It does not walk them again, so only the cohort can find what is amiss in them.
+    fn read_subdocuments(cohort: &mut Abreast, field: NextField) -> Option<Vec<Vec<u8>>> {
+        let subdocuments = cohort.enter(field, &mut |_| true)?;
+        let all = subdocuments.map(|it| it.bytes().into()).collect();
+        while let Some(member) = cohort.next_field() {
+            assert!(cohort.read_records(member).is_some() || cohort.read_texts(member).is_some());
+        }
+        cohort.leave();
+        Some(all)
     }
 
     /// Each document's fields, and how many were read abreast.
@@ -354,6 +421,8 @@ mod tests {
                 let values: Vec<Vec<u8>> = if let Some(records) = cohort.read_records(field) {
                     let width = records.len() / count;
                     Vec::from_iter((0..count).map(|at| records[at * width..][..width].into()))
+                } else if let Some(subdocuments) = read_subdocuments(&mut cohort, field) {
+                    subdocuments
                 } else if cohort.pass_over(field, 0) {
                     continue;
                 } else if let Some(texts) = cohort.read_texts(field) {
@@ -384,14 +453,18 @@ mod tests {
                 "_id": bson::oid::ObjectId::from_bytes([number as u8; 12]),
                 "a name that just fits one head": "text".repeat(random.usize(..12)),
                 "": random.bool(), "list": vec![1; random.usize(..3)],
+                "flat": {"name": "x".repeat(random.usize(..5)), "size": number},
                 "n": number, "x": 0.5, "none": null,
             };
+            if number % 200 == 100 {
+                document.insert("flat", doc! {"name": "x"});
+            }
             if number % 250 == 249 {
                 document.insert("n", "x".repeat(number as usize * 20));
             }
             sound.extend(document.to_vec().unwrap());
         }
-        assert!(walk_abreast(&sound).unwrap().1 > 2000);
+        assert!(walk_abreast(&sound).unwrap().1 > 3000);
 
         for round in 0..400 {
             let mut bytes = sound.clone();

@@ -188,8 +188,13 @@ impl JsonWriter {
         container(out, value, depth, is_spellable, |out, tag, cursor| {
             match tag {
                 tag::INT32 if plain => spell::int(out, cursor.value(tag::INT32)?.int()),
+                tag::STRING => {
+                    let text = cursor.value(tag::STRING)?;
+                    if !short_string(out, text) {
+                        self.nested(out, Value::read(tag, text.onward())?, depth + 1)?;
+                    }
+                }
                 _ => match cursor.value(tag)? {
-                    text if tag == tag::STRING && short_string(out, text) => {}
                     number if tag == tag::DOUBLE && plain && number.double().is_finite() => {
                         spell::double(out, number.double())
                     }
@@ -367,9 +372,11 @@ fn plain_text<const N: usize>(
     if window.get(len) != Some(&0) {
         return None;
     }
-    out.put(front);
-    out.put_first(*window, len);
-    out.put(back);
+    // One append is quicker than three.
+    let room = out.put_first([0; WINDOW + 4], len + 2 * N);
+    room[..N].copy_from_slice(&front);
+    room[N..][..WINDOW].copy_from_slice(window);
+    room[N + len..][..N].copy_from_slice(&back);
     Some(len)
 }
 

@@ -14,6 +14,7 @@ mod keys;
 mod numbers;
 mod observe;
 mod repeat_filter;
+mod shared;
 mod texts;
 mod tree;
 mod wanted;

@@ -9,6 +9,7 @@ use wide::i8x32;
 use super::chunk_keys::KeyRun;
 use super::flags::Flags;
 use super::folding::{FEW_PATHS, MAX_PATHS};
+use super::shared::shared_fields;
 use super::tree::{Array, Folded, Node, Object, SAMPLES};
 use crate::document::json::JsonWriter;
 use crate::document::{
@@ -19,7 +20,7 @@ use crate::mapping::MappingNode;
 
 /// Of a path's values of a kind in a chunk, about this many first ones are sampled, and then each
 /// whose number is a power of two.
-const SAMPLED_VALUES: u64 = 16;
+pub(super) const SAMPLED_VALUES: u64 = 16;
 const SAMPLE_CHARS: usize = 60;
 
 type Walked = Result<(), Malformed>;
@@ -54,12 +55,16 @@ impl Profiler {
         let mut cohort = Abreast::new(documents);
         while cohort.advance()? {
             root.largest = root.largest.max(cohort.largest());
-            let guess = shared_fields(&mut root, &mut cohort, keys);
+            let shared = shared_fields(&mut root, &mut cohort, Some(keys));
+            let without_children = root.without_children;
             if cohort.is_finished() {
                 root.instances += cohort.numbers().len() as u64;
                 root.without_children += cohort.numbers().len() as u64;
             } else {
-                self.unshared_fields(&mut root, &cohort, guess)?;
+                self.unshared_fields(&mut root, &cohort, shared.next_number)?;
+            }
+            if shared.has_subdocument {
+                root.without_children = without_children;
             }
             keys.add_cohort(&cohort)?;
             if self.paths > next_check {
@@ -309,72 +314,13 @@ impl Profiler {
     }
 }
 
-/// Records the fields that all of a cohort's documents open with, and gives the number after that
-/// of the last.
-fn shared_fields(root: &mut Object, cohort: &mut Abreast, keys: &mut KeyRun) -> usize {
-    let count = cohort.numbers().len() as u64;
-    let mut guess = 0;
-    while let Some(field) = cohort.next_field()
-        && let Some(number) = root.keys.find_next(field)
-        && let Some(kind) = Kind::of_tag(field.tag)
-    {
-        // Numbers that ascend prove that no key is taken twice.
-        if number < guess {
-            break;
-        }
-        if cohort.pass_over(field, number) {
-            guess = number + 1;
-            continue;
-        }
-        let node = &mut root.fields[number];
-        if is_sample_due(node.counts[kind as usize], count) {
-            break;
-        }
-        if let Some(records) = cohort.read_records(field) {
-            observe_records(node, field.tag, records);
-            if field.key == b"_id" {
-                keys.add_ids(field.tag, records);
-            }
-        } else if let Some(texts) = cohort.read_texts(field) {
-            texts.for_each(|text| observe_text(node, text));
-        } else {
-            break;
-        }
-        node.counts[kind as usize] += count;
-        node.seen_in = root.instances + count;
-        guess = number + 1;
-    }
-    guess
-}
-
-/// Whether [`Profiler::count`] may sample one of the next `more` values.
-fn is_sample_due(count: u64, more: u64) -> bool {
-    count < 2 * SAMPLED_VALUES || (count - SAMPLED_VALUES).ilog2() != (count + more).ilog2()
-}
-
-#[inline(never)]
-fn observe_records(node: &mut Node, tag: u8, records: &[u8]) {
-    let words = records.as_chunks().0.iter().copied();
-    match tag {
-        tag::INT32 => {
-            for int in records.as_chunks().0 {
-                node.ints.add(i32::from_le_bytes(*int).into());
-            }
-        }
-        tag::INT64 => words.for_each(|int| observe_int64(node, i64::from_le_bytes(int))),
-        tag::DOUBLE => words.for_each(|double| observe_double(node, f64::from_le_bytes(double))),
-        tag::DATE => words.for_each(|date| node.dates.add(i64::from_le_bytes(date))),
-        _ => {}
-    }
-}
-
 #[cold]
 fn repeated_key(object: &mut Object) -> &mut Node {
     object.repeated.get_or_insert_default()
 }
 
 #[inline(always)]
-fn observe_int64(node: &mut Node, value: i64) {
+pub(super) fn observe_int64(node: &mut Node, value: i64) {
     node.ints.add(value);
     node.flags.set(Flags::INT64);
     if !node.flags.has(Flags::INEXACT_INT)
@@ -386,7 +332,7 @@ fn observe_int64(node: &mut Node, value: i64) {
 }
 
 #[inline(always)]
-fn observe_double(node: &mut Node, value: f64) {
+pub(super) fn observe_double(node: &mut Node, value: f64) {
     node.doubles.add(value);
     // One branch, since a second would be mispredicted wherever zeros are common.
     if !value.is_normal() & (value.to_bits() != 0) {
@@ -423,7 +369,7 @@ fn observe_binary(node: &mut Node, value: Value) {
 }
 
 #[inline(always)]
-fn observe_text(node: &mut Node, value: Value) {
+pub(super) fn observe_text(node: &mut Node, value: Value) {
     let text = value.text();
     node.longest_text = node.longest_text.max(text.len());
     node.text_bytes += text.len() as u64;

@@ -108,7 +108,7 @@ impl Program<'_> {
         let mut may_lack = true;
         if is_wanted.is_none() {
             ordinals.extend(numbers.clone(), |number| chunk.ordinal(number));
-            guess = walker.shared_fields(cohort);
+            guess = walker.shared_fields(&self.root, cohort)?;
             may_lack = walker.may_lack(numbers.len());
             if cohort.is_finished() && !may_lack && self.shredding.document.is_none() {
                 walker.row_sets[0].len += numbers.len() as u32;

@@ -5,9 +5,9 @@
 
 use super::batch::Batch;
 use crate::document::json::JsonWriter;
-use crate::document::{KeyIndex, Kind};
+use crate::document::{KeyIndex, Kind, tag};
 use crate::mapping::{Path, Spelling, Step};
-use crate::plan::{ArrayRoute, CellId, MapRoute, ObjectRoute, Route, Shredding};
+use crate::plan::{ArrayRoute, CellId, MapRoute, ObjectRoute, Place, Route, Shredding};
 use crate::target::Type;
 
 /// Turns the documents of one collection into batches.
@@ -20,7 +20,7 @@ pub struct Program<'p> {
 }
 
 /// The cell that takes a kind as it is, with no check and no conversion.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Direct(u32);
 
 impl Direct {
@@ -46,11 +46,39 @@ pub(super) struct Dispatch<'p> {
     pub int64: Direct,
     /// Every int32 is a double too.
     pub int32_as_double: Direct,
+    /// Takes a whole subdocument as its JSON.
+    pub document_as_text: Direct,
     /// Subdocuments go to the object route, and no cell or array takes them.
     pub only_object: bool,
     /// Rows may start below here, and they need the position of this one.
     pub has_tables: bool,
     pub slow: Box<SlowPath<'p>>,
+}
+
+impl Dispatch<'_> {
+    /// The cell whose records are the bytes that BSON has for this type.
+    #[inline(always)]
+    pub fn cell_for_scalar(&self, tag: u8) -> Option<CellId> {
+        let direct = match tag {
+            tag::STRING => self.string,
+            tag::INT32 => self.int32,
+            tag::INT64 => self.int64,
+            tag::DOUBLE => self.double,
+            tag::DATE => self.date,
+            tag::OBJECT_ID => self.object_id,
+            tag::BOOL => self.bool,
+            _ => NO_CELL,
+        };
+        (direct != NO_CELL).then_some(direct.cell())
+    }
+
+    /// Where the members of a subdocument go, if that is to the enclosing row, and any cell for the
+    /// whole is a direct one.
+    pub fn flat_object(&self) -> Option<&ObjectDispatch<'_>> {
+        let object = self.slow.object.as_ref()?;
+        let is_direct = self.only_object || self.document_as_text != NO_CELL;
+        (is_direct && object.is_flat).then_some(object)
+    }
 }
 
 /// What scalars on their direct way never look at.
@@ -68,6 +96,8 @@ pub(super) struct ObjectDispatch<'p> {
     pub keys: KeyIndex,
     /// It is no map, and has no key twice.
     pub is_regular: bool,
+    /// It is regular, and has only scalars, which go to the enclosing row.
+    pub is_flat: bool,
     pub path: Path,
     pub fields: Vec<Dispatch<'p>>,
     pub map: Option<(&'p MapRoute, Dispatch<'p>)>,
@@ -105,13 +135,13 @@ struct Compiler<'p> {
 
 impl<'p> Compiler<'p> {
     fn object(&mut self, route: &'p ObjectRoute, path: Path, rows: usize) -> ObjectDispatch<'p> {
-        let rows = if let crate::plan::Place::Rows(own) = route.place {
+        let rows = if let Place::Rows(own) = route.place {
             own
         } else {
             rows
         };
         let named = route.keys.keys().iter().zip(&route.fields);
-        let fields = named
+        let fields: Vec<_> = named
             .map(|(key, field)| self.node(field, path.then(Step::Field(key.clone())), rows))
             .collect();
         let map = route.map.as_ref().map(|map| {
@@ -120,10 +150,14 @@ impl<'p> Compiler<'p> {
                 self.node(&map.value, path.then(Step::Values), map.rows),
             )
         });
+        let is_regular = !route.repeats && map.is_none();
         ObjectDispatch {
             route,
             keys: route.keys.clone(),
-            is_regular: !route.repeats && map.is_none(),
+            is_regular,
+            is_flat: is_regular
+                && matches!(route.place, Place::Enclosing)
+                && !fields.iter().any(|field| field.has_tables),
             path,
             fields,
             map,
@@ -183,6 +217,10 @@ impl<'p> Compiler<'p> {
             int32: direct(Kind::Int, Type::INT32),
             int64: direct(Kind::Int, Type::INT64),
             int32_as_double: direct(Kind::Int, Type::Double),
+            document_as_text: match direct(Kind::Document, Type::Json) {
+                NO_CELL => direct(Kind::Document, Type::String),
+                json => json,
+            },
             only_object: !has_cell_for_documents && !has_lone_documents,
             has_tables: route.object.is_some() || route.array.is_some(),
             slow: Box::new(SlowPath {

@@ -3,24 +3,31 @@
 //! Only values that go straight to a cell are taken here. None of them can overflow, so each
 //! document's own walk can read the others afterwards.
 
-use super::program::Dispatch;
+use std::ops::Range;
+
+use super::convert;
+use super::program::{Dispatch, ObjectDispatch};
 use super::walk::Walker;
-use crate::document::{Abreast, NextField, tag};
+use crate::document::{Abreast, Kind, Malformed, NextField, tag};
 
 impl Walker<'_> {
     /// Gives the number after that of the last field taken. The cohort's rows are not yet counted.
-    pub(super) fn shared_fields(&mut self, cohort: &mut Abreast) -> usize {
-        let root = &self.program.root;
+    pub(super) fn shared_fields(
+        &mut self,
+        object: &ObjectDispatch,
+        cohort: &mut Abreast,
+    ) -> Result<usize, Malformed> {
         let mut guess = 0;
-        while root.is_regular
+        while object.is_regular
             && let Some(field) = cohort.next_field()
-            && let Some(number) = root.keys.find_next(field)
-            && (cohort.pass_over(field, number)
-                || self.column(&root.fields[number], field, cohort).is_some())
+            && let Some(number) = object.keys.find_next(field)
+            && (self.column(&object.fields[number], field, cohort).is_some()
+                || self.subdocuments(&object.fields[number], field, cohort)?
+                || cohort.pass_over(field, number))
         {
             guess = number + 1;
         }
-        guess
+        Ok(guess)
     }
 
     /// Whether some required cell is not yet known to have a value in each of so many more
@@ -38,20 +45,11 @@ impl Walker<'_> {
         field: NextField<'a>,
         cohort: &mut Abreast<'a>,
     ) -> Option<()> {
-        let first = self.row_sets[0].len;
-        let rows = first..first + cohort.numbers().len() as u32;
-        let direct = match field.tag {
-            tag::NULL => return cohort.read_records(field).map(drop),
-            tag::STRING => node.string,
-            tag::INT32 => node.int32,
-            tag::INT64 => node.int64,
-            tag::DOUBLE => node.double,
-            tag::DATE => node.date,
-            tag::OBJECT_ID => node.object_id,
-            tag::BOOL => node.bool,
-            _ => return None,
-        };
-        let cells = self.cells.get_mut(direct.cell())?;
+        if field.tag == tag::NULL {
+            return cohort.read_records(field).map(drop);
+        }
+        let rows = self.rows_of(cohort);
+        let cells = &mut self.cells[node.cell_for_scalar(field.tag)?];
         if field.tag == tag::STRING {
             let texts = cohort.read_texts(field)?;
             texts.for_each(|text| cells.push_text(text));
@@ -61,4 +59,46 @@ impl Walker<'_> {
         cells.mark_all(rows);
         Some(())
     }
+
+    /// Takes subdocuments whose members are all columns, and says whether it did.
+    fn subdocuments(
+        &mut self,
+        node: &Dispatch,
+        field: NextField,
+        cohort: &mut Abreast,
+    ) -> Result<bool, Malformed> {
+        let Some(object) = node.flat_object() else {
+            return Ok(false);
+        };
+        let rows = self.rows_of(cohort);
+        let Some(values) = cohort.enter(field, &mut |member| is_column(object, member)) else {
+            return Ok(false);
+        };
+        let (program, whole) = (self.program, node.document_as_text.cell());
+        if let Some(cells) = self.cells.get_mut(whole) {
+            let spec = &program.shredding.cells[whole];
+            for value in values {
+                convert::write(spec, value, Kind::Document, program.json, &mut cells.data)?
+                    .expect("a cell without limits holds any text");
+            }
+            cells.mark_all(rows);
+        } else {
+            drop(values);
+        }
+        self.shared_fields(object, cohort)?;
+        cohort.leave();
+        Ok(true)
+    }
+
+    fn rows_of(&self, cohort: &Abreast) -> Range<u32> {
+        let first = self.row_sets[0].len;
+        first..first + cohort.numbers().len() as u32
+    }
+}
+
+/// Whether [`Walker::column`] takes a member of a subdocument.
+fn is_column(object: &ObjectDispatch, member: NextField) -> bool {
+    object.keys.find_next(member).is_some_and(|number| {
+        member.tag == tag::NULL || object.fields[number].cell_for_scalar(member.tag).is_some()
+    })
 }

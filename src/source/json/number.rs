@@ -40,10 +40,10 @@ const BEFORE: usize = 24;
 /// The text around a number's start, so that no read of a short one needs a check.
 type Window = [u8; BEFORE + 48];
 
-/// A bit for each byte from `start` on that is no digit.
+/// A bit for each byte from the number's start on that is no digit.
 #[inline(always)]
-fn other_than_digits(window: &Window, start: usize) -> u32 {
-    let bytes = u8x32::new(*window[start..].first_chunk().unwrap_or(&[0; _]));
+fn other_than_digits(window: &Window) -> u32 {
+    let bytes = u8x32::new(*window[BEFORE..].first_chunk().unwrap_or(&[0; _]));
     let values = bytes - u8x32::splat(b'0');
     !values.min(u8x32::splat(9)).simd_eq(values).to_bitmask()
 }
@@ -89,24 +89,26 @@ fn plain(text: &[u8], at: usize) -> Option<Plain> {
     };
     let negative = window[BEFORE] == b'-';
     let first = BEFORE + usize::from(negative);
-    let others = other_than_digits(window, first);
-    let whole = others.trailing_zeros() as usize;
+    // The search for the end starts at the sign, so that it need not wait to know of one.
+    let others = other_than_digits(window) & !u32::from(negative);
+    let mut end = BEFORE + others.trailing_zeros() as usize;
+    let whole = end - first;
     let is_zero = window[first] == b'0';
     // No zero may stand before another digit.
     if !(1..=MOST_DIGITS).contains(&whole) || (is_zero && whole > 1) {
         return None;
     }
-    let mut end = first + whole;
     let mut digits = digits_before(window, end, whole);
     let mut places = 0;
     if window[end] == b'.' {
-        places = (others >> (whole + 1)).trailing_zeros() as usize;
+        let point = end;
+        end = BEFORE + (others & (others - 1)).trailing_zeros() as usize;
+        places = end - point - 1;
         if !(1..=MOST_DIGITS).contains(&places)
             || whole + places > MOST_DIGITS + usize::from(is_zero)
         {
             return None;
         }
-        end += 1 + places;
         digits = digits * POWERS[places] + digits_before(window, end, places);
     }
     if window[end].is_ascii_alphabetic() {

@@ -10,6 +10,19 @@ use crate::append::Append;
 const LANES: usize = 32;
 type Window = [u8; LANES];
 
+/// What each letter means after a backslash, or 0. A branch on the letter would be mispredicted.
+const MEANINGS: [u8; 256] = {
+    let letters = b"\"\\/'`nrtbfv";
+    let meanings = b"\"\\/'`\n\r\t\x08\x0C\x0B";
+    let mut table = [0; 256];
+    let mut at = 0;
+    while at < letters.len() {
+        table[letters[at] as usize] = meanings[at];
+        at += 1;
+    }
+    table
+};
+
 #[inline(always)]
 fn window(text: &[u8], at: usize) -> Option<&Window> {
     text.get(at..)?.first_chunk()
@@ -48,16 +61,11 @@ fn copy_short<const START: usize>(
     Some(end + 1)
 }
 
-/// Copies bytes up to the first of [`stops`], and gives its place.
+/// Copies ASCII up to the first of [`stops`], or until less than a window is left. Gives the place.
 #[inline(always)]
-fn copy_plain<const ASCII: bool>(
-    text: &[u8],
-    mut at: usize,
-    out: &mut Vec<u8>,
-    quote: u8,
-) -> usize {
+fn copy_ascii(text: &[u8], mut at: usize, out: &mut Vec<u8>) -> usize {
     while let Some(block) = window(text, at) {
-        let stops = stops::<ASCII>(block, quote);
+        let stops = stops::<true>(block, b'"');
         if stops != 0 {
             let plain = stops.trailing_zeros() as usize;
             out.put_first(*block, plain);
@@ -66,25 +74,41 @@ fn copy_plain<const ASCII: bool>(
         out.put(*block);
         at += LANES;
     }
-    copy_tail(text, at, out, quote, ASCII)
+    at
 }
 
-#[cold]
-fn copy_tail(text: &[u8], at: usize, out: &mut Vec<u8>, quote: u8, ascii: bool) -> usize {
-    let is_plain =
-        |byte: u8| byte >= b' ' && byte != quote && byte != b'\\' && (byte.is_ascii() || !ascii);
-    let len = text[at..]
-        .iter()
-        .take_while(|byte| is_plain(**byte))
-        .count();
-    out.extend_from_slice(&text[at..at + len]);
-    at + len
+/// Copies text up to the first of [`stops`] that is no escape of one letter, or until little is
+/// left. Gives the place. One search finds all stops of a line, so no escape waits for another.
+#[inline(always)]
+fn copy_unescaping(text: &[u8], mut at: usize, out: &mut Vec<u8>, quote: u8) -> usize {
+    const LINE: usize = 2 * LANES;
+    while let Some(ahead) = text[at..].first_chunk::<{ 2 * LINE + 1 }>() {
+        let line_from = |start: usize| *ahead[start..].first_chunk().unwrap_or(&[0; LINE]);
+        let [front, back]: [Window; 2] = cast(line_from(0));
+        let stops_in = |window| u64::from(stops::<false>(window, quote));
+        let mut left = stops_in(&front) | stops_in(&back) << LANES;
+        let mut done = 0;
+        while left != 0 {
+            let stop = left.trailing_zeros() as usize;
+            let meaning = MEANINGS[usize::from(ahead[stop + 1])];
+            if ahead[stop] != b'\\' || meaning == 0 {
+                out.put_first(line_from(done), stop - done);
+                return at + stop;
+            }
+            out.put_first(line_from(done), stop - done + 1)[stop - done] = meaning;
+            left &= !(0b11 << stop);
+            done = stop + 2;
+        }
+        out.put_first(line_from(done), LINE.saturating_sub(done));
+        at += LINE.max(done);
+    }
+    at
 }
 
 /// What stands between the double quote at `at` and the closing one.
 #[inline(always)]
 fn content(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
-    let stop = copy_plain::<true>(text, at + 1, out, b'"');
+    let stop = copy_ascii(text, at + 1, out);
     if byte(text, stop) == b'"' {
         Ok(stop + 1)
     } else {
@@ -97,16 +121,16 @@ fn content(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
 fn rest(text: &[u8], start: usize, out: &mut Vec<u8>, quote: u8) -> Parsed<usize> {
     let mut at = start;
     loop {
-        at = copy_plain::<false>(text, at, out, quote);
+        at = copy_unescaping(text, at, out, quote);
         match text.get(at) {
             None => return fault(at, CUT),
             Some(b'\\') => at = escape(text, at, out)?,
-            Some(b'\t') => {
-                out.push(b'\t');
-                at += 1;
-            }
             Some(found) if *found == quote => {
                 return check_utf8(&text[..at], start).map(|()| at + 1);
+            }
+            Some(plain @ (b'\t' | b' '..)) => {
+                out.push(*plain);
+                at += 1;
             }
             Some(b'\n' | b'\r') => return fault(at, "the line ends inside a string"),
             Some(_) => return fault(at, "a string holds a control character"),
@@ -124,18 +148,6 @@ pub fn check_utf8(text: &[u8], start: usize) -> Parsed<()> {
 
 #[inline(always)]
 fn escape(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
-    // A table, since a branch on the letter would be mispredicted.
-    const MEANINGS: [u8; 256] = {
-        let letters = b"\"\\/'`nrtbfv";
-        let meanings = b"\"\\/'`\n\r\t\x08\x0C\x0B";
-        let mut table = [0; 256];
-        let mut at = 0;
-        while at < letters.len() {
-            table[letters[at] as usize] = meanings[at];
-            at += 1;
-        }
-        table
-    };
     let meaning @ 1.. = MEANINGS[usize::from(byte(text, at + 1))] else {
         return numbered_escape(text, at, out);
     };
@@ -261,4 +273,28 @@ pub fn key(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
     }
     out.push(0);
     Ok(end)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_are_read_at_any_place_in_a_string_and_in_its_text() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let letters = ['a', 'n', 'é', '\\', '"', '\n', '\t', '\u{1}'];
+        for _ in 0..5000 {
+            let mut expected = String::new();
+            let most_plain = 1 << random.u32(..8);
+            for _ in 0..random.usize(..60) {
+                expected += &"x".repeat(random.usize(..most_plain));
+                expected.push(letters[random.usize(..letters.len())]);
+            }
+            let string = serde_json::to_string(&expected).unwrap();
+            let text = format!("{string}{}", r#"\n""#.repeat(random.usize(..60)));
+            let mut out = Vec::new();
+            assert_eq!(value(text.as_bytes(), 0, &mut out).ok(), Some(string.len()));
+            assert_eq!(&out[4..out.len() - 1], expected.as_bytes());
+        }
+    }
 }
