@@ -131,19 +131,23 @@ PEERS = {
     "dlt-tables": Peer(dlt, "dlt", (".json",)),
 }
 SLOW_SECONDS = 3
-"""A run that takes longer is not repeated."""
+"""What takes longer runs only twice. Once is too few, since a busy host can slow one run tenfold."""
+
+
+def needs_another_run(seconds: list[float], runs: int) -> bool:
+    return len(seconds) < runs and (len(seconds) < 2 or min(seconds) < SLOW_SECONDS)
 
 
 def measure(peer: Peer, path: Path, runs: int) -> dict[str, float]:
     importlib.import_module(peer.module)
     seconds: list[float] = []
-    while len(seconds) < runs and min(seconds, default=0) < SLOW_SECONDS:
+    while needs_another_run(seconds, runs):
         with tempfile.TemporaryDirectory() as out:
             start = time.perf_counter()
             peer.convert(path, out)
             seconds.append(time.perf_counter() - start)
             size = sum(file.stat().st_size for file in Path(out).rglob("*.parquet"))
-    return {"seconds": statistics.median(seconds), "output_mb": size / 1e6}
+    return {"seconds": statistics.median_low(seconds), "output_mb": size / 1e6}
 
 
 def main() -> None:

@@ -24,7 +24,7 @@ import chart
 import repeated
 import shop
 import workloads
-from peers import PEERS, SLOW_SECONDS
+from peers import PEERS, needs_another_run
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 SLOW_PEERS = {"flatterer-tables", "dlt-tables"}
@@ -260,14 +260,14 @@ def cat_suite(bench: Bench, args: argparse.Namespace) -> None:
 
 
 def to_arrow(reader: str, path: Path, runs: int) -> Run:
-    """The median of as many processes. One that takes long is not repeated."""
+    """The median of as many processes."""
     measured: list[Run] = []
-    while len(measured) < runs and all(run.seconds < SLOW_SECONDS for run in measured):
+    while needs_another_run([run.seconds for run in measured], runs):
         # Importing PyMongoArrow warns of each pyarrow class that has grown since it was built.
         python = [sys.executable, "-Wignore::RuntimeWarning"]
         output = subprocess.check_output([*python, REPOSITORY / "benches/to_arrow.py", reader, path])
         measured.append(Run(output_mb=0, **json.loads(output)))
-    return sorted(measured, key=lambda run: run.seconds)[len(measured) // 2]
+    return sorted(measured, key=lambda run: run.seconds)[(len(measured) - 1) // 2]
 
 
 def python_suite(bench: Bench, args: argparse.Namespace) -> None:
