@@ -1,5 +1,8 @@
 //! Tells the keys that are data, such as addresses and ids, from the names that a programmer chose.
 
+/// A subdocument with more keys is a map, whatever they look like.
+pub const MOST_NAMES: usize = 1000;
+
 /// Whether a key is surely data: an e-mail address, a phone number, an ObjectId, a UUID or a long
 /// hash. Such a key never becomes the name of a column or table, nor part of a message.
 pub fn is_data_key(key: &[u8]) -> bool {

@@ -21,7 +21,9 @@ mod walk;
 
 pub use abreast::{Abreast, NextField};
 pub use build::{close_document, open_document};
-pub use data_keys::{has_both_cases, is_address, is_data_key, is_random_id, looks_like_data};
+pub use data_keys::{
+    MOST_NAMES, has_both_cases, is_address, is_data_key, is_random_id, looks_like_data,
+};
 pub use decimal::{Decimal, Finite};
 pub use export::ExportMode;
 pub use keys::{Key, KeyIndex, head_of};

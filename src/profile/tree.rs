@@ -13,11 +13,10 @@ use super::flags::Flags;
 use super::key_sample::KeySample;
 use super::numbers::{Digits, Doubles, Span};
 use super::texts::Texts;
-use crate::document::{Key, KeyIndex, Kind, Kinds, is_data_key};
+use crate::document::{Key, KeyIndex, Kind, Kinds, MOST_NAMES, is_data_key};
 use crate::mapping::DropsAt;
 use crate::source::DATABASE_FIELD;
 
-const MAX_KEYS: usize = 1000;
 const MAX_ROOT_KEYS: usize = 10_000;
 pub(super) const SAMPLES: usize = 3;
 
@@ -394,7 +393,7 @@ impl Object {
         let most = if self.is_root {
             MAX_ROOT_KEYS
         } else {
-            MAX_KEYS
+            MOST_NAMES
         };
         self.fields.len() >= most
     }

@@ -7,10 +7,10 @@
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::document::MOST_NAMES;
+
 /// A key is rare if at most one subdocument in this many has it, or only one at all.
 const RARE_SHARE: u64 = 4;
-/// A place with more keys is a map, however often each comes.
-const MOST_KEYS: usize = 1000;
 /// So many subdocuments of one chunk can show a map, whose keys then take no more memory.
 const TELLING_SUBDOCUMENTS: u64 = 32;
 
@@ -38,7 +38,7 @@ impl KeyCounts {
     }
 
     fn add_key(&mut self, hash: u64, times: u64) -> &mut Self {
-        if self.keys.len() == MOST_KEYS && !self.keys.contains_key(&hash) {
+        if self.keys.len() == MOST_NAMES && !self.keys.contains_key(&hash) {
             self.make_map();
         }
         match &mut self.values {
