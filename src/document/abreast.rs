@@ -2,9 +2,9 @@
 //!
 //! Most collections' documents open alike. One loop then reads a field from all of them, and what
 //! the field is and where it goes is settled once. Each document's own walk reads what is left:
-//! the subdocuments and arrays that were passed over, and all from where the documents part. So
-//! nothing here reports an error; what is amiss is left unread. Subdocuments that hold the same
-//! scalars and nothing else are walked abreast too.
+//! the fields that were passed over, and all from where the documents part. So nothing here reports
+//! an error; what is amiss is left unread. Subdocuments that hold the same scalars and nothing else
+//! are walked abreast too.
 
 use wide::u8x32;
 
@@ -34,17 +34,17 @@ pub struct Abreast<'a> {
     starts: [u32; MOST_DOCUMENTS + 1],
     /// Where each document's next element starts.
     places: Places,
-    /// The same, before the last field whose values have a length.
+    /// The same, before the last field that was read as text or passed over.
     earlier_places: Places,
-    passed_over: Vec<PassedField>,
+    passed_over: Vec<PassedFields>,
     records: [u8; WIDEST_RECORD * MOST_DOCUMENTS],
 }
 
 type Places = [u32; MOST_DOCUMENTS];
 
-/// A field that all documents have, and that each one's own walk must read.
-struct PassedField {
-    /// What the caller knows it by.
+/// Fields in a row that all documents have, and that each one's own walk must read.
+struct PassedFields {
+    /// What the caller knows the first by.
     number: usize,
     starts: Places,
     ends: Places,
@@ -181,14 +181,8 @@ impl<'a> Abreast<'a> {
             tag::OBJECT_ID => self.copy_records::<12>(field).then_some(12),
             _ => None,
         }?;
-        let step = (field.head_bytes() + width) as u32;
-        if !self.all_places(|place, end| place + step < end) {
-            return None;
-        }
-        for place in &mut self.places[..self.count] {
-            *place += step;
-        }
-        Some(&self.records[..width * self.count])
+        self.step_over(field, width)
+            .then(|| &self.records[..width * self.count])
     }
 
     /// Reads a string, if all documents have the field next as one.
@@ -206,18 +200,30 @@ impl<'a> Abreast<'a> {
         }))
     }
 
-    /// Leaves a subdocument or array for [`Self::unread`], if all documents have the field next
-    /// with the same type. Says whether it did.
+    /// Leaves a field for [`Self::unread`], if all documents have it next with the same type. Says
+    /// whether it did.
     pub fn pass_over(&mut self, field: NextField, number: usize) -> bool {
-        let is_nested = matches!(field.tag, tag::DOCUMENT | tag::ARRAY);
-        if !is_nested || !self.pass_values(field, 0) {
+        let is_shared = match field.tag {
+            tag::DOCUMENT | tag::ARRAY => self.pass_values(field, 0),
+            tag::STRING => self.pass_values(field, 4),
+            tag::BINARY => self.pass_values(field, 5),
+            tag::INT32 => self.pass_records(field, 4),
+            tag::INT64 | tag::DOUBLE | tag::DATE | tag::TIMESTAMP => self.pass_records(field, 8),
+            tag::OBJECT_ID => self.pass_records(field, 12),
+            tag::DECIMAL => self.pass_records(field, 16),
+            _ => false,
+        };
+        if !is_shared {
             return false;
         }
-        self.passed_over.push(PassedField {
-            number,
-            starts: self.earlier_places,
-            ends: self.places,
-        });
+        match self.passed_over.last_mut() {
+            Some(last) if last.ends[0] == self.earlier_places[0] => last.ends = self.places,
+            _ => self.passed_over.push(PassedFields {
+                number,
+                starts: self.earlier_places,
+                ends: self.places,
+            }),
+        }
         true
     }
 
@@ -279,18 +285,41 @@ impl<'a> Abreast<'a> {
         field.is_shared(differences)
     }
 
-    /// Moves past values that open with a length and close with a zero, if all have the field and
-    /// those are sound. `uncounted` bytes of each are not in its length.
+    /// Moves past values of one width, if all have the field.
+    fn pass_records(&mut self, field: NextField, width: usize) -> bool {
+        self.earlier_places[..self.count].copy_from_slice(&self.places[..self.count]);
+        self.copy_records::<1>(field) && self.step_over(field, width)
+    }
+
+    /// Moves past a field that all have, unless its value would not end within some document.
+    #[inline(always)]
+    fn step_over(&mut self, field: NextField, width: usize) -> bool {
+        let step = (field.head_bytes() + width) as u32;
+        if !self.all_places(|place, end| place + step < end) {
+            return false;
+        }
+        for place in &mut self.places[..self.count] {
+            *place += step;
+        }
+        true
+    }
+
+    /// Moves past values that open with a length, if all have the field and those are sound. All but
+    /// binaries close with a zero. `uncounted` bytes of each are not in its length.
     #[inline(never)]
     fn pass_values(&mut self, field: NextField, uncounted: usize) -> bool {
         let mut differences = u8x32::ZERO;
         let mut ends = [0; MOST_DOCUMENTS];
+        let last_byte_mask = if field.tag == tag::BINARY { 0 } else { 0xFF };
         let limits = self.starts[1..].iter().zip(&self.places[..self.count]);
         for (end, (limit, place)) in ends.iter_mut().zip(limits) {
             differences |= field.differences_at(*place);
             let size = u32::from_le_bytes(field.value_at(*place)) as usize + uncounted;
             let last = *place as usize + field.head_bytes() + size - 1;
-            if size < 5 || last + 1 >= *limit as usize || field.window[last % SPAN] != 0 {
+            if size < 5
+                || last + 1 >= *limit as usize
+                || field.window[last % SPAN] & last_byte_mask != 0
+            {
                 return false;
             }
             *end = last as u32 + 1;
@@ -398,6 +427,11 @@ mod tests {
         Ok(fields)
     }
 
+    fn read_texts<'a>(cohort: &mut Abreast<'a>, field: NextField<'a>) -> Option<Vec<Vec<u8>>> {
+        let texts = cohort.read_texts(field)?;
+        Some(texts.map(|text| text.bytes().into()).collect())
+    }
+
     /// It does not walk them again, so only the cohort can find what is amiss in them.
     fn read_subdocuments(cohort: &mut Abreast, field: NextField) -> Option<Vec<Vec<u8>>> {
         let subdocuments = cohort.enter(field, &mut |_| true)?;
@@ -423,10 +457,10 @@ mod tests {
                     Vec::from_iter((0..count).map(|at| records[at * width..][..width].into()))
                 } else if let Some(subdocuments) = read_subdocuments(&mut cohort, field) {
                     subdocuments
+                } else if let Some(texts) = read_texts(&mut cohort, field) {
+                    texts
                 } else if cohort.pass_over(field, 0) {
                     continue;
-                } else if let Some(texts) = cohort.read_texts(field) {
-                    texts.map(|text| text.bytes().into()).collect()
                 } else {
                     break;
                 };
@@ -453,6 +487,8 @@ mod tests {
                 "_id": bson::oid::ObjectId::from_bytes([number as u8; 12]),
                 "a name that just fits one head": "text".repeat(random.usize(..12)),
                 "": random.bool(), "list": vec![1; random.usize(..3)],
+                "binary": bson::Binary { subtype: 0.into(), bytes: vec![7; random.usize(..3)] },
+                "decimal": bson::Decimal128::from_bytes([1; 16]),
                 "flat": {"name": "x".repeat(random.usize(..5)), "size": number},
                 "n": number, "x": 0.5, "none": null,
             };

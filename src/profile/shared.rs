@@ -24,55 +24,61 @@ pub(super) fn shared_fields(
     let count = cohort.numbers().len() as u64;
     let mut shared = SharedFields::default();
     while let Some(field) = cohort.next_field()
-        && let Some((number, kind)) = known_field(object, field, shared.next_number, count)
+        && let Some(number) = known_field(object, field, shared.next_number)
     {
         let node = &mut object.fields[number];
-        if let Some(records) = cohort.read_records(field) {
-            observe_records(node, field.tag, records);
-            if let (b"_id", Some(keys)) = (field.key, &mut keys) {
-                keys.add_ids(field.tag, records);
-            }
-        } else if field.tag == tag::STRING {
-            let Some(texts) = cohort.read_texts(field) else {
-                break;
-            };
-            texts.for_each(|text| observe_text(node, text));
-        } else if subdocuments(node, field, cohort).is_some() {
-            shared.has_subdocument = true;
-        } else if cohort.pass_over(field, number) {
-            shared.next_number = number + 1;
-            continue;
-        } else {
+        if let Some(kind) = column(node, field, cohort, keys.as_deref_mut()) {
+            node.counts[kind as usize] += count;
+            node.seen_in = object.instances + count;
+            shared.has_subdocument |= kind == Kind::Document;
+        } else if !cohort.pass_over(field, number) {
             break;
         }
-        node.counts[kind as usize] += count;
-        node.seen_in = object.instances + count;
         shared.next_number = number + 1;
     }
     shared
 }
 
-/// The number and kind of a field, unless `count` more of its values must be seen one by one.
+/// Numbers that ascend prove that no key is taken twice.
 #[inline(always)]
-fn known_field(
-    object: &Object,
-    field: NextField,
-    least_number: usize,
-    count: u64,
-) -> Option<(usize, Kind)> {
+fn known_field(object: &Object, field: NextField, least_number: usize) -> Option<usize> {
     let number = object.keys.find_next(field)?;
-    let kind = Kind::of_tag(field.tag)?;
-    let is_scalar = !matches!(kind, Kind::Document | Kind::Array);
-    if is_scalar && is_sample_due(object.fields[number].counts[kind as usize], count) {
-        return None;
-    }
-    // Numbers that ascend prove that no key is taken twice.
-    (number >= least_number).then_some((number, kind))
+    (number >= least_number).then_some(number)
 }
 
-/// Whether the profiler may sample one of the next `more` values.
-fn is_sample_due(count: u64, more: u64) -> bool {
-    count < 2 * SAMPLED_VALUES || (count - SAMPLED_VALUES).ilog2() != (count + more).ilog2()
+/// Records all but the count of a field's values, and gives their kind. `None` if the field is left
+/// unread.
+#[inline(always)]
+fn column<'a>(
+    node: &mut Node,
+    field: NextField<'a>,
+    cohort: &mut Abreast<'a>,
+    keys: Option<&mut KeyRun>,
+) -> Option<Kind> {
+    if field.tag == tag::DOCUMENT {
+        return subdocuments(node, field, cohort).map(|()| Kind::Document);
+    }
+    let kind = unsampled_kind(node, field, cohort.numbers().len() as u64)?;
+    if field.tag == tag::STRING {
+        let texts = cohort.read_texts(field)?;
+        texts.for_each(|text| observe_text(node, text));
+    } else {
+        let records = cohort.read_records(field)?;
+        observe_records(node, field.tag, records);
+        if let (b"_id", Some(keys)) = (field.key, keys) {
+            keys.add_ids(field.tag, records);
+        }
+    }
+    Some(kind)
+}
+
+/// The kind of a field, unless the profiler may sample one of its next `more` values.
+fn unsampled_kind(node: &Node, field: NextField, more: u64) -> Option<Kind> {
+    let kind = Kind::of_tag(field.tag)?;
+    let count = node.counts[kind as usize];
+    let is_due =
+        count < 2 * SAMPLED_VALUES || (count - SAMPLED_VALUES).ilog2() != (count + more).ilog2();
+    (!is_due).then_some(kind)
 }
 
 /// Records what is within subdocuments of the same scalars. `None` if the field is left unread.
@@ -85,8 +91,11 @@ fn subdocuments(node: &mut Node, field: NextField, cohort: &mut Abreast) -> Opti
     }
     let mut next_number = 0;
     let values = cohort.enter(field, &mut |member| {
-        let known = known_field(object, member, next_number, count);
-        known.map(|(number, _)| next_number = number + 1).is_some()
+        let Some(number) = known_field(object, member, next_number) else {
+            return false;
+        };
+        next_number = number + 1;
+        unsampled_kind(&object.fields[number], member, count).is_some()
     })?;
     node.largest = values.fold(node.largest, |largest, value| largest.max(value.size()));
     shared_fields(object, cohort, None);

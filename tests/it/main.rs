@@ -3,6 +3,7 @@
 mod cases;
 mod changes;
 mod cluster;
+mod cohorts;
 mod convert;
 mod data_folders;
 mod defaults;
