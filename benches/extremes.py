@@ -83,6 +83,7 @@ def large_documents(r: random.Random) -> list[Document]:
 # Each has its size in MB, and the options that make it hardest.
 CASES: list[tuple[Callable[[random.Random], list[Document]], int, str]] = [
     (paths, 640, ""),
+    (paths, 160, "--nested tables"),
     (rules, 20, ""),
     (sparse_elements, 64, "--nested native"),
     (empty_elements, 27, "--nested native"),

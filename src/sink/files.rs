@@ -95,10 +95,8 @@ struct SetProgress {
 
 impl<'a> FileSink<'a> {
     pub fn new(plans: &'a [TargetPlan], options: FileOptions<'a>) -> Self {
-        let encoder = |shared: &SharedTable<'a>| {
-            TableEncoder::new(shared.plan, shared.table, options.root, &shared.folder)
-        };
         let table_set = |shared: SharedShredding<'a>| {
+            let encoder = |table| TableEncoder::new(table, shared.shredding, options.root);
             let encoders = shared.tables.iter().map(encoder).collect();
             TableSet { shared, encoders }
         };

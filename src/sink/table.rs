@@ -14,11 +14,12 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use super::csv;
 use super::disk::Disk;
+use super::layout::SharedTable;
 use super::outcome::{DataFile, Group, TableOutcome, Totals};
 use super::parquet::{self, ParquetEncoder, RowGroup};
 use super::payload::{FilledPayload, Payload};
 use crate::error::{Error, Result};
-use crate::plan::{Column, Table, TargetPlan};
+use crate::plan::{Column, Shredding};
 use crate::pool::Pool;
 use crate::shred::{ColumnView, TableBatch};
 use crate::target::{Compression, CsvStyle, Type};
@@ -28,6 +29,8 @@ pub use parquet::EncoderBuffers;
 const PART_BYTES: u64 = 250_000_000;
 /// A footer lists every column of every group, and is held in memory until its part is done.
 const PART_COLUMN_CHUNKS: usize = 30_000;
+/// All tables of a collection have a part open at once, so this limits their footers together.
+const COLLECTION_COLUMN_CHUNKS: usize = 120_000;
 
 /// CSV is made in pieces of about this size, each of whole blocks of rows.
 const PIECE_BYTES: usize = 1 << 20;
@@ -35,6 +38,8 @@ const PIECE_BYTES: usize = 1 << 20;
 pub struct TableEncoder<'p> {
     columns: &'p [Column],
     encoding: Encoding<'p>,
+    /// The most row groups of one part.
+    part_groups: usize,
     /// Relative to the output folder.
     folder: String,
     root: &'p Path,
@@ -65,7 +70,10 @@ impl EncodedGroup {
 }
 
 impl<'p> TableEncoder<'p> {
-    pub fn new(plan: &'p TargetPlan, table: &'p Table, root: &'p Path, folder: &str) -> Self {
+    pub fn new(shared: &SharedTable<'p>, shredding: &Shredding, root: &'p Path) -> Self {
+        let SharedTable { plan, table, .. } = *shared;
+        let for_table = PART_COLUMN_CHUNKS.div_ceil(table.columns.len().max(1));
+        let for_collection = COLLECTION_COLUMN_CHUNKS.div_ceil(shredding.cells.len().max(1));
         let encoding = match &plan.csv {
             Some(style) => Encoding::Csv {
                 style,
@@ -76,7 +84,8 @@ impl<'p> TableEncoder<'p> {
         Self {
             columns: &table.columns,
             encoding,
-            folder: folder.into(),
+            part_groups: for_table.min(for_collection),
+            folder: shared.folder.clone(),
             root,
         }
     }
@@ -280,8 +289,7 @@ impl TableWriter {
             bytes,
         });
         open.row_groups.extend(group.row_group);
-        if open.part.bytes + bytes / 2 >= PART_BYTES
-            || open.row_groups.len() * encoder.columns.len() >= PART_COLUMN_CHUNKS
+        if open.part.bytes + bytes / 2 >= PART_BYTES || open.row_groups.len() >= encoder.part_groups
         {
             self.close_part(encoder, *open, disk)?;
         } else {
