@@ -28,7 +28,7 @@ pub struct Writing<'a> {
     pub selection: &'a Selection,
     pub options: &'a OutputOptions,
     pub destination: Destination<'a>,
-    /// Nothing will ask for the profiles again, so their memory can go to the tables.
+    /// Nothing will ask for the profiles or the input again, so what they hold can be let go.
     pub is_last: bool,
 }
 
@@ -77,7 +77,7 @@ impl Writing<'_> {
         };
         analysis.forecast_from_samples(&plans, &files)?;
         control.start(Phase::Writing, analysis.input.bytes())?;
-        let mut outcomes = analysis.write_tables(&plans, &mut relating, files)?;
+        let mut outcomes = analysis.write_tables(&plans, &mut relating, files, is_last)?;
         // In an output of changes, an overflow table without rows may have some in the database.
         if tracker.as_ref().and_then(Tracker::earlier).is_none() {
             remove_empty_overflow(schema, &mut plans, &mut outcomes, staging.path())?;
@@ -120,12 +120,16 @@ impl Analysis {
         plans: &[TargetPlan],
         relating: &mut Relating,
         options: FileOptions,
+        is_last: bool,
     ) -> Result<Vec<Outcome>> {
         let files = FileSink::new(plans, options);
         let progress = files.start(self.contents.iter().map(|contents| contents.bytes));
         let (references, evidence) = relating.sink(plans);
         let mut state = (progress, evidence);
         _ = self.shred_into(&Both(&files, &references), &mut state)?;
+        if is_last {
+            self.input.release_kept();
+        }
         files.finish(state.0)
     }
 }

@@ -185,6 +185,12 @@ impl Input {
         self.files.is_read_once = true;
     }
 
+    /// Lets go of what was kept for later passes. That takes the system a while, so no one waits.
+    pub fn release_kept(&mut self) {
+        let kept = self.files.take_kept();
+        std::thread::spawn(|| drop(kept));
+    }
+
     /// A pass over only the collections that are `wanted`.
     pub fn scan_only<T: Send>(
         &mut self,

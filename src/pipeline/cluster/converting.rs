@@ -62,7 +62,7 @@ pub fn convert_part(job: Job, part: Part, control: &Control) -> Result<()> {
             empty_tables,
             only: &[],
         };
-        let outcomes = analysis.write_tables(&plans, &mut relating, files)?;
+        let outcomes = analysis.write_tables(&plans, &mut relating, files, true)?;
         draft.create(VALUES, |file| {
             relating.evidence.save(&mut relating.store, file)
         })?;

@@ -197,6 +197,12 @@ impl InputFiles {
         outcome
     }
 
+    /// A later pass must read the files themselves again.
+    pub fn take_kept(&mut self) -> KeptFiles {
+        let none = KeptFiles::new(self.catalog.files.len(), &self.resources);
+        std::mem::replace(&mut self.kept, none)
+    }
+
     pub fn memory(&self) -> usize {
         self.resources.memory
     }
