@@ -79,6 +79,7 @@ impl<'a> Abreast<'a> {
     /// Moves to the next cohort, and says whether there is one. A large document is alone in it.
     pub fn advance(&mut self) -> Result<bool, Malformed> {
         self.bytes = &self.bytes[self.size()..];
+        map_ahead(self.bytes, self.size());
         self.before += self.count;
         self.passed_over.clear();
         self.count = match self.bytes.first_chunk() {
@@ -374,6 +375,17 @@ impl NextField<'_> {
 #[inline(always)]
 fn bytes_at<const N: usize>(window: &Window, at: usize) -> [u8; N] {
     *window[at..].first_chunk().expect("the window has room")
+}
+
+/// A prefetch does nothing in a page that is not yet mapped. So this reads one byte of each stretch
+/// of a file as it comes near, after a step of `passed` bytes.
+fn map_ahead(bytes: &[u8], passed: usize) {
+    /// Linux maps this much around a page that is read.
+    const STRETCH: usize = 64 << 10;
+    const AHEAD: usize = 4 * SPAN;
+    if (bytes.as_ptr().addr() + AHEAD) % STRETCH < passed {
+        std::hint::black_box(bytes.get(AHEAD).copied());
+    }
 }
 
 /// Finds the ends of the first documents that are closed within the span, and gives their number.

@@ -115,13 +115,22 @@ impl Doubles {
     pub(super) fn add(&mut self, value: f64) {
         /// Adding and subtracting this rounds to a whole number, without a call.
         const ROUNDER: f64 = (3_u64 << 51) as f64;
-        // These compile to one instruction each, unlike `f64::min`, and pass over NaN too.
-        self.low = if value < self.low { value } else { self.low };
-        self.high = if value > self.high { value } else { self.high };
-        self.smallest = self.smallest.min(size_rank(value));
+        // A new extreme is rare, so with a branch no value need wait for the one before.
+        if (value < self.low) | (value > self.high) | (size_rank(value) < self.smallest) {
+            self.widen(value);
+        }
         if self.unit != 0.0 && (value * self.unit + ROUNDER - ROUNDER) / self.unit != value {
             self.count_places(value);
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn widen(&mut self, value: f64) {
+        // Unlike `f64::min`, these always keep the first of two zeros.
+        self.low = if value < self.low { value } else { self.low };
+        self.high = if value > self.high { value } else { self.high };
+        self.smallest = self.smallest.min(size_rank(value));
     }
 
     #[cold]

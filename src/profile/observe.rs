@@ -9,11 +9,11 @@ use wide::i8x32;
 use super::chunk_keys::KeyRun;
 use super::flags::Flags;
 use super::folding::{FEW_PATHS, MAX_PATHS};
-use super::shared::shared_fields;
+use super::shared::{observe_records, shared_fields, unsampled_kind};
 use super::tree::{Array, Folded, Node, Object, SAMPLES};
 use crate::document::json::JsonWriter;
 use crate::document::{
-    Abreast, Cursor, Decimal, Kind, LegacyUuid, MAX_DEPTH, Malformed, Value, is_data_key, tag,
+    Abreast, Cursor, Decimal, Kind, LegacyUuid, MAX_DEPTH, Malformed, Run, Value, is_data_key, tag,
 };
 use crate::error::Result;
 use crate::mapping::MappingNode;
@@ -32,6 +32,8 @@ pub struct Profiler {
     paths: usize,
     /// Counts the subdocuments and arrays with content, to see whether an instance has any.
     filled: u64,
+    /// Scratch space for the values of a run.
+    records: Vec<u8>,
 }
 
 impl Profiler {
@@ -41,6 +43,7 @@ impl Profiler {
             samples,
             paths: 0,
             filled: 0,
+            records: Vec::new(),
         }
     }
 
@@ -185,12 +188,20 @@ impl Profiler {
             return Err(Malformed);
         }
         let (mut cursor, mut length) = (value.elements(), 0);
+        if let Some(run) = Run::of(value)
+            && let Some(kind) = unsampled_kind(&array.element, run.tag, run.most_elements() as u64)
+        {
+            self.records.clear();
+            (cursor, length) = run.copy(&mut self.records);
+            observe_records(&mut array.element, run.tag, &self.records);
+            array.element.counts[kind as usize] += u64::from(length);
+        }
         while let Some(tag) = cursor.tag() {
             cursor.skip_index()?;
             self.value(&mut array.element, tag, &mut cursor, depth)?;
             length += 1;
         }
-        array.lengths.add(length);
+        array.lengths.add(length.into());
         array.empties += u64::from(length == 0);
         Ok(())
     }

@@ -58,7 +58,7 @@ fn column<'a>(
     if field.tag == tag::DOCUMENT {
         return subdocuments(node, field, cohort).map(|()| Kind::Document);
     }
-    let kind = unsampled_kind(node, field, cohort.numbers().len() as u64)?;
+    let kind = unsampled_kind(node, field.tag, cohort.numbers().len() as u64)?;
     if field.tag == tag::STRING {
         let texts = cohort.read_texts(field)?;
         texts.for_each(|text| observe_text(node, text));
@@ -72,9 +72,9 @@ fn column<'a>(
     Some(kind)
 }
 
-/// The kind of a field, unless the profiler may sample one of its next `more` values.
-fn unsampled_kind(node: &Node, field: NextField, more: u64) -> Option<Kind> {
-    let kind = Kind::of_tag(field.tag)?;
+/// The kind of a type, unless the profiler may sample one of the next `more` such values.
+pub(super) fn unsampled_kind(node: &Node, tag: u8, more: u64) -> Option<Kind> {
+    let kind = Kind::of_tag(tag)?;
     let count = node.counts[kind as usize];
     let is_due =
         count < 2 * SAMPLED_VALUES || (count - SAMPLED_VALUES).ilog2() != (count + more).ilog2();
@@ -95,7 +95,7 @@ fn subdocuments(node: &mut Node, field: NextField, cohort: &mut Abreast) -> Opti
             return false;
         };
         next_number = number + 1;
-        unsampled_kind(&object.fields[number], member, count).is_some()
+        unsampled_kind(&object.fields[number], member.tag, count).is_some()
     })?;
     node.largest = values.fold(node.largest, |largest, value| largest.max(value.size()));
     shared_fields(object, cohort, None);
@@ -105,8 +105,9 @@ fn subdocuments(node: &mut Node, field: NextField, cohort: &mut Abreast) -> Opti
     Some(())
 }
 
+/// Records all but the count of values of one type that stand back to back.
 #[inline(never)]
-fn observe_records(node: &mut Node, tag: u8, records: &[u8]) {
+pub(super) fn observe_records(node: &mut Node, tag: u8, records: &[u8]) {
     let words = records.as_chunks().0.iter().copied();
     match tag {
         tag::INT32 => {

@@ -6,15 +6,18 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use wide::bytemuck::cast_slice;
+
 use super::join::{Among, Count, Matches};
 use super::referents::KeySets;
+use crate::document::prefetch;
 use crate::error::Result;
 use crate::profile::spread;
 
 /// No key has this fingerprint.
 const FREE: u128 = 0;
 /// The values whose slots are fetched together, so that their waits for memory overlap.
-const BLOCK: usize = 64;
+const BLOCK: usize = 16;
 /// The slots of one cache line, which are compared without a branch.
 const LINE: usize = 4;
 
@@ -34,8 +37,8 @@ impl KeyTable {
         for piece in check.pieces() {
             fingerprints.clear();
             piece.read(&keys.store, |fingerprint| fingerprints.push(fingerprint))?;
-            for block in fingerprints.chunks(BLOCK) {
-                table.fetch(block);
+            for (number, block) in fingerprints.chunks(BLOCK).enumerate() {
+                table.fetch_after(number, &fingerprints);
                 for fingerprint in block {
                     let (Ok(slot) | Err(slot)) = table.find(*fingerprint);
                     table.0[slot] = *fingerprint;
@@ -50,10 +53,16 @@ impl KeyTable {
         ((u128::from(spread(fingerprint)) * self.0.len() as u128) >> 64) as usize / LINE * LINE
     }
 
-    fn fetch(&self, fingerprints: &[u128]) {
-        std::hint::black_box(fingerprints.iter().fold(0, |any, fingerprint| {
-            any | self.0[self.home(*fingerprint)] as u64
-        }));
+    /// Asks for the slots of the block after the one with this number, so that they are on their way.
+    fn fetch_after(&self, number: usize, fingerprints: &[u128]) {
+        for fingerprint in fingerprints
+            .chunks(BLOCK)
+            .nth(number + 1)
+            .unwrap_or_default()
+        {
+            let offset = self.home(*fingerprint) * size_of::<u128>();
+            prefetch(cast_slice(&self.0), offset, 0);
+        }
     }
 
     /// The slot of a key, or else the free one where it would go.
@@ -103,10 +112,10 @@ impl Lookup {
     /// Counts the rows of one chunk. Distinct values are counted by [`Self::distinct`], at the end.
     pub fn rows(&self, fingerprints: &[u128]) -> Matches {
         let mut counts = [Count::default(); 1 << Among::BITS];
-        for block in fingerprints.chunks(BLOCK) {
+        for (number, block) in fingerprints.chunks(BLOCK).enumerate() {
             let mut among: [Among; BLOCK] = [0; BLOCK];
             for (bit, (table, met)) in self.0.iter().enumerate() {
-                table.fetch(block);
+                table.fetch_after(number, fingerprints);
                 for (fingerprint, among) in block.iter().zip(&mut among) {
                     let Ok(slot) = table.find(*fingerprint) else {
                         continue;

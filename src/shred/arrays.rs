@@ -2,7 +2,7 @@
 
 use super::program::{Dispatch, SlowPath};
 use super::walk::Walker;
-use crate::document::{Kind, Malformed, Value, tag};
+use crate::document::{Kind, Malformed, Run, Value, tag};
 use crate::mapping::Path;
 use crate::plan::{ArrayRoute, CellId, Empty, Reason, TreeRoute};
 
@@ -66,8 +66,13 @@ impl<'w> Walker<'w> {
                 }
                 let first = self.row_sets[*rows].len;
                 let level = self.positions.len();
-                let mut cursor = value.elements();
-                let mut len = 0;
+                let (mut cursor, mut len) = (value.elements(), 0);
+                if let Some(run) = Run::of(value)
+                    && let Some(cell) = element.cell_for_scalar(run.tag)
+                {
+                    (cursor, len) = run.copy(&mut self.cells[cell].data);
+                    self.cells[cell].mark_all(first..first + len);
+                }
                 self.positions.push(0);
                 while let Some(tag) = cursor.tag() {
                     cursor.skip_index()?;

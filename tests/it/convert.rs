@@ -207,6 +207,25 @@ fn targets_share_files_and_do_not_change_each_other() {
 }
 
 #[test]
+fn a_misfit_deep_in_a_long_array_overflows() {
+    let dir = Workdir::new();
+    let document = |id: i32| {
+        let mut samples: Vec<_> = (0..150 + id % 7).map(|n| Some(f64::from(n))).collect();
+        if id == 290 {
+            (samples[120], samples[140]) = (Some(f64::NAN), None);
+        }
+        doc! { "_id": id, "samples": samples }
+    };
+    dir.write_bson("t.bson", (0..300).map(document));
+    dir.ok("convert t.bson -o out -t mysql");
+    dir.ok("verify out t.bson");
+    let manifest = dir.manifest("out");
+    let tables = manifest["targets"]["mysql"]["tables"].as_array().unwrap();
+    let rows: Vec<_> = tables.iter().map(|table| table["rows"].clone()).collect();
+    assert_eq!(rows, [300, 45_897, 1]);
+}
+
+#[test]
 fn the_summary_is_also_json() {
     let dir = Workdir::with_fixtures();
     let text = dir.ok("convert dumps/variants/one-collection -o text");
