@@ -102,10 +102,10 @@ impl Mapping {
         for (name, mut settings) in entries {
             let name = format!("collections.{}", toml_edit::Key::new(name));
             let fields = std::mem::take(&mut settings.fields);
-            let mut own = lines(&settings);
-            own.retain(|(key, _)| key != "fields");
-            section(&mut text, &name, own);
-            section(&mut text, &format!("{name}.fields"), lines(&fields));
+            section(&mut text, &name, lines(&settings));
+            // One at a time, since the serializer takes kilobytes for each.
+            let fields = fields.iter().map(|(path, field)| field.to_line(path));
+            section(&mut text, &format!("{name}.fields"), fields.collect());
         }
         text
     }
@@ -176,22 +176,22 @@ fn inline(value: &impl Serialize) -> toml_edit::Value {
         .expect("a mapping has only strings as keys")
 }
 
-fn lines(value: &impl Serialize) -> Vec<(String, String)> {
-    let table = inline(value);
+/// A line for each key of some settings. Their fields have a section of their own.
+fn lines(settings: &impl Serialize) -> Vec<String> {
+    let table = inline(settings);
     let mut lines = Vec::new();
     for (key, value) in table.as_inline_table().into_iter().flatten() {
-        let key = toml_edit::Key::new(key).to_string();
-        lines.push((key, value.to_string().trim().into()));
+        if key != "fields" {
+            let key = toml_edit::Key::new(key);
+            lines.push(format!("{key} = {}", value.to_string().trim()));
+        }
     }
     lines
 }
 
-fn section(text: &mut String, name: &str, lines: Vec<(String, String)>) {
+fn section(text: &mut String, name: &str, lines: Vec<String>) {
     if !lines.is_empty() {
-        _ = writeln!(text, "\n[{name}]");
-        lines
-            .iter()
-            .for_each(|(key, value)| _ = writeln!(text, "{key} = {value}"));
+        _ = writeln!(text, "\n[{name}]\n{}", lines.join("\n"));
     }
 }
 

@@ -146,12 +146,9 @@ impl<'m> TableFiles<'m> {
             }
             (RowRange::RowGroup(group), _) => {
                 let path = self.out.join(&self.table.files[run.part]);
-                Ok(Box::new(parquet::RowGroupReader::new(
-                    &path,
-                    self.footer(run.part)?,
-                    *group,
-                    self.table,
-                )?))
+                let footer = self.footer(run.part)?;
+                let reader = parquet::RowGroupReader::new(&path, footer, *group, self.table)?;
+                Ok(Box::new(reader.batches()))
             }
             (RowRange::Lines(_), None) => unreachable!("only CSV has lines"),
         }

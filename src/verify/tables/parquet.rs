@@ -146,6 +146,19 @@ impl<'m> RowGroupReader<'m> {
         })
     }
 
+    /// The decoders go as soon as the last batch is made, since thousands of tables can be open.
+    pub fn batches(self) -> impl Iterator<Item = io::Result<StoredRows>> {
+        let mut open = Some(self);
+        std::iter::from_fn(move || {
+            let reader = open.as_mut()?;
+            let batch = guarded(|| reader.batch()).transpose()?;
+            if batch.as_ref().is_ok_and(|batch| batch.rows() < BATCH_ROWS) {
+                open = None;
+            }
+            Some(batch)
+        })
+    }
+
     fn batch(&mut self) -> io::Result<Option<StoredRows>> {
         let Some(dense) = self.dense.next().transpose().map_err(io::Error::other)? else {
             return Ok(None);
@@ -180,14 +193,6 @@ impl<'m> RowGroupReader<'m> {
             columns: columns.collect::<Result<_, _>>()?,
             filled,
         }))
-    }
-}
-
-impl Iterator for RowGroupReader<'_> {
-    type Item = io::Result<StoredRows>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        guarded(|| self.batch()).transpose()
     }
 }
 
