@@ -66,6 +66,8 @@ impl Writing<'_> {
             None => Default::default(),
         };
 
+        // Ctrl-C ends a run that is still reading without any clean-up, so this comes first.
+        control.start(Phase::Writing, analysis.input.bytes())?;
         let staging = Staging::create(destination)?;
         require_room(staging.path(), least_output_bytes(schema, &plans, &only))?;
         let files = FileOptions {
@@ -76,6 +78,7 @@ impl Writing<'_> {
             only: &only,
         };
         analysis.forecast_from_samples(&plans, &files)?;
+        // The samples are no part of the progress.
         control.start(Phase::Writing, analysis.input.bytes())?;
         let mut outcomes = analysis.write_tables(&plans, &mut relating, files, is_last)?;
         // In an output of changes, an overflow table without rows may have some in the database.
