@@ -132,9 +132,10 @@ impl Analysis {
         let mut relating = self.start_relating(schema, self.owners(schema)?, indexes, resources)?;
         relating.keys = self.keys.take();
         if let Some(keys) = &mut relating.keys {
-            relating
-                .search
-                .take_keys(keys, resources.memory / KEY_SHARE)?;
+            // The tables of keys, and the values that no table is for, have one share between them.
+            let room = resources.memory / KEY_SHARE;
+            let taken = relating.search.take_keys(keys, room)?;
+            relating.store.count_against_budget(taken);
         }
         Ok(relating)
     }

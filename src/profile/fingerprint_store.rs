@@ -130,6 +130,11 @@ impl FingerprintStore {
         }
     }
 
+    /// For bytes that are held elsewhere.
+    pub fn count_against_budget(&mut self, bytes: usize) {
+        self.held += bytes;
+    }
+
     /// Counts a run against the budget, and moves it to disk if that is spent.
     pub fn keep(&mut self, mut run: BucketedRun) -> Result<BucketedRun> {
         if let Entries::Held(entries) = &run.entries

@@ -170,8 +170,9 @@ impl Search {
     }
 
     /// Copies into tables the keys that candidates may refer to, as far as `room` bytes go, and
-    /// frees all keys that no join will need.
-    pub fn take_keys(&mut self, keys: &mut KeySets, mut room: usize) -> Result<()> {
+    /// frees all keys that no join will need. Gives the bytes of the tables.
+    pub fn take_keys(&mut self, keys: &mut KeySets, room: usize) -> Result<usize> {
+        let mut taken = 0;
         let mut held = BTreeSet::new();
         let mut joined = BTreeSet::new();
         let mut chosen = Vec::new();
@@ -188,10 +189,10 @@ impl Search {
                 size_of::<u128>() * new_slots + parents.iter().map(slots).sum::<usize>() / 8;
             if let Hypothesis::DbRef { .. } = watched.candidate.hypothesis {
                 joins_any = true;
-            } else if bytes > room {
+            } else if taken + bytes > room {
                 joined.extend(parents);
             } else {
-                room -= bytes;
+                taken += bytes;
                 held.extend(parents.iter().copied());
                 chosen.push((watched, parents));
             }
@@ -213,7 +214,7 @@ impl Search {
         for (_, check) in unneeded {
             *check = KeyCheck::default();
         }
-        Ok(())
+        Ok(taken)
     }
 
     /// Somewhere to gather what the chunks show.
