@@ -5,19 +5,20 @@
 
 pub trait Append {
     /// Writes all the bytes, and keeps the first `len`, so that no step depends on a short text's
-    /// length. Gives what it wrote, for a change in place.
-    fn put_first<const N: usize>(&mut self, bytes: [u8; N], len: usize) -> &mut [u8; N];
+    /// length. Gives what it wrote, for a change in place. The bytes are borrowed, since a copy
+    /// would be saved on the stack in case the buffer must grow.
+    fn put_first<const N: usize>(&mut self, bytes: &[u8; N], len: usize) -> &mut [u8; N];
 
     #[inline(always)]
     fn put<const N: usize>(&mut self, bytes: [u8; N]) {
-        self.put_first(bytes, N);
+        self.put_first(&bytes, N);
     }
 }
 
 impl Append for Vec<u8> {
     #[inline(always)]
     #[allow(unsafe_code)]
-    fn put_first<const N: usize>(&mut self, bytes: [u8; N], len: usize) -> &mut [u8; N] {
+    fn put_first<const N: usize>(&mut self, bytes: &[u8; N], len: usize) -> &mut [u8; N] {
         let start = self.len();
         if self.capacity() - start < N {
             grow(self, N);
@@ -26,7 +27,7 @@ impl Append for Vec<u8> {
         // many are counted. They stay in place for as long as the result borrows the buffer.
         unsafe {
             let room = self.as_mut_ptr().add(start).cast::<[u8; N]>();
-            room.write(bytes);
+            room.write(*bytes);
             self.set_len(start + len.min(N));
             &mut *room
         }
@@ -47,8 +48,8 @@ mod tests {
     fn only_the_first_bytes_stay_and_never_more_than_were_written() {
         let mut buffer = Vec::new();
         buffer.put(*b"ab");
-        buffer.put_first(*b"cdefghijklmnop", 2)[1] = b'-';
-        buffer.put_first(*b"xy", 9);
+        buffer.put_first(b"cdefghijklmnop", 2)[1] = b'-';
+        buffer.put_first(b"xy", 9);
         assert_eq!(buffer, b"abc-xy");
     }
 }

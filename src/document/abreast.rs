@@ -56,7 +56,7 @@ pub struct NextField<'a> {
     pub tag: u8,
     pub key: &'a [u8],
     /// From the key on, and past it.
-    pub(super) ahead: &'a [u8],
+    pub(super) ahead: &'a [u8; HEAD],
     window: &'a Window,
     head: u8x32,
 }
@@ -154,14 +154,16 @@ impl<'a> Abreast<'a> {
             return None;
         }
         let window: &Window = self.bytes.first_chunk()?;
-        let head: &[u8; HEAD] = window[self.places[0] as usize..].first_chunk()?;
+        let element = &window[self.places[0] as usize..];
+        let head: &[u8; HEAD] = element.first_chunk()?;
+        let ahead = element[1..].first_chunk()?;
         let head_lanes = u8x32::new(*head);
         let zeros = head_lanes.simd_eq(u8x32::ZERO).to_bitmask();
         let key_end = zeros.trailing_zeros() as usize;
         (1..HEAD).contains(&key_end).then(|| NextField {
             tag: head[0],
             key: &head[1..key_end],
-            ahead: &head[1..],
+            ahead,
             window,
             head: head_lanes,
         })

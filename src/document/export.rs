@@ -90,7 +90,7 @@ fn date(out: &mut Vec<u8>, millis: i64) {
         fraction if fraction % 10 == 0 => 1,
         _ => 0,
     };
-    out.put_first(text, text.len() - left_off);
+    out.put_first(&text, text.len() - left_off);
     out.push(b'Z');
 }
 

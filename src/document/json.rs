@@ -64,6 +64,14 @@ impl JsonWriter {
         legacy_uuid: None,
     };
 
+    /// The writer of text columns.
+    pub fn plain(self) -> Self {
+        Self {
+            style: JsonStyle::Plain,
+            ..self
+        }
+    }
+
     pub fn write(self, out: &mut Vec<u8>, value: Value) -> Result<(), Malformed> {
         self.nested(out, value, 0)
     }
@@ -76,11 +84,7 @@ impl JsonWriter {
             tag::STRING | tag::SYMBOL | tag::CODE => out.extend_from_slice(value.text()),
             tag::DOUBLE => spell::double(out, value.double()),
             _ => {
-                Self {
-                    style: JsonStyle::Plain,
-                    ..self
-                }
-                .write(out, value)?;
+                self.plain().write(out, value)?;
                 if out[start] == b'"' {
                     out.pop();
                     out.remove(start);
@@ -182,27 +186,38 @@ impl JsonWriter {
         value: Value,
         depth: usize,
     ) -> Result<Option<()>, Malformed> {
-        let plain = self.style == JsonStyle::Plain;
         let is_spellable = |key: &[u8]| !self.opens_wrapper(key);
-        // The commonest values are spelled with no call.
         container(out, value, depth, is_spellable, |out, tag, cursor| {
-            match tag {
-                tag::INT32 if plain => spell::int(out, cursor.value(tag::INT32)?.int()),
-                tag::STRING => {
-                    let text = cursor.value(tag::STRING)?;
-                    if !short_string(out, text) {
-                        self.nested(out, Value::read(tag, text.onward())?, depth + 1)?;
-                    }
-                }
-                _ => match cursor.value(tag)? {
-                    number if tag == tag::DOUBLE && plain && number.double().is_finite() => {
-                        spell::double(out, number.double())
-                    }
-                    other => self.nested(out, Value::read(tag, other.onward())?, depth + 1)?,
-                },
-            }
-            Ok(())
+            self.member(out, tag, cursor, depth)
         })
+    }
+
+    /// The value at the cursor, in a container at this depth. The commonest need no call.
+    #[inline(always)]
+    pub(super) fn member(
+        self,
+        out: &mut Vec<u8>,
+        tag: u8,
+        cursor: &mut Cursor,
+        depth: usize,
+    ) -> Result<(), Malformed> {
+        let plain = self.style == JsonStyle::Plain;
+        match tag {
+            tag::INT32 if plain => spell::int(out, cursor.value(tag::INT32)?.int()),
+            tag::STRING => {
+                let text = cursor.value(tag::STRING)?;
+                if !short_string(out, text) {
+                    self.nested(out, Value::read(tag, text.onward())?, depth + 1)?;
+                }
+            }
+            _ => match cursor.value(tag)? {
+                number if tag == tag::DOUBLE && plain && number.double().is_finite() => {
+                    spell::double(out, number.double())
+                }
+                other => self.nested(out, Value::read(tag, other.onward())?, depth + 1)?,
+            },
+        }
+        Ok(())
     }
 
     fn opens_wrapper(self, key: &[u8]) -> bool {
@@ -373,7 +388,7 @@ fn plain_text<const N: usize>(
         return None;
     }
     // One append is quicker than three.
-    let room = out.put_first([0; WINDOW + 4], len + 2 * N);
+    let room = out.put_first(&[0; WINDOW + 4], len + 2 * N);
     room[..N].copy_from_slice(&front);
     room[N..][..WINDOW].copy_from_slice(window);
     room[N + len..][..N].copy_from_slice(&back);

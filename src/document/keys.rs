@@ -9,10 +9,11 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 use serde::{Deserialize, Serialize};
-use wide::u8x16;
+use wide::bytemuck::cast;
+use wide::{u8x16, u8x32};
 
 use super::abreast::NextField;
-use super::walk::{Cursor, Malformed, before_zero};
+use super::walk::{Cursor, Malformed};
 
 /// A field's name, which real dumps do not keep to valid UTF-8. In JSON it is a string or, failing
 /// that, its bytes.
@@ -85,11 +86,30 @@ fn padded(bytes: &[u8]) -> u128 {
     u128::from_le_bytes(window)
 }
 
-/// A key's first 16 bytes, closing NUL included, so that most keys compare in one step.
+/// A key's first 32 bytes, with zeros past its end. They tell nearly all keys apart.
+type Words = [u128; 2];
+const WORDS: usize = size_of::<Words>();
+
+#[inline(always)]
+fn words_of(window: &[u8; WORDS], len: usize) -> Words {
+    /// What starts `n` bytes before its middle keeps the first `n` bytes.
+    const KEEP: &[u8] = [[0xFF; WORDS], [0; WORDS]].as_flattened();
+    let keep = KEEP[WORDS - len.min(WORDS)..].first_chunk();
+    cast(u8x32::new(*window) & u8x32::new(*keep.unwrap_or(&[0; WORDS])))
+}
+
+fn words_of_key(key: &[u8]) -> Words {
+    let mut window = [0; WORDS];
+    let len = key.len().min(WORDS);
+    window[..len].copy_from_slice(&key[..len]);
+    cast(window)
+}
+
+/// A key's start, so that most keys compare in one step.
 #[derive(Debug, Clone, Copy)]
 struct KeyHead {
-    bytes: u128,
-    /// A bit for each byte that is past the NUL.
+    words: Words,
+    /// A bit for each of the first 16 bytes that is past the closing NUL.
     unused: u32,
     len: usize,
 }
@@ -97,7 +117,7 @@ struct KeyHead {
 impl KeyHead {
     fn of(key: &[u8]) -> Self {
         Self {
-            bytes: head_of(key, key.len()),
+            words: words_of_key(key),
             unused: u32::MAX << (key.len() + 1).min(HEAD),
             len: key.len(),
         }
@@ -105,7 +125,7 @@ impl KeyHead {
 
     #[inline(always)]
     fn opens(&self, window: u8x16) -> bool {
-        let equal = window.simd_eq(u8x16::new(self.bytes.to_le_bytes()));
+        let equal = window.simd_eq(cast::<_, u8x16>(self.words[0]));
         equal.to_bitmask() | self.unused == u32::MAX
     }
 }
@@ -134,20 +154,21 @@ impl KeyIndex {
         guess: usize,
     ) -> Result<Result<usize, &'a [u8]>, Malformed> {
         let ahead = cursor.ahead();
-        if let Some(window) = ahead.first_chunk() {
-            let lanes = u8x16::new(*window);
+        if let Some(window) = ahead.first_chunk::<WORDS>() {
+            let [front, _]: [u8x16; 2] = cast(*window);
             if let Some(head) = self.heads.get(guess)
-                && head.opens(lanes)
+                && head.opens(front)
                 && head.len < HEAD
             {
                 cursor.advance(head.len + 1);
                 return Ok(Ok(guess));
             }
-            let len = before_zero(window);
-            if len < HEAD {
+            let zeros = u8x32::new(*window).simd_eq(u8x32::ZERO).to_bitmask();
+            let len = zeros.trailing_zeros() as usize;
+            if len < WORDS {
                 cursor.advance(len + 1);
                 let key = &ahead[..len];
-                return Ok(self.probe(key, head_of(ahead, len)).ok_or(key));
+                return Ok(self.probe(key, words_of(window, len)).ok_or(key));
             }
         }
         let (len, number) = self.read_long(ahead, guess).ok_or(Malformed)?;
@@ -155,7 +176,7 @@ impl KeyIndex {
         Ok(number.ok_or(&ahead[..len]))
     }
 
-    /// The length and number of a key that fills its head, or stands near the end of the bytes.
+    /// The length and number of a key that fills its words, or stands near the end of the bytes.
     #[inline(never)]
     fn read_long(&self, ahead: &[u8], guess: usize) -> Option<(usize, Option<usize>)> {
         if let Some(Key(key)) = self.keys.get(guess)
@@ -165,16 +186,16 @@ impl KeyIndex {
             return Some((key.len(), Some(guess)));
         }
         let len = memchr::memchr(0, ahead)?;
-        Some((len, self.probe(&ahead[..len], head_of(ahead, len))))
+        Some((len, self.find(&ahead[..len])))
     }
 
     pub fn find(&self, key: &[u8]) -> Option<usize> {
-        self.probe(key, head_of(key, key.len()))
+        self.probe(key, words_of_key(key))
     }
 
     #[inline]
     pub fn find_next(&self, field: NextField) -> Option<usize> {
-        self.probe(field.key, head_of(field.ahead, field.key.len()))
+        self.probe(field.key, words_of(field.ahead, field.key.len()))
     }
 
     /// Adds a key that is not there yet, and gives its number.
@@ -188,7 +209,7 @@ impl KeyIndex {
             unplaced = 0;
         }
         for index in unplaced..=number {
-            let mut slot = hash(&self.keys[index].0, self.heads[index].bytes);
+            let mut slot = hash(&self.keys[index].0, self.heads[index].words);
             let mask = self.slots.len() - 1;
             while self.slots[slot & mask] != 0 {
                 slot = slot.wrapping_add(1);
@@ -199,12 +220,13 @@ impl KeyIndex {
     }
 
     #[inline(always)]
-    fn probe(&self, key: &[u8], head: u128) -> Option<usize> {
-        let mut slot = hash(key, head);
+    fn probe(&self, key: &[u8], words: Words) -> Option<usize> {
+        let mut slot = hash(key, words);
         loop {
             let number = (*self.slots.get(slot & self.slots.len().wrapping_sub(1))? as usize)
                 .checked_sub(1)?;
-            if self.heads[number].bytes == head && (key.len() < HEAD || self.keys[number].0 == key)
+            if self.heads[number].words == words
+                && (key.len() < WORDS || self.keys[number].0 == key)
             {
                 return Some(number);
             }
@@ -214,10 +236,10 @@ impl KeyIndex {
 }
 
 #[inline(always)]
-fn hash(key: &[u8], head: u128) -> usize {
+fn hash(key: &[u8], words: Words) -> usize {
     let state = FixedState::default();
-    (if key.len() < HEAD {
-        state.hash_one(head)
+    (if key.len() < WORDS {
+        state.hash_one((words[0], words[1]))
     } else {
         state.hash_one(key)
     }) as usize

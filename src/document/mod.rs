@@ -11,6 +11,7 @@ mod decimal;
 mod export;
 mod fields;
 pub mod json;
+mod json_alike;
 mod keys;
 mod kind;
 mod moment;
@@ -27,6 +28,7 @@ pub use data_keys::{
 };
 pub use decimal::{Decimal, Finite};
 pub use export::ExportMode;
+pub use json_alike::AlikeWriter;
 pub use keys::{Key, KeyIndex, head_of};
 pub use kind::{Kind, Kinds, LegacyUuid, Vector};
 pub use moment::{Moment, days_since_1970};

@@ -29,7 +29,7 @@ fn eight_digits(number: u64) -> u64 {
 /// Appends the first `len` bytes of a word.
 #[inline(always)]
 fn word(out: &mut Vec<u8>, word: u64, len: usize) {
-    out.put_first(word.to_le_bytes(), len);
+    out.put_first(&word.to_le_bytes(), len);
 }
 
 #[inline(always)]

@@ -342,7 +342,7 @@ pub fn prefetch(bytes: &[u8], offset: usize, size: usize) {
 
 /// The number of bytes before the first zero, which is 16 or more if the window has none.
 #[inline(always)]
-pub(super) fn before_zero(window: &[u8; 16]) -> usize {
+fn before_zero(window: &[u8; 16]) -> usize {
     let zeros = u8x16::new(*window).simd_eq(u8x16::ZERO).to_bitmask();
     zeros.trailing_zeros() as usize
 }

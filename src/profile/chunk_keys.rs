@@ -4,7 +4,7 @@ use super::ascending::AscendingKeys;
 use super::fingerprint;
 use super::fingerprint_store::BucketedRun;
 use super::key_scope::KeyScope;
-use crate::document::{Abreast, Kind, LegacyUuid, Malformed, Value, tag};
+use crate::document::{Abreast, AlikeWriter, Kind, LegacyUuid, Malformed, Value, tag};
 use crate::mapping::{Path, Step};
 
 /// Stands for a document that has no `_id`, and so repeats none.
@@ -75,12 +75,40 @@ impl<'a> KeyRun<'a> {
     /// Adds the keys of the next cohort, unless [`Self::add_ids`] has.
     #[inline(never)]
     pub(super) fn add_cohort(&mut self, cohort: &Abreast) -> Result<(), Malformed> {
-        if self.keys == cohort.numbers().start as u64 {
-            for document in cohort.documents() {
-                self.add(document)?;
-            }
+        if self.keys != cohort.numbers().start as u64 {
+            return Ok(());
+        }
+        let added = self.add_subdocuments(cohort)?;
+        for document in cohort.documents().skip(added) {
+            self.add(document)?;
         }
         Ok(())
+    }
+
+    /// Adds `_id`s for as long as they are subdocuments, and gives their number. All are spelled
+    /// before any is hashed, since reading bytes that were just written stalls the processor.
+    fn add_subdocuments(&mut self, cohort: &Abreast) -> Result<usize, Malformed> {
+        let is_subdocument = |id: &Value| id.tag == tag::DOCUMENT;
+        let ids = cohort.documents().map(Value::leading_id);
+        let mut ids = ids.map_while(|id| id.filter(is_subdocument)).peekable();
+        let Some(first) = ids.peek().filter(|_| self.is_id && !self.incomplete) else {
+            return Ok(0);
+        };
+        let writer = AlikeWriter::new(fingerprint::writer(self.legacy_uuid), *first);
+        self.text.clear();
+        let mut spans = Vec::with_capacity(cohort.numbers().len());
+        for id in ids {
+            let start = self.text.len();
+            writer.write(&mut self.text, id)?;
+            spans.push(start..self.text.len());
+        }
+        for span in &spans {
+            self.longest_json = self.longest_json.max(span.len());
+            let fingerprint = fingerprint::of_spelling(&self.text[span.clone()]);
+            self.fingerprints.push(self.scope.apply(fingerprint));
+        }
+        self.keys += spans.len() as u64;
+        Ok(spans.len())
     }
 
     #[inline(always)]

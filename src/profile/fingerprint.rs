@@ -42,13 +42,21 @@ fn of_rare_value(
             },
             other => other.write(text),
         },
-        _ => JsonWriter {
-            legacy_uuid,
-            ..JsonWriter::default()
-        }
-        .write_text(text, value)?,
+        _ => writer(legacy_uuid).write_text(text, value)?,
     }
-    Ok(hashed(Kind::String, text))
+    Ok(of_spelling(text))
+}
+
+/// Spells the values that have no fingerprint of their own, such as subdocuments.
+pub fn writer(legacy_uuid: Option<LegacyUuid>) -> JsonWriter {
+    JsonWriter {
+        legacy_uuid,
+        ..JsonWriter::default()
+    }
+}
+
+pub fn of_spelling(text: &[u8]) -> u128 {
+    hashed(Kind::String, text)
 }
 
 /// The fingerprint of an `_id` as the server compares it. Numbers are equal by their exact values,

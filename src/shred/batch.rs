@@ -129,7 +129,7 @@ impl ColumnBuffer {
         match value.text_window::<SHORT_TEXT>() {
             Some(window) if text.len() <= SHORT_TEXT => {
                 self.data.put((text.len() as u32).to_le_bytes());
-                self.data.put_first(*window, text.len());
+                self.data.put_first(window, text.len());
             }
             _ => text_record(&mut self.data, text),
         }
@@ -360,7 +360,7 @@ impl RowSet {
             for done in (0..*rows).step_by(8) {
                 let eight: [_; 8] =
                     std::array::from_fn(|at| (first + step * (done + at as u32)).to_le());
-                data.put_first::<32>(cast(eight), 4 * (rows - done) as usize);
+                data.put_first::<32>(&cast(eight), 4 * (rows - done) as usize);
             }
         }
         data

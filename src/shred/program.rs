@@ -118,6 +118,14 @@ impl<'p> Program<'p> {
         }
     }
 
+    /// How a JSON or text cell spells a subdocument.
+    pub(super) fn json_of(&self, cell: CellId) -> JsonWriter {
+        match self.shredding.cells[cell].ty {
+            Type::Json => self.json,
+            _ => self.json.plain(),
+        }
+    }
+
     /// Whether it might refuse the documents that filled `lenient`, a batch of the same routes in
     /// which no cell had to have a value.
     pub fn may_refuse(&self, lenient: &Batch) -> bool {

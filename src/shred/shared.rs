@@ -5,10 +5,10 @@
 
 use std::ops::Range;
 
-use super::convert;
+use super::batch::with_length;
 use super::program::{Dispatch, ObjectDispatch};
 use super::walk::Walker;
-use crate::document::{Abreast, Kind, Malformed, NextField, tag};
+use crate::document::{Abreast, AlikeWriter, Malformed, NextField, tag};
 
 impl Walker<'_> {
     /// Gives the number after that of the last field taken. The cohort's rows are not yet counted.
@@ -74,12 +74,14 @@ impl Walker<'_> {
         let Some(values) = cohort.enter(field, &mut |member| is_column(object, member)) else {
             return Ok(false);
         };
-        let (program, whole) = (self.program, node.document_as_text.cell());
-        if let Some(cells) = self.cells.get_mut(whole) {
-            let spec = &program.shredding.cells[whole];
+        let mut values = values.peekable();
+        if let Some(cells) = self.cells.get_mut(node.document_as_text.cell())
+            && let Some(first) = values.peek()
+        {
+            let writer =
+                AlikeWriter::new(self.program.json_of(node.document_as_text.cell()), *first);
             for value in values {
-                convert::write(spec, value, Kind::Document, program.json, &mut cells.data)?
-                    .expect("a cell without limits holds any text");
+                with_length(&mut cells.data, |out| writer.write(out, value))?;
             }
             cells.mark_all(rows);
         } else {

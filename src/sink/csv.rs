@@ -390,7 +390,7 @@ fn quoted(out: &mut Vec<u8>, text: &[u8]) {
 #[inline(always)]
 fn copy_start<const N: usize>(out: &mut Vec<u8>, bytes: &[u8], len: usize) {
     match bytes.first_chunk::<N>() {
-        Some(window) if len <= N => _ = out.put_first(*window, len),
+        Some(window) if len <= N => _ = out.put_first(window, len),
         _ => out.extend_from_slice(&bytes[..len]),
     }
 }

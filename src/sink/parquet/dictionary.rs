@@ -3,8 +3,7 @@
 use std::hash::BuildHasher;
 
 use foldhash::HashSet;
-use foldhash::fast::FixedState;
-use hashbrown::HashTable;
+use foldhash::quality::FixedState;
 
 use super::hybrid::bit_width;
 use super::plain;
@@ -22,6 +21,8 @@ const MAX_VARIETY: usize = 80_000;
 const LONG_RECORD: usize = 1 << 9;
 /// The bytes of a record's head.
 const HEAD: usize = 16;
+/// A slot that has no record's number.
+const FREE: u32 = u32::MAX;
 
 #[derive(Default)]
 pub struct Dictionary {
@@ -29,8 +30,9 @@ pub struct Dictionary {
     pub records: Vec<u8>,
     /// For each value, the number of its record.
     pub indices: Vec<u32>,
-    /// The numbers of the distinct records. Small entries keep a large table in the cache.
-    entries: HashTable<u32>,
+    /// The numbers of the distinct records, by open addressing. It is at most a quarter full, so
+    /// the first slot nearly always decides, which is twice as quick as a general hash table.
+    slots: Vec<u32>,
     /// Each distinct record's first 16 bytes, which decide nearly every comparison.
     heads: Vec<u128>,
     /// Where each starts in `records`, and where the last ends.
@@ -67,7 +69,7 @@ impl Dictionary {
             let index = self.add(record, head_of(record, record.len()));
             self.indices.push(index);
         }
-        self.entries.len()
+        self.heads.len()
     }
 
     fn reset(&mut self, count: usize) {
@@ -76,13 +78,9 @@ impl Dictionary {
         self.heads.clear();
         self.starts.clear();
         self.starts.push(0);
-        // Clearing costs by capacity, and one large column must not slow all the small ones after
-        // it.
-        if self.entries.capacity() > 4 * count.max(FIRST_LOOK) {
-            self.entries = HashTable::with_capacity(FIRST_LOOK);
-        } else {
-            self.entries.clear();
-        }
+        self.slots.clear();
+        let expected = count.min(FIRST_LOOK).next_power_of_two();
+        self.slots.resize(4 * expected, FREE);
     }
 
     /// Positions, counts and codes lie close together, so a table with a slot for each needs no
@@ -142,42 +140,61 @@ impl Dictionary {
             // variety + seen)` distinct ones. If there are more, most values will not come again.
             let seen = indices.len() as u64;
             if indices.len() < count
-                && self.entries.len() as u64 * (2 * variety + seen) > 2 * variety * seen
+                && self.heads.len() as u64 * (2 * variety + seen) > 2 * variety * seen
             {
                 break;
             }
             look *= 2;
         }
         self.indices = indices;
-        (self.indices.len() == count).then_some(self.entries.len())
+        (self.indices.len() == count).then_some(self.heads.len())
     }
 
     /// Gives the number of a record's entry, which is new unless the record has come before.
     #[inline(always)]
     fn add(&mut self, record: &[u8], head: u128) -> u32 {
-        let hash = hash(record, head);
-        for &number in self.entries.iter_hash(hash) {
+        let mask = self.slots.len() - 1;
+        let mut slot = hash(record, head) & mask;
+        loop {
+            let number = self.slots[slot];
+            let Some(known) = self.heads.get(number as usize) else {
+                return self.insert(record, head, slot);
+            };
             // Equal heads mean equal lengths, as a length is part of its record.
-            if self.heads[number as usize] == head
+            if *known == head
                 && (record.len() <= HEAD || nth(&self.records, &self.starts, number) == record)
             {
                 return number;
             }
+            slot = (slot + 1) & mask;
         }
-        self.insert(record, head, hash)
     }
 
     #[inline(always)]
-    fn insert(&mut self, record: &[u8], head: u128, own_hash: u64) -> u32 {
+    fn insert(&mut self, record: &[u8], head: u128, slot: usize) -> u32 {
         let number = self.heads.len() as u32;
+        self.slots[slot] = number;
         self.heads.push(head);
         self.records.extend_from_slice(record);
         self.starts.push(self.records.len() as u32);
-        self.entries.insert_unique(own_hash, number, |number| {
-            let record = nth(&self.records, &self.starts, *number);
-            hash(record, self.heads[*number as usize])
-        });
+        if 4 * self.heads.len() > self.slots.len() {
+            self.grow();
+        }
         number
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let mask = 2 * self.slots.len() - 1;
+        self.slots.clear();
+        self.slots.resize(mask + 1, FREE);
+        for (head, number) in self.heads.iter().zip(0..) {
+            let mut slot = hash(nth(&self.records, &self.starts, number), *head) & mask;
+            while self.slots[slot] != FREE {
+                slot = (slot + 1) & mask;
+            }
+            self.slots[slot] = number;
+        }
     }
 }
 
@@ -187,11 +204,13 @@ fn nth<'r>(records: &'r [u8], starts: &[u32], number: u32) -> &'r [u8] {
 }
 
 #[inline(always)]
-fn hash(record: &[u8], head: u128) -> u64 {
+fn hash(record: &[u8], head: u128) -> usize {
+    // The slot is taken from the low bits, so this is the variant that mixes all of them well.
+    let state = FixedState::default();
     if record.len() <= HEAD {
-        FixedState::default().hash_one(head)
+        state.hash_one(head) as usize
     } else {
-        FixedState::default().hash_one(record)
+        state.hash_one(record) as usize
     }
 }
 

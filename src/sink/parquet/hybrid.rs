@@ -46,7 +46,7 @@ pub fn encode<T: Copy + Eq + Into<u32>>(values: &[T], width: u32, out: &mut Vec<
 pub fn run(value: u32, len: usize, width: u32, out: &mut Vec<u8>) {
     if len > 0 {
         varint(len << 1, out);
-        out.put_first(value.to_le_bytes(), width.div_ceil(8) as usize);
+        out.put_first(&value.to_le_bytes(), width.div_ceil(8) as usize);
     }
 }
 
@@ -97,14 +97,14 @@ fn pack_group(group: [u32; 8], width: u32, out: &mut Vec<u8>) {
     if width <= 16 {
         let half = |at| u128::from(pair(at) | pair(at + 2) << (2 * width));
         out.put_first(
-            (half(0) | half(4) << (4 * width)).to_le_bytes(),
+            &(half(0) | half(4) << (4 * width)).to_le_bytes(),
             width as usize,
         );
     } else {
         let half = |at| u128::from(pair(at)) | u128::from(pair(at + 2)) << (2 * width);
         out.put((half(0) | half(4).unbounded_shl(4 * width)).to_le_bytes());
         out.put_first(
-            (half(4) >> (128 - 4 * width)).to_le_bytes(),
+            &(half(4) >> (128 - 4 * width)).to_le_bytes(),
             width as usize - 16,
         );
     }

@@ -13,6 +13,7 @@ mod shell;
 mod split;
 mod string;
 mod syntax;
+mod template;
 mod typed;
 pub mod typed_in;
 mod wrapper;

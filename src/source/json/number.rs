@@ -3,7 +3,8 @@
 //! An integer gets the smallest type that holds it. A fraction or an exponent makes a double, or a
 //! decimal if there are more digits than any double needs.
 
-use wide::u8x32;
+use wide::bytemuck::cast;
+use wide::{i16x8, i16x16, u8x32, u16x16};
 
 use super::syntax::{ABRIDGED, Parsed, expected, fault};
 use super::typed::{Typed, is_in_range};
@@ -35,8 +36,9 @@ pub enum ShortNumber {
 
 /// The most digits that always fit 64 bits.
 const MOST_DIGITS: usize = 19;
-/// A run of digits is read backwards from its end, in words that reach this far.
-const BEFORE: usize = 24;
+/// A number's digits are read in one vector of this many bytes, which ends where they do.
+const LANES: usize = 32;
+const BEFORE: usize = LANES + 1;
 /// The text around a number's start, so that no read of a short one needs a check.
 type Window = [u8; BEFORE + 48];
 
@@ -48,20 +50,32 @@ fn other_than_digits(window: &Window) -> u32 {
     !values.min(u8x32::splat(9)).simd_eq(values).to_bitmask()
 }
 
-/// The number that the `count` digits before `end` spell. It takes eight at a time.
+/// The last `N` bytes before `end`.
 #[inline(always)]
-fn digits_before(window: &Window, end: usize, count: usize) -> u64 {
-    /// From `count` on, it has the mask of each byte that a word can reach.
-    const MASKS: [[u8; BEFORE]; 2] = [[0; _], [0xF; _]];
-    let word =
-        |bytes: &[u8], at: usize| u64::from_le_bytes(*bytes[at..].first_chunk().unwrap_or(&[0; 8]));
-    let eight = |back: usize| {
-        joined(word(window, end - back) & word(MASKS.as_flattened(), count + BEFORE - back))
-    };
+fn before<const N: usize>(bytes: &[u8], end: usize) -> [u8; N] {
+    *bytes[end - N..].first_chunk().unwrap_or(&[0; N])
+}
+
+/// The number that the `count` digits before `end` spell. The last `after_point` of them stand
+/// together, and the others one byte further off.
+#[inline(always)]
+fn digits_before(window: &Window, end: usize, count: usize, after_point: usize) -> u64 {
+    /// What ends `n` bytes past its middle keeps the values of `n` digits.
+    const MASKS: &[u8] = [[0; LANES], [0xF; LANES]].as_flattened();
     if count <= 8 {
-        return eight(8);
+        let word = |bytes, end| u64::from_le_bytes(before(bytes, end));
+        let late = word(MASKS, LANES + after_point);
+        let early = word(MASKS, LANES + count) ^ late;
+        return joined(word(window, end) & late | word(window, end - 1) & early);
     }
-    eight(24) * POWERS[16] + eight(16) * POWERS[8] + eight(8)
+    let lanes = |bytes, end| u8x32::new(before(bytes, end));
+    let late = lanes(MASKS, LANES + after_point);
+    let early = lanes(MASKS, LANES + count) ^ late;
+    let digits: u16x16 = cast(lanes(window, end) & late | lanes(window, end - 1) & early);
+    let pairs: i16x16 = cast((digits * u16x16::splat(10 << 8 | 1)) >> 8_u32);
+    let fours = i16x8::from_i32x8_saturate(pairs.dot(cast([[100_i16, 1]; 8])));
+    let [_, high, middle, low]: [u32; 4] = cast(fours.dot(cast([[10_000_i16, 1]; 4])));
+    u64::from(high) * POWERS[16] + u64::from(middle) * POWERS[8] + u64::from(low)
 }
 
 /// The number that eight digits spell, of which the first is the lowest byte.
@@ -98,9 +112,8 @@ fn plain(text: &[u8], at: usize) -> Option<Plain> {
     if !(1..=MOST_DIGITS).contains(&whole) || (is_zero && whole > 1) {
         return None;
     }
-    let mut digits = digits_before(window, end, whole);
     let mut places = 0;
-    if window[end] == b'.' {
+    let digits = if window[end] == b'.' {
         let point = end;
         end = BEFORE + (others & (others - 1)).trailing_zeros() as usize;
         places = end - point - 1;
@@ -109,9 +122,11 @@ fn plain(text: &[u8], at: usize) -> Option<Plain> {
         {
             return None;
         }
-        digits = digits * POWERS[places] + digits_before(window, end, places);
-    }
-    if window[end].is_ascii_alphabetic() {
+        digits_before(window, end, whole + places, places)
+    } else {
+        digits_before(window, end, whole, whole)
+    };
+    if goes_on(window[end]) {
         return None;
     }
     Some(Plain {
@@ -153,7 +168,7 @@ pub fn short(text: &[u8], at: usize) -> Option<(ShortNumber, usize)> {
         ..SHORT if places < 19 => digits as i64 as f64 / POWERS[places] as i64 as f64,
         0 => 0.0,
         TOO_FINE.. => return None,
-        _ => quotient(digits, places),
+        _ => quotient(digits, places)?,
     };
     Some((
         ShortNumber::Double(if negative { -double } else { double }),
@@ -172,21 +187,17 @@ const RECIPROCALS: [u64; 20] = {
     reciprocals
 };
 
-/// The nearest double to digits with one place or more. The quotient has 62 bits or more, and its
-/// last tells of any remainder, so it is rounded once.
+/// The nearest double to digits with one place or more, unless they lie too near the middle between
+/// two doubles to tell by one product.
 #[inline(always)]
-fn quotient(digits: u64, places: usize) -> f64 {
+fn quotient(digits: u64, places: usize) -> Option<f64> {
     let up = digits.leading_zeros();
     let down = POWERS[places].leading_zeros();
-    let above = u128::from(digits << up);
-    let below = u128::from(POWERS[places] << down);
-    // This is far quicker than a division, and at most one too small.
-    let estimate = ((above * u128::from(RECIPROCALS[places])) >> 65) as u64;
-    let remainder = (above << 62) - u128::from(estimate) * below;
-    let whole = estimate + u64::from(remainder >= below);
-    let is_exact = (remainder == 0) | (remainder == below);
+    // This has 62 or 63 bits, and is less than two too small.
+    let estimate = ((u128::from(digits << up) * u128::from(RECIPROCALS[places])) >> 65) as i64;
     let scale = f64::from_bits(u64::from(1023 - 62 + down - up) << 52);
-    (whole as i64 | i64::from(!is_exact)) as f64 * scale
+    // Each such middle is a multiple of 256.
+    ((estimate + 1) & 0xFF > 1).then_some(estimate as f64 * scale)
 }
 
 /// Such a number as a Decimal128, and its end.
@@ -209,13 +220,38 @@ pub fn short_decimal(text: &[u8], at: usize) -> Option<([u8; 16], usize)> {
     ))
 }
 
+/// An integer of up to seven digits and no sign, which is the commonest number, and its end.
+#[inline(always)]
+fn small_int(text: &[u8], at: usize) -> Option<(u32, usize)> {
+    const EACH_BYTE: u64 = u64::MAX / 0xFF;
+    let bytes: &[u8; 8] = text.get(at..)?.first_chunk()?;
+    let values = u64::from_le_bytes(*bytes) ^ (EACH_BYTE * u64::from(b'0'));
+    // A value of ten or more has a high half, at the latest once six is added.
+    let others = (values | values.wrapping_add(EACH_BYTE * 6)) & (EACH_BYTE * 0xF0);
+    let count = others.trailing_zeros() as usize / 8;
+    if count == 0 || goes_on(*bytes.get(count)?) || (bytes[0] == b'0' && count > 1) {
+        return None;
+    }
+    Some((joined(values << (64 - 8 * count)) as u32, at + count))
+}
+
+/// Whether a number with this byte after its digits is more than those.
+#[inline(always)]
+fn goes_on(next: u8) -> bool {
+    next == b'.' || next.is_ascii_alphabetic()
+}
+
 /// A number as most are written. Gives its type and its end, or writes nothing.
 #[inline(always)]
 pub fn write_short(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<(u8, usize)> {
+    if let Some((int, end)) = small_int(text, at) {
+        out.put(int.to_le_bytes());
+        return Some((tag::INT32, end));
+    }
     match short(text, at)? {
         (ShortNumber::Int(int), end) => {
             let narrow = i32::try_from(int).is_ok();
-            out.put_first(int.to_le_bytes(), if narrow { 4 } else { 8 });
+            out.put_first(&int.to_le_bytes(), if narrow { 4 } else { 8 });
             Some((if narrow { tag::INT32 } else { tag::INT64 }, end))
         }
         (ShortNumber::Double(double), end) => {
@@ -297,6 +333,7 @@ mod tests {
     #[test]
     fn a_quotient_is_the_double_that_its_digits_parse_to() {
         let mut random = fastrand::Rng::with_seed(1);
+        let mut decided = 0;
         for _ in 0..100_000 {
             let places = random.usize(1..=MOST_DIGITS);
             let limit = TOO_FINE >> random.u32(..50);
@@ -304,8 +341,40 @@ mod tests {
             // Multiples of a power of five divide with no remainder, and can lie between two doubles.
             for digits in [any, any.next_multiple_of(5_u64.pow(places as u32))] {
                 let expected: f64 = format!("{digits}e-{places}").parse().unwrap();
-                assert_eq!(quotient(digits, places), expected, "{digits}e-{places}");
+                if let Some(double) = quotient(digits, places) {
+                    assert_eq!(double, expected, "{digits}e-{places}");
+                    decided += 1;
+                }
             }
         }
+        assert!(decided > 99_000, "{decided}");
+    }
+
+    #[test]
+    fn the_quick_ways_read_what_the_general_one_does() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut quick = 0;
+        for _ in 0..100_000 {
+            let mut text = "7".repeat(random.usize(..2 * BEFORE)) + ":";
+            let at = text.len();
+            for sign in [["", "-"], ["", "."], ["", "."]] {
+                text += sign[random.usize(..2)];
+                let most = 1 << random.u32(..6);
+                text.extend((0..random.usize(..most)).map(|_| random.digit(10)));
+            }
+            text += [",", "}", " ", "e1,", "x,"][random.usize(..5)];
+            text += &"7".repeat(random.usize(..2 * BEFORE));
+            let (mut ours, mut general) = (Vec::new(), Vec::new());
+            if let Some(read) = write_short(text.as_bytes(), at, &mut ours) {
+                assert_eq!(
+                    any(text.as_bytes(), at, &mut general).ok(),
+                    Some(read),
+                    "{text}"
+                );
+                assert_eq!(ours, general, "{text}");
+                quick += 1;
+            }
+        }
+        assert!(quick > 10_000, "{quick}");
     }
 }

@@ -4,6 +4,7 @@
 //! it ends.
 
 use super::syntax::{ABRIDGED, Parsed, SyntaxFault, byte, expected, fault, space};
+use super::template::Template;
 use super::{number, shell, string, wrapper};
 use crate::append::Append;
 use crate::document::{
@@ -20,9 +21,10 @@ pub fn documents(
 ) -> Parsed<usize> {
     const PAGE: usize = 4096;
     let mut at = gap(text, 0, in_array)?;
+    let mut template = Template::default();
     while at < limit.min(text.len()) {
         let start = at;
-        at = document(text, at, out)?;
+        at = root(text, at, out, Some(&mut template))?;
         // The processor does not look ahead past the end of a page.
         prefetch(&text[start..], PAGE, (at - start).min(PAGE));
         at = if text[at..].starts_with(b"\n{") {
@@ -68,8 +70,18 @@ pub fn gap(text: &[u8], mut at: usize, in_array: &mut bool) -> Parsed<usize> {
 
 /// A whole document, which is never taken for a wrapper.
 pub fn document(text: &[u8], at: usize, out: &mut Vec<u8>) -> Parsed<usize> {
+    root(text, at, out, None)
+}
+
+#[inline(always)]
+fn root(
+    text: &[u8],
+    at: usize,
+    out: &mut Vec<u8>,
+    template: Option<&mut Template>,
+) -> Parsed<usize> {
     let start = out.len();
-    let end = object(text, at, out, 1)?;
+    let end = object(text, at, out, 1, template)?;
     if out.len() - start > MAX_DOCUMENT_BYTES {
         return fault(
             at,
@@ -91,14 +103,63 @@ fn open(at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<usize> {
     Ok(open_document(out))
 }
 
-fn object(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed<usize> {
+#[inline(never)]
+fn inner_object(
+    text: &[u8],
+    at: usize,
+    out: &mut Vec<u8>,
+    depth: usize,
+    template: Option<&mut Template>,
+) -> Parsed<usize> {
+    object(text, at, out, depth, template)
+}
+
+/// For a small document, a call would cost as much as its members.
+#[inline(always)]
+fn object(
+    text: &[u8],
+    mut at: usize,
+    out: &mut Vec<u8>,
+    depth: usize,
+    mut template: Option<&mut Template>,
+) -> Parsed<usize> {
     let start = open(at, out, depth)?;
+    let mut is_last = false;
+    for member in template.as_mut().map_or(&mut [][..], |it| &mut it.members) {
+        let element = out.len();
+        let Some(value) = member.read(text, at, out) else {
+            template = None;
+            break;
+        };
+        let inner = Some(&mut member.inner);
+        (at, is_last) = self::element(text, value, out, element, depth, b'}', inner)?;
+        if is_last {
+            break;
+        }
+    }
+    if !is_last {
+        at = other_members(text, at, out, depth, template)?;
+    }
+    close_document(out, start);
+    Ok(at + 1)
+}
+
+/// From a brace or comma to the closing brace. A template that is given learns them.
+#[inline(never)]
+fn other_members(
+    text: &[u8],
+    mut at: usize,
+    out: &mut Vec<u8>,
+    depth: usize,
+    mut template: Option<&mut Template>,
+) -> Parsed<usize> {
     loop {
+        let before = at;
         at += 1;
         if byte(text, at) != b'"' {
             at = space(text, at)?;
             if byte(text, at) == b'}' {
-                break;
+                return Ok(at);
             }
         }
         let element = out.len();
@@ -112,14 +173,14 @@ fn object(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize) -> Parsed
         if byte(text, at) != b':' {
             at = colon(text, at)?;
         }
+        at += 1;
+        template.take_if(|it| !it.learn(text, before..at, &out[element..]));
         let is_last;
-        (at, is_last) = self::element(text, at + 1, out, element, depth, b'}')?;
+        (at, is_last) = self::element(text, at, out, element, depth, b'}', None)?;
         if is_last {
-            break;
+            return Ok(at);
         }
     }
-    close_document(out, start);
-    Ok(at + 1)
 }
 
 #[cold]
@@ -150,7 +211,14 @@ static ELEMENT_HEADS: [[u8; 8]; 1000] = {
 };
 
 /// An array, or the arguments of a call, up to the bracket `closer`.
-fn list(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize, closer: u8) -> Parsed<usize> {
+fn list(
+    text: &[u8],
+    mut at: usize,
+    out: &mut Vec<u8>,
+    depth: usize,
+    closer: u8,
+    mut template: Option<&mut Template>,
+) -> Parsed<usize> {
     let start = open(at, out, depth)?;
     for index in 0.. {
         at += 1;
@@ -162,7 +230,7 @@ fn list(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize, closer: u8)
         }
         let element = out.len();
         if let Some(head @ [.., len]) = ELEMENT_HEADS.get(index) {
-            out.put_first(*head, usize::from(*len));
+            out.put_first(head, usize::from(*len));
         } else {
             out.push(0);
             spell::int(out, index as i64);
@@ -177,7 +245,15 @@ fn list(text: &[u8], mut at: usize, out: &mut Vec<u8>, depth: usize, closer: u8)
             }
         }
         let is_last;
-        (at, is_last) = self::element(text, at, out, element, depth, closer)?;
+        (at, is_last) = self::element(
+            text,
+            at,
+            out,
+            element,
+            depth,
+            closer,
+            template.as_deref_mut(),
+        )?;
         if is_last {
             break;
         }
@@ -201,8 +277,9 @@ fn element(
     element: usize,
     depth: usize,
     closer: u8,
+    template: Option<&mut Template>,
 ) -> Parsed<(usize, bool)> {
-    let end = value(text, at, out, element, depth);
+    let end = value(text, at, out, element, depth, template);
     let end = end.map_err(|fault| within(fault, &out[element + 1..]))?;
     match byte(text, end) {
         b',' => Ok((end, false)),
@@ -254,6 +331,7 @@ fn value(
     out: &mut Vec<u8>,
     element: usize,
     depth: usize,
+    template: Option<&mut Template>,
 ) -> Parsed<usize> {
     let (tag, end) = loop {
         break match byte(text, at) {
@@ -262,8 +340,8 @@ fn value(
                 Some(written) => written,
                 None => return rare_value(text, at, out, element, depth),
             },
-            b'{' => return subdocument(text, at, out, element, depth),
-            b'[' => (tag::ARRAY, list(text, at, out, depth + 1, b']')?),
+            b'{' => return subdocument(text, at, out, element, depth, template),
+            b'[' => (tag::ARRAY, list(text, at, out, depth + 1, b']', template)?),
             b't' if text[at..].starts_with(b"true") => {
                 out.push(1);
                 (tag::BOOL, at + 4)
@@ -294,7 +372,7 @@ fn rare_value(
     element: usize,
     depth: usize,
 ) -> Parsed<usize> {
-    let arguments = |at, out: &mut _| list(text, at, out, depth + 1, b')');
+    let arguments = |at, out: &mut _| list(text, at, out, depth + 1, b')', None);
     let (tag, end) = match byte(text, at) {
         b'0'..=b'9' | b'-' => number::any(text, at, out)?,
         _ => shell::value(text, at, out, arguments)?,
@@ -310,13 +388,14 @@ fn subdocument(
     out: &mut Vec<u8>,
     element: usize,
     depth: usize,
+    template: Option<&mut Template>,
 ) -> Parsed<usize> {
-    if let Some((tag, len)) = wrapper::common(&text[at..], out) {
+    if let Some((tag, end)) = wrapper::common(text, at, out) {
         out[element] = tag;
-        return Ok(at + len);
+        return Ok(end);
     }
     let start = out.len();
-    let end = object(text, at, out, depth + 1)?;
+    let end = inner_object(text, at, out, depth + 1, template)?;
     out[element] = match out.get(start + 5) {
         Some(b'$') => wrapper::unwrap(out, start).or_else(|cause| fault(at, cause))?,
         _ => tag::DOCUMENT,
@@ -345,7 +424,7 @@ pub fn parse_all(text: &[u8]) -> Result<Vec<u8>, String> {
 pub fn member(text: &[u8], at: usize, out: &mut Vec<u8>, closer: u8) -> Parsed<(u8, usize)> {
     // An element with an empty name.
     out.extend_from_slice(&[0, 0]);
-    let (end, _) = element(text, at, out, 0, 1, closer).map_err(|mut fault| {
+    let (end, _) = element(text, at, out, 0, 1, closer, None).map_err(|mut fault| {
         fault.fields.pop();
         fault
     })?;

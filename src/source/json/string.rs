@@ -55,7 +55,7 @@ fn copy_short<const START: usize>(
     if window.get(end) != Some(&b'"') {
         return None;
     }
-    let copy = out.put_first(*window, end + 1);
+    let copy = out.put_first(window, end + 1);
     copy[..START].copy_from_slice(&front(end - START));
     copy[end] = 0;
     Some(end + 1)
@@ -68,7 +68,7 @@ fn copy_ascii(text: &[u8], mut at: usize, out: &mut Vec<u8>) -> usize {
         let stops = stops::<true>(block, b'"');
         if stops != 0 {
             let plain = stops.trailing_zeros() as usize;
-            out.put_first(*block, plain);
+            out.put_first(block, plain);
             return at + plain;
         }
         out.put(*block);
@@ -92,14 +92,14 @@ fn copy_unescaping(text: &[u8], mut at: usize, out: &mut Vec<u8>, quote: u8) -> 
             let stop = left.trailing_zeros() as usize;
             let meaning = MEANINGS[usize::from(ahead[stop + 1])];
             if ahead[stop] != b'\\' || meaning == 0 {
-                out.put_first(line_from(done), stop - done);
+                out.put_first(&line_from(done), stop - done);
                 return at + stop;
             }
-            out.put_first(line_from(done), stop - done + 1)[stop - done] = meaning;
+            out.put_first(&line_from(done), stop - done + 1)[stop - done] = meaning;
             left &= !(0b11 << stop);
             done = stop + 2;
         }
-        out.put_first(line_from(done), LINE.saturating_sub(done));
+        out.put_first(&line_from(done), LINE.saturating_sub(done));
         at += LINE.max(done);
     }
     at

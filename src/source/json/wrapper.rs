@@ -12,30 +12,38 @@ use crate::append::Append;
 use crate::document::{Value, spell, tag};
 
 /// The wrappers that most exports are full of, as mongoexport or Python spaces them. Gives the type
-/// and the length.
+/// and the end.
 #[inline(always)]
-pub fn common(text: &[u8], out: &mut Vec<u8>) -> Option<(u8, usize)> {
-    if !text.starts_with(b"{\"$") {
+pub fn common(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<(u8, usize)> {
+    const OBJECT_ID: &[u8] = br#"{"$oid":""#;
+    // Nearly every document has one of these, and a call would cost as much as reading it.
+    if let Some(whole) = text[at..].first_chunk::<{ OBJECT_ID.len() + 26 }>()
+        && whole.starts_with(OBJECT_ID)
+    {
+        return object_id(whole, OBJECT_ID.len(), out).map(|(tag, len)| (tag, at + len));
+    }
+    if !text[at..].starts_with(b"{\"$") {
         return None;
     }
-    common_after_dollar(text, out)
+    common_after_dollar(text, at + 3, out)
+}
+
+#[inline(always)]
+fn object_id(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<(u8, usize)> {
+    let id = spell::parse_object_id(text.get(at..at + 24)?)?;
+    close(text, out, tag::OBJECT_ID, id, at + 24)
 }
 
 #[inline(never)]
-fn common_after_dollar(text: &[u8], out: &mut Vec<u8>) -> Option<(u8, usize)> {
-    let opening = |key: &[u8]| match text[3..].strip_prefix(key)? {
-        [b'"', b':', b'"', ..] => Some(key.len() + 6),
-        [b'"', b':', b' ', b'"', ..] => Some(key.len() + 7),
+fn common_after_dollar(text: &[u8], name: usize, out: &mut Vec<u8>) -> Option<(u8, usize)> {
+    let rest = &text[name..];
+    let opening = |key: &[u8]| match rest.strip_prefix(key)? {
+        [b'"', b':', b'"', ..] => Some(name + key.len() + 3),
+        [b'"', b':', b' ', b'"', ..] => Some(name + key.len() + 4),
         _ => None,
     };
     if let Some(at) = opening(b"oid") {
-        close(
-            text,
-            out,
-            tag::OBJECT_ID,
-            spell::parse_object_id(text.get(at..at + 24)?)?,
-            at + 24,
-        )
+        object_id(text, at, out)
     } else if let Some(at) = opening(b"date") {
         let (millis, len) = date::common(&text[at..])?;
         close(text, out, tag::DATE, millis.to_le_bytes(), at + len)
@@ -63,7 +71,7 @@ fn common_after_dollar(text: &[u8], out: &mut Vec<u8>) -> Option<(u8, usize)> {
     } else if let Some(at) = opening(b"numberDecimal") {
         let (decimal, end) = number::short_decimal(text, at)?;
         close(text, out, tag::DECIMAL, decimal, end)
-    } else if let Some(at) = after(text, 3, b"date\":") {
+    } else if let Some(at) = after(text, name, b"date\":") {
         let digits = after(text, after(text, at, b"{\"$numberLong\":")?, b"\"")?;
         let (ShortNumber::Int(millis), end) = number::short(text, digits)? else {
             return None;
@@ -71,7 +79,7 @@ fn common_after_dollar(text: &[u8], out: &mut Vec<u8>) -> Option<(u8, usize)> {
         let whole = after(text, end, b"\"}}")?;
         close(text, out, tag::DATE, millis.to_le_bytes(), end).map(|(tag, _)| (tag, whole))
     } else {
-        binary(text, after(text, 3, b"binary\":")?, out)
+        binary(text, after(text, name, b"binary\":")?, out)
     }
 }
 
