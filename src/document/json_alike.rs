@@ -3,31 +3,23 @@
 //! The names are spelled once, from a sample. A subdocument that differs from it is left to the
 //! general writer, so the text is the same either way.
 
-use wide::u8x32;
-
 use super::json::{JsonWriter, container};
+use super::short_bytes::ShortBytes;
 use super::walk::{Malformed, Value};
-use crate::append::Append;
-
-const WIDTH: usize = 32;
 
 /// A [`JsonWriter`] that is quicker for subdocuments like its sample.
 pub struct AlikeWriter {
     writer: JsonWriter,
-    /// Empty if the sample has a name that is long, or that opens a wrapper.
+    /// Empty if the sample has a name that is long, or that starts with `$`.
     members: Vec<Member>,
 }
 
 struct Member {
     tag: u8,
     /// The name and the zero after it, as in BSON.
-    key: u8x32,
-    /// A bit for each byte past those.
-    unused: u32,
-    key_len: u8,
+    key: ShortBytes,
     /// From the brace or comma before the name to the colon.
-    spelling: [u8; WIDTH],
-    spelling_len: u8,
+    spelling: ShortBytes,
 }
 
 impl AlikeWriter {
@@ -44,11 +36,11 @@ impl AlikeWriter {
         let mut cursor = value.elements();
         let mut written = 0;
         for member in &self.members {
-            if cursor.tag() != Some(member.tag) || !member.opens(cursor.ahead()) {
+            if cursor.tag() != Some(member.tag) || !member.key.opens(cursor.ahead()) {
                 break;
             }
-            cursor.advance(member.key_len.into());
-            out.put_first(&member.spelling, member.spelling_len.into());
+            cursor.advance(member.key.size());
+            member.spelling.append_to(out);
             self.writer.member(out, member.tag, &mut cursor, 0)?;
             written += 1;
         }
@@ -61,46 +53,27 @@ impl AlikeWriter {
     }
 }
 
-impl Member {
-    #[inline(always)]
-    fn opens(&self, bytes: &[u8]) -> bool {
-        bytes.first_chunk().is_some_and(|window| {
-            u8x32::new(*window).simd_eq(self.key).to_bitmask() | self.unused == u32::MAX
-        })
-    }
-}
-
 fn members_of(sample: Value) -> Option<Vec<Member>> {
+    // With nothing written for the values, the text is that of the names.
     let (mut text, mut ends) = (Vec::new(), Vec::new());
     let is_spellable = |_: &[u8]| false;
-    container(&mut text, sample, 0, is_spellable, |text, tag, cursor| {
+    let spelled = container(&mut text, sample, 0, is_spellable, |text, tag, cursor| {
         ends.push(text.len());
         cursor.value(tag).map(drop)
-    })
-    .ok()??;
+    });
+    spelled.ok()??;
     let mut members = Vec::new();
     let mut start = 0;
     for (element, end) in sample.elements().zip(ends) {
         let (key, value) = element.ok()?;
-        // A name is shorter than its spelling, so it fits where that does.
-        let spelling = padded(&text[start..end])?;
         members.push(Member {
             tag: value.tag,
-            key: u8x32::new(padded(key)?),
-            unused: u32::MAX << (key.len() + 1),
-            key_len: key.len() as u8 + 1,
-            spelling,
-            spelling_len: (end - start) as u8,
+            key: ShortBytes::new(&[key, &[0]].concat())?,
+            spelling: ShortBytes::new(&text[start..end])?,
         });
         start = end;
     }
     Some(members)
-}
-
-fn padded(bytes: &[u8]) -> Option<[u8; WIDTH]> {
-    let mut all = [0; WIDTH];
-    all.get_mut(..bytes.len())?.copy_from_slice(bytes);
-    Some(all)
 }
 
 #[cfg(test)]
@@ -123,10 +96,10 @@ mod tests {
             doc! {"é\n": true, "": f64::NAN},
             doc! {"$date": 1},
             doc! {"a": 1, "$ref": "x"},
-            doc! {"a name that only just fits it": 1},
+            doc! {"a name that only just fits.": 1},
             doc! {"a name that is too long for one vector": 1},
         ];
-        let encoded = documents.map(|it| [it.to_vec().unwrap(), vec![1; WIDTH]].concat());
+        let encoded = documents.map(|it| [it.to_vec().unwrap(), vec![1; 32]].concat());
         let values = encoded.iter();
         let values = Vec::from_iter(values.map(|it| Value::read(tag::DOCUMENT, it).unwrap()));
         for writer in [JsonWriter::default(), JsonWriter::CANONICAL] {

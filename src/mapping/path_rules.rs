@@ -25,6 +25,8 @@ pub struct PathRules<T> {
 struct MatchState {
     /// For the keys that some rule names.
     named: HashMap<Vec<u8>, Arrival>,
+    /// The [`sieve_bit`] of each of those. Most keys have no rule, and need then not be hashed.
+    sieve: u64,
     /// For all other keys.
     any: Option<Arrival>,
 }
@@ -92,7 +94,8 @@ impl<T: Clone> PathRules<T> {
             }
             let reaches_any = !any.ended.is_empty() || !any.open.is_empty();
             let any = reaches_any.then_some(for_any);
-            states.push(MatchState { named, any });
+            let sieve = named.keys().fold(0, |sieve, key| sieve | sieve_bit(key));
+            states.push(MatchState { named, sieve, any });
         }
         Self {
             rules: rules.iter().map(|(_, rule)| rule.clone()).collect(),
@@ -100,6 +103,12 @@ impl<T: Clone> PathRules<T> {
             root,
         }
     }
+}
+
+#[inline]
+fn sieve_bit(key: &[u8]) -> u64 {
+    let first = key.first().map_or(0, |byte| usize::from(*byte));
+    1 << ((first + 5 * key.len()) % 64)
 }
 
 impl<T: Clone> Default for PathRules<T> {
@@ -142,7 +151,9 @@ impl<'r, T> RulesAt<'r, T> {
     #[inline]
     pub fn below(self, key: &[u8]) -> Option<Self> {
         let state = &self.all.states[self.here.state];
-        let here = state.named.get(key).or(state.any.as_ref())?;
+        let may_be_named = state.sieve & sieve_bit(key) != 0;
+        let named = may_be_named.then(|| state.named.get(key)).flatten();
+        let here = named.or(state.any.as_ref())?;
         Some(Self { here, ..self })
     }
 

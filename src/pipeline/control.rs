@@ -5,6 +5,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
+use crate::sink::{Destination, Staging};
+
 /// A handle on a run. Clones share their state.
 #[derive(Debug, Clone, Default)]
 pub struct Control {
@@ -65,6 +67,17 @@ impl Control {
         self.total.store(total, SeqCst);
         self.writing.store(phase == Phase::Writing, SeqCst);
         self.check()
+    }
+
+    /// Makes the folder that a run writes to. The phase changes first, since Ctrl-C ends a run
+    /// that is still reading without any clean-up.
+    pub(crate) fn start_staging<'d>(
+        &self,
+        destination: Destination<'d>,
+        total: u64,
+    ) -> crate::Result<Staging<'d>> {
+        self.start(Phase::Writing, total)?;
+        Staging::create(destination)
     }
 
     pub(crate) fn check(&self) -> crate::Result<()> {

@@ -17,8 +17,8 @@ use super::tracking::Tracker;
 use crate::error::Result;
 use crate::plan::{InferredSchema, TargetPlan};
 use crate::sink::{
-    Both, Destination, EmptyTables, FileOptions, FileSink, Manifest, Outcome, Staging,
-    least_output_bytes, require_room,
+    Both, Destination, EmptyTables, FileOptions, FileSink, Manifest, Outcome, least_output_bytes,
+    require_room,
 };
 use crate::source::{Resources, Selection};
 
@@ -66,9 +66,7 @@ impl Writing<'_> {
             None => Default::default(),
         };
 
-        // Ctrl-C ends a run that is still reading without any clean-up, so this comes first.
-        control.start(Phase::Writing, analysis.input.bytes())?;
-        let staging = Staging::create(destination)?;
+        let staging = control.start_staging(destination, analysis.input.bytes())?;
         require_room(staging.path(), least_output_bytes(schema, &plans, &only))?;
         let files = FileOptions {
             root: staging.path(),

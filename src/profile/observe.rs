@@ -9,7 +9,7 @@ use wide::i8x32;
 use super::chunk_keys::KeyRun;
 use super::flags::Flags;
 use super::folding::{FEW_PATHS, MAX_PATHS};
-use super::shared::{observe_records, shared_fields, unsampled_kind};
+use super::shared::{SharedFields, observe_records, shared_fields, unsampled_kind};
 use super::tree::{Array, Folded, Node, Object, SAMPLES};
 use crate::document::json::JsonWriter;
 use crate::document::{
@@ -59,15 +59,12 @@ impl Profiler {
         while cohort.advance()? {
             root.largest = root.largest.max(cohort.largest());
             let shared = shared_fields(&mut root, &mut cohort, Some(keys));
-            let without_children = root.without_children;
             if cohort.is_finished() {
-                root.instances += cohort.numbers().len() as u64;
-                root.without_children += cohort.numbers().len() as u64;
+                let count = cohort.numbers().len() as u64;
+                root.instances += count;
+                root.without_children += if shared.has_subdocument { 0 } else { count };
             } else {
-                self.unshared_fields(&mut root, &cohort, shared.next_number)?;
-            }
-            if shared.has_subdocument {
-                root.without_children = without_children;
+                self.unshared_fields(&mut root, &cohort, &shared)?;
             }
             keys.add_cohort(&cohort)?;
             if self.paths > next_check {
@@ -80,10 +77,16 @@ impl Profiler {
     }
 
     #[inline(never)]
-    fn unshared_fields(&mut self, root: &mut Object, cohort: &Abreast, guess: usize) -> Walked {
+    fn unshared_fields(
+        &mut self,
+        root: &mut Object,
+        cohort: &Abreast,
+        shared: &SharedFields,
+    ) -> Walked {
         for (index, document) in cohort.documents().enumerate() {
             root.empties += u64::from(document.is_empty());
-            self.instance(root, cohort.unread(index, guess), 1)?;
+            let has_children = self.instance(root, cohort.unread(index, shared.next_number), 1)?;
+            root.without_children += u64::from(!has_children && !shared.has_subdocument);
         }
         Ok(())
     }
@@ -94,18 +97,21 @@ impl Profiler {
             return Err(Malformed);
         }
         object.empties += u64::from(value.is_empty());
-        self.instance(object, std::iter::once((value.elements(), 0)), depth)
+        let has_children = self.instance(object, std::iter::once((value.elements(), 0)), depth)?;
+        object.without_children += u64::from(!has_children);
+        Ok(())
     }
 
     /// Walks stretches of a document or subdocument, each with the number that its first field may
-    /// have. For a small one, a call would cost as much as its fields.
+    /// have. Says whether they have a subdocument or array with content. For a small one, a call
+    /// would cost as much as its fields.
     #[inline(always)]
     fn instance<'a>(
         &mut self,
         object: &mut Object,
         stretches: impl Iterator<Item = (Cursor<'a>, usize)>,
         depth: usize,
-    ) -> Walked {
+    ) -> Result<bool, Malformed> {
         object.instances += 1;
         let instance = object.instances;
         let filled = self.filled;
@@ -123,8 +129,7 @@ impl Profiler {
                 self.value(node, tag, &mut cursor, depth)?;
             }
         }
-        object.without_children += u64::from(self.filled == filled);
-        Ok(())
+        Ok(self.filled != filled)
     }
 
     #[inline(never)]

@@ -19,7 +19,7 @@ use crate::pipeline::summary::Summary;
 use crate::plan::OnDrift;
 use crate::shred::OverflowCounts;
 use crate::sink::{
-    EmptyTables, FileOptions, Manifest, Outcome, OverflowCount, Staging, TableOutcome, renumbered,
+    EmptyTables, FileOptions, Manifest, Outcome, OverflowCount, TableOutcome, renumbered,
 };
 
 /// For each target, what a task wrote.
@@ -90,8 +90,7 @@ pub fn merge_parts(job: Job, control: &Control) -> Result<Summary> {
             return Manifest::read(out).map(summary);
         }
 
-        control.start(Phase::Writing, 0)?;
-        let staging = Staging::create(step.options.destination())?;
+        let staging = control.start_staging(step.options.destination(), 0)?;
         let mut outcomes = join(step, staging.path())?;
         let mut relating = start_relating(step, &analysis, &schema)?;
         for part in Part::all(step.parts).map(result) {

@@ -18,7 +18,7 @@ use super::control::{Control, Phase};
 use super::options::Limits;
 use crate::document::{Value, documents, tag, valid_documents};
 use crate::error::{Error, Result};
-use crate::sink::{Destination, Staging};
+use crate::sink::Destination;
 use crate::source::{Chunk, Collection, Filter, Input, Selection, qualified_name};
 use crate::words::{counted, printable};
 use file::{FileId, StoredFile};
@@ -103,8 +103,7 @@ pub fn files(options: &FilesOptions, control: &Control) -> Result<FilesSummary> 
         let mut input = Input::open(&options.paths, &selection, resources)?;
         input.keep_gridfs_chunks()?;
         let buckets = read_buckets(&mut input, control)?;
-        control.start(Phase::Writing, input.bytes())?;
-        let staging = Staging::create(destination)?;
+        let staging = control.start_staging(destination, input.bytes())?;
         let mut summary = write_buckets(&mut input, buckets, staging.path(), control)?;
         if !summary.damage.is_empty() && !selection.salvage {
             return Err(not_whole(&summary.damage));

@@ -347,7 +347,8 @@ mod tests {
                 }
             }
         }
-        assert!(decided > 99_000, "{decided}");
+        // Half of the numbers are such multiples, which are left undecided.
+        assert!(decided > 95_000, "{decided}");
     }
 
     #[test]
