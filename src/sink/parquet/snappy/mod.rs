@@ -1,11 +1,12 @@
 //! Snappy streams: which compressor a block gets, and whether it is worth the time.
 
+mod anchored;
 mod block;
 mod neighbours;
-mod text;
 
 use std::io;
 
+use anchored::{compress_doubles, compress_text};
 pub use block::BLOCK;
 use block::{Buffers, long_literal_tag};
 use neighbours::{compress_dates, compress_object_ids};
@@ -15,7 +16,7 @@ use crate::target::Type;
 /// For fewer bytes, the setting up of our own compressors does not pay.
 const LEAST_OWN: usize = BLOCK / 16;
 const MAX_SKIPPED_BLOCKS: usize = 32;
-/// A trial of the text compressor holds for so many blocks.
+/// A trial of an anchored compressor holds for so many blocks.
 const BLOCKS_A_TRIAL: usize = 32;
 
 pub struct Snappy {
@@ -43,10 +44,10 @@ impl Default for Snappy {
 pub struct Backoff {
     to_skip: usize,
     last_skip: usize,
-    /// The blocks of text until the next trial.
+    /// The blocks until the next trial.
     untried: usize,
-    /// In the last trial, the text compressor took less than a fifth more bytes than the crate.
-    has_words: bool,
+    /// In the last trial, the anchored compressor took less than a fifth more bytes than the crate.
+    anchors_pay: bool,
 }
 
 impl Snappy {
@@ -66,23 +67,24 @@ impl Snappy {
                 continue;
             }
             let is_long = block.len() >= LEAST_OWN;
-            let is_text = is_long && matches!(ty, Type::String | Type::Json);
+            let has_anchors = is_long && matches!(ty, Type::String | Type::Json | Type::Double);
             let tags = if is_long && *ty == Type::ObjectId {
                 self.own.compress(block, compress_object_ids)
             } else if is_long && matches!(ty, Type::Date | Type::MicroDate) {
                 self.own.compress(block, compress_dates)
-            } else if is_text && backoff.untried > 0 && backoff.has_words {
-                self.own.compress(block, text::compress)
+            } else if has_anchors && backoff.untried > 0 && backoff.anchors_pay {
+                by_anchors(&mut self.own, block, ty)
             } else {
                 let size = self.encoder.compress(block, &mut self.block)?;
                 // The crate starts with the length as a varint, which only the whole stream may
                 // have.
                 let preamble = 1 + self.block.iter().take_while(|byte| **byte >= 0x80).count();
                 let tags = &self.block[preamble..size];
-                // Base64, and scripts with few spaces, have too few words to be found by them.
-                if is_text && backoff.untried == 0 && block.len() == BLOCK {
-                    let by_words = self.own.compress(block, text::compress);
-                    backoff.has_words = 5 * by_words.len() < 6 * tags.len();
+                // Base64 and scripts with few spaces have too few words, and times that count
+                // upwards share other bytes than prices do.
+                if has_anchors && backoff.untried == 0 && block.len() == BLOCK {
+                    let anchored = by_anchors(&mut self.own, block, ty);
+                    backoff.anchors_pay = 5 * anchored.len() < 6 * tags.len();
                     backoff.untried = BLOCKS_A_TRIAL;
                 }
                 tags
@@ -99,12 +101,29 @@ impl Snappy {
     }
 }
 
+fn by_anchors<'b>(buffers: &'b mut Buffers, block: &[u8], ty: &Type) -> &'b [u8] {
+    match ty {
+        Type::Double => buffers.compress(block, compress_doubles),
+        _ => buffers.compress(block, compress_text),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// The size of the stream for some blocks of words, as a share of the crate's.
-    fn share_of_crate(separator: &str) -> f64 {
+    /// The size of the stream for some blocks, as a share of the crate's.
+    fn share_of_crate(bytes: &[u8], ty: &Type) -> f64 {
+        let mut stream = Vec::new();
+        crate::sink::parquet::hybrid::varint(bytes.len(), &mut stream);
+        Snappy::default()
+            .append(bytes, ty, &mut Backoff::default(), &mut stream)
+            .unwrap();
+        assert!(snap::raw::Decoder::new().decompress_vec(&stream).unwrap() == bytes);
+        stream.len() as f64 / snap::raw::Encoder::new().compress_vec(bytes).unwrap().len() as f64
+    }
+
+    fn words(separator: &str) -> String {
         let mut random = fastrand::Rng::with_seed(1);
         let mut words = vec![String::new(); 500];
         for word in &mut words {
@@ -115,20 +134,29 @@ mod tests {
             text += &words[random.usize(..words.len())];
             text += separator;
         }
-        let (text, mut stream) = (text.as_bytes(), Vec::new());
-        crate::sink::parquet::hybrid::varint(text.len(), &mut stream);
-        Snappy::default()
-            .append(text, &Type::String, &mut Backoff::default(), &mut stream)
-            .unwrap();
-        assert!(snap::raw::Decoder::new().decompress_vec(&stream).unwrap() == text);
-        stream.len() as f64 / snap::raw::Encoder::new().compress_vec(text).unwrap().len() as f64
+        text
     }
 
     #[test]
     fn text_shrinks_with_and_without_spaces() {
         for separator in [" ", "", "。"] {
-            let share = share_of_crate(separator);
+            let share = share_of_crate(words(separator).as_bytes(), &Type::String);
             assert!(share < 1.2, "{separator:?}: {share}");
+        }
+    }
+
+    #[test]
+    fn prices_and_times_shrink_as_they_would_by_the_crate() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let prices = (0..BLOCK).map(|_| f64::from(random.u32(..50_000)) / 100.0);
+        let times = (0..BLOCK).map(|at| 1.7e12 + 977.0 * at as f64);
+        for (doubles, anchors_pay) in [(Vec::from_iter(prices), true), (times.collect(), false)] {
+            let bytes = Vec::from_iter(doubles.into_iter().flat_map(f64::to_le_bytes));
+            let share = share_of_crate(&bytes, &Type::Double);
+            assert!(share < 1.1, "{share}");
+            let anchored =
+                by_anchors(&mut Buffers::default(), &bytes[..BLOCK], &Type::Double).len();
+            assert_eq!(anchored < BLOCK / 4 * 3, anchors_pay, "{anchored}");
         }
     }
 }
