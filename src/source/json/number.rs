@@ -220,19 +220,35 @@ pub fn short_decimal(text: &[u8], at: usize) -> Option<([u8; 16], usize)> {
     ))
 }
 
-/// An integer of up to seven digits and no sign, which is the commonest number, and its end.
+/// Writes a number of up to seven characters and no sign, as most counts and prices are. All of it
+/// is read from one word. Gives its type and its end.
 #[inline(always)]
-fn small_int(text: &[u8], at: usize) -> Option<(u32, usize)> {
+fn write_small(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<(u8, usize)> {
     const EACH_BYTE: u64 = u64::MAX / 0xFF;
     let bytes: &[u8; 8] = text.get(at..)?.first_chunk()?;
     let values = u64::from_le_bytes(*bytes) ^ (EACH_BYTE * u64::from(b'0'));
     // A value of ten or more has a high half, at the latest once six is added.
     let others = (values | values.wrapping_add(EACH_BYTE * 6)) & (EACH_BYTE * 0xF0);
-    let count = others.trailing_zeros() as usize / 8;
-    if count == 0 || goes_on(*bytes.get(count)?) || (bytes[0] == b'0' && count > 1) {
+    let whole = others.trailing_zeros() as usize / 8;
+    let next = *bytes.get(whole)?;
+    if whole == 0 || (bytes[0] == b'0' && whole > 1) {
         return None;
     }
-    Some((joined(values << (64 - 8 * count)) as u32, at + count))
+    if !goes_on(next) {
+        out.put((joined(values << (64 - 8 * whole)) as u32).to_le_bytes());
+        return Some((tag::INT32, at + whole));
+    }
+    let after_point = !0xFF << (8 * whole);
+    let end = (others & after_point).trailing_zeros() as usize / 8;
+    let places = end - whole - 1;
+    if next != b'.' || places == 0 || goes_on(*bytes.get(end)?) {
+        return None;
+    }
+    // The digits before the point move up into its place.
+    let digits = values << 8 & !after_point | values & after_point;
+    let double = joined(digits << (64 - 8 * end)) as i64 as f64 / POWERS[places] as i64 as f64;
+    out.put(double.to_le_bytes());
+    Some((tag::DOUBLE, at + end))
 }
 
 /// Whether a number with this byte after its digits is more than those.
@@ -244,9 +260,8 @@ fn goes_on(next: u8) -> bool {
 /// A number as most are written. Gives its type and its end, or writes nothing.
 #[inline(always)]
 pub fn write_short(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<(u8, usize)> {
-    if let Some((int, end)) = small_int(text, at) {
-        out.put(int.to_le_bytes());
-        return Some((tag::INT32, end));
+    if let Some(written) = write_small(text, at, out) {
+        return Some(written);
     }
     match short(text, at)? {
         (ShortNumber::Int(int), end) => {
