@@ -87,28 +87,28 @@ fn padded(bytes: &[u8]) -> u128 {
 }
 
 /// A key's first 32 bytes, with zeros past its end. They tell nearly all keys apart.
-type Words = [u128; 2];
-const WORDS: usize = size_of::<Words>();
+type KeyStart = [u128; 2];
+const START_BYTES: usize = size_of::<KeyStart>();
 
 #[inline(always)]
-fn words_of(window: &[u8; WORDS], len: usize) -> Words {
+fn start_in(window: &[u8; START_BYTES], len: usize) -> KeyStart {
     /// What starts `n` bytes before its middle keeps the first `n` bytes.
-    const KEEP: &[u8] = [[0xFF; WORDS], [0; WORDS]].as_flattened();
-    let keep = KEEP[WORDS - len.min(WORDS)..].first_chunk();
-    cast(u8x32::new(*window) & u8x32::new(*keep.unwrap_or(&[0; WORDS])))
+    const KEEP: &[u8] = [[0xFF; START_BYTES], [0; START_BYTES]].as_flattened();
+    let keep = KEEP[START_BYTES - len.min(START_BYTES)..].first_chunk();
+    cast(u8x32::new(*window) & u8x32::new(*keep.unwrap_or(&[0; START_BYTES])))
 }
 
-fn words_of_key(key: &[u8]) -> Words {
-    let mut window = [0; WORDS];
-    let len = key.len().min(WORDS);
+fn start_of_key(key: &[u8]) -> KeyStart {
+    let mut window = [0; START_BYTES];
+    let len = key.len().min(START_BYTES);
     window[..len].copy_from_slice(&key[..len]);
     cast(window)
 }
 
-/// A key's start, so that most keys compare in one step.
+/// What most keys are compared by, in one step.
 #[derive(Debug, Clone, Copy)]
 struct KeyHead {
-    words: Words,
+    start: KeyStart,
     /// A bit for each of the first 16 bytes that is past the closing NUL.
     unused: u32,
     len: usize,
@@ -117,7 +117,7 @@ struct KeyHead {
 impl KeyHead {
     fn of(key: &[u8]) -> Self {
         Self {
-            words: words_of_key(key),
+            start: start_of_key(key),
             unused: u32::MAX << (key.len() + 1).min(HEAD),
             len: key.len(),
         }
@@ -125,7 +125,7 @@ impl KeyHead {
 
     #[inline(always)]
     fn opens(&self, window: u8x16) -> bool {
-        let equal = window.simd_eq(cast::<_, u8x16>(self.words[0]));
+        let equal = window.simd_eq(cast::<_, u8x16>(self.start[0]));
         equal.to_bitmask() | self.unused == u32::MAX
     }
 }
@@ -154,7 +154,7 @@ impl KeyIndex {
         guess: usize,
     ) -> Result<Result<usize, &'a [u8]>, Malformed> {
         let ahead = cursor.ahead();
-        if let Some(window) = ahead.first_chunk::<WORDS>() {
+        if let Some(window) = ahead.first_chunk::<START_BYTES>() {
             let [front, _]: [u8x16; 2] = cast(*window);
             if let Some(head) = self.heads.get(guess)
                 && head.opens(front)
@@ -165,10 +165,10 @@ impl KeyIndex {
             }
             let zeros = u8x32::new(*window).simd_eq(u8x32::ZERO).to_bitmask();
             let len = zeros.trailing_zeros() as usize;
-            if len < WORDS {
+            if len < START_BYTES {
                 cursor.advance(len + 1);
                 let key = &ahead[..len];
-                return Ok(self.probe(key, words_of(window, len)).ok_or(key));
+                return Ok(self.probe(key, start_in(window, len)).ok_or(key));
             }
         }
         let (len, number) = self.read_long(ahead, guess).ok_or(Malformed)?;
@@ -176,7 +176,7 @@ impl KeyIndex {
         Ok(number.ok_or(&ahead[..len]))
     }
 
-    /// The length and number of a key that fills its words, or stands near the end of the bytes.
+    /// The length and number of a key that is longer than its start, or stands near the end of the bytes.
     #[inline(never)]
     fn read_long(&self, ahead: &[u8], guess: usize) -> Option<(usize, Option<usize>)> {
         if let Some(Key(key)) = self.keys.get(guess)
@@ -190,12 +190,12 @@ impl KeyIndex {
     }
 
     pub fn find(&self, key: &[u8]) -> Option<usize> {
-        self.probe(key, words_of_key(key))
+        self.probe(key, start_of_key(key))
     }
 
     #[inline]
     pub fn find_next(&self, field: NextField) -> Option<usize> {
-        self.probe(field.key, words_of(field.ahead, field.key.len()))
+        self.probe(field.key, start_in(field.ahead, field.key.len()))
     }
 
     /// Adds a key that is not there yet, and gives its number.
@@ -209,7 +209,7 @@ impl KeyIndex {
             unplaced = 0;
         }
         for index in unplaced..=number {
-            let mut slot = hash(&self.keys[index].0, self.heads[index].words);
+            let mut slot = hash(&self.keys[index].0, self.heads[index].start);
             let mask = self.slots.len() - 1;
             while self.slots[slot & mask] != 0 {
                 slot = slot.wrapping_add(1);
@@ -220,13 +220,13 @@ impl KeyIndex {
     }
 
     #[inline(always)]
-    fn probe(&self, key: &[u8], words: Words) -> Option<usize> {
-        let mut slot = hash(key, words);
+    fn probe(&self, key: &[u8], start: KeyStart) -> Option<usize> {
+        let mut slot = hash(key, start);
         loop {
             let number = (*self.slots.get(slot & self.slots.len().wrapping_sub(1))? as usize)
                 .checked_sub(1)?;
-            if self.heads[number].words == words
-                && (key.len() < WORDS || self.keys[number].0 == key)
+            if self.heads[number].start == start
+                && (key.len() < START_BYTES || self.keys[number].0 == key)
             {
                 return Some(number);
             }
@@ -236,10 +236,10 @@ impl KeyIndex {
 }
 
 #[inline(always)]
-fn hash(key: &[u8], words: Words) -> usize {
+fn hash(key: &[u8], start: KeyStart) -> usize {
     let state = FixedState::default();
-    (if key.len() < WORDS {
-        state.hash_one((words[0], words[1]))
+    (if key.len() < START_BYTES {
+        state.hash_one((start[0], start[1]))
     } else {
         state.hash_one(key)
     }) as usize
