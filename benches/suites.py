@@ -295,7 +295,7 @@ def evict(path: Path) -> None:
 
 def scale_suite(bench: Bench, args: argparse.Namespace) -> None:
     """Each input is one workload over and over. Its keys repeat, so the check for that does its most work."""
-    header("orders", "GB", "cold cache, s", "s / GB", "peak MiB", "reading it once, s")
+    header("orders", "GB", "cold cache, s", "s / GB", "peak MiB", "reading it once, s", "warm cache, s")
     for form in args.forms:
         is_archive = form == "archive.gz"
         unit = bench.input("orders", "bson" if is_archive else form).read_bytes()
@@ -308,7 +308,8 @@ def scale_suite(bench: Bench, args: argparse.Namespace) -> None:
             evict(path)
             run, size = bench.convert(path, runs=1), copies * len(unit) / 1e9
             figures = [f"{run.seconds:.1f}", f"{run.seconds / size:.2f}", f"{run.peak_mib:.0f}"]
-            row([form, f"{size:.1f}", *figures, f"{reading.seconds:.1f}"])
+            again = bench.convert(path, runs=1)
+            row([form, f"{size:.1f}", *figures, f"{reading.seconds:.1f}", f"{again.seconds:.1f}"])
         path.unlink()
 
 

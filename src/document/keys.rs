@@ -176,7 +176,7 @@ impl KeyIndex {
         Ok(number.ok_or(&ahead[..len]))
     }
 
-    /// The length and number of a key that is longer than its start, or stands near the end of the bytes.
+    /// The length and number of a key that is long, or stands near the end of the bytes.
     #[inline(never)]
     fn read_long(&self, ahead: &[u8], guess: usize) -> Option<(usize, Option<usize>)> {
         if let Some(Key(key)) = self.keys.get(guess)
