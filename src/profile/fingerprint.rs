@@ -55,6 +55,7 @@ pub fn writer(legacy_uuid: Option<LegacyUuid>) -> JsonWriter {
     }
 }
 
+/// The fingerprint of a value by the text that a column has for it.
 pub fn of_spelling(text: &[u8]) -> u128 {
     hashed(Kind::String, text)
 }
@@ -137,7 +138,7 @@ pub fn of_double(value: f64, text: &mut Vec<u8>) -> u128 {
     }
     text.clear();
     spell::double(text, value);
-    hashed(Kind::String, text)
+    of_spelling(text)
 }
 
 #[inline]

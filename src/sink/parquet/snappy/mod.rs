@@ -38,8 +38,8 @@ impl Default for Snappy {
 
 /// After a block that hardly shrinks, ever more of the next ones are stored without trying.
 ///
-/// Compressing every block takes 32% more CPU time on the benchmark's `tokens` and 22% more on its
-/// `readings`, for files that are 6% and 15% smaller.
+/// Compressing every block takes 32% more CPU time on the benchmark's `tokens`, for files that are
+/// 6% smaller.
 #[derive(Default)]
 pub struct Backoff {
     to_skip: usize,
